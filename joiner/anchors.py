@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from joiner import storage
 from joiner.arrays import Counts, Ids
@@ -35,6 +36,11 @@ class Anchors:
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def where(self, kept: NDArray[np.bool_]) -> "Anchors":
+        return Anchors(
+            self.words[kept], self.entities[kept], self.by_name[kept], self.by_link[kept]
+        )
 
     def overridden_by(self, other: "Anchors") -> "Anchors":
         """Return both sets in the order of their words, with `other` deciding a shared word."""
@@ -106,11 +112,10 @@ def find_anchors(dataset: Dataset, kind: Kind = "all") -> Anchors:
 
 def _best_names(rows: Evidence, graph: Graph) -> Evidence:
     """Keep one row for each word."""
-    triples = np.bincount(graph.train[:, ::2].ravel(), minlength=len(graph.entities))
     id_order = np.argsort(sorted(range(len(graph.entities)), key=graph.entities.__getitem__))
     entity = rows["entity"]
     # The last key counts most. A proper name that is left has the text's capitals on its side.
-    keys = (id_order[entity], -triples[entity], rows["alias"], ~rows["proper"], rows["word"])
+    keys = (id_order[entity], -graph.degrees[entity], rows["alias"], ~rows["proper"], rows["word"])
     rows = rows[np.lexsort(keys)]
     return rows[np.flatnonzero(np.diff(rows["word"], prepend=-1))]
 

@@ -124,6 +124,14 @@ class Embeddings:
         check_choice("split", split, Split)
         return evaluate_links(self._run, split, optional_path(data))
 
+    def eval_unseen(
+        self, *, share: float = 0.1, seed: int = 1, data: AnyPath | None = None
+    ) -> Result:
+        """Score predictions for entities with no triples. It trains twice."""
+        from joiner.unseen import evaluate_unseen
+
+        return evaluate_unseen(self._run, share, seed, optional_path(data))
+
     def eval_relations(
         self,
         sentences: AnyPaths,

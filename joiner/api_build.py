@@ -40,6 +40,7 @@ def make_dataset(
     text_fields: str | Sequence[str] = (),
     language: str = "en",
     max_entities: int | None = None,
+    keep_named: bool = False,
     valid_share: float = 0.0,
     test_share: float = 0.0,
     seed: int = 1,
@@ -56,6 +57,7 @@ def make_dataset(
     graph_settings = GraphSettings(
         language=language,
         max_entities=max_entities,
+        keep_named=keep_named,
         valid_share=valid_share,
         test_share=test_share,
         seed=seed,

@@ -10,7 +10,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from joiner.errors import JoinerError, UsageError
-from joiner.presets import GRAPH_MODELS, PRESETS, SCALE_BESIDE_UNIT_ENTITIES, TEXT_MODELS, Layer
+from joiner.presets import (
+    GRAPH_MODELS,
+    PAPER_GRAPH,
+    PRESETS,
+    SCALE_BESIDE_UNIT_ENTITIES,
+    TEXT_MODELS,
+    Layer,
+)
 from joiner.settings import Settings, conflict, ignored_keys
 
 PARTS = ("text", "graph", "coupling")
@@ -99,6 +106,9 @@ def flatten(layer: Layer) -> Iterator[tuple[str, Any]]:
 def _with_objectives(model: str, choices: list[Choice]) -> Layer:
     """Start from the preset. Naming an objective brings in the settings that suit it."""
     layer = dict(PRESETS[model])
+    kinds = [kind for _, keys, kind in choices if keys == ["coupling.kind"]]
+    if model == "joiner" and kinds and kinds[-1] != "term":
+        layer |= {"graph": PAPER_GRAPH, "coupling": {}}
     for source, keys, name in choices:
         for part, objectives in ("text", TEXT_MODELS), ("graph", GRAPH_MODELS):
             if keys != [f"{part}.model"] or part not in layer:
@@ -109,6 +119,8 @@ def _with_objectives(model: str, choices: list[Choice]) -> Layer:
                 raise UsageError(f"{source} does not apply to {model}. Only joiner mixes models.")
             if model == "joiner":
                 layer[part] = objectives[name]
+                if part == "graph":
+                    layer["coupling"] = {}  # the preset's is tuned for its own graph objective
     return copy.deepcopy(layer)
 
 

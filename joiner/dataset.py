@@ -73,6 +73,12 @@ class Dataset:
     def graph(self) -> Graph:
         return Graph.load(self.path)
 
+    def with_graph(self, graph: Graph) -> "Dataset":
+        """Return the same text beside other triples or names for the same ids."""
+        changed = Dataset(self.path, self.manifest)
+        vars(changed)["graph"] = graph
+        return changed
+
     @cached_property
     def tokens(self) -> Ids:
         """The corpus as word ids, mapped from disk, with BREAK after each line."""

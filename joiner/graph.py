@@ -1,12 +1,13 @@
 """A knowledge graph with its ids numbered, as datasets and runs store it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from joiner import storage
-from joiner.arrays import Ids
+from joiner.arrays import Counts, Ids
 
 SPLITS = ("train", "valid", "test")
 
@@ -25,6 +26,11 @@ class Graph:
     train: Ids = field(default_factory=no_triples)
     valid: Ids = field(default_factory=no_triples)
     test: Ids = field(default_factory=no_triples)
+
+    @cached_property
+    def degrees(self) -> Counts:
+        """For each entity: how often it is the head or the tail of a training triple."""
+        return np.bincount(self.train[:, ::2].ravel(), minlength=len(self.entities))
 
     def save(self, folder: Path) -> None:
         storage.write_list(folder / "entities.txt", self.entities)

@@ -10,6 +10,7 @@ from joiner.errors import UsageError
 class GraphSettings(msgspec.Struct, frozen=True, kw_only=True):
     language: str = "en"  # of the labels and Wikipedia pages in RDF
     max_entities: int | None = None
+    keep_named: bool = False  # ids that have a name and no triple
     valid_share: float = 0.0
     test_share: float = 0.0
     seed: int = 1
@@ -19,6 +20,8 @@ class GraphSettings(msgspec.Struct, frozen=True, kw_only=True):
             raise UsageError(f"--language takes a code such as en or pt-BR, not {self.language!r}.")
         if self.max_entities is not None and self.max_entities < 1:
             raise UsageError("--max-entities must be at least 1.")
+        if self.keep_named and self.max_entities:
+            raise UsageError("--keep-named would bring back what --max-entities leaves out.")
         shares = (self.valid_share, self.test_share)
         if not (all(share >= 0 for share in shares) and sum(shares) < 1):
             raise UsageError("--valid-share and --test-share run from 0 to 1, and sum to below 1.")

@@ -35,13 +35,11 @@ def evaluate_links(run: Run, split: str = "test", data: Path | None = None) -> d
     """Return raw and filtered figures. Triples with an entity that training never saw stay in."""
     scorer, graph = scorer_of(run), run.open_dataset(data).graph
     ranks, triples = _rank(scorer, graph, split), getattr(graph, split)
-    seen = np.zeros(len(graph.entities), bool)
-    seen[graph.train[:, ::2]] = True
     figures = {
         name: {**summarise(both), "head": summarise(both[:, 0]), "tail": summarise(both[:, 1])}
         for name, both in (("filtered", ranks.filtered), ("raw", ranks.raw))
     }
-    unseen = int((~seen[triples[:, ::2]].all(axis=1)).sum())
+    unseen = int((graph.degrees[triples[:, ::2]] == 0).any(axis=1).sum())
     return {**figures, "triples": len(triples), "unseen": unseen}
 
 

@@ -144,7 +144,7 @@ def _check_call(sources: Files, settings: DatasetSettings, threads: int | None) 
         raise UsageError("There is nothing to read. Pass --text, --triples or both.")
     if not sources["triples"]:
         needless = [role for role in sources if role not in ("text", "triples")]
-        graph_options = ("max_entities", "valid_share", "test_share")
+        graph_options = ("max_entities", "keep_named", "valid_share", "test_share")
         needless += [name for name in graph_options if getattr(settings.graph, name)]
         if needless:
             option = needless[0].replace("_", "-")

@@ -37,7 +37,8 @@ GRAPH_MODELS: dict[str, Layer] = {
     },
 }
 
-_TRANSLATION: Layer = {
+# The graph objective of the papers. `score` coupling is a part of its formula.
+PAPER_GRAPH: Layer = {
     "model": "transe",
     "metric": "squared",
     "loss": "logistic",
@@ -47,10 +48,22 @@ _TRANSLATION: Layer = {
     "rate": 4.0,
 }
 PRESETS: dict[str, Layer] = {
-    "joiner": {"text": TEXT_MODELS["euclidean"], "graph": _TRANSLATION, "coupling": {}},
+    "joiner": {
+        "text": TEXT_MODELS["euclidean"],
+        "graph": {
+            **GRAPH_MODELS["transe"],
+            "metric": "l1",
+            "loss": "adversarial",
+            "margin": 6.0,
+            "batch": 16,
+            "prior": 8.0,
+            "popularity": 0.2,
+        },
+        "coupling": {"scale": 4.5, "doubt": 10.0, "word_fade": 0.5},
+    },
     "jointas": {
         "text": TEXT_MODELS["euclidean"],
-        "graph": _TRANSLATION,
+        "graph": PAPER_GRAPH,
         "coupling": {"kind": "samples"},
     },
     **{name: {"graph": graph} for name, graph in GRAPH_MODELS.items()},

@@ -1,6 +1,6 @@
 """A trained model on disk, with all that it needs to answer queries alone."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -41,6 +41,12 @@ class RunManifest(storage.Manifest, kw_only=True):
     triples: int = 0
     validation: list[Check] = field(default_factory=list)
 
+    def is_coupled(self, count_anchors: Callable[[], int]) -> bool:
+        coupling = self.settings.coupling
+        if not (coupling and {"words", "entities"} <= {*self.vectors}):
+            return False
+        return coupling.kind == "samples" or (coupling.beta > 0 and count_anchors() > 0)
+
 
 @dataclass(frozen=True)
 class Run:
@@ -68,6 +74,11 @@ class Run:
     @cached_property
     def anchors(self) -> Anchors:
         return Anchors.load(self.path, len(self.vocabulary), len(self.graph.entities))
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether words and entities share a space."""
+        return self.manifest.is_coupled(lambda: len(self.anchors))
 
     def vectors(self, what: str) -> Vectors:
         """Return the "words", "entities" or "relations" as the model scores with them."""

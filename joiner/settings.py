@@ -44,6 +44,8 @@ class GraphSettings(Part, frozen=True, kw_only=True):
     constraint: Literal["none", "ball", "sphere"] = "none"
     reciprocal: bool = False
     penalty: Amount = 0.0
+    prior: Amount = 0.0
+    popularity: Amount = 0.0
     start_length: Rate = 0.0289  # word2vec's, at 100 dimensions
     validate_every: Annotated[int, Meta(ge=0)] = 0
     patience: Annotated[int, Meta(ge=0)] = 0
@@ -53,6 +55,8 @@ class CouplingSettings(Part, frozen=True, kw_only=True):
     kind: Literal["term", "score", "samples"] = "term"
     beta: Amount = 0.001
     scale: Rate = 1.0
+    doubt: Amount = 0.0  # triples
+    word_fade: Annotated[float, Meta(ge=0, le=10)] = 1.0
     samples: Literal["an", "aa", "both", "auto"] = "auto"
 
 
@@ -80,7 +84,7 @@ def ignored_keys(settings: Settings) -> set[str]:
     if coupling:
         keys.add("coupling.beta" if coupling.kind == "samples" else "coupling.samples")
         if coupling.kind != "term":
-            keys.add("coupling.scale")
+            keys |= {"coupling.scale", "coupling.doubt", "coupling.word_fade"}
     return keys
 
 

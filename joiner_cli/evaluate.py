@@ -20,6 +20,10 @@ from joiner_cli.common import (
 if TYPE_CHECKING:
     from joiner.run import Run
 
+dataset_option = click.option(
+    "--data", type=PATH, metavar="DIR", help="The run's dataset, if it has moved."
+)
+
 
 @click.group("eval")
 def evaluate() -> None:
@@ -90,7 +94,7 @@ def similarity(run_path: Path | None, pairs: Path, encoding: str, as_json: bool)
     show_default=True,
     help="The held-out triples to score.",
 )
-@click.option("--data", type=PATH, metavar="DIR", help="The run's dataset, if it has moved.")
+@dataset_option
 @json_option
 def links(run_path: Path | None, split: str, data: Path | None, as_json: bool) -> None:
     """Rank the heads and tails of held-out triples."""
@@ -127,6 +131,67 @@ def alignment(run_path: Path | None, as_json: bool) -> None:
         return
     row = [result[key] for key in ("anchors", "entities", "hits@1", "hits@10", "mrr")]
     show_table(["Anchors", "Entities", "Hits@1", "Hits@10", "MRR"], [row], labels=0)
+
+
+METHODS = {
+    "joint": "Joint training, as joiner predict answers",
+    "commonest": "The relation's commonest answers",
+    "linear_map": "Training apart, with a linear map",
+    "joint_translated": "Joint training, by the model's score",
+    "linear_map_voted": "The linear map, with the same vote",
+}
+
+
+@evaluate.command()
+@run_argument
+@click.option(
+    "--share",
+    type=click.FloatRange(0, 0.5, min_open=True),
+    default=0.1,
+    show_default=True,
+    metavar="X",
+    help="Of the entities to hide, and of the anchors.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="Decides what is hidden.",
+)
+@dataset_option
+@json_option
+def unseen(
+    run_path: Path | None, share: float, seed: int, data: Path | None, as_json: bool
+) -> None:
+    """Score predictions for entities with no triples.
+
+    It hides some entities' triples and trains the run's settings again, jointly and apart, so it
+    takes twice as long as the run did. The run is not changed.
+    """
+    from joiner.unseen import evaluate_unseen
+    from joiner_cli.training_display import watch_training
+
+    run = _open(run_path)
+    with watch_training(run.manifest.model, run.manifest.settings, quiet=False) as watcher:
+        result = evaluate_unseen(run, share, seed, data, watcher)
+    if as_json:
+        show_json(result)
+        return
+    click.echo(f"{result['triples']:,} triples of {result['entities']:,} hidden entities\n")
+    _show_methods(result["links"], METHODS)
+    if result["alignment"]:
+        click.echo(f"\n{result['anchors']:,} hidden anchors: the word finds its entity\n")
+        _show_methods(result["alignment"], METHODS | {"joint": "Joint training"})
+
+
+def _show_methods(figures: dict[str, dict[str, float]], labels: dict[str, str]) -> None:
+    keys = ("mrr", "hits@1", "hits@3", "hits@10")
+    show_table(
+        ["", "MRR", "Hits@1", "Hits@3", "Hits@10"],
+        [[labels[method], *(each[key] for key in keys)] for method, each in figures.items()],
+    )
 
 
 def _open(path: Path | None) -> "Run":

@@ -56,6 +56,9 @@ SHARE = click.FloatRange(0, 1, max_open=True)
     help="Keep the most frequent entities and the triples among them.",
 )
 @click.option(
+    "--keep-named", is_flag=True, help="Keep the ids of --names that are in no triple, to predict."
+)
+@click.option(
     "--valid-share", type=SHARE, default=0.0, metavar="X", help="Hold out triples for validation."
 )
 @click.option(
@@ -100,6 +103,7 @@ def preprocess(
     titles: Path | None,
     language: str,
     max_entities: int | None,
+    keep_named: bool,
     valid_share: float,
     test_share: float,
     seed: int,
@@ -123,6 +127,7 @@ def preprocess(
     graph_settings = GraphSettings(
         language=language,
         max_entities=max_entities,
+        keep_named=keep_named,
         valid_share=valid_share,
         test_share=test_share,
         seed=seed,

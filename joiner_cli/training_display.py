@@ -35,6 +35,7 @@ class Lines(Watcher):
         self._tenths, self._seconds = 0, 0.0
 
     def start(self, settings: Settings, anchors: int) -> None:
+        self._losses, self._tenths, self._seconds = {}, 0, 0.0
         parts = [f"{settings.dim} dimensions"]
         for side in "text", "graph":
             if part := getattr(settings, side):
@@ -48,6 +49,8 @@ class Lines(Watcher):
             log(f"Coupling: beta {settings.coupling.beta:g} on {anchors:,} anchors")
         elif settings.coupling:
             log("No word is anchored to an entity, so the two sides train apart. Check --names.")
+        elif settings.text and settings.graph:
+            log("Coupling: none")
 
     def resume(self, done: float) -> None:
         self._tenths = math.floor(10 * done)
@@ -106,6 +109,7 @@ class Bar(Lines):
 
     def start(self, settings: Settings, anchors: int) -> None:
         super().start(settings, anchors)
+        self._bar.reset(self._task)
         self._bar.start()
 
     def advance(self, progress: Progress) -> None:

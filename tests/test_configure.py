@@ -53,7 +53,8 @@ def test_a_wrong_setting_is_named(flags, message):
         ("glove", {"negatives": 5}),
         ("jointas", {"beta": 0.001}),
         ("joiner", {"samples": "an"}),
-        ("joiner", {"graph.sharpness": 2}),
+        ("transe", {"graph.sharpness": 2}),
+        ("joiner", {"coupling": "score", "coupling.doubt": 2}),
     ],
 )
 def test_a_flag_that_the_model_ignores_is_an_error(model, flags):
@@ -64,6 +65,11 @@ def test_a_flag_that_the_model_ignores_is_an_error(model, flags):
 def test_naming_an_objective_brings_its_settings():
     settings = configure(None, None, {"graph_model": "transh", "negatives": 3})[1]
     assert settings.graph == configure("transh", None, {"negatives": 3})[1].graph
+
+
+def test_score_coupling_brings_the_papers_graph_objective():
+    assert configure(None, None, {"coupling": "score"})[1].graph == configure("jointas")[1].graph
+    assert configure(None, CONFIGS / "paper.toml")[1].graph.prior == 0
 
 
 def test_link_samples_need_links(world, tmp_path):

@@ -25,7 +25,7 @@ def snapshot(model):
     return {kind: model.layout[kind].astype(np.float64) for kind in model.layout.counts}
 
 
-def take_one_step(model, text=None, graph=None):
+def take_one_step(model, text=None, graph=None, leashed=False):
     """The idle side keeps its type, so that no further kernel has to compile."""
     sides = {"text": model.job.text._replace(steps=0), "graph": model.job.graph._replace(steps=0)}
     sides |= {
@@ -33,7 +33,8 @@ def take_one_step(model, text=None, graph=None):
         for name, side in {"text": text, "graph": graph}.items()
         if side
     }
-    run_round(model.job._replace(turns=1, **sides), 0, 1, 1)
+    leashes = model.job.leashes._replace(pulls=model.job.leashes.pulls * leashed)
+    run_round(model.job._replace(turns=1, leashes=leashes, **sides), 0, 1, 1)
 
 
 def assert_followed_gradient(model, before, loss):
@@ -167,7 +168,8 @@ def test_glove_follows_its_gradient(world, tmp_path):
 
 
 def test_adagrad_takes_a_first_step_as_long_as_its_rate(world):
-    model, before = prepare(world, "joiner", {"beta": 0, "graph.rate": 0.3, "graph.batch": 1})
+    flags = {"beta": 0, "graph.rate": 0.3, "graph.batch": 1, "graph.constraint": "none"}
+    model, before = prepare(world, "joiner", flags)
     take_one_step(model, graph=model.job.graph)
     steps = np.linalg.norm(snapshot(model)["entities"] - before["entities"], axis=1)
     assert np.median(steps[steps > 0]) == pytest.approx(0.3, rel=1e-3)
@@ -181,13 +183,21 @@ def test_bernoulli_corruption_favours_the_end_with_fewer_answers(world):
 
 
 def test_term_coupling_closes_each_gap_by_the_same_share(world):
-    model, before = prepare(world, "joiner", {"beta": 0.002})
+    model, before = prepare(world, "joiner", {"beta": 0.002, "coupling.doubt": 0})
     take_one_step(model)
 
     def gaps(vectors):
         words = (vectors["words"] + vectors["contexts"])[model.anchors.words] / 2
-        return words - vectors["entities"][model.anchors.entities]
+        return words - model.settings.coupling.scale * vectors["entities"][model.anchors.entities]
 
     weight = 0.002 * (model.text.scores + model.graph.scores) / model.rounds / len(model.anchors)
     left = np.exp(-2 * 0.05 * weight)
     np.testing.assert_allclose(gaps(snapshot(model)), left * gaps(before), atol=1e-6)
+
+
+def test_the_prior_holds_an_entity_less_the_more_triples_it_has(world):
+    model, before = prepare(world, "joiner", {"beta": 0, "graph_epochs": 9, "graph.prior": 5})
+    take_one_step(model, leashed=True)
+    left = np.exp(-5 * 3 / np.sqrt(world.graph.degrees + 1) / model.rounds)[:, None]
+    gaps = [vectors["entities"] - before["guesses"] for vectors in (before, snapshot(model))]
+    np.testing.assert_allclose(gaps[1], left * gaps[0], atol=1e-6)

@@ -7,7 +7,6 @@ import pytest
 from formulas import brute_force_ranks
 from planted import fit, having
 
-from joiner.dataset import Dataset
 from joiner.evaluate import evaluate_alignment
 from joiner.graph import no_triples
 from joiner.links import evaluate_links, rank_split
@@ -49,8 +48,7 @@ def test_ranking_uses_the_score_that_training_used(trained, world, name):
 
 @pytest.mark.parametrize("name", having("graph"))
 def test_held_out_triples_play_no_part_in_training(trained, world, tmp_path, name):
-    blind = Dataset.open(world.path)
-    vars(blind)["graph"] = replace(world.graph, valid=no_triples(), test=no_triples())
+    blind = world.with_graph(replace(world.graph, valid=no_triples(), test=no_triples()))
     again = fit(name, blind, tmp_path / "run")
     assert again.vectors("entities").tobytes() == trained(name).vectors("entities").tobytes()
 
@@ -114,7 +112,8 @@ def test_a_seed_decides_every_byte_and_the_run_reopens(trained, world, tmp_path,
     assert Run.open(again.path).manifest == again.manifest
     for kind in first.manifest.vectors:
         assert first.vectors(kind).tobytes() == again.vectors(kind).tobytes()
-        assert first.vectors(kind).tobytes() != other.vectors(kind).tobytes()
+        if kind != "entity_biases":  # which are counted, not learnt
+            assert first.vectors(kind).tobytes() != other.vectors(kind).tobytes()
 
 
 @pytest.mark.parametrize("threads", [2, 30])

@@ -14,7 +14,7 @@ from planted import DIM, fit
 from joiner import storage
 from joiner.errors import JoinerError
 from joiner.queries import Asker
-from joiner.queries.search import Leaders, candidate_blocks
+from joiner.queries.search import Leaders, candidate_blocks, similarities
 from joiner.run import Run
 
 
@@ -95,6 +95,12 @@ def test_predictions_follow_each_models_formula(run, tmp_path, model, metric, mo
     both = [sum(triple_score(graph, vectors, h, x, t, side) for side in (0, 2)) for x in range(3)]
     relations = asker.predict(texts[0], None, texts[2], known="mark")
     assert ids(relations) == [run.graph.relations[x] for x in np.argsort(both)[::-1]]
+
+
+def test_many_l1_queries_score_as_single_ones_do():
+    queries, candidates = np.random.default_rng(0).normal(size=(2, 70, 7)).astype(np.float32)
+    singles = np.vstack([similarities("l1", query[None], candidates) for query in queries])
+    np.testing.assert_allclose(similarities("l1", queries, candidates), singles, rtol=1e-5)
 
 
 def test_words_and_entities_meet(run):

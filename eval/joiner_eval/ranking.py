@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from joiner_eval.scorer import Scorer
 from joiner_kernels.graph.metrics import METRICS
-from joiner_kernels.ranking import BLOCK, TILE, count_rivals
+from joiner_kernels.ranking import BLOCK, TILE, count_rivals, score_blocks
 from joiner_kernels.tables import Floats, Ids, Offsets, Table, table
 
 CHUNK_WORK = 2e10  # multiply-adds between returns to Python, where Ctrl-C is heard
@@ -77,6 +77,15 @@ def rank(scorer: Scorer, triples: Ids, known: Ids, workers: int) -> Ranks:
                 rivals[rows, side] = counts
     raw = 1 + rivals[..., 0].astype(np.float64)
     return Ranks(raw, raw - rivals[..., 1])
+
+
+def score_all(metric: str, queries: Floats, candidates: Floats) -> Floats:
+    """Return a row of scores for each query. It takes one thread, so any thread may call it."""
+    tiles = _tiles(candidates)
+    padded = np.pad(queries, [(0, -len(queries) % BLOCK), (0, 0)])
+    scores = table(len(padded), len(tiles), TILE)
+    score_blocks(METRICS[metric], padded, tiles, table(len(tiles), TILE), scores)
+    return scores.view(np.float32)[: len(queries), : len(candidates)]
 
 
 def _groups(scorer: Scorer, triples: Ids) -> list[Offsets]:

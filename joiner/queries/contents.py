@@ -35,10 +35,7 @@ class Contents:
     @cached_property
     def is_joint(self) -> bool:
         """Whether words and entities share a space."""
-        coupling = self.manifest.settings.coupling
-        if not (coupling and self.has(WORDS) and self.has(ENTITIES)):
-            return False
-        return coupling.kind == "samples" or (coupling.beta > 0 and len(self.anchors) > 0)
+        return self.manifest.is_coupled(lambda: len(self.anchors))
 
     def keys(self, table: str) -> list[str]:
         return self._list(table, self.counts[table])

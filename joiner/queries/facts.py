@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from joiner.queries.contents import Contents
 from joiner.queries.search import Leaders, Mask, Rows, candidate_blocks, query_blocks, similarities
 from joiner_eval.relation_scores import score_relations
 from joiner_eval.scorer import Scorer
+from joiner_eval.votes import Ballot, spread_of
 
 Pattern = tuple[Term | None, int | None, Term | None]  # one part at most is missing
 HEAD, RELATION, TAIL, NOTHING = range(4)
@@ -23,11 +25,15 @@ def predict(
 ) -> list[list[Answer]]:
     model = _Model(contents, patterns)
     groups: dict[tuple[int, int], list[int]] = defaultdict(list)
+    polls: dict[tuple[int, int], list[int]] = defaultdict(list)
     for number, pattern in enumerate(patterns):
         missing = (*pattern, None).index(None)
         # Queries share a matrix product if they see the entities alike.
         view = 0 if model.scorer.relation_extras is None else pattern[1] or 0
-        groups[missing, view].append(number)
+        if missing in (HEAD, TAIL) and model.is_unseen(number, TAIL - missing):
+            polls[missing, pattern[1] or 0].append(number)
+        else:
+            groups[missing, view].append(number)
     answers: list[list[Answer]] = [[] for _ in patterns]
     for (missing, view), numbers in groups.items():
         rows = np.array(numbers)
@@ -35,6 +41,10 @@ def predict(
             found = model.judge(rows, view)
         else:
             found = model.complete(rows, missing, view, top, hide_known)
+        for number, each in zip(numbers, found, strict=True):
+            answers[number] = each
+    for (missing, relation), numbers in polls.items():
+        found = model.vote(np.array(numbers), missing, relation, top)
         for number, each in zip(numbers, found, strict=True):
             answers[number] = each
     return answers
@@ -68,8 +78,29 @@ class _Model:
         asked = np.zeros(contents.counts[ENTITIES] + 1, bool)  # the last takes the -1s
         asked[ends] = True
         train = contents.triples
-        facts = np.sort(self._keys(train[asked[train[:, HEAD]] | asked[train[:, TAIL]]]))
-        self._facts = np.append(facts, np.iinfo(np.int64).max)
+        facts = train[asked[train[:, HEAD]] | asked[train[:, TAIL]]]
+        self._facts = np.append(np.sort(self._keys(facts)), np.iinfo(np.int64).max)
+        self._seen = np.zeros_like(asked)
+        self._seen[facts[:, ::2]] = True
+
+    def is_unseen(self, row: int, end: int) -> bool:
+        """Say whether that end of a pattern is an entity with no training triple."""
+        term = self.patterns[row][end]
+        return isinstance(term, Term) and term.table == ENTITIES and not self._seen[term.row]
+
+    def vote(self, rows: Rows, missing: int, relation: int, top: int) -> Iterator[list[Answer]]:
+        train, given = self.contents.triples, TAIL - missing
+        ballot = Ballot(train[train[:, RELATION] == relation], given)
+        asking = self.vectors[rows, given // 2]
+        for shares in ballot.shares(self.scorer.entities, asking, self._spread):
+            yield [
+                self.contents.answer(ENTITIES, int(ballot.answers[i]), float(shares[i]), False)
+                for i in np.argsort(-shares, kind="stable")[:top]
+            ]
+
+    @cached_property
+    def _spread(self) -> float:
+        return spread_of(self.scorer.entities)
 
     def complete(
         self, rows: Rows, missing: int, view: int, top: int, hide_known: bool

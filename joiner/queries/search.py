@@ -11,6 +11,7 @@ Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 _QUERY_BLOCK, _CANDIDATE_BLOCK = 512, 4096
+_WORTH_A_KERNEL = 32  # queries; Numba takes a third of a second to import
 
 
 def query_blocks(count: int) -> Iterator[slice]:
@@ -34,8 +35,7 @@ def squares(vectors: Vectors) -> Vectors:
 def similarities(metric: str, queries: Vectors, candidates: Vectors) -> Vectors:
     """Score every candidate for every query. For "cosine", queries must have length 1."""
     if metric == "l1":  # the one that is no matrix product
-        ones = np.ones(queries.shape[1], np.float32)
-        return -np.array([np.abs(candidates - query) @ ones for query in queries])
+        return _negative_l1(queries, candidates)
     scores: Vectors = queries @ candidates.T
     if metric == "cosine":
         scores *= 1 / np.maximum(np.sqrt(squares(candidates)), np.float32(1e-30))
@@ -46,6 +46,15 @@ def similarities(metric: str, queries: Vectors, candidates: Vectors) -> Vectors:
             scores *= -2
             np.negative(np.sqrt(np.abs(scores, out=scores), out=scores), out=scores)
     return scores
+
+
+def _negative_l1(queries: Vectors, candidates: Vectors) -> Vectors:
+    if len(queries) >= _WORTH_A_KERNEL:
+        from joiner_eval.ranking import score_all
+
+        return score_all("l1", queries, candidates)
+    ones = np.ones(queries.shape[1], np.float32)
+    return -np.array([np.abs(candidates - query) @ ones for query in queries])
 
 
 class Leaders:

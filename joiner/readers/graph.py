@@ -65,6 +65,8 @@ def read_graph(
             raise UsageError("--valid, --test, --names and --titles need --triples.")
         return GraphInput()
     paths = assign_roles(triples, {"valid": valid, "test": test, "names": names, "titles": titles})
+    if settings.keep_named and not paths["names"]:
+        raise UsageError("--keep-named needs --names.")
     for split, share in (("valid", settings.valid_share), ("test", settings.test_share)):
         if share and paths[split]:
             raise UsageError(
@@ -80,11 +82,15 @@ def read_graph(
         if not len(splits[0]):
             raise JoinerError("Every training triple is also held out, so none is left.")
         splits = hold_out(splits, entities, relations, settings)
+        given_names = chain.from_iterable(sources.read(path, name_table) for path in paths["names"])
+        if settings.keep_named:
+            kept = list(given_names)
+            entities, given_names = entities + _only_named(kept, entities), chain(kept)
         index = EntityIndex(entities)
         own = EntityTexts(index, dropped)
         if sources.rdf:
             own.add(_batches(files), exact=True)
-    entity_names, pages = _describe(index, own, paths, sources, dropped)
+    entity_names, pages = _describe(index, own, given_names, paths, sources, dropped)
     graph = Graph(entities, relations, entity_names, *splits)
     return GraphInput(graph, pages, dict(+dropped))
 
@@ -133,19 +139,27 @@ def _select(
     return list(numbering.entities), list(numbering.relations), splits
 
 
+def _only_named(batches: list[Statements], entities: list[str]) -> list[str]:
+    find = EntityIndex(entities).find
+    ids = (written for batch in batches for written, _, name in batch.names if name.strip())
+    return [written for written in dict.fromkeys(ids) if find(written) is None]
+
+
 def _describe(
     index: EntityIndex,
     own: EntityTexts,
+    given_names: Iterable[Statements],
     paths: dict[str, list[Path]],
     sources: Sources,
     dropped: Counter[str],
 ) -> tuple[list[list[str]], dict[str, int] | None]:
     """Return each entity's names, and the entity of each page."""
     named, titled = EntityTexts(index, dropped), EntityTexts(index, dropped)
-    for role, texts, table in (("names", named, name_table), ("titles", titled, title_table)):
-        for path in paths[role]:
-            texts.add(sources.read(path, table))
-        if paths[role] and not (texts.names if role == "names" else texts.pages):
+    named.add(given_names)
+    for path in paths["titles"]:
+        titled.add(sources.read(path, title_table))
+    for role, found_for in ("names", named.names), ("titles", titled.pages):
+        if paths[role] and not found_for:
             raise JoinerError(
                 f"{_listed(paths[role])} names no entity of the graph.\n"
                 f"Its rows must be id, {role[:-1]}, with ids such as {next(iter(index.numbers))!r}."

@@ -38,8 +38,8 @@ class Found:
 def find_entities(run: Run, wanted: Sequence[Entity]) -> Found:
     table, graph = run.vectors("entities"), run.graph
     index, lowercase = EntityIndex(graph.entities), run.manifest.dataset.settings.lowercase
-    trained = np.bincount(graph.train[:, ::2].ravel(), minlength=len(table)) > 0
-    words = run.vectors("words") if _is_joint(run) else table[:0]
+    trained = graph.degrees > 0
+    words = run.vectors("words") if run.is_joint else table[:0]
     rows = run.vocabulary.index if len(words) else {}
     anchored = dict(zip(run.anchors.words.tolist(), run.anchors.entities.tolist(), strict=True))
     named = _by_name(run) if any(not entity.id for entity in wanted) else {}
@@ -60,13 +60,6 @@ def find_entities(run: Run, wanted: Sequence[Entity]) -> Found:
         elif parts := [rows[part] for part in parts_of(word) if part in rows]:
             vectors[place], sources[place] = words[parts].mean(axis=0), PARTS
     return Found(vectors, sources, entities)
-
-
-def _is_joint(run: Run) -> bool:
-    """Say whether words and entities share a space."""
-    coupling = run.manifest.settings.coupling
-    coupled = coupling is not None and (coupling.kind == "samples" or coupling.beta > 0)
-    return coupled and "words" in run.manifest.vectors and len(run.anchors) > 0
 
 
 def _by_name(run: Run) -> dict[str, int | None]:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from joiner.anchors import Anchors
-from joiner.arrays import Ids, Vectors
+from joiner.arrays import Counts, Ids, Vectors
 from joiner.settings import Settings
 from joiner.training.layout import Layout
-from joiner_kernels.space import Space, Springs
+from joiner_kernels.pulls import Springs
+from joiner_kernels.space import Space
 
 PULL_RATE = 0.05  # the penalty's own learning rate, so that β means the same beside any model
 
@@ -33,18 +34,28 @@ def make_space(settings: Settings, anchors: Anchors, layout: Layout) -> Space:
     return Space(layout.table, np.zeros(len(layout.table), np.float32), partners, np.float32(beta))
 
 
-def make_springs(settings: Settings, anchors: Anchors, layout: Layout, scores: float) -> Springs:
+def make_springs(
+    settings: Settings, anchors: Anchors, degrees: Counts, layout: Layout, scores: float
+) -> Springs:
     """Under `term`, the anchors share a weight of β for each of the `scores` in a round."""
     beta = beta_of(settings, "term")
-    if not (beta and len(anchors)):
-        nothing = np.empty(0, np.int32)
-        return Springs(nothing, nothing, nothing, np.float32(1), 0.0)
+    if not (settings.coupling and beta and len(anchors)):
+        rows, pulls = np.empty(0, np.int32), np.empty(0, np.float32)
+        return Springs(rows, rows, rows, pulls, pulls, 1.0, np.float32(1))
+    pull = PULL_RATE * beta * scores / len(anchors)
+    trust, graph_trust = np.ones(len(anchors)), 1.0
+    if doubt := settings.coupling.doubt:
+        # An entity in few triples has little to teach its word, and less if its neighbours are so.
+        triples, usual = degrees[anchors.entities], degrees[degrees > 0].mean()
+        trust, graph_trust = triples / (triples + doubt), usual / (usual + 2 * doubt)
     return Springs(
         words=layout.rows("words", anchors.words),
         contexts=layout.rows("contexts", anchors.words),
         entities=layout.rows("entities", anchors.entities),
+        word_pulls=(pull * trust * graph_trust).astype(np.float32),
+        entity_pulls=(pull * trust).astype(np.float32),  # the rest learn through their guesses
+        word_fade=settings.coupling.word_fade,
         scale=np.float32(word_scale(settings)),
-        stiffness=PULL_RATE * beta * scores / len(anchors),
     )
 
 
@@ -56,7 +67,7 @@ def name_rows(anchors: Anchors, layout: Layout) -> Ids:
     return rows
 
 
-def entity_biases(settings: Settings, anchors: Anchors, layout: Layout) -> Vectors:
+def anchor_biases(settings: Settings, anchors: Anchors, layout: Layout) -> Vectors:
     """Return what `score` coupling adds to any triple that an entity is in."""
     words, entities = _commonest_words(anchors)
     gaps = layout["entities"][entities] - layout["words"][words]

@@ -6,7 +6,7 @@ from joiner.arrays import Ids, Vectors
 from joiner.dataset import Sizes
 from joiner.settings import Settings
 from joiner_kernels.graph.models import GRAPH_MODELS
-from joiner_kernels.tables import matrix, table
+from joiner_kernels.tables import Table, matrix, table
 
 
 def row_counts(settings: Settings, sizes: Sizes) -> dict[str, int]:
@@ -20,6 +20,8 @@ def row_counts(settings: Settings, sizes: Sizes) -> dict[str, int]:
             counts["entity_extras"] = sizes.entities
         if model.relation_extras:
             counts["relation_extras"] = sizes.relations
+        if settings.graph.prior:
+            counts["guesses"] = sizes.entities
         if settings.graph.reciprocal:
             counts["relation_inverses"] = sizes.relations
     return counts
@@ -33,9 +35,12 @@ class Layout:
         self.starts: dict[str, int] = dict(zip(self.counts, starts, strict=False))
         self.table = table(starts[-1], settings.dim)
 
+    def part(self, kind: str) -> Table:
+        return self.table[self.starts[kind] :][: self.counts[kind]]
+
     def __getitem__(self, kind: str) -> Vectors:
         """Return a view of one kind's vectors."""
-        return matrix(self.table[self.starts[kind] :][: self.counts[kind]], self.dim)
+        return matrix(self.part(kind), self.dim)
 
     def rows(self, kind: str, ids: Ids | None = None) -> Ids:
         """Return the rows of these ids, or of the whole kind."""

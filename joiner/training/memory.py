@@ -11,6 +11,7 @@ from joiner_kernels.tables import padded
 RUNTIME = 250_000_000  # bytes: Python, NumPy and Numba
 PER_KEY = 250  # its text, its names and its share of a pool of negatives
 PER_TRIPLE = 64  # at the peak of sorting them into batches
+DESCRIPTIONS = 150_000_000  # at most, for the words around mentions and the map fitted on them
 
 
 def estimate_memory(settings: Settings, sizes: Sizes) -> int:
@@ -25,6 +26,8 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
         needed += PER_TRIPLE * sizes.triples["train"] * (4 if has_samples(settings, "an") else 1)
         slots = graph.negatives + graph.relation_negatives + 3 * graph.batch
         needed += int(settings.threads) * slots * (2 * row + 8 * graph.batch)
+        if graph.prior and text:
+            needed += DESCRIPTIONS * min(sizes.entities, 20_000) // 20_000
         if graph.validate_every:  # ranking lays the entities out anew; patience keeps a copy
             needed += 2 * sizes.entities * row + rows * row * bool(graph.patience)
     return needed

@@ -11,8 +11,8 @@ from joiner.arrays import Vectors
 from joiner.dataset import Dataset
 from joiner.settings import Settings
 from joiner.training.coupling import (
+    anchor_biases,
     beta_of,
-    entity_biases,
     has_samples,
     make_space,
     make_springs,
@@ -22,6 +22,7 @@ from joiner.training.coupling import (
 from joiner.training.glove import glove_side
 from joiner.training.graph import graph_side
 from joiner.training.layout import Layout
+from joiner.training.prior import REVISIONS, Guesser, make_leashes
 from joiner.training.side import Side
 from joiner.training.text import text_side
 from joiner_kernels.round import Job, run_round
@@ -29,6 +30,7 @@ from joiner_kernels.round import Job, run_round
 ROUND_WORK = 2e9  # scores × dimensions for each worker: about a tenth of a second
 FEWEST_ROUNDS = 200  # so that coupling acts all through a small job
 LARGEST_VALUE = 1e4  # healthy values stay below about 10
+WORKING_ROWS = ("contexts", "guesses")  # which a run does not keep
 
 
 class Model:
@@ -37,6 +39,7 @@ class Model:
     ) -> None:
         """`settings` must have been settled. `scratch` is a folder for working files."""
         self.settings, self.anchors = settings, anchors
+        self._degrees = degrees = dataset.graph.degrees
         self.threads = self.workers = workers = int(settings.threads)
         self.layout = layout = Layout(settings, dataset.manifest.sizes)
         # Each side has its own stream, so at β = 0 it trains as it would alone.
@@ -52,6 +55,10 @@ class Model:
             train = dataset.graph.train
             self.graph = graph_side(settings.graph, train, names, layout, workers, graph_random)
 
+        self._guesser = None
+        if settings.graph and settings.graph.prior:
+            self._guesser = Guesser(settings, dataset, anchors, layout)
+
         scores = self.text.scores + self.graph.scores
         work = scores * max(settings.dim, 64)  # below that, a score costs no less
         self.rounds = max(math.ceil(work / (ROUND_WORK * workers)), FEWEST_ROUNDS)
@@ -59,7 +66,8 @@ class Model:
             space=make_space(settings, anchors, layout),
             text=self.text.objective,
             graph=self.graph.objective,
-            springs=make_springs(settings, anchors, layout, scores / self.rounds),
+            springs=make_springs(settings, anchors, degrees, layout, scores / self.rounds),
+            leashes=make_leashes(settings.graph, degrees, layout, self.rounds),
             turns=max(self.text.objective.steps, 16 * self.rounds * workers),
             seed=settings.seed,
         )
@@ -69,11 +77,14 @@ class Model:
         first, last = (self.job.turns * n // self.rounds for n in (number, number + 1))
         numba.set_num_threads(min(self.threads, numba.config.NUMBA_NUM_THREADS))
         run_round(self.job, first, last, self.workers)
+        if self._guesser and (number + 1) * REVISIONS % self.rounds < REVISIONS:  # the last too
+            self._guesser.revise()
 
     def load_kernels(self) -> None:
         """Compile them if need be, with a round that changes nothing."""
-        slack = self.job.springs._replace(stiffness=0.0)
-        run_round(self.job._replace(springs=slack), 0, 0, self.workers)
+        run_round(self.job, 0, 0, self.workers)
+        if self._guesser:
+            self._guesser.load_kernels()
 
     def items(self, done: float) -> tuple[int, int]:
         """Return the tokens and the triples that have been processed."""
@@ -90,13 +101,16 @@ class Model:
 
     def vectors(self) -> dict[str, Vectors]:
         """Return the arrays that a run keeps."""
-        layout, text = self.layout, self.settings.text
-        vectors = {kind: layout[kind] for kind in layout.counts if kind != "contexts"}
+        layout, text, graph = self.layout, self.settings.text, self.settings.graph
+        vectors = {kind: layout[kind] for kind in layout.counts if kind not in WORKING_ROWS}
         if text and text.vectors == "mean":
             vectors["words"] = layout["words"] + layout["contexts"]
             vectors["words"] /= 2
         if word_scale(self.settings) != 1:
             vectors["words"] = vectors["words"] / np.float32(word_scale(self.settings))
         if beta_of(self.settings, "score"):
-            vectors["entity_biases"] = entity_biases(self.settings, self.anchors, layout)
+            vectors["entity_biases"] = anchor_biases(self.settings, self.anchors, layout)
+        if graph and graph.popularity:
+            biases = (graph.popularity * np.log1p(self._degrees)).astype(np.float32)
+            vectors["entity_biases"] = biases + vectors.get("entity_biases", np.float32(0))
         return vectors

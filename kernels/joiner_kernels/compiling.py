@@ -32,14 +32,23 @@ def inlined(function: Function) -> Function:
 
 
 def entry(function: Function) -> Function:
-    """Compile a threaded kernel that Python calls, and keep it on disk where that is possible."""
-    compiled = numba.njit(parallel=True, nogil=True, **_OPTIONS)(function)
+    """Compile a threaded kernel that Python calls."""
+    return cast(Function, _cached(numba.njit(parallel=True, nogil=True, **_OPTIONS)(function)))
+
+
+def serial_entry(function: Function) -> Function:
+    """Compile a kernel that Python calls, and that runs on the caller's thread."""
+    return cast(Function, _cached(numba.njit(nogil=True, **_OPTIONS)(function)))
+
+
+def _cached(compiled: Any) -> Any:
+    """Keep a kernel on disk, where that is possible."""
     others = numba.config.CACHE_DIR
     with suppress(OSError, RuntimeError):  # with no writable home, each process compiles anew
         numba.config.CACHE_DIR = str(_cache_folder())
         compiled.enable_caching()
     numba.config.CACHE_DIR = others
-    return cast(Function, compiled)
+    return compiled
 
 
 @contextmanager

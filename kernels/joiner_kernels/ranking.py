@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import prange
 
-from joiner_kernels.compiling import entry, inlined, kernel
+from joiner_kernels.compiling import entry, inlined, kernel, serial_entry
 from joiner_kernels.graph.metrics import finish, terms
 from joiner_kernels.row import Row, above, load, store, total, zero
 from joiner_kernels.tables import Floats, Ids, Offsets, Table
@@ -46,6 +46,12 @@ def count_rivals(
                 others = known[known_spans[i, 0] : known_spans[i, 1]]
                 row, flat = scores[worker, i - first], flat_scores[worker, i - first]
                 rivals[i, 0], rivals[i, 1] = _count(row, flat, answers[i], others)
+
+
+@serial_entry
+def score_blocks(metric: Any, queries: Floats, tiles: Table, biases: Table, scores: Table) -> None:
+    for i in range(0, len(queries), BLOCK):
+        _score_block(metric, queries[i : i + BLOCK], tiles, biases, scores[i : i + BLOCK])
 
 
 @kernel

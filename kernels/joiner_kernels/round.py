@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import prange
 
-from joiner_kernels.compiling import by_type, entry, kernel
+from joiner_kernels.compiling import by_type, entry, inlined, kernel
+from joiner_kernels.pulls import Leashes, Springs, draw_to_guesses, draw_together
 from joiner_kernels.sampling import Key, derive
 from joiner_kernels.scalars import Real
-from joiner_kernels.space import Space, Springs, draw_together
+from joiner_kernels.space import Space
 
 LAST_RATE = 1e-4  # of the first rate
 
@@ -26,6 +27,7 @@ class Job(NamedTuple):
     text: Any
     graph: Any
     springs: Springs
+    leashes: Leashes
     turns: int
     seed: int
 
@@ -45,19 +47,26 @@ def run_round(job: Job, first: int, last: int, workers: int) -> None:
 
 @kernel
 def _work(job: Job, first: int, last: int, worker: Any, workers: int) -> None:
-    anchors = len(job.springs.words)
-    start, stop = anchors * worker // workers, anchors * (worker + 1) // workers
-    draw_together(job.springs, job.space.vectors, start, stop, 1 - first / job.turns)
+    if first < last:
+        start, stop = _share(0, len(job.leashes.pulls), worker, workers)
+        draw_to_guesses(job.leashes, job.space.vectors, start, stop, 1 - first / job.turns)
+        start, stop = _share(0, len(job.springs.words), worker, workers)
+        draw_together(job.springs, job.space.vectors, start, stop, 1 - first / job.turns)
 
     text_key, graph_key = derive(job.seed, 0), derive(job.seed, 1)
-    start = first + (last - first) * worker // workers
-    stop = first + (last - first) * (worker + 1) // workers
+    start, stop = _share(first, last, worker, workers)
     for turn in range(start, stop):
         decay = np.float32(max(1 - turn / job.turns, LAST_RATE))
         for step in _steps(job.text.steps, turn, job.turns):
             learn(job.text, job.space, worker, step, text_key, decay)
         for step in _steps(job.graph.steps, turn, job.turns):
             learn(job.graph, job.space, worker, step, graph_key, decay)
+
+
+@inlined
+def _share(first: int, last: int, worker: int, workers: int) -> tuple[int, int]:
+    size = last - first
+    return first + size * worker // workers, first + size * (worker + 1) // workers
 
 
 @kernel

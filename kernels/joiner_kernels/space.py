@@ -1,11 +1,9 @@
-"""The one table that every objective trains, and the two couplings between its rows."""
+"""The one table that every objective trains, and the `score` coupling between its rows."""
 
 from typing import NamedTuple
 
-import numpy as np
-
 from joiner_kernels.compiling import inlined, kernel
-from joiner_kernels.row import Row, load, prefetch, store, total
+from joiner_kernels.row import Row, load, total
 from joiner_kernels.scalars import HALF, Real
 from joiner_kernels.tables import Floats, Ids, Table
 
@@ -34,30 +32,3 @@ def anchor_score(space: Space, row: int) -> Real:
 def anchor_slope(space: Space, row: int) -> Row:
     """Return the gradient of `anchor_score`, the partner held constant."""
     return space.score_beta * gap(space, row)
-
-
-class Springs(NamedTuple):
-    """`term` coupling: the penalty β |w - e|² / 2 for each anchor."""
-
-    words: Ids
-    contexts: Ids
-    entities: Ids
-    scale: Real  # of words to entities, whose length a graph model may hold at 1
-    stiffness: float  # rate × weight of one anchor's penalty, over one round at the first rate
-
-
-@kernel
-def draw_together(springs: Springs, vectors: Table, first: int, last: int, decay: float) -> None:
-    """Follow the penalty's gradient for a round, in closed form, so that no β overshoots."""
-    share = np.float32(-np.expm1(-2 * springs.stiffness * decay) / 2)
-    for i in range(first, last):
-        if i + 1 < last:
-            prefetch(vectors, springs.words[i + 1])
-            prefetch(vectors, springs.contexts[i + 1])
-            prefetch(vectors, springs.entities[i + 1])
-        w, v = load(vectors, springs.words[i]), load(vectors, springs.contexts[i])
-        e = load(vectors, springs.entities[i])
-        move = share * (springs.scale * e - HALF * (w + v))
-        store(vectors, springs.words[i], w + move)
-        store(vectors, springs.contexts[i], v + move)
-        store(vectors, springs.entities[i], e - move / springs.scale)

@@ -11,6 +11,7 @@ from scripts.bench import (
     coupling,
     dump,
     graph,
+    joint,
     jointspace,
     links,
     memory,
@@ -30,6 +31,8 @@ from scripts.bench.workbench import Workbench
 SECTIONS = {
     "text": text.measure,
     "graph": graph.measure,
+    "joint": joint.on_wiki("enwiki"),
+    "joint-simple": joint.on_wiki("simplewiki"),
     "coupling": coupling.measure,
     "links": links.measure,
     "memory": memory.measure,

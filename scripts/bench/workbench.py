@@ -54,30 +54,30 @@ class Workbench:
 
     @cached_property
     def text_only(self) -> Path:
-        return self._preprocess("text-only", self.text_inputs, "--no-phrases")
+        return self.preprocess("text-only", self.text_inputs, "--no-phrases")
 
     @cached_property
     def graph_only(self) -> Path:
-        return self._preprocess("graph-only", self.graph_inputs)
+        return self.preprocess("graph-only", self.graph_inputs)
 
     @cached_property
     def wordnet(self) -> Path:
         files = {flag: self.data / "wn18rr" / path.name for flag, path in self.graph_inputs.items()}
-        return self._preprocess("wn18rr", files)
+        return self.preprocess("wn18rr", files)
 
     @cached_property
     def standard(self) -> Path:
-        return self._preprocess("standard", self.text_inputs | self.graph_inputs, "--no-phrases")
+        return self.preprocess("standard", self.text_inputs | self.graph_inputs, "--no-phrases")
 
     @cached_property
     def with_phrases(self) -> Path:
-        return self._preprocess("phrases", self.text_inputs | self.graph_inputs)
+        return self.preprocess("phrases", self.text_inputs | self.graph_inputs)
 
     @cached_property
     def both_wikis(self) -> Path:
         """A run on text alone. The graph only makes its entities' names single tokens."""
         inputs = self.text_inputs | self.graph_inputs
-        dataset = self._preprocess("both-wikis", inputs, "--text", str(self.data / "simplewiki"))
+        dataset = self.preprocess("both-wikis", inputs, "--text", str(self.data / "simplewiki"))
         run = self.folder / "runs/both-wikis"
         joiner("train", "skipgram", "--epochs", 3, "--data", dataset, "--out", run, "--overwrite")
         return run
@@ -109,7 +109,9 @@ class Workbench:
         scores = {"seconds": joiner(*args, "--overwrite")["seconds"]}
         sides = Run.open(run).manifest.settings
         if sides.text:
-            scores["analogy"] = self.analogy(run)["accuracy"]
+            analogy = self.analogy(run)
+            scores["analogy"] = analogy["accuracy"]
+            scores |= {part: analogy[part] for part in ("semantic", "syntactic")}
         return scores | (joiner("eval", "links", run)["filtered"] if sides.graph else {})
 
     def time(self, *args: object) -> Timing:
@@ -125,7 +127,7 @@ class Workbench:
         with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
             return pool.submit(job, *args).result()
 
-    def _preprocess(self, name: str, inputs: dict[str, Path], *options: str) -> Path:
+    def preprocess(self, name: str, inputs: dict[str, Path], *options: str) -> Path:
         dataset = self.folder / "datasets" / name
         flags = [part for pair in inputs.items() for part in pair]
         joiner("preprocess", *flags, *options, "--data", dataset, "--overwrite")

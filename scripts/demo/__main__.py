@@ -12,7 +12,7 @@ from scripts.demo import examples, wordnet
 
 FOLDER = Path("build/demo")
 BETAS = {"apart": 0, "coupled": 0.001}
-SCHEDULE = ["--epochs", 15, "--graph-epochs", 60]  # shorter than the default, to be done quickly
+SCHEDULE = ["--epochs", 15, "--graph-epochs", 40]  # shorter than the default, to be done quickly
 SHOWN = 5
 WORDS = ["guitar", "volcano", "wheat", "physics", "france"]
 RELATIONS = ["is a kind of", "is an instance of", "is a part of", "has the topic"]

@@ -1,0 +1,57 @@
+"""Rank the answers to questions about entities that training never saw."""
+
+from collections.abc import Callable, Iterable
+from itertools import repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner_eval.ranking import KnownAnswers, rank
+from joiner_eval.scorer import Scorer
+from joiner_eval.votes import Ballot, spread_of
+from joiner_kernels.tables import Floats, Ids
+
+Ranks = NDArray[np.float64]
+
+
+class Questions:
+    """Triples with one hidden end, which asks for the other. Ranks are filtered by `known`."""
+
+    def __init__(self, triples: Ids, hidden: NDArray[np.bool_], train: Ids, known: Ids) -> None:
+        self.triples, self._train, self._known = triples, train, known
+        self._entities, self._relations = len(hidden), int(known[:, 1].max()) + 1
+        self._given = np.where(hidden[triples[:, 0]], 0, 2)
+
+    def by_score(self, scorer: Scorer, workers: int) -> Ranks:
+        """Rank by the graph model's own formula."""
+        ranks = rank(scorer, self.triples, self._known, workers).filtered
+        return np.where(self._given == 0, ranks[:, 1], ranks[:, 0])
+
+    def by_vote(self, entities: Floats) -> Ranks:
+        spread = spread_of(entities)
+        return self._rank(lambda ballot, ids: ballot.shares(entities, entities[ids], spread))
+
+    def by_count(self) -> Ranks:
+        """Guess each relation's commonest answers."""
+        return self._rank(lambda ballot, ids: repeat(ballot.counts(), len(ids)))
+
+    def _rank(self, score: Callable[[Ballot, Ids], Iterable[Floats]]) -> Ranks:
+        ranks = np.empty(len(self.triples))
+        train = self._train[np.argsort(self._train[:, 1], kind="stable")]
+        bounds = train[:, 1].searchsorted(np.arange(self._relations + 1))
+        for given in 0, 2:
+            known = KnownAnswers(self._known, given, self._relations)
+            relations = np.where(self._given == given, self.triples[:, 1], -1)
+            for relation in np.unique(relations[relations >= 0]):
+                rows = np.flatnonzero(relations == relation)
+                asked = self.triples[rows]
+                ballot = Ballot(train[bounds[relation] : bounds[relation + 1]], given)
+                each = zip(score(ballot, asked[:, given]), known.spans(asked), strict=True)
+                for row, (shares, (start, stop)) in zip(rows, each, strict=True):
+                    scores = np.zeros(self._entities, np.float32)
+                    scores[ballot.answers] = shares
+                    true = scores[self.triples[row, 2 - given]]
+                    scores[known.answers[start:stop]] = -1  # the true answer is among them
+                    ahead, level = np.count_nonzero(scores > true), np.count_nonzero(scores == true)
+                    ranks[row] = 1 + ahead + level / 2
+        return ranks

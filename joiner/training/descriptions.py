@@ -1,0 +1,80 @@
+"""What the corpus says of each entity: the words of its names, and the words around them."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.anchors import Anchors
+from joiner.arrays import Counts
+from joiner.dataset import Dataset
+from joiner.text.names import Name, names_of, spell
+from joiner.text.tokenise import fold
+from joiner.training.mentions import Spelling, words_around
+from joiner_kernels.bags import Bags
+from joiner_kernels.scalars import TINY
+from joiner_kernels.tables import Floats
+
+LONGEST_PHRASE = 4  # parts of a name that are looked up as one word
+# A word that makes up this share of the corpus counts half.
+COMMON_IN_NAMES, COMMON_AROUND = 1e-3, 1e-4
+DOUBT = np.float32(3)  # in rare words: one mention is weak evidence
+
+
+class Wording(NamedTuple):
+    """For each entity: the words in its names, and how the corpus would mention it."""
+
+    words: list[list[int]]
+    spellings: list[Spelling]  # empty where the vocabulary cannot spell any of its names
+
+
+def describe_entities(dataset: Dataset, anchors: Anchors) -> tuple[Bags, Bags]:
+    wording, counts = wording_of(dataset, anchors), dataset.vocabulary.counts
+    stops = np.cumsum([len(words) for words in wording.words])
+    spans = np.column_stack([np.append(0, stops[:-1]), stops])
+    named = np.fromiter(chain.from_iterable(wording.words), np.int32)
+    around = words_around(dataset.tokens, len(counts), wording.spellings)
+    return (
+        Bags(spans, named, rarity(counts, COMMON_IN_NAMES), TINY),
+        Bags(*around, rarity(counts, COMMON_AROUND), DOUBT),
+    )
+
+
+def wording_of(dataset: Dataset, anchors: Anchors) -> Wording:
+    # Where case is kept, a word's commonest form stands for it.
+    index = {fold(word): row for word, row in reversed(dataset.vocabulary.index.items())}
+    words: list[list[int]] = [[] for _ in dataset.graph.entities]
+    spellings: list[Spelling] = [()] * len(words)
+    for word, entity in sorted(zip(anchors.words.tolist(), anchors.entities.tolist(), strict=True)):
+        words[entity].append(word)
+        spellings[entity] = spellings[entity] or (word,)
+    for name in names_of(dataset.graph, lowercase=True):
+        words[name.entity] = sorted({*words[name.entity], *_words_in(name, index)})
+        spellings[name.entity] = spellings[name.entity] or _spelling(name, index)
+    return Wording(words, spellings)
+
+
+def rarity(counts: Counts, common: float) -> Floats:
+    weights: Floats = (common / (common + counts / counts.sum())).astype(np.float32)
+    return weights
+
+
+def _words_in(name: Name, index: Mapping[str, int]) -> Iterator[int]:
+    """ "New York University" holds `new`, `york`, `university` and `new_york`."""
+    for start in range(len(name.parts)):
+        for stop in range(start + 1, min(start + LONGEST_PHRASE, len(name.parts)) + 1):
+            if (word := index.get(spell(name.parts[start:stop]))) is not None:
+                yield word
+
+
+def _spelling(name: Name, index: Mapping[str, int]) -> Spelling:
+    """Take the longest word at each step, as merging names and phrases does."""
+    tokens, rest = [], name.parts
+    while rest:
+        length = next((n for n in range(len(rest), 0, -1) if spell(rest[:n]) in index), 0)
+        if not length:
+            return ()
+        tokens.append(index[spell(rest[:length])])
+        rest = rest[length:]
+    return tuple(tokens)

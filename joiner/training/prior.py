@@ -1,0 +1,97 @@
+"""A guess at each entity that needs none of its triples. Training holds the entity near it."""
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from joiner.anchors import Anchors
+from joiner.arrays import Counts, Vectors
+from joiner.dataset import Dataset
+from joiner.settings import GraphSettings, Settings
+from joiner.training.coupling import beta_of, word_scale
+from joiner.training.descriptions import describe_entities
+from joiner.training.layout import Layout
+from joiner_kernels.bags import average
+from joiner_kernels.pulls import Leashes
+from joiner_kernels.tables import matrix, table
+
+REVISIONS = 20  # in a run
+RIDGE = 0.002  # over β, for descriptions of variance 1
+HALFWAY = 0.002  # the β at which a guess lies halfway to the entity's own word
+HALF_KNOWN = 2  # triples, at which an entity counts half as an example
+BLOCK = 20_000  # entities, and the most that a map is fitted on
+
+
+def make_leashes(
+    graph: GraphSettings | None, degrees: Counts, layout: Layout, rounds: int
+) -> Leashes:
+    if not (graph and graph.prior):
+        return Leashes(0, 0, np.empty(0, np.float32))
+    # The prior's rate is AdaGrad's: it falls with the root of the steps that an entity takes.
+    pulls = graph.prior * np.sqrt(int(graph.epochs) / (degrees + 1)) / rounds
+    pulls[degrees == 0] = np.inf
+    return Leashes(layout.starts["entities"], layout.starts["guesses"], pulls.astype(np.float32))
+
+
+class Guesser:
+    """Guesses by ridge regression on what the text says. At β = 0 that leaves the mean entity."""
+
+    def __init__(
+        self, settings: Settings, dataset: Dataset, anchors: Anchors, layout: Layout
+    ) -> None:
+        self._layout, self._anchors, self._scale = layout, anchors, word_scale(settings)
+        self._beta = beta = beta_of(settings, "term")
+        degrees = dataset.graph.degrees
+        self._bags = describe_entities(dataset, anchors) if beta and len(anchors) else ()
+        known, self._unknown = np.flatnonzero(degrees), degrees == 0
+        self._examples = known[:: -(-len(known) // BLOCK)]
+        self._weights = (degrees / (degrees + HALF_KNOWN))[self._examples].astype(np.float32)
+
+    def load_kernels(self) -> None:
+        if self._bags:
+            self._describe(self._examples[:0])
+
+    def revise(self) -> None:
+        entities, guesses = self._layout["entities"], self._layout["guesses"]
+        examples = entities[self._examples]
+        with threadpool_limits(1, "blas"):  # its idle threads would spin through the next round
+            guesses[:] = centre = self._mean(examples)
+            if self._bags:
+                usual, slopes = self._fit(examples - centre)
+                for rows in np.array_split(np.arange(len(guesses)), -(-len(guesses) // BLOCK)):
+                    guesses[rows] += (self._describe(rows) - usual) @ slopes
+                self._lean_to_words()
+        entities[self._unknown] = guesses[self._unknown]
+
+    def _lean_to_words(self) -> None:
+        """The map knows what kind of thing a word names. This adds which one."""
+        layout, anchors = self._layout, self._anchors
+        share = (
+            self._beta / (self._beta + HALFWAY) / np.bincount(anchors.entities)[anchors.entities]
+        )
+        words = (layout["words"][anchors.words] + layout["contexts"][anchors.words]) / 2
+        ways = words / self._scale - layout["guesses"][anchors.entities]
+        np.add.at(layout["guesses"], anchors.entities, share.astype(np.float32)[:, None] * ways)
+
+    def _fit(self, targets: Vectors) -> tuple[Vectors, Vectors]:
+        """Return the mean description, and the map from a departure from it."""
+        described = self._describe(self._examples)
+        usual = self._mean(described)
+        described -= usual
+        weighted = described.T * self._weights
+        moments = (weighted @ described).astype(np.float64)
+        # Each kind of bag is held back by its own variance, so the text's scale does not matter.
+        variances = moments.diagonal().reshape(len(self._bags), -1).sum(1) / self._weights.sum()
+        ridge = np.repeat(RIDGE / self._beta * variances + 1e-6, self._layout.dim)
+        slopes = np.linalg.lstsq(moments + np.diag(ridge), weighted @ targets)[0]
+        return usual, slopes.astype(np.float32)
+
+    def _describe(self, entities: Counts) -> Vectors:
+        layout, means = self._layout, table(len(self._bags), len(entities), self._layout.dim)
+        for bags, out in zip(self._bags, means, strict=True):
+            chosen = bags._replace(spans=bags.spans[entities])
+            average(chosen, layout.part("words"), layout.part("contexts"), out)
+        return np.hstack(list(matrix(means, layout.dim)))
+
+    def _mean(self, rows: Vectors) -> Vectors:
+        mean: Vectors = self._weights @ rows / self._weights.sum()
+        return mean
