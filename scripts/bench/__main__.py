@@ -31,8 +31,7 @@ from scripts.bench.workbench import Workbench
 SECTIONS = {
     "text": text.measure,
     "graph": graph.measure,
-    "joint": joint.on_wiki("enwiki"),
-    "joint-simple": joint.on_wiki("simplewiki"),
+    "joint": joint.measure,
     "coupling": coupling.measure,
     "links": links.measure,
     "memory": memory.measure,

@@ -25,8 +25,8 @@ def measure(bench: Workbench) -> Table:
 
 
 def table_bytes(words: int, entities: int, relations: int, dim: int) -> int:
-    """Rows are float32, padded to a multiple of 16. A word has two: as word and as context."""
-    return (2 * words + entities + relations) * (dim + -dim % 16) * 4
+    """Rows are float32, padded to a multiple of 16. A word has its context, an entity its guess."""
+    return (2 * words + 2 * entities + relations) * (dim + -dim % 16) * 4
 
 
 def overhead(sizes: Figures) -> Row:

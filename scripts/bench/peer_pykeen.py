@@ -88,10 +88,19 @@ def _with_our_vectors(run: Run, graph: Graph) -> Any:
     from pykeen.nn.init import PretrainedInitializer
 
     entities, relations = (torch.tensor(run.vectors(what)) for what in ("entities", "relations"))
-    return TransE(
+    biases = torch.tensor(run.vectors("entity_biases"))
+
+    class Biased(TransE):  # type: ignore[misc]
+        def score_h(self, *args: Any, **options: Any) -> Any:
+            return super().score_h(*args, **options) + biases
+
+        def score_t(self, *args: Any, **options: Any) -> Any:
+            return super().score_t(*args, **options) + biases
+
+    return Biased(
         triples_factory=_factory(graph),
         embedding_dim=entities.shape[1],
-        scoring_fct_norm=2,
+        scoring_fct_norm=1,
         entity_initializer=PretrainedInitializer(entities),
         entity_constrainer=None,
         relation_initializer=PretrainedInitializer(relations),

@@ -74,6 +74,7 @@ def write_run(folder: Path) -> tuple[list[str], Graph]:
     for table, count in counts.items():
         vectors = random.standard_normal((count, settings.dim), np.float32)
         storage.write_array(folder / "vectors" / f"{table}.npy", vectors)
+    storage.write_array(folder / "vectors/entity_biases.npy", random.random(ENTITIES, np.float32))
     Vocabulary(words, np.ones(WORDS, np.int64)).save(folder)
     graph.save(folder)
     anchored, once = np.arange(ENTITIES // 2, dtype=np.int32), np.ones(ENTITIES // 2, np.int64)
@@ -85,7 +86,7 @@ def write_run(folder: Path) -> tuple[list[str], Graph]:
         dataset=DatasetManifest(
             fingerprint="", settings=DatasetSettings(), inputs=[], sizes=sizes, dropped={}
         ),
-        vectors=list(counts),
+        vectors=[*counts, "entity_biases"],
         finished=datetime.now(UTC),
         seconds=0,
         tokens=0,

@@ -1,0 +1,104 @@
+"""Joint training against training apart, as means of three seeds."""
+
+from pathlib import Path
+
+import numpy as np
+
+from scripts.bench.table import Row, Table
+from scripts.bench.workbench import BETA, Workbench
+from scripts.command import Figures, joiner
+
+SEEDS = (1, 2, 3)
+SIMILARITY = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
+
+
+def measure(bench: Workbench) -> Table:
+    # With every entity kept, the words are the same, and so are their figures at β = 0.
+    thin = bench.graph_inputs | {"--triples": _tenth(bench)}
+    thin_joint = bench.preprocess("tenth", bench.text_inputs | thin, "--keep-named")
+    thin_apart = bench.preprocess("tenth-alone", thin, "--keep-named")
+    trials = []
+    for seed in SEEDS:
+        trial = {
+            "apart": _score(bench, bench.with_phrases, 0, seed),
+            "thin_apart": _score(bench, thin_apart, 0, seed),
+            "thin_joint": _score(bench, thin_joint, BETA, seed),
+            "joint": _score(bench, bench.with_phrases, BETA, seed),
+        }
+        trial["unseen"] = joiner("eval", "unseen", bench.folder / "runs/joint", "--seed", seed)
+        trials.append(trial)
+    return Table(["Apart", "Joint", "Difference"], rows_of(trials), {"trials": trials})
+
+
+def _tenth(bench: Workbench) -> Path:
+    lines = bench.graph_inputs["--triples"].read_text("utf-8").splitlines(keepends=True)
+    path = bench.folder / "tenth.tsv"
+    path.write_text("".join(np.random.default_rng(1).permutation(lines)[::10]), "utf-8")
+    return path
+
+
+def _score(bench: Workbench, dataset: Path, beta: float, seed: int) -> Figures:
+    scores = bench.score("joint", dataset, "--beta", beta, "--seed", seed)
+    if "analogy" in scores:
+        for name, file in SIMILARITY.items():
+            pairs = bench.data / "words" / file
+            result = joiner("eval", "similarity", bench.folder / "runs/joint", "--pairs", pairs)
+            scores[name] = result["spearman"]
+    return scores
+
+
+def rows_of(trials: list[Figures]) -> list[Row]:
+    def figure(*keys: str) -> float:
+        found = trials
+        for key in keys:
+            found = [each[key] for each in found]
+        return float(np.mean(np.array(found, float)))
+
+    def points(what: str, off: float, on: float, least: float | None = None) -> Row:
+        cells = [f"{off:.1%}", f"{on:.1%}", f"{100 * (on - off):+.1f} points"]
+        if least is None:
+            return Row(what, cells)
+        return Row(what, cells, f"{least:+g}" if least else "no lower", 100 * (on - off) >= least)
+
+    def level(what: str, off: float, on: float, target: str = "", met: bool | None = None) -> Row:
+        return Row(what, [f"{off:.3f}", f"{on:.3f}", f"{on - off:+.3f}"], target, met)
+
+    def ratio(what: str, rival: str, ours: str, least: float | None = None) -> Row:
+        off, on = (figure("unseen", "links", method, "mrr") for method in (rival, ours))
+        cells = [f"{off:.3f}", f"{on:.3f}", f"{on / off - 1:+.0%}"]
+        if least is None:
+            return Row(what, cells)
+        return Row(what, cells, f"{least:+.0%}", on / off - 1 >= least)
+
+    def both(key: str) -> tuple[float, float]:
+        return figure("apart", key), figure("joint", key)
+
+    def thin(key: str) -> tuple[float, float]:
+        return figure("thin_apart", key), figure("thin_joint", key)
+
+    def aligned(key: str) -> tuple[float, float]:
+        off, on = (figure("unseen", "alignment", method, key) for method in ("linear_map", "joint"))
+        return off, on
+
+    similar = {name: both(name) for name in SIMILARITY}
+    (off, on), seconds = both("mrr"), both("seconds")
+    return [
+        points("Analogies", *both("analogy"), 4),
+        points("Semantic", *both("semantic")),
+        points("Syntactic", *both("syntactic"), -1),
+        *(level(name, a, b, "no lower", b >= a) for name, (a, b) in similar.items()),
+        level("Filtered MRR", off, on, "0.31, and higher", on >= 0.31 and on > off),
+        points("Filtered Hits@10", *both("hits@10")),
+        points("A tenth of the triples: Hits@10", *thin("hits@10"), 3),
+        level("A tenth: MRR", *thin("mrr")),
+        points(
+            "A tenth: analogies", figure("apart", "analogy"), figure("thin_joint", "analogy"), 0
+        ),
+        ratio("No triples: MRR, against the commonest answers", "commonest", "joint", 0.25),
+        ratio("No triples: against a linear map", "linear_map", "joint", 0.25),
+        ratio("No triples: both by vote", "linear_map_voted", "joint"),
+        ratio("No triples: both by the model's score", "linear_map", "joint_translated"),
+        points("Hidden anchors: Hits@1, against a linear map", *aligned("hits@1")),
+        points("Hidden anchors: Hits@10", *aligned("hits@10")),
+        Row("Training", [*(f"{s:.0f} s" for s in seconds), ""], "300 s", seconds[1] <= 300),
+    ]
