@@ -66,7 +66,7 @@ def test_ranks_are_compared_one_by_one():
 
 @pytest.mark.parametrize(("dim", "width"), [(100, 112), (64, 64)])
 def test_tables_count_padding_and_both_rows_of_a_word(dim, width):
-    assert memory.table_bytes(words=10, entities=3, relations=1, dim=dim) == 24 * width * 4
+    assert memory.table_bytes(words=10, entities=3, relations=1, dim=dim) == 27 * width * 4
 
 
 def test_missing_data_is_named_before_any_work(tmp_path):
