@@ -80,7 +80,7 @@ def make_split(dataset: Dataset, anchors: Anchors, share: float, seed: int) -> S
     asked: Ids = random.permutation(graph.train[hidden_ends == 1])[:MOST_QUESTIONS]
     if not (len(asked) and len(rest.train)):
         raise JoinerError(
-            f"Hiding {share:.1%} of the entities leaves no triple to "
+            f"Hiding a share of {share:g} of the entities leaves no triple to "
             f"{'train on' if len(asked) else 'ask'}. Choose another --share."
         )
     untied = draw(np.unique(anchors.entities[rest.degrees[anchors.entities] > 0]))

@@ -20,7 +20,7 @@ from joiner_cli.common import (
 from joiner_cli.tsv import show_tsv
 
 if TYPE_CHECKING:
-    from joiner.queries import Answer, Reply
+    from joiner.queries import Answer, Asker, Reply
 
 _LOGGED = 10
 _AMONG = click.Choice(["words", "entities"], case_sensitive=False)
@@ -116,15 +116,23 @@ def _ask(
         show_json({"results": answers})
     elif answers:
         _show_answers(answers, marking=options.get("known") == "mark")
-        if options.get("known") == "hide" and "rank" not in answers[0]:
+        if "voted" in answers[0]:
+            log(f"That entity has no triples, so these are shares of a vote. {_basis(asker)}")
+        elif options.get("known") == "hide" and "rank" not in answers[0]:
             log("Facts that training saw are left out. To include them, pass --known mark.")
     else:
         log("There is no answer." + " Try --known mark." * ("hide" in options.values()))
 
 
+def _basis(asker: "Asker") -> str:
+    if asker.is_joint:
+        return "joiner eval unseen says how far to trust them."
+    return "This run has not coupled names to entities, so any such entity gets the same."
+
+
 def _show_answers(answers: list[dict[str, Any]], marking: bool) -> None:
     named = any(answer["name"] != answer["id"] for answer in answers)
-    useful = {"name": named, "known": marking or "rank" in answers[0]}
+    useful = {"name": named, "voted": False, "known": marking or "rank" in answers[0]}
     shown = [key for key in answers[0] if useful.get(key, True)]
     rows = ([_cell(answer[key]) for key in shown] for answer in answers)
     show_table(shown, rows, labels=shown.index("score"))
@@ -162,7 +170,7 @@ def _show_replies(replies: Iterator["Reply"], predicting: bool, as_json: bool) -
         show_json({"results": list(rows()), "errors": failed})
     else:
         figures = ["rank", "id", "name", "kind", "score", *["known"] * predicting]
-        header = ["line", *first.query, *figures, "error"]
+        header = ["line", *first.query, *figures, "error", *["voted"] * predicting]
         show_tsv(header, ([_rounded(row.get(key, "")) for key in header] for row in rows()))
     for row in failed[:_LOGGED]:
         log(f"Line {row['line']}: {row['error']}")

@@ -181,6 +181,8 @@ def unseen(
         return
     click.echo(f"{result['triples']:,} triples of {result['entities']:,} hidden entities\n")
     _show_methods(result["links"], METHODS)
+    if result["links"]["joint"]["mrr"] <= result["links"]["commonest"]["mrr"]:
+        click.echo("\nHere, a name says no more than the relation's commonest answers do.")
     if result["alignment"]:
         click.echo(f"\n{result['anchors']:,} hidden anchors: the word finds its entity\n")
         _show_methods(result["alignment"], METHODS | {"joint": "Joint training"})

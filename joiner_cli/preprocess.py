@@ -133,7 +133,7 @@ def preprocess(
         seed=seed,
     )
     with watch_reading() as on_progress:
-        manifest = build(
+        dataset = build(
             data,
             text=text,
             triples=triples,
@@ -151,8 +151,11 @@ def preprocess(
             scheduler=scheduler,
             overwrite=overwrite,
             on_progress=on_progress,
-        ).manifest
+        )
+    manifest = dataset.manifest
     log(f"Wrote the dataset {data}")
+    if keep_named:
+        log(f"{(dataset.graph.degrees == 0).sum():,} of its entities are in no training triple.")
     sizes = manifest.sizes
     if as_json:
         show_json({**msgspec.to_builtins(sizes), "dropped": manifest.dropped, "data": str(data)})

@@ -51,6 +51,25 @@ def test_named_ids_are_kept_only_on_request(world, named):
         GraphSettings(keep_named=True, max_entities=5)
 
 
+@pytest.mark.parametrize(
+    "above", ["", "Code;Description\n", "Exported;2026-01-01\nKennung;Titel\n"]
+)
+def test_headings_do_not_become_entities(tmp_path, above):
+    (tmp_path / "triples").write_text("Q1\tP\tQ2\n")
+
+    def entities(names):
+        (tmp_path / "names").write_text(names)
+        files = {"triples": [tmp_path / "triples"], "names": tmp_path / "names"}
+        keeping = GraphSettings(keep_named=True)
+        return preprocess(
+            tmp_path / "d", **files, graph_settings=keeping, overwrite=True
+        ).graph.entities
+
+    assert entities(f"{above}Q7;Seven\nQ1;One\nQ7;Sept\n") == ["Q1", "Q2", "Q7"]
+    with pytest.raises(JoinerError, match="names no entity"):
+        entities(f"{above}Seven;Q7\nUno;Q1\n")
+
+
 def test_a_name_is_described_by_its_known_words(named):
     wording, index = wording_of(named, anchors_of(named)), named.vocabulary.index
     new, town = (named.graph.entities.index(key) for key in ("new3", "dtown4"))
@@ -67,7 +86,8 @@ def test_an_entity_with_no_triples_is_predicted_from_its_name(named, run, tmp_pa
     assert right(Asker(fit("joiner", named, tmp_path / "apart", {"beta": 0}))) == 1
     shares = [answer.score for answer in Asker(run).predict("new2", "lies in", top=50)]
     assert (len(shares), sum(shares)) == (TOPICS, pytest.approx(1, abs=1e-5))
-    assert Asker(run).predict(None, "near", "new2", top=1)[0].id.startswith("ctown")
+    (head,) = Asker(run).predict(None, "near", "new2", top=1)
+    assert (head.id[:5], head.voted) == ("ctown", True)
 
 
 def test_an_entity_with_no_triples_does_not_move_its_word(named):

@@ -26,6 +26,7 @@ class Answer:
     score: float  # higher is better
     known: bool | None = None  # for predictions: whether it is a training triple
     rank: float | None = None  # for a full triple: the place of its tail among all entities
+    voted: bool | None = None  # True where the score is a share of a vote, not the model's own
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,10 @@ class Asker:
         self._contents = Contents(run)
         self._terms = Terms(self._contents, note)
 
+    @property
+    def is_joint(self) -> bool:
+        return self._contents.is_joint
+
     def nearest(self, term: str, among: str | None = None, top: int = 10) -> list[Answer]:
         """Return the words and entities with the highest cosine to a term."""
         self._check(top, among)

@@ -93,9 +93,12 @@ class _Model:
         ballot = Ballot(train[train[:, RELATION] == relation], given)
         asking = self.vectors[rows, given // 2]
         for shares in ballot.shares(self.scorer.entities, asking, self._spread):
+            best = np.argsort(-shares, kind="stable")[:top]
             yield [
-                self.contents.answer(ENTITIES, int(ballot.answers[i]), float(shares[i]), False)
-                for i in np.argsort(-shares, kind="stable")[:top]
+                replace(self.contents.answer(ENTITIES, row, share, known=False), voted=True)
+                for row, share in zip(
+                    ballot.answers[best].tolist(), shares[best].tolist(), strict=True
+                )
             ]
 
     @cached_property

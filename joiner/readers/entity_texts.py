@@ -25,10 +25,10 @@ class EntityTexts:
         for batch in batches:
             self._dropped.update(batch.dropped)
             for written, rank, name in batch.names:
-                if (entity := find(written)) is None:
-                    self._dropped["names of ids that are in no triple"] += 1
-                elif not (name := collapse(name)):
+                if not (name := collapse(name)):
                     self._dropped["empty names"] += 1
+                elif (entity := find(written)) is None:
+                    self._dropped["names of ids that are in no triple"] += 1
                 else:
                     self.names.setdefault(entity, []).append((rank, name))
             for written, title in batch.pages:

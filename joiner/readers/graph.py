@@ -18,6 +18,7 @@ from joiner.readers.graph_files import assign_roles
 from joiner.readers.graph_sources import Sources
 from joiner.readers.names import EntityIndex, name_table
 from joiner.readers.numbering import Numbering
+from joiner.readers.only_named import only_named
 from joiner.readers.rdf.ids import dbpedia_title, id_of_cell
 from joiner.readers.rdf.sorting import wiki_of
 from joiner.readers.statements import Spill, Statements
@@ -85,7 +86,7 @@ def read_graph(
         given_names = chain.from_iterable(sources.read(path, name_table) for path in paths["names"])
         if settings.keep_named:
             kept = list(given_names)
-            entities, given_names = entities + _only_named(kept, entities), chain(kept)
+            entities, given_names = entities + only_named(kept, entities), chain(kept)
         index = EntityIndex(entities)
         own = EntityTexts(index, dropped)
         if sources.rdf:
@@ -137,12 +138,6 @@ def _select(
     if numbering.chosen:
         dropped["entities left with no triple"] = len(numbering.chosen) - len(numbering.entities)
     return list(numbering.entities), list(numbering.relations), splits
-
-
-def _only_named(batches: list[Statements], entities: list[str]) -> list[str]:
-    find = EntityIndex(entities).find
-    ids = (written for batch in batches for written, _, name in batch.names if name.strip())
-    return [written for written in dict.fromkeys(ids) if find(written) is None]
 
 
 def _describe(
