@@ -59,7 +59,13 @@ PRESETS: dict[str, Layer] = {
             "prior": 8.0,
             "popularity": 0.2,
         },
-        "coupling": {"scale": 4.5, "doubt": 10.0, "word_fade": 0.5},
+        "coupling": {
+            "scale": 4.5,
+            "word_pull": 0.35,
+            "entity_pull": 0.5,
+            "doubt": 10.0,
+            "word_fade": 0.5,
+        },
     },
     "jointas": {
         "text": TEXT_MODELS["euclidean"],

@@ -55,6 +55,8 @@ class CouplingSettings(Part, frozen=True, kw_only=True):
     kind: Literal["term", "score", "samples"] = "term"
     beta: Amount = 0.001
     scale: Rate = 1.0
+    word_pull: Amount = 1.0
+    entity_pull: Amount = 1.0
     doubt: Amount = 0.0  # triples
     word_fade: Annotated[float, Meta(ge=0, le=10)] = 1.0
     samples: Literal["an", "aa", "both", "auto"] = "auto"
@@ -84,7 +86,8 @@ def ignored_keys(settings: Settings) -> set[str]:
     if coupling:
         keys.add("coupling.beta" if coupling.kind == "samples" else "coupling.samples")
         if coupling.kind != "term":
-            keys |= {"coupling.scale", "coupling.doubt", "coupling.word_fade"}
+            own = "scale", "word_pull", "entity_pull", "doubt", "word_fade"
+            keys |= {f"coupling.{key}" for key in own}
     return keys
 
 

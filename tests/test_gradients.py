@@ -183,7 +183,8 @@ def test_bernoulli_corruption_favours_the_end_with_fewer_answers(world):
 
 
 def test_term_coupling_closes_each_gap_by_the_same_share(world):
-    model, before = prepare(world, "joiner", {"beta": 0.002, "coupling.doubt": 0})
+    alike = {"coupling.doubt": 0, "coupling.word_pull": 1, "coupling.entity_pull": 1}
+    model, before = prepare(world, "joiner", {"beta": 0.002, **alike})
     take_one_step(model)
 
     def gaps(vectors):

@@ -38,13 +38,13 @@ def make_springs(
     settings: Settings, anchors: Anchors, degrees: Counts, layout: Layout, scores: float
 ) -> Springs:
     """Under `term`, the anchors share a weight of β for each of the `scores` in a round."""
-    beta = beta_of(settings, "term")
-    if not (settings.coupling and beta and len(anchors)):
+    beta, coupling = beta_of(settings, "term"), settings.coupling
+    if not (coupling and beta and len(anchors)):
         rows, pulls = np.empty(0, np.int32), np.empty(0, np.float32)
         return Springs(rows, rows, rows, pulls, pulls, 1.0, np.float32(1))
     pull = PULL_RATE * beta * scores / len(anchors)
     trust, graph_trust = np.ones(len(anchors)), 1.0
-    if doubt := settings.coupling.doubt:
+    if doubt := coupling.doubt:
         # An entity in few triples has little to teach its word, and less if its neighbours are so.
         triples, usual = degrees[anchors.entities], degrees[degrees > 0].mean()
         trust, graph_trust = triples / (triples + doubt), usual / (usual + 2 * doubt)
@@ -52,9 +52,9 @@ def make_springs(
         words=layout.rows("words", anchors.words),
         contexts=layout.rows("contexts", anchors.words),
         entities=layout.rows("entities", anchors.entities),
-        word_pulls=(pull * trust * graph_trust).astype(np.float32),
-        entity_pulls=(pull * trust).astype(np.float32),  # the rest learn through their guesses
-        word_fade=settings.coupling.word_fade,
+        word_pulls=(coupling.word_pull * pull * trust * graph_trust).astype(np.float32),
+        entity_pulls=(coupling.entity_pull * pull * trust).astype(np.float32),
+        word_fade=coupling.word_fade,
         scale=np.float32(word_scale(settings)),
     )
 

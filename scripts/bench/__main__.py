@@ -23,6 +23,7 @@ from scripts.bench import (
     startup,
     text,
     unattended,
+    unseen,
 )
 from scripts.bench.table import describe_machine, render, replace_section
 from scripts.bench.timing import limit_threads
@@ -32,6 +33,7 @@ SECTIONS = {
     "text": text.measure,
     "graph": graph.measure,
     "joint": joint.measure,
+    "unseen": unseen.measure,
     "coupling": coupling.measure,
     "links": links.measure,
     "memory": memory.measure,

@@ -1,4 +1,4 @@
-"""What the coupling gives and what it costs, on the standard set."""
+"""That the coupling acts, and what it costs, on the standard set."""
 
 import time
 
@@ -13,7 +13,7 @@ from scripts.command import Figures, joiner
 def measure(bench: Workbench) -> Table:
     apart, coupled = (_score(bench, training) for training in (bench.apart, bench.coupled))
     apart["rounds_seconds"], coupled["rounds_seconds"] = _time_rounds(bench)
-    rows = [row(apart, coupled) for row in (alignment, analogy, mrr, added_time)]
+    rows = [row(apart, coupled) for row in (alignment, added_time, whole_time)]
     columns = ["`--beta 0`", f"`--beta {BETA}`", "Difference"]
     return Table(columns, rows, {"apart": apart, "coupled": coupled})
 
@@ -22,8 +22,6 @@ def _score(bench: Workbench, training: Training) -> Figures:
     return {
         "seconds": training.timing.seconds,
         "alignment": joiner("eval", "alignment", training.run),
-        "analogy": bench.analogy(training.run),
-        "links": joiner("eval", "links", training.run)["filtered"],
     }
 
 
@@ -32,18 +30,6 @@ def alignment(apart: Figures, coupled: Figures) -> Row:
     return Row(
         "Alignment Hits@1", [f"{off:.3f}", f"{on:.3f}", f"{on - off:+.3f}"], "0.9", on >= 0.9
     )
-
-
-def analogy(apart: Figures, coupled: Figures) -> Row:
-    off, on = apart["analogy"]["accuracy"], coupled["analogy"]["accuracy"]
-    cells = [f"{off:.1%}", f"{on:.1%}", f"{100 * (on - off):+.1f} points"]
-    return Row("Analogy accuracy", cells, "higher", on > off)
-
-
-def mrr(apart: Figures, coupled: Figures) -> Row:
-    off, on = apart["links"]["mrr"], coupled["links"]["mrr"]
-    cells = [f"{off:.4f}", f"{on:.4f}", f"{on - off:+.4f}"]
-    return Row("Filtered MRR", cells, "no lower", on >= off)
 
 
 def _time_rounds(bench: Workbench) -> list[float]:
@@ -66,3 +52,8 @@ def added_time(apart: Figures, coupled: Figures) -> Row:
     off, on = apart["rounds_seconds"], coupled["rounds_seconds"]
     cells = [f"{off:.2f} s", f"{on:.2f} s", f"{on / off - 1:+.1%}"]
     return Row("Time for a third of the rounds", cells, "+5% at most", on <= 1.05 * off)
+
+
+def whole_time(apart: Figures, coupled: Figures) -> Row:
+    off, on = apart["seconds"], coupled["seconds"]
+    return Row("The whole run", [f"{off:.0f} s", f"{on:.0f} s", ""], "300 s at most", on <= 300)

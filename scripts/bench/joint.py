@@ -17,16 +17,15 @@ def measure(bench: Workbench) -> Table:
     thin = bench.graph_inputs | {"--triples": _tenth(bench)}
     thin_joint = bench.preprocess("tenth", bench.text_inputs | thin, "--keep-named")
     thin_apart = bench.preprocess("tenth-alone", thin, "--keep-named")
-    trials = []
-    for seed in SEEDS:
-        trial = {
+    trials = [
+        {
             "apart": _score(bench, bench.with_phrases, 0, seed),
+            "joint": _score(bench, bench.with_phrases, BETA, seed),
             "thin_apart": _score(bench, thin_apart, 0, seed),
             "thin_joint": _score(bench, thin_joint, BETA, seed),
-            "joint": _score(bench, bench.with_phrases, BETA, seed),
         }
-        trial["unseen"] = joiner("eval", "unseen", bench.folder / "runs/joint", "--seed", seed)
-        trials.append(trial)
+        for seed in SEEDS
+    ]
     return Table(["Apart", "Joint", "Difference"], rows_of(trials), {"trials": trials})
 
 
@@ -38,21 +37,22 @@ def _tenth(bench: Workbench) -> Path:
 
 
 def _score(bench: Workbench, dataset: Path, beta: float, seed: int) -> Figures:
-    scores = bench.score("joint", dataset, "--beta", beta, "--seed", seed)
+    if dataset == bench.with_phrases and seed == 1:  # other sections need these runs too
+        run = (bench.coupled if beta else bench.apart).run
+        scores = bench.scores_of(run)
+    else:
+        run = bench.folder / "runs/joint"
+        scores = bench.score(run.name, dataset, "--beta", beta, "--seed", seed)
     if "analogy" in scores:
         for name, file in SIMILARITY.items():
             pairs = bench.data / "words" / file
-            result = joiner("eval", "similarity", bench.folder / "runs/joint", "--pairs", pairs)
-            scores[name] = result["spearman"]
+            scores[name] = joiner("eval", "similarity", run, "--pairs", pairs)["spearman"]
     return scores
 
 
 def rows_of(trials: list[Figures]) -> list[Row]:
-    def figure(*keys: str) -> float:
-        found = trials
-        for key in keys:
-            found = [each[key] for each in found]
-        return float(np.mean(np.array(found, float)))
+    def figure(run: str, key: str) -> float:
+        return float(np.mean([trial[run][key] for trial in trials]))
 
     def points(what: str, off: float, on: float, least: float | None = None) -> Row:
         cells = [f"{off:.1%}", f"{on:.1%}", f"{100 * (on - off):+.1f} points"]
@@ -63,25 +63,14 @@ def rows_of(trials: list[Figures]) -> list[Row]:
     def level(what: str, off: float, on: float, target: str = "", met: bool | None = None) -> Row:
         return Row(what, [f"{off:.3f}", f"{on:.3f}", f"{on - off:+.3f}"], target, met)
 
-    def ratio(what: str, rival: str, ours: str, least: float | None = None) -> Row:
-        off, on = (figure("unseen", "links", method, "mrr") for method in (rival, ours))
-        cells = [f"{off:.3f}", f"{on:.3f}", f"{on / off - 1:+.0%}"]
-        if least is None:
-            return Row(what, cells)
-        return Row(what, cells, f"{least:+.0%}", on / off - 1 >= least)
-
     def both(key: str) -> tuple[float, float]:
         return figure("apart", key), figure("joint", key)
 
     def thin(key: str) -> tuple[float, float]:
         return figure("thin_apart", key), figure("thin_joint", key)
 
-    def aligned(key: str) -> tuple[float, float]:
-        off, on = (figure("unseen", "alignment", method, key) for method in ("linear_map", "joint"))
-        return off, on
-
     similar = {name: both(name) for name in SIMILARITY}
-    (off, on), seconds = both("mrr"), both("seconds")
+    off, on = both("mrr")
     return [
         points("Analogies", *both("analogy"), 4),
         points("Semantic", *both("semantic")),
@@ -94,11 +83,4 @@ def rows_of(trials: list[Figures]) -> list[Row]:
         points(
             "A tenth: analogies", figure("apart", "analogy"), figure("thin_joint", "analogy"), 0
         ),
-        ratio("No triples: MRR, against the commonest answers", "commonest", "joint", 0.25),
-        ratio("No triples: against a linear map", "linear_map", "joint", 0.25),
-        ratio("No triples: both by vote", "linear_map_voted", "joint"),
-        ratio("No triples: both by the model's score", "linear_map", "joint_translated"),
-        points("Hidden anchors: Hits@1, against a linear map", *aligned("hits@1")),
-        points("Hidden anchors: Hits@10", *aligned("hits@10")),
-        Row("Training", [*(f"{s:.0f} s" for s in seconds), ""], "300 s", seconds[1] <= 300),
     ]
