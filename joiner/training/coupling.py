@@ -6,8 +6,10 @@ from joiner.anchors import Anchors
 from joiner.arrays import Counts, Ids, Vectors
 from joiner.settings import Settings
 from joiner.training.layout import Layout
+from joiner_kernels.copies import Copies
 from joiner_kernels.pulls import Springs
 from joiner_kernels.space import Space
+from joiner_kernels.tables import aligned
 
 PULL_RATE = 0.05  # the penalty's own learning rate, so that β means the same beside any model
 
@@ -25,13 +27,17 @@ def beta_of(settings: Settings, kind: str) -> float:
     return settings.coupling.beta if settings.coupling and settings.coupling.kind == kind else 0.0
 
 
-def make_space(settings: Settings, anchors: Anchors, layout: Layout) -> Space:
+def make_space(settings: Settings, anchors: Anchors, layout: Layout, copies: Copies) -> Space:
     """Under `score`, a context vector follows its entity, and an entity its commonest word."""
-    partners = np.empty(0, np.int32)
+    vectors, partners = layout.with_copies, np.empty(0, np.int32)
     if beta := beta_of(settings, "score"):
         partners = name_rows(anchors, layout)
         partners[layout.rows("contexts", anchors.words)] = layout.rows("entities", anchors.entities)
-    return Space(layout.table, np.zeros(len(layout.table), np.float32), partners, np.float32(beta))
+        tied = np.flatnonzero(partners[copies.originals] != copies.originals)
+        partners = np.append(partners, np.arange(len(partners), len(vectors), dtype=np.int32))
+        for first in range(copies.first, len(vectors) - copies.stride + 1, max(copies.stride, 1)):
+            partners[first + tied] = partners[copies.originals[tied]]
+    return Space(vectors, aligned(len(vectors)), partners, np.float32(beta), copies)
 
 
 def make_springs(

@@ -73,7 +73,25 @@ def graph_side(
     )
     count = len(triples) * int(graph.epochs)
     contests = [graph.negatives, graph.negatives, graph.relation_negatives]
-    return Side(batches, count, count * sum(size + 1 for size in contests if size))
+    scores = count * sum(size + 1 for size in contests if size)
+    return Side(batches, count, scores, writes=_writes(batches, int(graph.epochs)))
+
+
+def _writes(batches: Batches, epochs: int) -> list[tuple[Ids, Counts]]:
+    entities, relations = (np.unique(kind.noise) for kind in (batches.entities, batches.relations))
+    counts = np.bincount(batches.triples[:, ::2].ravel(), minlength=entities[-1] + 1)[entities]
+    counts += len(batches.bounds) * batches.entities.negatives // len(entities)
+    steps = np.bincount(
+        relations.searchsorted(batches.triples[batches.bounds[:, 0], 1]), minlength=len(relations)
+    )
+    steps += len(batches.bounds) * batches.relations.negatives // len(relations)
+    return [
+        *((entities + extra, counts * epochs) for extra in {0, batches.entities.extra}),
+        *(
+            (relations + extra, steps * epochs)
+            for extra in {0, batches.relations.extra, batches.inverse}
+        ),
+    ]
 
 
 def _start(

@@ -6,7 +6,10 @@ from joiner.arrays import Ids, Vectors
 from joiner.dataset import Sizes
 from joiner.settings import Settings
 from joiner_kernels.graph.models import GRAPH_MODELS
-from joiner_kernels.tables import Table, matrix, table
+from joiner_kernels.tables import Table, matrix, padded, table
+
+MOST_HOT = 4096  # rows
+CROWD = 3  # workers; two seldom meet on a row, and copies make them no faster
 
 
 def row_counts(settings: Settings, sizes: Sizes) -> dict[str, int]:
@@ -27,13 +30,20 @@ def row_counts(settings: Settings, sizes: Sizes) -> dict[str, int]:
     return counts
 
 
+def copy_rows(settings: Settings, rows: int) -> int:
+    """Return the room that the workers' copies of hot rows may need."""
+    workers = int(settings.threads)
+    return workers * padded(min(rows, MOST_HOT)) if workers >= CROWD else 0
+
+
 class Layout:
     def __init__(self, settings: Settings, sizes: Sizes) -> None:
         self.dim = settings.dim
         self.counts = row_counts(settings, sizes)
         starts = np.cumsum([0, *self.counts.values()]).tolist()
         self.starts: dict[str, int] = dict(zip(self.counts, starts, strict=False))
-        self.table = table(starts[-1], settings.dim)
+        self.with_copies = table(padded(starts[-1]) + copy_rows(settings, starts[-1]), settings.dim)
+        self.table = self.with_copies[: starts[-1]]
 
     def part(self, kind: str) -> Table:
         return self.table[self.starts[kind] :][: self.counts[kind]]

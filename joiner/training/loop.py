@@ -128,7 +128,7 @@ def _complete(
         shutil.rmtree(scratch, ignore_errors=True)
     with Signals() as signals:
         signals.hold_from_now()  # the work is done, and saving it is no slower than a checkpoint
-        vectors = validation.best_vectors or model.vectors()
+        vectors = validation.best_vectors or model.vectors(last=True)
         tokens, triples = model.items(position.done)
         manifest = replace(
             run.manifest,

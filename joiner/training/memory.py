@@ -5,7 +5,7 @@ from joiner.errors import JoinerError
 from joiner.machine import usable_memory
 from joiner.settings import Settings
 from joiner.training.coupling import has_samples
-from joiner.training.layout import row_counts
+from joiner.training.layout import copy_rows, row_counts
 from joiner_kernels.tables import padded
 
 RUNTIME = 250_000_000  # bytes: Python, NumPy and Numba
@@ -18,9 +18,12 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
     """Return the bytes that training needs, the mapped corpus aside."""
     text, graph, row = settings.text, settings.graph, 4 * padded(settings.dim)
     rows = sum(row_counts(settings, sizes).values())
-    needed = RUNTIME + rows * (row + 8) + PER_KEY * (sizes.words + sizes.entities)
+    needed = (
+        RUNTIME
+        + (rows + copy_rows(settings, rows)) * (row + 12)
+        + PER_KEY * (sizes.words + sizes.entities)
+    )
     if text:
-        needed += sizes.words * row  # the vectors that the run keeps
         needed += text.memory * 10**6 * (text.model == "glove")
     if graph:
         needed += PER_TRIPLE * sizes.triples["train"] * (4 if has_samples(settings, "an") else 1)
@@ -30,6 +33,7 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
             needed += DESCRIPTIONS * min(sizes.entities, 20_000) // 20_000
         if graph.validate_every:  # ranking lays the entities out anew; patience keeps a copy
             needed += 2 * sizes.entities * row + rows * row * bool(graph.patience)
+            needed += sizes.words * row * bool(text)
     return needed
 
 

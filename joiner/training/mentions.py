@@ -35,12 +35,20 @@ def words_around(tokens: Ids, word_count: int, spellings: Sequence[Spelling]) ->
 
 def _sample(tokens: Ids, word_count: int, spellings: list[Spelling]) -> Counts:
     """Return starts and spellings as two rows, by spelling. Common ones are thinned evenly."""
-    mentions = np.concatenate(list(_find(tokens, word_count, spellings)), axis=1)
-    mentions = mentions[:, np.argsort(mentions[1], kind="stable")]
-    counts = np.bincount(mentions[1], minlength=len(spellings))
-    most = np.clip(MOST_IN_ALL // len(spellings), 1, MOST_EACH)
-    nth = np.arange(mentions.shape[1]) - np.repeat(np.cumsum(counts) - counts, counts)
-    return mentions[:, nth * most % np.repeat(counts, counts) < most]
+    counts, seen = np.zeros((2, len(spellings)), np.int64)
+    most, kept = np.clip(MOST_IN_ALL // len(spellings), 1, MOST_EACH), []
+    for _, found in _find(tokens, word_count, spellings):  # all mentions might not fit in memory
+        counts += np.bincount(found, minlength=len(spellings))
+    for mentions in _find(tokens, word_count, spellings):
+        _, found = mentions = _by_spelling(mentions)
+        nth = seen[found] + np.arange(len(found)) - found.searchsorted(found)
+        kept.append(mentions[:, nth * most % counts[found] < most])
+        seen += np.bincount(found, minlength=len(spellings))
+    return _by_spelling(np.concatenate(kept, axis=1))
+
+
+def _by_spelling(mentions: Counts) -> Counts:
+    return mentions[:, np.argsort(mentions[1], kind="stable")]
 
 
 def _find(tokens: Ids, word_count: int, spellings: list[Spelling]) -> Iterator[Counts]:

@@ -1,6 +1,8 @@
 """A model in training: its vectors, and the rounds that move them."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 
 import numba
@@ -21,11 +23,13 @@ from joiner.training.coupling import (
 )
 from joiner.training.glove import glove_side
 from joiner.training.graph import graph_side
+from joiner.training.hot_rows import make_copies
 from joiner.training.layout import Layout
 from joiner.training.prior import REVISIONS, Guesser, make_leashes
 from joiner.training.side import Side
 from joiner.training.text import text_side
 from joiner_kernels.round import Job, run_round
+from joiner_kernels.text.corpus import Windows
 
 ROUND_WORK = 2e9  # scores × dimensions for each worker: about a tenth of a second
 FEWEST_ROUNDS = 200  # so that coupling acts all through a small job
@@ -62,8 +66,11 @@ class Model:
         scores = self.text.scores + self.graph.scores
         work = scores * max(settings.dim, 64)  # below that, a score costs no less
         self.rounds = max(math.ceil(work / (ROUND_WORK * workers)), FEWEST_ROUNDS)
+        copies = make_copies(layout, [self.text, self.graph], self.rounds, workers)
+        if isinstance(self.text.objective, Windows):
+            self.text.objective.noise[:] = copies.seats[self.text.objective.noise]
         self.job = Job(
-            space=make_space(settings, anchors, layout),
+            space=make_space(settings, anchors, layout, copies),
             text=self.text.objective,
             graph=self.graph.objective,
             springs=make_springs(settings, anchors, degrees, layout, scores / self.rounds),
@@ -75,10 +82,15 @@ class Model:
     def run_round(self, number: int) -> None:
         """Rounds keep no state but the vectors, so `number` says all about where training is."""
         first, last = (self.job.turns * n // self.rounds for n in (number, number + 1))
-        numba.set_num_threads(min(self.threads, numba.config.NUMBA_NUM_THREADS))
-        run_round(self.job, first, last, self.workers)
+        spread = self._pool.map if self.threads > 1 else map
+        run_round(self.job, first, last, self.workers, spread)
         if self._guesser and (number + 1) * REVISIONS % self.rounds < REVISIONS:  # the last too
+            numba.set_num_threads(min(self.threads, numba.config.NUMBA_NUM_THREADS))
             self._guesser.revise()
+
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.threads)
 
     def load_kernels(self) -> None:
         """Compile them if need be, with a round that changes nothing."""
@@ -92,22 +104,24 @@ class Model:
 
     def state(self) -> dict[str, Vectors]:
         """Return the arrays that training changes."""
-        state = {"vectors": self.layout.table["row"], "squares": self.job.space.squares}
+        table = self.layout.table
+        state = {"vectors": table["row"], "squares": self.job.space.squares[: len(table)]}
         return state | self.text.state
 
     def is_sound(self) -> bool:
         values = self.layout.table["row"]
         return bool(values.min() > -LARGEST_VALUE and values.max() < LARGEST_VALUE)  # NaN fails
 
-    def vectors(self) -> dict[str, Vectors]:
-        """Return the arrays that a run keeps."""
+    def vectors(self, last: bool = False) -> dict[str, Vectors]:
+        """Return the arrays that a run keeps. The `last` time, they may spoil the table."""
         layout, text, graph = self.layout, self.settings.text, self.settings.graph
         vectors = {kind: layout[kind] for kind in layout.counts if kind not in WORKING_ROWS}
-        if text and text.vectors == "mean":
-            vectors["words"] = layout["words"] + layout["contexts"]
-            vectors["words"] /= 2
-        if word_scale(self.settings) != 1:
-            vectors["words"] = vectors["words"] / np.float32(word_scale(self.settings))
+        if text:
+            words = vectors["words"] = layout["words"] if last else layout["words"].copy()
+            if text.vectors == "mean":
+                words += layout["contexts"]
+                words /= 2
+            words /= np.float32(word_scale(self.settings))
         if beta_of(self.settings, "score"):
             vectors["entity_biases"] = anchor_biases(self.settings, self.anchors, layout)
         if graph and graph.popularity:

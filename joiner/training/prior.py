@@ -68,9 +68,15 @@ class Guesser:
         share = (
             self._beta / (self._beta + HALFWAY) / np.bincount(anchors.entities)[anchors.entities]
         )
-        words = (layout["words"][anchors.words] + layout["contexts"][anchors.words]) / 2
-        ways = words / self._scale - layout["guesses"][anchors.entities]
-        np.add.at(layout["guesses"], anchors.entities, share.astype(np.float32)[:, None] * ways)
+        guesses, share = layout["guesses"], share.astype(np.float32)
+        guesses[:] *= 1 - np.bincount(anchors.entities, share, len(guesses))[:, None].astype(
+            np.float32
+        )
+        for some in np.array_split(np.arange(len(anchors)), -(-len(anchors) // BLOCK)):
+            words = layout["words"][anchors.words[some]] + layout["contexts"][anchors.words[some]]
+            np.add.at(
+                guesses, anchors.entities[some], share[some, None] / (2 * self._scale) * words
+            )
 
     def _fit(self, targets: Vectors) -> tuple[Vectors, Vectors]:
         """Return the mean description, and the map from a departure from it."""

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from joiner.arrays import Vectors
+from numpy.typing import NDArray
+
+from joiner.arrays import Ids, Vectors
 from joiner_kernels.round import Absent
 
 
@@ -13,6 +15,7 @@ class Side:
     items: int = 0  # tokens or triples, over all epochs
     scores: float = 0  # evaluated, over all epochs
     state: dict[str, Vectors] = field(default_factory=dict)  # what it learns beside the table
+    writes: list[tuple[Ids, NDArray[Any]]] = field(default_factory=list)  # rows, and how often
 
     def take_loss(self) -> float | None:
         """Return the mean loss since the last call, or None if none was sampled."""

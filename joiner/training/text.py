@@ -48,6 +48,7 @@ def text_side(
     spans = -(-len(tokens) // span)
     chances = np.concatenate([[1], keep_chances(counts, text.sample)]) * CHANCES
     pool_size = max(16 * len(counts), 4 * (span + 1) * text.negatives, 1 << 20)
+    line = span + 2 * MARGIN * text.window + 2
     windows = Windows(
         steps=spans * epochs,
         tokens=tokens,
@@ -63,14 +64,21 @@ def text_side(
         score=Score(text.model == "euclidean", np.float32(text.bias)),
         rate=np.float32(text.rate),
         scratch=make_scratch(workers, layout.dim, 2 * text.window, text.negatives + 1),
-        line=aligned(workers, span + 2 * MARGIN * text.window + 2, dtype=np.int32),
+        line=aligned(workers, line, dtype=np.int32),
+        rows=aligned(workers, line, dtype=np.int32),
+        centres=aligned(workers, line, dtype=np.int32),
         pair=aligned(workers, 4 + 2 * text.window, dtype=np.int32),
         words=aligned(workers, 2 * text.window, dtype=np.int32),
         targets=aligned(workers, text.negatives + 1, dtype=np.int32),
         tally=aligned(workers, 2, dtype=np.float64),
     )
     scores = pairs * epochs * (text.negatives + 1)
-    return Side(windows, dataset.manifest.sizes.tokens * epochs, scores)
+    kept, drawn = keep_chances(counts, text.sample) * counts * epochs, counts**text.noise_power
+    writes = [
+        (layout.rows("words"), kept * (text.window + 1)),
+        (layout.rows("contexts"), kept + drawn * (kept.sum() * text.negatives / drawn.sum())),
+    ]
+    return Side(windows, dataset.manifest.sizes.tokens * epochs, scores, writes=writes)
 
 
 def scattering_stride(count: int) -> int:

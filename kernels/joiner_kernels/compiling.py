@@ -41,6 +41,12 @@ def serial_entry(function: Function) -> Function:
     return cast(Function, _cached(numba.njit(nogil=True, **_OPTIONS)(function)))
 
 
+def compiled_for(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """Return an entry's code for arguments like these. Calling it checks no types."""
+    code: Callable[..., Any] = function.compile(tuple(map(numba.typeof, arguments)))
+    return code
+
+
 def _cached(compiled: Any) -> Any:
     """Keep a kernel on disk, where that is possible."""
     others = numba.config.CACHE_DIR

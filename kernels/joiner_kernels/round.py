@@ -1,17 +1,22 @@
 """One round of training: each worker alternates between the two objectives, lock-free."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import prange
 
-from joiner_kernels.compiling import by_type, entry, inlined, kernel
+from joiner_kernels.compiling import by_type, compiled_for, inlined, kernel, serial_entry
+from joiner_kernels.copies import merge_copies, take_copies
 from joiner_kernels.pulls import Leashes, Springs, draw_to_guesses, draw_together
 from joiner_kernels.sampling import Key, derive
 from joiner_kernels.scalars import Real
 from joiner_kernels.space import Space
 
 LAST_RATE = 1e-4  # of the first rate
+PULL, LEARN, MERGE = range(3)
+
+Spread = Callable[[Callable[[int], None], range], Iterable[None]]
 
 
 class Absent(NamedTuple):
@@ -37,30 +42,38 @@ def learn(objective: Any, space: Space, worker: int, step: int, key: Key, decay:
     """Take one of an objective's steps, at `decay` times its first rate."""
 
 
-@entry
-def run_round(job: Job, first: int, last: int, workers: int) -> None:
-    """Take the turns from `first` up to `last`."""
-    boxed = [job]  # prange cannot pass a nested tuple to its threads, but it can pass a list
-    for worker in prange(workers):
-        _work(boxed[0], first, last, np.int64(worker), workers)
+def run_round(job: Job, first: int, last: int, workers: int, spread: Spread = map) -> None:
+    """Take the turns from `first` up to `last`. `spread` is a thread pool's `map`.
+
+    With `prange` in place of a pool, Numba would compile every kernel four times over.
+    """
+    work = compiled_for(_work, job, PULL, first, last, workers, 0)
+    for phase in (PULL, LEARN, MERGE) if first < last else ():
+        for _ in spread(partial(work, job, phase, first, last, workers), range(workers)):
+            pass  # every worker ends a phase before any starts the next
 
 
-@kernel
-def _work(job: Job, first: int, last: int, worker: Any, workers: int) -> None:
-    if first < last:
+@serial_entry
+def _work(job: Job, phase: int, first: int, last: int, workers: int, worker: int) -> None:
+    vectors, squares, copies = job.space.vectors, job.space.squares, job.space.copies
+    if phase == PULL:
         start, stop = _share(0, len(job.leashes.pulls), worker, workers)
-        draw_to_guesses(job.leashes, job.space.vectors, start, stop, 1 - first / job.turns)
+        draw_to_guesses(job.leashes, vectors, start, stop, 1 - first / job.turns)
         start, stop = _share(0, len(job.springs.words), worker, workers)
-        draw_together(job.springs, job.space.vectors, start, stop, 1 - first / job.turns)
-
-    text_key, graph_key = derive(job.seed, 0), derive(job.seed, 1)
-    start, stop = _share(first, last, worker, workers)
-    for turn in range(start, stop):
-        decay = np.float32(max(1 - turn / job.turns, LAST_RATE))
-        for step in _steps(job.text.steps, turn, job.turns):
-            learn(job.text, job.space, worker, step, text_key, decay)
-        for step in _steps(job.graph.steps, turn, job.turns):
-            learn(job.graph, job.space, worker, step, graph_key, decay)
+        draw_together(job.springs, vectors, start, stop, 1 - first / job.turns)
+    elif phase == LEARN:
+        take_copies(copies, vectors, squares, worker)
+        text_key, graph_key = derive(job.seed, 0), derive(job.seed, 1)
+        start, stop = _share(first, last, worker, workers)
+        for turn in range(start, stop):
+            decay = np.float32(max(1 - turn / job.turns, LAST_RATE))
+            for step in _steps(job.text.steps, turn, job.turns):
+                learn(job.text, job.space, worker, step, text_key, decay)
+            for step in _steps(job.graph.steps, turn, job.turns):
+                learn(job.graph, job.space, worker, step, graph_key, decay)
+    else:
+        start, stop = _share(0, len(copies.originals), worker, workers)
+        merge_copies(copies, vectors, squares, start, stop, workers)
 
 
 @inlined

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from joiner_kernels.compiling import inlined, kernel
+from joiner_kernels.copies import Copies
 from joiner_kernels.row import Row, load, total
 from joiner_kernels.scalars import HALF, Real
 from joiner_kernels.tables import Floats, Ids, Table
@@ -13,8 +14,9 @@ class Space(NamedTuple):
 
     vectors: Table
     squares: Floats  # AdaGrad's running sum for each row
-    partners: Ids  # `score` coupling: the row that each row is tied to, or else itself
+    partners: Ids  # `score` coupling: the row that each row or copy is tied to, or else itself
     score_beta: Real
+    copies: Copies
 
 
 @inlined

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner_kernels.compiling import inlined, kernel, version_of
+from joiner_kernels.copies import own
 from joiner_kernels.graph import contest
 from joiner_kernels.graph.contest import Contest, Scratch, Slots
 from joiner_kernels.graph.losses import Loss
@@ -64,20 +65,14 @@ def make_places(batch: int, negatives: int, reciprocal: bool) -> Ids:
 
 
 @version_of(learn, Batches)
-def _learn(graph: Batches, space: Space, worker: int, step: int, key: Key, decay: Real) -> None:
-    _learn_batch(graph, space, worker, step, key, decay)
-
-
-@kernel
 def _learn_batch(
     graph: Batches, space: Space, worker: int, step: int, key: Key, decay: Real
 ) -> None:
     slots = contest.slots_of(graph.slots, worker)
     scratch = contest.scratch_of(graph.scratch, worker)
     used = _choose_rows(graph, step, key, slots.rows)
-    _gather(graph, space, slots, used)
-    for slot in range(_choose_rows(graph, step + 1, key, graph.upcoming[worker])):
-        prefetch(space.vectors, graph.upcoming[worker, slot])
+    _gather(graph, space, worker, slots, used)
+    _choose_rows(graph, step + 1, key, graph.upcoming[worker])
 
     first_entity = OWN + graph.relations.negatives
     size = (used - graph.places[0, 0]) // 2
@@ -101,7 +96,7 @@ def _learn_batch(
         )
         contest.add_slopes(graph.model, graph.metric, asked, share, slots, scratch)
     graph.tally[worker, 1] += size * report
-    _scatter(graph, space, slots, used, decay)
+    _scatter(graph, space, worker, slots, used, decay)
 
 
 @kernel
@@ -123,28 +118,38 @@ def _choose_rows(graph: Batches, step: int, key: Key, rows: Ids) -> int:
 
 
 @inlined
-def _gather(graph: Batches, space: Space, slots: Slots, used: int) -> None:
-    vectors, rows = space.vectors, slots.rows
-    r_extra = load(vectors, rows[0] + graph.relations.extra)
+def _gather(graph: Batches, space: Space, worker: int, slots: Slots, used: int) -> None:
+    vectors, copies, rows = space.vectors, space.copies, slots.rows
+    r_extra = load(vectors, own(copies, worker, rows[0] + graph.relations.extra))
     for slot in range(used):
-        x = load(vectors, rows[slot])
+        row = own(copies, worker, rows[slot])
+        x = load(vectors, row)
         if slot >= OWN + graph.relations.negatives:
-            x = project(graph.model, x, load(vectors, rows[slot] + graph.entities.extra), r_extra)
+            e_extra = load(vectors, own(copies, worker, rows[slot] + graph.entities.extra))
+            x = project(graph.model, x, e_extra, r_extra)
         store(slots.points, slot, x)
         store(slots.slopes, slot, zero(vectors))
         slots.weights[slot] = ZERO
-        slots.biases[slot] = anchor_score(space, rows[slot]) if space.score_beta else ZERO
+        slots.biases[slot] = anchor_score(space, row) if space.score_beta else ZERO
 
 
 @inlined
-def _scatter(graph: Batches, space: Space, slots: Slots, used: int, decay: Real) -> None:
-    vectors, rows = space.vectors, slots.rows
+def _scatter(
+    graph: Batches, space: Space, worker: int, slots: Slots, used: int, decay: Real
+) -> None:
+    vectors, copies, rows = space.vectors, space.copies, slots.rows
     optimiser, entities, relations = graph.optimiser, graph.entities, graph.relations
-    r_extra, by_r_extra = load(vectors, rows[0] + relations.extra), zero(vectors)
+    r_extra_row = own(copies, worker, rows[0] + relations.extra)
+    r_extra, by_r_extra = load(vectors, r_extra_row), zero(vectors)
     first_head = graph.places[0, 0]
     for slot in range(OWN + relations.negatives, used):
-        row = rows[slot]
-        e, e_extra = load(vectors, row), load(vectors, row + entities.extra)
+        upcoming = graph.upcoming[worker, slot]  # one at a time: a burst would stall the core
+        prefetch(vectors, own(copies, worker, upcoming))
+        if entities.extra:
+            prefetch(vectors, own(copies, worker, upcoming + entities.extra))
+        row = own(copies, worker, rows[slot])
+        extra_row = own(copies, worker, rows[slot] + entities.extra)
+        e, e_extra = load(vectors, row), load(vectors, extra_row)
         by_e, by_e_extra, more = project_back(
             graph.model, load(slots.slopes, slot), e, e_extra, r_extra
         )
@@ -155,13 +160,13 @@ def _scatter(graph: Batches, space: Space, slots: Slots, used: int, decay: Real)
             by_e += slots.weights[slot] * anchor_slope(space, row)
         climb(optimiser, space, row, by_e, decay, entities.lengths)
         if entities.extra:
-            climb(optimiser, space, row + entities.extra, by_e_extra, decay, entities.extra_lengths)
+            climb(optimiser, space, extra_row, by_e_extra, decay, entities.extra_lengths)
     penalty = HALF * graph.penalty * np.float32((used - first_head) // 2)
     for slot in (graph.places[1, 0], graph.places[3, 0]):  # half for each direction
         r = load(slots.points, slot)
         store(slots.slopes, slot, load(slots.slopes, slot) - penalty * abs(r) * r)
     for slot in range(OWN + relations.negatives):
-        climb(optimiser, space, rows[slot], load(slots.slopes, slot), decay, relations.lengths)
+        row = own(copies, worker, rows[slot])
+        climb(optimiser, space, row, load(slots.slopes, slot), decay, relations.lengths)
     if relations.extra:
-        row = rows[0] + relations.extra
-        climb(optimiser, space, row, by_r_extra, decay, relations.extra_lengths)
+        climb(optimiser, space, r_extra_row, by_r_extra, decay, relations.extra_lengths)

@@ -13,6 +13,7 @@ from joiner_kernels.scalars import NEVER, ONE, ZERO, Real
 from joiner_kernels.tables import LANES, Floats, Ids, Table, aligned, padded, table
 
 NEGLIGIBLE = np.float32(1e-4)  # most negatives end up with less gain, and are not worth a step
+CACHED = 32  # negatives whose points and slopes fit in the first-level cache together
 
 
 class Slots(NamedTuple):
@@ -38,12 +39,13 @@ class Contest(NamedTuple):
 
 class Scratch(NamedTuple):
     queries: Table
+    by_queries: Table  # minus the gradient of the loss by each query
     folded: Table
     true_scores: Floats
     scores: Floats  # triples × negatives
     biased: Floats
     gains: Floats  # triples × negatives
-    true_gains: Floats
+    true_gains: Floats  # and later the sum of all gains of each query
     active: Ids
 
 
@@ -57,6 +59,7 @@ def make_slots(workers: int, count: int, dim: int) -> Slots:
 def make_scratch(workers: int, batch: int, negatives: int, dim: int) -> Scratch:
     return Scratch(
         queries=table(workers, batch, dim),
+        by_queries=table(workers, batch, dim),
         folded=table(workers, padded(batch) * LANES, LANES),
         true_scores=aligned(workers, batch),
         scores=aligned(workers, batch, negatives),
@@ -75,7 +78,7 @@ def slots_of(s: Slots, i: int) -> Slots:
 @inlined
 def scratch_of(s: Scratch, i: int) -> Scratch:
     return Scratch(
-        s.queries[i], s.folded[i], s.true_scores[i], s.scores[i],
+        s.queries[i], s.by_queries[i], s.folded[i], s.true_scores[i], s.scores[i],
         s.biased[i], s.gains[i], s.true_gains[i], s.active[i],
     )  # fmt: skip
 
@@ -138,31 +141,51 @@ def add_slopes(
     model: Any, metric: Any, contest: Contest, share: Real, slots: Slots, scratch: Scratch
 ) -> None:
     """Pass `share` times the gains back to the points that were scored."""
-    points, active = slots.points, scratch.active
-    for i in range(len(contest.known)):
-        count = 0
-        for j in range(contest.negatives):
-            active[count] = j
-            count += scratch.gains[i, j] < -NEGLIGIBLE
+    points, size = slots.points, len(contest.known)
+    for i in range(size):
+        answer, gain = contest.answers[i], share * scratch.true_gains[i]
+        q, c = load(scratch.queries, i), load(points, answer)
+        by_q, by_c = slopes(metric, q, c, scratch.true_scores[i], gain)
+        _add(slots, answer, by_c, gain)
+        store(scratch.by_queries, i, by_q)
+        scratch.true_gains[i] = gain
 
-        q, answer = load(scratch.queries, i), contest.answers[i]
-        weight = share * scratch.true_gains[i]
-        by_q, by_c = slopes(metric, q, load(points, answer), scratch.true_scores[i], weight)
-        _add(slots, answer, by_c, weight)
-        for k in range(count):
-            j = active[k]
-            slot, gain = contest.first_negative + j, share * scratch.gains[i, j]
-            more, by_c = slopes(metric, q, load(points, slot), scratch.scores[i, j], gain)
-            _add(slots, slot, by_c, gain)
-            by_q += more
-            weight += gain
+    for block in range(0, contest.negatives, CACHED):
+        for i in range(size):
+            _push_negatives(metric, contest, share, slots, scratch, i, block)
 
+    for i in range(size):
         known, via = contest.known[i], contest.via[i]
         by_known, by_via = query_back(
-            model, by_q, load(points, known), load(points, via), contest.direction
+            model,
+            load(scratch.by_queries, i),
+            load(points, known),
+            load(points, via),
+            contest.direction,
         )
-        _add(slots, known, by_known, weight)
-        _add(slots, via, by_via, weight)
+        _add(slots, known, by_known, scratch.true_gains[i])
+        _add(slots, via, by_via, scratch.true_gains[i])
+
+
+@inlined
+def _push_negatives(
+    metric: Any, contest: Contest, share: Real, slots: Slots, scratch: Scratch, i: int, block: int
+) -> None:
+    count, active = 0, scratch.active
+    for j in range(block, min(block + CACHED, contest.negatives)):
+        active[count] = j
+        count += scratch.gains[i, j] < -NEGLIGIBLE
+    if count == 0:
+        return
+    q, by_q, summed = load(scratch.queries, i), load(scratch.by_queries, i), ZERO
+    for j in active[:count]:
+        slot, gain = contest.first_negative + j, share * scratch.gains[i, j]
+        more, by_c = slopes(metric, q, load(slots.points, slot), scratch.scores[i, j], gain)
+        _add(slots, slot, by_c, gain)
+        by_q += more
+        summed += gain
+    store(scratch.by_queries, i, by_q)
+    scratch.true_gains[i] += summed
 
 
 @inlined

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner_kernels.compiling import inlined, kernel, version_of
+from joiner_kernels.copies import moved, own
 from joiner_kernels.round import learn
 from joiner_kernels.row import prefetch
 from joiner_kernels.sampling import CHANCES, Key, below, derive, draw
@@ -25,7 +26,7 @@ class Windows(NamedTuple):
     span: int  # tokens in a step
     stride: int  # spans from one step to the next; coprime to their number, so each comes once
     chances: Ids  # out of CHANCES, that subsampling keeps the word; a line's end comes first
-    noise: Ids
+    noise: Ids  # as seats, for `moved`
     links: Offsets  # JointAS's hyperlinks, in order: start, stop, entity
     entities: int  # the row of the first entity
     contexts: int
@@ -35,6 +36,8 @@ class Windows(NamedTuple):
     rate: Real
     scratch: Scratch
     line: Ids  # for each worker: the subsampled span, one window of it, and its targets
+    rows: Ids  # where the worker has the word vectors of `line`, and its context vectors
+    centres: Ids
     pair: Ids
     words: Ids
     targets: Ids
@@ -42,12 +45,10 @@ class Windows(NamedTuple):
 
 
 @version_of(learn, Windows)
-def _learn(text: Windows, space: Space, worker: int, step: int, key: Key, decay: Real) -> None:
-    _learn_span(text, space, worker, step, derive(key, step), text.rate * decay)
-
-
-@kernel
-def _learn_span(text: Windows, space: Space, worker: int, step: int, key: Key, rate: Real) -> None:
+def _learn_span(
+    text: Windows, space: Space, worker: int, step: int, run_key: Key, decay: Real
+) -> None:
+    key, rate = derive(run_key, step), text.rate * decay
     line, pair = text.line[worker], text.pair[worker]
     spans = (len(text.tokens) + text.span - 1) // text.span
     start = step % spans * text.stride % spans * text.span
@@ -78,24 +79,28 @@ def _learn_line(
     text: Windows, space: Space, worker: int, line: Ids, first: int, last: int, key: Key, rate: Real
 ) -> None:
     """Learn from the window around each of `line[first:last]`. A line's end lies on each side."""
-    words, scratch = text.words[worker], scratch_of(text.scratch, worker)
-    negatives = text.negatives
-    targets = text.targets[worker, : negatives + 1]
+    vectors, copies, negatives = space.vectors, space.copies, text.negatives
+    rows, centres, words = text.rows[worker], text.centres[worker], text.words[worker]
+    for i in range(len(line)):
+        rows[i] = own(copies, worker, line[i]) if line[i] >= 0 else -1
+    for i in range(first, last):
+        centres[i] = own(copies, worker, text.contexts + max(line[i], 0))
+
+    scratch, targets = scratch_of(text.scratch, worker), text.targets[worker, : negatives + 1]
     noise = text.noise[draw(text.noise, key, -1, (last - first + 1) * negatives) :]
     measured = last - first == 1
     for centre in range(first, last):
-        upcoming = (centre - first + 1) * negatives
-        for j in range(upcoming, upcoming + negatives):
-            prefetch(space.vectors, noise[j])
-        prefetch(space.vectors, text.contexts + max(line[centre + 1], 0))
-        prefetch(space.vectors, max(line[min(centre + text.window + 1, len(line) - 1)], 0))
+        drawn = noise[(centre - first) * negatives :]
+        for j in range(negatives):
+            targets[1 + j] = moved(copies, worker, drawn[j])
+            prefetch(vectors, moved(copies, worker, drawn[negatives + j]))
+        targets[0] = centres[centre]
+        prefetch(vectors, centres[centre + 1])
+        prefetch(vectors, max(rows[min(centre + text.window + 1, len(line) - 1)], 0))
 
-        size = _gather(line, centre, 1 + below(key, centre, text.window), words)
+        size = _gather(rows, centre, 1 + below(key, centre, text.window), words)
         if size == 0:
             continue
-        targets[0] = text.contexts + line[centre]
-        for j in range(negatives):
-            targets[1 + j] = noise[upcoming - negatives + j]
         learn_window(space, text.score, words[:size], targets, rate, scratch)
         if not measured:
             text.tally[worker, 0] += window_loss(scratch, size)

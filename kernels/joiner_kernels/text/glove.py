@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner_kernels.compiling import inlined, kernel, version_of
+from joiner_kernels.compiling import inlined, version_of
 from joiner_kernels.optimiser import ANY_LENGTH, Optimiser, climb
 from joiner_kernels.round import learn
 from joiner_kernels.row import dot, load, prefetch
@@ -34,12 +34,7 @@ class Cells(NamedTuple):
 
 
 @version_of(learn, Cells)
-def _learn(glove: Cells, space: Space, worker: int, step: int, key: Key, decay: Real) -> None:
-    _learn_span(glove, space, worker, step, decay)
-
-
-@kernel
-def _learn_span(glove: Cells, space: Space, worker: int, step: int, decay: Real) -> None:
+def _learn_span(glove: Cells, space: Space, worker: int, step: int, key: Key, decay: Real) -> None:
     spans = (len(glove.cells) + SPAN - 1) // SPAN
     cells = glove.cells[step % spans * glove.stride % spans * SPAN :][:SPAN]
     loss, count = np.float32(0), 0
