@@ -1,6 +1,6 @@
 """Link prediction on a run's held-out triples."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from joiner.arrays import Vectors
 from joiner.errors import JoinerError
 from joiner.graph import Graph
 from joiner.machine import usable_cpus
+from joiner.progress import Progress
 from joiner.run import Run
 from joiner.settings import Settings
 from joiner_eval.ranking import Ranks, rank, summarise
@@ -28,13 +29,18 @@ def make_scorer(settings: Settings, vectors: Mapping[str, Vectors]) -> Scorer:
 
 
 def rank_split(run: Run, split: str = "test", data: Path | None = None) -> Ranks:
-    return _rank(scorer_of(run), run.open_dataset(data).graph, split)
+    return _rank(scorer_of(run), run.open_dataset(data).graph, split, lambda _: None)
 
 
-def evaluate_links(run: Run, split: str = "test", data: Path | None = None) -> dict[str, Any]:
+def evaluate_links(
+    run: Run,
+    split: str = "test",
+    data: Path | None = None,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> dict[str, Any]:
     """Return raw and filtered figures. Triples with an entity that training never saw stay in."""
     scorer, graph = scorer_of(run), run.open_dataset(data).graph
-    ranks, triples = _rank(scorer, graph, split), getattr(graph, split)
+    ranks, triples = _rank(scorer, graph, split, on_progress), getattr(graph, split)
     figures = {
         name: {**summarise(both), "head": summarise(both[:, 0]), "tail": summarise(both[:, 1])}
         for name, both in (("filtered", ranks.filtered), ("raw", ranks.raw))
@@ -43,7 +49,9 @@ def evaluate_links(run: Run, split: str = "test", data: Path | None = None) -> d
     return {**figures, "triples": len(triples), "unseen": unseen}
 
 
-def _rank(scorer: Scorer, graph: Graph, split: str) -> Ranks:
+def _rank(
+    scorer: Scorer, graph: Graph, split: str, on_progress: Callable[[Progress], None]
+) -> Ranks:
     triples = getattr(graph, split)
     if not len(triples):
         other = "valid" if split == "test" else "test"
@@ -52,4 +60,9 @@ def _rank(scorer: Scorer, graph: Graph, split: str) -> Ranks:
             f"The dataset has no {split} triples. {instead} joiner preprocess with --{split}."
         )
     known = np.concatenate([graph.train, graph.valid, graph.test])
-    return rank(scorer, triples, known, usable_cpus())
+
+    def report(done: int) -> None:
+        on_progress(Progress("Ranking", done, len(triples), "triples"))
+
+    report(0)
+    return rank(scorer, triples, known, usable_cpus(), report)

@@ -1,4 +1,4 @@
-"""How far a job has got through its input files, counted in bytes as they are stored."""
+"""How far a job has got. Input files are counted in bytes, as they are stored."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 class Progress(NamedTuple):
     stage: str
-    done: int = 0  # bytes; 0 in a stage that reads no input
+    done: int = 0  # 0 in a stage that reads no input
     total: int | None = None  # None where an input is a pipe
+    unit: str = "bytes"
 
 
 class _Meter:

@@ -99,8 +99,11 @@ def similarity(run_path: Path | None, pairs: Path, encoding: str, as_json: bool)
 def links(run_path: Path | None, split: str, data: Path | None, as_json: bool) -> None:
     """Rank the heads and tails of held-out triples."""
     from joiner.links import evaluate_links
+    from joiner_cli.progress_display import watch_progress
 
-    result = evaluate_links(_open(run_path), split=split, data=data)
+    run = _open(run_path)
+    with watch_progress() as on_progress:
+        result = evaluate_links(run, split, data, on_progress)
     if as_json:
         show_json(result)
         return

@@ -122,7 +122,7 @@ def preprocess(
 
     from joiner.graph_settings import GraphSettings
     from joiner.preprocess import preprocess as build
-    from joiner_cli.reading_display import watch_reading
+    from joiner_cli.progress_display import watch_progress
 
     graph_settings = GraphSettings(
         language=language,
@@ -132,7 +132,7 @@ def preprocess(
         test_share=test_share,
         seed=seed,
     )
-    with watch_reading() as on_progress:
+    with watch_progress() as on_progress:
         dataset = build(
             data,
             text=text,

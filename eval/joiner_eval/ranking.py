@@ -1,5 +1,6 @@
 """Link prediction: rank each true head and tail among all entities. A tie takes the middle rank."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,8 +42,14 @@ class KnownAnswers:
         return triples[:, self._asked].astype(np.int64) * self._relations + triples[:, 1]
 
 
-def rank(scorer: Scorer, triples: Ids, known: Ids, workers: int) -> Ranks:
-    """Filtering removes the other answers that `known` holds."""
+def rank(
+    scorer: Scorer,
+    triples: Ids,
+    known: Ids,
+    workers: int,
+    on_progress: Callable[[int], None] = lambda _: None,
+) -> Ranks:
+    """Filtering removes the other answers that `known` holds. Progress is in triples done."""
     entities = len(scorer.entities)
     filters = [KnownAnswers(known, asked, len(scorer.relations)) for asked in (2, 0)]
     biases = table(-(-entities // TILE), TILE)
@@ -53,7 +60,7 @@ def rank(scorer: Scorer, triples: Ids, known: Ids, workers: int) -> Ranks:
     flat_scores = scores.view(np.float32)
     chunk = max(int(CHUNK_WORK * workers / scorer.entities.size), BLOCK * workers)
 
-    rivals = np.zeros((len(triples), 2, 2), np.float32)
+    rivals, done = np.zeros((len(triples), 2, 2), np.float32), 0
     for group in _groups(scorer, triples):
         points = scorer.points(triples[group[0], 1])
         tiles = _tiles(points)
@@ -75,6 +82,7 @@ def rank(scorer: Scorer, triples: Ids, known: Ids, workers: int) -> Ranks:
                     counts,
                 )
                 rivals[rows, side] = counts
+            on_progress(done := done + len(rows))
     raw = 1 + rivals[..., 0].astype(np.float64)
     return Ranks(raw, raw - rivals[..., 1])
 

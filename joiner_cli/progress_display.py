@@ -1,4 +1,4 @@
-"""Preprocessing's progress: a bar on a terminal, and a few plain lines anywhere else."""
+"""A long job's progress: a bar on a terminal, and a few plain lines anywhere else."""
 
 import sys
 import time
@@ -13,7 +13,7 @@ LONGEST_SILENCE = 60
 
 
 @contextmanager
-def watch_reading() -> Iterator[Callable[[Progress], None]]:
+def watch_progress() -> Iterator[Callable[[Progress], None]]:
     if not sys.stderr.isatty():
         yield Lines().show
         return
@@ -41,7 +41,7 @@ def watch_reading() -> Iterator[Callable[[Progress], None]]:
 
 
 class Lines:
-    """One line for each stage and each tenth of the input, and one a minute while reading."""
+    """One line for each stage and each tenth of it, and at least one a minute."""
 
     def __init__(self) -> None:
         self._started = self._spoken = time.monotonic()
@@ -60,7 +60,8 @@ class Lines:
 
 
 def describe(now: Progress) -> str:
+    size, unit = (1e6, "MB") if now.unit == "bytes" else (1, now.unit)
     if now.total:
         share = now.done / now.total
-        return f"{now.stage}: {share:.0%}, {now.done / 1e6:,.0f} of {now.total / 1e6:,.0f} MB"
-    return f"{now.stage}: {now.done / 1e6:,.0f} MB" if now.done else now.stage
+        return f"{now.stage}: {share:.0%}, {now.done / size:,.0f} of {now.total / size:,.0f} {unit}"
+    return f"{now.stage}: {now.done / size:,.0f} {unit}" if now.done else now.stage
