@@ -45,10 +45,10 @@ def test_the_page_has_a_place_for_every_section():
 
 
 def test_a_missed_target_is_marked():
-    rows = [text.speed("joiner", {"seconds": seconds}, {"seconds": 80}) for seconds in (10, 20)]
+    rows = [text.speed("joiner", {"seconds": seconds}, {"seconds": 150}) for seconds in (10, 20)]
     met, missed = render(Table(["a", "b", "c"], rows, {})).splitlines()[2:4]
-    assert met.endswith("| 8.0× as fast | 8× | yes |")
-    assert missed.endswith("| 4.0× as fast | 8× | **no** |")
+    assert met.endswith("| 15.0× as fast | 15× | yes |")
+    assert missed.endswith("| 7.5× as fast | 15× | **no** |")
 
 
 def test_gensim_gets_our_tokens_line_for_line(tmp_path):

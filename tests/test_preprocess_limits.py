@@ -13,7 +13,7 @@ from joiner.preprocess import preprocess
 from joiner.progress import Progress
 from joiner.text import corpus
 from joiner.text.workers import Workers
-from joiner_cli import reading_display
+from joiner_cli import progress_display
 
 
 def files_under(folder):
@@ -98,8 +98,8 @@ def test_workers_keep_order_and_hold_few_jobs():
 
 def test_a_log_gets_few_lines(monkeypatch, capsys):
     clock = iter(range(1000))
-    monkeypatch.setattr(reading_display.time, "monotonic", lambda: next(clock))
-    lines = reading_display.Lines()
+    monkeypatch.setattr(progress_display.time, "monotonic", lambda: next(clock))
+    lines = progress_display.Lines()
     for megabytes in range(1, 201):
         lines.show(Progress("Reading", megabytes * 10**6, 200 * 10**6))
     monkeypatch.undo()

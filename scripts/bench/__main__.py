@@ -7,12 +7,14 @@ from pathlib import Path
 import click
 
 from scripts.bench import (
+    builds,
     configs,
     coupling,
     dump,
     graph,
     joint,
     jointspace,
+    limits,
     links,
     memory,
     models,
@@ -20,8 +22,10 @@ from scripts.bench import (
     preprocess,
     queries,
     relations,
+    scale,
     startup,
     text,
+    threads,
     unattended,
     unseen,
 )
@@ -32,6 +36,11 @@ from scripts.bench.workbench import Workbench
 SECTIONS = {
     "text": text.measure,
     "graph": graph.measure,
+    "builds": builds.measure,
+    "limits": limits.measure,
+    "threads": threads.speed,
+    "workers": threads.quality,
+    "scale": scale.measure,
     "joint": joint.measure,
     "unseen": unseen.measure,
     "coupling": coupling.measure,

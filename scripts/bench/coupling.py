@@ -1,10 +1,6 @@
 """That the coupling acts, and what it costs, on the standard set."""
 
-import time
-
-from joiner.dataset import Dataset
-from joiner.run import Run
-from joiner.training.model import Model
+from scripts.bench.rounds import start_model, time_in_turn
 from scripts.bench.table import Row, Table
 from scripts.bench.workbench import BETA, Training, Workbench
 from scripts.command import Figures, joiner
@@ -12,7 +8,8 @@ from scripts.command import Figures, joiner
 
 def measure(bench: Workbench) -> Table:
     apart, coupled = (_score(bench, training) for training in (bench.apart, bench.coupled))
-    apart["rounds_seconds"], coupled["rounds_seconds"] = _time_rounds(bench)
+    models = [start_model("joiner", bench.with_phrases, bench.folder, beta=b) for b in (0, BETA)]
+    apart["rounds_seconds"], coupled["rounds_seconds"] = time_in_turn(models, share=1 / 3)
     rows = [row(apart, coupled) for row in (alignment, added_time, whole_time)]
     columns = ["`--beta 0`", f"`--beta {BETA}`", "Difference"]
     return Table(columns, rows, {"apart": apart, "coupled": coupled})
@@ -32,26 +29,10 @@ def alignment(apart: Figures, coupled: Figures) -> Row:
     )
 
 
-def _time_rounds(bench: Workbench) -> list[float]:
-    """Take a round of each model in turn, so that the machine's ups and downs fall on both."""
-    dataset, models = Dataset.open(bench.with_phrases), []
-    for training in bench.apart, bench.coupled:
-        run = Run.open(training.run)
-        models.append(Model(run.manifest.settings, dataset, run.anchors, bench.folder))
-        models[-1].load_kernels()
-    seconds = [0.0, 0.0]
-    for number in range(0, models[0].rounds, 3):
-        for place, model in enumerate(models):
-            started = time.perf_counter()
-            model.run_round(number)
-            seconds[place] += time.perf_counter() - started
-    return seconds
-
-
 def added_time(apart: Figures, coupled: Figures) -> Row:
     off, on = apart["rounds_seconds"], coupled["rounds_seconds"]
     cells = [f"{off:.2f} s", f"{on:.2f} s", f"{on / off - 1:+.1%}"]
-    return Row("Time for a third of the rounds", cells, "+5% at most", on <= 1.05 * off)
+    return Row("Time in rounds", cells, "+5% at most", on <= 1.05 * off)
 
 
 def whole_time(apart: Figures, coupled: Figures) -> Row:

@@ -5,6 +5,7 @@ from scripts.bench.table import Row, Table
 from scripts.bench.workbench import BRIEF_GRAPH, Workbench
 from scripts.command import Figures
 
+TARGET = 30  # times PyKEEN's speed
 DIM = 100
 NEGATIVES = 10
 EPOCHS = 60
@@ -33,4 +34,4 @@ def measure(bench: Workbench) -> Table:
 def speed(what: str, ours: Figures, peer: Figures) -> Row:
     our, their = (side["triples"] / side["seconds"] for side in (ours, peer))
     cells = [f"{our:,.0f}", f"{their:,.0f}", f"{our / their:.1f}× as fast"]
-    return Row(what, cells, "15×", our / their >= 15)
+    return Row(what, cells, f"{TARGET}×", our / their >= TARGET)

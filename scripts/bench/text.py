@@ -10,6 +10,7 @@ from scripts.bench.table import Row, Table
 from scripts.bench.workbench import BRIEF_TEXT, Workbench
 from scripts.command import Figures
 
+TARGET = 15  # times gensim's speed
 SETTINGS = {"dim": 100, "window": 5, "negatives": 10, "sample": 1e-3, "epochs": 3}
 
 
@@ -44,7 +45,7 @@ def _score_in_copy(bench: Workbench, run: Path, saved: Path) -> dict[str, Figure
 def speed(model: str, ours: Figures, peer: Figures) -> Row:
     ratio = peer["seconds"] / ours["seconds"]
     cells = [f"{ours['seconds']:.1f} s", f"{peer['seconds']:.1f} s", f"{ratio:.1f}× as fast"]
-    return Row(f"`{model}`: training time", cells, "8×", ratio >= 8)
+    return Row(f"`{model}`: training time", cells, f"{TARGET}×", ratio >= TARGET)
 
 
 def accuracy(model: str, ours: Figures, peer: Figures) -> Row:

@@ -102,12 +102,14 @@ class Workbench:
         timing = self.time(*args, "--overwrite", "--json")
         return Training(run, json.loads(timing.output), timing)
 
-    def score(self, name: str, dataset: Path, *flags: object) -> Figures:
+    def score(self, name: str, dataset: Path, *flags: object, threads: int = THREADS) -> Figures:
         """Train once, and score each side that the run has. Its time may include compiling."""
         run = self.folder / "runs" / name
-        args = ("train", *flags, "--threads", THREADS, "--data", dataset, "--out", run)
-        scores = {"seconds": joiner(*args, "--overwrite")["seconds"]}
-        sides = Run.open(run).manifest.settings
+        args = ("train", *flags, "--threads", threads, "--data", dataset, "--out", run)
+        return {"seconds": joiner(*args, "--overwrite")["seconds"], **self.scores_of(run)}
+
+    def scores_of(self, run: Path) -> Figures:
+        scores, sides = {}, Run.open(run).manifest.settings
         if sides.text:
             analogy = self.analogy(run)
             scores["analogy"] = analogy["accuracy"]
