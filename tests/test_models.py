@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from formulas import brute_force_ranks
-from planted import fit, having
+from planted import fit, having, start
 
 from joiner.evaluate import evaluate_alignment
 from joiner.graph import no_triples
@@ -77,6 +77,14 @@ def test_other_pairs_couple_into_one_space(world, tmp_path, flags):
     gaps = words[run.anchors.words] - entities[run.anchors.entities]
     assert np.linalg.norm(gaps) < 0.2 * np.linalg.norm(words)
     assert evaluate_links(run)["filtered"]["hits@10"] > 0.9
+
+
+def test_score_coupling_keeps_the_biases_that_it_trained_with(world):
+    model = start("joiner", world, None, {"coupling": "score", "beta": 0.5})
+    expected = model.vectors()
+    for name, array in model.vectors(last=True).items():
+        np.testing.assert_array_equal(array, expected[name])
+    assert expected["entity_biases"].any()
 
 
 def test_name_samples_let_a_word_stand_in_for_its_entity(world, tmp_path):

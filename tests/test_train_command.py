@@ -61,7 +61,7 @@ def test_nothing_is_overwritten_unasked(joiner, train):
 
 
 @pytest.mark.parametrize(
-    "flags", [("--coupling=score", "--beta=1e5"), ("--set=graph.optimiser=sgd",)]
+    "flags", [("--coupling=score", "--beta=1e5"), ("--coupling=score", "--set=graph.optimiser=sgd")]
 )
 def test_a_run_that_diverges_saves_nothing(joiner, train, flags):
     assert "diverged" in train(*flags, "--out", "run", status=1).stderr

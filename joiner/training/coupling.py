@@ -35,8 +35,8 @@ def make_space(settings: Settings, anchors: Anchors, layout: Layout, copies: Cop
         partners[layout.rows("contexts", anchors.words)] = layout.rows("entities", anchors.entities)
         tied = np.flatnonzero(partners[copies.originals] != copies.originals)
         partners = np.append(partners, np.arange(len(partners), len(vectors), dtype=np.int32))
-        for first in range(copies.first, len(vectors) - copies.stride + 1, max(copies.stride, 1)):
-            partners[first + tied] = partners[copies.originals[tied]]
+        firsts = copies.first + copies.stride * np.arange(int(settings.threads))
+        partners[firsts[:, None] + tied] = partners[copies.originals[tied]]
     return Space(vectors, aligned(len(vectors)), partners, np.float32(beta), copies)
 
 

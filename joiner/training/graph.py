@@ -1,5 +1,7 @@
 """Prepare the graph objective. It sees the training triples alone."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from joiner.arrays import Counts, Ids
@@ -74,24 +76,19 @@ def graph_side(
     count = len(triples) * int(graph.epochs)
     contests = [graph.negatives, graph.negatives, graph.relation_negatives]
     scores = count * sum(size + 1 for size in contests if size)
-    return Side(batches, count, scores, writes=_writes(batches, int(graph.epochs)))
+    return Side(batches, count, scores, writes=list(_writes(batches, int(graph.epochs))))
 
 
-def _writes(batches: Batches, epochs: int) -> list[tuple[Ids, Counts]]:
-    entities, relations = (np.unique(kind.noise) for kind in (batches.entities, batches.relations))
-    counts = np.bincount(batches.triples[:, ::2].ravel(), minlength=entities[-1] + 1)[entities]
-    counts += len(batches.bounds) * batches.entities.negatives // len(entities)
-    steps = np.bincount(
-        relations.searchsorted(batches.triples[batches.bounds[:, 0], 1]), minlength=len(relations)
-    )
-    steps += len(batches.bounds) * batches.relations.negatives // len(relations)
-    return [
-        *((entities + extra, counts * epochs) for extra in {0, batches.entities.extra}),
-        *(
-            (relations + extra, steps * epochs)
-            for extra in {0, batches.relations.extra, batches.inverse}
-        ),
-    ]
+def _writes(batches: Batches, epochs: int) -> Iterator[tuple[Ids, Counts]]:
+    """A row is written as a part of a batch's triples, and as a negative."""
+    ends, relations = batches.triples[:, ::2].ravel(), batches.triples[batches.bounds[:, 0], 1]
+    kinds = (batches.entities, ends, 0), (batches.relations, relations, batches.inverse)
+    for kind, used, inverse in kinds:
+        rows = np.unique(kind.noise)
+        counts = np.bincount(used, minlength=rows[-1] + 1)[rows]
+        counts += len(batches.bounds) * kind.negatives // len(rows)
+        for offset in {0, kind.extra, inverse}:
+            yield rows + offset, counts * epochs
 
 
 def _start(

@@ -11,18 +11,15 @@ from joiner_kernels.tables import padded
 RUNTIME = 250_000_000  # bytes: Python, NumPy and Numba
 PER_KEY = 250  # its text, its names and its share of a pool of negatives
 PER_TRIPLE = 64  # at the peak of sorting them into batches
-DESCRIPTIONS = 150_000_000  # at most, for the words around mentions and the map fitted on them
+PER_DESCRIPTION, ALL_DESCRIPTIONS = 7500, 150_000_000  # the words around mentions, and their map
 
 
 def estimate_memory(settings: Settings, sizes: Sizes) -> int:
     """Return the bytes that training needs, the mapped corpus aside."""
     text, graph, row = settings.text, settings.graph, 4 * padded(settings.dim)
     rows = sum(row_counts(settings, sizes).values())
-    needed = (
-        RUNTIME
-        + (rows + copy_rows(settings, rows)) * (row + 12)
-        + PER_KEY * (sizes.words + sizes.entities)
-    )
+    needed = RUNTIME + PER_KEY * (sizes.words + sizes.entities)
+    needed += (rows + copy_rows(settings, rows)) * (row + 12)
     if text:
         needed += text.memory * 10**6 * (text.model == "glove")
     if graph:
@@ -30,7 +27,7 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
         slots = graph.negatives + graph.relation_negatives + 3 * graph.batch
         needed += int(settings.threads) * slots * (2 * row + 8 * graph.batch)
         if graph.prior and text:
-            needed += DESCRIPTIONS * min(sizes.entities, 20_000) // 20_000
+            needed += min(PER_DESCRIPTION * sizes.entities, ALL_DESCRIPTIONS)
         if graph.validate_every:  # ranking lays the entities out anew; patience keeps a copy
             needed += 2 * sizes.entities * row + rows * row * bool(graph.patience)
             needed += sizes.words * row * bool(text)

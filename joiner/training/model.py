@@ -116,14 +116,14 @@ class Model:
         """Return the arrays that a run keeps. The `last` time, they may spoil the table."""
         layout, text, graph = self.layout, self.settings.text, self.settings.graph
         vectors = {kind: layout[kind] for kind in layout.counts if kind not in WORKING_ROWS}
+        if beta_of(self.settings, "score"):
+            vectors["entity_biases"] = anchor_biases(self.settings, self.anchors, layout)
         if text:
             words = vectors["words"] = layout["words"] if last else layout["words"].copy()
             if text.vectors == "mean":
                 words += layout["contexts"]
                 words /= 2
             words /= np.float32(word_scale(self.settings))
-        if beta_of(self.settings, "score"):
-            vectors["entity_biases"] = anchor_biases(self.settings, self.anchors, layout)
         if graph and graph.popularity:
             biases = (graph.popularity * np.log1p(self._degrees)).astype(np.float32)
             vectors["entity_biases"] = biases + vectors.get("entity_biases", np.float32(0))

@@ -65,18 +65,13 @@ class Guesser:
     def _lean_to_words(self) -> None:
         """The map knows what kind of thing a word names. This adds which one."""
         layout, anchors = self._layout, self._anchors
-        share = (
-            self._beta / (self._beta + HALFWAY) / np.bincount(anchors.entities)[anchors.entities]
-        )
-        guesses, share = layout["guesses"], share.astype(np.float32)
-        guesses[:] *= 1 - np.bincount(anchors.entities, share, len(guesses))[:, None].astype(
-            np.float32
-        )
+        guesses, lean = layout["guesses"], self._beta / (self._beta + HALFWAY)
+        word_counts = np.bincount(anchors.entities, minlength=len(guesses)).astype(np.float32)
+        guesses *= 1 - lean * np.sign(word_counts)[:, None]
         for some in np.array_split(np.arange(len(anchors)), -(-len(anchors) // BLOCK)):
-            words = layout["words"][anchors.words[some]] + layout["contexts"][anchors.words[some]]
-            np.add.at(
-                guesses, anchors.entities[some], share[some, None] / (2 * self._scale) * words
-            )
+            rows, entities = anchors.words[some], anchors.entities[some]
+            words = (layout["words"][rows] + layout["contexts"][rows]) / (2 * self._scale)
+            np.add.at(guesses, entities, lean / word_counts[entities, None] * words)
 
     def _fit(self, targets: Vectors) -> tuple[Vectors, Vectors]:
         """Return the mean description, and the map from a departure from it."""
