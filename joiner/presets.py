@@ -61,7 +61,7 @@ PRESETS: dict[str, Layer] = {
         },
         "coupling": {
             "scale": 4.5,
-            "word_pull": 0.35,
+            "word_pull": 0.18,
             "entity_pull": 0.5,
             "doubt": 10.0,
             "word_fade": 0.5,

@@ -36,5 +36,5 @@ def added_time(apart: Figures, coupled: Figures) -> Row:
 
 
 def whole_time(apart: Figures, coupled: Figures) -> Row:
-    off, on = apart["seconds"], coupled["seconds"]
-    return Row("The whole run", [f"{off:.0f} s", f"{on:.0f} s", ""], "300 s at most", on <= 300)
+    seconds = coupled["seconds"]
+    return Row("The whole run", ["", f"{seconds:.0f} s", ""], "300 s at most", seconds <= 300)
