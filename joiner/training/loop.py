@@ -111,7 +111,7 @@ def _complete(
 ) -> None:
     started, settings, scratch = time.monotonic(), run.manifest.settings, run.path / "scratch"
     check_memory(settings, dataset.manifest.sizes)
-    watcher.start(settings, len(run.anchors))
+    watcher.start(replace(settings, threads=min(int(settings.threads), threads)), len(run.anchors))
     for leftover in run.path.glob(".*.draft-*"):  # of a job that was killed
         leftover.unlink()
     shutil.rmtree(scratch, ignore_errors=True)
