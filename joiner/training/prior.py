@@ -1,7 +1,7 @@
 """A guess at each entity that needs none of its triples. Training holds the entity near it."""
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from joiner.anchors import Anchors
 from joiner.arrays import Counts, Vectors
@@ -40,6 +40,7 @@ class Guesser:
     ) -> None:
         self._layout, self._anchors, self._scale = layout, anchors, word_scale(settings)
         self._beta = beta = beta_of(settings, "term")
+        self._blas = ThreadpoolController().select(user_api="blas")
         degrees = dataset.graph.degrees
         self._bags = describe_entities(dataset, anchors) if beta and len(anchors) else ()
         known, self._unknown = np.flatnonzero(degrees), degrees == 0
@@ -53,7 +54,7 @@ class Guesser:
     def revise(self) -> None:
         entities, guesses = self._layout["entities"], self._layout["guesses"]
         examples = entities[self._examples]
-        with threadpool_limits(1, "blas"):  # its idle threads would spin through the next round
+        with self._blas.limit(limits=1):  # its idle threads would spin through the next round
             guesses[:] = centre = self._mean(examples)
             if self._bags:
                 usual, slopes = self._fit(examples - centre)
