@@ -1,5 +1,6 @@
 """PyKEEN on the triples of one of our datasets."""
 
+import ctypes
 import logging
 import time
 from pathlib import Path
@@ -17,6 +18,7 @@ from scripts.command import Figures
 TRAINING_BATCH = 1024
 RANKING_BATCHES = (2, 4, 8, 16, 32)
 TRIAL_TRIPLES = 96
+PART_TRIPLES = 500
 
 
 def pykeen_training(data: Path, name: str, dim: int, negatives: int) -> Figures:
@@ -63,7 +65,7 @@ def pykeen_ranking(path: Path, out: Path) -> Figures:
     run = Run.open(path)
     graph = run.open_dataset().graph
     model = _with_our_vectors(run, graph)
-    known = [_tensor(graph.train), _tensor(graph.valid)]  # PyKEEN adds the triples that it ranks
+    known = [_tensor(split) for split in (graph.train, graph.valid, graph.test)]
     evaluator = RankBasedEvaluator(metrics=["mrr"], add_defaults=False, clear_on_finalize=False)
 
     def rank(triples: Ids, batch: int) -> float:
@@ -76,9 +78,14 @@ def pykeen_ranking(path: Path, out: Path) -> Figures:
     trial = graph.test[:TRIAL_TRIPLES]
     rank(trial, RANKING_BATCHES[0])  # a warm-up
     batch = min(RANKING_BATCHES, key=lambda size: rank(trial, size))
-    seconds = rank(graph.test, batch)
-    sides = [np.concatenate(evaluator.ranks[side, "realistic"]) for side in ("head", "tail")]
-    np.save(out, np.column_stack(sides))
+    seconds, ranks = 0.0, []
+    for part in np.array_split(graph.test, -(-len(graph.test) // PART_TRIPLES)):
+        evaluator.clear()
+        ctypes.CDLL(None).malloc_trim(0)  # in one go, its heap grew past 24 GB
+        seconds += rank(part, batch)
+        sides = [np.concatenate(evaluator.ranks[side, "realistic"]) for side in ("head", "tail")]
+        ranks.append(np.column_stack(sides))
+    np.save(out, np.concatenate(ranks))
     return {"seconds": seconds, "batch": batch}
 
 
