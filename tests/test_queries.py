@@ -20,7 +20,8 @@ from joiner.run import Run
 
 @pytest.fixture(scope="module")
 def run(world, tmp_path_factory):
-    run = fit("joiner", world, tmp_path_factory.mktemp("asked") / "run")
+    tight = {"beta": 0.01}  # a topic's towns are nearly alike, and each must find its own word
+    run = fit("joiner", world, tmp_path_factory.mktemp("asked") / "run", tight)
     names = {
         "region 0": "São Tomé\tThe Isle",
         "region 1": "Springfield",
