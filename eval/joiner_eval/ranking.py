@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from joiner_eval.scorer import Scorer
 from joiner_kernels.graph.metrics import METRICS
-from joiner_kernels.ranking import BLOCK, TILE, count_rivals, score_blocks
+from joiner_kernels.ranking import BLOCK, GROUP, TILE, Candidates, count_rivals, score_tiles
 from joiner_kernels.tables import Floats, Ids, Offsets, Table, table
 
 CHUNK_WORK = 2e10  # multiply-adds between returns to Python, where Ctrl-C is heard
@@ -56,24 +56,23 @@ def rank(
     biases["row"].flat[entities:] = -3e38  # the padding beats nothing
     if scorer.entity_biases is not None:
         biases["row"].flat[:entities] = scorer.entity_biases
-    scores = table(workers, BLOCK, len(biases), TILE)
+    scores = table(workers, BLOCK + 1, 1, TILE)  # the last row holds the true scores
     flat_scores = scores.view(np.float32)
-    chunk = max(int(CHUNK_WORK * workers / scorer.entities.size), BLOCK * workers)
+    chunk = max(int(CHUNK_WORK / scorer.entities.size / BLOCK), 1) * BLOCK * workers
 
-    rivals, done = np.zeros((len(triples), 2, 2), np.float32), 0
+    rivals, done = np.zeros((len(triples), 2, 2)), 0
     for group in _groups(scorer, triples):
         points = scorer.points(triples[group[0], 1])
-        tiles = _tiles(points)
-        for rows in np.array_split(group, -(-len(group) // chunk)):
+        candidates = Candidates(_tiles(points), biases)
+        for rows in np.split(group, range(chunk, len(group), chunk)):
             some = triples[rows]
             for side, (asked, direction) in enumerate([(2, -1), (0, 1)]):
                 queries = scorer.queries(points[some[:, asked]], some[:, 1], direction)
-                counts = np.empty((len(rows), 2), np.float32)
+                counts = np.zeros((len(rows), 2))
                 count_rivals(
                     METRICS[scorer.metric],
-                    np.pad(queries, [(0, -len(rows) % BLOCK), (0, 0)]),
-                    tiles,
-                    biases,
+                    _whole_groups(queries),
+                    candidates,
                     np.ascontiguousarray(some[:, 2 - asked]),
                     filters[side].answers,
                     filters[side].spans(some),
@@ -83,17 +82,21 @@ def rank(
                 )
                 rivals[rows, side] = counts
             on_progress(done := done + len(rows))
-    raw = 1 + rivals[..., 0].astype(np.float64)
+    raw = 1 + rivals[..., 0]
     return Ranks(raw, raw - rivals[..., 1])
 
 
 def score_all(metric: str, queries: Floats, candidates: Floats) -> Floats:
     """Return a row of scores for each query. It takes one thread, so any thread may call it."""
     tiles = _tiles(candidates)
-    padded = np.pad(queries, [(0, -len(queries) % BLOCK), (0, 0)])
+    padded = _whole_groups(queries)
     scores = table(len(padded), len(tiles), TILE)
-    score_blocks(METRICS[metric], padded, tiles, table(len(tiles), TILE), scores)
+    score_tiles(METRICS[metric], padded, Candidates(tiles, table(len(tiles), TILE)), scores)
     return scores.view(np.float32)[: len(queries), : len(candidates)]
+
+
+def _whole_groups(queries: Floats) -> Floats:
+    return np.pad(queries, [(0, -len(queries) % GROUP), (0, 0)])
 
 
 def _groups(scorer: Scorer, triples: Ids) -> list[Offsets]:

@@ -75,7 +75,7 @@ class Model:
             graph=self.graph.objective,
             springs=make_springs(settings, anchors, degrees, layout, scores / self.rounds),
             leashes=make_leashes(settings.graph, degrees, layout, self.rounds),
-            turns=max(self.text.objective.steps, 16 * self.rounds * workers),
+            turns=max(self.text.objective.steps, 64 * self.rounds * workers),
             seed=settings.seed,
         )
 

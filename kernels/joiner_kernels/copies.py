@@ -25,7 +25,7 @@ class Copies(NamedTuple):
 @inlined
 def own(copies: Copies, worker: int, row: int) -> int:
     """Return where a worker reads and writes a row."""
-    return moved(copies, worker, copies.seats[row])
+    return moved(copies, worker, copies.seats[row]) if copies.stride else row
 
 
 @inlined

@@ -12,8 +12,11 @@ from joiner_kernels.pulls import Leashes, Springs, draw_to_guesses, draw_togethe
 from joiner_kernels.sampling import Key, derive
 from joiner_kernels.scalars import Real
 from joiner_kernels.space import Space
+from joiner_kernels.tables import Offsets
+from joiner_kernels.tickets import take_ticket
 
 LAST_RATE = 1e-4  # of the first rate
+GREED = 1.5  # even shares of a round that one worker may take; its copies go stale meanwhile
 PULL, LEARN, MERGE = range(3)
 
 Spread = Callable[[Callable[[int], None], range], Iterable[None]]
@@ -47,14 +50,17 @@ def run_round(job: Job, first: int, last: int, workers: int, spread: Spread = ma
 
     With `prange` in place of a pool, Numba would compile every kernel four times over.
     """
-    work = compiled_for(_work, job, PULL, first, last, workers, 0)
+    next_turn = np.array([first], np.int64)
+    work = compiled_for(_work, job, PULL, first, last, next_turn, workers, 0)
     for phase in (PULL, LEARN, MERGE) if first < last else ():
-        for _ in spread(partial(work, job, phase, first, last, workers), range(workers)):
+        for _ in spread(partial(work, job, phase, first, last, next_turn, workers), range(workers)):
             pass  # every worker ends a phase before any starts the next
 
 
 @serial_entry
-def _work(job: Job, phase: int, first: int, last: int, workers: int, worker: int) -> None:
+def _work(
+    job: Job, phase: int, first: int, last: int, next_turn: Offsets, workers: int, worker: int
+) -> None:
     vectors, squares, copies = job.space.vectors, job.space.squares, job.space.copies
     if phase == PULL:
         start, stop = _share(0, len(job.leashes.pulls), worker, workers)
@@ -64,8 +70,10 @@ def _work(job: Job, phase: int, first: int, last: int, workers: int, worker: int
     elif phase == LEARN:
         take_copies(copies, vectors, squares, worker)
         text_key, graph_key = derive(job.seed, 0), derive(job.seed, 1)
-        start, stop = _share(first, last, worker, workers)
-        for turn in range(start, stop):
+        for _ in range(int(GREED * (last - first) / workers) + 1):
+            turn = take_ticket(next_turn)
+            if turn >= last:
+                break
             decay = np.float32(max(1 - turn / job.turns, LAST_RATE))
             for step in _steps(job.text.steps, turn, job.turns):
                 learn(job.text, job.space, worker, step, text_key, decay)

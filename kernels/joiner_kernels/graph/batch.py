@@ -143,10 +143,7 @@ def _scatter(
     r_extra, by_r_extra = load(vectors, r_extra_row), zero(vectors)
     first_head = graph.places[0, 0]
     for slot in range(OWN + relations.negatives, used):
-        upcoming = graph.upcoming[worker, slot]  # one at a time: a burst would stall the core
-        prefetch(vectors, own(copies, worker, upcoming))
-        if entities.extra:
-            prefetch(vectors, own(copies, worker, upcoming + entities.extra))
+        _fetch(space, worker, graph.upcoming[worker, slot], entities)  # a burst would stall
         row = own(copies, worker, rows[slot])
         extra_row = own(copies, worker, rows[slot] + entities.extra)
         e, e_extra = load(vectors, row), load(vectors, extra_row)
@@ -166,7 +163,17 @@ def _scatter(
         r = load(slots.points, slot)
         store(slots.slopes, slot, load(slots.slopes, slot) - penalty * abs(r) * r)
     for slot in range(OWN + relations.negatives):
+        _fetch(space, worker, graph.upcoming[worker, slot], relations)
         row = own(copies, worker, rows[slot])
         climb(optimiser, space, row, load(slots.slopes, slot), decay, relations.lengths)
     if relations.extra:
         climb(optimiser, space, r_extra_row, by_r_extra, decay, relations.extra_lengths)
+
+
+@inlined
+def _fetch(space: Space, worker: int, row: int, kind: Kind) -> None:
+    """Sixteen rows' squares share a cache line, so another core has often written it last."""
+    for offset in range(0, kind.extra + 1, max(kind.extra, 1)):
+        seat = own(space.copies, worker, row + offset)
+        prefetch(space.vectors, seat)
+        prefetch(space.squares, seat)
