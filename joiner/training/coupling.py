@@ -12,6 +12,7 @@ from joiner_kernels.space import Space
 from joiner_kernels.tables import aligned
 
 PULL_RATE = 0.05  # the penalty's own learning rate, so that β means the same beside any model
+FEWEST_SCORES = 1.2e6  # that the word of a wholly trusted entity is weighted by
 
 
 def word_scale(settings: Settings) -> float:
@@ -41,25 +42,33 @@ def make_space(settings: Settings, anchors: Anchors, layout: Layout, copies: Cop
 
 
 def make_springs(
-    settings: Settings, anchors: Anchors, degrees: Counts, layout: Layout, scores: float
+    settings: Settings,
+    anchors: Anchors,
+    degrees: Counts,
+    layout: Layout,
+    scores: float,
+    rounds: int,
 ) -> Springs:
-    """Under `term`, the anchors share a weight of β for each of the `scores` in a round."""
+    """Under `term`, the anchors share a weight of β for each of the run's `scores`."""
     beta, coupling = beta_of(settings, "term"), settings.coupling
     if not (coupling and beta and len(anchors)):
         rows, pulls = np.empty(0, np.int32), np.empty(0, np.float32)
         return Springs(rows, rows, rows, pulls, pulls, 1.0, np.float32(1))
-    pull = PULL_RATE * beta * scores / len(anchors)
-    trust, graph_trust = np.ones(len(anchors)), 1.0
+    on_word = on_entity = np.full(len(anchors), scores / len(anchors))
     if doubt := coupling.doubt:
         # An entity in few triples has little to teach its word, and less if its neighbours are so.
         triples, usual = degrees[anchors.entities], degrees[degrees > 0].mean()
         trust, graph_trust = triples / (triples + doubt), usual / (usual + 2 * doubt)
+        on_entity = on_entity * trust
+        # The graph holds a well-known entity fast, so its word must come to it, in any job.
+        on_word = np.maximum(on_entity * graph_trust, FEWEST_SCORES * trust**3)
+    pull = PULL_RATE * beta / rounds
     return Springs(
         words=layout.rows("words", anchors.words),
         contexts=layout.rows("contexts", anchors.words),
         entities=layout.rows("entities", anchors.entities),
-        word_pulls=(coupling.word_pull * pull * trust * graph_trust).astype(np.float32),
-        entity_pulls=(coupling.entity_pull * pull * trust).astype(np.float32),
+        word_pulls=(coupling.word_pull * pull * on_word).astype(np.float32),
+        entity_pulls=(coupling.entity_pull * pull * on_entity).astype(np.float32),
         word_fade=coupling.word_fade,
         scale=np.float32(word_scale(settings)),
     )

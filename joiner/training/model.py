@@ -73,7 +73,7 @@ class Model:
             space=make_space(settings, anchors, layout, copies),
             text=self.text.objective,
             graph=self.graph.objective,
-            springs=make_springs(settings, anchors, degrees, layout, scores / self.rounds),
+            springs=make_springs(settings, anchors, degrees, layout, scores, self.rounds),
             leashes=make_leashes(settings.graph, degrees, layout, self.rounds),
             turns=max(self.text.objective.steps, 64 * self.rounds * workers),
             seed=settings.seed,
