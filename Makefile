@@ -4,13 +4,14 @@ VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: help demo test lint bench lock
+.PHONY: help demo test lint bench reproduce lock
 
 help:
 	@echo "make demo                 train on WordNet and show the results"
 	@echo "make test [ARGS=...]      run the tests"
 	@echo "make lint                 check style, types and imports"
 	@echo "make bench DATA=folder    measure against gensim and PyKEEN; ONLY=text runs one section"
+	@echo "make reproduce            the paper's tables and figures; DATASET=folder for your own data"
 	@echo "make lock [ARGS=-U]       pin the dependencies of pyproject.toml in requirements/"
 
 demo: $(VENV)/demo.stamp
@@ -27,6 +28,11 @@ lint: $(VENV)/dev.stamp
 
 bench: $(VENV)/bench.stamp
 	$(BIN)/python -m scripts.bench "$(DATA)" $(addprefix --only ,$(ONLY)) $(ARGS)
+
+reproduce: $(VENV)/dev.stamp
+	@$(BIN)/python -m scripts.reproduce $(if $(DATASET),--dataset "$(DATASET)",--standard "$(DATA)") \
+		$(addprefix --questions ,$(QUESTIONS)) $(addprefix --sentences ,$(SENTENCES)) \
+		$(if $(OUT),--out "$(OUT)") $(ARGS)
 
 # The groups share one environment, so the others take the versions that dev has.
 COMPILE = $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \

@@ -47,9 +47,13 @@ def cli() -> None:
 
 
 def main() -> None:
+    run_command(cli, "joiner")
+
+
+def run_command(command: click.Command, name: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so drafts are removed
     try:
-        cli(prog_name="joiner")
+        command(prog_name=name)
     except JoinerError as error:
         log(f"Error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -9,7 +9,8 @@ import pytest
 from scripts.bench import links, memory, text, timing
 from scripts.bench.__main__ import SECTIONS
 from scripts.bench.peer_gensim import write_corpus
-from scripts.bench.table import Table, render, replace_section
+from scripts.bench.table import Table, render
+from scripts.markdown import replace_section
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -34,7 +34,7 @@ def settings_by_model(
         raise UsageError(f"{own[strays[0]]} holds settings for {strays[0]}, which is not swept.")
 
     given = {name: value for name, value in shared.items() if name not in flags} | dict(flags)
-    used = {model: _used_by(model, own.get(model), given) for model in models}
+    used = {model: used_by(model, own.get(model), given) for model in models}
     for name, value in given.items():
         if not any(name in chosen for chosen in used.values()):
             source = choice_of(name, value).source
@@ -74,7 +74,9 @@ def _keys(name: str) -> set[str]:
     return set(SHORT_NAMES.get(name, [name]))
 
 
-def _used_by(model: str, config: Path | None, flags: Flags) -> dict[str, Any]:
+def used_by(model: str, config: Path | None, flags: Flags) -> dict[str, Any]:
+    """Return those of the flags that have an effect on a model."""
+
     def used(settings: Settings) -> dict[str, Any]:
         idle = ignored_keys(settings) | {part for part in PARTS if not getattr(settings, part)}
         if model != "joiner":  # these would make it another model

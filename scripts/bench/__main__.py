@@ -29,9 +29,10 @@ from scripts.bench import (
     unattended,
     unseen,
 )
-from scripts.bench.table import describe_machine, render, replace_section
-from scripts.bench.timing import limit_threads
+from scripts.bench.table import render
+from scripts.bench.timing import THREADS, limit_threads
 from scripts.bench.workbench import Workbench
+from scripts.markdown import describe_machine, replace_section
 
 SECTIONS = {
     "text": text.measure,
@@ -58,7 +59,6 @@ SECTIONS = {
     "rivals": pairs.rivals,
     "pairs": pairs.measure,
     "tuned": configs.tuned,
-    "paper": configs.paper,
 }
 
 FILE = click.Path(path_type=Path, dir_okay=False)
@@ -76,9 +76,9 @@ FOLDER = click.Path(path_type=Path, file_okay=False)
 def main(data: Path, only: tuple[str, ...], page: Path, work: Path, repeat_under: float) -> None:
     """Measure joiner and its peers on the benchmark data in the folder DATA."""
     bench = Workbench(data, work, repeat_under, Path("configs"))
-    if missing := bench.missing_inputs():
+    if missing := bench.files.missing(bench.questions):
         raise click.UsageError(
-            f"There is no {missing[0]}.\n"
+            f"There is no {missing}.\n"
             "Run make bench DATA=folder, with the layout that docs/benchmarks.md gives."
         )
     for folder in (work, page.parent):
@@ -89,10 +89,10 @@ def main(data: Path, only: tuple[str, ...], page: Path, work: Path, repeat_under
 
     for name in only or SECTIONS:
         table = SECTIONS[name](bench)
-        raw = {"machine": describe_machine(table.peers), **table.figures}
+        raw = {"machine": describe_machine(THREADS, table.peers), **table.figures}
         (work / f"{name}.json").write_text(json.dumps(raw, indent=2) + "\n", encoding="utf-8")
         body = render(table)
-        page.write_text(replace_section(page.read_text("utf-8"), name, body), encoding="utf-8")
+        page.write_text(replace_section(page.read_text("utf-8"), f"bench:{name}", body), "utf-8")
         print(f"\n## {name}\n\n{body}\n", flush=True)
 
 

@@ -18,7 +18,7 @@ TEXT_EPOCHS = 12
 
 
 def measure(bench: Workbench) -> Table:
-    part = sorted(bench.text_inputs["--text"].iterdir())[0]
+    part = sorted(bench.files.text["--text"].iterdir())[0]
     corpus = bench.preprocess("part", {"--text": part}, "--no-phrases")
     rows, figures, peers = [], {}, {}
     for build, (dim, variables) in BUILDS.items():

@@ -14,8 +14,8 @@ SIMILARITY = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
 
 def measure(bench: Workbench) -> Table:
     # With every entity kept, the words are the same, and so are their figures at β = 0.
-    thin = bench.graph_inputs | {"--triples": _tenth(bench)}
-    thin_joint = bench.preprocess("tenth", bench.text_inputs | thin, "--keep-named")
+    thin = bench.files.graph | {"--triples": _tenth(bench)}
+    thin_joint = bench.preprocess("tenth", bench.files.text | thin, "--keep-named")
     thin_apart = bench.preprocess("tenth-alone", thin, "--keep-named")
     trials = [
         {
@@ -30,7 +30,7 @@ def measure(bench: Workbench) -> Table:
 
 
 def _tenth(bench: Workbench) -> Path:
-    lines = bench.graph_inputs["--triples"].read_text("utf-8").splitlines(keepends=True)
+    lines = bench.files.graph["--triples"].read_text("utf-8").splitlines(keepends=True)
     path = bench.folder / "tenth.tsv"
     path.write_text("".join(np.random.default_rng(1).permutation(lines)[::10]), "utf-8")
     return path

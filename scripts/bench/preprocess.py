@@ -25,9 +25,9 @@ BUDGET = 2e9  # bytes
 def measure(bench: Workbench) -> Table:
     folder = bench.folder / "preprocess"
     folder.mkdir(exist_ok=True)
-    inputs = bench.text_inputs | bench.graph_inputs
+    inputs = bench.files.text | bench.files.graph
     standard = _preprocess(folder, *(part for pair in inputs.items() for part in pair))
-    files = expand([bench.text_inputs["--text"]])
+    files = expand([bench.files.text["--text"]])
     peer = bench.peer(gensim_vocabulary, files)
 
     copies = write_copies(files[0], folder)

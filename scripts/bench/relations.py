@@ -8,7 +8,7 @@ SPLITS = 5
 
 
 def measure(bench: Workbench) -> Table:
-    files = [f"--sentences={bench.data / 'nyt10' / name}" for name in ("train.txt", "test.txt")]
+    files = [f"--sentences={path}" for path in bench.files.sentences]
     result = joiner("eval", "relations", bench.coupled.run, *files, "--splits", SPLITS)
     unlinked, paper = result["unlinked"], result["paper"]["combined"]
     rows = [

@@ -12,6 +12,7 @@ from pathlib import Path
 from joiner.run import Run
 from scripts.bench.timing import THREADS, Timing, time_median
 from scripts.command import Figures, announce, command_line, joiner
+from scripts.standard_set import StandardSet
 
 BETA = 0.001
 ANALOGY_WORDS = 30_000
@@ -36,47 +37,38 @@ class Workbench:
     configs: Path
 
     @property
+    def files(self) -> StandardSet:
+        return StandardSet(self.data)
+
+    @property
     def questions(self) -> Path:
-        return self.data / "words/questions-words.txt"
-
-    @property
-    def text_inputs(self) -> dict[str, Path]:
-        return {"--text": self.data / "enwiki"}
-
-    @property
-    def graph_inputs(self) -> dict[str, Path]:
-        files = {"--triples": "train", "--valid": "valid", "--test": "test", "--names": "names"}
-        return {flag: self.data / f"fb15k-237/{name}.tsv" for flag, name in files.items()}
-
-    def missing_inputs(self) -> list[Path]:
-        paths = [*self.text_inputs.values(), *self.graph_inputs.values(), self.questions]
-        return [path for path in paths if not path.exists()]
+        return self.files.questions[0]
 
     @cached_property
     def text_only(self) -> Path:
-        return self.preprocess("text-only", self.text_inputs, "--no-phrases")
+        return self.preprocess("text-only", self.files.text, "--no-phrases")
 
     @cached_property
     def graph_only(self) -> Path:
-        return self.preprocess("graph-only", self.graph_inputs)
+        return self.preprocess("graph-only", self.files.graph)
 
     @cached_property
     def wordnet(self) -> Path:
-        files = {flag: self.data / "wn18rr" / path.name for flag, path in self.graph_inputs.items()}
+        files = {flag: self.data / "wn18rr" / path.name for flag, path in self.files.graph.items()}
         return self.preprocess("wn18rr", files)
 
     @cached_property
     def standard(self) -> Path:
-        return self.preprocess("standard", self.text_inputs | self.graph_inputs, "--no-phrases")
+        return self.preprocess("standard", self.files.text | self.files.graph, "--no-phrases")
 
     @cached_property
     def with_phrases(self) -> Path:
-        return self.preprocess("phrases", self.text_inputs | self.graph_inputs)
+        return self.preprocess("phrases", self.files.text | self.files.graph)
 
     @cached_property
     def both_wikis(self) -> Path:
         """A run on text alone. The graph only makes its entities' names single tokens."""
-        inputs = self.text_inputs | self.graph_inputs
+        inputs = self.files.text | self.files.graph
         dataset = self.preprocess("both-wikis", inputs, "--text", str(self.data / "simplewiki"))
         run = self.folder / "runs/both-wikis"
         joiner("train", "skipgram", "--epochs", 3, "--data", dataset, "--out", run, "--overwrite")

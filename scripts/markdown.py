@@ -1,0 +1,35 @@
+"""Tables of measured figures, and their places in a page."""
+
+import platform
+import re
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], verdicts: int = 0) -> str:
+    """The first column holds labels, and so do the last `verdicts`. The others hold figures."""
+    rules = ["---", *["---:"] * (len(header) - 1 - verdicts), *["---"] * verdicts]
+    return "\n".join(f"| {' | '.join(line)} |" for line in (header, rules, *rows))
+
+
+def replace_section(page: str, marker: str, body: str) -> str:
+    """Put `body` between a pair of marker comments. A page that has none gets them at its end."""
+    opening, closing = f"<!-- {marker} -->", f"<!-- /{marker} -->"
+    block = f"{opening}\n\n{body}\n\n{closing}"
+    before, opened, rest = page.partition(opening)
+    if not opened:
+        return f"{page}\n{block}\n"
+    _, closed, after = rest.partition(closing)
+    return before + block + (after if closed else rest)
+
+
+def describe_machine(threads: int, peers: Sequence[str] = ()) -> str:
+    packages = ", ".join(f"{name} {version(name)}" for name in ("joiner", "numba", "numpy", *peers))
+    return f"{_processor()}, {threads} threads. Python {platform.python_version()}, {packages}."
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    name = re.search(r"^model name\s*: (.+)$", info.read_text(), re.M) if info.exists() else None
+    return name[1] if name else platform.machine()

@@ -1,0 +1,1 @@
+"""The comparison of the JOINER paper, on any dataset."""

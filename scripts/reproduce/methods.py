@@ -1,0 +1,108 @@
+"""The methods that are compared, and the runs that they need."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from joiner.anchors import anchors_of
+from joiner.configure import configure
+from joiner.dataset import Dataset
+from joiner.errors import JoinerError
+from joiner.settings import Settings
+from joiner.sweep.grid import used_by
+from joiner.training.plan import settle
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+PAPER, DEFAULTS = SCHEDULES = "paper", "defaults"
+BETA = 0.001
+OTHER_BETAS = (0.0001, 0.005, 0.02, 0.1)  # the paper's ends, and its best for extraction
+
+# Our coupling in its plain form, beside the paper's own objectives.
+PLAIN_TERM = {
+    "coupling": "term",
+    "graph_model": "transe",
+    "graph.constraint": "none",
+    "graph.corruption": "uniform",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    label: str
+    model: str
+    beta: float | None = None
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    needs: tuple[str, ...] = ()  # that the dataset may lack
+
+
+METHODS = {
+    "skipgram": Method("Skip-gram", "skipgram"),
+    "glove": Method("GloVe", "glove"),
+    "transe": Method("TransE", "transe"),
+    "transh": Method("TransH", "transh"),
+    "transd": Method("TransD", "transd"),
+    "distmult": Method("DistMult", "distmult"),
+    "apart": Method("Text and graph, apart", "joiner", 0.0),
+    "an": Method("JointAS, AN", "jointas", None, {"samples": "an"}, ("anchors",)),
+    "aa": Method("JointAS, AA", "jointas", None, {"samples": "aa"}, ("links",)),
+    "both": Method("JointAS, AN + AA", "jointas", None, {"samples": "both"}, ("anchors", "links")),
+    "score": Method("JOINER, the paper's coupling", "joiner", BETA, {"coupling": "score"}),
+    "term": Method("JOINER, our coupling", "joiner", BETA),
+}
+CURVES = (PAPER, "score"), (DEFAULTS, "term")  # which are swept over β
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run, in the sweep of its schedule and method."""
+
+    schedule: str
+    method: str
+    beta: float | None
+    seed: int
+    flags: Mapping[str, Any]
+    settings: Settings  # settled
+
+    @property
+    def sweep(self) -> str:
+        return f"{self.schedule}-{self.method}"
+
+
+def config_of(schedule: str, model: str) -> Path | None:
+    if schedule == DEFAULTS:
+        return None
+    return CONFIGS / ("paper.toml" if model == "joiner" else f"paper/{model}.toml")
+
+
+def plan(dataset: Dataset, seeds: int, given: Mapping[str, Any]) -> list[Job]:
+    """Whole tables come first, and the seeds take turns, so a busy spell falls on all methods."""
+    sizes = dataset.manifest.sizes
+    if not (sizes.tokens and sizes.triples["train"]):
+        raise JoinerError(
+            f"The comparison needs both text and triples, and {dataset.path} lacks one.\n"
+            "Run joiner preprocess with --text and --triples."
+        )
+    configure("joiner", None, given)  # each method takes only the settings that it uses
+    anchors = anchors_of(dataset)
+    has = {"anchors": len(anchors), "links": sizes.links}
+    possible = [key for key, method in METHODS.items() if all(has[n] for n in method.needs)]
+
+    def job(schedule: str, key: str, seed: int, beta: float | None) -> Job:
+        model = METHODS[key].model
+        config = config_of(schedule, model)
+        own = PLAIN_TERM if (schedule, key) == (PAPER, "term") else METHODS[key].flags
+        joint = configure("joiner", config_of(schedule, "joiner"), given)[1]
+        graph = settle(joint, dataset, anchors).graph
+        assert graph is not None
+        flags = used_by(model, config, {**given, "graph_epochs": graph.epochs, **own, "seed": seed})
+        settings = settle(configure(model, config, flags)[1], dataset, anchors)
+        return Job(schedule, key, beta, seed, flags, settings)
+
+    def jobs() -> Iterator[Job]:
+        for schedule, seed in [(PAPER, 1), *((DEFAULTS, n + 1) for n in range(seeds))]:
+            yield from (job(schedule, key, seed, METHODS[key].beta) for key in possible)
+        for beta in OTHER_BETAS:
+            yield from (job(schedule, key, 1, beta) for schedule, key in CURVES)
+
+    return list(jobs())
