@@ -117,7 +117,7 @@ def _train(settings: Settings, split: Split, watcher: Watcher) -> dict[str, Vect
             Fitting(model, validation, Path(folder), watcher).finish(checkpoint_every=np.inf)
         except Stopped:
             raise KeyboardInterrupt from None  # there is nothing to resume
-    return {name: array.copy() for name, array in model.vectors().items()}
+    return {name: array.copy() for name, array in model.vectors(last=True).items()}
 
 
 def _score_links(

@@ -6,6 +6,7 @@ from formulas import brute_force_ranks
 
 from joiner_eval.ranking import rank, summarise
 from joiner_eval.scorer import Scorer
+from joiner_eval.unseen import Questions
 
 
 @pytest.mark.parametrize(
@@ -37,3 +38,15 @@ def test_a_constant_model_scores_as_chance():
     triples = np.array([[0, 0, 100], [64, 0, 5]], np.int32)
     figures = summarise(rank(scorer, triples, triples, workers=2).filtered)
     assert (figures["mean_rank"], figures["hits@10"]) == (51, 0)
+
+
+def test_a_hidden_end_asks_only_for_the_other():
+    random = np.random.default_rng(0)
+    known = np.unique(random.integers([30, 3, 30], size=(400, 3)).astype(np.int32), axis=0)
+    entities, relations = (random.normal(size=(n, 4)).astype(np.float32) for n in (30, 3))
+    scorer, hidden = Scorer("transe", "l2", entities, relations), np.arange(30) < 4
+    mixed = known[hidden[known[:, ::2]].sum(axis=1) == 1]
+    for asked in mixed, mixed[hidden[mixed[:, 0]]]:
+        heads, tails = rank(scorer, asked, known, workers=2).filtered.T
+        ranks = Questions(asked, hidden, known, known).by_score(scorer, workers=2)
+        np.testing.assert_array_equal(ranks, np.where(hidden[asked[:, 0]], tails, heads))

@@ -1,6 +1,6 @@
 """Link prediction: rank each true head and tail among all entities. A tie takes the middle rank."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,7 @@ CHUNK_WORK = 2e10  # multiply-adds between returns to Python, where Ctrl-C is he
 
 @dataclass(frozen=True)
 class Ranks:
-    """For each triple: the rank of its head, then of its tail."""
+    """A row for each triple, and a column for each end that was ranked."""
 
     raw: NDArray[np.float64]
     filtered: NDArray[np.float64]
@@ -25,9 +25,10 @@ class Ranks:
 class KnownAnswers:
     """The true answers to each question (known entity, relation, ?), for filtering."""
 
-    def __init__(self, triples: Ids, asked: int, relations: int) -> None:
-        self._asked, self._relations = asked, relations
-        keys, answers = self._keys(triples), triples[:, 2 - asked]
+    def __init__(self, triples: Ids, given: int, relations: int) -> None:
+        """`given` is the column that a question has: 0 for the head, or 2 for the tail."""
+        self._given, self._relations = given, relations
+        keys, answers = self._keys(triples), triples[:, 2 - given]
         order = np.lexsort((answers, keys))
         keys, answers = keys[order], answers[order]
         new = (np.diff(keys, prepend=-1) != 0) | (np.diff(answers, prepend=-1) != 0)
@@ -39,7 +40,7 @@ class KnownAnswers:
         return np.column_stack([self._sorted_keys.searchsorted(keys + end) for end in (0, 1)])
 
     def _keys(self, triples: Ids) -> Offsets:
-        return triples[:, self._asked].astype(np.int64) * self._relations + triples[:, 1]
+        return triples[:, self._given].astype(np.int64) * self._relations + triples[:, 1]
 
 
 def rank(
@@ -48,10 +49,14 @@ def rank(
     known: Ids,
     workers: int,
     on_progress: Callable[[int], None] = lambda _: None,
+    ends: Sequence[int] = (0, 2),
 ) -> Ranks:
-    """Filtering removes the other answers that `known` holds. Progress is in triples done."""
+    """Rank the columns `ends` of each triple: by default its head, then its tail.
+
+    Filtering removes the other answers that `known` holds. Progress is in triples done.
+    """
     entities = len(scorer.entities)
-    filters = [KnownAnswers(known, asked, len(scorer.relations)) for asked in (2, 0)]
+    filters = [KnownAnswers(known, 2 - end, len(scorer.relations)) for end in ends]
     biases = table(-(-entities // TILE), TILE)
     biases["row"].flat[entities:] = -3e38  # the padding beats nothing
     if scorer.entity_biases is not None:
@@ -60,20 +65,21 @@ def rank(
     flat_scores = scores.view(np.float32)
     chunk = max(int(CHUNK_WORK / scorer.entities.size / BLOCK), 1) * BLOCK * workers
 
-    rivals, done = np.zeros((len(triples), 2, 2)), 0
+    rivals, done = np.zeros((len(triples), len(ends), 2)), 0
     for group in _groups(scorer, triples):
         points = scorer.points(triples[group[0], 1])
         candidates = Candidates(_tiles(points), biases)
         for rows in np.split(group, range(chunk, len(group), chunk)):
             some = triples[rows]
-            for side, (asked, direction) in enumerate([(2, -1), (0, 1)]):
-                queries = scorer.queries(points[some[:, asked]], some[:, 1], direction)
+            for side, end in enumerate(ends):
+                direction = 1 if end == 2 else -1
+                queries = scorer.queries(points[some[:, 2 - end]], some[:, 1], direction)
                 counts = np.zeros((len(rows), 2))
                 count_rivals(
                     METRICS[scorer.metric],
                     _whole_groups(queries),
                     candidates,
-                    np.ascontiguousarray(some[:, 2 - asked]),
+                    np.ascontiguousarray(some[:, end]),
                     filters[side].answers,
                     filters[side].spans(some),
                     scores,

@@ -1,7 +1,9 @@
 """Rank the answers to questions about entities that training never saw."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,15 @@ from joiner_kernels.tables import Floats, Ids
 Ranks = NDArray[np.float64]
 
 
+class _Poll(NamedTuple):
+    """The questions that have the same relation, and the same end given."""
+
+    rows: NDArray[np.intp]
+    given: int
+    ballot: Ballot
+    known: KnownAnswers
+
+
 class Questions:
     """Triples with one hidden end, which asks for the other. Ranks are filtered by `known`."""
 
@@ -24,8 +35,12 @@ class Questions:
 
     def by_score(self, scorer: Scorer, workers: int) -> Ranks:
         """Rank by the graph model's own formula."""
-        ranks = rank(scorer, self.triples, self._known, workers).filtered
-        return np.where(self._given == 0, ranks[:, 1], ranks[:, 0])
+        ranks = np.empty(len(self.triples))
+        for given in np.unique(self._given).tolist():
+            rows = self._given == given
+            found = rank(scorer, self.triples[rows], self._known, workers, ends=[2 - given])
+            ranks[rows] = found.filtered[:, 0]
+        return ranks
 
     def by_vote(self, entities: Floats) -> Ranks:
         spread = spread_of(entities)
@@ -37,21 +52,27 @@ class Questions:
 
     def _rank(self, score: Callable[[Ballot, Ids], Iterable[Floats]]) -> Ranks:
         ranks = np.empty(len(self.triples))
+        for rows, given, ballot, known in self._polls:
+            asked = self.triples[rows]
+            each = zip(score(ballot, asked[:, given]), known.spans(asked), strict=True)
+            for row, (shares, (start, stop)) in zip(rows, each, strict=True):
+                scores = np.zeros(self._entities, np.float32)
+                scores[ballot.answers] = shares
+                true = scores[self.triples[row, 2 - given]]
+                scores[known.answers[start:stop]] = -1  # the true answer is among them
+                ahead, level = np.count_nonzero(scores > true), np.count_nonzero(scores == true)
+                ranks[row] = 1 + ahead + level / 2
+        return ranks
+
+    @cached_property
+    def _polls(self) -> list[_Poll]:
         train = self._train[np.argsort(self._train[:, 1], kind="stable")]
         bounds = train[:, 1].searchsorted(np.arange(self._relations + 1))
+        polls = []
         for given in 0, 2:
             known = KnownAnswers(self._known, given, self._relations)
             relations = np.where(self._given == given, self.triples[:, 1], -1)
             for relation in np.unique(relations[relations >= 0]):
-                rows = np.flatnonzero(relations == relation)
-                asked = self.triples[rows]
                 ballot = Ballot(train[bounds[relation] : bounds[relation + 1]], given)
-                each = zip(score(ballot, asked[:, given]), known.spans(asked), strict=True)
-                for row, (shares, (start, stop)) in zip(rows, each, strict=True):
-                    scores = np.zeros(self._entities, np.float32)
-                    scores[ballot.answers] = shares
-                    true = scores[self.triples[row, 2 - given]]
-                    scores[known.answers[start:stop]] = -1  # the true answer is among them
-                    ahead, level = np.count_nonzero(scores > true), np.count_nonzero(scores == true)
-                    ranks[row] = 1 + ahead + level / 2
-        return ranks
+                polls.append(_Poll(np.flatnonzero(relations == relation), given, ballot, known))
+        return polls
