@@ -14,8 +14,9 @@ from planted import DIM, fit
 from joiner import storage
 from joiner.errors import JoinerError
 from joiner.queries import Asker
-from joiner.queries.search import Leaders, candidate_blocks, similarities
+from joiner.queries.search import Leaders, candidate_blocks
 from joiner.run import Run
+from joiner_eval.metrics import similarities
 
 
 @pytest.fixture(scope="module")

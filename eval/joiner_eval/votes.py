@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from joiner_eval.metrics import similarities
 from joiner_kernels.tables import Floats, Ids
 
 SHARPNESS = 14.0  # a vote falls by this power of e over a distance of the entities' spread
@@ -33,11 +34,9 @@ class Ballot:
     def shares(self, entities: Floats, asking: Floats, spread: float) -> Iterator[Floats]:
         """For each asking vector, yield each answer's share. A nearer voter counts for more."""
         voters = entities[self._voters]
-        lengths = np.einsum("ij,ij->i", voters, voters)
         for some in np.array_split(asking, 1 + len(asking) * len(self._voter_of) // BLOCK):
-            squares = lengths - 2 * some @ voters.T + np.einsum("ij,ij->i", some, some)[:, None]
-            distances = np.sqrt(np.abs(squares))
-            distances -= distances.min(axis=1, keepdims=True, initial=np.inf)
-            weights = np.exp(-SHARPNESS / spread * distances)[:, self._voter_of]
+            nearness = similarities("l2", some, voters)
+            nearness -= nearness.max(axis=1, keepdims=True, initial=-np.inf)
+            weights = np.exp(SHARPNESS / spread * nearness)[:, self._voter_of]
             votes = np.add.reduceat(weights, self._firsts, axis=1)
             yield from votes / votes.sum(axis=1, keepdims=True)

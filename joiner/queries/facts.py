@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from joiner.arrays import Ids, Vectors
 from joiner.queries.answers import ENTITIES, RELATIONS, WORDS, Answer, Term
 from joiner.queries.contents import Contents
-from joiner.queries.search import Leaders, Mask, Rows, candidate_blocks, query_blocks, similarities
+from joiner.queries.search import Leaders, Mask, Rows, candidate_blocks, query_blocks
+from joiner_eval.metrics import similarities
 from joiner_eval.relation_scores import score_relations
 from joiner_eval.scorer import Scorer
 from joiner_eval.votes import Ballot, spread_of

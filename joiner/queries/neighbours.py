@@ -8,8 +8,9 @@ import numpy as np
 
 from joiner.queries.answers import WORDS, Answer, Term
 from joiner.queries.contents import Contents
-from joiner.queries.search import Leaders, Mask, Rows, candidate_blocks, query_blocks, similarities
+from joiner.queries.search import Leaders, Mask, Rows, candidate_blocks, query_blocks
 from joiner_eval.cosine import unit
+from joiner_eval.metrics import similarities
 
 _SIGNS = {1: [1], 3: [-1, 1, 1]}
 

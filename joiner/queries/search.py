@@ -11,7 +11,6 @@ Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 _QUERY_BLOCK, _CANDIDATE_BLOCK = 512, 4096
-_WORTH_A_KERNEL = 32  # queries; Numba takes a third of a second to import
 
 
 def query_blocks(count: int) -> Iterator[slice]:
@@ -25,36 +24,6 @@ def candidate_blocks(count: int) -> Iterator[slice]:
         stop = min(start + min(max(start, 64), _CANDIDATE_BLOCK), count)
         yield slice(start, stop)
         start = stop
-
-
-def squares(vectors: Vectors) -> Vectors:
-    lengths: Vectors = np.einsum("ij,ij->i", vectors, vectors)
-    return lengths
-
-
-def similarities(metric: str, queries: Vectors, candidates: Vectors) -> Vectors:
-    """Score every candidate for every query. For "cosine", queries must have length 1."""
-    if metric == "l1":  # the one that is no matrix product
-        return _negative_l1(queries, candidates)
-    scores: Vectors = queries @ candidates.T
-    if metric == "cosine":
-        scores *= 1 / np.maximum(np.sqrt(squares(candidates)), np.float32(1e-30))
-    elif metric != "dot":
-        scores -= squares(candidates) / 2
-        scores -= squares(queries)[:, None] / 2
-        if metric == "l2":
-            scores *= -2
-            np.negative(np.sqrt(np.abs(scores, out=scores), out=scores), out=scores)
-    return scores
-
-
-def _negative_l1(queries: Vectors, candidates: Vectors) -> Vectors:
-    if len(queries) >= _WORTH_A_KERNEL:
-        from joiner_eval.ranking import score_all
-
-        return score_all("l1", queries, candidates)
-    ones = np.ones(queries.shape[1], np.float32)
-    return -np.array([np.abs(candidates - query) @ ones for query in queries])
 
 
 class Leaders:
