@@ -1,7 +1,6 @@
 """Score given pairs of vectors under given relations, with any graph model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -24,10 +23,7 @@ def score_relations(
     `entities` is the entity that each vector stands for, or -1; it supplies the extra row.
     Entities' biases are the same under every relation, and are left out.
     """
-    extras = scorer.entity_extras
-    if extras is not None:
-        extras = extras[entities] * (entities >= 0)[:, None]
-    scorer = replace(scorer, entities=vectors, entity_extras=extras)
+    scorer = scorer.with_stand_ins(vectors, entities)
     similarity = _SIMILARITIES[scorer.metric]
     scores = np.empty((len(pairs), len(relations)), np.float32)
     for column, relation in enumerate(relations):

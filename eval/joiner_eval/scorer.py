@@ -4,7 +4,7 @@ The models' formulas come with Numba, whose import would take a third of a query
 are imported when needed, and plain translation does without them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,13 @@ class Scorer:
     relation_extras: Floats | None = None
     relation_inverses: Floats | None = None
     entity_biases: Floats | None = None
+
+    def with_stand_ins(self, vectors: Floats, entities: Ids) -> "Scorer":
+        """Put `vectors` in the entities' place. Each takes its entity's extra row, or 0 for -1."""
+        extras = self.entity_extras
+        if extras is not None:
+            extras = extras[entities] * (entities >= 0)[:, None]
+        return replace(self, entities=vectors, entity_extras=extras, entity_biases=None)
 
     def points(self, relation: int) -> Floats:
         """Return every entity as the relation sees it."""

@@ -25,27 +25,23 @@ def predict(
     contents: Contents, patterns: Sequence[Pattern], top: int, hide_known: bool
 ) -> list[list[Answer]]:
     model = _Model(contents, patterns)
-    groups: dict[tuple[int, int], list[int]] = defaultdict(list)
-    polls: dict[tuple[int, int], list[int]] = defaultdict(list)
+    groups: dict[tuple[int, int, bool], list[int]] = defaultdict(list)
     for number, pattern in enumerate(patterns):
         missing = (*pattern, None).index(None)
-        # Queries share a matrix product if they see the entities alike.
-        view = 0 if model.scorer.relation_extras is None else pattern[1] or 0
-        if missing in (HEAD, TAIL) and model.is_unseen(number, TAIL - missing):
-            polls[missing, pattern[1] or 0].append(number)
-        else:
-            groups[missing, view].append(number)
+        voted = missing in (HEAD, TAIL) and model.is_unseen(number, TAIL - missing)
+        # Queries share a matrix product if they have the same voters, or see the entities alike.
+        by_relation = voted or model.scorer.relation_extras is not None
+        view = (pattern[1] or 0) if by_relation else 0
+        groups[missing, view, voted].append(number)
     answers: list[list[Answer]] = [[] for _ in patterns]
-    for (missing, view), numbers in groups.items():
+    for (missing, view, voted), numbers in groups.items():
         rows = np.array(numbers)
-        if missing == NOTHING:
+        if voted:
+            found = model.vote(rows, missing, view, top)
+        elif missing == NOTHING:
             found = model.judge(rows, view)
         else:
             found = model.complete(rows, missing, view, top, hide_known)
-        for number, each in zip(numbers, found, strict=True):
-            answers[number] = each
-    for (missing, relation), numbers in polls.items():
-        found = model.vote(np.array(numbers), missing, relation, top)
         for number, each in zip(numbers, found, strict=True):
             answers[number] = each
     return answers
@@ -168,15 +164,12 @@ class _Model:
     ) -> Iterator[tuple[slice, slice, Vectors]]:
         """Yield some of the rows, a block of entities, and their scores in the missing place."""
         scorer, (given, direction) = self.scorer, (0, 1) if missing == TAIL else (1, -1)
-        extras, entities = scorer.entity_extras, self.ends[rows, given]
-        own = None if extras is None else extras[entities] * (entities >= 0)[:, None]
-        known = replace(scorer, entities=self.vectors[rows, given], entity_extras=own).points(view)
-        queries = scorer.queries(known, self.triples[rows, RELATION], direction)
+        known = scorer.with_stand_ins(self.vectors[rows, given], self.ends[rows, given])
+        queries = scorer.queries(known.points(view), self.triples[rows, RELATION], direction)
         for block in candidate_blocks(len(scorer.entities)):
-            own = None if extras is None else extras[block]
-            points = replace(scorer, entities=scorer.entities[block], entity_extras=own).points(
-                view
-            )
+            extras = None if scorer.entity_extras is None else scorer.entity_extras[block]
+            part = replace(scorer, entities=scorer.entities[block], entity_extras=extras)
+            points = part.points(view)
             for some in query_blocks(len(rows)):
                 scores = similarities(scorer.metric, queries[some], points)
                 if scorer.entity_biases is not None:
