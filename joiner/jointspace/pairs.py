@@ -17,8 +17,6 @@ from joiner.readers.pairs import read_pairs
 UNNAMED = "related"  # the relation of a file that names none
 _COMMON_TERMS = 50_000  # outsiders come from the top of the vocabulary, where vectors are sound
 
-Labels = NDArray[np.int8]
-
 
 @dataclass(frozen=True)
 class Relation:
@@ -27,7 +25,7 @@ class Relation:
     first_rows: Counts  # of each first term, in `first`
     second_rows: Counts
     pairs: Counts  # rows of an index into `x` and one into `y`
-    labels: Labels  # 1 or 0
+    labels: NDArray[np.int8]  # 1 or 0
     sampled: bool = False  # whether the negatives were drawn, and not given
     notes: tuple[str, ...] = ()
 

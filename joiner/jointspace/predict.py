@@ -60,7 +60,8 @@ def score_file(
         for place, score, known in zip(rows[:, 0].tolist(), *answers, strict=True):
             results[place].update(score=score, holds=score > 0, known=known)
     if top is not None:
-        results = _best([result for result in results if result["score"] is not None], top)
+        scored = [result for result in results if result["score"] is not None]
+        results = sorted(scored, key=lambda result: -result["score"])[:top]
     return {"results": results, "missing": list(missing), "unknown_relations": list(unknown)}
 
 
@@ -160,7 +161,3 @@ def _result(first: str, relation: str, second: str, score: float | None, known: 
         "holds": None if score is None else score > 0,
         "known": known,
     }
-
-
-def _best(results: list[Result], top: int) -> list[Result]:
-    return sorted(results, key=lambda result: -result["score"])[:top]

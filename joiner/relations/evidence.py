@@ -12,6 +12,7 @@ from joiner.relations.pairs import Pair
 from joiner.run import Run
 from joiner_eval.relation_scores import score_relations
 from joiner_eval.relations import Mask
+from joiner_eval.scorer import Scorer
 
 _SCORE_WEIGHT = 0.3  # of a standard deviation, beside vectors of length 1
 _SOURCE_WEIGHT = 0.5
@@ -42,7 +43,8 @@ def evidence_of(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> Ev
     blocks = [heads, tails, (heads * tails).sum(axis=1, keepdims=True)]
     blocks += [_SOURCE_WEIGHT * np.eye(len(SOURCES))[side] for side in sources.T]
 
-    scorer, (centre, spread) = scorer_of(run), _usual_scores(run, relations)
+    scorer = scorer_of(run)
+    centre, spread = _usual_scores(scorer, run.graph.train, relations)
     scorable = (sources != NONE).all(axis=1, keepdims=True)
     for order in (rows, rows[:, ::-1]):
         scores = score_relations(scorer, found.vectors, found.entities, order, relations)
@@ -51,9 +53,8 @@ def evidence_of(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> Ev
     return Evidence(np.hstack(blocks, dtype=np.float32), sources, linked)
 
 
-def _usual_scores(run: Run, relations: Sequence[int]) -> tuple[Vectors, Vectors]:
+def _usual_scores(scorer: Scorer, train: Ids, relations: Sequence[int]) -> tuple[Vectors, Vectors]:
     """Each metric has its own scale, which the graph's own pairs show."""
-    scorer, train = scorer_of(run), run.graph.train
     pairs = train[:: max(len(train) // _REFERENCE_TRIPLES, 1), ::2]
     entities, rows = np.unique(pairs, return_inverse=True)
     places = rows.reshape(-1, 2).astype(np.int32)
