@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from joiner import storage
 from joiner.cluster import connect
 from joiner.dataset import Dataset, DatasetManifest, DatasetSettings, Input, Sizes
@@ -77,7 +75,6 @@ def preprocess(
             # Beside the dataset, since the system's temporary folder is often held in memory.
             TemporaryDirectory(dir=draft) as graph_scratch,
             TemporaryDirectory(dir=draft) as text_scratch,
-            _whole_arrays(draft),
             _workers(threads, scheduler, draft) as workers,
             metering((path for paths in files.values() for path in paths), on_progress),
         ):
@@ -95,7 +92,7 @@ def preprocess(
             graph, dropped = read.graph, Counter(read.dropped)
             graph.save(draft)
 
-            redirects = Redirects(read.pages or {})
+            redirects = Redirects(read.pages)
             reader = TextReader(BATCH_SIZE, encoding, text_fields, redirects, dropped)
             pieces = (piece for path in files["text"] for piece in reader.read(path))
             batches = gather(pieces, BATCH_SIZE)
@@ -187,32 +184,12 @@ def _writing(data: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        # NumPy reports a short write with no error number.
-        if error.errno not in (None, errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
         raise JoinerError(
-            f"Cannot write {data}: {error.strerror or f'a write was cut short ({error})'}.\n"
+            f"Cannot write {data}: {error.strerror}.\n"
             "Free some disk space, or choose another disk with --data. Nothing was replaced."
         ) from error
-
-
-@contextmanager
-def _whole_arrays(folder: Path) -> Iterator[None]:
-    """`np.save` says nothing when the disk fills within the last few kilobytes of a file."""
-    try:
-        yield
-    except (ValueError, EOFError):  # perhaps from reading such a file back
-        _check_arrays(folder)
-        raise
-    _check_arrays(folder)
-
-
-def _check_arrays(folder: Path) -> None:
-    for path in folder.rglob("*.npy"):
-        try:
-            np.load(path, mmap_mode="r")
-        except (ValueError, EOFError) as error:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
 
 
 def _fingerprint(folder: Path) -> str:

@@ -1,14 +1,11 @@
 import bz2
-import os
 import resource
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 from joiner.dataset import BREAK, Dataset
-from joiner.errors import JoinerError
 from joiner.preprocess import preprocess
 from joiner.progress import Progress
 from joiner.text import corpus
@@ -71,17 +68,15 @@ def test_a_full_disk_leaves_the_earlier_dataset(joiner, tmp_path, room):
     assert len(Dataset.open(tmp_path / "data").tokens)
 
 
-@pytest.mark.parametrize("name", ["0.npy", "evidence.npy"])
-def test_an_array_that_was_silently_cut_short_is_noticed(tmp_path, monkeypatch, name):
-    def save(path, array, save=np.save, **options):
-        save(path, array, **options)
-        if getattr(path, "name", None) == name:
-            os.truncate(path, path.stat().st_size - 1)
-
+def test_a_disk_that_fills_within_a_small_scratch_array_is_noticed(joiner, tmp_path):
     (tmp_path / "a.txt").write_text("some words\n" * 5)
-    monkeypatch.setattr(np, "save", save)
-    with pytest.raises(JoinerError, match="No space left"):
-        preprocess(tmp_path / "data", text=[tmp_path / "a.txt"])
+    room = 150  # an array's header fits, and the text's ids do not
+    done = joiner(
+        *("preprocess", "--text", "a.txt"),
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    )
+    assert "Free some disk space" in done.stderr
     assert not (tmp_path / "data").exists()
 
 

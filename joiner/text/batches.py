@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from joiner.arrays import Counts, Ids
 from joiner.readers.links import split_links
 from joiner.readers.mediawiki import Articles
+from joiner.storage import write_array
 from joiner.text.links import covered_tokens, save_links, token_extents
 from joiner.text.tokenise import START, normalise, scan
 
@@ -112,8 +113,8 @@ def reload_batch(path: Path) -> Batch:
 
 
 def save_batch(path: Path, ids: Ids, marks: Marks) -> None:
-    np.save(f"{path}.ids.npy", ids)
-    np.save(f"{path}.marks.npy", marks)
+    write_array(Path(f"{path}.ids.npy"), ids)
+    write_array(Path(f"{path}.marks.npy"), marks)
 
 
 def load_batch(path: Path) -> tuple[Ids, Marks]:

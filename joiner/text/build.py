@@ -9,6 +9,7 @@ from joiner import evidence
 from joiner.arrays import Counts
 from joiner.dataset import BREAK, DatasetSettings
 from joiner.graph import Graph
+from joiner.storage import write_array
 from joiner.text.common_words import common_words
 from joiner.text.corpus import END, Corpus
 from joiner.text.entity_links import EntityLinks, Pages
@@ -66,7 +67,7 @@ def build_text(
     vocabulary.save(folder)
     for file, rows in {evidence.FILE: by_name, evidence.LINK_FILE: by_link}.items():
         rows["word"] = final[rows["word"]]
-        np.save(folder / file, rows[rows["word"] >= 0])
+        write_array(folder / file, rows[rows["word"] >= 0])
     return vocabulary, link_count, dict(+dropped)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from joiner.arrays import Counts, Ids
 from joiner.readers.mediawiki import Articles
+from joiner.storage import write_array
 from joiner.text.batches import (
     LINE_END,
     LONGEST_WORD,
@@ -113,7 +114,7 @@ class _WordTable:
         self._record(batch, np.fromiter(map(self.words.get, words, repeat(UNKNOWN)), np.int32))
 
     def _record(self, batch: Batch, ids: Ids) -> None:
-        np.save(batch.path.with_suffix(".npy"), ids)
+        write_array(batch.path.with_suffix(".npy"), ids)
         np.add.at(self.counts, ids, batch.counts)
 
     def _prune(self) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from joiner.arrays import Counts
+from joiner.storage import write_array
 from joiner.text.corpus import Corpus
 from joiner.text.links import load_links
 
@@ -35,7 +36,7 @@ class EntityLinks:
             known, worded = links[:, 2] != NO_ENTITY, links[:, 0] < links[:, 1]
             self.dropped["links to pages with no entity"] += int((~known).sum())
             self.dropped["links with no words"] += int((known & ~worded).sum())
-            np.save(_file(path), links[worded])
+            write_array(_file(path), links[worded])
 
     def __iter__(self) -> Iterator[Counts]:
         return (np.load(_file(path)) for path in self._batches)

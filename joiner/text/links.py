@@ -8,6 +8,7 @@ import numpy as np
 
 from joiner.arrays import Counts
 from joiner.readers.page_titles import canonical_title
+from joiner.storage import write_array
 from joiner.text.tokenise import normalise
 
 
@@ -39,7 +40,7 @@ def covered_tokens(runs: Sequence[str], extents: Counts) -> Counts:
 def save_links(batch: Path, covered: Counts, titles: Sequence[str]) -> None:
     """Titles wait on disk with their batch, as a corpus has more of them than it has words."""
     numbers = {title: number for number, title in enumerate(dict.fromkeys(titles))}
-    np.save(_rows_file(batch), np.column_stack([covered, [numbers[title] for title in titles]]))
+    write_array(_rows_file(batch), np.column_stack([covered, [numbers[title] for title in titles]]))
     _titles_file(batch).write_bytes(msgspec.json.encode(list(map(canonical_title, numbers))))
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from joiner.arrays import Counts, Ids
 from joiner.evidence import often_linked
+from joiner.storage import write_array
 from joiner.text.batches import Marks, spans
 from joiner.text.corpus import Corpus
 from joiner.text.matching import Matcher, without_overlaps
@@ -78,7 +79,7 @@ class MergedCorpus:
             matches = matcher.find(corpus.form_of.take(ids), marks)
             if link_texts:
                 matches = matches[:, self._sparing_names(matches, is_name, len(ids))]
-            np.save(_matches_file(path), matches)
+            write_array(_matches_file(path), matches)
             return matches
 
         mentions = np.zeros(len(patterns), np.int64)
@@ -109,7 +110,7 @@ class MergedCorpus:
     def _choose(self, path: Path) -> Counts:
         """Settle overlaps, and save the result for `load`."""
         chosen = without_overlaps(self._matches(path), self._lengths)
-        np.save(_chosen_file(path), chosen)
+        write_array(_chosen_file(path), chosen)
         return chosen
 
     def _sparing_names(

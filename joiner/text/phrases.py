@@ -7,6 +7,7 @@ import numpy as np
 
 from joiner.arrays import Counts
 from joiner.evidence import Mask
+from joiner.storage import write_array
 from joiner.text.batches import Marks, delete_batch, load_batch, save_batch, spans
 from joiner.text.collocations import Collocations, collocations
 from joiner.text.common_words import FUNCTION_WORDS
@@ -98,7 +99,7 @@ class PhrasedCorpus:
                 starts, stops = batch.covering(rows[:, :2]).T
                 ranks[spans(starts, stops - starts)] = 0
             contexts = batch.ids.astype(np.uint8)  # enough to tell most neighbours apart
-            np.save(_contexts_file(path), contexts)
+            write_array(_contexts_file(path), contexts)
             save_batch(_ranks_file(path), ranks, marks)
         return capitals
 
@@ -108,7 +109,7 @@ class PhrasedCorpus:
 
         def find(path: Path) -> tuple[Counts, Counts]:
             starts, phrases = matches = matcher.find(*load_batch(_ranks_file(path)))
-            np.save(_matches_file(path), matches)
+            write_array(_matches_file(path), matches)
             around = np.pad(np.load(_contexts_file(path)), 2)
             delete_batch(_ranks_file(path))
             _contexts_file(path).unlink()
@@ -126,7 +127,7 @@ class PhrasedCorpus:
         """Settle overlaps, and save the result for `_load`."""
         matches = np.load(_matches_file(path))
         chosen = without_overlaps(matches[:, self._used[matches[1]]], self._lengths)
-        np.save(_chosen_file(path), chosen)
+        write_array(_chosen_file(path), chosen)
         return chosen
 
     def _settle(
