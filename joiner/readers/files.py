@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 from xopen import xopen
 
 from joiner.errors import JoinerError, UsageError
 from joiner.progress import note_position
+
+Line = tuple[int, str]  # its number, from 1, and its text
 
 STDIN = Path("-")
 LONGEST_LINE = 32_000_000  # characters, where a line is a row or a record
@@ -65,19 +67,18 @@ def open_bytes(path: Path) -> Iterator["io.BufferedReader[Any]"]:
         yield stack.enter_context(io.BufferedReader(_Checked(file, path), 1 << 16))
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:
     """Yield the number and text of each line of a file, without its line end."""
     with open_bytes(path) as file:
         yield from decode_lines(file, path, encoding)
 
 
-def decode_lines(file: BinaryIO, path: Path, encoding: str) -> Iterator[tuple[int, str]]:
+def decode_lines(file: BinaryIO, path: Path, encoding: str) -> Iterator[Line]:
     """Like `read_lines`, for a file that is open already."""
-    check_encoding(encoding)
-    with _decoding(path, encoding), io.TextIOWrapper(file, encoding, _AS_NUL) as text:
+    with as_text(file, path, encoding, _AS_NUL) as text:
         for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE + 1), ""), 1):
             if "\0" in line:
-                raise not_text(path, number, encoding)
+                raise _not_text(path, number, encoding)
             if len(line) > LONGEST_LINE:
                 cause = f"this line is over {LONGEST_LINE:,} characters long"
                 raise line_error(path, number, cause, "Give each row a line of its own")
@@ -95,10 +96,23 @@ def decode_blocks(file: BinaryIO, path: Path, encoding: str, size: int) -> Itera
         final = not data
         with _decoding(path, encoding):
             text = decoder.decode(data, final)
-        if (fault := text.find("\0")) >= 0:
-            raise not_text(path, line + text.count("\n", 0, fault), encoding)
+        check_text(text, path, line, encoding)
         line += text.count("\n")
         yield text
+
+
+@contextmanager
+def as_text(file: BinaryIO, path: Path, encoding: str, errors: str) -> Iterator[TextIO]:
+    """`errors` names a handler that leaves a mark, by which the caller finds the faulty line."""
+    check_encoding(encoding)
+    with _decoding(path, encoding), io.TextIOWrapper(file, encoding, errors) as text:
+        yield text
+
+
+def check_text(block: str, path: Path, first_line: int, encoding: str, mark: str = "\0") -> None:
+    """Refuse a block that holds the mark of undecodable bytes."""
+    if (fault := block.find(mark)) >= 0:
+        raise _not_text(path, first_line + block.count("\n", 0, fault), encoding)
 
 
 def check_encoding(encoding: str) -> None:
@@ -119,7 +133,7 @@ def shown(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
 
 
-def not_text(path: Path, number: int, encoding: str) -> JoinerError:
+def _not_text(path: Path, number: int, encoding: str) -> JoinerError:
     advice = "Save it as UTF-8, or pass --encoding cp1252 or the like if all inputs share it"
     return line_error(path, number, f"this is not {encoding.upper()} text", advice)
 
@@ -129,7 +143,7 @@ def _decoding(path: Path, encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:  # UTF-16 and UTF-32 refuse a file with no byte order mark
-        raise not_text(path, 1, encoding) from error
+        raise _not_text(path, 1, encoding) from error
 
 
 class _Counted(io.RawIOBase):
