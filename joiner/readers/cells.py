@@ -4,6 +4,10 @@ import re
 from functools import cache
 
 SPACES = " "  # as a separator, any run of white space
+# Where several fit, the one that is rarest inside ordinary text is taken.
+SEPARATORS = {"\t": "tabs", "|": "pipes", ";": "semicolons", ",": "commas", SPACES: "spaces"}
+SAMPLE_LINES = 200  # that a layout is learnt from
+TITLE_LINES = 20  # among which a header is looked for
 
 _QUOTED = r'"((?:[^"]|"")*+)'
 _OPEN_CELL = re.compile(f" *{_QUOTED}")
@@ -19,6 +23,10 @@ def split_cells(line: str, separator: str) -> list[str]:
     if separator == SPACES:
         return line.split()
     return [cell.strip() for cell in line.split(separator)]
+
+
+def count_filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
 
 
 def ends_inside_quotes(line: str, separator: str) -> bool:

@@ -6,17 +6,14 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
-from joiner.readers.cells import split_cells
+from joiner.readers.cells import TITLE_LINES, count_filled, split_cells
 from joiner.readers.fields import choose_fields, listed, names_text
-from joiner.readers.files import LONGEST_LINE, line_error
-
-Line = tuple[int, str]
+from joiner.readers.files import LONGEST_LINE, Line, line_error
 
 SUFFIXES = frozenset([".csv", ".tsv"])
 
 _SEPARATORS = ",\t;|"
 _FILLER = f" {_SEPARATORS}"
-_TITLE_LINES = 20
 _NAME = r'(?:"[^"]{0,40}"|\w[\w .:-]{0,40})?'
 
 
@@ -30,9 +27,9 @@ def has_header(head: str) -> bool:
     )
 
 
-def read_rows(lines: Iterator[Line], path: Path, wanted: Sequence[str]) -> Iterator[str]:
+def read_documents(lines: Iterator[Line], path: Path, wanted: Sequence[str]) -> Iterator[str]:
     """Yield the text of each row."""
-    top = list(islice(dropwhile(lambda line: not line[1].strip(_FILLER), lines), _TITLE_LINES))
+    top = list(islice(dropwhile(lambda line: not line[1].strip(_FILLER), lines), TITLE_LINES))
     if not top:
         return
     index, separator, header = _find_header(top, path, wanted)
@@ -67,11 +64,11 @@ def _find_header(top: list[Line], path: Path, wanted: Sequence[str]) -> tuple[in
             wider = (way for way in found if len(way[2]) > 1 and has_header(top[way[0]][1]))
             index, separator, header = next(wider, found[0])
         # A line above that is as wide is the real header, or a row of a table that has none.
-        above = (_filled(split_cells(line, separator)) for _, line in top[:index])
-        if _filled(header) == 1 or _filled(header) not in above:
+        above = (count_filled(split_cells(line, separator)) for _, line in top[:index])
+        if count_filled(header) == 1 or count_filled(header) not in above:
             return index, separator, header
-    widest = [max((cells for _, cells in ways), key=_filled) for ways in splits]
-    index = next((index for index, cells in enumerate(widest) if _filled(cells) > 1), 0)
+    widest = [max((cells for _, cells in ways), key=count_filled) for ways in splits]
+    index = next((index for index, cells in enumerate(widest) if count_filled(cells) > 1), 0)
     field = wanted[0] if wanted else "text"
     cause = f"there is no column {field!r} among {listed(widest[index])}"
     advice = "Name the one with the text in --text-field, or add a header"
@@ -91,7 +88,3 @@ def _cells(line: str, rest: Iterator[Line], separator: str, path: Path, number: 
         cause = f"a quote is not closed at the end of a cell, within {LONGEST_LINE:,} characters"
         advice = 'Close it, or write a quote as "" inside a quoted cell'
         raise line_error(path, number, cause, advice) from error
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))

@@ -14,7 +14,7 @@ SUFFIXES = frozenset([".json", ".jsonl", ".ndjson"])
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _OBJECT = rf"\{{\s*(?:{_STRING}\s*:|\}})"
 _START = re.compile(rf"\s*(?:(?:\[\s*)*+{_OBJECT}|(?:\[\s*)++{_STRING}\s*(?:,|\]\s*$))", re.M)
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can escape these, and half an emoji is common
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can escape these, and half an emoji is common
 # Python writes a missing value as NaN, which is not strict JSON.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
@@ -42,7 +42,7 @@ def read_records(
             if not isinstance(record[field], str | None):
                 advice = "Correct the record, or name another field with --text-field"
                 raise line_error(path, number, f"the field {field!r} is not a string", advice)
-        yield _NOT_TEXT.sub(" ", "\n".join(record[field] or "" for field in fields))
+        yield NOT_TEXT.sub(" ", "\n".join(record[field] or "" for field in fields))
 
 
 def parse_record(line: str, path: Path, number: int) -> dict[str, Any]:

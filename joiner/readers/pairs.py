@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from joiner.errors import JoinerError
-from joiner.readers.cells import SPACES, split_cells
+from joiner.readers.cells import (
+    SAMPLE_LINES,
+    SEPARATORS,
+    TITLE_LINES,
+    count_filled,
+    split_cells,
+)
 from joiner.readers.columns import Column, find_columns
 from joiner.readers.files import line_error, read_lines, shown
 from joiner.readers.table import LONGEST_ROW, Line, read_rows
@@ -25,9 +31,6 @@ _LABELS = {
 }
 _ZERO_DECIMALS = re.compile(r"([.,]0+)?([eE][-+]?0+)?$")
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
-_SEPARATORS = ("\t", "|", ";", ",", SPACES)
-_SAMPLE_LINES = 200
-_TITLE_LINES = 20
 
 
 class PairRow(NamedTuple):
@@ -40,7 +43,7 @@ class PairRow(NamedTuple):
 
 def read_pairs(path: Path, encoding: str = "utf-8") -> Iterator[PairRow]:
     lines = (line for line in read_lines(path, encoding) if line[1].strip())
-    sample = list(islice(lines, _SAMPLE_LINES))
+    sample = list(islice(lines, SAMPLE_LINES))
     columns = _layout(path, sample)
     names = [column.name for column in columns]
     first, second = names.index(FIRST.name), names.index(SECOND.name)
@@ -66,8 +69,8 @@ def _label(cell: str) -> bool | None:
 def _layout(path: Path, sample: list[Line]) -> Sequence[Column]:
     """Say which columns the file has: by its header, or else by the width and look of its rows."""
     rows = _split([text[:LONGEST_ROW] for _, text in sample])
-    width = Counter(len(_filled(row)) for row in rows).most_common(1)[0][0] if rows else 2
-    for number, row in enumerate(rows[:_TITLE_LINES]):
+    width = Counter(count_filled(row) for row in rows).most_common(1)[0][0] if rows else 2
+    for number, row in enumerate(rows[:TITLE_LINES]):
         if columns := _named_by(row, rows[number + 1 :], width):
             return columns
     if width < 3:
@@ -79,9 +82,8 @@ def _layout(path: Path, sample: list[Line]) -> Sequence[Column]:
     if _holds_labels(rows, 0):
         return LABEL, *terms
     # Scored pairs would otherwise pass as one relation for each second term.
-    if all(_NUMBER.fullmatch(row[-1]) for row in rows) and 2 * len({r[1] for r in rows}) > len(
-        rows
-    ):
+    scored = all(_NUMBER.fullmatch(row[-1]) for row in rows)
+    if scored and 2 * len({row[1] for row in rows}) > len(rows):
         cause = "the last column looks like a score, and not a term or a label"
         raise line_error(path, sample[0][0], cause, "Make it 1 or 0, or add a header")
     return (*terms, LABEL) if width > 3 else (FIRST, RELATION, SECOND)
@@ -101,7 +103,7 @@ def _named_by(header: list[str], below: list[list[str]], width: int) -> Sequence
     if find_columns(header, terms):
         if not others and len(rest) == 3 == width:
             return None  # the third column must not be ignored: it is a relation or a label
-    elif len(rest) == 2 and len(_filled(header)) >= width and _are_headers(others, below):
+    elif len(rest) == 2 and count_filled(header) >= width and _are_headers(others, below):
         terms = [
             replace(term, synonyms=re.sub(r"\s", "", cell))
             for term, cell in zip(terms, rest, strict=True)
@@ -126,9 +128,9 @@ def _are_headers(others: list[tuple[Column, int]], below: list[list[str]]) -> bo
 def _split(lines: list[str]) -> list[list[str]]:
     """Split at the first separator that most lines have, as the table reader will."""
     lines = [line.removeprefix("# ") for line in lines]
-    for separator in _SEPARATORS:
+    for separator in SEPARATORS:
         rows = [row for line in lines if any(row := split_cells(line, separator))]
-        wide = [row for row in rows if len(_filled(row)) > 1]
+        wide = [row for row in rows if count_filled(row) > 1]
         if wide and 2 * len(wide) >= len(rows):
             return wide
     return []

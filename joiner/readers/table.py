@@ -8,21 +8,24 @@ from itertools import chain, islice
 from pathlib import Path
 
 from joiner.errors import JoinerError
-from joiner.readers.cells import SPACES, ends_inside_quotes, split_cells
+from joiner.readers.cells import (
+    SAMPLE_LINES,
+    SEPARATORS,
+    SPACES,
+    TITLE_LINES,
+    count_filled,
+    ends_inside_quotes,
+    split_cells,
+)
 from joiner.readers.columns import Column, find_columns, resembles_header
-from joiner.readers.files import line_error, read_lines
+from joiner.readers.files import Line, line_error, read_lines
 
 __all__ = ["LONGEST_CELL", "Column", "Line", "read_rows", "read_table"]
 
-Line = tuple[int, str]
 
 LONGEST_ROW = 1_000_000  # characters
 LONGEST_CELL = 100_000
 
-# Where several fit, the one that is rarest inside ordinary text is taken.
-_SEPARATORS = {"\t": "tabs", "|": "pipes", ";": "semicolons", ",": "commas", SPACES: "spaces"}
-_SAMPLE_LINES = 200
-_TITLE_LINES = 20
 _EVIDENT_ROWS, _EVIDENT_REPEATS = 20, 3  # enough to show that a first row is unlike the rest
 _CELL_LINES = 100
 _COMMENT = re.compile(r"#+( |[\t,;|]*$)")
@@ -55,7 +58,7 @@ def read_rows(
     the format has `comments`. A line that starts with `heading` is yielded as a single cell.
     """
     lines = _filled_lines(path, source)
-    sample = list(islice(lines, _SAMPLE_LINES))
+    sample = list(islice(lines, SAMPLE_LINES))
     table = _Table(path, columns, comments, heading)
     lines = chain(table.read_top(sample), lines)
     separator, count = table.separator, len(columns)
@@ -105,14 +108,14 @@ class _Table:
 
     def read_top(self, sample: list[Line]) -> list[Line]:
         """Learn the separator and the header from the first lines. Return the lines of data."""
-        separators = list(_SEPARATORS)
+        separators = list(SEPARATORS)
         if sample and (declared := _SEPARATOR_LINE.fullmatch(sample[0][1])):
             separators, sample = [declared[1]], sample[1:]
         rows = [line for line in sample if not self._is_remark(line[1])]
         usual = self._choose_separator([line for _, line in rows], separators)
         # Splitting at spaces would find a header among the words of a title or a name.
         candidates = [usual, *(separator for separator in separators if separator != SPACES)]
-        for index, (number, line) in enumerate(sample[:_TITLE_LINES]):
+        for index, (number, line) in enumerate(sample[:TITLE_LINES]):
             # A comment is a header only if it is laid out as the rows are.
             remark = self._is_remark(line)
             for self.separator in [usual] if remark else candidates:
@@ -158,7 +161,7 @@ class _Table:
             cells[width:]
         ):
             names = ", ".join(column.name for column in self.columns)
-            separators = _SEPARATORS.get(self.separator, repr(self.separator))
+            separators = SEPARATORS.get(self.separator, repr(self.separator))
             wanted = f"{count} cells ({names})" if width == count else "the header's cells"
             cause = f"expected {wanted} separated by {separators}, but found {len(cells)}"
             advice = "Correct the row" + ("" if self.header else f", or add a header: {names}")
@@ -192,7 +195,7 @@ class _Table:
         for separator in separators:
             rows = [split_cells(line, separator) for line in lines]
             rows = [cells for cells in rows if any(cells)]
-            if 2 * sum(_filled(cells) > 1 for cells in rows) >= len(rows):
+            if 2 * sum(count_filled(cells) > 1 for cells in rows) >= len(rows):
                 if separator == "\t" or 2 * sum(map(self._fits, rows)) > len(rows):
                     return separator
                 splitting.append(separator)
@@ -200,8 +203,8 @@ class _Table:
 
     def _check_title(self, above: list[Line], header_number: int, header: list[str]) -> None:
         for number, line in above:
-            width = _filled(split_cells(line, self.separator))
-            if not self._is_remark(line) and width in (len(self.columns), _filled(header)):
+            width = count_filled(split_cells(line, self.separator))
+            if not self._is_remark(line) and width in (len(self.columns), count_filled(header)):
                 cause = f"this could be a row, but the header follows on line {header_number}"
                 raise line_error(self.path, number, cause, "Move the header up, or delete a title")
 
@@ -226,7 +229,7 @@ class _Table:
         return self._fits(cells) or len(cells) == len(split_cells(line, self.separator))
 
     def _fits(self, cells: list[str]) -> bool:
-        return _filled(cells) == len(self.columns)
+        return count_filled(cells) == len(self.columns)
 
 
 def _stands_apart(rows: list[tuple[int, list[str]]]) -> bool:
@@ -235,7 +238,3 @@ def _stands_apart(rows: list[tuple[int, list[str]]]) -> bool:
     middles = Counter(cells[1] for cells in others if len(cells) == 3)
     plain = len(first) == 3 and all(re.fullmatch(r"[^\W\d]+( [^\W\d]+)?", cell) for cell in first)
     return plain and middles.total() >= _EVIDENT_ROWS and min(middles.values()) >= _EVIDENT_REPEATS
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))

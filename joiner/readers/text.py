@@ -47,7 +47,8 @@ class TextReader:
             if suffix in json_lines.SUFFIXES or json_lines.is_json(head):
                 yield from self._documents(json_lines.read_records(lines, path, self.fields), path)
             elif self._is_table(suffix, head):
-                yield from self._documents(document_table.read_rows(lines, path, self.fields), path)
+                documents = document_table.read_documents(lines, path, self.fields)
+                yield from self._documents(documents, path)
             else:
                 yield from _prose(decode_blocks(file, path, self.encoding, self.size), path)
 

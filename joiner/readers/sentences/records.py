@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from joiner.readers.json_lines import NOT_TEXT
 from joiner.readers.sentences.mentions import (
     Entity,
     Sentence,
@@ -15,7 +16,6 @@ from joiner.readers.sentences.mentions import (
 
 MARK = re.compile(r"<(/?e[12])>", re.IGNORECASE)
 _ORDERS = (["e1", "/e1", "e2", "/e2"], ["e2", "/e2", "e1", "/e1"])
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can escape these
 _OTHER_KEYS = {"sentence": "text", "h": "head", "t": "tail", "label": "relation"}
 
 
@@ -71,4 +71,4 @@ def _string(fields: dict[str, Any], key: str) -> str:
     value = fields.get(key)
     if isinstance(value, bool) or not isinstance(value, str | int | None):
         raise SentenceError(f'"{key}" is not a string', "Correct the record")
-    return "" if value is None else _NOT_TEXT.sub(" ", str(value))
+    return "" if value is None else NOT_TEXT.sub(" ", str(value))
