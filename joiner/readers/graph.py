@@ -62,8 +62,6 @@ def read_graph(
 ) -> GraphInput:
     """Read a graph of any format. Its statements wait under `scratch` until they are selected."""
     if not triples:
-        if valid or test or names or titles:
-            raise UsageError("--valid, --test, --names and --titles need --triples.")
         return GraphInput()
     paths = assign_roles(triples, {"valid": valid, "test": test, "names": names, "titles": titles})
     if settings.keep_named and not paths["names"]:

@@ -53,12 +53,12 @@ class Sources:
             yield from read_turtle(path, blocks, self.language, blank_prefix)
             return
         jobs = (Block(text, self.language, blank_prefix) for text in blocks)
-        malformed = triples = 0
+        malformed = statements = 0
         for batch in self.workers.map(parse_block, jobs):
             malformed += batch.dropped[MALFORMED]
-            triples += len(batch.triples) + len(batch.names) + len(batch.pages)
+            statements += len(batch.triples) + len(batch.names) + len(batch.pages)
             yield batch
-        if malformed and not triples:
+        if malformed and not statements:
             raise JoinerError(
                 f"{path} gives no statements, and {malformed:,} of its lines are not N-Triples.\n"
                 "A line is <subject> <predicate> <object> and a full stop, with absolute IRIs."

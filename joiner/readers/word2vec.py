@@ -12,7 +12,7 @@ import numpy as np
 
 from joiner.arrays import Vectors
 from joiner.errors import JoinerError
-from joiner.readers.files import check_encoding, decode_lines, line_error, open_bytes
+from joiner.readers.files import Line, check_encoding, decode_lines, line_error, open_bytes
 
 MOST_DIMENSIONS = 100_000
 
@@ -81,8 +81,8 @@ def _binary_rows(file: BinaryIO, path: Path, encoding: str) -> Iterator[tuple[st
         raise JoinerError(f"{path} goes on after the {count:,} vectors that its header counts.")
 
 
-def _text_rows(lines: Iterable[tuple[int, str]], path: Path) -> Iterator[tuple[str, bytes]]:
-    filled = ((number, line.strip(" \t")) for number, line in lines if line.strip())
+def _text_rows(lines: Iterable[Line], path: Path) -> Iterator[tuple[str, bytes]]:
+    filled: Iterator[Line] = ((n, line.strip(" \t")) for n, line in lines if line.strip())
     top = next(filled, None)
     if top is None:
         return
@@ -90,7 +90,7 @@ def _text_rows(lines: Iterable[tuple[int, str]], path: Path) -> Iterator[tuple[s
         count, dim = int(header[1]), int(header[2])
     else:
         count, dim = None, len(_GAP.split(top[1])) - 1
-        filled = (line for line in chain([top], filled))
+        filled = chain([top], filled)
     _check_dim(dim, path)
     found = 0
     for number, line in filled:
@@ -106,8 +106,8 @@ def _text_rows(lines: Iterable[tuple[int, str]], path: Path) -> Iterator[tuple[s
             raise line_error(path, number, "a value is not a number", _FORMAT) from error
         found += 1
         yield " ".join(cells[:-dim]), row.tobytes()
-    if count not in (None, found):
-        raise _wrong_count(path, count or 0, found)
+    if count is not None and count != found:
+        raise _wrong_count(path, count, found)
 
 
 def _check_dim(dim: int, path: Path) -> None:

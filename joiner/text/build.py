@@ -18,7 +18,7 @@ from joiner.text.merging import MergedCorpus
 from joiner.text.names import names_of
 from joiner.text.output import DROPPED, write_corpus
 from joiner.text.phrases import PhrasedCorpus
-from joiner.text.tally import evidence_for, link_evidence, tally
+from joiner.text.tally import link_evidence, name_evidence, tally
 from joiner.text.workers import Workers
 from joiner.vocabulary import Vocabulary
 
@@ -44,7 +44,7 @@ def build_text(
     # Evidence is gathered before phrases, so that they change no anchor.
     seen = tally(corpus, merged, links)
     vocabulary, kept = _frequent(merged.words, seen.counts, least)
-    by_name = evidence_for(names, vocabulary, kept, corpus, seen, common)
+    by_name = name_evidence(names, vocabulary, kept, corpus, seen, common)
     by_link = link_evidence(merged.words, corpus, seen, common, least)
 
     text: MergedCorpus | PhrasedCorpus = merged

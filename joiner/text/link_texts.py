@@ -12,10 +12,10 @@ from joiner.text.names import Name, spell
 from joiner.text.patterns import Pattern, pattern_for
 from joiner.text.tokenise import CAPITAL, PAUSE, START, fold
 
-MOST_WORDS = 8  # a longer text is a clause
+LONGEST_TEXT = 8  # words; a longer text is a clause
 MOST_TEXTS = 500_000
 _MARKS = (CAPITAL | PAUSE | START) + 1  # a token is packed as id * _MARKS + marks
-_TEXT = np.dtype((np.void, MOST_WORDS * 4))
+_TEXT = np.dtype((np.void, LONGEST_TEXT * 4))
 
 
 def link_patterns(
@@ -25,7 +25,7 @@ def link_patterns(
     texts, counts = _count_texts(corpus, links, min_count).totals()
     words = list(corpus.words)
     patterns: Counter[Pattern] = Counter()
-    for text, count in zip(texts.view(">u4").reshape(-1, MOST_WORDS), counts, strict=True):
+    for text, count in zip(texts.view(">u4").reshape(-1, LONGEST_TEXT), counts, strict=True):
         tokens = [token for token in text.tolist() if token]
         written = [words[token // _MARKS] for token in tokens]
         marks = tuple(token % _MARKS for token in tokens)
@@ -37,10 +37,10 @@ def link_patterns(
 
 def _count_texts(corpus: Corpus, links: EntityLinks, min_count: int) -> BoundedCounter:
     counter = BoundedCounter(MOST_TEXTS, _TEXT)
-    steps = np.arange(MOST_WORDS)
+    steps = np.arange(LONGEST_TEXT)
     for path, rows in zip(corpus.batches, links.to_entities(), strict=True):
         lengths = rows[:, 1] - rows[:, 0]
-        rows = rows[(lengths > 1) & (lengths <= MOST_WORDS)]
+        rows = rows[(lengths > 1) & (lengths <= LONGEST_TEXT)]
         if not len(rows):
             continue
         ids, marks = corpus.load(path)

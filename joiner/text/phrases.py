@@ -103,9 +103,9 @@ class PhrasedCorpus:
             save_batch(_ranks_file(path), ranks, marks)
         return capitals
 
-    def _find(self, patterns: list[Pattern], ranked: list[str]) -> Mask:
+    def _find(self, patterns: list[Pattern], spellings: list[str]) -> Mask:
         """Save the matches in each batch. Return which phrases have varied words around them."""
-        matcher = Matcher(patterns, {word: rank for rank, word in enumerate(ranked)})
+        matcher = Matcher(patterns, {word: rank for rank, word in enumerate(spellings)})
 
         def find(path: Path) -> tuple[Counts, Counts]:
             starts, phrases = matches = matcher.find(*load_batch(_ranks_file(path)))
@@ -173,10 +173,10 @@ def _in_longer_name(marks: Marks) -> Mask:
     return inside
 
 
-def _patterns(found: Collocations, ranked: list[str]) -> list[Pattern]:
+def _patterns(found: Collocations, spellings: list[str]) -> list[Pattern]:
     patterns = []
     for ranks, capitalised in zip(found.ranks.tolist(), found.capitalised.tolist(), strict=True):
-        parts = tuple(ranked[rank] for rank in ranks if rank)
+        parts = tuple(spellings[rank] for rank in ranks if rank)
         needed = (CAPITAL * capitalised,) * len(parts)
         barred = (0,) + (PAUSE | START,) * (len(parts) - 1)
         patterns.append(Pattern(spell(parts), parts, needed, barred, whole=False))

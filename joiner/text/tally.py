@@ -53,7 +53,7 @@ def _capitalised_alone(marks: Marks) -> NDArray[np.bool_]:
     return capital
 
 
-def evidence_for(
+def name_evidence(
     names: Iterable[Name],
     vocabulary: Vocabulary,
     corpus_ids: Counts,
