@@ -42,6 +42,8 @@ ADVICE = {
     "text.epochs": "Passes over the triples are --graph-epochs",
     "graph.epochs": "Passes over the text are --epochs",
 }
+# msgspec reads numbers as JSON does, and so would refuse ".05" and "5.".
+BARE_POINT = re.compile(r"[-+]?(\.\d+|\d+\.)([eE][-+]?\d+)?")
 
 
 class Choice(NamedTuple):
@@ -85,6 +87,8 @@ def configure(
 def choice_of(name: str, value: Any) -> Choice:
     is_option = name in SHORT_NAMES or name in Settings.__struct_fields__
     source = "--" + name.replace("_", "-") if is_option else name
+    if isinstance(value, str) and BARE_POINT.fullmatch(value):
+        value = float(value)
     return Choice(source, SHORT_NAMES.get(name, [name]), value)
 
 

@@ -25,6 +25,11 @@ def test_a_flag_beats_a_file_which_beats_the_preset(tmp_path):
     assert settings.text.negatives == settings.graph.negatives == 4
 
 
+@pytest.mark.parametrize("written", ["0.05", ".05", "+.05", ".5e-1", "5.", "5.E-2"])
+def test_a_number_needs_a_digit_on_only_one_side_of_its_point(written):
+    assert configure(None, None, {"text.rate": written})[1].text.rate == float(written)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -32,6 +37,8 @@ def test_a_flag_beats_a_file_which_beats_the_preset(tmp_path):
         ({"beta": float("nan")}, "--beta: expected"),
         ({"dim": 10**6}, "--dim: expected int <= 1024"),
         ({"graph_epochs": 0}, "--graph-epochs: expected"),
+        ({"text.rate": "-.05"}, "text.rate: expected float > 0"),
+        ({"text.rate": "."}, "text.rate: expected float"),
         ({"text.windw": 3}, "text.windw: there is no such setting"),
         ({"txt.window": 3}, "txt.window: there is no such setting"),
         ({"graph.loss": "hinge"}, "graph.loss: invalid"),
