@@ -16,6 +16,7 @@ from joiner_cli.common import (
     log,
     show_json,
     show_table,
+    yes_or_no,
 )
 from joiner_cli.tsv import show_tsv
 
@@ -146,9 +147,7 @@ def _fields(answer: "Answer") -> dict[str, Any]:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return value
+    return yes_or_no(value) if isinstance(value, bool) else value
 
 
 def _show_replies(replies: Iterator["Reply"], predicting: bool, as_json: bool) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -14,6 +14,9 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 data_option = click.option(
     "--data", type=PATH, default="data", show_default=True, metavar="DIR", help="The dataset."
 )
+moved_data_option = click.option(
+    "--data", type=PATH, metavar="DIR", help="The run's dataset, if it has moved."
+)
 encoding_option = click.option(
     "--encoding",
     default="utf-8",
@@ -22,6 +25,16 @@ encoding_option = click.option(
     help="Of the text and tables that are read, such as cp1252 or utf-16.",
 )
 run_argument = click.argument("run_path", metavar="[RUN]", type=PATH, required=False)
+
+
+def seed_option(
+    help: str | None = None, default: int = 1, most: int | None = None
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Not for train and sweep, where a default would override the config file's seed."""
+    seeds = click.IntRange(0, most)
+    return click.option(
+        "--seed", type=seeds, default=default, show_default=True, metavar="N", help=help
+    )
 
 
 def log(message: str) -> None:
@@ -56,6 +69,10 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: 
     if not console.is_terminal:
         console.width = 10_000  # a file or a pipe has no right margin
     console.print(table)
+
+
+def yes_or_no(flag: bool) -> str:
+    return "yes" if flag else "no"
 
 
 def _cell(value: object) -> str:

@@ -7,22 +7,19 @@ import click
 
 from joiner_cli.common import (
     EXISTING_FILE,
-    PATH,
     choose_run,
     encoding_option,
     json_option,
     log,
+    moved_data_option,
     run_argument,
+    seed_option,
     show_json,
     show_table,
 )
 
 if TYPE_CHECKING:
     from joiner.run import Run
-
-dataset_option = click.option(
-    "--data", type=PATH, metavar="DIR", help="The run's dataset, if it has moved."
-)
 
 
 @click.group("eval")
@@ -94,7 +91,7 @@ def similarity(run_path: Path | None, pairs: Path, encoding: str, as_json: bool)
     show_default=True,
     help="The held-out triples to score.",
 )
-@dataset_option
+@moved_data_option
 @json_option
 def links(run_path: Path | None, split: str, data: Path | None, as_json: bool) -> None:
     """Rank the heads and tails of held-out triples."""
@@ -155,15 +152,8 @@ METHODS = {
     metavar="X",
     help="Of the entities to hide, and of the anchors.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=1,
-    show_default=True,
-    metavar="N",
-    help="Decides what is hidden.",
-)
-@dataset_option
+@seed_option("Decides what is hidden.")
+@moved_data_option
 @json_option
 def unseen(
     run_path: Path | None, share: float, seed: int, data: Path | None, as_json: bool

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from joiner_cli.common import PATH, json_option, log, show_json, show_table
+from joiner_cli.common import PATH, json_option, log, show_json, show_table, yes_or_no
 
 LISTED = 10
 SHARES = ("coverage.", "checkpoint")
@@ -59,7 +59,7 @@ def _rows(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, obj
 
 def _shown(key: str, value: object) -> object:
     if isinstance(value, bool):
-        return "yes" if value else "no"
+        return yes_or_no(value)
     if isinstance(value, float):
         return f"{value:.1%}" if key.startswith(SHARES) else f"{value:g}"
     if isinstance(value, list | tuple):

@@ -1,6 +1,5 @@
 """joiner jointspace"""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,15 @@ from joiner_cli.common import (
     json_option,
     log,
     run_argument,
+    seed_option,
     show_json,
     show_table,
+    yes_or_no,
 )
 from joiner_cli.jointspace_compare import compare
 from joiner_cli.jointspace_options import (
     choose_vectors,
+    log_list,
     negatives_option,
     pairs_option,
     second_vectors_option,
@@ -27,7 +29,6 @@ from joiner_cli.jointspace_options import (
 )
 from joiner_cli.tsv import show_tsv
 
-_LISTED = 20
 _ARGUMENT = click.Choice(["first", "second"], case_sensitive=False)
 
 model_argument = click.argument("model_path", metavar="DIR", type=PATH)
@@ -57,7 +58,7 @@ def jointspace() -> None:
     help="The size of the joint space.  [default: chosen on held-out pairs]",
 )
 @negatives_option
-@click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, metavar="N")
+@seed_option(default=0)
 @click.option("--overwrite", is_flag=True, help="Replace the model if it exists.")
 @encoding_option
 @json_option
@@ -75,7 +76,7 @@ def fit(
     from joiner.jointspace.fit import fit_jointspace
 
     result = fit_jointspace(pairs, out, vectors, report=log, **options)
-    _log_list("Terms with no vector", result["missing"])
+    log_list("Terms with no vector", result["missing"])
     if result["rows_left_out"]:
         log(f"That left out {result['rows_left_out']:,} of {result['rows']:,} rows.")
     for name, relation in result["relations"].items():
@@ -93,7 +94,7 @@ def fit(
                 name,
                 r["positives"],
                 r["negatives"],
-                _yes(r["sampled"]),
+                yes_or_no(r["sampled"]),
                 f"{r['mu']:g}",
                 r["dim"],
                 r["f1"],
@@ -152,8 +153,8 @@ def predict(
     model = JointSpaceModel.open(model_path)
     if pairs:
         result = score_file(model, pairs, relation, top, encoding)
-        _log_list("Terms with no vector, and so no score", result["missing"])
-        _log_list("Relations that the model does not have", result["unknown_relations"])
+        log_list("Terms with no vector, and so no score", result["missing"])
+        log_list("Relations that the model does not have", result["unknown_relations"])
     else:
         result = best_partners(model, term or "", relation, argument, among or "similar", top or 10)
     if as_json:
@@ -165,8 +166,8 @@ def predict(
 
 
 def _cells(row: dict[str, Any]) -> list[str | float]:
-    answer = ["", ""] if row["score"] is None else [round(row["score"], 4), _yes(row["holds"])]
-    return [row["first"], row["relation"], row["second"], *answer, _yes(row["known"])]
+    answer = ["", ""] if row["score"] is None else [round(row["score"], 4), yes_or_no(row["holds"])]
+    return [row["first"], row["relation"], row["second"], *answer, yes_or_no(row["known"])]
 
 
 @jointspace.command()
@@ -200,13 +201,3 @@ def export(model_path: Path, as_json: bool, **options: Any) -> None:
     role = f"the {result['what']} argument of {result['relation']!r}"
     keys = f", with their keys in {result['keys']}" if result["keys"] else ""
     click.echo(f"Wrote {size}, mapped as {role}, to {result['out']}{keys}")
-
-
-def _log_list(what: str, items: Sequence[str]) -> None:
-    if items:
-        more = ", ... (--json lists them all)" if len(items) > _LISTED else ""
-        log(f"{what} ({len(items):,}): {', '.join(repr(i[:60]) for i in items[:_LISTED])}{more}")
-
-
-def _yes(flag: bool) -> str:
-    return "yes" if flag else "no"

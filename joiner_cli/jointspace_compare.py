@@ -12,18 +12,18 @@ from joiner_cli.common import (
     json_option,
     log,
     run_argument,
+    seed_option,
     show_json,
     show_table,
 )
 from joiner_cli.jointspace_options import (
     choose_vectors,
+    log_list,
     negatives_option,
     pairs_option,
     second_vectors_option,
     vectors_option,
 )
-
-_LISTED = 20
 
 
 @click.command()
@@ -43,9 +43,7 @@ _LISTED = 20
     help="What training never sees of a test pair: the pair, its first term, or either term.",
 )
 @negatives_option
-@click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True, metavar="N"
-)
+@seed_option(default=0, most=2**32 - 1)
 @click.option("--threads", type=click.IntRange(min=1), metavar="N", help="[default: all cores]")
 @encoding_option
 @json_option
@@ -58,10 +56,7 @@ def compare(
     from joiner.jointspace.compare_file import compare_file
 
     result = compare_file(pairs, vectors, report=log, **options)
-    if result.missing:
-        terms = ", ".join(repr(term[:60]) for term in result.missing[:_LISTED])
-        more = ", ... (--json lists them all)" if len(result.missing) > _LISTED else ""
-        log(f"Terms with no vector ({len(result.missing):,}): {terms}{more}")
+    log_list("Terms with no vector", result.missing)
     for name, cause in result.skipped.items():
         log(f"Skipped {name!r}: {cause}")
     if as_json:

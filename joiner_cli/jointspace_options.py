@@ -1,11 +1,14 @@
-"""The options that `jointspace fit` and `jointspace compare` share."""
+"""The options and output that the `jointspace` commands share."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from joiner.errors import UsageError
-from joiner_cli.common import EXISTING_FILE, PATH, choose_run
+from joiner_cli.common import EXISTING_FILE, PATH, choose_run, log
+
+_LISTED = 20
 
 pairs_option = click.option(
     "--pairs",
@@ -33,3 +36,9 @@ def choose_vectors(run_path: Path | None, vectors: Path | None) -> Path:
     if run_path and vectors:
         raise UsageError("Give RUN or --vectors, not both. --second-vectors adds a second source.")
     return vectors or choose_run(run_path)
+
+
+def log_list(what: str, items: Sequence[str]) -> None:
+    if items:
+        more = ", ... (--json lists them all)" if len(items) > _LISTED else ""
+        log(f"{what} ({len(items):,}): {', '.join(repr(i[:60]) for i in items[:_LISTED])}{more}")

@@ -10,6 +10,7 @@ from joiner_cli.common import (
     encoding_option,
     json_option,
     log,
+    seed_option,
     show_json,
     show_table,
 )
@@ -64,14 +65,7 @@ SHARE = click.FloatRange(0, 1, max_open=True)
 @click.option(
     "--test-share", type=SHARE, default=0.0, metavar="X", help="Hold out triples to test."
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=1,
-    show_default=True,
-    metavar="N",
-    help="Decides which triples are held out.",
-)
+@seed_option("Decides which triples are held out.")
 @click.option(
     "--min-count",
     type=click.IntRange(min=1),

@@ -13,6 +13,7 @@ from joiner_cli.common import (
     json_option,
     log,
     run_argument,
+    seed_option,
     show_json,
     show_table,
 )
@@ -39,14 +40,7 @@ sentences_option = click.option(
     metavar="N",
     help="Average over N random 50/50 splits.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**63 - 1),
-    default=1,
-    show_default=True,
-    metavar="N",
-    help="Of the splits.",
-)
+@seed_option("Of the splits.", most=2**63 - 1)
 @click.option(
     "--relation-map", type=EXISTING_FILE, help="Rows of a label and its relation in the graph."
 )

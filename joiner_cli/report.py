@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from joiner_cli.common import PATH, json_option, log, show_json
+from joiner_cli.common import PATH, json_option, log, moved_data_option, show_json
 
 
 @click.command()
 @click.argument("source", metavar="RUN|SWEEP", type=PATH)
 @click.option("--out", type=PATH, required=True, metavar="FILE", help="The HTML page to write.")
-@click.option("--data", type=PATH, metavar="DIR", help="The run's dataset, if it has moved.")
+@moved_data_option
 @click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 @json_option
 def report(source: Path, out: Path, data: Path | None, overwrite: bool, as_json: bool) -> None:
