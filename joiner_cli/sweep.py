@@ -28,14 +28,6 @@ FROM_TRAIN = {
     *("coupling", "text_model", "graph_model", "samples", "dim", "window", "negatives", "sample"),
     *("epochs", "graph_epochs", "validate_every", "patience", "others"),
 }
-TITLES = {
-    "valid_mrr": "Valid MRR",
-    "mrr": "Test MRR",
-    "hits@10": "Test Hits@10",
-    "analogy": "Analogy",
-    "similarity": "Similarity",
-    "alignment": "Alignment",
-}
 NO_VALIDATION = (
     "No best β: the dataset has no validation triples. Preprocess with --valid or --valid-share."
 )
@@ -181,12 +173,14 @@ def _cannot_choose(rows: list["Summary"]) -> bool:
 
 
 def _show_rows(rows: list["Summary"]) -> None:
-    names = [name for name in TITLES if any(name in row.mean for row in rows)]
+    from joiner.sweep.results import SCORES, scores_in
+
+    names = scores_in(rows)
     show_table(
-        ["Model", "β", "Runs", *(TITLES[name] for name in names)],
+        ["Model", "β", "Runs", *(SCORES[name].short for name in names)],
         [
             [row.model, None if row.beta is None else f"{row.beta:g}", row.runs]
-            + [_figure(row, name) for name in names]
+            + [row.figure(name) for name in names]
             for row in rows
         ],
     )
@@ -195,9 +189,3 @@ def _show_rows(rows: list["Summary"]) -> None:
             click.echo(f"\nBest β for {row.model}, by validation MRR: {row.beta:g}")
     if _cannot_choose(rows):
         click.echo(f"\n{NO_VALIDATION}")
-
-
-def _figure(row: "Summary", name: str) -> str | float | None:
-    if name in row.spread:
-        return f"{row.mean[name]:.3f} ± {row.spread[name]:.3f}"
-    return row.mean.get(name)

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from joiner.report.drawing import drawing, svg
-from joiner.report.markup import Part, printable
-from joiner.report.scores import TITLES, beta_text, scores_in
-from joiner.sweep.results import Summary
+from joiner.report.markup import Part, beta_text, printable
+from joiner.sweep.results import SCORES, Summary, scores_in
 
 _MOST_TICKS = 6
 _DASHES = ("--", "-.", ":")
@@ -28,7 +27,7 @@ def beta_part(rows: Sequence[Summary]) -> Part | None:
     with drawing(2.7 * lines + 0.4) as figure:
         for number, score in enumerate(scores, 1):
             axes = figure.add_subplot(lines, columns, number)
-            axes.set(title=TITLES[score], xlabel="β", xscale="log")
+            axes.set(title=SCORES[score].full, xlabel="β", xscale="log")
             for index, model in enumerate(models):
                 own = [row for row in rows if row.model == model and score in row.mean]
                 _draw_model(axes, own, score, places, index)

@@ -9,8 +9,7 @@ from matplotlib.ticker import PercentFormatter
 
 from joiner import storage
 from joiner.report.drawing import drawing, svg
-from joiner.report.markup import Part, printable
-from joiner.report.scores import beta_text
+from joiner.report.markup import Part, beta_text, printable
 from joiner.training.progress import LOG
 
 Curve = list[tuple[float, float]]  # the share of training done, and the loss there

@@ -70,6 +70,10 @@ def table(
     return "\n".join(["<table>", *lines, "</table>"])
 
 
+def beta_text(beta: float | None) -> str:
+    return "–" if beta is None else f"{beta:g}"
+
+
 def counted(counts: Mapping[str, int]) -> str:
     """List those that are not zero, as in "words: 1,200 · entities: 30"."""
     return " · ".join(

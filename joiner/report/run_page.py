@@ -7,8 +7,7 @@ from joiner.errors import JoinerError
 from joiner.evaluate import evaluate_alignment
 from joiner.report.anchor_map import has_anchors, map_part
 from joiner.report.loss_chart import loss_part
-from joiner.report.markup import Page, Part, counted, table
-from joiner.report.scores import beta_text
+from joiner.report.markup import Page, Part, beta_text, counted, table
 from joiner.run import Run
 from joiner.settings import ignored_keys
 

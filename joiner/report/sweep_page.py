@@ -6,10 +6,9 @@ from joiner.errors import JoinerError
 from joiner.report.anchor_map import map_part
 from joiner.report.beta_chart import beta_part
 from joiner.report.loss_chart import loss_part
-from joiner.report.markup import Page, Part, counted, table
-from joiner.report.scores import TITLES, beta_text, scores_in
+from joiner.report.markup import Page, Part, beta_text, counted, table
 from joiner.run import Run
-from joiner.sweep.results import Summary, Sweep, read_sweep
+from joiner.sweep.results import SCORES, Summary, Sweep, read_sweep, scores_in
 
 Samples = dict[tuple[str, float | None], Path]  # one run for each model and β
 
@@ -53,7 +52,7 @@ def _results(rows: list[Summary]) -> Part | None:
             f"{row.model} ★" if row.best else row.model,
             beta_text(row.beta),
             str(row.runs),
-            *(_figure(row, score) for score in scores),
+            *(row.figure(score) or "–" for score in scores),
         ]
         for row in rows
     ]
@@ -62,15 +61,8 @@ def _results(rows: list[Summary]) -> Part | None:
     caption = "Mean ± standard deviation over the seeds." if spread else "One seed for each row."
     if best:
         caption += " ★ marks a model's best β, by validation MRR."
-    header = ["Model", "β", "Runs", *(TITLES[score] for score in scores)]
+    header = ["Model", "β", "Runs", *(SCORES[score].full for score in scores)]
     return Part("results", "Results", caption, table(header, cells, labels=1, best=best))
-
-
-def _figure(row: Summary, score: str) -> str:
-    if score not in row.mean:
-        return "–"
-    spread = f" ± {row.spread[score]:.3f}" if score in row.spread else ""
-    return f"{row.mean[score]:.3f}{spread}"
 
 
 def _failures(sweep: Sweep) -> Part | None:

@@ -2,8 +2,10 @@
 
 import statistics
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -12,7 +14,20 @@ from joiner import storage
 from joiner.errors import JoinerError
 from joiner.settings import Settings
 
-SCORES = ("valid_mrr", "mrr", "hits@10", "analogy", "similarity", "alignment")
+
+class Title(NamedTuple):
+    short: str  # for a terminal
+    full: str
+
+
+SCORES = {
+    "valid_mrr": Title("Valid MRR", "Validation MRR"),
+    "mrr": Title("Test MRR", "Test MRR"),
+    "hits@10": Title("Test Hits@10", "Test Hits@10"),
+    "analogy": Title("Analogy", "Analogy accuracy"),
+    "similarity": Title("Similarity", "Similarity (Spearman)"),
+    "alignment": Title("Alignment", "Alignment Hits@1"),
+}
 
 
 class Trial(Struct, frozen=True):
@@ -69,6 +84,16 @@ class Summary:
     mean: dict[str, float]
     spread: dict[str, float]  # the sample standard deviation; left out for a single run
     best: bool = False  # of the model's βs, on the validation triples
+
+    def figure(self, score: str) -> str | None:
+        if score not in self.mean:
+            return None
+        spread = f" ± {self.spread[score]:.3f}" if score in self.spread else ""
+        return f"{self.mean[score]:.3f}{spread}"
+
+
+def scores_in(rows: Sequence[Summary]) -> list[str]:
+    return [score for score in SCORES if any(score in row.mean for row in rows)]
 
 
 @dataclass(frozen=True)
