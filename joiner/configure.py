@@ -3,7 +3,7 @@
 import copy
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -138,10 +138,15 @@ def _assign(layer: Layer, choice: Choice, model: str) -> None:
     _convert(layer, f"{choice.source}: ")
 
 
-def _refuse_ignored(settings: Settings, choices: list[Choice], model: str) -> None:
+def all_idle(keys: Iterable[str], settings: Settings) -> bool:
+    """Whether each key has no effect, or belongs to a part that the model lacks."""
     idle = ignored_keys(settings) | {part for part in PARTS if not getattr(settings, part)}
+    return all(key in idle or key.partition(".")[0] in idle for key in keys)
+
+
+def _refuse_ignored(settings: Settings, choices: list[Choice], model: str) -> None:
     for source, keys, _ in choices:
-        if all({key, key.partition(".")[0]} & idle for key in keys):
+        if all_idle(keys, settings):
             advice = ADVICE.get(keys[0], "Leave it out")
             raise UsageError(f"{source} does not apply: {model} would ignore it. {advice}.")
 

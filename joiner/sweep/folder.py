@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from joiner import storage
+from joiner.configure import flatten
 from joiner.errors import JoinerError
 from joiner.settings import Settings
 from joiner.sweep.results import SweepManifest, Trial, read_sweep
@@ -76,8 +77,4 @@ def _refuse_changes(folder: Path, earlier: SweepManifest, wanted: SweepManifest)
 
 
 def _flat(settings: Settings) -> dict[str, Any]:
-    flat = {}
-    for name, value in msgspec.to_builtins(settings).items():
-        inner = value if isinstance(value, dict) else {"": value}
-        flat.update({f"{name}.{key}".rstrip("."): setting for key, setting in inner.items()})
-    return flat
+    return dict(flatten(msgspec.to_builtins(settings)))

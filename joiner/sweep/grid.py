@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from joiner.configure import PARTS, SHORT_NAMES, choice_of, configure, flatten, read_config
+from joiner.configure import SHORT_NAMES, all_idle, choice_of, configure, flatten, read_config
 from joiner.dataset import Sizes
 from joiner.errors import UsageError
-from joiner.settings import Settings, ignored_keys
+from joiner.settings import Settings
 from joiner.sweep.results import Trial
 
 MOST_RUNS = 10_000
@@ -76,15 +76,14 @@ def _keys(name: str) -> set[str]:
 
 def used_by(model: str, config: Path | None, flags: Flags) -> dict[str, Any]:
     """Return those of the flags that have an effect on a model."""
+    # Only joiner mixes parts. These keys would turn any other model into a different one.
+    fixed: set[str] = set() if model == "joiner" else {*OBJECTIVES, "coupling.kind"}
 
     def used(settings: Settings) -> dict[str, Any]:
-        idle = ignored_keys(settings) | {part for part in PARTS if not getattr(settings, part)}
-        if model != "joiner":  # these would make it another model
-            idle |= {*OBJECTIVES, "coupling.kind"}
         return {
             name: value
             for name, value in flags.items()
-            if not all({key, key.partition(".")[0]} & idle for key in _keys(name))
+            if not all_idle(_keys(name) - fixed, settings)
         }
 
     possible = used(configure(model, config)[1])
