@@ -53,8 +53,23 @@ class DatasetManifest(storage.Manifest, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Dataset:
+class NumberedFolder:
+    """A dataset or a run. Each stores the lists that number words, entities and relations."""
+
     path: Path
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary.load(self.path)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """A run's has the training triples alone."""
+        return Graph.load(self.path)
+
+
+@dataclass(frozen=True)
+class Dataset(NumberedFolder):
     manifest: DatasetManifest
 
     @classmethod
@@ -64,14 +79,6 @@ class Dataset:
                 f"There is no dataset at {path}. Run joiner preprocess, or name one with --data."
             )
         return cls(path, storage.read_manifest(path, "dataset", DatasetManifest))
-
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary.load(self.path)
-
-    @cached_property
-    def graph(self) -> Graph:
-        return Graph.load(self.path)
 
     def with_graph(self, graph: Graph) -> "Dataset":
         """Return the same text beside other triples or names for the same ids."""

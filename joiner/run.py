@@ -12,11 +12,10 @@ from msgspec import Struct, field
 from joiner import storage
 from joiner.anchors import Anchors
 from joiner.arrays import Vectors
-from joiner.dataset import Dataset, DatasetManifest
+from joiner.dataset import Dataset, DatasetManifest, NumberedFolder
 from joiner.errors import JoinerError
-from joiner.graph import Graph, no_triples
+from joiner.graph import no_triples
 from joiner.settings import Settings
-from joiner.vocabulary import Vocabulary
 
 RUNS = Path("runs")
 
@@ -49,8 +48,7 @@ class RunManifest(storage.Manifest, kw_only=True):
 
 
 @dataclass(frozen=True)
-class Run:
-    path: Path
+class Run(NumberedFolder):
     manifest: RunManifest
 
     @classmethod
@@ -61,15 +59,6 @@ class Run:
         if manifest.finished is None:
             raise JoinerError(f"{path} has not finished training. Continue it with --resume.")
         return cls(path, manifest)
-
-    @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary.load(self.path)
-
-    @cached_property
-    def graph(self) -> Graph:
-        """The graph with its training triples alone."""
-        return Graph.load(self.path)
 
     @cached_property
     def anchors(self) -> Anchors:
