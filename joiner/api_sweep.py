@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from joiner import report, sweep
-from joiner.api_arguments import AnyPath, AnyPaths, Flags, optional_path, path_list
+from joiner.api_arguments import AnyPath, AnyPaths, Flags, Result, optional_path, path_list
 
 
 def run_sweep(
@@ -42,6 +41,6 @@ def run_sweep(
 
 def write_report(
     source: AnyPath, out: AnyPath, *, overwrite: bool = False, data: AnyPath | None = None
-) -> dict[str, Any]:
+) -> Result:
     """Write one HTML page about a run or a sweep. `data` is a run's dataset, if it has moved."""
     return report.write_report(Path(source), Path(out), overwrite, Path(data) if data else None)

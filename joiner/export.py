@@ -135,14 +135,14 @@ def _check_target(path: Path, overwrite: bool) -> None:
         raise JoinerError(f"{path} already exists. Pass --overwrite to replace it.")
 
 
-def _blocks(vectors: Vectors, rows: int) -> Iterable[slice]:
+def _blocks(vectors: Vectors) -> Iterable[slice]:
     step = max(1, _BLOCK_VALUES // vectors.shape[1])
-    return (slice(start, start + step) for start in range(0, rows, step))
+    return (slice(start, start + step) for start in range(0, len(vectors), step))
 
 
 def _write_table(vectors: Vectors, path: Path) -> None:
     with path.open("wb") as file:
-        for block in _blocks(vectors, len(vectors)):
+        for block in _blocks(vectors):
             file.write(b"\n".join(_as_text(vectors[block])).replace(b" ", b"\t") + b"\n")
 
 
@@ -155,7 +155,7 @@ def _write_word2vec(
 ) -> None:
     with xopen(path, "wb", threads=0, format=compression) as file:
         file.write(b"%d %d\n" % vectors.shape)
-        for block in _blocks(vectors, len(keys)):
+        for block in _blocks(vectors):
             rows = zip(keys[block], encode(vectors[block]), strict=True)
             file.write(b"".join(b"%b %b\n" % (escape_key(key).encode(), row) for key, row in rows))
 
