@@ -1,14 +1,13 @@
 """Decide whether a folder holds the very run that is asked for."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
 
 from joiner import storage
 from joiner.anchors import Anchors
+from joiner.configure import flatten
 from joiner.run import Run, RunManifest
 
 
@@ -19,7 +18,7 @@ def differences(folder: Path, wanted: RunManifest, anchors: Anchors) -> list[str
         return ["the dataset"]
     if run.manifest.model != wanted.model:
         return [f"the model ({run.manifest.model} then, {wanted.model} now)"]
-    then, now = (dict(_flat(msgspec.to_builtins(m.settings))) for m in (run.manifest, wanted))
+    then, now = (dict(flatten(msgspec.to_builtins(m.settings))) for m in (run.manifest, wanted))
     changed = [
         f"{key} ({then.get(key)} then, {now.get(key)} now)"
         for key in then | now
@@ -34,11 +33,3 @@ def matching_run(parent: Path, wanted: RunManifest, anchors: Anchors) -> Path | 
     folders = sorted(parent.glob("[!.]*"), reverse=True)
     runs = (folder for folder in folders if storage.kind_of(folder) == "run")
     return next((run for run in runs if not differences(run, wanted, anchors)), None)
-
-
-def _flat(settings: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from ((f"{key}.{inner}", setting) for inner, setting in value.items())
-        else:
-            yield key, value

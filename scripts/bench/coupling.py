@@ -10,7 +10,7 @@ def measure(bench: Workbench) -> Table:
     apart, coupled = (_score(bench, training) for training in (bench.apart, bench.coupled))
     models = [start_model("joiner", bench.with_phrases, bench.folder, beta=b) for b in (0, BETA)]
     apart["rounds_seconds"], coupled["rounds_seconds"] = time_in_turn(models, share=1 / 3)
-    rows = [row(apart, coupled) for row in (alignment, added_time, whole_time)]
+    rows = [alignment(apart, coupled), added_time(apart, coupled), whole_time(coupled)]
     columns = ["`--beta 0`", f"`--beta {BETA}`", "Difference"]
     return Table(columns, rows, {"apart": apart, "coupled": coupled})
 
@@ -35,6 +35,6 @@ def added_time(apart: Figures, coupled: Figures) -> Row:
     return Row("Time in rounds", cells, "+5% at most", on <= 1.05 * off)
 
 
-def whole_time(apart: Figures, coupled: Figures) -> Row:
+def whole_time(coupled: Figures) -> Row:
     seconds = coupled["seconds"]
     return Row("The whole run", ["", f"{seconds:.0f} s", ""], "300 s at most", seconds <= 300)
