@@ -65,7 +65,8 @@ def _count_block(
     flat: Floats,
     rivals: NDArray[np.float64],
 ) -> None:
-    true, column = flat[BLOCK], np.int64(0)
+    true = flat[BLOCK]
+    column: Any = np.int64(0)  # a literal would compile the kernel a second time
     for i in range(len(answers)):
         group = queries[i - i % GROUP :][:GROUP]
         _score_tile(metric, group, candidates, answers[i] // TILE, scores, column)
