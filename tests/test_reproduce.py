@@ -86,7 +86,7 @@ def test_runs_are_scored_once_and_other_settings_are_refused(world, tmp_path):
     for name in "extraction", "betas":
         assert ElementTree.parse(tmp_path / f"figures/{name}.svg").getroot().tag.endswith("svg")
     with pytest.raises(JoinerError, match=r"differs in text\.epochs"):
-        runner.finish(some(QUICK | {"epochs": 2}), [0, 0])
+        runner.expect(some(QUICK | {"epochs": 2}))
 
 
 def test_the_expected_time_comes_first(world, tmp_path):

@@ -6,7 +6,7 @@ import click
 
 from joiner import storage
 from joiner.dataset import Dataset
-from joiner.errors import JoinerError
+from joiner.errors import JoinerError, UsageError
 from joiner_cli.common import EXISTING_FILE, PATH, log
 from joiner_cli.main import run_command
 from joiner_cli.train import train
@@ -45,10 +45,14 @@ def reproduce(
     """Regenerate the JOINER paper's tables and figures. The same command continues it."""
     if not dataset:
         if not standard:
-            raise click.UsageError("Name a dataset, or the folder of benchmark data.")
+            raise UsageError("Name a dataset, or the folder of benchmark data.")
         files = StandardSet(standard)
         dataset = _prepare(files, out / "data")
         questions, sentences = questions or files.questions, sentences or files.sentences
+    if not dataset.exists():
+        raise UsageError(
+            f"There is no dataset at {dataset}. Run joiner preprocess, or mend DATASET."
+        )
     data = Dataset.open(dataset)
     jobs = plan(data, seeds, {name: value for name, value in flags.items() if value is not None})
     runner = Runner(data, Tasks(dataset, questions, sentences), out / "sweeps")
@@ -83,8 +87,9 @@ reproduce.params += [option for option in train.params if option.name in FROM_TR
 
 def _prepare(files: StandardSet, dataset: Path) -> Path:
     if missing := files.missing(*files.questions, *files.sentences):
-        raise click.UsageError(
-            f"There is no {missing}.\nRun make reproduce DATASET=folder on a dataset of your own, "
+        raise UsageError(
+            f"The standard set lacks {missing}.\n"
+            "Run make reproduce DATASET=folder on a dataset of your own, "
             "or make reproduce DATA=folder with the layout that docs/benchmarks.md gives."
         )
     if not storage.kind_of(dataset):
@@ -94,4 +99,4 @@ def _prepare(files: StandardSet, dataset: Path) -> Path:
 
 
 if __name__ == "__main__":
-    run_command(reproduce, "make reproduce")
+    run_command(reproduce, "python -m scripts.reproduce")

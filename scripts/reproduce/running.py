@@ -8,7 +8,7 @@ from pathlib import Path
 from joiner import storage
 from joiner.dataset import Dataset
 from joiner.run import Run
-from joiner.sweep import run_sweep
+from joiner.sweep import RunResult, run_sweep
 from joiner.sweep.results import Trial
 from joiner_cli.common import log
 from scripts.reproduce.duration import expected_seconds, in_words
@@ -27,11 +27,12 @@ class Runner:
 
     def expect(self, jobs: list[Job]) -> list[float]:
         """Print the time that is left, and return each job's part of it."""
+        done = [job for job in jobs if self._scores_path(job).exists()]
+        for job in {job.sweep: job for job in done}.values():
+            self._train(job)  # it is trained, but its sweep refuses other data or settings
+        extracting = bool(self.tasks.sentences)
         parts = [
-            0.0
-            if self._scores_path(job).exists()
-            else expected_seconds(job, self.dataset, bool(self.tasks.sentences))
-            for job in jobs
+            0.0 if job in done else expected_seconds(job, self.dataset, extracting) for job in jobs
         ]
         if left := sum(map(bool, parts)):
             log(f"{left} of {len(jobs)} runs to do. Expect about {in_words(sum(parts))}.")
@@ -50,10 +51,9 @@ class Runner:
             runs.append((job, self._finish(job)))
         return Results(runs)
 
-    def _finish(self, job: Job) -> Scores | None:
-        trial, path = _trial(job), self._scores_path(job)
+    def _train(self, job: Job) -> RunResult:
+        trial = _trial(job)
         config = config_of(job.schedule, trial.model)
-        # Even for a finished run, so that the sweep can refuse other data or settings.
         sweep = run_sweep(
             self.folder / job.sweep,
             [trial.model],
@@ -63,8 +63,12 @@ class Runner:
             configs=[config] if config else [],
             flags=job.flags,
         )
+        return next(run for run in sweep.runs if run.path == trial.run_path(sweep.path))
+
+    def _finish(self, job: Job) -> Scores | None:
+        path = self._scores_path(job)
         if not path.exists():
-            (result,) = (run for run in sweep.runs if run.path == trial.run_path(sweep.path))
+            result = self._train(job)
             if result.error:
                 log(f"It failed: {result.error}")
                 return None
