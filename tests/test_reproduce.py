@@ -13,6 +13,7 @@ from planted import DIM, place
 from joiner.errors import JoinerError
 from scripts.reproduce import pages, tables
 from scripts.reproduce.methods import METHODS, plan
+from scripts.reproduce.overlap import count_facts
 from scripts.reproduce.results import Results
 from scripts.reproduce.running import Runner
 from scripts.reproduce.tasks import Tasks
@@ -81,12 +82,22 @@ def test_runs_are_scored_once_and_other_settings_are_refused(world, tmp_path):
         assert scores["analogy"] == scores["answerable"] / 2
         assert 0 < scores["raw tail"] <= scores["filtered tail"]
 
-    page = pages.write_results(results, world, tmp_path).read_text("utf-8")
+    described = pages.describe_data(results, world, [questions])
+    page = pages.write_results(results, described, tmp_path).read_text("utf-8")
     assert f"| {100 * results.runs[0][1]['filtered head']:.1f} |" in page
     for name in "extraction", "betas":
         assert ElementTree.parse(tmp_path / f"figures/{name}.svg").getroot().tag.endswith("svg")
     with pytest.raises(JoinerError, match=r"differs in text\.epochs"):
         runner.expect(some(QUICK | {"epochs": 2}))
+
+
+def test_semantic_analogies_that_are_facts_are_counted(world, tmp_path):
+    pairs = ([world.graph.entities[end] for end in ends] for ends in world.graph.train[:, ::2])
+    head, tail = next(pair for pair in pairs if set(pair) <= set(world.vocabulary.words))
+    linked, apart = f"atown0 atown1 {tail} {head}", "atown0 atown1 btown0 ctown0"
+    path = tmp_path / "questions.txt"
+    path.write_text(f": towns\n{linked}\n{apart}\nno such words here\n: gram1\n{linked}\n")
+    assert count_facts(world, [path]) == (1, 2)
 
 
 def test_the_expected_time_comes_first(world, tmp_path):

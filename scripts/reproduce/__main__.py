@@ -12,7 +12,7 @@ from joiner_cli.main import run_command
 from joiner_cli.train import train
 from scripts.command import joiner
 from scripts.reproduce.methods import plan
-from scripts.reproduce.pages import update_manual, write_results
+from scripts.reproduce.pages import describe_data, update_manual, write_results
 from scripts.reproduce.running import Runner
 from scripts.reproduce.tasks import Tasks
 from scripts.standard_set import StandardSet
@@ -73,13 +73,14 @@ def reproduce(
         results = runner.finish(jobs, expected)
     except KeyboardInterrupt:
         raise JoinerError("Stopped. The same command continues from here.") from None
-    click.echo(write_results(results, data, out))
+    described = describe_data(results, data, questions)
+    click.echo(write_results(results, described, out))
     if failed := sum(scores is None for _, scores in results.runs):
         raise JoinerError(
             f"{failed} of {len(jobs)} runs failed. The same command tries them again."
         )
     if manual:
-        update_manual(results, data)
+        update_manual(results, described)
 
 
 reproduce.params += [option for option in train.params if option.name in FROM_TRAIN]

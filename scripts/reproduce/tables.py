@@ -78,7 +78,7 @@ def curve_label(schedule: str, key: str) -> str:
 
 def summary(results: Results) -> str:
     """The main rows of all tables at once, at the defaults."""
-    columns = {"Analogies": "answerable", "Links: Hits@10": "hits@10", "Extraction": "extraction"}
+    columns = {"Analogies": "analogy", "Links: Hits@10": "hits@10", "Extraction": "extraction"}
     rows = [
         [
             METHODS[key].label,
