@@ -11,9 +11,10 @@ import pytest
 from planted import DIM, place
 
 from joiner.errors import JoinerError
-from scripts.reproduce import pages, tables
+from scripts.reproduce import figures, pages, tables
+from scripts.reproduce.description import describe
 from scripts.reproduce.methods import METHODS, plan
-from scripts.reproduce.overlap import count_facts
+from scripts.reproduce.overlap import Overlap, overlap_of
 from scripts.reproduce.results import Results
 from scripts.reproduce.running import Runner
 from scripts.reproduce.tasks import Tasks
@@ -50,7 +51,7 @@ def test_aa_needs_hyperlinks_and_the_comparison_both_sides(world):
     assert {job.method for job in plan(world, 1, {})} == set(METHODS)
     unlinked = {job.method for job in plan(resized(world, links=0), 1, {})}
     assert set(METHODS) - unlinked == {"aa", "both"}
-    with pytest.raises(JoinerError, match="both text and triples"):
+    with pytest.raises(JoinerError, match="has no text"):
         plan(resized(world, tokens=0), 1, {})
 
 
@@ -64,6 +65,17 @@ def test_a_table_has_means_published_figures_gaps_and_failures(world):
     ]
     assert cells(table, "JointAS, AA")[0][0] == "not measured (50.7)"
     assert cells(table, "GloVe")[1][0] == "a run failed"
+
+
+def test_figures_name_their_panels_and_their_gaps(world):
+    jobs = plan(resized(world, links=0), 2, {})
+    results = Results([(job, {"extraction": job.seed / 10, "extractor": 0.05}) for job in jobs])
+    extraction, betas = (
+        list(ElementTree.fromstring(draw(results)).itertext())
+        for draw in (figures.extraction, figures.betas)
+    )
+    assert extraction.count("not measured") == 2
+    assert "Relation extraction, %" in betas and "Analogies, %" not in betas
 
 
 def test_runs_are_scored_once_and_other_settings_are_refused(world, tmp_path):
@@ -82,11 +94,11 @@ def test_runs_are_scored_once_and_other_settings_are_refused(world, tmp_path):
         assert scores["analogy"] == scores["answerable"] / 2
         assert 0 < scores["raw tail"] <= scores["filtered tail"]
 
-    described = pages.describe_data(results, world, [questions])
+    described = describe(jobs, world, [questions], QUICK)
     page = pages.write_results(results, described, tmp_path).read_text("utf-8")
     assert f"| {100 * results.runs[0][1]['filtered head']:.1f} |" in page
-    for name in "extraction", "betas":
-        assert ElementTree.parse(tmp_path / f"figures/{name}.svg").getroot().tag.endswith("svg")
+    assert pages.NO_SENTENCES in page and "--graph-epochs 3" in page
+    assert [path.name for path in (tmp_path / "figures").iterdir()] == ["betas.svg"]
     with pytest.raises(JoinerError, match=r"differs in text\.epochs"):
         runner.expect(some(QUICK | {"epochs": 2}))
 
@@ -97,7 +109,7 @@ def test_semantic_analogies_that_are_facts_are_counted(world, tmp_path):
     linked, apart = f"atown0 atown1 {tail} {head}", "atown0 atown1 btown0 ctown0"
     path = tmp_path / "questions.txt"
     path.write_text(f": towns\n{linked}\n{apart}\nno such words here\n: gram1\n{linked}\n")
-    assert count_facts(world, [path]) == (1, 2)
+    assert overlap_of(world, [path]) == Overlap(questions=4, asked=3, semantic=2, facts=1)
 
 
 def test_the_expected_time_comes_first(world, tmp_path):

@@ -11,8 +11,9 @@ from joiner_cli.common import EXISTING_FILE, PATH, log
 from joiner_cli.main import run_command
 from joiner_cli.train import train
 from scripts.command import joiner
+from scripts.reproduce.description import describe
 from scripts.reproduce.methods import plan
-from scripts.reproduce.pages import describe_data, update_manual, write_results
+from scripts.reproduce.pages import update_manual, write_results
 from scripts.reproduce.running import Runner
 from scripts.reproduce.tasks import Tasks
 from scripts.standard_set import StandardSet
@@ -54,7 +55,8 @@ def reproduce(
             f"There is no dataset at {dataset}. Run joiner preprocess, or mend DATASET."
         )
     data = Dataset.open(dataset)
-    jobs = plan(data, seeds, {name: value for name, value in flags.items() if value is not None})
+    given = {name: value for name, value in flags.items() if value is not None}
+    jobs = plan(data, seeds, given)
     runner = Runner(data, Tasks(dataset, questions, sentences), out / "sweeps")
     expected = runner.expect(jobs)
     sizes = data.manifest.sizes
@@ -73,7 +75,7 @@ def reproduce(
         results = runner.finish(jobs, expected)
     except KeyboardInterrupt:
         raise JoinerError("Stopped. The same command continues from here.") from None
-    described = describe_data(results, data, questions)
+    described = describe(jobs, data, questions, given)
     click.echo(write_results(results, described, out))
     if failed := sum(scores is None for _, scores in results.runs):
         raise JoinerError(

@@ -1,7 +1,5 @@
 """The paper's two figures, as SVG."""
 
-from matplotlib.axes import Axes
-
 from joiner.report.drawing import drawing, svg
 from scripts.reproduce.methods import BETA, CURVES, METHODS, OTHER_BETAS, SCHEDULES
 from scripts.reproduce.results import Results
@@ -25,7 +23,8 @@ def extraction(results: Results) -> str:
             )
         for place, key in enumerate(GRAPH):
             if not any(results.mean(schedule, key, "extraction") for schedule in SCHEDULES):
-                _say_not_measured(axes, 1 - (place + 0.5) / len(GRAPH))
+                middle = axes.get_yaxis_transform()
+                axes.text(0.5, place, "not measured", transform=middle, c="grey", va="center")
         if alone := results.mean(SCHEDULES[0], "apart", "extractor"):
             axes.axvline(100 * alone.value, color="grey", ls="--", label="The extractor alone")
         figure.legend(loc="outside upper center", ncols=3)
@@ -34,9 +33,10 @@ def extraction(results: Results) -> str:
 
 def betas(results: Results) -> str:
     swept = sorted([BETA, *OTHER_BETAS])
+    measured = {title: score for title, score in BETA_SCORES.items() if results.has(score)}
     with drawing(3.2) as figure:
-        for place, (title, score) in enumerate(BETA_SCORES.items(), 1):
-            axes = figure.add_subplot(1, len(BETA_SCORES), place)
+        for place, (title, score) in enumerate(measured.items(), 1):
+            axes = figure.add_subplot(1, len(measured), place)
             axes.set(title=f"{title}, %", xlabel="β", xscale="log")
             axes.set_xticks(swept, [f"{beta:g}" for beta in swept])
             axes.minorticks_off()
@@ -47,15 +47,6 @@ def betas(results: Results) -> str:
                 axes.plot(list(means), values, marker="so"[number], label=label)
                 if apart := results.mean(schedule, "apart", score):
                     axes.axhline(100 * apart.value, c=f"C{number}", ls=":", label="At β = 0")
-                else:
-                    _say_not_measured(axes, 0.5)
-        figure.legend(
-            *figure.axes[-1].get_legend_handles_labels(), loc="outside upper center", ncols=4
-        )
+            if place == 1:
+                figure.legend(loc="outside upper center", ncols=4)
         return svg(figure, "Scores against β, for the paper's coupling and for ours")
-
-
-def _say_not_measured(axes: Axes, height: float) -> None:
-    axes.text(
-        0.5, height, "not measured", transform=axes.transAxes, c="grey", ha="center", va="center"
-    )

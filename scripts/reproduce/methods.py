@@ -80,7 +80,7 @@ def plan(dataset: Dataset, seeds: int, given: Mapping[str, Any]) -> list[Job]:
     sizes = dataset.manifest.sizes
     if not (sizes.tokens and sizes.triples["train"]):
         raise JoinerError(
-            f"The comparison needs both text and triples, and {dataset.path} lacks one.\n"
+            f"{dataset.path} has no {'triples' if sizes.tokens else 'text'}, and both are needed.\n"
             "Run joiner preprocess with --text and --triples."
         )
     configure("joiner", None, given)  # each method takes only the settings that it uses

@@ -1,7 +1,8 @@
-"""How many semantic analogies the graph gives away."""
+"""How many analogies a dataset can ask, and how many of them its graph gives away."""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from joiner.anchors import anchors_of
 from joiner.dataset import Dataset
@@ -9,19 +10,28 @@ from joiner.readers.questions import read_questions
 from joiner.text.tokenise import word_for
 
 
-def count_facts(dataset: Dataset, questions: Sequence[Path]) -> tuple[int, int]:
-    """Return how many have an answer one training triple from their third term, and of how many."""
+class Overlap(NamedTuple):
+    questions: int
+    asked: int  # with all four terms in the vocabulary
+    semantic: int  # of those
+    facts: int  # of those, with a training triple between the third term and the answer
+
+
+def overlap_of(dataset: Dataset, files: Sequence[Path]) -> Overlap:
     index, lowercase = dataset.vocabulary.index, dataset.manifest.settings.lowercase
-    rows = [
-        [index.get(word_for(term, lowercase), -1) for term in question]
-        for path in questions
+    questions = [
+        (name.lower(), [index.get(word_for(term, lowercase), -1) for term in question])
+        for path in files
         for name, section in read_questions(path, "utf-8").items()
-        if not name.lower().startswith("gram")
         for question in section
     ]
+    asked = [(name, words) for name, words in questions if min(words) >= 0]
     anchors = anchors_of(dataset)
     entity_of = dict(zip(anchors.words.tolist(), anchors.entities.tolist(), strict=True))
-    asked = [frozenset(map(entity_of.get, row[2:])) for row in rows if min(row) >= 0]
-    wanted, ends = set(asked), dataset.graph.train[:, ::2].tolist()
-    linked = {pair for pair in map(frozenset, ends) if pair in wanted}
-    return sum(pair in linked for pair in asked), len(asked)
+    semantic = [
+        frozenset(map(entity_of.get, words[2:]))
+        for name, words in asked
+        if not name.startswith("gram")
+    ]
+    linked = set(semantic).intersection(map(frozenset, dataset.graph.train[:, ::2].tolist()))
+    return Overlap(len(questions), len(asked), len(semantic), sum(p in linked for p in semantic))

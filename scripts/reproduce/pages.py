@@ -1,14 +1,10 @@
 """Write the tables and figures as a page of their own, and into the manual."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from joiner import storage
-from joiner.anchors import anchors_of
-from joiner.dataset import Dataset
-from scripts.markdown import describe_machine, replace_section
+from scripts.markdown import replace_section
 from scripts.reproduce import figures, tables
-from scripts.reproduce.overlap import count_facts
 from scripts.reproduce.results import Results
 
 ROOT = Path(__file__).parents[2]
@@ -22,10 +18,15 @@ HEADINGS = {
 }
 OPENING = """# The JOINER paper's comparison
 
-Figures in brackets are the published ones, from other data. ± is the standard deviation over the
-seeds. "Not measured" marks a method or a task that this data cannot serve: AA needs hyperlinks,
-and the tasks need questions, test triples and labelled sentences.
+- Figures in brackets are the published ones, from other data. With several seeds, ± is their
+  standard deviation.
+- JointAS's AN samples come from names, and its AA samples from hyperlinks, where there are any.
+- At the defaults, JointAS and the paper's coupling keep the paper's graph objective. They differ
+  from "apart" in more than the coupling.
+- In the last table, analogies are over all questions, and Hits@10 is filtered.
+- `docs/reproduction.md` has the method.
 """
+NO_SENTENCES = "Not measured. It needs labelled sentences, as `SENTENCES`."
 
 
 def write_results(results: Results, data: str, folder: Path) -> Path:
@@ -49,42 +50,22 @@ def update_manual(results: Results, data: str) -> None:
 
 
 def _sections(results: Results, data: str) -> dict[str, str]:
+    extraction = f"![Extraction](figures/extraction.svg)\n\n{tables.extraction(results)}"
     return {
         "data": data,
         "analogy": tables.analogy(results),
         "links": tables.links(results),
         "times": tables.times(results),
-        "extraction": f"![Extraction](figures/extraction.svg)\n\n{tables.extraction(results)}",
+        "extraction": extraction if results.has("extraction") else NO_SENTENCES,
         "betas": f"![Scores against β](figures/betas.svg)\n\n{tables.betas(results)}",
     }
 
 
-def describe_data(results: Results, dataset: Dataset, questions: Sequence[Path]) -> str:
-    sizes = dataset.manifest.sizes
-    paper, defaults = (
-        job.settings for job, _ in results.runs if (job.method, job.seed) == ("apart", 1)
-    )
-    assert paper.graph and defaults.graph
-    facts, asked = count_facts(dataset, questions)
-    overlap = (
-        f"In {facts:,} of the {asked:,} semantic analogies that can be asked, "
-        "a training triple joins the answer to the third term.\n"
-    )
-    return (
-        f"{sizes.tokens:,} tokens, {sizes.words:,} words, {sizes.entities:,} entities, "
-        f"{sizes.relations:,} relations, {sizes.triples['train']:,} training triples, "
-        f"{len(anchors_of(dataset)):,} anchors and {sizes.links:,} hyperlinks.\n"
-        f"{overlap if asked else ''}"
-        f"Every model with a graph makes {paper.graph.epochs:,} passes over it at the paper's "
-        f"settings, and {defaults.graph.epochs:,} at the defaults.\n"
-        f"{describe_machine(int(paper.threads))}"
-    )
-
-
 def _write_figures(results: Results, folder: Path) -> None:
     (folder / "figures").mkdir(exist_ok=True)
-    for draw in figures.extraction, figures.betas:
-        _write(folder / "figures" / f"{draw.__name__}.svg", draw(results))
+    _write(folder / "figures/betas.svg", figures.betas(results))
+    if results.has("extraction"):
+        _write(folder / "figures/extraction.svg", figures.extraction(results))
 
 
 def _write(path: Path, text: str) -> None:

@@ -23,6 +23,9 @@ class Results:
         values = [s[score] for s in self._scores(schedule, method, beta) if s and score in s]
         return Mean(fmean(values), stdev(values) if values[1:] else None) if values else None
 
+    def has(self, score: str) -> bool:
+        return any(scores and score in scores for _, scores in self.runs)
+
     def has_failed(self, schedule: str, method: str) -> bool:
         return None in self._scores(schedule, method, None)
 

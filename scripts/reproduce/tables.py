@@ -40,7 +40,7 @@ def links(results: Results) -> str:
 def extraction(results: Results) -> str:
     columns = {
         "Accuracy": "extraction",
-        "With α chosen on the test half": "extraction, tuned on test",
+        "With the mix chosen on the test half, as in the paper": "extraction, tuned on test",
         "On pairs that the graph does not link": "extraction, unlinked",
     }
     alone, unlinked = (results.mean(PAPER, "apart", f"extractor{s}") for s in ("", ", unlinked"))
@@ -54,11 +54,11 @@ def times(results: Results) -> str:
         hours = published.HOURS.get(key) if schedule == PAPER else None
         ratio = f"{own.value / apart.value:.2f}" if own and apart else ""
         return [
-            _beside(_figure(own, 1, 0), hours and f"{hours} hours"),
+            _beside(f"{_figure(own, 1, 0)} s" if own else "", hours and f"{hours} hours"),
             _beside(ratio, hours and f"{hours / published.HOURS['apart']:.2f}"),
         ]
 
-    return table(["", "Seconds", "Times as long as apart"], _rows(results, JOINT, "seconds", cells))
+    return table(["", "Time", "Times as long as apart"], _rows(results, JOINT, "seconds", cells))
 
 
 def betas(results: Results) -> str:
