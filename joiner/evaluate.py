@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.arrays import Ids
+from joiner.dataset import DatasetManifest, NumberedFolder
 from joiner.errors import JoinerError, UsageError
 from joiner.readers.questions import read_questions
 from joiner.readers.similarity import read_scored_pairs
@@ -30,13 +31,13 @@ def evaluate_analogy(
     vectors = run.vectors("words")[: top or None]
     sections = read_questions(questions, encoding)
     terms = [question for section in sections.values() for question in section]
-    rows = _word_rows(run, terms)
+    rows = word_rows(run, run.manifest.dataset, terms)
     asked = (rows.min(axis=1) >= 0) & (rows.max(axis=1) < len(vectors))
     correct = np.zeros(len(rows), bool)
     correct[asked] = answer_analogies(vectors, rows[asked, :3]) == rows[asked, 3]
 
     sizes = [len(section) for section in sections.values()]
-    syntactic = np.repeat([name.lower().startswith("gram") for name in sections], sizes)
+    syntactic = np.repeat([is_syntactic(name) for name in sections], sizes)
     phrase = np.array([any("_" in term or " " in term for term in row) for row in terms])
     masks = {"semantic": ~syntactic, "syntactic": syntactic, "words": ~phrase, "phrases": phrase}
     groups = {name: _tally(asked[mask], correct[mask]) for name, mask in masks.items()}
@@ -54,7 +55,7 @@ def evaluate_similarity(run: Run, pairs: Path, encoding: str = "utf-8") -> dict[
     """Correlate the cosines of pairs of words with the scores that people gave them."""
     vectors = run.vectors("words")
     scored = read_scored_pairs(pairs, encoding)
-    rows = _word_rows(run, [pair[:2] for pair in scored])
+    rows = word_rows(run, run.manifest.dataset, [pair[:2] for pair in scored])
     scores = np.array([score for _, _, score in scored])
     asked = (rows >= 0).all(axis=1)
     return {
@@ -80,13 +81,19 @@ def evaluate_alignment(run: Run) -> dict[str, Any]:
     }
 
 
-def _word_rows(run: Run, terms: Sequence[Sequence[str]]) -> Ids:
+def is_syntactic(section: str) -> bool:
+    return section.lower().startswith("gram")
+
+
+def word_rows(
+    folder: NumberedFolder, dataset: DatasetManifest, terms: Sequence[Sequence[str]]
+) -> Ids:
     """Replace each term by its row in the vocabulary, or by -1."""
-    lowercase = run.manifest.dataset.settings.lowercase
+    lowercase = dataset.settings.lowercase
 
     @cache
     def row(term: str) -> int:
-        return run.vocabulary.index.get(word_for(term, lowercase), -1)
+        return folder.vocabulary.index.get(word_for(term, lowercase), -1)
 
     return np.array([[row(term) for term in group] for group in terms], np.int32)
 

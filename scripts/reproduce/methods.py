@@ -1,11 +1,11 @@
 """The methods that are compared, and the runs that they need."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from joiner.anchors import anchors_of
+from joiner.anchors import Anchors, anchors_of
 from joiner.configure import configure
 from joiner.dataset import Dataset
 from joiner.errors import JoinerError
@@ -27,7 +27,7 @@ PLAIN_TERM = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Method:
     label: str
     model: str
@@ -83,8 +83,8 @@ def plan(dataset: Dataset, seeds: int, given: Mapping[str, Any]) -> list[Job]:
             f"{dataset.path} has no {'triples' if sizes.tokens else 'text'}, and both are needed.\n"
             "Run joiner preprocess with --text and --triples."
         )
-    configure("joiner", None, given)  # each method takes only the settings that it uses
     anchors = anchors_of(dataset)
+    passes = {schedule: _joint_passes(schedule, given, dataset, anchors) for schedule in SCHEDULES}
     has = {"anchors": len(anchors), "links": sizes.links}
     possible = [key for key, method in METHODS.items() if all(has[n] for n in method.needs)]
 
@@ -92,17 +92,25 @@ def plan(dataset: Dataset, seeds: int, given: Mapping[str, Any]) -> list[Job]:
         model = METHODS[key].model
         config = config_of(schedule, model)
         own = PLAIN_TERM if (schedule, key) == (PAPER, "term") else METHODS[key].flags
-        joint = configure("joiner", config_of(schedule, "joiner"), given)[1]
-        graph = settle(joint, dataset, anchors).graph
-        assert graph is not None
-        flags = used_by(model, config, {**given, "graph_epochs": graph.epochs, **own, "seed": seed})
+        flags = used_by(
+            model, config, {**given, "graph_epochs": passes[schedule], **own, "seed": seed}
+        )
         settings = settle(configure(model, config, flags)[1], dataset, anchors)
         return Job(schedule, key, beta, seed, flags, settings)
 
-    def jobs() -> Iterator[Job]:
-        for schedule, seed in [(PAPER, 1), *((DEFAULTS, n + 1) for n in range(seeds))]:
-            yield from (job(schedule, key, seed, METHODS[key].beta) for key in possible)
-        for beta in OTHER_BETAS:
-            yield from (job(schedule, key, 1, beta) for schedule, key in CURVES)
+    blocks = [(PAPER, 1), *((DEFAULTS, n + 1) for n in range(seeds))]
+    rows = [
+        job(schedule, key, seed, METHODS[key].beta) for schedule, seed in blocks for key in possible
+    ]
+    return rows + [job(schedule, key, 1, beta) for beta in OTHER_BETAS for schedule, key in CURVES]
 
-    return list(jobs())
+
+def _joint_passes(
+    schedule: str, given: Mapping[str, Any], dataset: Dataset, anchors: Anchors
+) -> int:
+    """This also checks the `given` settings, of which other methods take only those they use."""
+    graph = settle(
+        configure("joiner", config_of(schedule, "joiner"), given)[1], dataset, anchors
+    ).graph
+    assert graph is not None
+    return int(graph.epochs)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from joiner.anchors import anchors_of
 from joiner.dataset import Dataset
+from joiner.evaluate import is_syntactic, word_rows
 from joiner.readers.questions import read_questions
-from joiner.text.tokenise import word_for
 
 
 class Overlap(NamedTuple):
@@ -18,20 +18,17 @@ class Overlap(NamedTuple):
 
 
 def overlap_of(dataset: Dataset, files: Sequence[Path]) -> Overlap:
-    index, lowercase = dataset.vocabulary.index, dataset.manifest.settings.lowercase
     questions = [
-        (name.lower(), [index.get(word_for(term, lowercase), -1) for term in question])
+        (name, words)
         for path in files
         for name, section in read_questions(path, "utf-8").items()
-        for question in section
+        for words in word_rows(dataset, dataset.manifest, section).tolist()
     ]
     asked = [(name, words) for name, words in questions if min(words) >= 0]
     anchors = anchors_of(dataset)
     entity_of = dict(zip(anchors.words.tolist(), anchors.entities.tolist(), strict=True))
     semantic = [
-        frozenset(map(entity_of.get, words[2:]))
-        for name, words in asked
-        if not name.startswith("gram")
+        frozenset(map(entity_of.get, words[2:])) for name, words in asked if not is_syntactic(name)
     ]
     linked = set(semantic).intersection(map(frozenset, dataset.graph.train[:, ::2].tolist()))
     return Overlap(len(questions), len(asked), len(semantic), sum(p in linked for p in semantic))

@@ -58,7 +58,8 @@ def times(results: Results) -> str:
             _beside(ratio, hours and f"{hours / published.HOURS['apart']:.2f}"),
         ]
 
-    return table(["", "Time", "Times as long as apart"], _rows(results, JOINT, "seconds", cells))
+    titles = ["Time", "Times as long as apart"]
+    return table(["", *titles], _rows(results, JOINT, "seconds", len(titles), cells))
 
 
 def betas(results: Results) -> str:
@@ -107,16 +108,20 @@ def _scores(
             for score in columns.values()
         ]
 
-    rows = _rows(results, keys, next(iter(columns.values())), cells)
+    rows = _rows(results, keys, next(iter(columns.values())), len(columns), cells)
     return table(["", *columns], [*first_rows, *rows])
 
 
 def _rows(
-    results: Results, keys: Sequence[str], main: str, cells: Callable[[str, str], list[str]]
+    results: Results,
+    keys: Sequence[str],
+    main: str,
+    width: int,
+    cells: Callable[[str, str], list[str]],
 ) -> list[list[str]]:
     rows = []
     for schedule in SCHEDULES:
-        rows.append([f"**{results.title(schedule)}**", *("" for _ in cells(schedule, keys[0]))])
+        rows.append([f"**{results.title(schedule)}**", *[""] * width])
         for key in keys:
             first, *others = cells(schedule, key)
             if results.has_failed(schedule, key):
