@@ -13,6 +13,7 @@ from joiner.machine import usable_cpus
 from joiner.progress import Progress
 from joiner.run import Run
 from joiner.settings import Settings
+from joiner.splits import are_linked
 from joiner_eval.ranking import Ranks, rank, summarise
 from joiner_eval.scorer import Scorer
 
@@ -46,7 +47,8 @@ def evaluate_links(
         for name, both in (("filtered", ranks.filtered), ("raw", ranks.raw))
     }
     unseen = int((graph.degrees[triples[:, ::2]] == 0).any(axis=1).sum())
-    return {**figures, "triples": len(triples), "unseen": unseen}
+    linked = int(are_linked(graph.train, triples[:, 0], triples[:, 2]).sum())
+    return {**figures, "triples": len(triples), "unseen": unseen, "linked": linked}
 
 
 def _rank(

@@ -12,6 +12,7 @@ from joiner.errors import JoinerError
 from joiner.graph_settings import GraphSettings
 
 Keys = NDArray[np.uint64]
+Mask = NDArray[np.bool_]
 
 
 def separate(splits: list[Ids], dropped: Counter[str]) -> list[Ids]:
@@ -31,36 +32,76 @@ def separate(splits: list[Ids], dropped: Counter[str]) -> list[Ids]:
     return [triples[keep & (split == number)] for number in range(3)]
 
 
-def hold_out(
-    splits: list[Ids], entities: Sequence[str], relations: Sequence[str], settings: GraphSettings
-) -> list[Ids]:
+def hold_out(splits: list[Ids], entities: Sequence[str], settings: GraphSettings) -> list[Ids]:
     """Move the asked shares of the training triples to the validation and test splits."""
     train, valid, test = splits
-    shares = (settings.valid_share, settings.test_share)
-    valid_size, test_size = (max(1, round(share * len(train))) if share else 0 for share in shares)
-    held = valid_size + test_size
-    if not held:
+    shares = (settings.test_share, settings.valid_share)
+    if not any(shares):
         return splits
-    if held >= len(train):
+    sizes = [max(1, round(share * len(train))) if share else 0 for share in shares]
+    # A pair that a held-out file has would be in two held-out splits if it were drawn.
+    free = ~are_linked(np.concatenate([valid, test]), train[:, 0], train[:, 2])
+    # A lot comes from the ids and the seed alone, never from a place in a file.
+    to_test, to_valid = draw_by_pair(train, _hashes(entities, settings.seed), sizes, free)
+    kept = ~(to_test | to_valid)
+    if not kept.any():
         raise JoinerError(
             f"The shares would hold out all {len(train):,} triples.\nLower them, or add triples."
         )
-    # A triple's lot comes from its ids and the seed alone, never from its place in a file.
-    of_entity, of_relation = (_hashes(ids, settings.seed) for ids in (entities, relations))
-    heads, links, tails = train.T
-    lots = _mix(_mix(_mix(of_entity[heads]) ^ of_relation[links]) + of_entity[tails])
-    # One triple of each entity and relation is drawn last, so that training sees them all.
-    last_of_entity, last_of_relation = np.zeros_like(of_entity), np.zeros_like(of_relation)
-    ends = ((last_of_entity, heads), (last_of_entity, tails), (last_of_relation, links))
-    for last, ids in ends:
-        np.maximum.at(last, ids, lots)
-    needed = np.logical_or.reduce([last[ids] == lots for last, ids in ends])
-    order = np.lexsort((lots, needed))
+    if any(
+        size and not drawn.any() for size, drawn in zip(sizes, (to_test, to_valid), strict=True)
+    ):
+        raise JoinerError(
+            "The shares need pairs of entities that no other held-out split has, and none is left."
+            "\nLeave out a share, or add triples."
+        )
     return [
-        train[np.sort(order[held:])],
-        train[np.sort(order[test_size:held])] if valid_size else valid,
-        train[np.sort(order[:test_size])] if test_size else test,
+        train[kept],
+        train[to_valid] if settings.valid_share else valid,
+        train[to_test] if settings.test_share else test,
     ]
+
+
+def draw_by_pair(
+    triples: Ids, lots: Keys, sizes: Sequence[int], free: Mask | None = None
+) -> list[Mask]:
+    """Draw about so many triples for each size, with all those between two entities together.
+
+    A triple's reverse, or another relation between its ends, would give it away. `lots` has a
+    random key for each entity, and alone decides the draw. A pair with a triple that is not
+    `free` is never drawn.
+    """
+    heads, relations, tails = triples.T
+    _, first, pair_of, counts = np.unique(
+        _pair_keys(heads, tails), return_index=True, return_inverse=True, return_counts=True
+    )
+    ends = lots[heads[first]], lots[tails[first]]
+    pair_lots = _mix(_mix(np.minimum(*ends)) + np.maximum(*ends))
+    barred = np.zeros(len(counts), bool)
+    if free is not None:
+        barred[pair_of[~free]] = True
+    # One pair of each entity and relation is drawn last, so that training sees them all.
+    needed = np.zeros(len(counts), bool)
+    for ids, pairs in ((np.append(heads, tails), np.tile(pair_of, 2)), (relations, pair_of)):
+        last = np.zeros(ids.max(initial=0) + 1, np.uint64)
+        np.maximum.at(last, ids, pair_lots[pairs])
+        needed[pairs[last[ids] == pair_lots[pairs]]] = True
+    order = np.lexsort((pair_lots, needed))
+    left, masks = order[~barred[order]], []
+    for size in sizes:
+        before = np.cumsum(counts[left]) - counts[left]
+        drawn, left = np.split(left, [np.searchsorted(before, size)])
+        masks.append(np.isin(pair_of, drawn))
+    return masks
+
+
+def are_linked(triples: Ids, heads: Ids, tails: Ids) -> Mask:
+    """Say which pairs of entities a triple joins, in either direction. Nothing joins -1."""
+    return np.isin(_pair_keys(heads, tails), _pair_keys(triples[:, 0], triples[:, 2]))
+
+
+def _pair_keys(heads: Ids, tails: Ids) -> NDArray[np.int64]:
+    return (np.minimum(heads, tails).astype(np.int64) << 32) + np.maximum(heads, tails)
 
 
 def _hashes(ids: Sequence[str], seed: int) -> Keys:

@@ -116,6 +116,12 @@ def links(run_path: Path | None, split: str, data: Path | None, as_json: bool) -
     )
     unseen = f"{result['unseen']:,} of them with an entity that training never saw"
     click.echo(f"\n{result['triples']:,} {split} triples, {unseen}.")
+    if result["linked"]:
+        click.echo(
+            f"In {result['linked']:,} of them, a training triple joins the same two entities, "
+            "which can give the answer away.\n"
+            f"joiner preprocess --{split}-share draws a split with none."
+        )
 
 
 @evaluate.command()

@@ -1,7 +1,4 @@
-from hypothesis import given
-from hypothesis import strategies as st
-
-from scripts.demo.wordnet import merged_triples, parse_synset, split_by_pair, write_inputs
+from scripts.demo.wordnet import merged_triples, parse_synset, write_inputs
 
 FILES = {
     "noun": [
@@ -29,7 +26,7 @@ def test_wordnet_becomes_text_names_and_triples_stated_once(tmp_path):
     assert lines("glosses.txt")[:3] == ["a pet", 'a creature; "animals move"', "to follow"]
     assert lines("names.tsv")[:2] == ["00000010-n\tdog", "00000010-n\tdomestic dog"]
     assert "00000020-a\tat hand" in lines("names.tsv")
-    assert lines("train.tsv") == [
+    assert lines("triples.tsv") == [
         "00000010-a\tis similar to\t00000020-a",
         "00000010-n\tis a kind of\t00000020-n",
         "00000010-n\tshares a root with\t00000010-v",
@@ -41,15 +38,3 @@ def test_lemmas_are_counted_in_hexadecimal():
     synset = parse_synset(f"00000010 05 n 10 {lemmas} 001 %p 00000020 n 0000 | a whole")
     assert len(synset.lemmas) == 16
     assert merged_triples([synset]) == [("00000020-n", "is a part of", "00000010-n")]
-
-
-entities = st.sampled_from("abcdef")
-
-
-@given(st.lists(st.tuples(entities, st.sampled_from("rs"), entities), unique=True))
-def test_no_entity_pair_is_in_two_splits(triples):
-    splits = split_by_pair(triples, share=0.2)
-    assert sorted(triple for split in splits.values() for triple in split) == sorted(triples)
-    train, valid, test = ({frozenset((h, t)) for h, _, t in split} for split in splits.values())
-    assert not (train & valid or train & test or valid & test)
-    assert len(valid) == len(test) == round(0.2 * len(train | valid | test))

@@ -12,9 +12,10 @@ from joiner.errors import JoinerError
 from joiner.readers.sentences.mentions import Entity
 from joiner.relations.evaluate import evaluate_relations
 from joiner.relations.logistic import fit_logistic
-from joiner.relations.lookup import SOURCES, are_linked, find_entities, map_relations
+from joiner.relations.lookup import SOURCES, find_entities, map_relations
 from joiner.relations.task import load_task
 from joiner.run import Run
+from joiner.splits import are_linked
 from joiner_eval.ranking import rank
 from joiner_eval.relation_scores import score_relations
 from joiner_eval.relations import assign_folds, best_alpha, score_answers
@@ -80,7 +81,8 @@ def test_an_entity_outside_the_graph_takes_its_names_vector(run):
     found = find_entities(run, [Entity(*entity) for entity in wanted])
     assert [SOURCES[source] for source in found.sources] == ["graph", "word", "parts", "none"]
     assert (found.vectors[1] == run.vectors("words")[run.vocabulary.index["atown2"]]).all()
-    assert are_linked(run, found.entities[[0, 0]], found.entities[[1, 3]]).tolist() == [True, False]
+    linked = are_linked(run.graph.train, found.entities[[0, 0]], found.entities[[1, 3]])
+    assert linked.tolist() == [True, False]
 
 
 def test_relations_map_by_id_or_through_a_file(run, tmp_path):

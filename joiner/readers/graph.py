@@ -80,7 +80,7 @@ def read_graph(
         splits = separate(splits, dropped)
         if not len(splits[0]):
             raise JoinerError("Every training triple is also held out, so none is left.")
-        splits = hold_out(splits, entities, relations, settings)
+        splits = hold_out(splits, entities, settings)
         given_names = chain.from_iterable(sources.read(path, name_table) for path in paths["names"])
         if settings.keep_named:
             kept = list(given_names)

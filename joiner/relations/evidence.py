@@ -7,9 +7,10 @@ import numpy as np
 
 from joiner.arrays import Ids, Vectors
 from joiner.links import scorer_of
-from joiner.relations.lookup import NONE, SOURCES, are_linked, find_entities
+from joiner.relations.lookup import NONE, SOURCES, find_entities
 from joiner.relations.pairs import Pair
 from joiner.run import Run
+from joiner.splits import are_linked
 from joiner_eval.relation_scores import score_relations
 from joiner_eval.relations import Mask
 from joiner_eval.scorer import Scorer
@@ -49,7 +50,7 @@ def evidence_of(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> Ev
     for order in (rows, rows[:, ::-1]):
         scores = score_relations(scorer, found.vectors, found.entities, order, relations)
         blocks.append(_SCORE_WEIGHT * scorable * (scores - centre) / spread)
-    linked = are_linked(run, found.entities[::2], found.entities[1::2])
+    linked = are_linked(run.graph.train, found.entities[::2], found.entities[1::2])
     return Evidence(np.hstack(blocks, dtype=np.float32), sources, linked)
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from joiner.arrays import Ids, Vectors
 from joiner.errors import JoinerError
@@ -69,16 +68,6 @@ def _by_name(run: Run) -> dict[str, int | None]:
         for name in {Entity("", name).key for name in [*filter(None, names)] or [key]}:
             named[name] = None if name in named else number
     return named
-
-
-def are_linked(run: Run, heads: Ids, tails: Ids) -> NDArray[np.bool_]:
-    """Say which pairs any training triple joins, in either direction."""
-    count, train = len(run.graph.entities), run.graph.train
-
-    def keys(a: Ids, b: Ids) -> NDArray[np.int64]:
-        return np.minimum(a, b).astype(np.int64) * count + np.maximum(a, b)
-
-    return np.isin(keys(heads, tails), keys(train[:, 0], train[:, 2]))  # -1 gives a negative key
 
 
 def map_relations(

@@ -26,7 +26,7 @@ def main() -> None:
     print(f"Writing WordNet 3.0 (Princeton University) as text and triples in {FOLDER}", flush=True)
     wordnet.write_inputs(wordnet.installed_folder(), FOLDER)
 
-    inputs = "--text glosses.txt --triples train.tsv --valid valid.tsv --test test.tsv"
+    inputs = "--text glosses.txt --triples triples.tsv --valid-share 0.01 --test-share 0.01"
     sizes = joiner("preprocess", *inputs.split(), "--names", "names.tsv", "--overwrite")
     anchors = joiner("anchors")["anchors"]
     for name, beta in BETAS.items():

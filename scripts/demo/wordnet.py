@@ -1,6 +1,5 @@
 """Turn WordNet's data files into joiner's inputs. The format is that of wndb(5WN)."""
 
-import random
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,8 +7,6 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 Triple = tuple[str, str, str]
-
-HELD_OUT_SHARE = 0.01  # of the entity pairs, for each of validation and test
 
 RELATIONS = {
     "@": "is a kind of",
@@ -92,30 +89,12 @@ def merged_triples(synsets: Iterable[Synset]) -> list[Triple]:
     return sorted(triples)
 
 
-def split_by_pair(triples: list[Triple], share: float) -> dict[str, list[Triple]]:
-    """Keep all that links two entities in one split, so that no answer leaks into training."""
-    pairs = sorted({_pair(triple) for triple in triples})
-    size = round(share * len(pairs))
-    held_out = random.Random(0).sample(pairs, 2 * size)
-    split_of = dict(zip(held_out, ["valid", "test"] * size, strict=True))
-    splits: dict[str, list[Triple]] = {"train": [], "valid": [], "test": []}
-    for triple in triples:
-        splits[split_of.get(_pair(triple), "train")].append(triple)
-    return splits
-
-
-def _pair(triple: Triple) -> tuple[str, str]:
-    head, _, tail = triple
-    return min(head, tail), max(head, tail)
-
-
 def write_inputs(source: Path, folder: Path) -> None:
-    """Write glosses.txt, names.tsv, train.tsv, valid.tsv and test.tsv."""
+    """Write glosses.txt, names.tsv and triples.tsv."""
     synsets = list(read_synsets(source))
     _write(folder / "glosses.txt", (synset.gloss for synset in synsets))
     _write(folder / "names.tsv", (f"{s.id}\t{lemma}" for s in synsets for lemma in s.lemmas))
-    for split, triples in split_by_pair(merged_triples(synsets), HELD_OUT_SHARE).items():
-        _write(folder / f"{split}.tsv", map("\t".join, triples))
+    _write(folder / "triples.tsv", map("\t".join, merged_triples(synsets)))
 
 
 def _write(path: Path, lines: Iterable[str]) -> None:

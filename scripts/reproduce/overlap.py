@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from joiner.anchors import anchors_of
 from joiner.dataset import Dataset
 from joiner.evaluate import is_syntactic, word_rows
 from joiner.readers.questions import read_questions
+from joiner.splits import are_linked
 
 
 class Overlap(NamedTuple):
@@ -27,8 +30,7 @@ def overlap_of(dataset: Dataset, files: Sequence[Path]) -> Overlap:
     asked = [(name, words) for name, words in questions if min(words) >= 0]
     anchors = anchors_of(dataset)
     entity_of = dict(zip(anchors.words.tolist(), anchors.entities.tolist(), strict=True))
-    semantic = [
-        frozenset(map(entity_of.get, words[2:])) for name, words in asked if not is_syntactic(name)
-    ]
-    linked = set(semantic).intersection(map(frozenset, dataset.graph.train[:, ::2].tolist()))
-    return Overlap(len(questions), len(asked), len(semantic), sum(p in linked for p in semantic))
+    semantic = [words[2:] for name, words in asked if not is_syntactic(name)]
+    ends = np.array([entity_of.get(word, -1) for pair in semantic for word in pair], np.int32)
+    facts = are_linked(dataset.graph.train, ends[::2], ends[1::2])
+    return Overlap(len(questions), len(asked), len(semantic), int(facts.sum()))
