@@ -93,7 +93,7 @@ def rank(
 
 
 def score_all(metric: str, queries: Floats, candidates: Floats) -> Floats:
-    """Return a row of scores for each query. It takes one thread, so any thread may call it."""
+    """Return a row of scores for each query. It takes one thread."""
     tiles = _tiles(candidates)
     padded = _whole_groups(queries)
     scores = table(len(padded), len(tiles), TILE)

@@ -1,16 +1,15 @@
 """How kernels are compiled, cached and chosen by type."""
 
-import hashlib
-import os
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from tempfile import TemporaryFile
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
 from numba.extending import overload
+
+from joiner_kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +18,7 @@ _OPTIONS = {"error_model": "numpy", "fastmath": set(FASTMATH)}
 # Without the runtime a kernel cannot allocate, and slices cost no atomic reference count.
 _INNER = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _VERSIONS: dict[tuple[Callable[..., Any], type | None], Callable[..., Any]] = {}
+_THREAD_POOL = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
@@ -32,8 +32,23 @@ def inlined(function: Function) -> Function:
 
 
 def entry(function: Function) -> Function:
-    """Compile a threaded kernel that Python calls."""
-    return cast(Function, _cached(numba.njit(parallel=True, nogil=True, **_OPTIONS)(function)))
+    """Compile a threaded kernel that Python calls, from any thread."""
+    compiled = _cached(numba.njit(parallel=True, nogil=True, **_OPTIONS)(function))
+    return cast(Function, _Exclusive(compiled))
+
+
+class _Exclusive:
+    """Threaded kernels run one at a time: Numba's workqueue layer aborts if two overlap."""
+
+    def __init__(self, compiled: Any) -> None:
+        self._compiled = compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        with _THREAD_POOL:
+            return self._compiled(*arguments)
+
+    def compile(self, signature: Any) -> "_Exclusive":
+        return _Exclusive(self._compiled.compile(signature))
 
 
 def serial_entry(function: Function) -> Function:
@@ -48,12 +63,7 @@ def compiled_for(function: Any, *arguments: Any) -> Callable[..., Any]:
 
 
 def _cached(compiled: Any) -> Any:
-    """Keep a kernel on disk, where that is possible."""
-    others = numba.config.CACHE_DIR
-    with suppress(OSError, RuntimeError):  # with no writable home, each process compiles anew
-        numba.config.CACHE_DIR = str(_cache_folder())
-        compiled.enable_caching()
-    numba.config.CACHE_DIR = others
+    compiled._cache = KernelCache(compiled.py_func)  # as enable_caching() does with Numba's own
     return compiled
 
 
@@ -72,18 +82,6 @@ def noticing_compilation(notice: Callable[[], None]) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Listener()):
         yield
-
-
-def _cache_folder() -> Path:
-    """Name the cache after all kernel sources: Numba misses a change in another file."""
-    sources = hashlib.sha256()
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        sources.update(path.read_bytes())
-    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    folder = root / "joiner" / sources.hexdigest()[:16]
-    folder.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=folder).close()
-    return folder
 
 
 def by_type(default: Function) -> Function:
