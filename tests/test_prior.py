@@ -15,6 +15,7 @@ from joiner.preprocess import preprocess
 from joiner.queries import Asker
 from joiner.training import mentions
 from joiner.training.descriptions import wording_of
+from joiner.training.prior import ridge_regression
 from joiner.unseen import evaluate_unseen, make_split
 from joiner_eval.unseen import Questions
 from joiner_eval.votes import SHARPNESS, spread_of
@@ -164,3 +165,21 @@ def test_the_trial_refuses_what_it_cannot_measure(named, run, tmp_path):
         evaluate_unseen(fit("joiner", named, tmp_path / "apart", {"beta": 0, "graph_epochs": 1}))
     with pytest.raises(JoinerError, match="no triple to ask"):
         evaluate_unseen(run, share=0.001)
+
+
+@pytest.mark.parametrize(("examples", "width"), [(1, 30), (29, 30), (30, 30), (200, 30)])
+def test_ridge_regression_is_penalised_least_squares(examples, width):
+    random = np.random.default_rng(0)
+    features, targets = (random.standard_normal((examples, n), np.float32) for n in (width, 5))
+    ridge = random.uniform(0.1, 10, width).astype(np.float32)
+    stacked = np.vstack([features, np.diag(np.sqrt(ridge, dtype=np.float64))])
+    expected = np.linalg.lstsq(stacked, np.pad(targets, [(0, width), (0, 0)]))[0]
+    assert ridge_regression(features, targets, ridge) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(3, 1_000_000), (1_000_000, 3)])
+def test_ridge_regression_never_squares_its_longer_side(shape):
+    features = np.random.default_rng(0).standard_normal(shape, np.float32)
+    targets = features[:, :2].copy()
+    slopes = ridge_regression(features, targets, np.ones(shape[1], np.float32))
+    assert np.abs(features @ slopes - targets).max() < 1e-3

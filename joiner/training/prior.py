@@ -1,5 +1,7 @@
 """A guess at each entity that needs none of its triples. Training holds the entity near it."""
 
+import threading
+
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
@@ -19,6 +21,7 @@ RIDGE = 0.002  # over β, for descriptions of variance 1
 HALFWAY = 0.002  # the β at which a guess lies halfway to the entity's own word
 HALF_KNOWN = 2  # triples, at which an entity counts half as an example
 BLOCK = 20_000  # entities, and the most that a map is fitted on
+_BLAS_LIMIT = threading.Lock()  # the limit is the whole process's, so two runs must take turns
 
 
 def make_leashes(
@@ -30,6 +33,21 @@ def make_leashes(
     pulls = graph.prior * np.sqrt(int(graph.epochs) / (degrees + 1)) / rounds
     pulls[degrees == 0] = np.inf
     return Leashes(layout.starts["entities"], layout.starts["guesses"], pulls.astype(np.float32))
+
+
+def ridge_regression(features: Vectors, targets: Vectors, ridge: Vectors) -> Vectors:
+    """Solve for as many unknowns as there are features or examples, whichever are fewer.
+
+    `ridge` has a penalty for each feature. Cholesky could fail here: the products are float32.
+    """
+    slopes: Vectors
+    if len(features) < len(ridge):
+        scaled = features.T / ridge[:, None].astype(np.float64)
+        slopes = scaled @ np.linalg.solve(features @ scaled + np.eye(len(features)), targets)
+    else:
+        moments = (features.T @ features).astype(np.float64)
+        slopes = np.linalg.solve(moments + np.diag(ridge), features.T @ targets)
+    return slopes.astype(np.float32)
 
 
 class Guesser:
@@ -54,7 +72,8 @@ class Guesser:
     def revise(self) -> None:
         entities, guesses = self._layout["entities"], self._layout["guesses"]
         examples = entities[self._examples]
-        with self._blas.limit(limits=1):  # its idle threads would spin through the next round
+        # Idle BLAS threads would spin through the next round.
+        with _BLAS_LIMIT, self._blas.limit(limits=1):
             guesses[:] = centre = self._mean(examples)
             if self._bags:
                 usual, slopes = self._fit(examples - centre)
@@ -79,13 +98,13 @@ class Guesser:
         described = self._describe(self._examples)
         usual = self._mean(described)
         described -= usual
-        weighted = described.T * self._weights
-        moments = (weighted @ described).astype(np.float64)
+        roots = np.sqrt(self._weights)[:, None]
+        described *= roots
         # Each kind of bag is held back by its own variance, so the text's scale does not matter.
-        variances = moments.diagonal().reshape(len(self._bags), -1).sum(1) / self._weights.sum()
+        squares = np.einsum("ij,ij->j", described, described)
+        variances = squares.reshape(len(self._bags), -1).sum(1) / self._weights.sum()
         ridge = np.repeat(RIDGE / self._beta * variances + 1e-6, self._layout.dim)
-        slopes = np.linalg.lstsq(moments + np.diag(ridge), weighted @ targets)[0]
-        return usual, slopes.astype(np.float32)
+        return usual, ridge_regression(described, roots * targets, ridge)
 
     def _describe(self, entities: Counts) -> Vectors:
         layout, means = self._layout, table(len(self._bags), len(entities), self._layout.dim)
