@@ -86,7 +86,8 @@ def connect(address: str | None) -> Iterator[Cluster | None]:
             client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
         except TimeoutError as error:
             raise JoinerError(
-                f"The Dask scheduler at {address} has no workers. Run: dask worker {address}"
+                f"The Dask scheduler at {address} has no workers.\n"
+                f"With the scheduler's version of Dask, run: dask worker {address}"
             ) from error
         _check_versions(client)
         yield Cluster(client, address)
@@ -122,6 +123,12 @@ def _client(address: str) -> Any:
         return untyped.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
+        if "unexpected keyword argument" in cause:  # it answered, before versions are compared
+            own = version("distributed")
+            raise JoinerError(
+                f"The scheduler at {address} runs another version of Dask than {own}: {cause}.\n"
+                f"On every machine, run: pip install 'dask[distributed]=={own}'"
+            ) from error
         raise JoinerError(
             f"Cannot reach a Dask scheduler at {address}: {cause}.\n"
             "Check the address, and that dask scheduler is running there."

@@ -35,7 +35,7 @@ def usable_memory() -> int:
     if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         limits.append(address_space)
     for group in _control_groups("memory"):
-        for file in "memory.max", "memory.limit_in_bytes":
+        for file in "memory.max", "memory.high", "memory.limit_in_bytes":
             with suppress(OSError, ValueError):  # no such file, or a limit of "max"
                 limits.append(int((group / file).read_text()))
     return min(limits)
@@ -48,5 +48,8 @@ def _control_groups(controller: str) -> list[Path]:
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             own = Path(path.lstrip("/"))
-            groups += [CGROUPS / controllers / folder for folder in (own, *own.parents)]
+            # Version 1 may mount as `cpu,cpuacct` what it reports as `cpuacct,cpu`.
+            mounts = [m for m in CGROUPS.glob("*") if controller in m.name.split(",")]
+            for mount in mounts if controllers else [CGROUPS]:
+                groups += [mount / folder for folder in (own, *own.parents)]
     return groups

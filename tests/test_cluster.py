@@ -119,3 +119,15 @@ def test_a_scheduler_that_cannot_be_reached_is_named(monkeypatch):
             pass
     with pytest.raises(UsageError, match="an address such as"), cluster.connect(""):
         pass
+
+
+def test_a_scheduler_of_another_version_is_named(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+
+    def refuse(*_, **__):  # as a scheduler of Dask 2024.1 does
+        raise TypeError("Scheduler.identity() got an unexpected keyword argument 'n_workers'")
+
+    monkeypatch.setattr(distributed, "Client", refuse)
+    message = f"another version of Dask than {distributed.__version__}"
+    with pytest.raises(JoinerError, match=message), cluster.connect("tcp://127.0.0.1:0"):
+        pass

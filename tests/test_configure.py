@@ -117,6 +117,7 @@ def test_the_papers_schedule_has_a_triple_for_each_word_pair(world):
     [
         ("0::/a/b", {"a/cpu.max": "250000 100000", "a/b/cpu.max": "max 100000"}, 3),
         ("4:cpu,cpuacct:/", {"cpu,cpuacct/cpu.cfs_quota_us": "200000\n"}, 2),
+        ("4:cpuacct,cpu:/", {"cpu,cpuacct/cpu.cfs_quota_us": "200000\n"}, 2),
         ("4:cpu,cpuacct:/", {"cpu,cpuacct/cpu.cfs_quota_us": "-1\n"}, 8),
     ],
 )
@@ -128,3 +129,14 @@ def test_threads_respect_a_container_quota(tmp_path, monkeypatch, own, files, ex
     monkeypatch.setattr(machine, "OWN_GROUPS", tmp_path / "own")
     monkeypatch.setattr(machine.os, "sched_getaffinity", lambda pid: range(8), raising=False)
     assert machine.usable_cpus() == expected
+
+
+@pytest.mark.parametrize(
+    ("high", "most", "expected"), [(1000, "max", 1000), (1000, 2000, 1000), ("max", 2000, 2000)]
+)
+def test_memory_respects_both_limits_of_a_container(tmp_path, monkeypatch, high, most, expected):
+    for name, text in {"own": "0::/", "memory.high": high, "memory.max": most}.items():
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(machine, "CGROUPS", tmp_path)
+    monkeypatch.setattr(machine, "OWN_GROUPS", tmp_path / "own")
+    assert machine.usable_memory() == expected
