@@ -17,6 +17,7 @@ from joiner_cli.jointspace import jointspace
 from joiner_cli.preprocess import preprocess
 from joiner_cli.relations import extract, relations
 from joiner_cli.report import report
+from joiner_cli.streams import protect_streams
 from joiner_cli.sweep import sweep
 from joiner_cli.train import train
 
@@ -52,8 +53,12 @@ def main() -> None:
 
 def run_command(command: click.Command, name: str) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so drafts are removed
+    protect_streams()
     try:
-        command(prog_name=name)
+        try:
+            command(prog_name=name)
+        finally:
+            sys.stdout.flush()  # at exit, it would be too late to report a full disk
     except JoinerError as error:
         log(f"Error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)

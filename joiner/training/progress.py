@@ -1,6 +1,7 @@
 """How training goes: told to a watcher, and written to the run's log."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -41,13 +42,17 @@ class Watcher:
 
 
 class Log:
-    """One line for each 200th of the work, with the mean losses since the line before."""
+    """One line for each 200th of the work, with the mean losses since the line before.
+
+    A line that cannot be written is left out, and training goes on.
+    """
 
     def __init__(self, folder: Path, size: int, done: float) -> None:
         """Lines past `size` bytes are of work that no checkpoint kept, and are dropped."""
         self._path, self._done = folder / LOG, done
         self._reports: list[Progress] = []
-        with self._path.open("ab") as file:
+        self.size = size
+        with suppress(OSError), self._path.open("ab") as file:
             self.size = file.truncate(min(size, file.tell()))
 
     def add(self, progress: Progress) -> None:
@@ -60,6 +65,10 @@ class Log:
             losses = [loss for loss in losses if loss is not None]
             line[f"{side}_loss"] = sum(losses) / len(losses) if losses else None
             line[f"{unit}_per_second"] = round(line[unit] / max(progress.seconds, 1e-6))
-        with self._path.open("ab") as file:
-            self.size += file.write(json.dumps(line).encode() + b"\n")
+        self._append(json.dumps(line).encode() + b"\n")
         self._done, self._reports = progress.done, []
+
+    def _append(self, line: bytes) -> None:
+        with suppress(OSError), self._path.open("ab", buffering=0) as file:
+            start = file.tell()
+            self.size = file.tell() if file.write(line) == len(line) else file.truncate(start)
