@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any, ParamSpec, TypeVar
 
 from joiner.errors import JoinerError, UsageError
@@ -124,6 +125,7 @@ def _client(address: str) -> Any:
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         if "unexpected keyword argument" in cause:  # it answered, before versions are compared
+            _close_half_made_client(error)
             own = version("distributed")
             raise JoinerError(
                 f"The scheduler at {address} runs another version of Dask than {own}: {cause}.\n"
@@ -133,6 +135,15 @@ def _client(address: str) -> Any:
             f"Cannot reach a Dask scheduler at {address}: {cause}.\n"
             "Check the address, and that dask scheduler is running there."
         ) from error
+
+
+def _close_half_made_client(error: Exception) -> None:
+    """Dask leaves it open, and would then delay the exit and print a traceback."""
+    from distributed.client import Client
+
+    for frame, _ in walk_tb(error.__traceback__):
+        if isinstance(client := frame.f_locals.get("self"), Client):
+            client.close()
 
 
 def _check_versions(client: Any) -> None:

@@ -121,13 +121,12 @@ def test_a_scheduler_that_cannot_be_reached_is_named(monkeypatch):
         pass
 
 
-def test_a_scheduler_of_another_version_is_named(monkeypatch):
+def test_a_scheduler_of_another_version_is_named(joiner, world):
     distributed = pytest.importorskip("distributed")
-
-    def refuse(*_, **__):  # as a scheduler of Dask 2024.1 does
-        raise TypeError("Scheduler.identity() got an unexpected keyword argument 'n_workers'")
-
-    monkeypatch.setattr(distributed, "Client", refuse)
-    message = f"another version of Dask than {distributed.__version__}"
-    with pytest.raises(JoinerError, match=message), cluster.connect("tcp://127.0.0.1:0"):
-        pass
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with distributed.LocalCluster(n_workers=0, **loopback) as old:
+        old.scheduler.handlers["identity"] = lambda: {}  # as in Dask 2024.1, it takes no n_workers
+        text = world.path.parent / "text.txt"
+        done = joiner("preprocess", "--text", text, "--scheduler", old.scheduler_address, status=1)
+    assert f"another version of Dask than {distributed.__version__}" in done.stderr
+    assert len(done.stderr.splitlines()) == 2
