@@ -101,7 +101,8 @@ def are_linked(triples: Ids, heads: Ids, tails: Ids) -> Mask:
 
 
 def _pair_keys(heads: Ids, tails: Ids) -> NDArray[np.int64]:
-    return (np.minimum(heads, tails).astype(np.int64) << 32) + np.maximum(heads, tails)
+    lower = np.minimum(heads, tails).astype(np.int64)
+    return np.asarray((lower << 32) + np.maximum(heads, tails))
 
 
 def _hashes(ids: Sequence[str], seed: int) -> Keys:

@@ -63,6 +63,8 @@ def compare(
         show_json(asdict(result))
         return
     rows: list[list[object]] = [[method, *row.values()] for method, row in result.f1.items()]
-    rows.append(["Picked for joint", *(v.removeprefix("joint_") for v in result.picked.values())])
-    rows.append(["Test positives", *(counts["test"] for counts in result.positives.values())])
+    names = [*result.f1["joint"]][:-1]
+    picked = {name: variant.removeprefix("joint_") for name, variant in result.picked.items()}
+    rows.append(["Picked for joint", *map(picked.get, names)])
+    rows.append(["Test positives", *(result.positives.get(name, {}).get("test") for name in names)])
     show_table(["F1", *result.f1["joint"]], rows)

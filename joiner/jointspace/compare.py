@@ -1,6 +1,6 @@
 """The study's table: every method on the same pairs, with the same number of trials."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,6 +24,7 @@ from joiner.machine import usable_cpus
 
 SplitBy = Literal["pair", "first", "term"]
 Method = Callable[[Task], Iterator[Scorer]]
+Row = dict[str, float | None]  # by relation; None where too few pairs are unseen
 
 MEAN = "mean"
 LSA = "concatenation_lsa"
@@ -56,17 +57,18 @@ class Outcome(NamedTuple):
 
 @dataclass
 class Comparison:
-    f1: dict[str, dict[str, float]] = field(default_factory=dict)  # by method, then by relation
-    validation_f1: dict[str, dict[str, float]] = field(default_factory=dict)
+    f1: dict[str, Row] = field(default_factory=dict)  # by method
+    validation_f1: dict[str, Row] = field(default_factory=dict)
     picked: dict[str, str] = field(default_factory=dict)  # the variant that `joint` stands for
     positives: dict[str, dict[str, int]] = field(default_factory=dict)  # in each part of the split
     skipped: dict[str, str] = field(default_factory=dict)  # why a relation is left out
     missing: list[str] = field(default_factory=list)  # terms with no vector
 
-    def add(self, method: str, outcomes: Mapping[str, Outcome]) -> None:
+    def add(self, method: str, outcomes: Mapping[str, Outcome], names: Sequence[str]) -> None:
         for table, part in ((self.validation_f1, 0), (self.f1, 1)):
             row = {name: outcome[part] for name, outcome in outcomes.items()}
-            table[method] = row | {MEAN: fmean(row.values())}
+            mean = fmean(row.values()) if row else None
+            table[method] = {name: row.get(name) for name in names} | {MEAN: mean}
 
 
 def compare(
@@ -86,6 +88,7 @@ def compare(
     jobs: list[tuple[str, Callable[[], dict[str, Outcome]]]] = [
         (method, partial(_graph_outcomes, kind, relations, splits, seed))
         for method, kind in GRAPH_MODELS.items()
+        if splits
     ]
     for name, relation in relations.items():
         task = Task(relation.x, relation.y, splits[name].train, seed)
@@ -103,9 +106,13 @@ def compare(
     for name in splits:
         valid = {variant: outcomes[variant][name].valid for variant in VARIANTS}
         result.picked[name] = max(valid, key=valid.__getitem__)
-    result.add("joint", {name: outcomes[variant][name] for name, variant in result.picked.items()})
-    for method, found in outcomes.items():
-        result.add(method, found)
+    best = {name: outcomes[variant][name] for name, variant in result.picked.items()}
+    shown = [name for name, own in pairs.relations.items() if name in splits or _has_seen(own)]
+    if not shown:
+        name, reason = next(iter(result.skipped.items()))
+        raise JoinerError(f"No relation can be compared.\n{name!r}: {reason}")
+    for method, found in {"joint": best, **outcomes}.items():
+        result.add(method, found, shown)
     return result
 
 
@@ -120,22 +127,25 @@ def _splits(
     for name, relation in relations.items():
         examples = Examples(relation.pairs.astype(np.int32), relation.labels.astype(bool))
         if by == "pair":
-            split = split_pairs(examples, seed)
+            split = split_pairs(examples, seed, relation.scored)
         else:
             seconds = relation.second_terms if by == "term" else None
-            split = split_terms(examples, relation.first_terms, seconds, seed)
+            split = split_terms(examples, relation.first_terms, seconds, seed, relation.scored)
         if min(np.bincount(part.labels, minlength=2).min() for part in split) < MIN_POSITIVES:
             result.skipped[name] = (
-                f"Too few pairs: training, validation and test each need {MIN_POSITIVES} "
+                "Too few pairs that the run was not trained on."
+                if _has_seen(relation)
+                else f"Too few pairs: training, validation and test each need {MIN_POSITIVES} "
                 f"with the relation and {MIN_POSITIVES} without it."
             )
             continue
         splits[name] = split
         result.positives[name] = {key: int(p.labels.sum()) for key, p in split._asdict().items()}
-    if not splits:
-        name, reason = next(iter(result.skipped.items()))
-        raise JoinerError(f"No relation can be compared.\n{name!r}: {reason}")
     return splits
+
+
+def _has_seen(relation: Relation) -> bool:
+    return not relation.scored.all()
 
 
 def _outcome(name: str, trials: Iterable[Scorer], split: Split) -> dict[str, Outcome]:

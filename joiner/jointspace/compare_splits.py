@@ -24,17 +24,21 @@ class Split(NamedTuple):
     test: Examples
 
 
-def split_pairs(examples: Examples, seed: int) -> Split:
-    """Deal the pairs out at random, keeping the share of positives."""
+def split_pairs(examples: Examples, seed: int, scored: Labels | bool = True) -> Split:
+    """Deal the `scored` pairs out at random, keeping the share of positives. The rest train."""
     random = np.random.default_rng(seed)
-    places = np.empty(len(examples.pairs))
-    for rows in (examples.labels, ~examples.labels):
+    places = np.zeros(len(examples.pairs))
+    for rows in (examples.labels & scored, ~examples.labels & scored):
         places[rows] = (random.permutation(rows.sum()) + 0.5) / rows.sum()
     return _deal(examples, np.digitize(places, np.cumsum(PAIR_SHARES)).astype(np.int32))
 
 
 def split_terms(
-    examples: Examples, firsts: Sequence[str], seconds: Sequence[str] | None, seed: int
+    examples: Examples,
+    firsts: Sequence[str],
+    seconds: Sequence[str] | None,
+    seed: int,
+    scored: Labels | bool = True,
 ) -> Split:
     """Deal the terms out, and drop the pairs that span two parts. Without `seconds`, keep all.
 
@@ -43,6 +47,7 @@ def split_terms(
     parts = _term_parts(firsts, seed)[examples.pairs[:, 0]]
     if seconds is not None:
         parts[parts != _term_parts(seconds, seed)[examples.pairs[:, 1]]] = -1
+    parts[(parts > 0) & np.logical_not(scored)] = -1
     return _deal(examples, parts)
 
 

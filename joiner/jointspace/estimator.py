@@ -196,24 +196,33 @@ def fit_relation(
     pairs: Array,
     labels: Array,
     *,
+    scored: Array | None = None,
     mu: float | None = None,
     dim: int | None = None,
     seed: int = 0,
 ) -> JointSpaceClassifier:
-    """Choose the settings left open, and the threshold, on held-out pairs. Then fit on all."""
+    """Choose the settings left open, and the threshold, on held-out pairs. Then fit on all.
+
+    `scored` marks the pairs that may be held out: all by default. With too few, the choice is
+    made on all pairs, and `held_out_f1_` is None.
+    """
     related, seed = labels.astype(bool), seed % 2**32
     if min(related.sum(), (~related).sum()) < MIN_PAIRS:
         raise JoinerError(
             f"Too few pairs: {related.sum():,} with the relation and {(~related).sum():,} "
             f"without it. At least {MIN_PAIRS} of each are needed."
         )
-    recipe, f1, threshold = choose(x_table, y_table, pairs, related, mu, dim, seed)
+    everything = np.ones(len(pairs), bool)
+    scored = everything if scored is None else scored
+    enough = np.bincount(related[scored], minlength=2).min() >= MIN_PAIRS
+    scored = scored if enough else everything
+    recipe, f1, threshold = choose(x_table, y_table, pairs, related, scored, mu, dim, seed)
     mu, dim, ridge, tie, cost = recipe
     model = JointSpaceClassifier(
         x_table.shape[1], mu=mu, dim=dim, ridge=ridge, tie=tie, C=cost, random_state=seed
     )
     model.fit_pairs(x_table, y_table, pairs, related.astype(int))
-    model.threshold_, model.held_out_f1_ = threshold, f1
+    model.threshold_, model.held_out_f1_ = threshold, f1 if enough else None
     return model
 
 

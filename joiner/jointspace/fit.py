@@ -49,7 +49,9 @@ def fit_jointspace(
             examples = relation.x, relation.y, relation.pairs, relation.labels
             try:
                 with threadpool_limits(1):  # the matrices are small, and threads stall on them
-                    classifier = fit_relation(*examples, mu=mu, dim=dim, seed=seed)
+                    classifier = fit_relation(
+                        *examples, scored=relation.scored, mu=mu, dim=dim, seed=seed
+                    )
             except UsageError:
                 raise
             except JoinerError as error:
@@ -60,10 +62,11 @@ def fit_jointspace(
             fitted[name] = {
                 "positives": positives,
                 "negatives": len(relation.labels) - positives,
+                "unseen": int(relation.labels[relation.scored].sum()),
                 "sampled": relation.sampled,
                 "mu": float(classifier.mu),
                 "dim": classifier.map_first(first.vectors[:1]).shape[1],
-                "f1": float(classifier.held_out_f1_),
+                "f1": classifier.held_out_f1_,
                 "notes": list(relation.notes),
             }
         if not entries:

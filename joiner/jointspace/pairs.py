@@ -1,6 +1,7 @@
 """A file of pairs as examples to learn from: for each relation, vectors, pairs and labels."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -10,12 +11,16 @@ from numpy.typing import NDArray
 
 from joiner.arrays import Counts, Vectors
 from joiner.errors import JoinerError, UsageError
+from joiner.jointspace.estimator import MIN_PAIRS
+from joiner.jointspace.seen import SeenPairs
 from joiner.jointspace.sources import TermVectors
 from joiner.readers.files import line_error, shown
 from joiner.readers.pairs import read_pairs
+from joiner.splits import Mask
 
 UNNAMED = "related"  # the relation of a file that names none
 _COMMON_TERMS = 50_000  # outsiders come from the top of the vocabulary, where vectors are sound
+FEWEST_UNSEEN = 30  # of each label, or half of them: the best F1 on fewer is mostly luck
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Relation:
     second_rows: Counts
     pairs: Counts  # rows of an index into `x` and one into `y`
     labels: NDArray[np.int8]  # 1 or 0
+    scored: Mask  # the pairs that may be held out; the others are only fitted on
     sampled: bool = False  # whether the negatives were drawn, and not given
     notes: tuple[str, ...] = ()
 
@@ -68,14 +74,16 @@ def load_relations(
     if negatives < 1 or seed < 0:
         raise UsageError("--negatives must be 1 or more, and --seed 0 or more.")
     loaded = Pairs()
+    runs = [SeenPairs(t.graph_run) for t in dict.fromkeys([first, second]) if t.graph_run]
     for name, rows in _look_up(path, first, second, encoding, loaded).items():
         # Seeded by name, so that a relation does not depend on what else the file holds.
         random = np.random.default_rng([seed, zlib.crc32(name.casefold().encode())])
         try:
             relation = _given(np.array(rows, np.int64).reshape(-1, 3), first, second)
+            relation = _without_seen(relation, runs)
             if relation.labels.all():
-                relation = _with_negatives(relation, negatives, random)
-            loaded.relations[name] = relation
+                relation = _without_seen(_with_negatives(relation, negatives, random), runs)
+            loaded.relations[name] = _with_note_on_seen(relation)
         except JoinerError as error:
             loaded.skipped[name] = str(error)
     if loaded.rows == loaded.rows_left_out:
@@ -161,27 +169,60 @@ def _given(rows: Counts, first: TermVectors, second: TermVectors) -> Relation:
     return replace(_numbered(first, second, pairs, len(yes)), notes=tuple(notes))
 
 
+def _without_seen(relation: Relation, runs: Sequence[SeenPairs]) -> Relation:
+    """Score no pair that a run trained on, whatever its label, and none if too few are left."""
+    scored = relation.scored.copy()
+    for run in runs:
+        scored &= ~run.among(relation.first_terms, relation.second_terms, relation.pairs)
+    for label in (0, 1):
+        own = scored[relation.labels == label]
+        if not own.all() and own.sum() < np.clip(len(own) / 2, MIN_PAIRS, FEWEST_UNSEEN):
+            scored[:] = False
+    return replace(relation, scored=scored)
+
+
+def _with_note_on_seen(relation: Relation) -> Relation:
+    positives = relation.scored[relation.labels == 1]
+    if positives.all():
+        return relation
+    note = (
+        f"The run was trained on {(~positives).sum():,} of its {len(positives):,} positives, "
+        "so those are fitted on and not scored."
+        if positives.any()
+        else "No F1: the run was trained on triples that join its pairs, and too few others are "
+        "left to score. Add pairs that the graph lacks, or use vectors from text alone."
+    )
+    return replace(relation, notes=(*relation.notes, note))
+
+
 def _with_negatives(relation: Relation, per_pair: int, random: np.random.Generator) -> Relation:
-    firsts, seconds, notes = relation.first_rows, relation.second_rows, relation.notes
-    positives = np.column_stack([firsts[relation.pairs[:, 0]], seconds[relation.pairs[:, 1]]])
-    drawn = [sample_negatives(positives, firsts, seconds, per_pair, random)]
-    if 2 * len(drawn[0]) < len(positives):
-        # As with a single object. All that can be learned is what sets these terms apart.
-        each = (per_pair + 1) // 2
-        for sides in (
-            (_outsiders(relation.first, firsts), seconds),
-            (firsts, _outsiders(relation.second, seconds)),
-        ):
-            drawn.append(sample_negatives(positives, *sides, each, random))
-        notes += (
-            "Its terms give too few pairs that are not positive, "
-            "so negatives were drawn from the rest of the vocabulary.",
-        )
-    if not sum(map(len, drawn)):
+    """Scored negatives pair the scored positives' own terms, or a term would tell the label."""
+    a, b = relation.pairs.T
+    positives = np.column_stack([relation.first_rows[a], relation.second_rows[b]])
+    scored, drawn, notes = relation.scored, [positives], relation.notes
+    for group, terms in ((positives[scored], positives[scored]), (positives[~scored], positives)):
+        firsts, seconds, known = *map(np.unique, terms.T), np.concatenate(drawn)
+        found = [sample_negatives(group, firsts, seconds, per_pair, random, known)]
+        if 2 * len(found[0]) < len(group):
+            # As with a single object. All that can be learned is what sets these terms apart.
+            each = (per_pair + 1) // 2
+            for sides in (
+                (_outsiders(relation.first, firsts), seconds),
+                (firsts, _outsiders(relation.second, seconds)),
+            ):
+                found.append(sample_negatives(group, sides[0], sides[1], each, random, known))
+            notes = (
+                *relation.notes,
+                "Its terms give too few pairs that are not positive, "
+                "so negatives were drawn from the rest of the vocabulary.",
+            )
+        drawn.append(np.concatenate(found))
+    counts = [len(part) for part in drawn[1:]]
+    if not sum(counts):
         raise JoinerError("Every pair of known terms is positive, so there are no negatives.")
-    pairs = np.concatenate([positives, *drawn])
-    whole = _numbered(relation.first, relation.second, pairs, len(positives))
-    return replace(whole, sampled=True, notes=notes)
+    whole = _numbered(relation.first, relation.second, np.concatenate(drawn), len(positives))
+    scored = np.append(scored, np.repeat([True, False], counts))
+    return replace(whole, scored=scored, sampled=True, notes=notes)
 
 
 def _outsiders(vectors: TermVectors, rows: Counts) -> Counts:
@@ -193,4 +234,5 @@ def _numbered(first: TermVectors, second: TermVectors, pairs: Counts, positives:
     first_rows, a = np.unique(pairs[:, 0], return_inverse=True)
     second_rows, b = np.unique(pairs[:, 1], return_inverse=True)
     labels = (np.arange(len(pairs)) < positives).astype(np.int8)
-    return Relation(first, second, first_rows, second_rows, np.column_stack([a, b]), labels)
+    scored = np.ones(len(pairs), bool)
+    return Relation(first, second, first_rows, second_rows, np.column_stack([a, b]), labels, scored)

@@ -20,6 +20,7 @@ class TermVectors:
     keys: list[str]
     vectors: Vectors
     source: str = ""  # where they came from, for messages
+    graph_run: Run | None = None  # the run, if its triples shaped these vectors
 
     def lookup(self, term: str) -> int | None:
         """Return a term's row: as it is written, or else as `preprocess` would tokenise it."""
@@ -71,7 +72,8 @@ def open_vectors(path: Path, encoding: str = "utf-8") -> TermVectors:
         raise JoinerError(f"{path} is neither a run nor a dataset. Name one, or a word2vec file.")
     run = Run.open(path)
     what = "words" if "words" in run.manifest.vectors else "entities"
-    return TermVectors(run.keys(what), run.vectors(what), f"the {what} of {path}")
+    graph_run = run if what == "entities" or run.is_joint else None
+    return TermVectors(run.keys(what), run.vectors(what), f"the {what} of {path}", graph_run)
 
 
 def open_both(

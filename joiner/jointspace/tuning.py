@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from joiner.arrays import Ids, Vectors
+from joiner.arrays import Counts, Ids, Vectors
 from joiner.jointspace.features import with_distance
 from joiner.jointspace.space import Problem, Recipe
 from joiner.jointspace.svm import Labels, best_threshold
@@ -30,20 +30,33 @@ def trials(mu: float, size: int, dim: int | None = None) -> list[Recipe]:
 
 
 def choose(
-    x: Vectors, y: Vectors, pairs: Ids, labels: Labels, mu: float | None, dim: int | None, seed: int
+    x: Vectors,
+    y: Vectors,
+    pairs: Ids,
+    labels: Labels,
+    scored: Labels,
+    mu: float | None,
+    dim: int | None,
+    seed: int,
 ) -> tuple[Recipe, float, float]:
-    """Return the recipe that gives the best F1 on held-out pairs, that F1, and its threshold."""
-    random = np.random.default_rng(seed)
-    groups = [random.permutation(np.flatnonzero(rows)) for rows in (labels, ~labels)]
-    share = min(1, MOST_OF_A_LABEL / max(map(len, groups)))
-    sample = np.concatenate([rows[: max(FOLDS, round(share * len(rows)))] for rows in groups])
-    pairs, labels = pairs[sample], labels[sample]
+    """Return the recipe that gives the best F1 on held-out pairs, that F1, and its threshold.
 
+    Only `scored` pairs are held out. The others are fitted on in every fold.
+    """
+    random = np.random.default_rng(seed)
+
+    def sample(among: Labels) -> Counts:
+        groups = [random.permutation(np.flatnonzero(among & rows)) for rows in (labels, ~labels)]
+        share = MOST_OF_A_LABEL / max(MOST_OF_A_LABEL, *map(len, groups))
+        return np.concatenate([rows[: max(FOLDS, round(share * len(rows)))] for rows in groups])
+
+    rows, others = sample(scored), sample(~scored)
     mus = (0.0, 1.0) if mu is None else (mu,)
     recipes = [recipe for mu in mus for recipe in trials(mu, x.shape[1] + y.shape[1], dim)]
-    folds = StratifiedKFold(FOLDS).split(pairs, labels)
+    folds = StratifiedKFold(FOLDS).split(rows, labels[rows])
     scores, truths = [], []
-    for train, held in islice(folds, min(MOST_FOLDS, ENOUGH_HELD_OUT * FOLDS // len(pairs) + 1)):
+    for kept, out in islice(folds, min(MOST_FOLDS, ENOUGH_HELD_OUT * FOLDS // len(rows) + 1)):
+        train, held = np.append(rows[kept], others), rows[out]
         problem = Problem(x, y, pairs[train], labels[train], seed)
         scores.append([problem.fit(r, with_distance).score(x, y, pairs[held]) for r in recipes])
         truths.append(labels[held])
