@@ -87,14 +87,17 @@ def relations(
 def _show_figures(result: dict[str, Any]) -> None:
     rows = [
         [pairs, name, alpha, part[name], part["precision"][name], part["recall"][name]]
-        for pairs, part in (("unlinked", result["unlinked"]), ("all", result))
+        for pairs, part in (("unlinked", result), ("all", result["all"]))
         for name, alpha in (("extractor", 1.0), ("combined", result["alpha"]))
     ]
     paper, coverage = result["paper"], result["coverage"]
     name = "combined, α chosen on the test half as in the paper"
     rows.append(["all", name, paper["alpha"], paper["combined"], None, None])
     show_table(["Pairs", "Method", "α", "Accuracy", "Precision", "Recall"], rows, labels=2)
-    click.echo("\nPrecision and recall leave out NA.\n")
+    click.echo(
+        "\nUnlinked pairs are those that no training triple joins. For the others, the embeddings "
+        "have seen the answer.\nPrecision and recall leave out NA.\n"
+    )
     mapped = f"{result['relations'] - len(result['unmapped'])} of {result['relations']} relations"
     show_table(
         ["Coverage", "Share"],

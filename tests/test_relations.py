@@ -47,7 +47,9 @@ def sentences(tmp_path_factory):
 def test_embeddings_add_what_the_words_lack_and_are_saved(joiner, run, sentences):
     shutil.copytree(run.path, joiner.folder / "run")
     result = joiner.json("eval", "relations", "run", "--sentences", sentences, "--save=saved")
-    assert result["paper"]["combined"] >= result["combined"] > result["extractor"] + 0.15
+    every = result["all"]
+    assert result["paper"]["combined"] >= every["combined"] > every["extractor"] + 0.15
+    assert {key: result[key] for key in every} == result["unlinked"] != every
     assert result["unmapped"] == ["rival"]
     assert 0.2 < result["coverage"]["linked"] < 0.4
     again = joiner("eval", "relations", "run", "--sentences", sentences, "--save=saved", status=1)
@@ -74,6 +76,15 @@ def test_the_test_half_chooses_only_the_papers_alpha(run, sentences):
     honest, other = evaluate_relations(task), evaluate_relations(replace(task, truth=spoiled))
     assert other["alpha"] == honest["alpha"]
     assert other["combined"] < 0.2
+
+
+def test_pairs_that_the_graph_links_choose_no_alpha_and_lead_no_figure(run, sentences):
+    task = load_task(run, [sentences])
+    evidence = replace(task.examples.evidence, linked=np.ones(len(task.truth), bool))
+    result = evaluate_relations(replace(task, examples=replace(task.examples, evidence=evidence)))
+    assert evaluate_relations(task)["alpha"] < result["alpha"] == 1
+    assert result["combined"] is result["extractor"] is None
+    assert result["all"]["combined"] > 0.5
 
 
 def test_an_entity_outside_the_graph_takes_its_names_vector(run):

@@ -69,7 +69,10 @@ def test_a_table_has_means_published_figures_gaps_and_failures(world):
 
 def test_figures_name_their_panels_and_their_gaps(world):
     jobs = plan(resized(world, links=0), 2, {})
-    results = Results([(job, {"extraction": job.seed / 10, "extractor": 0.05}) for job in jobs])
+    scores = {"extraction": 0.9, "extraction, unlinked": 0.2, "extractor, unlinked": 0.05}
+    results = Results([(job, scores | {"seconds": 1}) for job in jobs])
+    assert cells(tables.summary(results), "TransE") == [["", "", "20.0 ± 0.0"]]
+    assert cells(tables.extraction(results), "TransE")[0][:2] == ["20.0", "90.0"]
     extraction, betas = (
         list(ElementTree.fromstring(draw(results)).itertext())
         for draw in (figures.extraction, figures.betas)

@@ -48,10 +48,13 @@ def _score_split(task: Task, random: np.random.Generator) -> Figures:
         return {**accuracy, "precision": precision, "recall": recall}
 
     paper_alpha = best_alpha(lexical, embedded, truth)
+    # The embeddings have seen the answer for a pair that the graph links, so the others lead.
+    unlinked = compare(~task.examples.evidence.linked[test])
     return {
-        **compare(slice(None)),
+        **unlinked,
         "alpha": model.alpha,
-        "unlinked": compare(~task.examples.evidence.linked[test]),
+        "unlinked": unlinked,
+        "all": compare(slice(None)),
         "paper": {"alpha": paper_alpha, "combined": score(paper_alpha)["accuracy"]},
     }
 

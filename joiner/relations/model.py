@@ -78,7 +78,10 @@ def fit_model(
     for fold in range(FOLDS):
         held = folds == fold
         unseen[:, held] = _fit(inputs[~held], truth[~held]).probabilities(inputs[held])
-    return Model(features, _fit(inputs, truth), best_alpha(unseen[0], unseen[1], truth))
+    # So are the embeddings of pairs that the graph links, and new pairs are not like those.
+    new = ~examples.evidence.linked[rows]
+    alpha = best_alpha(unseen[0, new], unseen[1, new], truth[new])
+    return Model(features, _fit(inputs, truth), alpha)
 
 
 def _fit(inputs: Inputs, truth: Mask) -> Classifiers:

@@ -10,13 +10,13 @@ SPLITS = 5
 def measure(bench: Workbench) -> Table:
     files = [f"--sentences={path}" for path in bench.files.sentences]
     result = joiner("eval", "relations", bench.coupled.run, *files, "--splits", SPLITS)
-    unlinked, paper = result["unlinked"], result["paper"]["combined"]
+    every, paper = result["all"], result["paper"]["combined"]
     rows = [
-        _row("Accuracy, pairs that the graph does not link", unlinked, 0, "no loss"),
-        _row("Accuracy, all pairs", result, 0.014, "+1.4 points"),
-        _row("The same, α chosen on the test half as in the paper", result | {"combined": paper}),
-        _row("Precision without NA", result["precision"]),
-        _row("Recall without NA", result["recall"]),
+        _row("Accuracy, pairs that the graph does not link", result, 0, "no loss"),
+        _row("Accuracy, all pairs", every, 0.014, "+1.4 points"),
+        _row("The same, α chosen on the test half as in the paper", every | {"combined": paper}),
+        _row("Precision without NA", every["precision"]),
+        _row("Recall without NA", every["recall"]),
     ]
     return Table(["Extractor", "With embeddings", "Difference"], rows, result, ("scikit-learn",))
 

@@ -3,17 +3,19 @@
 from joiner.report.drawing import drawing, svg
 from scripts.reproduce.methods import BETA, CURVES, METHODS, OTHER_BETAS, SCHEDULES
 from scripts.reproduce.results import Results
-from scripts.reproduce.tables import BETA_SCORES, GRAPH, curve_label
+from scripts.reproduce.tables import BETA_SCORES, EXTRACTION, GRAPH, curve_label
 
 
 def extraction(results: Results) -> str:
     """Points, not bars, since the axis does not start at 0."""
     with drawing(3.6) as figure:
-        axes = figure.add_subplot(title="Relation extraction", xlabel="Accuracy, %")
+        axes = figure.add_subplot(
+            title="Relation extraction", xlabel="Accuracy on pairs that the graph does not link, %"
+        )
         axes.set_yticks(range(len(GRAPH)), [METHODS[key].label for key in GRAPH])
         axes.set_ylim(len(GRAPH) - 0.5, -0.5)
         for number, schedule in enumerate(SCHEDULES):
-            means = [results.mean(schedule, key, "extraction") for key in GRAPH]
+            means = [results.mean(schedule, key, EXTRACTION) for key in GRAPH]
             axes.errorbar(
                 [100 * mean.value for mean in means if mean],
                 [place + 0.24 * number - 0.12 for place, mean in enumerate(means) if mean],
@@ -22,10 +24,10 @@ def extraction(results: Results) -> str:
                 label=results.title(schedule),
             )
         for place, key in enumerate(GRAPH):
-            if not any(results.mean(schedule, key, "extraction") for schedule in SCHEDULES):
+            if not any(results.mean(schedule, key, EXTRACTION) for schedule in SCHEDULES):
                 middle = axes.get_yaxis_transform()
                 axes.text(0.5, place, "not measured", transform=middle, c="grey", va="center")
-        if alone := results.mean(SCHEDULES[0], "apart", "extractor"):
+        if alone := results.mean(SCHEDULES[0], "apart", "extractor, unlinked"):
             axes.axvline(100 * alone.value, color="grey", ls="--", label="The extractor alone")
         figure.legend(loc="outside upper center", ncols=3)
         return svg(figure, "Accuracy of relation extraction with each method's embeddings")

@@ -23,6 +23,7 @@ OPENING = """# The JOINER paper's comparison
 - JointAS's AN samples come from names, and its AA samples from hyperlinks, where there are any.
 - At the defaults, JointAS and the paper's coupling keep the paper's graph objective. They differ
   from "apart" in more than the coupling.
+- Relation extraction is on the pairs that the graph does not link, unless it says "all".
 - In the last table, analogies are over all questions, and Hits@10 is filtered.
 - `docs/reproduction.md` has the method.
 """

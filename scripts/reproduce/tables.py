@@ -21,7 +21,8 @@ TEXT, GRAPH = (
     for side in ("text", "graph")
 )
 JOINT = [key for key in TEXT if key in GRAPH]
-BETA_SCORES = {"Analogies": "analogy", "Relation extraction": "extraction", "Hits@10": "hits@10"}
+EXTRACTION = "extraction, unlinked"  # on the pairs whose answer is not in the graph
+BETA_SCORES = {"Analogies": "analogy", "Relation extraction": EXTRACTION, "Hits@10": "hits@10"}
 
 
 def analogy(results: Results) -> str:
@@ -39,12 +40,12 @@ def links(results: Results) -> str:
 
 def extraction(results: Results) -> str:
     columns = {
-        "Accuracy": "extraction",
-        "With the mix chosen on the test half, as in the paper": "extraction, tuned on test",
-        "On pairs that the graph does not link": "extraction, unlinked",
+        "Pairs that the graph does not link": EXTRACTION,
+        "All pairs": "extraction",
+        "All, with the mix chosen on the test half as in the paper": "extraction, tuned on test",
     }
-    alone, unlinked = (results.mean(PAPER, "apart", f"extractor{s}") for s in ("", ", unlinked"))
-    first = ["The extractor alone", _figure(alone), "", _figure(unlinked)]
+    alone = (results.mean(PAPER, "apart", score) for score in ("extractor, unlinked", "extractor"))
+    first = ["The extractor alone", *map(_figure, alone), ""]
     return _scores(results, GRAPH, columns, {}, first)
 
 
@@ -63,14 +64,15 @@ def times(results: Results) -> str:
 
 
 def betas(results: Results) -> str:
+    columns = BETA_SCORES | {"Extraction, all pairs": "extraction"}
     rows = []
     for schedule, key in CURVES:
-        rows.append([f"**{curve_label(schedule, key)}**", *[""] * len(BETA_SCORES)])
+        rows.append([f"**{curve_label(schedule, key)}**", *[""] * len(columns)])
         for beta in sorted([0, BETA, *OTHER_BETAS]):
             method = key if beta else "apart"
-            means = (results.mean(schedule, method, score, beta) for score in BETA_SCORES.values())
+            means = (results.mean(schedule, method, score, beta) for score in columns.values())
             rows.append([f"β = {beta:g}", *(_figure(mean) or "not measured" for mean in means)])
-    return table(["", *BETA_SCORES], rows)
+    return table(["", *columns], rows)
 
 
 def curve_label(schedule: str, key: str) -> str:
@@ -79,7 +81,7 @@ def curve_label(schedule: str, key: str) -> str:
 
 def summary(results: Results) -> str:
     """The main rows of all tables at once, at the defaults."""
-    columns = {"Analogies": "analogy", "Links: Hits@10": "hits@10", "Extraction": "extraction"}
+    columns = {"Analogies": "analogy", "Links: Hits@10": "hits@10", "Extraction": EXTRACTION}
     rows = [
         [
             METHODS[key].label,

@@ -71,9 +71,9 @@ class Tasks:
     def _extraction(self, run: Run) -> Scores:
         figures = evaluate_relations(load_task(run, self.sentences))
         return {
-            "extractor": figures["extractor"],
-            "extraction": figures["combined"],
+            "extractor": figures["all"]["extractor"],
+            "extraction": figures["all"]["combined"],
             "extraction, tuned on test": figures["paper"]["combined"],
-            "extractor, unlinked": figures["unlinked"]["extractor"],
-            "extraction, unlinked": figures["unlinked"]["combined"],
+            "extractor, unlinked": figures["extractor"],
+            "extraction, unlinked": figures["combined"],
         }
