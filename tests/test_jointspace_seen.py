@@ -84,6 +84,18 @@ def test_a_seen_negative_is_not_scored_either(folder, tmp_path):
     assert numbers(relation, relation.pairs[~relation.scored]) == set(TAUGHT)
 
 
+@pytest.mark.parametrize("by", ["pair", "first"])
+def test_a_symmetric_relation_is_not_tested_on_reverses(folder, tmp_path, by):
+    pairs = write(tmp_path / "pairs", EDGES, "drug{0} r drug{1}\ndrug{1} r drug{0}\n")
+    relation = relation_of(pairs, folder / "apart")
+    train, valid, test = (
+        set(map(frozenset, numbers(relation, part.pairs[part.labels])))
+        for part in _splits({"r": relation}, by, 0, Comparison())["r"]
+    )
+    assert len(train | valid | test) == len(set(map(frozenset, EDGES)))
+    assert not (train & valid or train & test or valid & test)
+
+
 def test_words_trained_apart_have_seen_nothing(folder, tmp_path):
     words, _ = open_both(folder / "apart")
     write_vectors(words.keys, words.vectors, tmp_path / "words.bin")

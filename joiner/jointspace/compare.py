@@ -14,7 +14,13 @@ from threadpoolctl import threadpool_limits
 from joiner.arrays import Vectors
 from joiner.errors import JoinerError
 from joiner.jointspace.baselines import Scorer, Task, affine, combined, joint, product, rbf
-from joiner.jointspace.compare_splits import Examples, Split, split_pairs, split_terms
+from joiner.jointspace.compare_splits import (
+    Examples,
+    Split,
+    split_pairs,
+    split_terms,
+    without_reverses,
+)
 from joiner.jointspace.features import concatenated, expanded, with_distance
 from joiner.jointspace.graph_baselines import DECAYS, GraphModel, Rescal, TransE
 from joiner.jointspace.pairs import Pairs, Relation
@@ -131,6 +137,9 @@ def _splits(
         else:
             seconds = relation.second_terms if by == "term" else None
             split = split_terms(examples, relation.first_terms, seconds, seed, relation.scored)
+        split = without_reverses(
+            split, relation.first_terms, relation.second_terms, relation.sampled
+        )
         if min(np.bincount(part.labels, minlength=2).min() for part in split) < MIN_POSITIVES:
             result.skipped[name] = (
                 "Too few pairs that the run was not trained on."

@@ -8,6 +8,7 @@ import numpy as np
 
 from joiner.arrays import Ids
 from joiner.jointspace.svm import Labels
+from joiner.splits import are_linked
 
 PAIR_SHARES = (0.6, 0.2)  # for training and validation; the rest is for the test
 TERM_SHARES = (0.5, 0.25)  # only pairs within a part remain, so the held-out parts need more
@@ -49,6 +50,30 @@ def split_terms(
         parts[parts != _term_parts(seconds, seed)[examples.pairs[:, 1]]] = -1
     parts[(parts > 0) & np.logical_not(scored)] = -1
     return _deal(examples, parts)
+
+
+def without_reverses(
+    split: Split, firsts: Sequence[str], seconds: Sequence[str], sampled: bool
+) -> Split:
+    """Drop a pair whose reverse has its label in a later part, since it would give that away.
+
+    Sampled negatives are each other's reverse only by chance, and stay.
+    """
+    numbers = np.unique([*firsts, *seconds], return_inverse=True)[1].astype(np.int32)
+    train, valid, test = split
+
+    def ends(pairs: Ids) -> tuple[Ids, Ids]:
+        return numbers[pairs[:, 0]], numbers[len(firsts) + pairs[:, 1]]
+
+    def before(part: Examples, *later: Examples) -> Examples:
+        kept = np.ones(len(part.pairs), bool)
+        for label in (True,) if sampled else (True, False):
+            heads, tails = ends(np.concatenate([pairs[own == label] for pairs, own in later]))
+            held = np.column_stack([heads, np.zeros_like(heads), tails])
+            kept &= (part.labels != label) | ~are_linked(held, *ends(part.pairs))
+        return Examples(part.pairs[kept], part.labels[kept])
+
+    return Split(before(train, valid, test), before(valid, test), test)
 
 
 def _term_parts(terms: Sequence[str], seed: int) -> Ids:
