@@ -7,7 +7,7 @@ imported when it is first used, so that importing the package costs nothing.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Importing a submodule sets an attribute of its name, so no name here may be a submodule's.
 _NAMES = {

@@ -23,7 +23,7 @@ class AnchorRow(NamedTuple):
 def anchor_rows(dataset: Dataset, anchors: Anchors) -> Iterator[AnchorRow]:
     """Yield the commonest words first."""
     vocabulary, graph = dataset.vocabulary, dataset.graph
-    evidence = load_link_evidence(dataset.path, len(vocabulary), len(graph.entities))
+    evidence = load_link_evidence(dataset, len(vocabulary), len(graph.entities))
     links = look_up(evidence, "links", anchors.words, anchors.entities)
     all_links = np.zeros(len(vocabulary), np.int64)
     all_links[evidence["word"]] = evidence["all_links"]

@@ -37,6 +37,13 @@ class Anchors:
     def __len__(self) -> int:
         return len(self.words)
 
+    @property
+    def hand_made(self) -> NDArray[np.bool_]:
+        return np.asarray((self.by_name == 0) & (self.by_link == 0))
+
+    def same_as(self, other: "Anchors") -> bool:
+        return np.array_equal([self.words, self.entities], [other.words, other.entities])
+
     def where(self, kept: NDArray[np.bool_]) -> "Anchors":
         return Anchors(
             self.words[kept], self.entities[kept], self.by_name[kept], self.by_link[kept]
@@ -54,13 +61,11 @@ class Anchors:
 
     def save(self, folder: Path) -> None:
         table = np.column_stack([self.words, self.entities, self.by_name, self.by_link])
-        with storage.replacing_file(folder / FILE) as draft:
-            storage.write_array(draft, table.astype(np.int64))
+        storage.write_array(folder / FILE, table.astype(np.int64))
 
     @classmethod
-    def load(cls, folder: Path, word_count: int, entity_count: int) -> "Anchors":
-        path = folder / FILE
-        table = storage.read_array(path)
+    def load(cls, folder: storage.Folder, word_count: int, entity_count: int) -> "Anchors":
+        path, table = folder.path / FILE, folder.array(FILE)
         if table.shape[1:] != (4,):
             raise storage.damaged(path, "it does not hold anchors")
         words, entities, by_name, by_link = table.T
@@ -85,13 +90,13 @@ def anchors_of(dataset: Dataset) -> Anchors:
     """Return the dataset's stored anchors, or else the default ones. Nothing is written."""
     if (dataset.path / FILE).exists():
         sizes = dataset.manifest.sizes
-        return Anchors.load(dataset.path, sizes.words, sizes.entities)
+        return Anchors.load(dataset, sizes.words, sizes.entities)
     return find_anchors(dataset)
 
 
 def find_anchors(dataset: Dataset, kind: Kind = "all") -> Anchors:
     """Tie each word to the entity that it names or links to. Nothing is written."""
-    stored = dataset.path, dataset.manifest.sizes.words, len(dataset.graph.entities)
+    stored = dataset, dataset.manifest.sizes.words, len(dataset.graph.entities)
     all_names = load_evidence(*stored)
     names, links = trusted_names(all_names), trusted_links(load_link_evidence(*stored), all_names)
     if kind == "names":

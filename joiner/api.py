@@ -149,7 +149,7 @@ class Embeddings:
         from joiner.relations.task import load_task
 
         if save:
-            check_destination(Path(save), self._run, overwrite)
+            check_destination(Path(save), overwrite)
         task = load_task(self._run, path_list(sentences), optional_path(relation_map), encoding)
         result = evaluate_relations(task, splits, seed)
         if save:

@@ -93,7 +93,7 @@ def make_anchors(
     """Store a dataset's anchors. "dropped" lists the rows of `file` that were left out."""
     if kind is not None:
         check_choice("kind", kind, Kind)
-    _, dropped = store_anchors(Dataset.open(Path(data)), kind, optional_path(file), encoding)
+    _, dropped = store_anchors(Path(data), kind, optional_path(file), encoding)
     return {**describe(data)["anchors"], "dropped": dropped}
 
 

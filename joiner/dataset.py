@@ -32,6 +32,7 @@ class Input(msgspec.Struct, frozen=True):
     role: str  # "text", "triples", "valid", "test", "names" or "titles"
     path: str
     bytes: int | None  # None for a pipe
+    place: str = ""  # relative to the dataset; `path` is as it was typed
 
 
 class Sizes(msgspec.Struct, frozen=True, kw_only=True):
@@ -51,21 +52,21 @@ class DatasetManifest(storage.Manifest, kw_only=True):
     sizes: Sizes
     dropped: dict[str, int]  # by reason
 
+    def input_paths(self, dataset: Path) -> list[Path]:
+        return [dataset / each.place if each.place else Path(each.path) for each in self.inputs]
+
 
 @dataclass(frozen=True)
-class NumberedFolder:
+class NumberedFolder(storage.Folder):
     """A dataset or a run. Each stores the lists that number words, entities and relations."""
-
-    path: Path
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.load(self.path)
+        return Vocabulary.load(self)
 
     @cached_property
     def graph(self) -> Graph:
-        """A run's has the training triples alone."""
-        return Graph.load(self.path)
+        return Graph.load(self)
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,7 @@ class Dataset(NumberedFolder):
     @cached_property
     def tokens(self) -> Ids:
         """The corpus as word ids, mapped from disk, with BREAK after each line."""
-        path = self.path / TOKENS
-        tokens = storage.read_array(path, mapped=True)
+        path, tokens = self.path / TOKENS, self.array(TOKENS, mapped=True)
         if tokens.dtype != np.int32 or tokens.ndim != 1:
             raise storage.damaged(path, "it does not hold tokens")
         storage.check_ids(path, tokens, len(self.vocabulary), lowest=BREAK)
@@ -103,8 +103,7 @@ class Dataset(NumberedFolder):
         `tokens[start:stop]` is a link's text. It is empty where the words were too rare to keep,
         and the link then stood just before `tokens[start]`.
         """
-        path = self.path / LINKS
-        links = storage.read_array(path, mapped=True)
+        path, links = self.path / LINKS, self.array(LINKS, mapped=True)
         if links.dtype != np.int64 or links.shape[1:] != (3,) or not links.flags.c_contiguous:
             raise storage.damaged(path, "it does not hold links")
         starts, stops, entities = links.T

@@ -1,7 +1,5 @@
 """What a corpus shows about each word that spells an entity's name or links to its page."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -45,16 +43,18 @@ NAME_SHARE = 0.05
 WORD_SHARE = 0.2
 
 
-def load_evidence(folder: Path, word_count: int, entity_count: int) -> Evidence:
-    return _load(folder / FILE, ROW, word_count, entity_count)
+def load_evidence(folder: storage.Folder, word_count: int, entity_count: int) -> Evidence:
+    return _load(folder, FILE, ROW, word_count, entity_count)
 
 
-def load_link_evidence(folder: Path, word_count: int, entity_count: int) -> Evidence:
-    return _load(folder / LINK_FILE, LINK_ROW, word_count, entity_count)
+def load_link_evidence(folder: storage.Folder, word_count: int, entity_count: int) -> Evidence:
+    return _load(folder, LINK_FILE, LINK_ROW, word_count, entity_count)
 
 
-def _load(path: Path, row: np.dtype[np.void], word_count: int, entity_count: int) -> Evidence:
-    rows = storage.read_array(path)
+def _load(
+    folder: storage.Folder, name: str, row: np.dtype[np.void], word_count: int, entity_count: int
+) -> Evidence:
+    path, rows = folder.path / name, folder.array(name)
     if rows.dtype != row or rows.ndim != 1:
         raise storage.damaged(path, "it does not hold evidence for anchors")
     storage.check_ids(path, rows["word"], word_count)

@@ -4,16 +4,23 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Literal, get_args
+from types import SimpleNamespace
+from typing import Any, BinaryIO, Literal, get_args
 from urllib.parse import quote
 
 import msgspec
 import numpy as np
-from xopen import xopen
 
-from joiner import storage
 from joiner.arrays import Vectors
-from joiner.errors import JoinerError, UsageError
+from joiner.errors import UsageError
+from joiner.outputs import (
+    STDOUT,
+    check_ending,
+    check_output,
+    compression_of,
+    ending_of,
+    open_output,
+)
 from joiner.projector import CONFIG, Point, metadata_lines, projector_files
 from joiner.run import Run
 
@@ -22,8 +29,7 @@ FORMATS = get_args(Format)
 ENTITY_PREFIX = "ENTITY/"  # no word holds a slash
 
 _KINDS = {"words": "word", "entities": "entity", "relations": "relation"}
-_FORMAT_OF_ENDING = {".bin": "word2vec-binary", ".npy": "npy", ".tsv": "projector"}
-_COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz")
+_FORMAT_OF_ENDING = {"txt": "word2vec", "bin": "word2vec-binary", "npy": "npy", "tsv": "projector"}
 _NEEDS_ESCAPE = re.compile(r"\s|%(?=[0-9A-Fa-f]{2})")
 _BLOCK_VALUES = 1 << 16
 
@@ -47,7 +53,8 @@ def export_vectors(
         order = np.argsort(np.concatenate([np.arange(len(t)) for t in tables]), kind="stable")
         listed = [point for part in parts for point in _points(run, part)]
         vectors, points = vectors[order], [listed[row] for row in order]
-    return {"what": what, **write_vectors(keys, vectors, out, format, overwrite, points)}
+    written = write_vectors(keys, vectors, out, format, overwrite, points, run.inputs)
+    return {"what": what, **written}
 
 
 def write_vectors(
@@ -57,6 +64,7 @@ def write_vectors(
     format: str | None = None,
     overwrite: bool = False,
     points: Iterable[Point] | None = None,
+    inputs: Sequence[Path] = (),
 ) -> dict[str, Any]:
     """Write one vector a key. The projector shows `points`, if given, in place of the keys."""
     format = _choose_format(out, format)
@@ -64,23 +72,24 @@ def write_vectors(
     if format == "npy":
         files["keys"] = out.with_suffix(".keys.txt")
     for path in files.values():
-        _check_target(path, overwrite)
-    files["out"].parent.mkdir(parents=True, exist_ok=True)
+        check_output(path, overwrite, inputs)
 
     with ExitStack() as stack:  # no file is replaced until all are whole
-        drafts = {role: stack.enter_context(storage.replacing_file(p)) for role, p in files.items()}
+        opened = {role: stack.enter_context(open_output(path)) for role, path in files.items()}
         if format == "npy":
-            storage.write_array(drafts["out"], vectors)
-            storage.write_list(drafts["keys"], map(escape_key, keys))
+            np.save(SimpleNamespace(write=opened["out"].write), vectors)
+            _write_lines(map(escape_key, keys), opened["keys"])
         elif format == "projector":
-            _write_table(vectors, drafts["out"])
+            _write_table(vectors, opened["out"])
             points = points or (Point(key, key, "term") for key in keys)
-            storage.write_list(drafts["keys"], metadata_lines(points))
-            if "config" in drafts:
-                storage.write_list(drafts["config"], [CONFIG])
+            _write_lines(metadata_lines(points), opened["keys"])
+            if "config" in opened:
+                _write_lines([CONFIG], opened["config"])
         else:
             encode = _as_text if format == "word2vec" else _as_binary
-            _write_word2vec(keys, vectors, drafts["out"], encode, _compression(out))
+            _write_word2vec(keys, vectors, opened["out"], encode)
+        for file in opened.values():
+            file.flush()
     return {
         "keys": None,
         **{role: str(path) for role, path in files.items()},
@@ -101,38 +110,20 @@ def _points(run: Run, what: str) -> list[Point]:
     return [Point(label or id, id, _KINDS[what]) for label, id in zip(labels, ids, strict=True)]
 
 
-def _compression(out: Path) -> str | None:
-    return out.suffix.lower()[1:] if out.suffix.lower() in _COMPRESSED_ENDINGS else None
-
-
 def _choose_format(out: Path, format: str | None) -> str:
     """Without a `format`, the ending of `out` chooses it."""
-    ending = (out.with_suffix("") if _compression(out) else out).suffix.lower()
-    if not format and ending in (".csv", ".json", ".npz", ".xlsx"):
-        raise UsageError(
-            f"joiner writes no {ending} files. End the name with .txt, .bin, .npy or .tsv."
-        )
-    format = format or _FORMAT_OF_ENDING.get(ending, "word2vec")
+    if not format:
+        check_ending(out, _FORMAT_OF_ENDING)
+    format = format or _FORMAT_OF_ENDING.get(ending_of(out), "word2vec")
     if format not in FORMATS:
         raise UsageError(f"There is no format {format!r}. Choose one of: {', '.join(FORMATS)}.")
-    if format == "npy" and _compression(out):
+    if format in ("npy", "projector") and out == STDOUT:
+        raise UsageError(f"{format} has its keys in a second file, so --out must name a file.")
+    if format == "npy" and compression_of(out):
         raise UsageError(f"NumPy cannot load a compressed {out.name}. End the name with .npy.")
-    if format == "projector" and _compression(out):
+    if format == "projector" and compression_of(out):
         raise UsageError(f"The projector cannot load a compressed {out.name}. End it with .tsv.")
     return format
-
-
-def _check_target(path: Path, overwrite: bool) -> None:
-    if not path.exists():
-        return
-    if not path.is_file():
-        raise JoinerError(f"{path} exists and is not an ordinary file. Choose another --out.")
-    for folder in path.resolve().parents[:2]:
-        # A run has its own entities.txt, which is also a natural name for an export.
-        if kind := storage.kind_of(folder):
-            raise JoinerError(f"{path} belongs to the {kind} {folder}. Choose another --out.")
-    if not overwrite:
-        raise JoinerError(f"{path} already exists. Pass --overwrite to replace it.")
 
 
 def _blocks(vectors: Vectors) -> Iterable[slice]:
@@ -140,24 +131,25 @@ def _blocks(vectors: Vectors) -> Iterable[slice]:
     return (slice(start, start + step) for start in range(0, len(vectors), step))
 
 
-def _write_table(vectors: Vectors, path: Path) -> None:
-    with path.open("wb") as file:
-        for block in _blocks(vectors):
-            file.write(b"\n".join(_as_text(vectors[block])).replace(b" ", b"\t") + b"\n")
+def _write_lines(lines: Iterable[str], file: BinaryIO) -> None:
+    file.writelines(f"{line}\n".encode() for line in lines)
+
+
+def _write_table(vectors: Vectors, file: BinaryIO) -> None:
+    for block in _blocks(vectors):
+        file.write(b"\n".join(_as_text(vectors[block])).replace(b" ", b"\t") + b"\n")
 
 
 def _write_word2vec(
     keys: Sequence[str],
     vectors: Vectors,
-    path: Path,
+    file: BinaryIO,
     encode: Callable[[Vectors], Iterable[bytes]],
-    compression: str | None,
 ) -> None:
-    with xopen(path, "wb", threads=0, format=compression) as file:
-        file.write(b"%d %d\n" % vectors.shape)
-        for block in _blocks(vectors):
-            rows = zip(keys[block], encode(vectors[block]), strict=True)
-            file.write(b"".join(b"%b %b\n" % (escape_key(key).encode(), row) for key, row in rows))
+    file.write(b"%d %d\n" % vectors.shape)
+    for block in _blocks(vectors):
+        rows = zip(keys[block], encode(vectors[block]), strict=True)
+        file.write(b"".join(b"%b %b\n" % (escape_key(key).encode(), row) for key, row in rows))
 
 
 def _as_binary(vectors: Vectors) -> Iterable[bytes]:

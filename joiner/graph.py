@@ -40,18 +40,17 @@ class Graph:
             storage.write_array(folder / f"{split}.npy", getattr(self, split))
 
     @classmethod
-    def load(cls, folder: Path) -> "Graph":
-        entities = storage.read_list(folder / "entities.txt")
-        relations = storage.read_list(folder / "relations.txt")
-        names = [line.split("\t") for line in storage.read_list(folder / "names.txt")]
+    def load(cls, folder: storage.Folder) -> "Graph":
+        entities, relations = folder.lines("entities.txt"), folder.lines("relations.txt")
+        names = [line.split("\t") for line in folder.lines("names.txt")]
         if len(names) != len(entities):
-            raise storage.damaged(folder / "names.txt", "it does not match entities.txt")
-        splits = [_read_triples(folder / f"{s}.npy", len(entities), len(relations)) for s in SPLITS]
+            raise storage.damaged(folder.path / "names.txt", "it does not match entities.txt")
+        splits = [read_triples(folder, split, len(entities), len(relations)) for split in SPLITS]
         return cls(entities, relations, names, *splits)
 
 
-def _read_triples(path: Path, entities: int, relations: int) -> Ids:
-    triples = storage.read_array(path)
+def read_triples(folder: storage.Folder, split: str, entities: int, relations: int) -> Ids:
+    path, triples = folder.path / f"{split}.npy", folder.array(f"{split}.npy")
     if triples.shape[1:] != (3,):
         raise storage.damaged(path, "it does not hold triples")
     storage.check_ids(path, triples[:, ::2], entities)

@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from joiner import anchors, storage
-from joiner.dataset import Dataset
+from joiner.dataset import Dataset, DatasetManifest
 from joiner.errors import JoinerError
-from joiner.run import RUNS, RunManifest, latest_run
+from joiner.run import RUNS, Run, RunManifest, latest_run
 from joiner.settings import ignored_keys
 
 Facts = dict[str, Any]
@@ -28,9 +28,12 @@ def describe(folder: str | os.PathLike[str] | None = None) -> Facts:
             f"{path} is not a folder that joiner made: it has no readable {storage.MANIFEST}.\n"
             "Name a run, a dataset, a sweep or a saved model."
         )
-    version = storage.read_manifest(path, kind, storage.Manifest).version
+    stored = storage.Folder(path, storage.read_manifest(path, kind, storage.Manifest))
+    verified = stored.verify()
     facts = msgspec.to_builtins(_DESCRIBERS[kind](path))
-    return {"kind": kind, "path": str(path), "version": version, **facts}
+    verified += facts.pop("verified", 0)
+    version = stored.manifest.version
+    return {"kind": kind, "path": str(path), "version": version, "verified": verified, **facts}
 
 
 def default_folder() -> Path:
@@ -47,13 +50,18 @@ def default_folder() -> Path:
 
 
 def _dataset(path: Path) -> Facts:
+    from joiner.choose_anchors import dormant_anchors
+
     dataset = Dataset.open(path)
     manifest, found = dataset.manifest, anchors.anchors_of(dataset)
     return {
         "state": "finished",
-        **_fields(manifest, "fingerprint", "inputs", "settings", "sizes", "dropped"),
+        **_fields(manifest, "fingerprint", "settings", "sizes", "dropped"),
+        "inputs": _inputs(manifest),
         "anchors": {
             **_count(found),
+            "hand_made": int(found.hand_made.sum()),
+            "dormant": [f"{word} ({key})" for word, key in dormant_anchors(dataset).items()],
             "stored": (path / anchors.FILE).exists(),
             "coverage": asdict(anchors.coverage(dataset, found)),
         },
@@ -74,13 +82,16 @@ def _run(path: Path) -> Facts:
         facts |= {"state": "unfinished", "checkpoint": checkpoint_done(path)}
     facts |= {
         "dataset": _dataset_of(path, manifest),
-        "inputs": manifest.dataset.inputs,
+        "inputs": _inputs(manifest.dataset),
         "settings": _settings_in_use(manifest),
         "sizes": sizes,
     }
-    if manifest.finished or (path / anchors.FILE).exists():
-        facts["anchors"] = _count(anchors.Anchors.load(path, sizes.words, sizes.entities))
+    facts["anchors"] = _count(Run(path, manifest).anchors)
     return facts
+
+
+def _inputs(manifest: DatasetManifest) -> list[Facts]:
+    return [{"role": each.role, "path": each.path, "bytes": each.bytes} for each in manifest.inputs]
 
 
 def _dataset_of(run: Path, manifest: RunManifest) -> Facts:
@@ -107,12 +118,17 @@ def _sweep(path: Path) -> Facts:
     trials, failed = sweep.manifest.trials, len(sweep.failed)
     return {
         "state": "unfinished" if sweep.pending or failed else "finished",
+        "verified": sum(describe(run.path)["verified"] for run in sweep.runs if _is_kept(run.path)),
         "models": list(sweep.manifest.settings),
         "betas": sorted({trial.beta for trial in trials if trial.beta is not None}),
         "seeds": sorted({trial.seed for trial in trials}),
         "runs": {"finished": len(sweep.runs) - failed, "failed": failed, "pending": sweep.pending},
         "best_beta": {row.model: row.beta for row in sweep.rows() if row.best},
     }
+
+
+def _is_kept(run: Path) -> bool:
+    return storage.kind_of(run) == "run"
 
 
 def _jointspace(path: Path) -> Facts:

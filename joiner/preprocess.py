@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from joiner import storage
+from joiner import replacing, storage
+from joiner.anchors import FILE as ANCHORS
+from joiner.choose_anchors import DORMANT, HandMade
 from joiner.cluster import connect
 from joiner.dataset import Dataset, DatasetManifest, DatasetSettings, Input, Sizes
 from joiner.errors import JoinerError, UsageError
@@ -70,11 +71,10 @@ def preprocess(
     files = _find_files(sources)
     inputs = _describe(files, data)
 
-    with _writing(data), storage.replacing_folder(data, "dataset", overwrite) as draft:
+    with _writing(data), replacing.replacing_folder(data, "dataset", overwrite) as draft:
+        hand_made = HandMade.of(data)
         with (
-            # Beside the dataset, since the system's temporary folder is often held in memory.
-            TemporaryDirectory(dir=draft) as graph_scratch,
-            TemporaryDirectory(dir=draft) as text_scratch,
+            replacing.scratch_in(draft) as scratch,
             _workers(threads, scheduler, draft) as workers,
             metering((path for paths in files.values() for path in paths), on_progress),
         ):
@@ -87,7 +87,7 @@ def preprocess(
                 settings=settings.graph,
                 encoding=encoding,
                 workers=workers,
-                scratch=Path(graph_scratch),
+                scratch=scratch,
             )
             graph, dropped = read.graph, Counter(read.dropped)
             graph.save(draft)
@@ -96,7 +96,7 @@ def preprocess(
             reader = TextReader(BATCH_SIZE, encoding, text_fields, redirects, dropped)
             pieces = (piece for path in files["text"] for piece in reader.read(path))
             batches = gather(pieces, BATCH_SIZE)
-            corpus = read_corpus(batches, Path(text_scratch), lowercase, workers, dropped)
+            corpus = read_corpus(batches, scratch, lowercase, workers, dropped)
             on_progress(Progress("Building the vocabulary" if text else "Writing"))
             pages = None if read.pages is None else redirects.resolved()
             vocabulary, links, rest = build_text(corpus, graph, pages, draft, settings, workers)
@@ -122,7 +122,9 @@ def preprocess(
             sizes=sizes,
             dropped=dict(+dropped),
         )
-        storage.write_manifest(draft, manifest)
+        storage.seal(draft, manifest, ANCHORS, DORMANT)
+        if hand_made.pairs:
+            hand_made.carry_into(Dataset(draft, manifest))
     return Dataset(data, manifest)
 
 
@@ -164,18 +166,23 @@ def _find_files(sources: Files) -> Files:
 
 
 def _describe(files: Files, data: Path) -> list[Input]:
-    inputs = []
-    target = data.resolve()
+    inputs, target = [], data.resolve()
+    own = {target / name for name in storage.own_files(target)}
     for role, paths in files.items():
         for path in paths:
-            if path != STDIN and path.resolve().is_relative_to(target):
+            if path.resolve() in own:
                 raise JoinerError(
-                    f"{path} is inside {data}, which the dataset would replace.\n"
+                    f"{path} is a file of the dataset {data}, which would be replaced.\n"
                     "Choose a folder for it with --data, apart from the inputs."
                 )
             # A file's name need not be valid Unicode, but JSON must be.
-            name = os.fsencode(path).decode(errors="replace")
-            inputs.append(Input(role, name, path.stat().st_size if path.is_file() else None))
+            typed, place = (
+                os.fsencode(name).decode(errors="replace")
+                for name in (path, os.path.relpath(path.resolve(), target))
+            )
+            inputs.append(
+                Input(role, typed, path.stat().st_size if path.is_file() else None, place)
+            )
     return inputs
 
 
@@ -194,7 +201,7 @@ def _writing(data: Path) -> Iterator[None]:
 
 def _fingerprint(folder: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted(folder.iterdir()):
-        with path.open("rb") as file:
-            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    for name in storage.files_in(folder):
+        with (folder / name).open("rb") as file:
+            digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

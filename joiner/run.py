@@ -1,23 +1,25 @@
 """A trained model on disk, with all that it needs to answer queries alone."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
-from joiner import storage
+from joiner import replacing, storage
 from joiner.anchors import Anchors
-from joiner.arrays import Vectors
+from joiner.arrays import Ids, Vectors
 from joiner.dataset import Dataset, DatasetManifest, NumberedFolder
 from joiner.errors import JoinerError
-from joiner.graph import no_triples
+from joiner.graph import SPLITS, read_triples
 from joiner.settings import Settings
 
 RUNS = Path("runs")
+LOG, CHECKPOINT = "log.jsonl", "checkpoint.npz"
 
 
 class Check(Struct, frozen=True):
@@ -62,7 +64,7 @@ class Run(NumberedFolder):
 
     @cached_property
     def anchors(self) -> Anchors:
-        return Anchors.load(self.path, len(self.vocabulary), len(self.graph.entities))
+        return Anchors.load(self, len(self.vocabulary), len(self.graph.entities))
 
     @property
     def is_joint(self) -> bool:
@@ -75,7 +77,7 @@ class Run(NumberedFolder):
             side = "text" if what == "words" else "graph"
             raise JoinerError(f"{self.path} has no vectors for {what}: it trained on no {side}.")
         path = self.path / "vectors" / f"{what}.npy"
-        vectors = storage.read_array(path, mapped=True)
+        vectors = self.array(f"vectors/{what}.npy", mapped=True)
         if vectors.dtype != np.float32 or vectors.shape[:1] != (len(self.keys(what)),):
             raise storage.damaged(path, "it does not match the run's lists")
         return vectors
@@ -86,10 +88,28 @@ class Run(NumberedFolder):
             return self.vocabulary.words
         return self.graph.relations if what.startswith("relation") else self.graph.entities
 
+    @cached_property
+    def held_out(self) -> Ids:
+        """The validation and test triples. A run of format 1 left them in its dataset."""
+        sizes, folder = self.manifest.dataset.sizes, storage.Folder(self.path, self.manifest)
+        if self.manifest.format == 1:
+            with suppress(JoinerError):
+                folder = self.open_dataset()
+        counts = sizes.entities, sizes.relations
+        return np.concatenate([read_triples(folder, split, *counts) for split in SPLITS[1:]])
+
+    @property
+    def dataset_path(self) -> Path:
+        return (self.path.resolve() / self.manifest.dataset_path).resolve()
+
+    @property
+    def inputs(self) -> list[Path]:
+        return self.manifest.dataset.input_paths(self.dataset_path)
+
     def open_dataset(self, path: Path | None = None) -> Dataset:
         """Open the dataset that this run was trained on, at `path` if it has moved."""
         if path is None:
-            path = (self.path.resolve() / self.manifest.dataset_path).resolve()
+            path = self.dataset_path
             if not path.exists():
                 raise JoinerError(
                     f"The dataset of {self.path} is no longer at {path}. Pass --data."
@@ -105,18 +125,18 @@ class Run(NumberedFolder):
 
 def start_run(folder: Path, manifest: RunManifest, dataset: Dataset, anchors: Anchors) -> None:
     dataset.vocabulary.save(folder)
-    replace(dataset.graph, valid=no_triples(), test=no_triples()).save(folder)
+    dataset.graph.save(folder)
     anchors.save(folder)
-    (folder / "vectors").mkdir()
-    storage.write_manifest(folder, manifest)
+    storage.seal(folder, manifest, LOG, CHECKPOINT)
 
 
-def finish_run(folder: Path, manifest: RunManifest, vectors: Mapping[str, Vectors]) -> None:
+def finish_run(run: Run, finished: RunManifest, vectors: Mapping[str, Vectors]) -> None:
     """The run counts as finished once its manifest, which comes last, is replaced."""
-    for name, array in vectors.items():
-        storage.write_array(folder / "vectors" / f"{name}.npy", array)
-        storage.flush(folder / "vectors" / f"{name}.npy")
-    storage.write_manifest(folder, manifest)
+    with replacing.amending(run) as draft:
+        (draft / "vectors").mkdir()
+        for name, array in vectors.items():
+            storage.write_array(draft / "vectors" / f"{name}.npy", array)
+    storage.write_manifest(run.path, structs.replace(finished, files=run.manifest.files))
 
 
 def latest_run(parent: Path = RUNS) -> Path:

@@ -1,25 +1,65 @@
-"""Folders of arrays, text lists and one manifest, which appear whole or not at all."""
+"""Folders of arrays, text lists and one manifest, which names and checks every file of ours."""
 
-import fcntl
-import glob
+import hashlib
 import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from joiner import __version__
-from joiner.errors import Busy, JoinerError
+from joiner.errors import JoinerError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
+
+# Format 1 did not list its files.
+_LISTS = "words.txt counts.npy entities.txt relations.txt names.txt train.npy valid.npy test.npy"
+_ARRAYS = "words entities relations entity_extras relation_extras relation_inverses entity_biases"
+_RUN = [*_LISTS.split(), "anchors.npy", "log.jsonl", "checkpoint.npz"]
+_RUN += [f"vectors/{name}.npy" for name in _ARRAYS.split()]
+_FITTED = "known first_centre first_matrix second_centre second_matrix weights offsets settings"
+
+
+def _files_of_format_1(manifest: Any) -> list[str]:
+    match manifest.kind:
+        case "dataset":
+            arrays = "tokens links evidence link_evidence anchors"
+            return [*_LISTS.split(), *(f"{name}.npy" for name in arrays.split())]
+        case "run":
+            return _RUN
+        case "relation extractor":
+            copy = [f"run/{name}" for name in (*_RUN, MANIFEST)]
+            return ["features.txt", "extractor.npy", "embeddings.npy", *copy]
+        case "jointspace model":
+            numbers, sides = range(len(manifest.relations)), ("first", "second")
+            return [f"relations/{n}/{name}.npy" for n in numbers for name in _FITTED.split()] + [
+                f"{side}/{name}" for side in sides for name in ("terms.txt", "vectors.npy")
+            ]
+    return []
+
+
+FileName = Annotated[str, msgspec.Meta(pattern=r"^[^/.][^/]*(/[^/.][^/]*)*$")]  # inside its folder
+
+
+class Checksum(msgspec.Struct, frozen=True):
+    bytes: int
+    xxh3: str
+
+    @classmethod
+    def of(cls, path: Path) -> "Checksum":
+        algorithm: Any = xxhash.xxh3_64
+        with path.open("rb") as file:
+            return cls(path.stat().st_size, hashlib.file_digest(file, algorithm).hexdigest())
 
 
 class Manifest(msgspec.Struct, kw_only=True):
@@ -29,9 +69,44 @@ class Manifest(msgspec.Struct, kw_only=True):
     product: str = "joiner"
     format: int = FORMAT
     version: str = __version__
+    files: dict[
+        FileName, Checksum | None
+    ] = {}  # None for one that changes, or is yet to be written
 
 
 AnyManifest = TypeVar("AnyManifest", bound=Manifest)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Reads the files of a stored folder, and checks each against the manifest."""
+
+    path: Path
+    manifest: Manifest
+
+    def array(self, name: str, *, mapped: bool = False) -> NDArray[Any]:
+        return read_array(self.checked(name), mapped=mapped)
+
+    def lines(self, name: str) -> list[str]:
+        return read_list(self.checked(name))
+
+    def checked(self, name: str) -> Path:
+        path, expected = self.path / name, self.manifest.files.get(name)
+        with reading(path):
+            if expected and Checksum.of(path) != expected:
+                raise ValueError("it has changed since joiner wrote it")
+        return path
+
+    def copy_to(self, folder: Path) -> None:
+        """Copy our files, and none of the user's."""
+        for name in [*self.manifest.files, MANIFEST]:
+            if (self.path / name).exists():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(self.checked(name), folder / name)
+
+    def verify(self) -> int:
+        """Check every file that has a checksum, and return how many have."""
+        return len([self.checked(name) for name, known in self.manifest.files.items() if known])
 
 
 def kind_of(folder: Path) -> str | None:
@@ -41,6 +116,34 @@ def kind_of(folder: Path) -> str | None:
     except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
         return None
     return fields.get("kind") if fields.get("product") == "joiner" else None
+
+
+def own_files(folder: Path) -> set[str]:
+    """Return the names that are joiner's in a folder. Any other file there is the user's."""
+    if kind_of(folder) is None:
+        return set()
+    fields = SimpleNamespace(**msgspec.json.decode((folder / MANIFEST).read_bytes()))
+    return {MANIFEST, *(getattr(fields, "files", None) or _files_of_format_1(fields))}
+
+
+def owner_of(path: Path) -> Path | None:
+    """Return the stored folder that has, or may write, this file."""
+    target = path.resolve()
+    owners = (f for f in target.parents[:3] if target.relative_to(f).as_posix() in own_files(f))
+    return next(owners, None)
+
+
+def files_in(draft: Path) -> list[str]:
+    """List a draft's files. Hidden ones are scratch."""
+    names = (path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
+    return sorted(name for name in names if name[0] != "." and name != MANIFEST)
+
+
+def seal(draft: Path, manifest: Manifest, *later: str) -> None:
+    """Write the manifest of a new folder. `later` names the files that it may yet be given."""
+    checksums = {name: Checksum.of(draft / name) for name in files_in(draft)}
+    manifest.files = dict.fromkeys(later) | checksums
+    write_manifest(draft, manifest)
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
@@ -58,7 +161,9 @@ def read_manifest(folder: Path, kind: str, schema: type[AnyManifest]) -> AnyMani
         header = msgspec.json.decode(path.read_bytes(), type=Manifest)
         if header.format > FORMAT:
             raise JoinerError(f"{folder} was written by joiner {header.version}. Upgrade joiner.")
-        return msgspec.json.decode(path.read_bytes(), type=schema)
+        manifest = msgspec.json.decode(path.read_bytes(), type=schema)
+    manifest.files = manifest.files or dict.fromkeys(sorted(own_files(folder) - {MANIFEST}))
+    return manifest
 
 
 @contextmanager
@@ -103,89 +208,11 @@ def read_list(path: Path) -> list[str]:
         return path.read_bytes().decode().split("\n")[:-1]
 
 
-def check_target(folder: Path, kind: str, overwrite: bool) -> None:
-    """Refuse to write where anything would be lost unasked, or that is not ours to lose."""
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    if kind_of(folder) != kind:
-        raise JoinerError(f"{folder} exists and is not a joiner {kind}. Choose another folder.")
-    if not overwrite:
-        raise JoinerError(f"{folder} already holds a {kind}. Pass --overwrite to replace it.")
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[Path]:
-    """Keep other jobs from a folder, and clear up after a killed one. Yield its real path."""
-    target = folder.resolve()
-    if Path.cwd().is_relative_to(target):
-        raise JoinerError(f"{folder} holds the working directory. Choose a folder of its own.")
-    with _holding(target.with_name(f".{target.name}.lock"), folder):
-        for old in _leftovers(target, "old"):
-            if not target.exists():
-                old.rename(target)
-        for leftover in _leftovers(target, "old") + _leftovers(target, "draft"):
-            shutil.rmtree(leftover, ignore_errors=True)
-        yield target
-
-
-@contextmanager
-def _holding(lock: Path, folder: Path) -> Iterator[None]:
-    """The system frees the lock of a process that dies. Its file is removed, to leave no litter."""
-    try:
-        lock.parent.mkdir(parents=True, exist_ok=True)
-        file = lock.open("ab")
-    except OSError as error:
-        raise JoinerError(f"Cannot write {folder}: {error.strerror}.") from error
-    with file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not os.path.samestat(os.fstat(file.fileno()), lock.stat()):
-                raise BlockingIOError  # its holder removed it just now
-        except (BlockingIOError, FileNotFoundError):
-            raise Busy(
-                f"Another job is writing {folder}. Wait, or choose another folder."
-            ) from None
-        try:
-            yield
-        finally:
-            lock.unlink(missing_ok=True)
-
-
-@contextmanager
-def replacing_folder(folder: Path, kind: str, overwrite: bool) -> Iterator[Path]:
-    """Yield an empty folder that takes the place of `folder` if the block succeeds."""
-    with locked(folder):
-        check_target(folder, kind, overwrite)
-        with drafting(folder) as draft:
-            yield draft
-            check_target(folder, kind, overwrite)  # it may have been made by hand meanwhile
-
-
-@contextmanager
-def drafting(folder: Path) -> Iterator[Path]:
-    """As `replacing_folder`, for a caller that holds the lock and has checked the target."""
-    target = folder.resolve()
-    draft = _beside(target, "draft")
-    draft.mkdir()
-    try:
-        yield draft
-        for path in draft.rglob("*"):
-            flush(path)
-        swap(draft, target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-
-
-def remove(folder: Path) -> None:
-    """Take a folder away at one stroke, so that a kill cannot leave half of it."""
-    shutil.rmtree(folder.resolve().rename(_beside(folder.resolve(), "draft")), ignore_errors=True)
-
-
 @contextmanager
 def replacing_file(path: Path) -> Iterator[Path]:
     """Yield a path that takes the place of `path` if the block succeeds."""
     target = path.resolve()
-    draft = _beside(target, "draft")
+    draft = beside(target, "draft")
     try:
         draft.touch()
     except OSError as error:
@@ -195,28 +222,17 @@ def replacing_file(path: Path) -> Iterator[Path]:
         flush(draft)
         draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        discard(draft)
 
 
-def _beside(path: Path, role: str) -> Path:
+def discard(path: Path) -> None:
+    """Failing to tidy up must not cost a result."""
+    with suppress(OSError):
+        path.unlink()
+
+
+def beside(path: Path, role: str) -> Path:
     return path.with_name(f".{path.name}.{role}-{secrets.token_hex(4)}")
-
-
-def _leftovers(path: Path, role: str) -> list[Path]:
-    return list(path.parent.glob(f".{glob.escape(path.name)}.{role}-{'[0-9a-f]' * 8}"))
-
-
-def swap(draft: Path, target: Path) -> None:
-    old = _beside(target, "old")
-    if target.exists():
-        target.rename(old)
-    try:
-        draft.rename(target)
-    except BaseException:
-        if old.exists():
-            old.rename(target)
-        raise
-    shutil.rmtree(old, ignore_errors=True)
 
 
 def flush(path: Path) -> None:

@@ -29,9 +29,8 @@ class Vocabulary:
         storage.write_array(folder / "counts.npy", self.counts)
 
     @classmethod
-    def load(cls, folder: Path) -> "Vocabulary":
-        words = storage.read_list(folder / "words.txt")
-        counts = storage.read_array(folder / "counts.npy")
+    def load(cls, folder: storage.Folder) -> "Vocabulary":
+        words, counts = folder.lines("words.txt"), folder.array("counts.npy")
         if counts.shape != (len(words),):
-            raise storage.damaged(folder / "words.txt", "it does not match counts.npy")
+            raise storage.damaged(folder.path / "words.txt", "it does not match counts.npy")
         return cls(words, counts)

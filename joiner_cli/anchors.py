@@ -38,7 +38,7 @@ SHOWN = 10
     "--list",
     "list_all",
     is_flag=True,
-    help="Print every anchor as a tab-separated table. Without --kind or --from, change nothing.",
+    help="Print every anchor as a tab-separated table, and change nothing.",
 )
 @encoding_option
 @data_option
@@ -53,16 +53,15 @@ def anchors(
 ) -> None:
     """Tie words to the entities that they name or link to."""
     from joiner.anchor_table import AnchorRow, anchor_rows
-    from joiner.anchors import anchors_of, coverage
-    from joiner.choose_anchors import store_anchors
+    from joiner.anchors import coverage
+    from joiner.choose_anchors import choose_anchors, store_anchors
     from joiner.dataset import Dataset
 
     dataset = Dataset.open(data)
-    unknown: dict[str, list[str]] = {}
-    if list_all and not (kind or own_file):
-        found = anchors_of(dataset)
+    if list_all:
+        found, unknown = choose_anchors(dataset, kind, own_file, encoding)
     else:
-        found, unknown = store_anchors(dataset, kind, own_file, encoding)
+        found, unknown = store_anchors(data, kind, own_file, encoding)
     for reason, rows in unknown.items():
         more = ", ..." if len(rows) > SHOWN else ""
         log(f"Left out {len(rows):,} {reason}: {', '.join(rows[:SHOWN])}{more}")

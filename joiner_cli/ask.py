@@ -77,7 +77,7 @@ def analogy(a: str | None, b: str | None, c: str | None, among: str | None, **sh
     type=click.Choice(["hide", "mark"], case_sensitive=False),
     default="hide",
     show_default=True,
-    help="What to do with the triples that the run trained on.",
+    help="What to do with the facts that you gave, in any split.",
 )
 @_shared_options
 def predict(
@@ -120,7 +120,7 @@ def _ask(
         if "voted" in answers[0]:
             log(f"That entity has no triples, so these are shares of a vote. {_basis(asker)}")
         elif options.get("known") == "hide" and "rank" not in answers[0]:
-            log("Facts that training saw are left out. To include them, pass --known mark.")
+            log("Facts that you gave are left out. To include them, pass --known mark.")
     else:
         log("There is no answer." + " Try --known mark." * ("hide" in options.values()))
 

@@ -1,6 +1,7 @@
 """joiner export"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,7 +21,7 @@ from joiner_cli.common import PATH, choose_run, json_option, run_argument, show_
     type=PATH,
     required=True,
     metavar="FILE",
-    help="The file to write, or a folder for TensorBoard.",
+    help="The file to write, - for standard output, or a folder for TensorBoard.",
 )
 @click.option(
     "--format",
@@ -36,11 +37,22 @@ def export(
     from joiner.export import export_vectors
     from joiner.run import Run
 
+    check_streams(out, as_json)
     result = export_vectors(Run.open(choose_run(run_path)), what, out, format, overwrite)
-    if as_json:
-        show_json(result)
-        return
     noun = "vectors" if what == "all" else what
     size = f"{result['vectors']:,} {noun} in {result['dim']} dimensions"
     keys = f", with their keys in {result['keys']}" if result["keys"] else ""
-    click.echo(f"Wrote {size} to {result['out']} as {result['format']}{keys}")
+    message = f"Wrote {size} to {result['out']} as {result['format']}{keys}"
+    show_written(result, message, as_json)
+
+
+def check_streams(out: Path, as_json: bool) -> None:
+    if as_json and str(out) == "-":
+        raise click.UsageError("--out - and --json both need standard output. Leave one out.")
+
+
+def show_written(result: dict[str, Any], message: str, as_json: bool) -> None:
+    if as_json:
+        show_json(result)
+    elif result["out"] != "-":
+        click.echo(message)

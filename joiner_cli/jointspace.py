@@ -18,6 +18,7 @@ from joiner_cli.common import (
     show_table,
     yes_or_no,
 )
+from joiner_cli.export import check_streams, show_written
 from joiner_cli.jointspace_compare import compare
 from joiner_cli.jointspace_options import (
     choose_vectors,
@@ -193,11 +194,9 @@ def export(model_path: Path, as_json: bool, **options: Any) -> None:
     from joiner.jointspace.model import JointSpaceModel
     from joiner.jointspace.predict import export_space
 
+    check_streams(options["out"], as_json)
     result = export_space(JointSpaceModel.open(model_path), **options)
-    if as_json:
-        show_json(result)
-        return
     size = f"{result['vectors']:,} terms in {result['dim']} dimensions"
     role = f"the {result['what']} argument of {result['relation']!r}"
     keys = f", with their keys in {result['keys']}" if result["keys"] else ""
-    click.echo(f"Wrote {size}, mapped as {role}, to {result['out']}{keys}")
+    show_written(result, f"Wrote {size}, mapped as {role}, to {result['out']}{keys}", as_json)

@@ -14,6 +14,7 @@ from joiner_cli.common import (
     show_json,
     show_table,
 )
+from joiner_cli.jointspace_options import log_list
 
 SHARE = click.FloatRange(0, 1, max_open=True)
 
@@ -114,6 +115,9 @@ def preprocess(
     """Turn a corpus and a graph into a dataset."""
     import msgspec
 
+    from joiner.anchors import FILE as ANCHORS
+    from joiner.anchors import anchors_of
+    from joiner.choose_anchors import dormant_anchors
     from joiner.graph_settings import GraphSettings
     from joiner.preprocess import preprocess as build
     from joiner_cli.progress_display import watch_progress
@@ -148,11 +152,16 @@ def preprocess(
         )
     manifest = dataset.manifest
     log(f"Wrote the dataset {data}")
+    dormant = [f"{word} ({entity})" for word, entity in dormant_anchors(dataset).items()]
+    if (data / ANCHORS).exists():
+        log(f"Carried over {anchors_of(dataset).hand_made.sum():,} hand-made anchors.")
+    log_list("Hand-made anchors that no longer apply, for want of the word or entity", dormant)
     if keep_named:
         log(f"{(dataset.graph.degrees == 0).sum():,} of its entities are in no training triple.")
     sizes = manifest.sizes
     if as_json:
-        show_json({**msgspec.to_builtins(sizes), "dropped": manifest.dropped, "data": str(data)})
+        more = {"dropped": manifest.dropped, "dormant_anchors": dormant, "data": str(data)}
+        show_json(msgspec.to_builtins(sizes) | more)
         return
     rows = [
         ("Tokens", sizes.tokens),

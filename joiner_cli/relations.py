@@ -69,7 +69,7 @@ def relations(
 
     run = Run.open(choose_run(run_path))
     if save:
-        check_destination(save, run, overwrite)
+        check_destination(save, overwrite)
     task = load_task(run, sentences, relation_map, encoding)
     log(f"Read {task.sentences:,} sentences about {len(task.truth):,} pairs of entities.")
     if task.unplaced:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from joiner_cli.common import PATH, json_option, log, moved_data_option, show_json
+from joiner_cli.common import PATH, json_option, log, moved_data_option
+from joiner_cli.export import check_streams, show_written
 
 
 @click.command()
@@ -17,10 +18,8 @@ def report(source: Path, out: Path, data: Path | None, overwrite: bool, as_json:
     """Write a web page of scores and charts for a run or a sweep."""
     from joiner.report import write_report
 
+    check_streams(out, as_json)
     result = write_report(source, out, overwrite, data)
     for note in result["notes"]:
         log(note)
-    if as_json:
-        show_json(result)
-    else:
-        click.echo(f"Wrote {click.format_filename(out)}")
+    show_written(result, f"Wrote {click.format_filename(out)}", as_json)

@@ -13,7 +13,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from joiner import storage
-from joiner.run import Run, RunManifest
+from joiner.run import CHECKPOINT, Run, RunManifest
 from joiner.training import checkpoint
 from scripts.command import command_line
 
@@ -64,7 +64,7 @@ def _inspect(out: Path, expected: bytes) -> tuple[str, float]:
         return "a finished run", 1.0
     if (done := checkpoint.checkpoint_done(out)) is None:
         return "no checkpoint yet", 0.0
-    with ZipFile(out / checkpoint.FILE) as archive:
+    with ZipFile(out / CHECKPOINT) as archive:
         if archive.testzip():
             raise RuntimeError(f"{out} has a damaged checkpoint")
     return "a checkpoint", min(done, 0.999)

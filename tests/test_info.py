@@ -38,7 +38,7 @@ def test_the_latest_run_is_the_default_and_needs_no_dataset(joiner, run):
 
 def test_an_unfinished_run_says_so(joiner, run):
     manifest = json.loads((run / "manifest.json").read_text())
-    (joiner.folder / "runs/new").mkdir(parents=True)
+    shutil.copytree(run, joiner.folder / "runs/new")
     (joiner.folder / "runs/new/manifest.json").write_text(json.dumps(manifest | {"finished": None}))
     facts = joiner.json("info")
     assert (facts["state"], facts["checkpoint"]) == ("unfinished", None)

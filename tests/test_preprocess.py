@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 
+from joiner import storage
 from joiner.dataset import BREAK, Dataset
 from joiner.errors import JoinerError
 from joiner.preprocess import preprocess
@@ -61,8 +62,8 @@ def test_nothing_is_lost_to_a_second_run(tmp_path):
         preprocess(data, text=[text])
     with pytest.raises(JoinerError, match="not UTF-8"):
         preprocess(data, text=[text, tmp_path / "bad.txt"], overwrite=True)
-    with pytest.raises(JoinerError, match="is inside"):
-        preprocess(data, text=[text.rename(data / "mine.txt")], overwrite=True)
+    with pytest.raises(JoinerError, match="a file of the dataset"):
+        preprocess(data, text=[data / "words.txt"], overwrite=True)
     assert Dataset.open(data).manifest == first
 
 
@@ -81,6 +82,7 @@ def test_any_number_of_workers_gives_the_same_dataset(tmp_path, monkeypatch):
 def test_ids_out_of_range_are_refused(tmp_path):
     dataset = preprocess(tmp_path / "data", text=[tmp_path / "text.txt"])
     np.save(dataset.path / "tokens.npy", np.array([0, 99], np.int32))
+    storage.seal(dataset.path, dataset.manifest)
     with pytest.raises(JoinerError, match="out of range"):
         len(dataset.tokens)
 

@@ -31,6 +31,7 @@ def run(world, tmp_path_factory):
         "region 4": "=1+1",
     }
     storage.write_list(run.path / "names.txt", [names.get(e, "") for e in world.graph.entities])
+    storage.seal(run.path, run.manifest)
     return Run.open(run.path)
 
 
@@ -79,13 +80,15 @@ def test_predictions_follow_each_models_formula(run, tmp_path, model, metric, mo
     graph = msgspec.structs.replace(run.manifest.settings.graph, model=model, metric=metric)
     asker = altered(run, tmp_path / "run", vectors, graph=graph)
     h, r, t = triple = train[train[:, 1] == 1][0].tolist()
-    texts, facts = [entities[h], run.graph.relations[r], entities[t]], train.tolist()
+    texts, whole = [entities[h], run.graph.relations[r], entities[t]], run.graph
+    facts = np.concatenate([whole.train, whole.valid, whole.test]).tolist()
     biases = vectors.get("entity_biases", np.zeros(len(entities)))
     for part in (0, 2):
         before, after = triple[:part], triple[part + 1 :]
         scores = triple_score(graph, vectors, *before, np.arange(len(entities)), *after, part)
         scores = scores + biases + biases[triple[2 - part]]
         order, query = np.argsort(-scores).tolist(), [*texts[:part], None, *texts[part + 1 :]]
+        order.remove(triple[2 - part])
         marked = asker.predict(*query, top=1000, known="mark")
         assert ids(marked) == [entities[e] for e in order]
         assert [a.score for a in marked] == pytest.approx(scores[order], abs=1e-3)

@@ -112,6 +112,7 @@ def test_parts_that_do_not_apply_are_left_out(run, copy, tmp_path):
 def test_names_stay_text(run, copy, tmp_path):
     names = itertools.cycle([*NAMES, "bell\x07"])
     storage.write_list(copy / "names.txt", itertools.islice(names, len(run.graph.entities)))
+    storage.seal(copy, Run.open(copy).manifest)
     folder = copy.rename(tmp_path / "<b>&lt;")
     write_report(folder, tmp_path / "page.html")
     page = Parsed(tmp_path / "page.html")
@@ -132,8 +133,9 @@ def test_nothing_is_lost(copy, tmp_path):
     out.write_text("mine")
     with pytest.raises(JoinerError, match="--overwrite"):
         write_report(copy, out)
+    (copy / "log.html").symlink_to("log.jsonl")
     with pytest.raises(JoinerError, match="belongs to the run"):
-        write_report(copy, copy / "words.txt", overwrite=True)
+        write_report(copy, copy / "log.html", overwrite=True)
     (copy / "log.jsonl").write_text("{")
     with pytest.raises(JoinerError, match=r"log\.jsonl is damaged"):
         write_report(copy, out, overwrite=True)

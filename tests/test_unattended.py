@@ -8,7 +8,7 @@ import time
 import pytest
 from planted import DIM, fit, settings_for
 
-from joiner import storage
+from joiner import replacing
 from joiner.anchors import Anchors
 from joiner.dataset import Dataset
 from joiner.errors import Busy, JoinerError, Stopped
@@ -107,7 +107,7 @@ def test_a_damaged_checkpoint_is_named(world, tmp_path):
 
 
 def test_two_jobs_do_not_share_a_folder(world, tmp_path):
-    with storage.locked(tmp_path / "run"), pytest.raises(Busy):
+    with replacing.locked(tmp_path / "run"), pytest.raises(Busy):
         resume(world, tmp_path / "run")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from joiner import storage
+from joiner import replacing, storage
 from joiner.errors import JoinerError, UsageError
 from joiner.jointspace.estimator import fit_relation
 from joiner.jointspace.model import ARGUMENTS, KIND, Entry, JointSpaceManifest, save_relation
@@ -33,10 +33,7 @@ def fit_jointspace(
     """A relation that cannot be fitted is listed under "skipped", and stops no other."""
     if mu is not None and not 0 <= mu < math.inf:
         raise UsageError("--mu must be a number, 0 or more.")
-    for source in filter(None, (pairs, vectors, second_vectors)):
-        if storage.kind_of(out) == KIND and source.resolve().is_relative_to(out.resolve()):
-            raise UsageError(f"{source} is inside {out}, and would be lost. Choose another --out.")
-    with storage.replacing_folder(out, KIND, overwrite) as draft:
+    with replacing.replacing_folder(out, KIND, overwrite) as draft:
         report("Reading the vectors and the pairs")
         first, second = open_both(vectors, second_vectors, encoding)
         loaded = load_relations(
@@ -91,7 +88,7 @@ def fit_jointspace(
             seed=seed,
             relations=entries,
         )
-        storage.write_manifest(draft, manifest)
+        storage.seal(draft, manifest)
     return {
         "out": str(out),
         "relations": fitted,

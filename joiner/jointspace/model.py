@@ -45,8 +45,7 @@ class FittedRelation:
 
 
 @dataclass(frozen=True)
-class JointSpaceModel:
-    path: Path
+class JointSpaceModel(storage.Folder):
     manifest: JointSpaceManifest
 
     @classmethod
@@ -62,7 +61,7 @@ class JointSpaceModel:
     def vectors(self) -> tuple[TermVectors, TermVectors]:
         """Of the first argument, and of the second."""
         folders = zip(ARGUMENTS, self.manifest.sources, strict=False)
-        loaded = [TermVectors.load(self.path / name, source) for name, source in folders]
+        loaded = [TermVectors.load(self, name, source) for name, source in folders]
         return loaded[0], loaded[-1]
 
     @property
@@ -82,13 +81,13 @@ class JointSpaceModel:
             raise UsageError(f"{self.path} has no relation {name!r}. It has {listed(self.names)}.")
         number = self.names.index(own)
         folder = self.path / "relations" / str(number)
-        known = storage.read_array(folder / "known.npy")
+        known = self.array(f"relations/{number}/known.npy")
         if known.shape[1:] != (2,) or not len(known):
             raise storage.damaged(folder / "known.npy", "it does not hold pairs")
         for rows, table in zip(known.T, self.vectors, strict=True):
             storage.check_ids(folder / "known.npy", rows, len(table.keys))
         keys = self.manifest.relations[number].arrays
-        arrays = {key: storage.read_array(folder / f"{key}.npy") for key in keys}
+        arrays = {key: self.array(f"relations/{number}/{key}.npy") for key in keys}
         classifier = JointSpaceClassifier.from_arrays(arrays)
         sizes = [table.vectors.shape[1] for table in self.vectors]
         if (classifier.first_dim, classifier.n_features_in_) != (sizes[0], sum(sizes)):

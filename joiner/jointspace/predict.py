@@ -117,13 +117,12 @@ def export_space(
 ) -> Result:
     """Write every term as it is mapped when it is the "first" or "second" of a relation."""
     side, fitted = side_of(what), model.relation(relation)
-    if out.resolve().is_relative_to(model.path.resolve()):
-        raise JoinerError(f"{out} is inside the model {model.path}. Choose another --out.")
     table = model.vectors[side]
     mapping = (fitted.classifier.map_first, fitted.classifier.map_second)[side]
     blocks = np.array_split(table.vectors, len(table.keys) // _BLOCK_TERMS + 1)
     mapped = np.concatenate([mapping(block).astype(np.float32) for block in blocks])
-    written = write_vectors(table.keys, mapped, out, format, overwrite)
+    inputs = [*map(Path, (model.manifest.pairs, *model.manifest.sources))]
+    written = write_vectors(table.keys, mapped, out, format, overwrite, inputs=inputs)
     return {"what": what, "relation": fitted.name, **written}
 
 

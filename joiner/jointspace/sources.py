@@ -51,11 +51,11 @@ class TermVectors:
         storage.write_array(folder / "vectors.npy", self.vectors)
 
     @classmethod
-    def load(cls, folder: Path, source: str) -> "TermVectors":
-        keys = storage.read_list(folder / "terms.txt")
-        vectors = storage.read_array(folder / "vectors.npy", mapped=True)
+    def load(cls, model: storage.Folder, name: str, source: str) -> "TermVectors":
+        keys = model.lines(f"{name}/terms.txt")
+        vectors = model.array(f"{name}/vectors.npy", mapped=True)
         if vectors.dtype != np.float32 or vectors.ndim != 2 or len(vectors) != len(keys):
-            raise storage.damaged(folder / "vectors.npy", "it does not match terms.txt")
+            raise storage.damaged(model.path / name / "vectors.npy", "it does not match terms.txt")
         return cls(keys, vectors, source)
 
 

@@ -24,7 +24,7 @@ class Answer:
     name: str
     kind: str  # "word", "entity" or "relation"
     score: float  # higher is better
-    known: bool | None = None  # for predictions: whether it is a training triple
+    known: bool | None = None  # for predictions: whether the user gave it, in any split
     rank: float | None = None  # for a full triple: the place of its tail among all entities
     voted: bool | None = None  # True where the score is a share of a vote, not the model's own
 

@@ -9,13 +9,14 @@ from joiner import storage
 from joiner.anchors import Anchors
 from joiner.arrays import Ids, Vectors
 from joiner.errors import JoinerError
+from joiner.graph import read_triples
 from joiner.queries.answers import ENTITIES, KINDS, RELATIONS, WORDS, Answer, Term
 from joiner.run import Run
 
 
 class Contents:
     def __init__(self, run: Run) -> None:
-        self.path, self.manifest = run.path, run.manifest
+        self.run, self.path, self.manifest = run, run.path, run.manifest
         sizes = run.manifest.dataset.sizes
         self.counts = {WORDS: sizes.words, ENTITIES: sizes.entities, RELATIONS: sizes.relations}
         self._lists: dict[str, list[str]] = {}
@@ -65,7 +66,7 @@ class Contents:
         if what not in self._vectors:
             self.require(what)
             path = self.path / "vectors" / f"{what}.npy"
-            vectors = storage.read_array(path, mapped=True)
+            vectors = self.run.array(f"vectors/{what}.npy", mapped=True)
             table = {"w": WORDS, "e": ENTITIES, "r": RELATIONS}[what[0]]
             width = () if what == "entity_biases" else (self.manifest.settings.dim,)
             if vectors.dtype != np.float32 or vectors.shape != (self.counts[table], *width):
@@ -78,7 +79,7 @@ class Contents:
 
     @cached_property
     def anchors(self) -> Anchors:
-        return Anchors.load(self.path, self.counts[WORDS], self.counts[ENTITIES])
+        return Anchors.load(self.run, self.counts[WORDS], self.counts[ENTITIES])
 
     def entities_of(self, terms: Sequence[Term]) -> Ids:
         """Return the entity that each term is, or is anchored to, or else -1."""
@@ -94,18 +95,12 @@ class Contents:
 
     @cached_property
     def triples(self) -> Ids:
-        path = self.path / "train.npy"
-        triples = storage.read_array(path, mapped=True)
-        if triples.shape[1:] != (3,):
-            raise storage.damaged(path, "it does not hold triples")
-        for column, table in zip(triples.T, (ENTITIES, RELATIONS, ENTITIES), strict=True):
-            storage.check_ids(path, column, self.counts[table])
-        return triples
+        return read_triples(self.run, "train", self.counts[ENTITIES], self.counts[RELATIONS])
 
     def _list(self, stem: str, count: int) -> list[str]:
         if stem not in self._lists:
             path = self.path / f"{stem}.txt"
-            items = storage.read_list(path)
+            items = self.run.lines(path.name)
             if len(items) != count:
                 raise storage.damaged(path, "it does not match the run's manifest")
             self._lists[stem] = items

@@ -74,11 +74,17 @@ class _Model:
 
         asked = np.zeros(contents.counts[ENTITIES] + 1, bool)  # the last takes the -1s
         asked[ends] = True
-        train = contents.triples
-        facts = train[asked[train[:, HEAD]] | asked[train[:, TAIL]]]
-        self._facts = np.append(np.sort(self._keys(facts)), np.iinfo(np.int64).max)
+        train, held_out = (
+            triples[asked[triples[:, HEAD]] | asked[triples[:, TAIL]]]
+            for triples in (contents.triples, contents.run.held_out)
+        )
+        facts = self._keys(np.concatenate([train, held_out]))
+        self._facts = np.append(np.sort(facts), np.iinfo(np.int64).max)
         self._seen = np.zeros_like(asked)
-        self._seen[facts[:, ::2]] = True
+        self._seen[train[:, ::2]] = True
+        train = contents.triples
+        self._reflexive = np.zeros(contents.counts[RELATIONS], bool)
+        self._reflexive[train[train[:, HEAD] == train[:, TAIL], RELATION]] = True
 
     def is_unseen(self, row: int, end: int) -> bool:
         """Say whether that end of a pattern is an entity with no training triple."""
@@ -107,13 +113,17 @@ class _Model:
     ) -> Iterator[list[Answer]]:
         table = RELATIONS if missing == RELATION else ENTITIES
 
-        def is_known(places: Rows, candidates: Rows) -> Mask:
+        def filled(places: Rows, candidates: Rows) -> Ids:
             triples = self.triples[rows[places]]
             triples[:, missing] = candidates
-            return self._are_known(triples)
+            return triples
+
+        def hides(places: Rows, candidates: Rows) -> Mask:
+            triples = filled(places, candidates)
+            return np.where(self._are_known(triples), hide_known, self._are_barred(triples))
 
         count = self.contents.counts[table]
-        leaders = Leaders(len(rows), min(top, count), is_known if hide_known else None)
+        leaders = Leaders(len(rows), min(top, count), hides)
         if missing == RELATION:
             for some in query_blocks(len(rows)):
                 leaders.offer(some.start, 0, self._score(self.scorer, rows[some], range(count)))
@@ -122,7 +132,8 @@ class _Model:
                 leaders.offer(some.start, block.start, scores)
         for place in range(len(rows)):
             best = leaders.of(place)
-            known = is_known(np.full(len(best), place), np.array([row for row, _ in best], int))
+            found = np.array([row for row, _ in best], int)
+            known = self._are_known(filled(np.full(len(best), place), found))
             yield [
                 self.contents.answer(table, row, score + float(self.biases[rows[place]]), fact)
                 for (row, score), fact in zip(best, known.tolist(), strict=True)
@@ -138,10 +149,12 @@ class _Model:
         tails, totals = triples[:, TAIL], true + self.biases[rows]
         if self.scorer.entity_biases is not None:
             true += self.scorer.entity_biases[tails] * (tails >= 0)
+        heads = np.where(self._reflexive[triples[:, RELATION]], -1, triples[:, HEAD])
         ranks = np.ones(len(rows))
         for some, block, scores in self._against_entities(rows, TAIL, view):
-            own = np.flatnonzero((tails[some] >= block.start) & (tails[some] < block.stop))
-            scores[own, tails[some][own] - block.start] = -np.inf
+            for no_rival in tails[some], heads[some]:
+                own = np.flatnonzero((no_rival >= block.start) & (no_rival < block.stop))
+                scores[own, no_rival[own] - block.start] = -np.inf
             for beats in (np.greater, np.greater_equal):
                 ranks[some] += (
                     np.bitwise_count(np.packbits(beats(scores, true[some, None]), 1)).sum(1) / 2
@@ -175,6 +188,11 @@ class _Model:
                 if scorer.entity_biases is not None:
                     scores += scorer.entity_biases[block]
                 yield some, block, scores
+
+    def _are_barred(self, triples: Ids) -> Mask:
+        """An entity lies near itself, but only some relations join it to itself."""
+        heads, relations, tails = triples.T
+        return np.asarray((heads == tails) & (heads >= 0) & ~self._reflexive[relations])
 
     def _are_known(self, triples: Ids) -> Mask:
         keys = self._keys(triples)

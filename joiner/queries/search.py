@@ -29,7 +29,7 @@ def candidate_blocks(count: int) -> Iterator[slice]:
 class Leaders:
     """Each query's best candidates so far. Of two that tie, the one offered first leads."""
 
-    def __init__(self, queries: int, top: int, hides: Callable[[Rows, Rows], Mask] | None) -> None:
+    def __init__(self, queries: int, top: int, hides: Callable[[Rows, Rows], Mask]) -> None:
         self._scores = np.full((queries, top), -np.inf, np.float32)
         self._candidates = np.full((queries, top), -1, np.intp)
         self._hides = hides  # is given pairs of a query and a candidate
@@ -41,9 +41,8 @@ class Leaders:
         places, columns = np.divmod(beating, scores.shape[1])
         new = scores[hopeful[places], columns]
         queries, candidates = hopeful[places] + first_query, columns + first_candidate
-        if self._hides:
-            shown = ~self._hides(queries, candidates)
-            queries, candidates, new = queries[shown], candidates[shown], new[shown]
+        shown = ~self._hides(queries, candidates)
+        queries, candidates, new = queries[shown], candidates[shown], new[shown]
         if len(queries):
             self._merge(queries, candidates, new)
 

@@ -74,7 +74,7 @@ def read_graph(
             )
     sources = Sources(settings.language.lower().replace("_", "-"), encoding, workers)
     dropped: Counter[str] = Counter()
-    with TemporaryDirectory(prefix="graph-", dir=scratch) as folder:
+    with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
         files = _spill(paths, sources, Path(folder), dropped)
         entities, relations, splits = _select(files, settings.max_entities, Path(folder), dropped)
         splits = separate(splits, dropped)

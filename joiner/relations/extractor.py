@@ -1,6 +1,5 @@
 """A fitted extractor on disk. It holds a copy of its run, and so works alone."""
 
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from joiner import storage
+from joiner import replacing, storage
 from joiner.errors import JoinerError
 from joiner.readers.sentences import read_sentences
 from joiner.relations.logistic import Logistic
@@ -41,18 +40,15 @@ class Extraction(NamedTuple):
     sentences: int
 
 
-def check_destination(folder: Path, run: Run, overwrite: bool) -> None:
-    if folder.resolve().is_relative_to(run.path.resolve()):
-        raise JoinerError(f"{folder} belongs to the run {run.path}. Choose a folder outside it.")
-    storage.check_target(folder, KIND, overwrite)
+def check_destination(folder: Path, overwrite: bool) -> None:
+    replacing.check_target(folder, KIND, overwrite)
 
 
 def save_extractor(task: Task, folder: Path, seed: int = 1, overwrite: bool = False) -> None:
     """Fit on all the pairs, and save."""
-    check_destination(folder, task.run, overwrite)
-    with storage.replacing_folder(folder, KIND, overwrite) as draft:
+    with replacing.replacing_folder(folder, KIND, overwrite) as draft:
         model = task.fit(np.arange(len(task.truth)), np.random.default_rng(seed))
-        shutil.copytree(task.run.path, draft / "run")
+        task.run.copy_to(draft / "run")
         storage.write_list(draft / "features.txt", model.features)
         storage.write_array(draft / "extractor.npy", model.classifiers.extractor.weights)
         storage.write_array(draft / "embeddings.npy", model.classifiers.embeddings.weights)
@@ -63,12 +59,11 @@ def save_extractor(task: Task, folder: Path, seed: int = 1, overwrite: bool = Fa
             seed=seed,
             pairs=len(task.truth),
         )
-        storage.write_manifest(draft, manifest)
+        storage.seal(draft, manifest)
 
 
 @dataclass(frozen=True)
-class Extractor:
-    path: Path
+class Extractor(storage.Folder):
     manifest: ExtractorManifest
     run: Run
 
@@ -85,7 +80,7 @@ class Extractor:
         """Give each pair of entities its likeliest label, in the order of the sentences."""
         pairs = pairs_of(read_sentences(paths, encoding, labelled=False))
         examples = examples_of(self.run, pairs, [*self.manifest.relations.values()])
-        features = storage.read_list(self.path / "features.txt")
+        features = self.lines("features.txt")
         classifiers = Classifiers(
             self._logistic("extractor", len(features)),
             self._logistic("embeddings", examples.evidence.features.shape[1]),
@@ -106,8 +101,7 @@ class Extractor:
         ]
 
     def _logistic(self, name: str, features: int) -> Logistic:
-        path = self.path / f"{name}.npy"
-        weights = storage.read_array(path)
+        path, weights = self.path / f"{name}.npy", self.array(f"{name}.npy")
         shape = features + 1, len(self.manifest.labels)
         if weights.dtype != np.float32 or weights.shape != shape:
             raise storage.damaged(path, "it does not match the extractor's lists")

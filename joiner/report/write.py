@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from joiner import storage
+from joiner.dataset import Dataset
 from joiner.errors import JoinerError, UsageError
+from joiner.outputs import check_ending, check_output, open_output
 from joiner.report.markup import render
-
-_OTHER_FORMATS = (".pdf", ".png", ".svg", ".md", ".csv", ".tsv", ".json", ".docx", ".xlsx")
+from joiner.run import Run
+from joiner.sweep.results import read_sweep
 
 
 def write_report(
@@ -18,7 +20,8 @@ def write_report(
     kind = _kind_of(source)
     if data and kind == "sweep":
         raise UsageError("--data goes with a run. A sweep holds its own scores.")
-    _check_target(out, overwrite)
+    check_ending(out, ("html", "htm"))
+    check_output(out, overwrite, _inputs(source, kind))
     if find_spec("matplotlib") is None:
         raise JoinerError(
             "A report needs matplotlib, which is not installed.\n"
@@ -28,11 +31,10 @@ def write_report(
     from joiner.report.run_page import run_page
     from joiner.report.sweep_page import sweep_page
 
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with storage.replacing_file(out) as draft:
+    with open_output(out) as file:
         page = sweep_page(source) if kind == "sweep" else run_page(source, data)
-        draft.write_text(render(page), encoding="utf-8")
-        _check_target(out, overwrite)  # another job may have got there meanwhile
+        file.write(render(page).encode())
+        check_output(out, overwrite)  # another job may have got there meanwhile
     parts = [part.key for part in page.parts]
     return {"out": str(out), "kind": kind, "parts": parts, "notes": page.notes}
 
@@ -50,19 +52,9 @@ def _kind_of(source: Path) -> str:
     return kind
 
 
-def _check_target(out: Path, overwrite: bool) -> None:
-    ending = out.suffix.lower()
-    if ending in _OTHER_FORMATS:
-        raise UsageError(f"A report is a web page, not a {ending} file. End the name with .html.")
-    if not out.exists():
-        return
-    if not out.is_file():
-        raise JoinerError(f"{out} exists and is not an ordinary file. Choose another --out.")
-    # A page may be kept inside its run or sweep, but must not replace one of their own files.
-    target = out.resolve()
-    if target.suffix.lower() not in (".html", ".htm"):
-        for folder in target.parents[:2]:
-            if kind := storage.kind_of(folder):
-                raise JoinerError(f"{out} belongs to the {kind} {folder}. Choose another --out.")
-    if not overwrite:
-        raise JoinerError(f"{out} already exists. Pass --overwrite to replace it.")
+def _inputs(source: Path, kind: str) -> list[Path]:
+    if kind == "run":
+        return Run.open(source).inputs
+    data = source.resolve() / read_sweep(source).manifest.dataset_path
+    is_there = storage.kind_of(data) == "dataset"
+    return Dataset.open(data).manifest.input_paths(data) if is_there else []

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from joiner import storage
+from joiner import replacing, storage
 from joiner.configure import flatten
 from joiner.errors import JoinerError
 from joiner.settings import Settings
@@ -21,10 +21,10 @@ FREE = ("seed", "threads", "coupling.beta")
 @contextmanager
 def open_sweep(folder: Path, wanted: SweepManifest) -> Iterator[list[Trial]]:
     """Hold the folder against other sweeps, and yield the trials that are still to do."""
-    with storage.locked(folder):
-        storage.check_target(folder, "sweep", overwrite=True)  # ours is extended, not replaced
+    with replacing.locked(folder):
+        replacing.check_target(folder, "sweep", overwrite=True)  # ours is extended, not replaced
         if not storage.kind_of(folder):
-            with storage.drafting(folder) as draft:
+            with replacing.drafting(folder) as draft:
                 storage.write_manifest(draft, wanted)
         earlier = read_sweep(folder)
         _refuse_changes(folder, earlier.manifest, wanted)
@@ -34,8 +34,9 @@ def open_sweep(folder: Path, wanted: SweepManifest) -> Iterator[list[Trial]]:
         trials = sorted(
             done.union(wanted.trials), key=lambda t: (models.index(t.model), t.beta or 0, t.seed)
         )
+        files = {trial.outcome_path(Path()).as_posix(): None for trial in trials}
         storage.write_manifest(
-            folder, msgspec.structs.replace(wanted, settings=settings, trials=trials)
+            folder, msgspec.structs.replace(wanted, settings=settings, trials=trials, files=files)
         )
         to_do = [trial for trial in trials if trial not in done]
         for trial in to_do:
@@ -53,7 +54,7 @@ def running_mark(folder: Path) -> Iterator[Path]:
     try:
         yield mark
     finally:
-        mark.unlink(missing_ok=True)
+        storage.discard(mark)
 
 
 def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:

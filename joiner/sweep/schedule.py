@@ -51,8 +51,6 @@ def run_sweep(
     trials = trials_of(settings, sizes, betas, seeds)
     if (questions or pairs) and not (sizes.tokens and any(s.text for s in settings.values())):
         raise UsageError("--questions and --pairs score words, and no run here trains any.")
-    if out.resolve().is_relative_to(data.resolve()):
-        raise JoinerError(f"{out} is inside the dataset. Choose another folder for the sweep.")
     inputs = Inputs(str(data.resolve()), absolute_file(questions), absolute_file(pairs), encoding)
     manifest = SweepManifest(
         dataset_path=os.path.relpath(data.resolve(), out.resolve()),

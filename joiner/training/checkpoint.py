@@ -11,9 +11,8 @@ import numpy as np
 
 from joiner import storage
 from joiner.arrays import Vectors
-from joiner.run import Check
+from joiner.run import CHECKPOINT, Check
 
-FILE = "checkpoint.npz"
 BLOCK = 1 << 24  # values; loading a block at a time needs no second copy of the tables
 
 
@@ -32,7 +31,7 @@ def write_checkpoint(
 ) -> None:
     arrays: dict[str, Any] = {"position": np.frombuffer(msgspec.json.encode(position), np.uint8)}
     arrays |= _blocks(state) | {f"best.{name}": array for name, array in best.items()}
-    with storage.replacing_file(folder / FILE) as draft, draft.open("wb") as file:
+    with storage.replacing_file(folder / CHECKPOINT) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)
 
 
@@ -40,7 +39,7 @@ def read_checkpoint(
     folder: Path, state: Mapping[str, Vectors]
 ) -> tuple[Position, dict[str, Vectors]]:
     """Fill `state` in place. Return the position, and the best vectors so far."""
-    if not (folder / FILE).exists():
+    if not (folder / CHECKPOINT).exists():
         return Position(), {}
     with _opened(folder) as archive:
         for name, block in _blocks(state).items():
@@ -51,7 +50,7 @@ def read_checkpoint(
 
 def checkpoint_done(folder: Path) -> float | None:
     """Return the share of the training that the last checkpoint holds, if there is one."""
-    if not (folder / FILE).exists():
+    if not (folder / CHECKPOINT).exists():
         return None
     with _opened(folder) as archive:
         return _position(archive).done
@@ -71,7 +70,7 @@ def _blocks(state: Mapping[str, Vectors]) -> dict[str, Vectors]:
 
 @contextmanager
 def _opened(folder: Path) -> Iterator[Any]:
-    with storage.reading(folder / FILE) as path:
+    with storage.reading(folder / CHECKPOINT) as path:
         try:
             with np.load(path, allow_pickle=False) as archive:
                 yield archive

@@ -2,20 +2,18 @@
 
 import os
 import secrets
-import shutil
 import time
 from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from joiner import storage
+from joiner import replacing, storage
 from joiner.anchors import Anchors, anchors_of
 from joiner.dataset import Dataset
 from joiner.errors import JoinerError, Stopped
-from joiner.run import RUNS, Run, RunManifest, finish_run, start_run
+from joiner.run import CHECKPOINT, RUNS, Run, RunManifest, finish_run, start_run
 from joiner.settings import Settings
-from joiner.training import checkpoint
 from joiner.training.fit import Fitting
 from joiner.training.memory import check_memory
 from joiner.training.model import Model
@@ -50,11 +48,9 @@ def train(
     )
     out = out or (matching_run(RUNS, wanted, anchors) if resume else None)
     out = out or RUNS / f"{datetime.now():%Y%m%d-%H%M%S}-{name}-{secrets.token_hex(2)}"
-    if dataset.path.resolve().is_relative_to(out.resolve()):
-        raise JoinerError(f"{out} holds the dataset. Choose another folder for the run.")
     wanted = replace(wanted, dataset_path=os.path.relpath(dataset.path.resolve(), out.resolve()))
 
-    with storage.locked(out) as target:
+    with replacing.locked(out) as target:
         # A run that will replace another trains beside it, so that the old one stays whole.
         successor = target.with_name(f".{target.name}.next")
         folder = _resumable(out, successor, wanted, anchors, overwrite) if resume else None
@@ -62,7 +58,7 @@ def train(
             _check_target(out, overwrite)
             check_memory(wanted.settings, dataset.manifest.sizes)
             folder = successor if storage.kind_of(out) else out
-            with storage.drafting(folder) as draft:
+            with replacing.drafting(folder) as draft:
                 start_run(draft, wanted, dataset, anchors)
         run = Run(folder, storage.read_manifest(folder, "run", RunManifest))
         if not run.manifest.finished:
@@ -78,16 +74,16 @@ def train(
                         f"Cannot write {out}: {error.strerror}.\nMake room, and pass --resume."
                     ) from error
                 raise
-        (folder / checkpoint.FILE).unlink(missing_ok=True)
+        storage.discard(folder / CHECKPOINT)
         if folder == successor:
-            storage.swap(successor, target)
+            replacing.swap(successor, target)
     return Run.open(out)
 
 
 def _resumable(
     out: Path, successor: Path, wanted: RunManifest, anchors: Anchors, overwrite: bool
 ) -> Path | None:
-    storage.check_target(out, "run", overwrite=True)
+    replacing.check_target(out, "run", overwrite=True)
     changed: list[str] = []
     for folder in successor, out:
         if storage.kind_of(folder) and not (changed := differences(folder, wanted, anchors)):
@@ -101,31 +97,24 @@ def _resumable(
 
 
 def _check_target(out: Path, overwrite: bool) -> None:
-    if not overwrite and (out / checkpoint.FILE).exists() and storage.kind_of(out) == "run":
+    if not overwrite and (out / CHECKPOINT).exists() and storage.kind_of(out) == "run":
         raise JoinerError(f"{out} holds an unfinished run. Pass --resume, or --overwrite.")
-    storage.check_target(out, "run", overwrite)
+    replacing.check_target(out, "run", overwrite)
 
 
 def _complete(
     run: Run, dataset: Dataset, threads: int, watcher: Watcher, checkpoint_every: float | None
 ) -> None:
-    started, settings, scratch = time.monotonic(), run.manifest.settings, run.path / "scratch"
+    started, settings = time.monotonic(), run.manifest.settings
     check_memory(settings, dataset.manifest.sizes)
     watcher.start(replace(settings, threads=min(int(settings.threads), threads)), len(run.anchors))
-    for leftover in run.path.glob(".*.draft-*"):  # of a job that was killed
-        leftover.unlink()
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir()
-    try:
-        with noticing_compilation(watcher.compile):
-            model = Model(settings, dataset, run.anchors, scratch)
-            model.threads = min(model.workers, threads)
-            validation = Validation(model, dataset.graph)
-            fitting = Fitting(model, validation, run.path, watcher)
-            earlier = fitting.position.seconds
-            position = fitting.finish(checkpoint_every)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    with replacing.scratch_in(run.path) as scratch, noticing_compilation(watcher.compile):
+        model = Model(settings, dataset, run.anchors, scratch)
+        model.threads = min(model.workers, threads)
+        validation = Validation(model, dataset.graph)
+        fitting = Fitting(model, validation, run.path, watcher)
+        earlier = fitting.position.seconds
+        position = fitting.finish(checkpoint_every)
     with Signals() as signals:
         signals.hold_from_now()  # the work is done, and saving it is no slower than a checkpoint
         vectors = validation.best_vectors or model.vectors(last=True)
@@ -139,11 +128,11 @@ def _complete(
             triples=triples,
             validation=position.checks,
         )
-        finish_run(run.path, manifest, vectors)
+        finish_run(run, manifest, vectors)
 
 
 def _discard_if_empty(folder: Path) -> None:
     """A run that failed before its first checkpoint holds nothing to resume."""
     finished = storage.read_manifest(folder, "run", RunManifest).finished
-    if not finished and not (folder / checkpoint.FILE).exists():
-        storage.remove(folder)
+    if not finished and not (folder / CHECKPOINT).exists():
+        replacing.remove(folder)

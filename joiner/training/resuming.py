@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
 from joiner import storage
 from joiner.anchors import Anchors
@@ -24,8 +23,7 @@ def differences(folder: Path, wanted: RunManifest, anchors: Anchors) -> list[str
         for key in then | now
         if key != "threads" and then.get(key) != now.get(key)
     ]
-    old, new = (np.stack([each.words, each.entities]) for each in (run.anchors, anchors))
-    return changed if np.array_equal(old, new) else [*changed, "the anchors"]
+    return changed if run.anchors.same_as(anchors) else [*changed, "the anchors"]
 
 
 def matching_run(parent: Path, wanted: RunManifest, anchors: Anchors) -> Path | None:

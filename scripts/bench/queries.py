@@ -93,5 +93,5 @@ def write_run(folder: Path) -> tuple[list[str], Graph]:
         triples=0,
         validation=[],
     )
-    storage.write_manifest(folder, manifest)
+    storage.seal(folder, manifest)
     return words, graph

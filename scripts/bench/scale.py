@@ -92,4 +92,4 @@ def write_dataset(folder: Path, sizes: Sizes) -> None:
     manifest = DatasetManifest(
         fingerprint="generated", settings=DatasetSettings(), inputs=[], sizes=sizes, dropped={}
     )
-    storage.write_manifest(folder, manifest)
+    storage.seal(folder, manifest)
