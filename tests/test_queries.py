@@ -44,6 +44,7 @@ def altered(run, folder, vectors=None, **settings):
         settings=msgspec.structs.replace(run.manifest.settings, **settings),
         vectors=list(vectors or run.manifest.vectors),
     )
+    storage.seal(folder, manifest)
     return Asker(Run(folder, manifest))
 
 

@@ -112,7 +112,7 @@ def test_parts_that_do_not_apply_are_left_out(run, copy, tmp_path):
 def test_names_stay_text(run, copy, tmp_path):
     names = itertools.cycle([*NAMES, "bell\x07"])
     storage.write_list(copy / "names.txt", itertools.islice(names, len(run.graph.entities)))
-    storage.seal(copy, Run.open(copy).manifest)
+    storage.seal(copy, msgspec.structs.replace(run.manifest))
     folder = copy.rename(tmp_path / "<b>&lt;")
     write_report(folder, tmp_path / "page.html")
     page = Parsed(tmp_path / "page.html")

@@ -132,14 +132,15 @@ def test_a_full_disk_leaves_the_last_checkpoint(joiner, world):
     assert quiet.stdout + quiet.stderr == ""
 
 
-def test_ctrl_c_says_how_to_continue(tmp_path, world):
+@pytest.mark.parametrize("stopper", [signal.SIGINT, signal.SIGHUP])
+def test_a_signal_says_how_to_continue(tmp_path, world, stopper):
     args = "--data", world.path, "--dim", DIM, "--epochs", 5000, "--out", tmp_path / "run"
     command = [sys.executable, "-m", "joiner_cli", "train", *map(str, args), "--threads", "1"]
     log = tmp_path / "run/log.jsonl"
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not (log.exists() and log.read_bytes()):
             time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stopper)
         assert "--resume" in process.communicate()[1]
     assert process.returncode == 1
     assert checkpoint_done(tmp_path / "run") > 0

@@ -1,4 +1,4 @@
-"""Let SIGINT and SIGTERM stop training, but never in the middle of a round or a write."""
+"""Let SIGINT, SIGTERM and SIGHUP stop training, but never in the middle of a round or a write."""
 
 import signal
 import threading
@@ -8,7 +8,7 @@ from typing import Any, Self
 
 
 class Signals:
-    """Inside, either signal raises KeyboardInterrupt. Only the main thread receives them."""
+    """Inside, each signal raises KeyboardInterrupt. Only the main thread receives them."""
 
     def __init__(self) -> None:
         self._holding = self._pending = False
@@ -16,7 +16,8 @@ class Signals:
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
-            for number in signal.SIGINT, signal.SIGTERM:
+            under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+            for number in [signal.SIGINT, signal.SIGTERM] + [signal.SIGHUP] * (not under_nohup):
                 self._earlier[number] = signal.signal(number, self._receive)
         return self
 
