@@ -62,18 +62,21 @@ def _load(
     return rows
 
 
+def written_as_name(rows: Evidence) -> Mask:
+    never_lower = (rows["lower_case"] == 0) & ~rows["common"]
+    as_name: Mask = (rows["capitalised"] > rows["lower_case"]) | never_lower
+    return as_name
+
+
 def trusted_names(rows: Evidence) -> Evidence:
     """Return the rows whose word the text uses as that name."""
-    written_as_name = (rows["capitalised"] > rows["lower_case"]) | (
-        (rows["lower_case"] == 0) & ~rows["common"]
-    )
-    proper = rows["proper"]
+    as_name, proper = written_as_name(rows), rows["proper"]
     # A spreadsheet may start every cell with a capital, which then says nothing.
     telling = proper & ~rows["common"]
-    ordinary = np.count_nonzero(telling & ~written_as_name)
+    ordinary = np.count_nonzero(telling & ~as_name)
     if ordinary >= FEWEST_HABITUAL and ordinary > HABITUAL_SHARE * np.count_nonzero(telling):
-        written_as_name |= ~rows["common"]
-    return rows[np.where(proper, written_as_name, ~rows["common"])]
+        as_name |= ~rows["common"]
+    return rows[np.where(proper, as_name, ~rows["common"])]
 
 
 def trusted_links(rows: Evidence, names: Evidence) -> Evidence:

@@ -70,7 +70,7 @@ def test_a_links_text_is_one_token_wherever_it_stands(build):
 def test_two_links_overrule_a_name(build, links, winner):
     dataset = build("in [tx|Paris]\n" * links + "in Paris\n")
     assert anchored(dataset) == {"paris": winner}
-    assert anchored(dataset, "names") == {"paris": "fr"}
+    assert anchored(dataset, "names") == ({"paris": "fr"} if links == 1 else {})
 
 
 TEXT = "in [ny|Gotham], [ny|New York], Paris, Paris, Paris, [=x|Sum]\n" * 2 + "in [Bat|Gotham]\n"

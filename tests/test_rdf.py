@@ -109,7 +109,7 @@ def test_freebase_as_published(tmp_path):
         "/m/01 /location/location/containedby /m/02",
         "/m/02 /location/statistical_region/population /g/11b",
     ]
-    assert names(found)["/m/01"] == ['Café "X"', "The X"]
+    assert names(found)["/m/01"] == ['Café "X"', "The X", "Café (X)"]
     assert pages(found) == {"Café (X)": "/m/01"}
     counts = {rules.LITERAL: 3, rules.SCHEMA: 4, rules.MALFORMED: 1, rules.NOT_ENTITY: 1}
     assert found.dropped == counts

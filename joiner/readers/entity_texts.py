@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
 from joiner.readers.names import EntityIndex
-from joiner.readers.page_titles import canonical_title
+from joiner.readers.page_titles import canonical_title, unqualified
 from joiner.readers.statements import Statements
 
 _SHARED = -1
@@ -51,6 +51,14 @@ def merge_pages(sources: Sequence[EntityTexts], dropped: Counter[str]) -> dict[s
     unshared = {title: entity for title, entity in pages.items() if entity != _SHARED}
     dropped["titles that several entities share"] += len(pages) - len(unshared)
     return unshared if pages else None
+
+
+def add_titles(names: list[list[str]], pages: dict[str, int]) -> None:
+    """Make each title an alias, unless it is a name with other capitals or with a qualifier."""
+    for title, entity in pages.items():
+        known = {name.replace("_", " ").casefold() for name in names[entity]}
+        if known.isdisjoint(unqualified(title.casefold())):
+            names[entity].append(title)
 
 
 def collapse(name: str) -> str:

@@ -13,7 +13,7 @@ from joiner.arrays import Ids
 from joiner.errors import JoinerError, UsageError
 from joiner.graph import SPLITS, Graph
 from joiner.graph_settings import GraphSettings
-from joiner.readers.entity_texts import EntityTexts, collapse, merge_pages
+from joiner.readers.entity_texts import EntityTexts, add_titles, collapse, merge_pages
 from joiner.readers.graph_files import assign_roles
 from joiner.readers.graph_sources import Sources
 from joiner.readers.names import EntityIndex, name_table
@@ -164,7 +164,9 @@ def _describe(
     for entity, number in index.numbers.items():
         found = dict.fromkeys(named.names_of(number) + own.names_of(number))
         names.append(list(found) or [collapse(resources.get(entity) or _own_name(entity))])
-    return names, merge_pages([titled, named, own], dropped)
+    pages = merge_pages([titled, named, own], dropped)
+    add_titles(names, pages or {})
+    return names, pages
 
 
 def _own_name(entity: str) -> str:

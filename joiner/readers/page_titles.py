@@ -10,6 +10,7 @@ from tempfile import SpooledTemporaryFile
 
 LONGEST_CHAIN = 5  # redirects in a row
 
+QUALIFIER = re.compile(r"[ _]\([^()]*\)$")
 _ESCAPE = re.compile(r"&#?\w{1,32};")  # `html.unescape` alone would find one in "Rock&region"
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e]")
 _IN_MEMORY = 1 << 22  # bytes of redirects; the rest wait on disk
@@ -18,6 +19,12 @@ _IN_MEMORY = 1 << 22  # bytes of redirects; the rest wait on disk
 def canonical_title(title: str) -> str:
     """Spell a title as its page does: ` new_York#History` is `New York`."""
     return _capitalised(_tidied(title))
+
+
+def unqualified(title: str) -> tuple[str, str, str]:
+    """Return a title whole, without a qualifier in brackets, and without one after a comma too."""
+    bare = QUALIFIER.sub("", title)
+    return title, bare, bare.partition(", ")[0]
 
 
 def unescape(title: str) -> str:

@@ -18,6 +18,7 @@ from joiner.text.merging import MergedCorpus
 from joiner.text.names import names_of
 from joiner.text.output import DROPPED, write_corpus
 from joiner.text.phrases import PhrasedCorpus
+from joiner.text.senses import likely_senses
 from joiner.text.tally import link_evidence, name_evidence, tally
 from joiner.text.workers import Workers
 from joiner.vocabulary import Vocabulary
@@ -46,6 +47,7 @@ def build_text(
     vocabulary, kept = _frequent(merged.words, seen.counts, least)
     by_name = name_evidence(names, vocabulary, kept, corpus, seen, common)
     by_link = link_evidence(merged.words, corpus, seen, common, least)
+    by_name = likely_senses(by_name, by_link, names, graph, pages or {}, merged, seen, common)
 
     text: MergedCorpus | PhrasedCorpus = merged
     counts = seen.counts

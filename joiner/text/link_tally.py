@@ -17,7 +17,7 @@ class LinkTally:
 
     def __init__(self, word_count: int) -> None:
         self._pairs = BoundedCounter(MOST_PAIRS, np.int64)
-        self._all, self._capitalised = np.zeros((2, word_count), np.int64)
+        self.all_links, self._capitalised = np.zeros((2, word_count), np.int64)
 
     def add(self, batch: MergedBatch, links: Counts) -> None:
         if not len(links):
@@ -27,7 +27,7 @@ class LinkTally:
         exact = edges[links[:, 0]] & edges[links[:, 1]] & (stops - starts == 1)
         starts, entities = starts[exact], links[exact, 2]
         words = batch.ids[starts]
-        np.add.at(self._all, words, 1)
+        np.add.at(self.all_links, words, 1)
         np.add.at(self._capitalised, words[batch.marks[starts] & (CAPITAL | START) == CAPITAL], 1)
         known = entities != NO_ENTITY
         self._pairs.add_each(pair_keys(words[known], entities[known]))
@@ -37,6 +37,6 @@ class LinkTally:
         keys, links = self._pairs.totals()
         rows = np.zeros(len(keys), LINK_ROW)
         rows["word"], rows["entity"], rows["links"] = keys >> 32, keys & 0xFFFFFFFF, links
-        rows["all_links"] = self._all[rows["word"]]
+        rows["all_links"] = self.all_links[rows["word"]]
         rows["capitalised_links"] = self._capitalised[rows["word"]]
         return rows

@@ -1,14 +1,13 @@
 """Entities' names, as the tokens that a text would have for them."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from joiner.graph import Graph
+from joiner.readers.page_titles import QUALIFIER
 from joiner.text.tokenise import CAPITAL, fold, parts_of, scan, word_for
 
 MOST_PARTS = 32  # a longer name is a description
-_QUALIFIER = re.compile(r"[ _]\([^()]*\)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +36,7 @@ def names_of(graph: Graph, lowercase: bool) -> Iterator[Name]:
     for entity, (key, given) in enumerate(zip(graph.entities, graph.names, strict=True)):
         written = [name for name in given if name] or [key]
         # "Titanic (1997 film)" is "Titanic" in a sentence.
-        bare = [_QUALIFIER.sub("", name) for name in written]
+        bare = [QUALIFIER.sub("", name) for name in written]
         for number, name in enumerate(dict.fromkeys(written + bare)):
             tokens, token_marks, _ = scan(name)
             parts, marks = [], []

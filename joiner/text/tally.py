@@ -26,6 +26,7 @@ class Tally:
     lower_case: Counts
     any_case: Counts  # for each word: merged by a name that asks for no capitals
     links: Evidence  # with only the counts of links filled in
+    all_links: Counts  # for each word: to any page, with an entity or not
 
 
 def tally(corpus: Corpus, merged: MergedCorpus, links: EntityLinks) -> Tally:
@@ -41,7 +42,7 @@ def tally(corpus: Corpus, merged: MergedCorpus, links: EntityLinks) -> Tally:
         np.add.at(lower_case, corpus.form_of.take(ids[plain & small]), 1)
         np.add.at(any_case, ids[~plain & small], 1)
     counts[[END, UNKNOWN]] = 0
-    return Tally(counts, capitalised, lower_case, any_case, linked.rows())
+    return Tally(counts, capitalised, lower_case, any_case, linked.rows(), linked.all_links)
 
 
 def _capitalised_alone(marks: Marks) -> NDArray[np.bool_]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from scripts.bench import (
+    anchors,
     builds,
     configs,
     coupling,
@@ -50,6 +51,7 @@ SECTIONS = {
     "startup": startup.measure,
     "preprocess": preprocess.measure,
     "dump": dump.measure,
+    "anchors": anchors.measure,
     "relations": relations.measure,
     "jointspace": jointspace.measure,
     "jointspace-scale": jointspace.scale,
