@@ -15,9 +15,9 @@ _NAMES = {
     "api_build": ("list_anchors", "make_anchors", "make_dataset", "train"),
     "api_relations": ("JointSpace", "compare_jointspace", "extract", "fit_jointspace"),
     "api_sweep": ("run_sweep", "write_report"),
-    "errors": ("JoinerError", "UsageError"),
-    "info": ("describe",),
-    "queries": ("Answer",),
+    "base.errors": ("JoinerError", "UsageError"),
+    "experiments.info": ("describe",),
+    "queries.answers": ("Answer",),
 }
 
 if TYPE_CHECKING:
@@ -33,10 +33,10 @@ if TYPE_CHECKING:
     from joiner.api_relations import fit_jointspace as fit_jointspace
     from joiner.api_sweep import run_sweep as run_sweep
     from joiner.api_sweep import write_report as write_report
-    from joiner.errors import JoinerError as JoinerError
-    from joiner.errors import UsageError as UsageError
-    from joiner.info import describe as describe
-    from joiner.queries import Answer as Answer
+    from joiner.base.errors import JoinerError as JoinerError
+    from joiner.base.errors import UsageError as UsageError
+    from joiner.experiments.info import describe as describe
+    from joiner.queries.answers import Answer as Answer
 else:  # hidden from type checkers, which would otherwise accept any misspelt name
     __all__ = sorted(name for names in _NAMES.values() for name in names)
 

@@ -5,13 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from joiner import evaluate
 from joiner.api_arguments import AnyPath, AnyPaths, Result, check_choice, optional_path, path_list
-from joiner.arrays import Vectors
-from joiner.export import Format, export_vectors
-from joiner.info import describe
-from joiner.queries import Answer, Asker, Reply
-from joiner.run import Run, latest_run
+from joiner.base.arrays import Vectors
+from joiner.evaluation import words as evaluate
+from joiner.experiments.info import describe
+from joiner.formats.export import Format, export_vectors
+from joiner.queries.answers import Answer, Reply
+from joiner.queries.engine import QueryEngine
+from joiner.store.run import Run, latest_run
 
 What = Literal["words", "entities", "relations"]
 Among = Literal["words", "entities"]
@@ -38,8 +39,8 @@ class Embeddings:
         return self._run.path
 
     @cached_property
-    def _asker(self) -> Asker:
-        return Asker(self._run)
+    def _asker(self) -> QueryEngine:
+        return QueryEngine(self._run)
 
     def info(self) -> Result:
         """Return the inputs, settings, sizes, anchors and state."""
@@ -119,7 +120,7 @@ class Embeddings:
 
     def eval_links(self, split: Split = "test", *, data: AnyPath | None = None) -> Result:
         """Rank the heads and tails of held-out triples. `data` is the dataset, if it has moved."""
-        from joiner.links import evaluate_links  # Numba is slow to import
+        from joiner.evaluation.link_prediction import evaluate_links  # Numba is slow to import
 
         check_choice("split", split, Split)
         return evaluate_links(self._run, split, optional_path(data))
@@ -128,7 +129,7 @@ class Embeddings:
         self, *, share: float = 0.1, seed: int = 1, data: AnyPath | None = None
     ) -> Result:
         """Score predictions for entities with no triples. It trains twice."""
-        from joiner.unseen import evaluate_unseen
+        from joiner.evaluation.new_entities import evaluate_unseen
 
         return evaluate_unseen(self._run, share, seed, optional_path(data))
 
@@ -144,9 +145,9 @@ class Embeddings:
         encoding: str = "utf-8",
     ) -> Result:
         """Score relation extraction. With `save`, also fit an extractor for `joiner.extract`."""
-        from joiner.relations.evaluate import evaluate_relations  # and so is scikit-learn
-        from joiner.relations.extractor import check_destination, save_extractor
-        from joiner.relations.task import load_task
+        from joiner.relations.sentences.evaluate import evaluate_relations  # and so is scikit-learn
+        from joiner.relations.sentences.extractor import check_destination, save_extractor
+        from joiner.relations.sentences.task import load_task
 
         if save:
             check_destination(Path(save), overwrite)

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from joiner.anchor_table import AnchorRow, anchor_rows
-from joiner.anchors import Kind, anchors_of
 from joiner.api import Embeddings
 from joiner.api_arguments import (
     AnyPath,
@@ -15,14 +13,15 @@ from joiner.api_arguments import (
     optional_path,
     path_list,
 )
-from joiner.choose_anchors import store_anchors
-from joiner.configure import configure
-from joiner.dataset import Dataset
-from joiner.graph_settings import GraphSettings
-from joiner.info import describe
-from joiner.preprocess import preprocess
-from joiner.training import loop
+from joiner.config.configure import configure
+from joiner.config.preprocessing import GraphSelection
+from joiner.experiments.info import describe
+from joiner.preprocess.anchors.finding import AnchorRow, Kind, anchor_rows, anchors_of
+from joiner.preprocess.anchors.hand_made import store_anchors
+from joiner.preprocess.build import preprocess
+from joiner.store.dataset import Dataset
 from joiner.training.progress import Watcher
+from joiner.training.train import train as train_run
 
 
 def make_dataset(
@@ -54,7 +53,7 @@ def make_dataset(
     Large inputs are parsed in spawned processes, so a script must call this under
     `if __name__ == "__main__"`.
     """
-    graph_settings = GraphSettings(
+    graph_settings = GraphSelection(
         language=language,
         max_entities=max_entities,
         keep_named=keep_named,
@@ -118,4 +117,4 @@ def train(
     """Train a model. `settings` takes flags, as "graph_epochs", and keys, as "text.rate"."""
     name, chosen = configure(model, optional_path(config), settings)
     job = name, chosen, Dataset.open(Path(data)), optional_path(out), overwrite, watcher
-    return Embeddings(loop.train(*job, resume=resume, checkpoint_every=checkpoint_every))
+    return Embeddings(train_run(*job, resume=resume, checkpoint_every=checkpoint_every))

@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Literal
 
 from joiner.api_arguments import AnyPath, AnyPaths, Result, check_choice, optional_path, path_list
-from joiner.export import Format
-from joiner.jointspace import fit, predict
-from joiner.jointspace.compare import Comparison, SplitBy
-from joiner.jointspace.compare_file import compare_file
-from joiner.jointspace.model import JointSpaceModel
-from joiner.relations.extractor import Extraction, Extractor
+from joiner.formats.export import Format
+from joiner.relations.jointspace import fit, predict
+from joiner.relations.jointspace.compare import Comparison, SplitBy, compare_file
+from joiner.relations.jointspace.model import JointSpaceModel
+from joiner.relations.sentences.extractor import Extraction, Extractor
 
 Argument = Literal["first", "second"]
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from joiner import report, sweep
 from joiner.api_arguments import AnyPath, AnyPaths, Flags, Result, optional_path, path_list
+from joiner.experiments.report.write import write_report as write_page
+from joiner.experiments.sweep.results import Sweep
+from joiner.experiments.sweep.schedule import run_sweep as start_sweep
 
 
 def run_sweep(
@@ -21,9 +23,9 @@ def run_sweep(
     encoding: str = "utf-8",
     jobs: int | None = None,
     scheduler: str | None = None,
-) -> sweep.Sweep:
+) -> Sweep:
     """Start, continue or extend a sweep. A run that fails is listed in `.failed`."""
-    return sweep.run_sweep(
+    return start_sweep(
         Path(out),
         [models] if isinstance(models, str) else models,
         data=Path(data),
@@ -43,4 +45,4 @@ def write_report(
     source: AnyPath, out: AnyPath, *, overwrite: bool = False, data: AnyPath | None = None
 ) -> Result:
     """Write one HTML page about a run or a sweep. `data` is a run's dataset, if it has moved."""
-    return report.write_report(Path(source), Path(out), overwrite, Path(data) if data else None)
+    return write_page(Path(source), Path(out), overwrite, Path(data) if data else None)

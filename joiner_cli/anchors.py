@@ -52,10 +52,9 @@ def anchors(
     as_json: bool,
 ) -> None:
     """Tie words to the entities that they name or link to."""
-    from joiner.anchor_table import AnchorRow, anchor_rows
-    from joiner.anchors import coverage
-    from joiner.choose_anchors import choose_anchors, store_anchors
-    from joiner.dataset import Dataset
+    from joiner.preprocess.anchors.finding import AnchorRow, anchor_rows, coverage
+    from joiner.preprocess.anchors.hand_made import choose_anchors, store_anchors
+    from joiner.store.dataset import Dataset
 
     dataset = Dataset.open(data)
     if list_all:

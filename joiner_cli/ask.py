@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from joiner.errors import JoinerError, UsageError
+from joiner.base.errors import JoinerError, UsageError
 from joiner_cli.common import (
     PATH,
     choose_run,
@@ -21,7 +21,8 @@ from joiner_cli.common import (
 from joiner_cli.tsv import show_tsv
 
 if TYPE_CHECKING:
-    from joiner.queries import Answer, Asker, Reply
+    from joiner.queries.answers import Answer, Reply
+    from joiner.queries.engine import QueryEngine
 
 _LOGGED = 10
 _AMONG = click.Choice(["words", "entities"], case_sensitive=False)
@@ -104,10 +105,10 @@ def _ask(
     given = sum(term is not None for term in terms)
     if given if queries else given < needed:
         raise UsageError(f"Give either {wanted}, or --queries FILE.")
-    from joiner.queries import Asker
-    from joiner.run import Run
+    from joiner.queries.engine import QueryEngine
+    from joiner.store.run import Run
 
-    asker = Asker(Run.open(choose_run(run)), log)
+    asker = QueryEngine(Run.open(choose_run(run)), log)
     if queries:
         replies = asker.ask_file(command, queries, top=top, encoding=encoding, **options)
         _show_replies(replies, options.get("known") is not None, as_json)
@@ -125,7 +126,7 @@ def _ask(
         log("There is no answer." + " Try --known mark." * ("hide" in options.values()))
 
 
-def _basis(asker: "Asker") -> str:
+def _basis(asker: "QueryEngine") -> str:
     if asker.is_joint:
         return "joiner eval unseen says how far to trust them."
     return "This run has not coupled names to entities, so any such entity gets the same."

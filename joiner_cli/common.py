@@ -44,7 +44,7 @@ def log(message: str) -> None:
 def choose_run(path: Path | None) -> Path:
     """Return the run that the user named, or else the latest one, saying which that is."""
     if path is None:
-        from joiner.run import latest_run
+        from joiner.store.run import latest_run
 
         path = latest_run()
         log(f"Using the latest run, {path}")

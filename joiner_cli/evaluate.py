@@ -19,7 +19,7 @@ from joiner_cli.common import (
 )
 
 if TYPE_CHECKING:
-    from joiner.run import Run
+    from joiner.store.run import Run
 
 
 @click.group("eval")
@@ -44,7 +44,7 @@ def evaluate() -> None:
 @json_option
 def analogy(run_path: Path | None, questions: Path, top: int, encoding: str, as_json: bool) -> None:
     """Answer analogies: A is to B as C is to D."""
-    from joiner.evaluate import evaluate_analogy
+    from joiner.evaluation.words import evaluate_analogy
 
     result = evaluate_analogy(_open(run_path), questions, top, encoding)
     if as_json:
@@ -72,7 +72,7 @@ def analogy(run_path: Path | None, questions: Path, top: int, encoding: str, as_
 @json_option
 def similarity(run_path: Path | None, pairs: Path, encoding: str, as_json: bool) -> None:
     """Correlate cosines with people's similarity scores."""
-    from joiner.evaluate import evaluate_similarity
+    from joiner.evaluation.words import evaluate_similarity
 
     result = evaluate_similarity(_open(run_path), pairs, encoding)
     if as_json:
@@ -95,7 +95,7 @@ def similarity(run_path: Path | None, pairs: Path, encoding: str, as_json: bool)
 @json_option
 def links(run_path: Path | None, split: str, data: Path | None, as_json: bool) -> None:
     """Rank the heads and tails of held-out triples."""
-    from joiner.links import evaluate_links
+    from joiner.evaluation.link_prediction import evaluate_links
     from joiner_cli.progress_display import watch_progress
 
     run = _open(run_path)
@@ -129,7 +129,7 @@ def links(run_path: Path | None, split: str, data: Path | None, as_json: bool) -
 @json_option
 def alignment(run_path: Path | None, as_json: bool) -> None:
     """Count how often an anchor's word has its entity nearest."""
-    from joiner.evaluate import evaluate_alignment
+    from joiner.evaluation.words import evaluate_alignment
 
     result = evaluate_alignment(_open(run_path))
     if as_json:
@@ -169,7 +169,7 @@ def unseen(
     It hides some entities' triples and trains the run's settings again, jointly and apart, so it
     takes twice as long as the run did. The run is not changed.
     """
-    from joiner.unseen import evaluate_unseen
+    from joiner.evaluation.new_entities import evaluate_unseen
     from joiner_cli.training_display import watch_training
 
     run = _open(run_path)
@@ -196,6 +196,6 @@ def _show_methods(figures: dict[str, dict[str, float]], labels: dict[str, str]) 
 
 
 def _open(path: Path | None) -> "Run":
-    from joiner.run import Run
+    from joiner.store.run import Run
 
     return Run.open(choose_run(path))

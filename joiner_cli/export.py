@@ -34,8 +34,8 @@ def export(
     run_path: Path | None, what: str, out: Path, format: str | None, overwrite: bool, as_json: bool
 ) -> None:
     """Write vectors for other programs to load."""
-    from joiner.export import export_vectors
-    from joiner.run import Run
+    from joiner.formats.export import export_vectors
+    from joiner.store.run import Run
 
     check_streams(out, as_json)
     result = export_vectors(Run.open(choose_run(run_path)), what, out, format, overwrite)

@@ -17,7 +17,7 @@ SHARES = ("coverage.", "checkpoint")
 @json_option
 def info(folder: Path | None, as_json: bool) -> None:
     """Say what a run, a dataset, a sweep or a saved model is."""
-    from joiner.info import describe
+    from joiner.experiments.info import describe
 
     facts = describe(folder)
     if folder is None:

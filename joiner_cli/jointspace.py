@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from joiner.errors import UsageError
+from joiner.base.errors import UsageError
 from joiner_cli.common import (
     EXISTING_FILE,
     PATH,
@@ -74,7 +74,7 @@ def fit(
     """Learn a joint space and an SVM for each relation."""
     vectors = choose_vectors(run_path, vectors)
 
-    from joiner.jointspace.fit import fit_jointspace
+    from joiner.relations.jointspace.fit import fit_jointspace
 
     result = fit_jointspace(pairs, out, vectors, report=log, **options)
     log_list("Terms with no vector", result["missing"])
@@ -148,8 +148,8 @@ def predict(
     if pairs and (argument or among):
         raise UsageError("--as and --among go with --term, not with --pairs.")
 
-    from joiner.jointspace.model import JointSpaceModel
-    from joiner.jointspace.predict import best_partners, score_file
+    from joiner.relations.jointspace.model import JointSpaceModel
+    from joiner.relations.jointspace.predict import best_partners, score_file
 
     model = JointSpaceModel.open(model_path)
     if pairs:
@@ -191,8 +191,8 @@ def _cells(row: dict[str, Any]) -> list[str | float]:
 @json_option
 def export(model_path: Path, as_json: bool, **options: Any) -> None:
     """Write the terms' vectors in one relation's joint space."""
-    from joiner.jointspace.model import JointSpaceModel
-    from joiner.jointspace.predict import export_space
+    from joiner.relations.jointspace.model import JointSpaceModel
+    from joiner.relations.jointspace.predict import export_space
 
     check_streams(options["out"], as_json)
     result = export_space(JointSpaceModel.open(model_path), **options)

@@ -53,7 +53,7 @@ def compare(
     """Show the F1 of the joint space and its baselines on held-out pairs."""
     vectors = choose_vectors(run_path, vectors)
 
-    from joiner.jointspace.compare_file import compare_file
+    from joiner.relations.jointspace.compare import compare_file
 
     result = compare_file(pairs, vectors, report=log, **options)
     log_list("Terms with no vector", result.missing)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from joiner.errors import UsageError
+from joiner.base.errors import UsageError
 from joiner_cli.common import EXISTING_FILE, PATH, choose_run, log
 
 _LISTED = 20

@@ -6,7 +6,7 @@ import sys
 import click
 
 from joiner import __version__
-from joiner.errors import JoinerError, UsageError
+from joiner.base.errors import JoinerError, UsageError
 from joiner_cli.anchors import anchors
 from joiner_cli.ask import analogy, nearest, predict
 from joiner_cli.common import log

@@ -115,14 +115,14 @@ def preprocess(
     """Turn a corpus and a graph into a dataset."""
     import msgspec
 
-    from joiner.anchors import FILE as ANCHORS
-    from joiner.anchors import anchors_of
-    from joiner.choose_anchors import dormant_anchors
-    from joiner.graph_settings import GraphSettings
-    from joiner.preprocess import preprocess as build
+    from joiner.config.preprocessing import GraphSelection
+    from joiner.preprocess.anchors.finding import anchors_of
+    from joiner.preprocess.anchors.hand_made import dormant_anchors
+    from joiner.preprocess.build import preprocess as build
+    from joiner.store.anchors import FILE as ANCHORS
     from joiner_cli.progress_display import watch_progress
 
-    graph_settings = GraphSettings(
+    graph_settings = GraphSelection(
         language=language,
         max_entities=max_entities,
         keep_named=keep_named,

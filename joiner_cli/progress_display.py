@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from joiner.progress import Progress
+from joiner.base.progress import Progress
 from joiner_cli.common import log
 
 QUIET_SECONDS = 5  # the least time between two lines, and before the first

@@ -62,10 +62,10 @@ def relations(
     """Extract relations from sentences, with and without the embeddings."""
     if overwrite and not save:
         raise click.UsageError("--overwrite needs --save.")
-    from joiner.relations.evaluate import evaluate_relations
-    from joiner.relations.extractor import check_destination, save_extractor
-    from joiner.relations.task import load_task
-    from joiner.run import Run
+    from joiner.relations.sentences.evaluate import evaluate_relations
+    from joiner.relations.sentences.extractor import check_destination, save_extractor
+    from joiner.relations.sentences.task import load_task
+    from joiner.store.run import Run
 
     run = Run.open(choose_run(run_path))
     if save:
@@ -117,7 +117,7 @@ def _show_figures(result: dict[str, Any]) -> None:
 @json_option
 def extract(folder: Path, sentences: tuple[Path, ...], encoding: str, as_json: bool) -> None:
     """Find the relations in new sentences, with a saved extractor."""
-    from joiner.relations.extractor import Extraction, Extractor
+    from joiner.relations.sentences.extractor import Extraction, Extractor
 
     found = Extractor.open(folder).extract(sentences, encoding)
     if as_json:

@@ -16,7 +16,7 @@ from joiner_cli.export import check_streams, show_written
 @json_option
 def report(source: Path, out: Path, data: Path | None, overwrite: bool, as_json: bool) -> None:
     """Write a web page of scores and charts for a run or a sweep."""
-    from joiner.report import write_report
+    from joiner.experiments.report.write import write_report
 
     check_streams(out, as_json)
     result = write_report(source, out, overwrite, data)

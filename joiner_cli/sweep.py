@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from joiner.errors import JoinerError
-from joiner.presets import PRESETS
+from joiner.base.errors import JoinerError
+from joiner.config.presets import PRESETS
 from joiner_cli.common import (
     EXISTING_FILE,
     PATH,
@@ -21,8 +21,8 @@ from joiner_cli.common import (
 from joiner_cli.train import train
 
 if TYPE_CHECKING:
-    from joiner.sweep import Summary, Sweep
-    from joiner.sweep.schedule import SweepProgress
+    from joiner.experiments.sweep.results import Summary, Sweep
+    from joiner.experiments.sweep.schedule import SweepProgress
 
 FROM_TRAIN = {
     *("coupling", "text_model", "graph_model", "samples", "dim", "window", "negatives", "sample"),
@@ -112,7 +112,7 @@ def sweep(
     The same command continues a sweep, and more models, βs or seeds extend it. Each training
     setting goes to the models that use it.
     """
-    from joiner.sweep import run_sweep
+    from joiner.experiments.sweep.schedule import run_sweep
 
     def show_progress(progress: "SweepProgress") -> None:
         ended, total, trial, error = progress
@@ -173,7 +173,7 @@ def _cannot_choose(rows: list["Summary"]) -> bool:
 
 
 def _show_rows(rows: list["Summary"]) -> None:
-    from joiner.sweep.results import SCORES, scores_in
+    from joiner.experiments.sweep.results import SCORES, scores_in
 
     names = scores_in(rows)
     show_table(

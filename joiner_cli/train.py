@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from joiner.errors import JoinerError, Stopped
-from joiner.presets import GRAPH_MODELS, PRESETS, TEXT_MODELS
+from joiner.base.errors import JoinerError, Stopped
+from joiner.config.presets import GRAPH_MODELS, PRESETS, TEXT_MODELS
 from joiner_cli.common import EXISTING_FILE, PATH, data_option, json_option, log, show_json
 
 
@@ -86,20 +86,20 @@ def train(
     """Train a model, by default joiner, and print the folder of the run."""
     from msgspec.structs import asdict
 
-    from joiner.configure import configure
-    from joiner.dataset import Dataset
+    from joiner.config.configure import configure
+    from joiner.store.dataset import Dataset
 
     given = {name: value for name, value in flags.items() if value is not None}
     name, settings = configure(model, config, given | others)
     dataset = Dataset.open(data)
 
-    from joiner.training import loop
+    from joiner.training.train import train as train_run
     from joiner_cli.training_display import watch_training
 
     options: dict[str, Any] = {"resume": resume, "checkpoint_every": checkpoint_every}
     try:
         with watch_training(name, settings, quiet) as watcher:
-            run = loop.train(name, settings, dataset, out, overwrite, watcher, **options)
+            run = train_run(name, settings, dataset, out, overwrite, watcher, **options)
     except Stopped as stop:
         raise JoinerError(
             f"Stopped at {stop.done:.0%}, with a checkpoint.\n"

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from joiner.run import Check
-from joiner.settings import Settings
+from joiner.config.settings import Settings
+from joiner.store.run import Check
 from joiner.training.progress import Progress, Watcher
 from joiner_cli.common import log
 

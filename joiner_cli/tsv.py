@@ -4,7 +4,7 @@ import csv
 import sys
 from collections.abc import Iterable, Sequence
 
-from joiner.spreadsheet import as_text
+from joiner.formats.outputs import as_text
 from joiner_cli.streams import reader_has_left
 
 

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from zipfile import ZipFile
 
-from joiner import storage
-from joiner.run import CHECKPOINT, Run, RunManifest
+from joiner.store import storage
+from joiner.store.run import CHECKPOINT, Run, RunManifest
 from joiner.training import checkpoint
 from scripts.command import command_line
 

@@ -2,9 +2,9 @@
 
 import gzip
 
-from joiner.graph_settings import GraphSettings
-from joiner.readers.graph import read_graph
-from joiner.text.workers import Workers
+from joiner.base.workers import Workers
+from joiner.config.preprocessing import GraphSelection
+from joiner.preprocess.graph.build import read_graph
 
 
 def write(folder, files):
@@ -21,7 +21,7 @@ def read(folder, files, *, triples=None, encoding="utf-8", workers=None, **setti
     return read_graph(
         [folder / name for name in triples or files],
         *map(roles.get, ("valid", "test", "names", "titles")),
-        settings=GraphSettings(**settings),
+        settings=GraphSelection(**settings),
         encoding=encoding,
         workers=workers or Workers(1),
         scratch=folder,

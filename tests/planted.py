@@ -4,13 +4,13 @@ import itertools
 
 import numpy as np
 
-from joiner.anchors import anchors_of
-from joiner.configure import configure
-from joiner.preprocess import preprocess
-from joiner.presets import PRESETS
-from joiner.training.loop import train
+from joiner.config.configure import configure
+from joiner.config.presets import PRESETS
+from joiner.preprocess.anchors.finding import anchors_of
+from joiner.preprocess.build import preprocess
 from joiner.training.model import Model
 from joiner.training.plan import settle
+from joiner.training.train import train
 
 TOPICS, PLACES = 12, 10
 DIM = 20  # padded, and the same in every test, since each width compiles anew

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from planted import DIM, PLACES, TOPICS, fit, place
 
-from joiner.dataset import Dataset
-from joiner.run import Run
+from joiner.store.dataset import Dataset
+from joiner.store.run import Run
 from joiner.training.progress import LOG, Log, Progress
 
 QUICK = "--dim", DIM, "--threads", 1, "--epochs", 1, "--graph-epochs", 5

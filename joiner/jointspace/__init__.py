@@ -1,1 +1,1 @@
-"""Learn a relation from example pairs, in a space that its two arguments share."""
+"""The joint-space estimator, for scikit-learn: arrays in, arrays out."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag, eigh
 from sklearn.neighbors import NearestNeighbors
 
-from joiner.arrays import Ids, Vectors
+from joiner.base.arrays import Ids, Vectors
 
 Matrix = NDArray[np.float64]
 

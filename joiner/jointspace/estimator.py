@@ -10,13 +10,10 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from joiner.arrays import Ids, Vectors
-from joiner.errors import JoinerError
-from joiner.jointspace.features import Combine, expanded, with_distance
-from joiner.jointspace.maps import Map
-from joiner.jointspace.space import Problem, Recipe
-from joiner.jointspace.svm import Hyperplane, Scores
-from joiner.jointspace.tuning import choose
+from joiner.base.arrays import Ids, Vectors
+from joiner.base.errors import JoinerError
+from joiner.jointspace.space import Map, Problem, Recipe, choose
+from joiner.jointspace.svm import Combine, Hyperplane, Scores, expanded, with_distance
 
 Array = NDArray[Any]
 MIN_PAIRS = 5  # of each label

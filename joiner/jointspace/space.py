@@ -1,15 +1,58 @@
-"""From training pairs to a joint space: two maps, and an SVM on what they give."""
+"""From training pairs to a joint space: two maps and an SVM, and the choice of their settings."""
 
+from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
+from sklearn.model_selection import StratifiedKFold
 
-from joiner.arrays import Ids, Vectors
+from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.jointspace.eigenmaps import Matrix, Sums, across, within
-from joiner.jointspace.features import Combine, of_pairs
-from joiner.jointspace.maps import Map, standardiser
-from joiner.jointspace.svm import Hyperplane, Labels, Scores, fit_svm
+from joiner.jointspace.svm import (
+    Combine,
+    Hyperplane,
+    Labels,
+    Scores,
+    best_threshold,
+    fit_svm,
+    of_pairs,
+    with_distance,
+)
+
+# A word vector's length mostly tells its frequency. With few dimensions it is too much to lose.
+UNIT_LENGTH_FROM = 16
+
+
+@dataclass(frozen=True)
+class Map:
+    centre: Vectors
+    matrix: Vectors
+
+    def __call__(self, vectors: Vectors) -> Vectors:
+        return (directions(vectors) - self.centre) @ self.matrix
+
+    def then(self, matrix: Vectors) -> "Map":
+        return Map(self.centre, self.matrix @ matrix)
+
+
+def directions(vectors: Vectors) -> Vectors:
+    if vectors.shape[1] < UNIT_LENGTH_FROM:
+        return vectors
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+
+
+def standardiser(table: Vectors, ids: Ids, labels: Labels) -> Map:
+    """Give the training terms a mean variance of 1, and centre them on the related pairs.
+
+    About that centre, the best constant term of either map is zero.
+    """
+    centre = directions(table[ids[labels]]).mean(axis=0, dtype=np.float64)
+    spread = directions(table[np.unique(ids)]).var(axis=0, dtype=np.float64).mean() ** 0.5
+    return Map(centre.astype(np.float32), (np.eye(len(centre)) / (spread or 1)).astype(np.float32))
+
 
 FOLDS = 5
 
@@ -22,7 +65,7 @@ class Recipe(NamedTuple):
     cost: float
 
 
-class Space(NamedTuple):
+class FittedSpace(NamedTuple):
     first: Map
     second: Map
     combine: Combine
@@ -55,7 +98,7 @@ class Problem:
             for related, unrelated in zip(self._means(labels), self._means(~labels), strict=True)
         )
 
-    def fit(self, recipe: Recipe, combine: Combine) -> Space:
+    def fit(self, recipe: Recipe, combine: Combine) -> FittedSpace:
         """Solve for the maps, and train the SVM on pairs mapped as if they were new.
 
         Maps fit their own pairs too well, and an SVM that saw those would trust them too much.
@@ -72,7 +115,9 @@ class Problem:
         pairs = np.column_stack([firsts, seconds])
         svm = fit_svm(of_pairs(combine, u, v), pairs, self._labels, recipe.cost, self._seed)
         first, second = self._scalers
-        return Space(first.then(gamma[:p] / spread), second.then(gamma[p:] / spread), combine, svm)
+        return FittedSpace(
+            first.then(gamma[:p] / spread), second.then(gamma[p:] / spread), combine, svm
+        )
 
     def _means(self, chosen: Labels) -> list[Matrix]:
         """Return the mean over the chosen pairs, and then the mean without each fold."""
@@ -102,3 +147,62 @@ class Problem:
         for fold, matrix in enumerate(matrices):
             mapped[folds == fold] = table[terms[folds == fold]] @ matrix
         return mapped, rows.astype(np.int32)
+
+
+TUNING_FOLDS = 5
+MOST_FOLDS = 3  # that are held out in turn
+ENOUGH_HELD_OUT = 10_000  # pairs; further folds are skipped
+MOST_OF_A_LABEL = 100_000  # beyond this, the choice is made on a sample
+
+
+def trials(mu: float, size: int, dim: int | None = None) -> list[Recipe]:
+    """Return the four recipes to try, where `size` is p + q."""
+    return [
+        Recipe(mu, min(size, dim or max(1, int(share * size))), ridge, tie, cost)
+        for share, ridge, tie, cost in (
+            (0.75, 1.0, 1.0, 0.3),
+            (0.5, 3.0, 3.0, 0.3),  # for few pairs
+            (0.75, 1.0, 0.0, 1.0),  # for arguments from unrelated spaces
+            (0.5, 0.1, 0.0, 3.0),  # for many pairs, or little noise
+        )
+    ]
+
+
+def choose(
+    x: Vectors,
+    y: Vectors,
+    pairs: Ids,
+    labels: Labels,
+    scored: Labels,
+    mu: float | None,
+    dim: int | None,
+    seed: int,
+) -> tuple[Recipe, float, float]:
+    """Return the recipe that gives the best F1 on held-out pairs, that F1, and its threshold.
+
+    Only `scored` pairs are held out. The others are fitted on in every fold.
+    """
+    random = np.random.default_rng(seed)
+
+    def sample(among: Labels) -> Counts:
+        groups = [random.permutation(np.flatnonzero(among & rows)) for rows in (labels, ~labels)]
+        share = MOST_OF_A_LABEL / max(MOST_OF_A_LABEL, *map(len, groups))
+        return np.concatenate(
+            [rows[: max(TUNING_FOLDS, round(share * len(rows)))] for rows in groups]
+        )
+
+    rows, others = sample(scored), sample(~scored)
+    mus = (0.0, 1.0) if mu is None else (mu,)
+    recipes = [recipe for mu in mus for recipe in trials(mu, x.shape[1] + y.shape[1], dim)]
+    folds = StratifiedKFold(TUNING_FOLDS).split(rows, labels[rows])
+    scores, truths = [], []
+    for kept, out in islice(
+        folds, min(MOST_FOLDS, ENOUGH_HELD_OUT * TUNING_FOLDS // len(rows) + 1)
+    ):
+        train, held = np.append(rows[kept], others), rows[out]
+        problem = Problem(x, y, pairs[train], labels[train], seed)
+        scores.append([problem.fit(r, with_distance).score(x, y, pairs[held]) for r in recipes])
+        truths.append(labels[held])
+    results = [best_threshold(row, np.concatenate(truths)) for row in np.hstack(scores)]
+    best = int(np.argmax([f1 for f1, _ in results]))
+    return recipes[best], *results[best]

@@ -1,21 +1,6 @@
-"""What goes into a query once its terms are found, and what comes out."""
+"""What comes out of a query."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
-
-from joiner.errors import JoinerError
-
-WORDS, ENTITIES, RELATIONS = "words", "entities", "relations"
-KINDS = {WORDS: "word", ENTITIES: "entity", RELATIONS: "relation"}
-
-
-class BadQuery(JoinerError):
-    """One query cannot be answered, though others may be."""
-
-
-class Term(NamedTuple):
-    table: str  # WORDS or ENTITIES
-    row: int
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from joiner import storage
-from joiner.anchors import Anchors
-from joiner.arrays import Ids, Vectors
-from joiner.errors import JoinerError
-from joiner.graph import read_triples
-from joiner.queries.answers import ENTITIES, KINDS, RELATIONS, WORDS, Answer, Term
-from joiner.run import Run
+from joiner.base.arrays import Ids, Vectors
+from joiner.base.errors import JoinerError
+from joiner.queries.answers import Answer
+from joiner.store import storage
+from joiner.store.anchors import Anchors
+from joiner.store.graph import read_triples
+from joiner.store.lookup import Term
+from joiner.store.run import ENTITIES, KINDS, RELATIONS, WORDS, Run
 
 
 class Contents:

@@ -8,10 +8,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.arrays import Ids, Vectors
-from joiner.queries.answers import ENTITIES, RELATIONS, WORDS, Answer, Term
+from joiner.base.arrays import Ids, Vectors
+from joiner.queries.answers import Answer
 from joiner.queries.contents import Contents
 from joiner.queries.search import Leaders, Mask, Rows, candidate_blocks, query_blocks
+from joiner.store.lookup import Term
+from joiner.store.run import ENTITIES, RELATIONS, WORDS
 from joiner_eval.metrics import similarities
 from joiner_eval.relation_scores import score_relations
 from joiner_eval.scorer import Scorer

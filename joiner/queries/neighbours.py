@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.queries.answers import WORDS, Answer, Term
+from joiner.queries.answers import Answer
 from joiner.queries.contents import Contents
 from joiner.queries.search import Leaders, Mask, Rows, candidate_blocks, query_blocks
+from joiner.store.lookup import Term
+from joiner.store.run import WORDS
 from joiner_eval.cosine import unit
 from joiner_eval.metrics import similarities
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.arrays import Vectors
+from joiner.base.arrays import Vectors
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]

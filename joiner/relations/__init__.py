@@ -1,1 +1,1 @@
-"""Relation extraction from sentences, helped by a run's embeddings."""
+"""Relation extraction, from example pairs or from sentences."""

@@ -9,9 +9,9 @@ from zipfile import BadZipFile
 import msgspec
 import numpy as np
 
-from joiner import storage
-from joiner.arrays import Vectors
-from joiner.run import CHECKPOINT, Check
+from joiner.base.arrays import Vectors
+from joiner.store import storage
+from joiner.store.run import CHECKPOINT, Check
 
 BLOCK = 1 << 24  # values; loading a block at a time needs no second copy of the tables
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from joiner.anchors import Anchors
-from joiner.arrays import Counts, Ids, Vectors
-from joiner.settings import Settings
+from joiner.base.arrays import Counts, Ids, Vectors
+from joiner.config.settings import Settings
+from joiner.store.anchors import Anchors
 from joiner.training.layout import Layout
 from joiner_kernels.copies import Copies
 from joiner_kernels.pulls import Springs

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.anchors import Anchors
-from joiner.arrays import Counts
-from joiner.dataset import Dataset
-from joiner.text.names import Name, names_of, spell
-from joiner.text.tokenise import fold
+from joiner.base.arrays import Counts
+from joiner.base.tokeniser import fold
+from joiner.preprocess.corpus.names import Name, names_of, spell
+from joiner.store.anchors import Anchors
+from joiner.store.dataset import Dataset
 from joiner.training.mentions import Spelling, words_around
 from joiner_kernels.bags import Bags
 from joiner_kernels.scalars import TINY

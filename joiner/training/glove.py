@@ -1,15 +1,22 @@
-"""Prepare GloVe's objective. Its counts wait on disk, mapped."""
+"""Prepare GloVe's objective. Its counts wait on disk, mapped.
 
+Each chunk of the corpus is counted by sorting, and its pairs are dealt among files. All of one
+pair's counts meet in one file, which is small enough to sum in memory.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from joiner.dataset import Dataset
-from joiner.errors import JoinerError
-from joiner.settings import TextSettings
-from joiner.training.cooccurrence import cooccurrences
+from joiner.base.arrays import Counts, Ids
+from joiner.base.errors import JoinerError
+from joiner.config.settings import TextSettings
+from joiner.store.dataset import Dataset
 from joiner.training.layout import Layout
-from joiner.training.side import Side
+from joiner.training.objective import Side
 from joiner.training.text import scattering_stride
 from joiner_kernels.optimiser import make_optimiser
 from joiner_kernels.tables import aligned
@@ -55,3 +62,51 @@ def glove_side(
     )
     tokens, scores = dataset.manifest.sizes.tokens * epochs, len(cells) * epochs * SCORES_PER_CELL
     return Side(glove, tokens, scores, {"biases": glove.biases})
+
+
+PAIR = np.dtype([("key", np.int64), ("count", np.float32)])
+BYTES_PER_PAIR = 64  # at the peak of counting or summing
+LARGEST_CHUNK = 1 << 21  # pairs; a sort of more falls out of the cache
+
+
+def cooccurrences(
+    tokens: Ids, words: int, window: int, budget: int, scratch: Path
+) -> Iterator[tuple[Counts, Counts, NDArray[Any]]]:
+    """Yield words a ≤ b and their counts, each pair once. Words d apart on a line count 1/d."""
+    room = max(budget // BYTES_PER_PAIR, window)
+    parts = [scratch / f"pairs-{n}" for n in range(-(-len(tokens) * window // room))]
+    step = min(room, max(LARGEST_CHUNK, 1000 * len(parts))) // window
+    for start in range(0, len(tokens), step):
+        pairs = _count(tokens[start : start + step + window], step, words, window)
+        mixed = pairs["key"].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32)
+        part = (mixed * np.uint64(len(parts)) >> np.uint64(32)).astype(
+            np.min_scalar_type(len(parts))
+        )
+        edges = np.cumsum(np.bincount(part, minlength=len(parts)))[:-1]
+        dealt = np.split(pairs[np.argsort(part, kind="stable")], edges)
+        for path, share in zip(parts, dealt, strict=True):
+            with path.open("ab") as file:
+                file.write(share.tobytes())
+    for path in parts:
+        pairs = np.fromfile(path, PAIR)
+        path.unlink()
+        keys, inverse = np.unique(pairs["key"], return_inverse=True)
+        yield keys // words, keys % words, np.bincount(inverse, pairs["count"], len(keys))
+
+
+def _count(tokens: Ids, own: int, words: int, window: int) -> NDArray[np.void]:
+    """Count the pairs that start among the first `own` tokens."""
+    ids, line = tokens.astype(np.int64), np.cumsum(tokens < 0)
+    found = []
+    for distance in range(1, window + 1):
+        right = ids[distance : distance + own]
+        left = ids[: len(right)]
+        together = (line[: len(right)] == line[distance : distance + own]) & (left >= 0)
+        key = np.minimum(left, right) * words + np.maximum(left, right)
+        found.append(key[together] << 7 | distance)  # so that one plain sort carries both
+    packed = np.sort(np.concatenate(found))
+    starts = np.flatnonzero(np.diff(packed >> 7, prepend=-1))
+    pairs = np.empty(len(starts), PAIR)
+    pairs["key"] = packed[starts] >> 7
+    pairs["count"] = np.add.reduceat(1 / (packed & 127), starts)
+    return pairs

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from joiner.arrays import Counts, Ids
-from joiner.settings import GraphSettings
+from joiner.base.arrays import Counts, Ids
+from joiner.config.settings import GraphSettings
 from joiner.training.layout import Layout
-from joiner.training.noise import noise_pool
-from joiner.training.side import Side
+from joiner.training.objective import Side, noise_pool
 from joiner_kernels.graph.batch import OWN, Batches, Kind, make_places
 from joiner_kernels.graph.contest import make_scratch, make_slots
 from joiner_kernels.graph.losses import LOSSES, Loss

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from joiner.arrays import Ids
+from joiner.base.arrays import Ids
 from joiner.training.layout import CROWD, MOST_HOT, Layout
-from joiner.training.side import Side
+from joiner.training.objective import Side
 from joiner_kernels.copies import Copies
 from joiner_kernels.tables import padded
 

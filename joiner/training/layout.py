@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from joiner.arrays import Ids, Vectors
-from joiner.dataset import Sizes
-from joiner.settings import Settings
+from joiner.base.arrays import Ids, Vectors
+from joiner.config.settings import Settings
+from joiner.store.dataset import Sizes
 from joiner_kernels.graph.models import GRAPH_MODELS
 from joiner_kernels.tables import Table, matrix, padded, table
 

@@ -1,138 +1,127 @@
-"""Start a run or continue it, and save it when it is finished."""
+"""The training loop: rounds, with the checks and checkpoints that come between them."""
 
-import os
-import secrets
+import math
+import signal
+import threading
 import time
-from datetime import UTC, datetime
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Self
 
-from msgspec.structs import replace
-
-from joiner import replacing, storage
-from joiner.anchors import Anchors, anchors_of
-from joiner.dataset import Dataset
-from joiner.errors import JoinerError, Stopped
-from joiner.run import CHECKPOINT, RUNS, Run, RunManifest, finish_run, start_run
-from joiner.settings import Settings
-from joiner.training.fit import Fitting
-from joiner.training.memory import check_memory
+from joiner.base.errors import JoinerError, Stopped
+from joiner.training.checkpoint import Position, read_checkpoint, write_checkpoint
 from joiner.training.model import Model
-from joiner.training.plan import settle
-from joiner.training.progress import Progress, Watcher
-from joiner.training.resuming import differences, matching_run
-from joiner.training.signals import Signals
+from joiner.training.progress import Log, Progress, Watcher
 from joiner.training.validation import Validation
-from joiner_kernels.compiling import noticing_compilation
-
-__all__ = ["Progress", "Watcher", "train"]
 
 
-def train(
-    name: str,
-    settings: Settings,
-    dataset: Dataset,
-    out: Path | None = None,
-    overwrite: bool = False,
-    watcher: Watcher | None = None,
-    *,
-    resume: bool = False,
-    checkpoint_every: float | None = None,
-) -> Run:
-    """With `resume`, start the run, continue it, or find it finished, whichever is due."""
-    anchors = anchors_of(dataset) if settings.text and settings.graph else Anchors()
-    wanted = RunManifest(
-        model=name,
-        settings=settle(settings, dataset, anchors),
-        dataset_path="",
-        dataset=dataset.manifest,
-    )
-    out = out or (matching_run(RUNS, wanted, anchors) if resume else None)
-    out = out or RUNS / f"{datetime.now():%Y%m%d-%H%M%S}-{name}-{secrets.token_hex(2)}"
-    wanted = replace(wanted, dataset_path=os.path.relpath(dataset.path.resolve(), out.resolve()))
+class Signals:
+    """Inside, each signal raises KeyboardInterrupt. Only the main thread receives them."""
 
-    with replacing.locked(out) as target:
-        # A run that will replace another trains beside it, so that the old one stays whole.
-        successor = target.with_name(f".{target.name}.next")
-        folder = _resumable(out, successor, wanted, anchors, overwrite) if resume else None
-        if folder is None:
-            _check_target(out, overwrite)
-            check_memory(wanted.settings, dataset.manifest.sizes)
-            folder = successor if storage.kind_of(out) else out
-            with replacing.drafting(folder) as draft:
-                start_run(draft, wanted, dataset, anchors)
-        run = Run(folder, storage.read_manifest(folder, "run", RunManifest))
-        if not run.manifest.finished:
-            threads = int(wanted.settings.threads)
+    def __init__(self) -> None:
+        self._holding = self._pending = False
+        self._earlier: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+            for number in [signal.SIGINT, signal.SIGTERM] + [signal.SIGHUP] * (not under_nohup):
+                self._earlier[number] = signal.signal(number, self._receive)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._earlier.items():
+            signal.signal(number, handler)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        self._holding = True
+        try:
+            yield
+        finally:
+            self._holding = False
+        if self._pending:
+            raise KeyboardInterrupt
+
+    def hold_from_now(self) -> None:
+        self._holding = True
+
+    def _receive(self, *_: object) -> None:
+        self._pending = True
+        if not self._holding:
+            raise KeyboardInterrupt
+
+
+CHECKPOINT_SECONDS = 300
+WORK_PER_WRITE = 100  # by default, however slow the disk, checkpoints take 1% of the time at most
+
+
+class Fitting:
+    def __init__(
+        self, model: Model, validation: Validation, folder: Path, watcher: Watcher
+    ) -> None:
+        self._model, self._validation = model, validation
+        self._folder, self._watcher = folder, watcher
+        self.position, validation.best_vectors = read_checkpoint(folder, model.state())
+        validation.checks = self.position.checks
+        self._log = Log(folder, self.position.log_bytes, self.position.done)
+
+    def finish(self, checkpoint_every: float | None) -> Position:
+        position = self.position
+        if position.rounds:
+            self._watcher.resume(position.done)
+        self._model.load_kernels()
+        wait = CHECKPOINT_SECONDS if checkpoint_every is None else checkpoint_every
+        due = time.monotonic() + wait
+        with Signals() as signals:
             try:
-                _complete(run, dataset, threads, watcher or Watcher(), checkpoint_every)
-            except BaseException as error:
-                _discard_if_empty(folder)
-                if isinstance(error, Stopped):
-                    error.run = out
-                if isinstance(error, OSError):
-                    raise JoinerError(
-                        f"Cannot write {out}: {error.strerror}.\nMake room, and pass --resume."
-                    ) from error
-                raise
-        storage.discard(folder / CHECKPOINT)
-        if folder == successor:
-            replacing.swap(successor, target)
-    return Run.open(out)
+                while self._validate() and position.done < 1:
+                    with signals.held():
+                        self._take_round()
+                        if (now := time.monotonic()) >= due:
+                            self.save()
+                            cost = (time.monotonic() - now) * (checkpoint_every is None)
+                            due = time.monotonic() + max(wait, WORK_PER_WRITE * cost)
+            except KeyboardInterrupt:
+                signals.hold_from_now()  # a second signal must not cost the checkpoint
+                self.save()
+                raise Stopped(position.done) from None
+        self._check_sound()
+        return position
 
+    def save(self) -> None:
+        self._check_sound()
+        self.position.log_bytes = self._log.size
+        best = self._validation.best_vectors
+        write_checkpoint(self._folder, self.position, self._model.state(), best)
 
-def _resumable(
-    out: Path, successor: Path, wanted: RunManifest, anchors: Anchors, overwrite: bool
-) -> Path | None:
-    replacing.check_target(out, "run", overwrite=True)
-    changed: list[str] = []
-    for folder in successor, out:
-        if storage.kind_of(folder) and not (changed := differences(folder, wanted, anchors)):
-            return folder
-    if storage.kind_of(out) and not overwrite:
-        raise JoinerError(
-            f"Cannot resume {out}, because these have changed: {', '.join(changed)}.\n"
-            "Restore them, choose another --out, or add --overwrite to start again."
+    def _take_round(self) -> None:
+        model, position, started = self._model, self.position, time.monotonic()
+        model.run_round(position.rounds)
+        position.rounds += 1
+        position.done = position.rounds / model.rounds
+        position.seconds += time.monotonic() - started
+        losses = model.text.take_loss(), model.graph.take_loss()
+        if not all(math.isfinite(loss or 0) for loss in losses):
+            raise self._diverged()
+        progress = Progress(position.done, position.seconds, *model.items(position.done), *losses)
+        self._log.add(progress)
+        self._watcher.advance(progress)
+
+    def _validate(self) -> bool:
+        """Check the validation split if it is time to. Return whether training should go on."""
+        if self._validation.is_due(self.position.done):
+            self._check_sound()
+            self._watcher.validate(self._validation.check(self.position.done))
+        return not self._validation.is_stale()
+
+    def _check_sound(self) -> None:
+        if not self._model.is_sound():
+            raise self._diverged()
+
+    def _diverged(self) -> JoinerError:
+        return JoinerError(
+            f"Training diverged at {self.position.done:.0%}, and those vectors were not saved.\n"
+            "Lower text.rate or graph.rate, or β under --coupling score."
         )
-    return None
-
-
-def _check_target(out: Path, overwrite: bool) -> None:
-    if not overwrite and (out / CHECKPOINT).exists() and storage.kind_of(out) == "run":
-        raise JoinerError(f"{out} holds an unfinished run. Pass --resume, or --overwrite.")
-    replacing.check_target(out, "run", overwrite)
-
-
-def _complete(
-    run: Run, dataset: Dataset, threads: int, watcher: Watcher, checkpoint_every: float | None
-) -> None:
-    started, settings = time.monotonic(), run.manifest.settings
-    check_memory(settings, dataset.manifest.sizes)
-    watcher.start(replace(settings, threads=min(int(settings.threads), threads)), len(run.anchors))
-    with replacing.scratch_in(run.path) as scratch, noticing_compilation(watcher.compile):
-        model = Model(settings, dataset, run.anchors, scratch)
-        model.threads = min(model.workers, threads)
-        validation = Validation(model, dataset.graph)
-        fitting = Fitting(model, validation, run.path, watcher)
-        earlier = fitting.position.seconds
-        position = fitting.finish(checkpoint_every)
-    with Signals() as signals:
-        signals.hold_from_now()  # the work is done, and saving it is no slower than a checkpoint
-        vectors = validation.best_vectors or model.vectors(last=True)
-        tokens, triples = model.items(position.done)
-        manifest = replace(
-            run.manifest,
-            vectors=list(vectors),
-            finished=datetime.now(UTC),
-            seconds=earlier + time.monotonic() - started,
-            tokens=tokens,
-            triples=triples,
-            validation=position.checks,
-        )
-        finish_run(run, manifest, vectors)
-
-
-def _discard_if_empty(folder: Path) -> None:
-    """A run that failed before its first checkpoint holds nothing to resume."""
-    finished = storage.read_manifest(folder, "run", RunManifest).finished
-    if not finished and not (folder / CHECKPOINT).exists():
-        replacing.remove(folder)

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from joiner.arrays import Counts, Ids
-from joiner.dataset import BREAK
-from joiner.text.matching import Matcher
-from joiner.text.patterns import Pattern
+from joiner.base.arrays import Counts, Ids
+from joiner.preprocess.corpus.matching import Matcher
+from joiner.preprocess.corpus.names import Pattern
+from joiner.store.dataset import BREAK
 
 Spelling = tuple[int, ...]  # a run of tokens
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from joiner.anchors import Anchors
-from joiner.arrays import Vectors
-from joiner.dataset import Dataset
-from joiner.settings import Settings
+from joiner.base.arrays import Vectors
+from joiner.config.settings import Settings
+from joiner.store.anchors import Anchors
+from joiner.store.dataset import Dataset
 from joiner.training.coupling import (
     anchor_biases,
     beta_of,
@@ -25,8 +25,8 @@ from joiner.training.glove import glove_side
 from joiner.training.graph import graph_side
 from joiner.training.hot_rows import make_copies
 from joiner.training.layout import Layout
+from joiner.training.objective import Side
 from joiner.training.prior import REVISIONS, Guesser, make_leashes
-from joiner.training.side import Side
 from joiner.training.text import text_side
 from joiner_kernels.round import Job, run_round
 from joiner_kernels.text.corpus import Windows

@@ -5,10 +5,10 @@ import threading
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from joiner.anchors import Anchors
-from joiner.arrays import Counts, Vectors
-from joiner.dataset import Dataset
-from joiner.settings import GraphSettings, Settings
+from joiner.base.arrays import Counts, Vectors
+from joiner.config.settings import GraphSettings, Settings
+from joiner.store.anchors import Anchors
+from joiner.store.dataset import Dataset
 from joiner.training.coupling import beta_of, word_scale
 from joiner.training.descriptions import describe_entities
 from joiner.training.layout import Layout

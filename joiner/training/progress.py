@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from joiner.run import Check
-from joiner.settings import Settings
+from joiner.config.settings import Settings
+from joiner.store.run import Check
 
 LOG = "log.jsonl"
 LOG_LINES = 200

@@ -5,12 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.arrays import Counts
-from joiner.dataset import Dataset
-from joiner.settings import TextSettings
+from joiner.base.arrays import Counts
+from joiner.config.settings import TextSettings
+from joiner.store.dataset import Dataset
 from joiner.training.layout import Layout
-from joiner.training.noise import noise_pool
-from joiner.training.side import Side
+from joiner.training.objective import Side, noise_pool
 from joiner_kernels.sampling import CHANCES
 from joiner_kernels.tables import aligned
 from joiner_kernels.text.corpus import MARGIN, Windows

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from joiner.arrays import Vectors
-from joiner.graph import Graph
-from joiner.links import make_scorer
-from joiner.run import Check
+from joiner.base.arrays import Vectors
+from joiner.evaluation.link_prediction import make_scorer
+from joiner.store.graph import Graph
+from joiner.store.run import Check
 from joiner.training.model import Model
 from joiner_eval.ranking import rank, summarise
 

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from joiner.anchors import find_anchors
-from joiner.dataset import Dataset
-from joiner.readers.page_titles import canonical_title
-from joiner.text.tokenise import word_for
+from joiner.base.tokeniser import word_for
+from joiner.formats.titles import canonical_title
+from joiner.preprocess.anchors.finding import find_anchors
+from joiner.store.dataset import Dataset
 from scripts.bench.table import Row, Table
 from scripts.bench.workbench import Workbench
 from scripts.command import Figures

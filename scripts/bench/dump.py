@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from statistics import median
 
-from joiner.readers.files import expand, open_bytes
-from joiner.readers.links import split_links
-from joiner.readers.mediawiki import read_dump
-from joiner.readers.page_titles import Redirects
-from joiner.text.batches import BATCH_SIZE, tokenise_batch
-from joiner.text.tokenise import tokenise
+from joiner.base.files import expand, open_bytes
+from joiner.base.tokeniser import tokenise
+from joiner.formats.hyperlinks import split_links
+from joiner.formats.mediawiki.articles import read_dump
+from joiner.formats.titles import Redirects
+from joiner.preprocess.corpus.batches import BATCH_SIZE, tokenise_batch
 from scripts.bench.table import Row, Table
 from scripts.bench.workbench import Workbench
 from scripts.command import Figures

@@ -5,8 +5,8 @@ import json
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.links import rank_split
-from joiner.run import Run
+from joiner.evaluation.link_prediction import rank_split
+from joiner.store.run import Run
 from scripts.bench.peer_pykeen import pykeen_ranking
 from scripts.bench.table import Row, Table
 from scripts.bench.workbench import Workbench

@@ -1,7 +1,7 @@
 """Peak memory while training on the standard set."""
 
-from joiner.dataset import Dataset
-from joiner.run import Run
+from joiner.store.dataset import Dataset
+from joiner.store.run import Run
 from scripts.bench.table import Row, Table
 from scripts.bench.workbench import Workbench
 from scripts.command import Figures

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from joiner.dataset import Dataset
+from joiner.store.dataset import Dataset
 from scripts.bench.timing import THREADS
 from scripts.command import Figures
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from joiner.arrays import Ids
-from joiner.dataset import Dataset
-from joiner.graph import Graph
-from joiner.run import Run
+from joiner.base.arrays import Ids
+from joiner.store.dataset import Dataset
+from joiner.store.graph import Graph
+from joiner.store.run import Run
 from scripts.bench.timing import THREADS
 from scripts.command import Figures
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from string import ascii_lowercase
 from tempfile import TemporaryFile
 
-from joiner.readers.files import expand
-from joiner.readers.text import TextReader
-from joiner.text.batches import BATCH_SIZE
+from joiner.base.files import expand
+from joiner.formats.documents import TextReader
+from joiner.preprocess.corpus.batches import BATCH_SIZE
 from scripts.bench.preprocess_gensim import gensim_vocabulary
 from scripts.bench.table import Row, Table
 from scripts.bench.timing import THREADS

@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from joiner.readers.files import read_lines
+from joiner.base.files import read_lines
 from scripts.command import Figures
 
 

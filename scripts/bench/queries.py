@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from joiner import storage
-from joiner.anchors import Anchors
-from joiner.configure import configure
-from joiner.dataset import DatasetManifest, DatasetSettings, Sizes
-from joiner.graph import Graph
-from joiner.run import RunManifest
-from joiner.vocabulary import Vocabulary
+from joiner.config.configure import configure
+from joiner.config.preprocessing import DatasetSettings
+from joiner.store import storage
+from joiner.store.anchors import Anchors
+from joiner.store.dataset import DatasetManifest, Sizes, Vocabulary
+from joiner.store.graph import Graph
+from joiner.store.run import RunManifest
 from scripts.bench.table import Row, Table
 from scripts.bench.workbench import Workbench
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from joiner.anchors import anchors_of
-from joiner.configure import configure
-from joiner.dataset import Dataset
+from joiner.config.configure import configure
+from joiner.preprocess.anchors.finding import anchors_of
+from joiner.store.dataset import Dataset
 from joiner.training.model import Model
 from joiner.training.plan import settle
 

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from joiner import storage
-from joiner.anchors import Anchors
-from joiner.arrays import Ids
-from joiner.dataset import BREAK, LINKS, TOKENS, DatasetManifest, DatasetSettings, Sizes
-from joiner.graph import Graph
-from joiner.text.array_file import growing_array
-from joiner.training.noise import noise_pool
-from joiner.vocabulary import Vocabulary
+from joiner.base.arrays import Ids
+from joiner.config.preprocessing import DatasetSettings
+from joiner.preprocess.corpus.build import growing_array
+from joiner.store import storage
+from joiner.store.anchors import Anchors
+from joiner.store.dataset import BREAK, LINKS, TOKENS, DatasetManifest, Sizes, Vocabulary
+from joiner.store.graph import Graph
+from joiner.training.objective import noise_pool
 from scripts.bench.table import Row, Table
 from scripts.bench.workbench import Workbench
 

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import time
 
-from joiner.training.fit import CHECKPOINT_SECONDS
+from joiner.training.loop import CHECKPOINT_SECONDS
 from joiner.training.progress import LOG
 from scripts.bench.table import Row, Table
 from scripts.bench.workbench import Workbench

@@ -9,7 +9,7 @@ from functools import cached_property
 from multiprocessing import get_context
 from pathlib import Path
 
-from joiner.run import Run
+from joiner.store.run import Run
 from scripts.bench.timing import THREADS, Timing, time_median
 from scripts.command import Figures, announce, command_line, joiner
 from scripts.standard_set import StandardSet

@@ -4,8 +4,8 @@ import time
 from functools import partial
 from pathlib import Path
 
-from joiner.queries import Asker
-from joiner.run import Run
+from joiner.queries.engine import QueryEngine
+from joiner.store.run import Run
 from joiner_cli.common import show_table
 from scripts import command
 from scripts.demo import examples, wordnet
@@ -61,7 +61,7 @@ def score(run: str) -> dict[str, float]:
 
 def show_neighbours(run: Run) -> None:
     print("\nNeighbours of a word, among the words and among the entities\n")
-    asker, rows = Asker(run), []
+    asker, rows = QueryEngine(run), []
     for word in WORDS:
         for label, among in ((word, "words"), ("", "entities")):
             answers = asker.nearest(word, among, SHOWN)
@@ -73,7 +73,7 @@ def show_links(run: Run) -> None:
     print("\nPredicted links, with the right answer in [brackets]. These are held-out triples,")
     print(f"drawn at random among entities with {examples.KNOWN_FROM} or more training triples.\n")
     names = [aliases[0] for aliases in run.graph.names]
-    asker, ids, test = Asker(run), run.graph.entities, run.open_dataset().graph.test
+    asker, ids, test = QueryEngine(run), run.graph.entities, run.open_dataset().graph.test
     for head, relation, tail in examples.sample_questions(run, test, RELATIONS, each=2):
         answers = asker.predict(ids[head], run.graph.relations[relation], top=SHOWN + 1)
         tails = [answer for answer in answers if answer.id != ids[head]][:SHOWN]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from joiner.arrays import Ids
-from joiner.run import Run
+from joiner.base.arrays import Ids
+from joiner.store.run import Run
 
 KNOWN_FROM = 3  # training triples
 

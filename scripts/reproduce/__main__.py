@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from joiner import storage
-from joiner.dataset import Dataset
-from joiner.errors import JoinerError, UsageError
+from joiner.base.errors import JoinerError, UsageError
+from joiner.store import storage
+from joiner.store.dataset import Dataset
 from joiner_cli.common import EXISTING_FILE, PATH, log
 from joiner_cli.main import run_command
 from joiner_cli.train import train

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from joiner.anchors import anchors_of
-from joiner.configure import choice_of
-from joiner.dataset import Dataset
+from joiner.config.configure import choice_of
+from joiner.preprocess.anchors.finding import anchors_of
+from joiner.store.dataset import Dataset
 from scripts.markdown import describe_machine
 from scripts.reproduce.methods import Job
 from scripts.reproduce.overlap import overlap_of

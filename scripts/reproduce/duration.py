@@ -1,6 +1,6 @@
 """A rough time for each run, from the work in it. The rates are those of one recent x86 core."""
 
-from joiner.dataset import Dataset
+from joiner.store.dataset import Dataset
 from joiner.training.text import pairs_per_epoch
 from scripts.reproduce.methods import Job
 

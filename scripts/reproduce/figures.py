@@ -1,6 +1,6 @@
 """The paper's two figures, as SVG."""
 
-from joiner.report.drawing import drawing, svg
+from joiner.experiments.report.charts import drawing, svg
 from scripts.reproduce.methods import BETA, CURVES, METHODS, OTHER_BETAS, SCHEDULES
 from scripts.reproduce.results import Results
 from scripts.reproduce.tables import BETA_SCORES, EXTRACTION, GRAPH, curve_label

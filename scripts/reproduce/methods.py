@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from joiner.anchors import Anchors, anchors_of
-from joiner.configure import configure
-from joiner.dataset import Dataset
-from joiner.errors import JoinerError
-from joiner.settings import Settings
-from joiner.sweep.grid import used_by
+from joiner.base.errors import JoinerError
+from joiner.config.configure import configure
+from joiner.config.settings import Settings
+from joiner.experiments.sweep.grid import used_by
+from joiner.preprocess.anchors.finding import anchors_of
+from joiner.store.anchors import Anchors
+from joiner.store.dataset import Dataset
 from joiner.training.plan import settle
 
 CONFIGS = Path(__file__).parents[2] / "configs"

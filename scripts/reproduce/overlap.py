@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.anchors import anchors_of
-from joiner.dataset import Dataset
-from joiner.evaluate import is_syntactic, word_rows
-from joiner.readers.questions import read_questions
-from joiner.splits import are_linked
+from joiner.evaluation.words import is_syntactic, word_rows
+from joiner.formats.word_tests import read_questions
+from joiner.preprocess.anchors.finding import anchors_of
+from joiner.store.dataset import Dataset
+from joiner.store.graph import are_linked
 
 
 class Overlap(NamedTuple):

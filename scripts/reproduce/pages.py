@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from joiner import storage
+from joiner.store import storage
 from scripts.markdown import replace_section
 from scripts.reproduce import figures, tables
 from scripts.reproduce.results import Results

@@ -5,11 +5,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from joiner import storage
-from joiner.dataset import Dataset
-from joiner.run import Run
-from joiner.sweep import RunResult, run_sweep
-from joiner.sweep.results import Trial
+from joiner.experiments.sweep.results import RunResult, Trial
+from joiner.experiments.sweep.schedule import run_sweep
+from joiner.store import storage
+from joiner.store.dataset import Dataset
+from joiner.store.run import Run
 from joiner_cli.common import log
 from scripts.reproduce.duration import expected_seconds, in_words
 from scripts.reproduce.methods import METHODS, Job, config_of

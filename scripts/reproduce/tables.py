@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from joiner.presets import PRESETS
+from joiner.config.presets import PRESETS
 from scripts.markdown import table
 from scripts.reproduce import published
 from scripts.reproduce.methods import (

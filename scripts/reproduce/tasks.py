@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from joiner.evaluate import evaluate_analogy
-from joiner.links import evaluate_links
-from joiner.readers.questions import read_questions
-from joiner.readers.sentences import read_sentences
-from joiner.relations.evaluate import evaluate_relations
-from joiner.relations.task import load_task
-from joiner.run import Run
+from joiner.evaluation.link_prediction import evaluate_links
+from joiner.evaluation.words import evaluate_analogy
+from joiner.formats.sentences import read_sentences
+from joiner.formats.word_tests import read_questions
+from joiner.relations.sentences.evaluate import evaluate_relations
+from joiner.relations.sentences.task import load_task
+from joiner.store.run import Run
 from joiner.training.progress import LOG
 
 Scores = dict[str, float]

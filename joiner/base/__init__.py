@@ -1,0 +1,1 @@
+"""What every layer uses: errors, files, the machine, progress, workers and the tokeniser."""

@@ -1,0 +1,18 @@
+"""Names for the array types that pass between modules."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids = NDArray[np.int32]
+Counts = NDArray[np.int64]
+Vectors = NDArray[np.float32]
+
+
+Mask = NDArray[np.bool_]
+
+
+def spans(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Counts:
+    """Return `range(start, start + length)` for each pair, end to end."""
+    before = np.cumsum(lengths) - lengths
+    places: Counts = np.arange(lengths.sum(), dtype=np.int64) + np.repeat(starts - before, lengths)
+    return places

@@ -1,0 +1,120 @@
+"""Spread jobs over processes, and get the results back in order."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
+from itertools import chain, islice
+from typing import Self, TypeVar
+
+import numpy as np
+
+from joiner.base.errors import JoinerError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MOST_WORKERS = 5  # one process reads for all of them, and more would pass the memory budget
+THREADS = 2  # more would mostly wait for the interpreter's lock
+FEW_JOBS = 3  # done sooner than processes start
+
+
+class Workers:
+    """One executor for a whole command. Its processes start when there is enough to do.
+
+    An executor that is passed in is left running. It may be on other machines, so jobs carry
+    absolute paths and rely on no state of this process.
+    """
+
+    def __init__(self, count: int, executor: Executor | None = None) -> None:
+        self.count = count if executor else min(count, MOST_WORKERS)
+        self._executor = executor
+        self._owned = executor is None
+
+    def __enter__(self) -> Self:
+        _keep_freed_memory()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._executor and self._owned:
+            self._executor.shutdown(cancel_futures=True)
+            self._executor = None
+
+    def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+        """Like `map`, holding only a few jobs in memory at a time."""
+        jobs = iter(jobs)
+        if self._executor is None:
+            first = list(islice(jobs, FEW_JOBS + 1 if self.count > 1 else 0))
+            jobs = chain(first, jobs)
+            if len(first) <= FEW_JOBS:
+                yield from map(work, jobs)
+                return
+            spawn = multiprocessing.get_context("spawn")
+            self._executor = ProcessPoolExecutor(self.count, spawn, _start_worker)
+        try:
+            yield from _in_order(self._executor, work, jobs, self.count + 1)
+        except BrokenExecutor as error:
+            raise JoinerError(
+                "A worker process was stopped, perhaps for lack of memory. Try fewer --threads."
+            ) from error
+
+    def map_in_threads(
+        self, work: Callable[[Job], Result], jobs: Iterable[Job]
+    ) -> Iterator[Result]:
+        """Like `map`, for NumPy's work on tables that are too large to send with each job."""
+        if self.count == 1:
+            yield from map(work, jobs)
+            return
+        with ThreadPoolExecutor(THREADS) as executor:
+            yield from _in_order(executor, work, jobs, THREADS)
+
+
+def _in_order(
+    executor: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int
+) -> Iterator[Result]:
+    pending: deque[Future[Result]] = deque()
+    try:
+        for job in jobs:
+            pending.append(executor.submit(work, job))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _start_worker() -> None:
+    _keep_freed_memory()
+    _follow_parent()
+
+
+def _keep_freed_memory() -> None:
+    """Spare each batch the page faults of fresh memory, which are a tenth of its time.
+
+    glibc keeps blocks up to the largest size that has been freed, if that is under 32 MB. See
+    M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(30_000_000, np.uint8)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Settings, and the presets that name a model."""

@@ -1,0 +1,160 @@
+"""Settings from their three sources: a flag beats a config file, which beats the preset."""
+
+import copy
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from joiner.base.errors import JoinerError, UsageError
+from joiner.config.presets import (
+    GRAPH_MODELS,
+    PAPER_GRAPH,
+    PRESETS,
+    SCALE_BESIDE_UNIT_ENTITIES,
+    TEXT_MODELS,
+    Layer,
+)
+from joiner.config.settings import Settings, conflict, ignored_keys
+
+PARTS = ("text", "graph", "coupling")
+
+# Short names, as the command line has them. Each sets those of its keys that the model uses.
+SHORT_NAMES = {
+    "text_model": ["text.model"],
+    "graph_model": ["graph.model"],
+    "beta": ["coupling.beta"],
+    "coupling": ["coupling.kind"],
+    "samples": ["coupling.samples"],
+    "window": ["text.window"],
+    "sample": ["text.sample"],
+    "epochs": ["text.epochs"],
+    "graph_epochs": ["graph.epochs"],
+    "negatives": ["text.negatives", "graph.negatives"],
+    "validate_every": ["graph.validate_every"],
+    "patience": ["graph.patience"],
+}
+UNKNOWN = "there is no such setting. Keys look like dim, text.rate and graph.margin"
+ADVICE = {
+    "text.epochs": "Passes over the triples are --graph-epochs",
+    "graph.epochs": "Passes over the text are --epochs",
+}
+# msgspec reads numbers as JSON does, and so would refuse ".05" and "5.".
+BARE_POINT = re.compile(r"[-+]?(\.\d+|\d+\.)([eE][-+]?\d+)?")
+
+
+class Choice(NamedTuple):
+    source: str  # as the user wrote it
+    keys: list[str]
+    value: Any
+
+
+def configure(
+    model: str | None = None, config: Path | None = None, flags: Mapping[str, Any] | None = None
+) -> tuple[str, Settings]:
+    """Return the model's name and settings. A flag is a short name, or a key like `text.rate`."""
+    stated, flags = read_config(config) if config else {}, flags or {}
+    named = stated.pop("model", None)
+    if model and named and model != named:
+        raise UsageError(f"{config} holds settings for {named}, not for {model}.")
+    model = model or str(named or "joiner")
+    if model not in PRESETS:
+        raise UsageError(f"There is no model {model!r}. Choose from {', '.join(PRESETS)}.")
+
+    filed = [Choice(f"{config}: {key}", [key], value) for key, value in flatten(stated)]
+    flagged = [choice_of(name, value) for name, value in flags.items()]
+    layer = _with_objectives(model, filed + flagged)
+    for choice in filed + flagged:
+        _assign(layer, choice, model)
+    graph = layer.get("graph", {})
+    if "negatives" in flags and graph.get("relation_negatives"):
+        graph["relation_negatives"] = flags.get("graph.relation_negatives", flags["negatives"])
+    if "coupling" in layer and graph.get("constraint", "none") != "none":
+        layer["coupling"].setdefault("scale", SCALE_BESIDE_UNIT_ENTITIES)
+
+    settings = _convert(layer, "")
+    if cause := conflict(settings):
+        raise UsageError(cause)
+    _refuse_ignored(settings, flagged, model)
+    # A flag may leave some of a file's settings idle, as --coupling does. That is no mistake.
+    _refuse_ignored(configure(model, config)[1] if flagged else settings, filed, model)
+    return model, settings
+
+
+def choice_of(name: str, value: Any) -> Choice:
+    is_option = name in SHORT_NAMES or name in Settings.__struct_fields__
+    source = "--" + name.replace("_", "-") if is_option else name
+    if isinstance(value, str) and BARE_POINT.fullmatch(value):
+        value = float(value)
+    return Choice(source, SHORT_NAMES.get(name, [name]), value)
+
+
+def read_config(path: Path) -> Layer:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise JoinerError(f"{path} is not a TOML file: {error}.") from error
+
+
+def flatten(layer: Layer) -> Iterator[tuple[str, Any]]:
+    for key, value in layer.items():
+        if key in PARTS and isinstance(value, dict):
+            yield from ((f"{key}.{inner}", setting) for inner, setting in value.items())
+        else:
+            yield key, value
+
+
+def _with_objectives(model: str, choices: list[Choice]) -> Layer:
+    """Start from the preset. Naming an objective brings in the settings that suit it."""
+    layer = dict(PRESETS[model])
+    kinds = [kind for _, keys, kind in choices if keys == ["coupling.kind"]]
+    if model == "joiner" and kinds and kinds[-1] != "term":
+        layer |= {"graph": PAPER_GRAPH, "coupling": {}}
+    for source, keys, name in choices:
+        for part, objectives in ("text", TEXT_MODELS), ("graph", GRAPH_MODELS):
+            if keys != [f"{part}.model"] or part not in layer:
+                continue
+            if not isinstance(name, str) or name not in objectives:
+                raise UsageError(f"{source}: choose from {', '.join(objectives)}.")
+            if model != "joiner" and name != layer[part]["model"]:
+                raise UsageError(f"{source} does not apply to {model}. Only joiner mixes models.")
+            if model == "joiner":
+                layer[part] = objectives[name]
+                if part == "graph":
+                    layer["coupling"] = {}  # the preset's is tuned for its own graph objective
+    return copy.deepcopy(layer)
+
+
+def _assign(layer: Layer, choice: Choice, model: str) -> None:
+    for key in choice.keys:
+        part, _, name = key.rpartition(".")
+        if name in PARTS or (part and part not in PARTS):
+            raise UsageError(f"{choice.source}: {UNKNOWN}.")
+        if not part or part in layer:
+            (layer[part] if part else layer)[name] = choice.value
+    _convert(layer, f"{choice.source}: ")
+
+
+def all_idle(keys: Iterable[str], settings: Settings) -> bool:
+    """Whether each key has no effect, or belongs to a part that the model lacks."""
+    idle = ignored_keys(settings) | {part for part in PARTS if not getattr(settings, part)}
+    return all(key in idle or key.partition(".")[0] in idle for key in keys)
+
+
+def _refuse_ignored(settings: Settings, choices: list[Choice], model: str) -> None:
+    for source, keys, _ in choices:
+        if all_idle(keys, settings):
+            advice = ADVICE.get(keys[0], "Leave it out")
+            raise UsageError(f"{source} does not apply: {model} would ignore it. {advice}.")
+
+
+def _convert(layer: Layer, place: str) -> Settings:
+    try:
+        return msgspec.convert(layer, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        cause = re.sub(r" - at `.*`$|`", "", str(error))
+        cause = re.sub("Object contains unknown field.*", UNKNOWN, cause)
+        raise UsageError(f"{place}{cause[0].lower()}{cause[1:]}.") from error

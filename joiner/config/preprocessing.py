@@ -1,0 +1,36 @@
+"""What to take from a graph, and how to split it. Light to import."""
+
+import re
+
+import msgspec
+
+from joiner.base.errors import UsageError
+
+
+class GraphSelection(msgspec.Struct, frozen=True, kw_only=True):
+    language: str = "en"  # of the labels and Wikipedia pages in RDF
+    max_entities: int | None = None
+    keep_named: bool = False  # ids that have a name and no triple
+    valid_share: float = 0.0
+    test_share: float = 0.0
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8})*", self.language):
+            raise UsageError(f"--language takes a code such as en or pt-BR, not {self.language!r}.")
+        if self.max_entities is not None and self.max_entities < 1:
+            raise UsageError("--max-entities must be at least 1.")
+        if self.keep_named and self.max_entities:
+            raise UsageError("--keep-named would bring back what --max-entities leaves out.")
+        shares = (self.valid_share, self.test_share)
+        if not (all(share >= 0 for share in shares) and sum(shares) < 1):
+            raise UsageError("--valid-share and --test-share run from 0 to 1, and sum to below 1.")
+
+
+class DatasetSettings(msgspec.Struct, frozen=True, kw_only=True):
+    min_count: int = 5
+    lowercase: bool = True
+    phrases: bool = True
+    text_fields: tuple[str, ...] = ()
+    encoding: str = "utf-8"
+    graph: GraphSelection = msgspec.field(default_factory=GraphSelection)

@@ -1,0 +1,1 @@
+"""Score a run: its words, its anchors and its predictions."""

@@ -1,0 +1,1 @@
+"""Work on many runs, or about one: sweeps, reports and descriptions."""

@@ -1,0 +1,172 @@
+"""Say what a folder of ours is: its inputs, settings, sizes, anchors and state."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from joiner.base.errors import JoinerError
+from joiner.config.settings import ignored_keys
+from joiner.preprocess.anchors.finding import anchors_of, coverage
+from joiner.store import storage
+from joiner.store.anchors import FILE as ANCHORS
+from joiner.store.anchors import Anchors
+from joiner.store.dataset import Dataset, DatasetManifest
+from joiner.store.run import RUNS, Run, RunManifest, latest_run
+
+Facts = dict[str, Any]
+
+
+def describe(folder: str | os.PathLike[str] | None = None) -> Facts:
+    """Return plain values, as JSON holds them. Nothing is written."""
+    path = default_folder() if folder is None else Path(folder)
+    if not path.exists():
+        raise JoinerError(f"There is no run or dataset at {path}.")
+    kind = storage.kind_of(path)
+    if not isinstance(kind, str) or kind not in _DESCRIBERS:
+        raise JoinerError(
+            f"{path} is not a folder that joiner made: it has no readable {storage.MANIFEST}.\n"
+            "Name a run, a dataset, a sweep or a saved model."
+        )
+    stored = storage.Folder(path, storage.read_manifest(path, kind, storage.Manifest))
+    verified = stored.verify()
+    facts = msgspec.to_builtins(_DESCRIBERS[kind](path))
+    verified += facts.pop("verified", 0)
+    version = stored.manifest.version
+    return {"kind": kind, "path": str(path), "version": version, "verified": verified, **facts}
+
+
+def default_folder() -> Path:
+    """The run that other commands would use. Before there is one, whatever is under way."""
+    try:
+        return latest_run()
+    except JoinerError:
+        started = [path for path in RUNS.glob("[!.]*") if storage.kind_of(path) == "run"]
+        if started:
+            return max(started, key=lambda path: path.stat().st_mtime)
+        if storage.kind_of(Path("data")):
+            return Path("data")
+        raise
+
+
+def _dataset(path: Path) -> Facts:
+    from joiner.preprocess.anchors.hand_made import dormant_anchors
+
+    dataset = Dataset.open(path)
+    manifest, found = dataset.manifest, anchors_of(dataset)
+    return {
+        "state": "finished",
+        **_fields(manifest, "fingerprint", "settings", "sizes", "dropped"),
+        "inputs": _inputs(manifest),
+        "anchors": {
+            **_count(found),
+            "hand_made": int(found.hand_made.sum()),
+            "dormant": [f"{word} ({key})" for word, key in dormant_anchors(dataset).items()],
+            "stored": (path / ANCHORS).exists(),
+            "coverage": asdict(coverage(dataset, found)),
+        },
+    }
+
+
+def _run(path: Path) -> Facts:
+    from joiner.training.checkpoint import checkpoint_done
+
+    manifest = storage.read_manifest(path, "run", RunManifest)
+    sizes = manifest.dataset.sizes
+    facts: Facts = {"model": manifest.model}
+    if manifest.finished:
+        facts |= {"state": "finished", **_fields(manifest, "finished", "seconds", "vectors")}
+        facts["trained_on"] = _fields(manifest, "tokens", "triples")
+        facts["validation"] = manifest.validation
+    else:
+        facts |= {"state": "unfinished", "checkpoint": checkpoint_done(path)}
+    facts |= {
+        "dataset": _dataset_of(path, manifest),
+        "inputs": _inputs(manifest.dataset),
+        "settings": _settings_in_use(manifest),
+        "sizes": sizes,
+    }
+    facts["anchors"] = _count(Run(path, manifest).anchors)
+    return facts
+
+
+def _inputs(manifest: DatasetManifest) -> list[Facts]:
+    return [{"role": each.role, "path": each.path, "bytes": each.bytes} for each in manifest.inputs]
+
+
+def _dataset_of(run: Path, manifest: RunManifest) -> Facts:
+    path = (run.resolve() / manifest.dataset_path).resolve()
+    try:
+        same = Dataset.open(path).manifest.fingerprint == manifest.dataset.fingerprint
+        state = "present" if same else "changed"
+    except (JoinerError, OSError):
+        state = "missing"
+    return {"path": str(path), "state": state, "fingerprint": manifest.dataset.fingerprint}
+
+
+def _settings_in_use(manifest: RunManifest) -> Facts:
+    settings = msgspec.to_builtins(manifest.settings)
+    for part, key in (key.split(".") for key in ignored_keys(manifest.settings)):
+        del settings[part][key]
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def _sweep(path: Path) -> Facts:
+    from joiner.experiments.sweep.results import read_sweep
+
+    sweep = read_sweep(path)
+    trials, failed = sweep.manifest.trials, len(sweep.failed)
+    return {
+        "state": "unfinished" if sweep.pending or failed else "finished",
+        "verified": sum(describe(run.path)["verified"] for run in sweep.runs if _is_kept(run.path)),
+        "models": list(sweep.manifest.settings),
+        "betas": sorted({trial.beta for trial in trials if trial.beta is not None}),
+        "seeds": sorted({trial.seed for trial in trials}),
+        "runs": {"finished": len(sweep.runs) - failed, "failed": failed, "pending": sweep.pending},
+        "best_beta": {row.model: row.beta for row in sweep.rows() if row.best},
+    }
+
+
+def _is_kept(run: Path) -> bool:
+    return storage.kind_of(run) == "run"
+
+
+def _jointspace(path: Path) -> Facts:
+    from joiner.relations.jointspace.model import JointSpaceModel
+
+    model = JointSpaceModel.open(path)
+    return {
+        **_fields(model.manifest, "pairs", "sources"),
+        "relations": model.names,
+        "settings": _fields(model.manifest, "mu", "dim", "negatives", "seed"),
+    }
+
+
+def _extractor(path: Path) -> Facts:
+    from joiner.relations.sentences.extractor import Extractor
+
+    extractor = Extractor.open(path)
+    facts = _fields(extractor.manifest, "labels", "pairs", "alpha", "seed")
+    return {"model": extractor.run.manifest.model, **facts}
+
+
+def _count(found: Anchors) -> Facts:
+    by_name, by_link = int((found.by_name > 0).sum()), int((found.by_link > 0).sum())
+    return {"count": len(found), "by_name": by_name, "by_link": by_link}
+
+
+def _fields(manifest: storage.Manifest, *names: str) -> Facts:
+    return {name: getattr(manifest, name) for name in names}
+
+
+# Each imports what it needs, so that describing a run does not wait for scikit-learn.
+_DESCRIBERS: dict[str, Callable[[Path], Facts]] = {
+    "dataset": _dataset,
+    "run": _run,
+    "sweep": _sweep,
+    "jointspace model": _jointspace,
+    "relation extractor": _extractor,
+}

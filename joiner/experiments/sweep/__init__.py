@@ -1,0 +1,1 @@
+"""Train and score models × β × seeds."""

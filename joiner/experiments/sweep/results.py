@@ -1,0 +1,161 @@
+"""A sweep on disk: what it was asked to do, each run's scores, and their means."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from joiner.base.errors import JoinerError
+from joiner.config.settings import Settings
+from joiner.store import storage
+
+
+class Title(NamedTuple):
+    short: str  # for a terminal
+    full: str
+
+
+SCORES = {
+    "valid_mrr": Title("Valid MRR", "Validation MRR"),
+    "mrr": Title("Test MRR", "Test MRR"),
+    "hits@10": Title("Test Hits@10", "Test Hits@10"),
+    "analogy": Title("Analogy", "Analogy accuracy"),
+    "similarity": Title("Similarity", "Similarity (Spearman)"),
+    "alignment": Title("Alignment", "Alignment Hits@1"),
+}
+
+
+class Trial(Struct, frozen=True):
+    """One run of the grid."""
+
+    model: str
+    beta: float | None  # None for a model that has no β
+    seed: int
+
+    @property
+    def name(self) -> str:
+        beta = "" if self.beta is None else f"-beta{self.beta!r}"
+        return f"{self.model}{beta}-seed{self.seed}"
+
+    def run_path(self, sweep: Path) -> Path:
+        return sweep / "runs" / self.name
+
+    def outcome_path(self, sweep: Path) -> Path:
+        return sweep / "scores" / f"{self.name}.json"
+
+
+class Outcome(Struct, frozen=True):
+    scores: dict[str, float] = {}
+    seconds: float = 0.0  # of training
+    error: str | None = None
+
+
+class SweepManifest(storage.Manifest, kw_only=True):
+    kind: str = "sweep"
+    dataset_path: str
+    fingerprints: dict[str, str]  # of the dataset, its anchors, and any questions and pairs
+    settings: dict[str, Settings]  # by model; each trial has its own β and seed
+    trials: list[Trial]
+
+
+@dataclass(frozen=True)
+class RunResult:
+    model: str
+    beta: float | None
+    seed: int
+    path: Path
+    scores: dict[str, float]
+    seconds: float
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A model at one β, over the seeds that succeeded."""
+
+    model: str
+    beta: float | None
+    runs: int
+    mean: dict[str, float]
+    spread: dict[str, float]  # the sample standard deviation; left out for a single run
+    best: bool = False  # of the model's βs, on the validation triples
+
+    def figure(self, score: str) -> str | None:
+        if score not in self.mean:
+            return None
+        spread = f" ± {self.spread[score]:.3f}" if score in self.spread else ""
+        return f"{self.mean[score]:.3f}{spread}"
+
+
+def scores_in(rows: Sequence[Summary]) -> list[str]:
+    return [score for score in SCORES if any(score in row.mean for row in rows)]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    path: Path
+    manifest: SweepManifest
+    runs: list[RunResult]  # those that have ended, well or badly
+
+    @property
+    def failed(self) -> list[RunResult]:
+        return [run for run in self.runs if run.error]
+
+    @property
+    def pending(self) -> int:
+        return len(self.manifest.trials) - len(self.runs)
+
+    def rows(self) -> list[Summary]:
+        groups: dict[tuple[str, float | None], list[RunResult]] = defaultdict(list)
+        for run in self.runs:
+            if not run.error:
+                groups[run.model, run.beta].append(run)
+        rows = [_summarise(runs) for runs in groups.values()]
+        best = [_best([row for row in rows if row.model == m]) for m in self.manifest.settings]
+        return [replace(row, best=row in best) for row in rows]
+
+
+def read_sweep(folder: Path) -> Sweep:
+    if not folder.exists():
+        raise JoinerError(f"There is no sweep at {folder}.")
+    manifest = storage.read_manifest(folder, "sweep", SweepManifest)
+    runs = [
+        RunResult(t.model, t.beta, t.seed, t.run_path(folder), *msgspec.structs.astuple(outcome))
+        for t in manifest.trials
+        if (outcome := read_outcome(t.outcome_path(folder)))
+    ]
+    return Sweep(folder, manifest, runs)
+
+
+def read_outcome(path: Path) -> Outcome | None:
+    if not path.exists():
+        return None
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Outcome)
+    except msgspec.DecodeError as error:
+        advice = "Delete it and start the sweep again, which scores that run anew"
+        raise JoinerError(f"{path} is damaged: {error}.\n{advice}.") from error
+
+
+def write_outcome(path: Path, outcome: Outcome) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with storage.replacing_file(path) as draft:
+        draft.write_bytes(msgspec.json.encode(outcome) + b"\n")
+
+
+def _summarise(runs: list[RunResult]) -> Summary:
+    values = {name: [run.scores[name] for run in runs if name in run.scores] for name in SCORES}
+    mean = {name: statistics.fmean(found) for name, found in values.items() if found}
+    spread = {name: statistics.stdev(found) for name, found in values.items() if len(found) > 1}
+    return Summary(runs[0].model, runs[0].beta, len(runs), mean, spread)
+
+
+def _best(rows: list[Summary]) -> Summary | None:
+    """Rows come by rising β, so a tie goes to the weaker coupling."""
+    rivals = [row for row in rows if "valid_mrr" in row.mean]
+    return max(rivals, key=lambda row: row.mean["valid_mrr"]) if len(rivals) > 1 else None

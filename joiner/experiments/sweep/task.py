@@ -1,0 +1,96 @@
+"""Run one trial in a process of its own, from any thread of a sweep or of a Dask worker.
+
+Parallel kernels may be called from one thread of a process only, and a crash must cost one run.
+A Dask worker is a daemon, which `multiprocessing` allows no children, so this is `subprocess`.
+"""
+
+import hashlib
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import msgspec
+
+from joiner.base.errors import JoinerError
+from joiner.config.settings import Settings
+from joiner.experiments.sweep.results import Outcome, Trial
+from joiner.formats.word_tests import read_questions, read_scored_pairs
+from joiner.preprocess.anchors.finding import anchors_of
+from joiner.store.dataset import Dataset
+
+
+class Inputs(msgspec.Struct, frozen=True):
+    """Paths are absolute, since a worker has a working directory of its own."""
+
+    data: str
+    questions: str | None
+    pairs: str | None
+    encoding: str
+
+    def fingerprints(self) -> dict[str, str]:
+        """This reads the questions and pairs, so a bad file is refused before any training."""
+        dataset = Dataset.open(Path(self.data))
+        anchors = anchors_of(dataset)
+        contents: dict[str, object] = {
+            "anchors": [anchors.words.tolist(), anchors.entities.tolist()]
+        }
+        if self.questions:
+            contents["--questions"] = read_questions(Path(self.questions), self.encoding)
+        if self.pairs:
+            contents["--pairs"] = read_scored_pairs(Path(self.pairs), self.encoding)
+        return {"the dataset": dataset.manifest.fingerprint} | {
+            name: hashlib.sha256(msgspec.json.encode(content)).hexdigest()
+            for name, content in contents.items()
+        }
+
+
+def absolute_file(path: Path | None) -> str | None:
+    if path and not path.is_file():
+        raise JoinerError(f"{path} is not a file. Every run reads it, so it cannot be a pipe.")
+    return str(path.resolve()) if path else None
+
+
+POLL_SECONDS = 0.2
+
+
+class Task(msgspec.Struct, frozen=True):
+    trial: Trial
+    settings: Settings
+    inputs: Inputs
+    fingerprints: dict[str, str]
+    mark: str  # a file in the sweep's folder; the run stops when it goes
+    sharing: int  # how many runs share a machine's cores
+
+
+def run_task(task: Task) -> Outcome:
+    mark, pipe = Path(task.mark), subprocess.PIPE
+    if not mark.exists():
+        return Outcome(error=f"The worker cannot see {mark.parent}. It needs a shared file system.")
+    command = [sys.executable, "-P", "-m", "joiner.experiments.sweep.child"]
+    with (
+        TemporaryFile(dir=mark.parent) as log,
+        # In its own group, or Ctrl-C would reach it twice and cut its checkpoint short.
+        subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=log, process_group=0) as child,
+    ):
+        assert child.stdin and child.stdout
+        with suppress(BrokenPipeError):  # it has died already, which its status will show
+            child.stdin.write(msgspec.json.encode(task) + b"\n")
+        while child.returncode is None and mark.exists():
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(POLL_SECONDS)
+        child.terminate()  # if it still runs, it writes a checkpoint
+        answer = child.stdout.read()
+        if (status := child.wait()) == 0:
+            return msgspec.json.decode(answer, type=Outcome)
+        log.seek(0)
+        return Outcome(error=_describe_crash(status, log.read().decode(errors="replace")))
+
+
+def _describe_crash(status: int, log: str) -> str:
+    if status == -signal.SIGKILL:
+        return "Its process was killed, perhaps for lack of memory. Try fewer --jobs."
+    cause = signal.strsignal(-status) if status < 0 else log.strip().rpartition("\n")[2]
+    return f"Its process ended early: {cause or f'exit status {status}'}."

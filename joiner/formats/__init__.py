@@ -1,0 +1,1 @@
+"""The files that users bring and take. Readers yield plain records."""

@@ -1,0 +1,118 @@
+"""Any file of text, in pieces of bounded size. Its start and its name say what kind it is."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from joiner.base.errors import JoinerError
+from joiner.base.files import decode_blocks, decode_lines, open_bytes, shown
+from joiner.formats.hyperlinks import before_open_link, mark_links, strip_documents
+from joiner.formats.mediawiki.articles import Articles, read_dump
+from joiner.formats.mediawiki.xml import is_dump
+from joiner.formats.records import (
+    JSON_SUFFIXES,
+    TABLE_SUFFIXES,
+    has_header,
+    is_json,
+    read_documents,
+    read_records,
+)
+from joiner.formats.titles import Redirects, unescape
+
+LONGEST_RUN = 1_000_000  # characters with no white space
+
+_PACKED = frozenset([".gz", ".bz2", ".xz", ".zst"])
+_PROSE = frozenset([".txt", ".md"])
+_OTHER_KINDS = {
+    rb"PK\x03\x04": "a zip archive or an office document",
+    rb"7z\xbc\xaf": "a 7z archive",
+    rb".{257}ustar[ \0]{1,2}[\0\d]": "a tar archive",
+    rb"%PDF-": "a PDF",
+    rb"\{\\rtf": "an RTF document",
+    rb"PAR1\x15": "a Parquet file",
+}
+
+
+@dataclass
+class TextReader:
+    size: int  # of a piece, in bytes or so
+    encoding: str = "utf-8"
+    fields: Sequence[str] = ()  # those of a record that hold its text
+    redirects: Redirects = field(default_factory=lambda: Redirects({}))
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    def read(self, path: Path) -> Iterator[str | Articles]:
+        """Yield the text with its links marked. Every line ends with a line feed."""
+        with open_bytes(path) as file:
+            start = file.peek()
+            _refuse_other_kinds(start, path)
+            if is_dump(start):
+                yield from read_dump(file, path, self.size, self.redirects, self.dropped)
+                return
+            head = start.decode(self.encoding, "ignore").removeprefix("\ufeff").replace("\r", "\n")
+            suffix = (path.with_suffix("") if path.suffix in _PACKED else path).suffix.lower()
+            lines = decode_lines(file, path, self.encoding)
+            if suffix in JSON_SUFFIXES or is_json(head):
+                yield from self._documents(read_records(lines, path, self.fields), path)
+            elif self._is_table(suffix, head):
+                documents = read_documents(lines, path, self.fields)
+                yield from self._documents(documents, path)
+            else:
+                yield from _prose(decode_blocks(file, path, self.encoding, self.size), path)
+
+    def _is_table(self, suffix: str, head: str) -> bool:
+        if suffix in TABLE_SUFFIXES or has_header(head):
+            return True
+        return bool(self.fields) and suffix not in _PROSE and not head.startswith("<doc id=")
+
+    def _documents(self, documents: Iterable[str], path: Path) -> Iterator[str]:
+        step = max(1, self.size // 4)  # a character is at most four bytes
+        for document in documents:
+            if not document.strip():
+                self.dropped["documents with no text"] += 1
+                continue
+            text = unescape(document).replace("\r", "\n")
+            blocks = (text[start : start + step] for start in range(0, len(text), step))
+            yield from _prose(blocks, path, numbered=False)
+
+
+def _refuse_other_kinds(start: bytes, path: Path) -> None:
+    for pattern, kind in _OTHER_KINDS.items():
+        if re.match(pattern, start, re.DOTALL):
+            raise JoinerError(
+                f"{shown(path)} is {kind}, not text.\n"
+                "Unpack it, or save it as plain text, CSV or JSON Lines."
+            )
+
+
+def _prose(blocks: Iterable[str], path: Path, numbered: bool = True) -> Iterator[str]:
+    extracted = False
+    for text in _cut_at_gaps(blocks, path, numbered):
+        extracted = extracted or "<doc id=" in text
+        yield mark_links(strip_documents(text) if extracted else text)
+
+
+def _cut_at_gaps(blocks: Iterable[str], path: Path, numbered: bool) -> Iterator[str]:
+    """Yield the same text, cut between words, and with its last line ended."""
+    line, held = 1, ""
+    for block in filter(None, blocks):
+        cut = _last_gap(held)
+        if len(held) - cut > LONGEST_RUN:
+            place = f"{shown(path)}, line {line + held.count(chr(10))}" if numbered else shown(path)
+            raise JoinerError(
+                f"{place}: over {LONGEST_RUN:,} characters with no white space.\n"
+                "Check that the file is text, and break it into lines."
+            )
+        if cut:
+            line += held.count("\n")
+            yield held[:cut]
+        held = held[cut:] + block
+    if held:
+        yield held if held.endswith("\n") else held + "\n"
+
+
+def _last_gap(text: str) -> int:
+    """Return where to cut: after a line if one ends here, else after a word, else at 0."""
+    return text.rfind("\n") + 1 or before_open_link(text, max(map(text.rfind, " \t。")) + 1)

@@ -1,0 +1,195 @@
+"""Write vectors in formats that other programs load."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, BinaryIO, Literal, NamedTuple, get_args
+from urllib.parse import quote
+
+import msgspec
+import numpy as np
+
+from joiner.base.arrays import Vectors
+from joiner.base.errors import UsageError
+from joiner.formats.outputs import (
+    STDOUT,
+    as_unquoted_text,
+    check_ending,
+    check_output,
+    compression_of,
+    ending_of,
+    open_output,
+)
+from joiner.store.run import Run
+
+# TensorBoard looks for this name in its --logdir, and takes the paths as relative to it.
+CONFIG_FILE = "projector_config.pbtxt"
+CONFIG = """\
+embeddings {
+  tensor_name: "joiner"
+  tensor_path: "vectors.tsv"
+  metadata_path: "metadata.tsv"
+}"""
+
+
+class Point(NamedTuple):
+    label: str
+    id: str
+    kind: str
+
+
+def projector_files(out: Path) -> dict[str, Path]:
+    """A name with no ending is a folder for TensorBoard. Any other is the file of vectors."""
+    if out.suffix and not out.is_dir():
+        return {"out": out, "keys": out.with_suffix(".metadata.tsv")}
+    return {"out": out / "vectors.tsv", "keys": out / "metadata.tsv", "config": out / CONFIG_FILE}
+
+
+def metadata_lines(points: Iterable[Point]) -> Iterator[str]:
+    """The projector wants a header over several columns, and splits at tabs with no quoting."""
+    yield "\t".join(Point._fields)
+    for point in points:
+        yield "\t".join(map(as_unquoted_text, point))
+
+
+Format = Literal["word2vec", "word2vec-binary", "npy", "projector"]
+FORMATS = get_args(Format)
+ENTITY_PREFIX = "ENTITY/"  # no word holds a slash
+
+_KINDS = {"words": "word", "entities": "entity", "relations": "relation"}
+_FORMAT_OF_ENDING = {"txt": "word2vec", "bin": "word2vec-binary", "npy": "npy", "tsv": "projector"}
+_NEEDS_ESCAPE = re.compile(r"\s|%(?=[0-9A-Fa-f]{2})")
+_BLOCK_VALUES = 1 << 16
+
+
+def export_vectors(
+    run: Run, what: str, out: Path, format: str | None = None, overwrite: bool = False
+) -> dict[str, Any]:
+    """Write the "words", "entities" or "relations" of a run, or "all" of the first two."""
+    if what not in (*_KINDS, "all"):
+        raise UsageError(f"There is no --what {what!r}. Choose {', '.join(_KINDS)} or all.")
+    format = _choose_format(out, format)
+    sides = [side for side in ("words", "entities") if side in run.manifest.vectors]
+    parts = sides if what == "all" else [what]
+    tables = [run.vectors(part) for part in parts]
+    vectors = np.concatenate(tables) if len(tables) > 1 else tables[0]
+    prefixes = {"entities": ENTITY_PREFIX} if what == "all" else {}
+    keys = [prefixes.get(part, "") + key for part in parts for key in run.keys(part)]
+    points = None
+    if format == "projector":
+        # TensorBoard shows only the first rows of a large table, so the kinds take turns.
+        order = np.argsort(np.concatenate([np.arange(len(t)) for t in tables]), kind="stable")
+        listed = [point for part in parts for point in _points(run, part)]
+        vectors, points = vectors[order], [listed[row] for row in order]
+    written = write_vectors(keys, vectors, out, format, overwrite, points, run.inputs)
+    return {"what": what, **written}
+
+
+def write_vectors(
+    keys: Sequence[str],
+    vectors: Vectors,
+    out: Path,
+    format: str | None = None,
+    overwrite: bool = False,
+    points: Iterable[Point] | None = None,
+    inputs: Sequence[Path] = (),
+) -> dict[str, Any]:
+    """Write one vector a key. The projector shows `points`, if given, in place of the keys."""
+    format = _choose_format(out, format)
+    files = projector_files(out) if format == "projector" else {"out": out}
+    if format == "npy":
+        files["keys"] = out.with_suffix(".keys.txt")
+    for path in files.values():
+        check_output(path, overwrite, inputs)
+
+    with ExitStack() as stack:  # no file is replaced until all are whole
+        opened = {role: stack.enter_context(open_output(path)) for role, path in files.items()}
+        if format == "npy":
+            np.save(SimpleNamespace(write=opened["out"].write), vectors)
+            _write_lines(map(escape_key, keys), opened["keys"])
+        elif format == "projector":
+            _write_table(vectors, opened["out"])
+            points = points or (Point(key, key, "term") for key in keys)
+            _write_lines(metadata_lines(points), opened["keys"])
+            if "config" in opened:
+                _write_lines([CONFIG], opened["config"])
+        else:
+            encode = _as_text if format == "word2vec" else _as_binary
+            _write_word2vec(keys, vectors, opened["out"], encode)
+        for file in opened.values():
+            file.flush()
+    return {
+        "keys": None,
+        **{role: str(path) for role, path in files.items()},
+        "format": format,
+        "vectors": len(vectors),
+        "dim": vectors.shape[1],
+    }
+
+
+def escape_key(key: str) -> str:
+    """Percent-encode white space, and as little else as lets `urllib.parse.unquote` undo it."""
+    return _NEEDS_ESCAPE.sub(lambda match: quote(match[0]), key)
+
+
+def _points(run: Run, what: str) -> list[Point]:
+    ids = run.keys(what)
+    labels = [names[0] for names in run.graph.names] if what == "entities" else ids
+    return [Point(label or id, id, _KINDS[what]) for label, id in zip(labels, ids, strict=True)]
+
+
+def _choose_format(out: Path, format: str | None) -> str:
+    """Without a `format`, the ending of `out` chooses it."""
+    if not format:
+        check_ending(out, _FORMAT_OF_ENDING)
+    format = format or _FORMAT_OF_ENDING.get(ending_of(out), "word2vec")
+    if format not in FORMATS:
+        raise UsageError(f"There is no format {format!r}. Choose one of: {', '.join(FORMATS)}.")
+    if format in ("npy", "projector") and out == STDOUT:
+        raise UsageError(f"{format} has its keys in a second file, so --out must name a file.")
+    if format == "npy" and compression_of(out):
+        raise UsageError(f"NumPy cannot load a compressed {out.name}. End the name with .npy.")
+    if format == "projector" and compression_of(out):
+        raise UsageError(f"The projector cannot load a compressed {out.name}. End it with .tsv.")
+    return format
+
+
+def _blocks(vectors: Vectors) -> Iterable[slice]:
+    step = max(1, _BLOCK_VALUES // vectors.shape[1])
+    return (slice(start, start + step) for start in range(0, len(vectors), step))
+
+
+def _write_lines(lines: Iterable[str], file: BinaryIO) -> None:
+    file.writelines(f"{line}\n".encode() for line in lines)
+
+
+def _write_table(vectors: Vectors, file: BinaryIO) -> None:
+    for block in _blocks(vectors):
+        file.write(b"\n".join(_as_text(vectors[block])).replace(b" ", b"\t") + b"\n")
+
+
+def _write_word2vec(
+    keys: Sequence[str],
+    vectors: Vectors,
+    file: BinaryIO,
+    encode: Callable[[Vectors], Iterable[bytes]],
+) -> None:
+    file.write(b"%d %d\n" % vectors.shape)
+    for block in _blocks(vectors):
+        rows = zip(keys[block], encode(vectors[block]), strict=True)
+        file.write(b"".join(b"%b %b\n" % (escape_key(key).encode(), row) for key, row in rows))
+
+
+def _as_binary(vectors: Vectors) -> Iterable[bytes]:
+    return (row.tobytes() for row in vectors.astype("<f4"))
+
+
+def _as_text(vectors: Vectors) -> Iterable[bytes]:
+    """Print nine significant digits, which is enough to give back every float32 exactly."""
+    values = vectors.astype(np.float64)
+    scale = 10 ** (8 - np.floor(np.log10(np.where(values == 0, 1, np.abs(values)))))
+    # The JSON encoder prints floats several times faster than string formatting does.
+    rows = msgspec.json.encode((np.rint(values * scale) / scale).tolist())
+    return rows[2:-2].replace(b",", b" ").split(b"] [")

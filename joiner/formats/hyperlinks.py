@@ -1,0 +1,62 @@
+"""Hyperlinks in running text: WikiExtractor's tags, and the marks that carry a link onwards.
+
+A link names its page by title. Titles become entities only once all text has been read, so a
+reader may still be learning redirects when it marks a link.
+"""
+
+import html
+import re
+from urllib.parse import unquote
+
+from joiner.formats.titles import unescape
+
+MARK = "\0"  # no reader lets it through as text
+
+
+def mark_link(title: str, text: str) -> str:
+    """Return what stands in the text for a link. A piece of text must hold it whole."""
+    return f"{MARK}{title.replace(MARK, '')}{MARK}{text}{MARK}"
+
+
+def split_links(text: str) -> tuple[list[str], list[str]]:
+    """Return the runs of text, of which every second one is a link's, and the links' titles."""
+    runs = text.split(MARK)
+    titles = runs[1::3]
+    del runs[1::3]
+    return runs, titles
+
+
+LONGEST_LINK = 2000  # characters of its target, and of its text
+
+_DOCUMENT = re.compile(r"<doc id=[^\n]*>|</doc>")
+# Version 3 escapes its own tags.
+_OPEN, _CLOSE = "(?:<|&lt;)a href=", "(?:<|&lt;)/a(?:>|&gt;)"
+_LINK = re.compile(
+    rf'{_OPEN}"([^"\n]{{0,{LONGEST_LINK}}})"(?:>|&gt;)'
+    rf"(?:((?:(?!{_OPEN}).){{0,{LONGEST_LINK}}}?){_CLOSE})?|{_CLOSE}"
+)
+_EXTERNAL = re.compile(r"(?:[a-z]+:)?//|mailto:", re.IGNORECASE)
+
+
+def strip_documents(text: str) -> str:
+    return html.unescape(_DOCUMENT.sub("\n", text))
+
+
+def mark_links(text: str) -> str:
+    """Mark each link to a page. Other links, and tags with no partner, leave only their text."""
+    return _LINK.sub(_marked, text) if "/a>" in text or "/a&gt;" in text else text
+
+
+def _marked(link: re.Match[str]) -> str:
+    if link[2] is None:
+        return ""
+    title = unescape(unquote(link[1]))  # it was encoded with the dump's XML escapes still in it
+    return link[2] if _EXTERNAL.match(title) else mark_link(title, link[2])
+
+
+def before_open_link(text: str, cut: int) -> int:
+    """Move a cut back to the start of the link that it would split, if there is one."""
+    near = max(0, cut - 2 * LONGEST_LINK)
+    start = max(text.rfind(tag, near, cut) for tag in ("<a ", "&lt;a "))
+    end = max(text.rfind(tag, near, cut) for tag in ("</a>", "&lt;/a&gt;"))
+    return start if start > end else cut

@@ -1,0 +1,150 @@
+"""Example pairs: two terms, with or without a relation between them and a label after them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from joiner.base.errors import JoinerError
+from joiner.base.files import Line, line_error, read_lines, shown
+from joiner.formats.table import (
+    LONGEST_ROW,
+    SAMPLE_LINES,
+    SEPARATORS,
+    TITLE_LINES,
+    Column,
+    count_filled,
+    find_columns,
+    read_rows,
+    split_cells,
+)
+
+FIRST = Column("term 1", "word1 terma head subject source entity1 arg1 first firstterm term x")
+SECOND = Column("term 2", "word2 termb tail object target entity2 arg2 second secondterm term y")
+RELATION = Column("relation", "predicate relationship rel property")
+LABEL = Column("label", "class gold truth positive ispositive related holds correct", blank=True)
+
+_LABELS = {
+    **dict.fromkeys(("1", "+1", "true", "t", "yes", "y", "positive", "pos"), True),
+    **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "negative", "neg"), False),
+}
+_ZERO_DECIMALS = re.compile(r"([.,]0+)?([eE][-+]?0+)?$")
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
+
+
+class PairRow(NamedTuple):
+    line: int
+    first: str
+    relation: str | None  # None if the file has no such column
+    second: str
+    label: bool | None  # True if the file has no such column, and None for an empty cell
+
+
+def read_pairs(path: Path, encoding: str = "utf-8") -> Iterator[PairRow]:
+    lines = (line for line in read_lines(path, encoding) if line[1].strip())
+    sample = list(islice(lines, SAMPLE_LINES))
+    columns = _layout(path, sample)
+    names = [column.name for column in columns]
+    first, second = names.index(FIRST.name), names.index(SECOND.name)
+    relation = names.index(RELATION.name) if RELATION.name in names else None
+    label = names.index(LABEL.name) if LABEL.name in names else None
+    number = 0
+    for number, cells in read_rows(path, chain(sample, lines), columns):
+        holds = True if label is None else _label(cells[label])
+        if label is not None and holds is None and cells[label]:
+            cause = f"the label {cells[label][:40]!r} is not 1 or 0, true or false, yes or no"
+            advice = "Correct it, or name the columns in a header: term 1, relation, term 2, label"
+            raise line_error(path, number, cause, advice)
+        name = None if relation is None else cells[relation]
+        yield PairRow(number, cells[first], name, cells[second], holds)
+    if not number:
+        raise JoinerError(f"There are no pairs in {shown(path)}.")
+
+
+def _label(cell: str) -> bool | None:
+    return _LABELS.get(cell if cell in _LABELS else _ZERO_DECIMALS.sub("", cell).casefold())
+
+
+def _layout(path: Path, sample: list[Line]) -> Sequence[Column]:
+    """Say which columns the file has: by its header, or else by the width and look of its rows."""
+    rows = _split([text[:LONGEST_ROW] for _, text in sample])
+    width = Counter(count_filled(row) for row in rows).most_common(1)[0][0] if rows else 2
+    for number, row in enumerate(rows[:TITLE_LINES]):
+        if columns := _named_by(row, rows[number + 1 :], width):
+            return columns
+    if width < 3:
+        return FIRST, SECOND
+    rows = [cells for row in rows if len(cells := _filled(row)) == width]
+    terms = (FIRST, SECOND) if width == 3 else (FIRST, RELATION, SECOND)
+    if _holds_labels(rows, -1):
+        return *terms, LABEL
+    if _holds_labels(rows, 0):
+        return LABEL, *terms
+    # Scored pairs would otherwise pass as one relation for each second term.
+    scored = all(_NUMBER.fullmatch(row[-1]) for row in rows)
+    if scored and 2 * len({row[1] for row in rows}) > len(rows):
+        cause = "the last column looks like a score, and not a term or a label"
+        raise line_error(path, sample[0][0], cause, "Make it 1 or 0, or add a header")
+    return (*terms, LABEL) if width > 3 else (FIRST, RELATION, SECOND)
+
+
+def _named_by(header: list[str], below: list[list[str]], width: int) -> Sequence[Column] | None:
+    """Return the columns of a header. Its terms may have any names, as in drug, disease, label."""
+    others = []
+    for column in (RELATION, LABEL):
+        places = find_columns(header, [column])
+        # A word that recurs below is data, such as a relation that is called "class".
+        if places and not any(header[places[0]] in row for row in below if row != header):
+            others.append((column, places[0]))
+    taken = {place for _, place in others}
+    rest = [cell for place, cell in enumerate(header) if cell and place not in taken]
+    terms = [FIRST, SECOND]
+    if find_columns(header, terms):
+        if not others and len(rest) == 3 == width:
+            return None  # the third column must not be ignored: it is a relation or a label
+    elif len(rest) == 2 and count_filled(header) >= width and _are_headers(others, below):
+        terms = [
+            replace(term, synonyms=re.sub(r"\s", "", cell))
+            for term, cell in zip(terms, rest, strict=True)
+        ]
+    else:
+        return None
+    columns = [column for column, _ in others]
+    if columns == [LABEL] and below and not any(_label(_at(r, *taken)) is not None for r in below):
+        names = [cell for row in below if (cell := _at(row, *taken))]
+        if any(map(str.isalpha, "".join(names))):  # a "label" that names the relation
+            columns = [replace(RELATION, synonyms=re.sub(r"\s", "", header[others[0][1]]))]
+    return [terms[0], *(c for c in columns if c != LABEL), terms[1], *({LABEL} & {*columns})]
+
+
+def _are_headers(others: list[tuple[Column, int]], below: list[list[str]]) -> bool:
+    return any(
+        column == RELATION or (place != 1 and _holds_labels(below, place))
+        for column, place in others
+    )
+
+
+def _split(lines: list[str]) -> list[list[str]]:
+    """Split at the first separator that most lines have, as the table reader will."""
+    lines = [line.removeprefix("# ") for line in lines]
+    for separator in SEPARATORS:
+        rows = [row for line in lines if any(row := split_cells(line, separator))]
+        wide = [row for row in rows if count_filled(row) > 1]
+        if wide and 2 * len(wide) >= len(rows):
+            return wide
+    return []
+
+
+def _holds_labels(rows: list[list[str]], place: int) -> bool:
+    return 2 * sum(_label(_at(row, place)) is not None for row in rows) > len(rows)
+
+
+def _at(row: list[str], place: int) -> str:
+    return row[place] if place < len(row) else ""
+
+
+def _filled(row: list[str]) -> list[str]:
+    return [cell for cell in row if cell]

@@ -1,0 +1,153 @@
+"""Recognise N-Triples and Turtle, and parse them."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from pyoxigraph import Quad, RdfFormat, parse
+
+from joiner.base.errors import JoinerError
+from joiner.base.files import line_error
+from joiner.base.ids import RELATIVE
+from joiner.formats.rdf import rules
+from joiner.formats.rdf.rules import sort_statements, title_predicate
+from joiner.formats.statements import BATCH_ROWS, Statements
+
+Syntax = Literal["ntriples", "turtle"]
+
+_IRI = r"<[^<>\s]*>"
+_STATEMENT = re.compile(rf"(?:{_IRI}|_:[^\s<]+)\s*{_IRI}\s*[^\s,;].*\.\s*(?:#.*)?")
+_DIRECTIVE = re.compile(r"@?(?:prefix\s+[^\s:]*:|base)\s*<", re.IGNORECASE)
+_CONTINUED = re.compile(rf"{_IRI}\s+(?:a|{_IRI})\s+\S.*\s[;,]|{_IRI}\s+a\s+{_IRI}\s*\.")
+_XML = ("<?xml", "<rdf:RDF")
+
+
+def rdf_syntax(path: Path, head: str) -> Syntax | None:
+    lines = [line.strip() for line in head[: 1 << 16].split("\n")]
+    lines = [line[:2000] for line in lines if line and line[0] != "#"][:200]
+    if lines and lines[0].startswith(_XML):
+        raise JoinerError(f"{path} is XML.\nGive a graph as N-Triples, Turtle or a table.")
+    if lines and (lines[0] == "[" or lines[0].startswith(('{"', '[{"'))):
+        raise JoinerError(f"{path} is JSON.\nGive a graph as N-Triples, Turtle or a table.")
+    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
+    statements = sum(bool(_STATEMENT.fullmatch(line)) for line in lines)
+    if any(map(_DIRECTIVE.match, lines)):
+        return "turtle"
+    if ".ttl" in suffixes:
+        # DBpedia's .ttl files have one statement a line, and some lines are malformed.
+        by_line = statements > 0.9 * len(lines) and "dbpedia.org/" in head
+        return "ntriples" if by_line and not any(map(_CONTINUED.fullmatch, lines)) else "turtle"
+    if ".nt" in suffixes:
+        return "ntriples"
+    if any(map(_CONTINUED.fullmatch, lines)):
+        return "turtle"
+    return "ntriples" if statements and 2 * statements >= len(lines) else None
+
+
+_BARE_LITERALS = (*"0123456789+-", "true", "false")  # not N-Triples, but Freebase writes them
+
+
+@dataclass(frozen=True)
+class LineBlock:
+    text: str  # whole lines
+    language: str
+    blank_prefix: str
+
+
+def parse_block(block: LineBlock) -> Statements:
+    dropped: Counter[str] = Counter()
+    lines = _worth_parsing(block.text, block.language, dropped)
+    quads = _parse("\n".join(lines))
+    if quads is None:  # after an error the parser can skip good lines, so each gets its own turn
+        parsed = list(map(_parse, lines))
+        dropped[rules.MALFORMED] = parsed.count(None)
+        quads = [quad for found in parsed for quad in found or ()]
+    batch = sort_statements(quads, block.language, lambda label: block.blank_prefix + label)
+    batch.dropped += dropped
+    return batch
+
+
+def _parse(text: str) -> list[Quad] | None:
+    try:
+        return list(parse(text, RdfFormat.N_TRIPLES))
+    except SyntaxError:
+        return None
+
+
+def _worth_parsing(text: str, language: str, dropped: Counter[str]) -> list[str]:
+    """Leave out the lines that predicate or language rules out, which is most of a dump."""
+    title = title_predicate(language)
+    lines = []
+    literals = foreign = schema = 0
+    for line in text.split("\n"):
+        parts = line.split(None, 2)
+        if len(parts) == 3 and parts[0][-1] == ">" == parts[1][-1] and parts[0][0] == "<":
+            predicate, value = parts[1][1:-1], parts[2]
+            if "\\" in predicate:  # only the parser can tell which one it is
+                pass
+            elif value[0] == "<":
+                if rules.is_schema(predicate):
+                    schema += 1
+                    continue
+            elif predicate in rules.LABEL_RANKS:
+                _, tagged, tag = value.rpartition('"@')
+                tag = tag.rstrip(". \t").lower()
+                is_tag = tagged and tag.replace("-", "").isalnum()
+                if is_tag and "#" not in value and rules.language_rank(tag, language) is None:
+                    foreign += 1
+                    continue
+            elif predicate != title and (value[0] == '"' or value.startswith(_BARE_LITERALS)):
+                literals += 1
+                continue
+        lines.append(line)
+    dropped.update({rules.LITERAL: literals, rules.OTHER_LANGUAGE: foreign, rules.SCHEMA: schema})
+    return lines
+
+
+_RANDOM_LABEL = re.compile("[0-9a-f]{20,32}")  # what the parser calls a `[ ]` node
+_PLACE = re.compile(r"^Parser error [^:]*: ")
+
+
+def read_turtle(
+    path: Path, blocks: Iterator[str], language: str, blank_prefix: str
+) -> Iterator[Statements]:
+    unnamed: dict[str, int] = {}
+
+    def blank_id(label: str) -> str:
+        if _RANDOM_LABEL.fullmatch(label):
+            return f"{blank_prefix}[{unnamed.setdefault(label, len(unnamed) + 1)}]"
+        return blank_prefix + label
+
+    quads = parse(io.BufferedReader(_Encoded(blocks)), RdfFormat.TURTLE, base_iri=RELATIVE)
+    try:
+        while some := list(islice(quads, BATCH_ROWS)):
+            yield sort_statements(some, language, blank_id)
+    except SyntaxError as error:
+        cause = f"this is not valid Turtle: {_PLACE.sub('', error.msg)[:200]!r}"
+        raise line_error(path, error.lineno or 1, cause, "Correct the statement") from error
+    except MemoryError as error:  # how the parser refuses a term that fills its buffer
+        raise JoinerError(f"{path} has a term of over 16 MB.\nClose its quotes.") from error
+
+
+class _Encoded(io.RawIOBase):
+    """Blocks of text as the UTF-8 file that the parser wants."""
+
+    def __init__(self, blocks: Iterator[str]) -> None:
+        self._blocks = blocks
+        self._block = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not (size := self._block.readinto(buffer)):
+            block = next(self._blocks, None)
+            if block is None:
+                break
+            self._block = io.BytesIO(block.encode())
+        return size

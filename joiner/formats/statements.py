@@ -1,0 +1,22 @@
+"""What a graph's files say, in batches that are the same whatever the format."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+BATCH_ROWS = 50_000
+
+
+@dataclass
+class Statements:
+    triples: list[str] = field(default_factory=list)  # head, relation, tail, head, ...
+    names: list[tuple[str, int, str]] = field(default_factory=list)  # id, rank (low first), name
+    pages: list[tuple[str, str]] = field(default_factory=list)  # id, page title
+    hidden: list[str] = field(default_factory=list)  # housekeeping items, whose triples all go
+    dropped: Counter[str] = field(default_factory=Counter)
+
+
+def triple_batches(rows: Iterator[Iterable[str]]) -> Iterator[Statements]:
+    while triples := list(chain.from_iterable(islice(rows, BATCH_ROWS))):
+        yield Statements(triples)

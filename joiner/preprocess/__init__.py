@@ -1,0 +1,1 @@
+"""Number a corpus and a graph, and tie words to entities."""

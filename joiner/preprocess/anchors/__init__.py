@@ -1,0 +1,1 @@
+"""Which word is tied to which entity."""

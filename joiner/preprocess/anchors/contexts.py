@@ -1,0 +1,80 @@
+"""Count how often the names of an entity's neighbours in the graph stand near its own name."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from joiner.base.arrays import Counts, Ids
+from joiner.preprocess.anchors.evidence import Evidence, Mask, pair_keys
+from joiner.preprocess.corpus.merging import MergedBatch
+from joiner.preprocess.corpus.words import END
+from joiner.store.graph import Graph
+
+WINDOW = 20  # words on each side, within a line
+
+
+class Contexts(NamedTuple):
+    """For each row of a word and an entity."""
+
+    excess: NDArray[np.number]  # neighbours' names near the word, beyond what chance explains
+    chance: NDArray[np.number]  # how many it explains
+    neighbours: NDArray[np.number]  # mentions of those names anywhere
+
+
+def compare_contexts(
+    rows: Evidence, wanted: Mask, graph: Graph, batches: Iterable[MergedBatch], counts: Counts
+) -> Contexts:
+    """Look around the `wanted` rows for the others. Memory follows the graph, not the corpus."""
+    row, neighbour = _neighbours_names(rows, wanted, graph, len(counts))
+    keys, key_of = np.unique(pair_keys(rows["word"][row], neighbour), return_inverse=True)
+    together, around = np.zeros(len(keys), np.int64), np.zeros(len(counts), np.int64)
+    asked, named = np.zeros((2, len(counts)), bool)
+    asked[rows["word"][row]] = named[rows["word"]] = True
+    for batch in batches if len(keys) else ():
+        words, others = _nearby(batch.ids, named)
+        np.add.at(around, words, 1)
+        pairs, times = np.unique(pair_keys(words, others)[asked[words]], return_counts=True)
+        places = np.searchsorted(keys, pairs).clip(max=len(keys) - 1)
+        related = keys[places] == pairs
+        together[places[related]] += times[related]
+
+    # Names come in clusters, so chance is a share of the names around the word.
+    chance = around[rows["word"][row]] * (counts[neighbour] / max(counts[named].sum(), 1))
+    excess = np.maximum(together[key_of] - chance, 0)
+    columns = excess, chance, counts[neighbour]
+    return Contexts(*(np.bincount(row, column, len(rows)) for column in columns))
+
+
+def _neighbours_names(
+    rows: Evidence, wanted: Mask, graph: Graph, word_count: int
+) -> tuple[Ids, Ids]:
+    """Return pairs of a row and another word that names a neighbour of its entity."""
+
+    def matrix(starts: Ids, ends: Ids, width: int) -> csr_array:
+        return csr_array((np.ones(len(starts), bool), (starts, ends)), (len(graph.entities), width))
+
+    named = np.zeros(len(graph.entities), bool)
+    named[rows["entity"]] = True
+    heads, _, tails = graph.train[named[graph.train[:, 0]] & named[graph.train[:, 2]]].T
+    joined = matrix(heads, tails, len(graph.entities))
+    words = matrix(rows["entity"], rows["word"], word_count)
+    row, word = ((joined + joined.T)[rows["entity"][wanted]] @ words).nonzero()
+    row = np.flatnonzero(wanted)[row]
+    other = word != rows["word"][row]
+    return row[other], word[other]
+
+
+def _nearby(ids: Ids, named: Mask) -> tuple[Ids, Ids]:
+    """Return each two different names that share a window, in both orders."""
+    places = np.flatnonzero(named.take(ids))
+    words = ids[places]
+    places += WINDOW * np.searchsorted(np.flatnonzero(ids == END), places)  # set lines apart
+    left, right = [], []
+    for step in range(1, WINDOW + 1):
+        close = (places[step:] - places[:-step] <= WINDOW) & (words[step:] != words[:-step])
+        left.append(words[:-step][close])
+        right.append(words[step:][close])
+    return np.concatenate(left + right), np.concatenate(right + left)

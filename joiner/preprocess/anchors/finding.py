@@ -1,0 +1,113 @@
+"""Tie each word to the entity that the evidence supports, and list the result."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from joiner.preprocess.anchors.evidence import (
+    Evidence,
+    load_evidence,
+    load_link_evidence,
+    look_up,
+    trusted_links,
+    trusted_names,
+)
+from joiner.store.anchors import FILE, Anchors
+from joiner.store.dataset import Dataset
+from joiner.store.graph import Graph
+
+Kind = Literal["names", "links", "all"]
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The share of each part of a dataset that anchors touch."""
+
+    words: float
+    entities: float
+    tokens: float
+    triples: float  # training triples whose head or tail is anchored
+
+
+def anchors_of(dataset: Dataset) -> Anchors:
+    """Return the dataset's stored anchors, or else the default ones. Nothing is written."""
+    if (dataset.path / FILE).exists():
+        sizes = dataset.manifest.sizes
+        return Anchors.load(dataset, sizes.words, sizes.entities)
+    return find_anchors(dataset)
+
+
+def find_anchors(dataset: Dataset, kind: Kind = "all") -> Anchors:
+    """Tie each word to the entity that it names or links to. Nothing is written."""
+    stored = dataset, dataset.manifest.sizes.words, len(dataset.graph.entities)
+    all_names = load_evidence(*stored)
+    names, links = trusted_names(all_names), trusted_links(load_link_evidence(*stored), all_names)
+    if kind == "names":
+        links = links[:0]
+    elif kind == "links":
+        names = names[:0]
+
+    def with_evidence(rows: Evidence) -> Anchors:
+        pairs = rows["word"].copy(), rows["entity"].copy()
+        return Anchors(*pairs, look_up(names, "mentions", *pairs), look_up(links, "links", *pairs))
+
+    # Links show the sense where a name shows only the spelling, but one link may be an oddity.
+    linked = with_evidence(links)
+    strong = with_evidence(links[(linked.by_link > 1) | (linked.by_name > 0)])
+    named = with_evidence(_best_names(names, dataset.graph))
+    return linked.overridden_by(named).overridden_by(strong)
+
+
+def _best_names(rows: Evidence, graph: Graph) -> Evidence:
+    """Keep one row for each word."""
+    id_order = np.argsort(sorted(range(len(graph.entities)), key=graph.entities.__getitem__))
+    entity = rows["entity"]
+    # The last key counts most. A proper name that is left has the text's capitals on its side.
+    keys = (id_order[entity], -graph.degrees[entity], rows["alias"], ~rows["proper"], rows["word"])
+    rows = rows[np.lexsort(keys)]
+    return rows[np.flatnonzero(np.diff(rows["word"], prepend=-1))]
+
+
+def coverage(dataset: Dataset, anchors: Anchors) -> Coverage:
+    counts, graph = dataset.vocabulary.counts, dataset.graph
+    anchored = np.zeros(len(graph.entities), bool)
+    anchored[anchors.entities] = True
+    return Coverage(
+        words=len(anchors) / max(len(counts), 1),
+        entities=int(anchored.sum()) / max(len(anchored), 1),
+        tokens=int(counts[anchors.words].sum()) / max(int(counts.sum()), 1),
+        triples=int(anchored[graph.train[:, ::2]].any(axis=1).sum()) / max(len(graph.train), 1),
+    )
+
+
+class AnchorRow(NamedTuple):
+    word: str
+    entity: str
+    name: str
+    source: str  # "name", "links", "name and links" or "file"
+    mentions: int  # of the word
+    links: int  # from the word to the entity
+    other_links: int  # from the word to any other page
+
+
+def anchor_rows(dataset: Dataset, anchors: Anchors) -> Iterator[AnchorRow]:
+    """Yield the commonest words first."""
+    vocabulary, graph = dataset.vocabulary, dataset.graph
+    evidence = load_link_evidence(dataset, len(vocabulary), len(graph.entities))
+    links = look_up(evidence, "links", anchors.words, anchors.entities)
+    all_links = np.zeros(len(vocabulary), np.int64)
+    all_links[evidence["word"]] = evidence["all_links"]
+    for row in np.argsort(anchors.words):
+        word, entity = anchors.words[row], anchors.entities[row]
+        sources = ["name"] * bool(anchors.by_name[row]) + ["links"] * bool(anchors.by_link[row])
+        yield AnchorRow(
+            vocabulary.words[word],
+            graph.entities[entity],
+            next(iter(graph.names[entity]), ""),
+            " and ".join(sources) or "file",
+            int(vocabulary.counts[word]),
+            int(links[row]),
+            int(all_links[word] - links[row]),
+        )

@@ -1,0 +1,146 @@
+"""Store the anchors that a user asks for: those found, their own, or both."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base.errors import JoinerError
+from joiner.base.files import line_error
+from joiner.base.tokeniser import word_for
+from joiner.formats.table import Column, read_table
+from joiner.preprocess.anchors.finding import Kind, anchors_of, find_anchors
+from joiner.store import replacing, storage
+from joiner.store.anchors import FILE, Anchors
+from joiner.store.dataset import Dataset
+
+DORMANT = "dormant_anchors.txt"
+ANCHOR = (
+    Column("word", "phrase term token mention anchor text surfaceform alias name label"),
+    Column("entity", "id identifier mid qid uri iri node item key code"),
+)
+UNKNOWN_WORD = "rows whose word is not in the vocabulary"
+UNKNOWN_ENTITY = "rows whose entity is not in the graph"
+
+Unknown = dict[str, list[str]]  # for each reason, the rows left out, as "'text' (line 3)"
+
+
+def choose_anchors(
+    dataset: Dataset, kind: Kind | None = None, own: Path | None = None, encoding: str = "utf-8"
+) -> tuple[Anchors, Unknown]:
+    """Those in `own` stand alone, or override those of `kind`. Nothing is written."""
+    if not (kind or own):
+        return anchors_of(dataset), {}
+    anchors, unknown = read_anchors(own, dataset, encoding) if own else (Anchors(), {})
+    return _beside_found(anchors, dataset, kind), unknown
+
+
+def store_anchors(
+    data: Path, kind: Kind | None = None, own: Path | None = None, encoding: str = "utf-8"
+) -> tuple[Anchors, Unknown]:
+    Dataset.open(data)  # before the lock, which would make the folders above it
+    with replacing.locked(data):
+        dataset = Dataset.open(data)
+        anchors, unknown = choose_anchors(dataset, kind, own, encoding)
+        if not (kind or own or anchors.hand_made.any()):
+            anchors = find_anchors(dataset)
+        with replacing.amending(dataset) as draft:
+            anchors.save(draft)
+            if (kind or own) and (data / DORMANT).exists():
+                storage.write_list(draft / DORMANT, [])
+    return anchors, unknown
+
+
+class HandMade(NamedTuple):
+    """A dataset's hand-made anchors by word and id, to carry into the one that replaces it."""
+
+    pairs: dict[str, str]
+    kind: Kind | None  # of the anchors that were found beside them
+
+    @classmethod
+    def of(cls, data: Path) -> "HandMade":
+        if not any((data / name).exists() for name in (FILE, DORMANT)):
+            return cls({}, None)
+        try:
+            dataset = Dataset.open(data)
+            pairs, stored = dormant_anchors(dataset), anchors_of(dataset)
+            if not (own := stored.where(stored.hand_made)):
+                return cls(pairs, "all")
+            words, entities = dataset.vocabulary.words, dataset.graph.entities
+            pairs |= {words[w]: entities[e] for w, e in zip(own.words, own.entities, strict=True)}
+            kinds: list[Kind] = ["all", "names", "links"]
+            alike = (k for k in kinds if _beside_found(own, dataset, k).same_as(stored))
+            return cls(pairs, next(alike, None))
+        except JoinerError as error:
+            raise JoinerError(
+                f"{str(error).splitlines()[0]}\nAny hand-made anchors would be lost. "
+                f"Restore it, or delete {data / FILE} and {DORMANT} to go on without them."
+            ) from error
+
+    def carry_into(self, dataset: Dataset) -> None:
+        """Those that do not apply wait in the dataset, for a later one that has both parts."""
+        words, lowercase = dataset.vocabulary.index, dataset.manifest.settings.lowercase
+        entities = {entity: number for number, entity in enumerate(dataset.graph.entities)}
+        applying, dormant = {}, []
+        for term, entity in self.pairs.items():
+            word = term if term in words else word_for(term, lowercase)
+            if word in words and entity in entities and words[word] not in applying:
+                applying[words[word]] = entities[entity]
+            else:
+                dormant.append(f"{term}\t{entity}")
+        with replacing.amending(dataset) as draft:
+            if applying:
+                _beside_found(_hand_made(applying), dataset, self.kind).save(draft)
+            if dormant:
+                storage.write_list(draft / DORMANT, dormant)
+
+
+def dormant_anchors(dataset: Dataset) -> dict[str, str]:
+    """Return the hand-made anchors whose word or entity the dataset lacks."""
+    lines = dataset.lines(DORMANT) if (dataset.path / DORMANT).exists() else []
+    return dict(line.split("\t", 1) for line in lines)
+
+
+def read_anchors(path: Path, dataset: Dataset, encoding: str = "utf-8") -> tuple[Anchors, Unknown]:
+    """Read rows of a word or phrase, as a text would have it, and an entity's id."""
+    words = dataset.vocabulary.index
+    entities = {entity: number for number, entity in enumerate(dataset.graph.entities)}
+    if not words or not entities:
+        raise JoinerError(f"Anchors need a text and a graph, and {dataset.path} lacks one.")
+    given: dict[str, tuple[str, int]] = {}
+    pairs: dict[int, int] = {}
+    unknown: Unknown = defaultdict(list)
+    for line, (term, entity) in read_table(path, ANCHOR, encoding=encoding):
+        word = term if term in words else word_for(term, dataset.manifest.settings.lowercase)
+        if entity not in entities and entity.removeprefix("'") in entities:
+            entity = entity[1:]  # as --list keeps an id from being a formula
+        earlier, earlier_line = given.setdefault(word or term, (entity, line))
+        if earlier != entity:
+            cause = (
+                f"{term!r} is tied to {entity!r}, but line {earlier_line} ties it to {earlier!r}"
+            )
+            raise line_error(path, line, cause, "A word has one entity: remove one of the rows")
+        if word not in words:
+            unknown[UNKNOWN_WORD].append(f"{term!r} (line {line})")
+        elif entity not in entities:
+            unknown[UNKNOWN_ENTITY].append(f"{entity!r} (line {line})")
+        else:
+            pairs[words[word]] = entities[entity]
+    if not pairs:
+        first = next((f": it has {why}, such as {rows[0]}" for why, rows in unknown.items()), "")
+        raise JoinerError(
+            f"{path} gives no anchor{first}.\n"
+            f"Its rows must be word, entity id, with ids such as {dataset.graph.entities[0]!r}."
+        )
+    return _hand_made(pairs), dict(unknown)
+
+
+def _hand_made(pairs: dict[int, int]) -> Anchors:
+    ids = np.array(sorted(pairs.items()), np.int32).T.copy()
+    no_evidence = np.zeros(len(pairs), np.int64)
+    return Anchors(ids[0], ids[1], no_evidence, no_evidence)
+
+
+def _beside_found(own: Anchors, dataset: Dataset, kind: Kind | None) -> Anchors:
+    return find_anchors(dataset, kind).overridden_by(own) if kind else own

@@ -1,0 +1,207 @@
+"""Build a dataset from a corpus, a graph, or both."""
+
+import errno
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from joiner.base.cluster import connect
+from joiner.base.errors import JoinerError, UsageError
+from joiner.base.files import STDIN, check_encoding, expand, shown
+from joiner.base.machine import usable_cpus
+from joiner.base.progress import Progress, metering
+from joiner.base.workers import Workers
+from joiner.config.preprocessing import DatasetSettings, GraphSelection
+from joiner.formats.documents import TextReader
+from joiner.formats.titles import Redirects
+from joiner.preprocess.anchors.hand_made import DORMANT, HandMade
+from joiner.preprocess.corpus.batches import BATCH_SIZE, gather
+from joiner.preprocess.corpus.build import RARE, build_text
+from joiner.preprocess.corpus.words import read_corpus
+from joiner.preprocess.graph.build import read_graph
+from joiner.store import replacing, storage
+from joiner.store.anchors import FILE as ANCHORS
+from joiner.store.dataset import Dataset, DatasetManifest, Input, Sizes
+from joiner.store.graph import SPLITS
+
+Files = Mapping[str, Sequence[Path]]  # by role
+
+MOST_JOBS = 32  # out on a cluster at a time; each is held in memory here until it is done
+
+
+def preprocess(
+    data: Path,
+    *,
+    text: Sequence[Path] = (),
+    triples: Sequence[Path] = (),
+    valid: Path | None = None,
+    test: Path | None = None,
+    names: Path | None = None,
+    titles: Path | None = None,
+    min_count: int = 5,
+    lowercase: bool = True,
+    phrases: bool = True,
+    text_fields: Sequence[str] = (),
+    encoding: str = "utf-8",
+    graph_settings: GraphSelection | None = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> Dataset:
+    """Write the dataset `data`, whole or not at all.
+
+    Large inputs are parsed in spawned processes, so a script must call this under
+    `if __name__ == "__main__"`. With `scheduler`, a Dask cluster parses them instead.
+    """
+    settings = DatasetSettings(
+        min_count=min_count,
+        lowercase=lowercase,
+        phrases=phrases,
+        text_fields=tuple(text_fields),
+        encoding=encoding,
+        graph=graph_settings or GraphSelection(),
+    )
+    extras = {"valid": valid, "test": test, "names": names, "titles": titles}
+    sources = {"text": text, "triples": triples, **{r: [p] for r, p in extras.items() if p}}
+    _check_call(sources, settings, threads)
+    files = _find_files(sources)
+    inputs = _describe(files, data)
+
+    with _writing(data), replacing.replacing_folder(data, "dataset", overwrite) as draft:
+        hand_made = HandMade.of(data)
+        with (
+            replacing.scratch_in(draft) as scratch,
+            _workers(threads, scheduler, draft) as workers,
+            metering((path for paths in files.values() for path in paths), on_progress),
+        ):
+            read = read_graph(
+                triples,
+                valid,
+                test,
+                names,
+                titles,
+                settings=settings.graph,
+                encoding=encoding,
+                workers=workers,
+                scratch=scratch,
+            )
+            graph, dropped = read.graph, Counter(read.dropped)
+            graph.save(draft)
+
+            redirects = Redirects(read.pages)
+            reader = TextReader(BATCH_SIZE, encoding, text_fields, redirects, dropped)
+            pieces = (piece for path in files["text"] for piece in reader.read(path))
+            batches = gather(pieces, BATCH_SIZE)
+            corpus = read_corpus(batches, scratch, lowercase, workers, dropped)
+            on_progress(Progress("Building the vocabulary" if text else "Writing"))
+            pages = None if read.pages is None else redirects.resolved()
+            vocabulary, links, rest = build_text(corpus, graph, pages, draft, settings, workers)
+            dropped.update(rest)
+        if text and not vocabulary:
+            raise JoinerError(
+                f"No word of the text occurs {min_count} times. Lower --min-count, or add text."
+                if dropped[RARE]
+                else f"There are no words in {', '.join(map(shown, text))}."
+            )
+        sizes = Sizes(
+            tokens=int(vocabulary.counts.sum()),
+            words=len(vocabulary),
+            entities=len(graph.entities),
+            relations=len(graph.relations),
+            triples={split: len(getattr(graph, split)) for split in SPLITS},
+            links=links,
+        )
+        manifest = DatasetManifest(
+            fingerprint=_fingerprint(draft),
+            settings=settings,
+            inputs=inputs,
+            sizes=sizes,
+            dropped=dict(+dropped),
+        )
+        storage.seal(draft, manifest, ANCHORS, DORMANT)
+        if hand_made.pairs:
+            hand_made.carry_into(Dataset(draft, manifest))
+    return Dataset(data, manifest)
+
+
+@contextmanager
+def _workers(threads: int | None, scheduler: str | None, draft: Path) -> Iterator[Workers]:
+    with connect(scheduler) as cluster:
+        if cluster:
+            cluster.check_shared(draft)
+        count = threads or (min(cluster.threads.total(), MOST_JOBS) if cluster else usable_cpus())
+        with Workers(count, cluster) as workers:
+            yield workers
+
+
+def _check_call(sources: Files, settings: DatasetSettings, threads: int | None) -> None:
+    if not sources["text"] and not sources["triples"]:
+        raise UsageError("There is nothing to read. Pass --text, --triples or both.")
+    if not sources["triples"]:
+        needless = [role for role in sources if role not in ("text", "triples")]
+        graph_options = ("max_entities", "keep_named", "valid_share", "test_share")
+        needless += [name for name in graph_options if getattr(settings.graph, name)]
+        if needless:
+            option = needless[0].replace("_", "-")
+            raise UsageError(f"--{option} needs a graph. Pass --triples too.")
+    if settings.text_fields and not sources["text"]:
+        raise UsageError("--text-field needs text. Pass --text too.")
+    if sum(STDIN in paths for paths in sources.values()) > 1:
+        raise UsageError("Only one option can read standard input. Give the others files.")
+    if settings.min_count < 1 or (threads is not None and threads < 1):
+        raise UsageError("--min-count and --threads must be at least 1.")
+    check_encoding(settings.encoding)
+
+
+def _find_files(sources: Files) -> Files:
+    """A folder of text may hold the graph's files too, which are then not read as text."""
+    files = {role: expand(paths) for role, paths in sources.items()}
+    named = {path.resolve() for role, paths in sources.items() if role != "text" for path in paths}
+    files["text"] = [p for p in files["text"] if p in sources["text"] or p.resolve() not in named]
+    return files
+
+
+def _describe(files: Files, data: Path) -> list[Input]:
+    inputs, target = [], data.resolve()
+    own = {target / name for name in storage.own_files(target)}
+    for role, paths in files.items():
+        for path in paths:
+            if path.resolve() in own:
+                raise JoinerError(
+                    f"{path} is a file of the dataset {data}, which would be replaced.\n"
+                    "Choose a folder for it with --data, apart from the inputs."
+                )
+            # A file's name need not be valid Unicode, but JSON must be.
+            typed, place = (
+                os.fsencode(name).decode(errors="replace")
+                for name in (path, os.path.relpath(path.resolve(), target))
+            )
+            inputs.append(
+                Input(role, typed, path.stat().st_size if path.is_file() else None, place)
+            )
+    return inputs
+
+
+@contextmanager
+def _writing(data: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise JoinerError(
+            f"Cannot write {data}: {error.strerror}.\n"
+            "Free some disk space, or choose another disk with --data. Nothing was replaced."
+        ) from error
+
+
+def _fingerprint(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for name in storage.files_in(folder):
+        with (folder / name).open("rb") as file:
+            digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()

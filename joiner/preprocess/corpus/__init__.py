@@ -1,0 +1,1 @@
+"""From running text to word ids, with names and phrases as single tokens."""

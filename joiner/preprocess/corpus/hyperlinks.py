@@ -1,0 +1,94 @@
+"""The hyperlinks of a corpus: the entity of each, and their texts as patterns to merge."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Set
+from pathlib import Path
+
+import numpy as np
+
+from joiner.base.arrays import Counts
+from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
+from joiner.preprocess.corpus.counting import BoundedCounter
+from joiner.preprocess.corpus.link_spans import load_links
+from joiner.preprocess.corpus.names import Name, Pattern, pattern_for, spell
+from joiner.preprocess.corpus.words import Corpus
+from joiner.store.storage import write_array
+
+NO_ENTITY = -1
+
+Pages = Mapping[str, int]  # the entity of each canonical title
+
+
+class EntityLinks:
+    """For each batch, rows of start, stop and entity.
+
+    Links to pages with no entity stay in, as they show what else a word can mean.
+    """
+
+    def __init__(self, corpus: Corpus, pages: Pages | None) -> None:
+        self._batches = corpus.batches
+        self.dropped: Counter[str] = Counter()
+        for path in corpus.batches:
+            links, titles = load_links(path)
+            if pages is None:
+                self.dropped["links, which need --titles"] += len(links)
+                links = links[:0]
+            else:
+                entities = np.array([pages.get(title, NO_ENTITY) for title in titles], np.int64)
+                links[:, 2] = entities[links[:, 2]]
+            known, worded = links[:, 2] != NO_ENTITY, links[:, 0] < links[:, 1]
+            self.dropped["links to pages with no entity"] += int((~known).sum())
+            self.dropped["links with no words"] += int((known & ~worded).sum())
+            write_array(_entities_file(path), links[worded])
+
+    def __iter__(self) -> Iterator[Counts]:
+        return (np.load(_entities_file(path)) for path in self._batches)
+
+    def to_entities(self) -> Iterator[Counts]:
+        return (links[links[:, 2] != NO_ENTITY] for links in self)
+
+
+def _entities_file(batch: Path) -> Path:
+    return batch.with_suffix(".entities.npy")
+
+
+LONGEST_TEXT = 8  # words; a longer text is a clause
+MOST_TEXTS = 500_000
+_MARKS = (CAPITAL | PAUSE | START) + 1  # a token is packed as id * _MARKS + marks
+_TEXT = np.dtype((np.void, LONGEST_TEXT * 4))
+
+
+def link_patterns(
+    corpus: Corpus, links: EntityLinks, common: Set[str], min_count: int
+) -> Counter[Pattern]:
+    """Return how many links each pattern is the text of."""
+    texts, counts = _count_texts(corpus, links, min_count).totals()
+    words = list(corpus.words)
+    patterns: Counter[Pattern] = Counter()
+    for text, count in zip(texts.view(">u4").reshape(-1, LONGEST_TEXT), counts, strict=True):
+        tokens = [token for token in text.tolist() if token]
+        written = [words[token // _MARKS] for token in tokens]
+        marks = tuple(token % _MARKS for token in tokens)
+        name = Name(NO_ENTITY, True, spell(written), tuple(map(fold, written)), marks)
+        if pattern := pattern_for(name, corpus.cased, common):
+            patterns[pattern] += int(count)
+    return patterns
+
+
+def _count_texts(corpus: Corpus, links: EntityLinks, min_count: int) -> BoundedCounter:
+    counter = BoundedCounter(MOST_TEXTS, _TEXT)
+    steps = np.arange(LONGEST_TEXT)
+    for path, rows in zip(corpus.batches, links.to_entities(), strict=True):
+        lengths = rows[:, 1] - rows[:, 0]
+        rows = rows[(lengths > 1) & (lengths <= LONGEST_TEXT)]
+        if not len(rows):
+            continue
+        ids, marks = corpus.load(path)
+        inside = rows[:, :1] + steps < rows[:, 1:2]
+        places = (rows[:, :1] + steps) * inside
+        ids, marks = ids[places], marks[places]
+        marks[:, 0] &= CAPITAL  # what precedes a link is not part of it
+        possible = ((corpus.counts[ids] >= min_count) | ~inside).all(axis=1)
+        texts = (ids.astype(np.int64) * _MARKS + marks) * inside
+        counter.add_each(texts[possible].astype(">u4").view(_TEXT).ravel())
+    return counter

@@ -1,0 +1,60 @@
+"""Which tokens of a batch are the text of a link. A link never splits a token."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from joiner.base.arrays import Counts
+from joiner.base.tokeniser import normalise
+from joiner.formats.titles import canonical_title
+from joiner.store.storage import write_array
+
+
+def token_extents(chunks: Iterable[str], sizes: Iterable[int], tokens: Sequence[str]) -> Counts:
+    """Return where each token starts and ends in its chunk, as two rows."""
+    starts, first = [], 0
+    for chunk, size in zip(map(normalise, chunks), sizes, strict=True):
+        end = 0
+        for token in tokens[first : first + size]:
+            starts.append(chunk.index(token, end))
+            end = starts[-1] + len(token)
+        first += size
+    extents = np.array([starts, starts], np.int64)
+    extents[1] += np.fromiter(map(len, tokens), np.int64)
+    return extents
+
+
+def covered_tokens(runs: Sequence[str], extents: Counts) -> Counts:
+    """Return the start and stop of the tokens that each link touches: "[bus]es" is `buses`.
+
+    `extents` are those of the batch's tokens, counted in characters other than white space.
+    """
+    ends = np.cumsum([len("".join(run.split())) for run in runs])
+    starts = np.searchsorted(extents[1], ends[:-1:2], "right")
+    stops = np.searchsorted(extents[0], ends[1::2], "left")
+    return np.column_stack([starts, stops])
+
+
+def save_links(batch: Path, covered: Counts, titles: Sequence[str]) -> None:
+    """Titles wait on disk with their batch, as a corpus has more of them than it has words."""
+    numbers = {title: number for number, title in enumerate(dict.fromkeys(titles))}
+    write_array(_rows_file(batch), np.column_stack([covered, [numbers[title] for title in titles]]))
+    _titles_file(batch).write_bytes(msgspec.json.encode(list(map(canonical_title, numbers))))
+
+
+def load_links(batch: Path) -> tuple[Counts, list[str]]:
+    """Return rows of start, stop and page, and the canonical title of each page."""
+    if not _rows_file(batch).exists():
+        return np.empty((0, 3), np.int64), []
+    titles = msgspec.json.decode(_titles_file(batch).read_bytes(), type=list[str])
+    return np.load(_rows_file(batch)), titles
+
+
+def _rows_file(batch: Path) -> Path:
+    return batch.with_suffix(".links.npy")
+
+
+def _titles_file(batch: Path) -> Path:
+    return batch.with_suffix(".titles.json")

@@ -1,0 +1,156 @@
+"""Make one token of each name, and each link's text, of several words."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Counts, Ids, spans
+from joiner.base.tokeniser import CAPITAL, PAUSE, START
+from joiner.base.workers import Workers
+from joiner.preprocess.anchors.evidence import often_linked
+from joiner.preprocess.corpus.batches import Marks
+from joiner.preprocess.corpus.matching import Matcher, without_overlaps
+from joiner.preprocess.corpus.names import Name, Pattern, pattern_for
+from joiner.preprocess.corpus.words import Corpus
+from joiner.store.storage import write_array
+
+
+class MergedBatch(NamedTuple):
+    ids: Ids
+    marks: Marks  # a merged name is marked as capitalised if its capitals were what found it
+    plain: NDArray[np.bool_]  # which words were not merged
+    heads: NDArray[np.bool_]  # which tokens of the unmerged batch start a word
+
+    def covering(self, extents: Counts) -> Counts:
+        """Turn rows of start and stop in the unmerged batch into the words that they touch."""
+        shift = np.array([1, 0])
+        touched: Counts = count_before(self.heads)[extents + shift] - shift
+        return touched
+
+
+def count_before(kept: NDArray[np.bool_]) -> Counts:
+    """Return where each position, and the end, falls once only `kept` is left."""
+    return np.pad(np.cumsum(kept, dtype=np.int64), (1, 0))
+
+
+def add_words(
+    patterns: Sequence[Pattern], corpus: Corpus, earlier: Collection[str]
+) -> tuple[list[str], Ids]:
+    """Return `earlier` with the words that the corpus lacks, and each pattern's word in it."""
+    added: dict[str, int] = {}
+    for pattern in patterns:
+        if pattern.word not in corpus.words:
+            added.setdefault(pattern.word, len(earlier) + len(added))
+    word_of = [added.get(pattern.word) or corpus.words[pattern.word] for pattern in patterns]
+    return [*earlier, *added], np.array(word_of, np.int32)
+
+
+class MergedCorpus:
+    """A corpus in which names and links' texts that reach the minimum count are single words."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        names: Iterable[Name],
+        link_texts: Mapping[Pattern, int],
+        common: Set[str],
+        min_count: int,
+        workers: Workers,
+    ) -> None:
+        self._corpus, self._workers = corpus, workers
+        named = _patterns(corpus, names, common)
+        # The most demanding come first, and so win a tie.
+        patterns = sorted(named | link_texts.keys(), key=lambda p: (-sum(p.needed), p))
+        is_name = np.array([pattern in named for pattern in patterns], bool)
+        # The text may have a name as one token already, such as `new_york`: that is the same word.
+        self.words, self._word_of = add_words(patterns, corpus, corpus.words)
+
+        self._capital = np.array([CAPITAL * any(p.needed) for p in patterns], np.uint8)
+
+        matcher = Matcher(patterns, corpus.forms)
+        self._lengths = matcher.lengths
+
+        def find(path: Path) -> Counts:
+            ids, marks = corpus.load(path)
+            matches = matcher.find(corpus.form_of.take(ids), marks)
+            if link_texts:
+                matches = matches[:, self._sparing_names(matches, is_name, len(ids))]
+            write_array(_matches_file(path), matches)
+            return matches
+
+        mentions = np.zeros(len(patterns), np.int64)
+        for matches in workers.map_in_threads(find, corpus.batches):
+            np.add.at(mentions, matches[1], 1)
+        links = np.array([link_texts.get(pattern, 0) for pattern in patterns], np.int64)
+        as_name = np.array([any(p.needed) and p.parts[0] not in common for p in patterns], bool)
+        self._merged: NDArray[np.bool_] = is_name | often_linked(links, mentions, as_name)
+        self._give_up_rare_names(min_count)
+
+    def __iter__(self) -> Iterator[MergedBatch]:
+        return self._workers.map_in_threads(self.load, self._corpus.batches)
+
+    def load(self, path: Path) -> MergedBatch:
+        ids, marks = self._corpus.load(path)
+        starts, patterns = np.load(_chosen_file(path))
+        ids[starts] = self._word_of[patterns]
+        marks[starts] = marks[starts] & (PAUSE | START) | self._capital[patterns]
+        keep, plain = np.ones((2, len(ids)), bool)
+        keep[spans(starts + 1, self._lengths[patterns] - 1)] = False
+        plain[starts] = False
+        return MergedBatch(ids[keep], marks[keep], plain[keep], keep)
+
+    def _matches(self, path: Path) -> Counts:
+        matches: Counts = np.load(_matches_file(path))
+        return matches[:, self._merged[matches[1]]]
+
+    def _choose(self, path: Path) -> Counts:
+        """Settle overlaps, and save the result for `load`."""
+        chosen = without_overlaps(self._matches(path), self._lengths)
+        write_array(_chosen_file(path), chosen)
+        return chosen
+
+    def _sparing_names(
+        self, matches: Counts, is_name: NDArray[np.bool_], size: int
+    ) -> NDArray[np.bool_]:
+        """A link's text may hold a whole name, but may not start or stop inside one."""
+        starts, lengths, named = matches[0], self._lengths[matches[1]], is_name[matches[1]]
+        inside = np.zeros(size + 1, bool)
+        inside[spans(starts[named] + 1, lengths[named] - 1)] = True
+        sparing: NDArray[np.bool_] = named | ~(inside[starts] | inside[starts + lengths])
+        return sparing
+
+    def _give_up_rare_names(self, min_count: int) -> None:
+        """Leave a rare name as its words, which a shorter name may then claim."""
+        unmerged = np.pad(self._corpus.counts, (0, len(self.words) - len(self._corpus.counts)))
+
+        def rare(batches: Iterable[Counts]) -> NDArray[np.bool_]:
+            counts = unmerged.copy()
+            for _, patterns in batches:
+                np.add.at(counts, self._word_of[patterns], 1)
+            few: NDArray[np.bool_] = counts[self._word_of] < min_count
+            return self._merged & few
+
+        self._merged &= ~rare(map(self._matches, self._corpus.batches))
+        while (lost := rare(map(self._choose, self._corpus.batches))).any():
+            self._merged &= ~lost
+
+
+def _patterns(corpus: Corpus, names: Iterable[Name], common: Set[str]) -> set[Pattern]:
+    """Return the patterns that could match."""
+    return {
+        pattern
+        for name in names
+        if len(name.parts) > 1 and all(part in corpus.forms for part in name.parts)
+        if (pattern := pattern_for(name, corpus.cased, common))
+    }
+
+
+def _chosen_file(batch: Path) -> Path:
+    return batch.with_suffix(".chosen.npy")
+
+
+def _matches_file(batch: Path) -> Path:
+    return batch.with_suffix(".matches.npy")

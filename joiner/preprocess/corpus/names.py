@@ -1,0 +1,93 @@
+"""Entities' names as tokens, and when a run of tokens is such a name."""
+
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold, parts_of, scan, word_for
+from joiner.formats.titles import QUALIFIER
+from joiner.store.graph import Graph
+
+MOST_PARTS = 32  # a longer name is a description
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    entity: int
+    alias: bool
+    word: str  # as the vocabulary would spell it
+    parts: tuple[str, ...]  # in lower case
+    marks: tuple[int, ...]  # of each part
+
+    @property
+    def has_capitals(self) -> bool:
+        return any(mark & CAPITAL for mark in self.marks)
+
+
+def spell(tokens: Sequence[str]) -> str:
+    """Join tokens as a query for them would be: `new_york`, but 北京."""
+    unspaced = "".join(tokens)
+    if not unspaced.isascii() and parts_of(unspaced) == list(tokens):
+        return word_for(unspaced, lowercase=False)
+    return "_".join(tokens)
+
+
+def names_of(graph: Graph, lowercase: bool) -> Iterator[Name]:
+    """Yield each name that a text could hold. A number, such as the film "300", is not one."""
+    for entity, (key, given) in enumerate(zip(graph.entities, graph.names, strict=True)):
+        written = [name for name in given if name] or [key]
+        # "Titanic (1997 film)" is "Titanic" in a sentence.
+        bare = [QUALIFIER.sub("", name) for name in written]
+        for number, name in enumerate(dict.fromkeys(written + bare)):
+            tokens, token_marks, _ = scan(name)
+            parts, marks = [], []
+            for token, mark in zip(tokens, token_marks, strict=True):
+                for place, part in enumerate(parts_of(token)):
+                    parts.append(fold(part))
+                    marks.append((0 if place else mark & ~CAPITAL) | (part != part.lower()))
+            word = "_".join(map(fold, tokens) if lowercase else tokens)
+            if len(parts) <= MOST_PARTS and any(map(str.isalpha, word)):
+                yield Name(entity, number > 0, word, tuple(parts), tuple(marks))
+
+
+class Pattern(NamedTuple):
+    word: str
+    parts: tuple[str, ...]
+    needed: tuple[int, ...]  # the marks that each token must have
+    barred: tuple[int, ...]  # and those that it must not
+    whole: bool  # it must not run on into another capitalised word
+
+
+def pattern_for(name: Name, cased: bool, common: Set[str]) -> Pattern | None:
+    """Return how to find a name of several words, or None if nothing tells it from plain text."""
+    parts = name.parts
+    needed = _capitals(name, common) if cased else [0] * len(parts)
+    if not any(needed) and all(part in common or part.isdigit() for part in parts):
+        return None
+
+    # A name crosses only the punctuation that it has itself, and the dot of a middle initial.
+    barred = [(PAUSE | START) & ~mark for mark in name.marks]
+    barred[0] = 0
+    for place in range(1, len(parts) - 1):
+        if len(parts[place]) == 1 and name.marks[place] & CAPITAL:
+            barred[place + 1] = 0
+
+    # Any sentence may open with "The", as in "The 300 men" or "The Office Manager".
+    weak_start = bool(needed[0]) and parts[0] in common
+    if weak_start and not any(needed[1:]):
+        barred[0] = START
+    return Pattern(name.word, parts, tuple(needed), tuple(barred), weak_start and len(parts) == 2)
+
+
+def _capitals(name: Name, common: Set[str]) -> list[int]:
+    parts = name.parts
+    needed = [mark & CAPITAL for mark in name.marks]
+    # "Science fiction" has its capital only because it is a heading.
+    if not any(needed[1:]) and parts[0] not in common and parts[-1].isalpha():
+        return [0] * len(parts)
+    # Styles differ on the small words inside a title: "Gone With The Wind".
+    if not all(part in common for part in parts):
+        for place in range(1, len(parts) - 1):
+            if parts[place] in common:
+                needed[place] = 0
+    return needed

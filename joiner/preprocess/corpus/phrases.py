@@ -1,0 +1,196 @@
+"""Make one token of each phrase, among the words that names and links have left alone."""
+
+from collections.abc import Iterator, Set
+from pathlib import Path
+
+import numpy as np
+
+from joiner.base.arrays import Counts, spans
+from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
+from joiner.base.workers import Workers
+from joiner.preprocess.anchors.evidence import Mask
+from joiner.preprocess.corpus.batches import Marks, delete_batch, load_batch, save_batch
+from joiner.preprocess.corpus.collocations import MOST_RANKS, Collocations, collocations, count_runs
+from joiner.preprocess.corpus.counting import BoundedCounter
+from joiner.preprocess.corpus.hyperlinks import EntityLinks
+from joiner.preprocess.corpus.matching import Matcher, without_overlaps
+from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus, add_words
+from joiner.preprocess.corpus.names import Pattern, spell
+from joiner.preprocess.corpus.words import END, FUNCTION_WORDS, Corpus
+from joiner.store.storage import write_array
+
+MOST_RUNS = 4_000_000  # in the table of counts
+FEWEST_CONTEXTS = 4  # a sentence that is repeated makes no phrases
+
+
+class PhrasedCorpus:
+    """A merged corpus in which phrases are words too. Its earlier words keep their numbers."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        merged: MergedCorpus,
+        links: EntityLinks,
+        counts: Counts,
+        anchored: Mask,
+        names: Set[str],
+        min_count: int,
+        workers: Workers,
+    ) -> None:
+        """`counts` and `anchored` are for each merged word. No phrase is spelled as in `names`."""
+        self._merged, self._batches, self._workers = merged, corpus.batches, workers
+        ranked = _rank_words(merged.words, counts[: len(corpus.words)], names, min_count)
+        capitals = self._save_ranks(ranked, links, anchored, corpus.cased)
+        counter = BoundedCounter(MOST_RUNS, np.uint64)
+        for runs in workers.map(count_runs, map(_ranks_file, corpus.batches)):
+            counter.add(*runs)
+        word_counts = np.stack([counts[ranked], capitals])
+        found = collocations(*counter.totals(), word_counts, corpus, min_count)
+
+        self._parts = ranked[found.ranks]  # a pair ends with END
+        self._lengths = np.count_nonzero(found.ranks, axis=1)
+        spellings = [merged.words[word] for word in ranked]
+        patterns = _patterns(found, spellings)
+        varied = self._find(patterns, spellings)
+        self._used = varied & np.array([pattern.word not in names for pattern in patterns], bool)
+        self._used &= found.capitalised | ~anchored[self._parts].any(axis=1)
+
+        # A phrase may be found with capitals and without, or be a token already: it is one word.
+        self.words, self._word_of = add_words(patterns, corpus, merged.words)
+        self.counts = self._settle(
+            np.pad(counts, (0, len(self.words) - len(merged.words))), found, anchored, min_count
+        )
+
+    def __iter__(self) -> Iterator[MergedBatch]:
+        return self._workers.map_in_threads(self._load, self._batches)
+
+    def _load(self, path: Path) -> MergedBatch:
+        ids, marks, plain, heads = self._merged.load(path)
+        starts, phrases = np.load(_chosen_file(path))
+        ids[starts], plain[starts] = self._word_of[phrases], False
+        keep = np.ones(len(ids), bool)
+        keep[spans(starts + 1, self._lengths[phrases] - 1)] = False
+        heads[heads.copy()] = keep
+        return MergedBatch(ids[keep], marks[keep], plain[keep], heads)
+
+    def _save_ranks(
+        self, ranked: Counts, links: EntityLinks, anchored: Mask, cased: bool
+    ) -> Counts:
+        """Write each batch as ranks, with 0 for the tokens that no phrase may take.
+
+        Return how often each rank has a capital.
+        """
+        capitals = np.zeros(len(ranked), np.int64)
+        rank_of = np.zeros(len(anchored), np.int32)
+        rank_of[ranked] = np.arange(len(ranked))
+        letters = np.array([len(self._merged.words[word]) == 1 for word in ranked])
+        for path, batch, rows in zip(self._batches, self._merged, links.to_entities(), strict=True):
+            ranks = rank_of.take(batch.ids)
+            marks = batch.marks if cased else batch.marks & np.uint8(PAUSE | START)
+            np.add.at(capitals, ranks[marks & CAPITAL > 0], 1)
+            ranks *= batch.plain & (~anchored.take(batch.ids) | _in_longer_name(marks))
+            # The dot of an initial would cut "George W. Bush" down to `george_w`.
+            stops = np.flatnonzero(marks[1:] & START)
+            ranks[stops[letters[ranks[stops]] & (marks[stops] & CAPITAL > 0)]] = 0
+            if len(rows):
+                starts, stops = batch.covering(rows[:, :2]).T
+                ranks[spans(starts, stops - starts)] = 0
+            contexts = batch.ids.astype(np.uint8)  # enough to tell most neighbours apart
+            write_array(_contexts_file(path), contexts)
+            save_batch(_ranks_file(path), ranks, marks)
+        return capitals
+
+    def _find(self, patterns: list[Pattern], spellings: list[str]) -> Mask:
+        """Save the matches in each batch. Return which phrases have varied words around them."""
+        matcher = Matcher(patterns, {word: rank for rank, word in enumerate(spellings)})
+
+        def find(path: Path) -> tuple[Counts, Counts]:
+            starts, phrases = matches = matcher.find(*load_batch(_ranks_file(path)))
+            write_array(_matches_file(path), matches)
+            around = np.pad(np.load(_contexts_file(path)), 2)
+            delete_batch(_ranks_file(path))
+            _contexts_file(path).unlink()
+            stops = starts + self._lengths[phrases] + 2
+            context = around[starts] + 3 * around[starts + 1] + 5 * around[stops]
+            return phrases, (context + 7 * around[stops + 1]) % 64
+
+        seen = np.zeros((len(patterns), 64), bool)
+        for phrases, contexts in self._workers.map_in_threads(find, self._batches):
+            seen[phrases, contexts] = True
+        varied: Mask = seen.sum(axis=1) >= FEWEST_CONTEXTS
+        return varied
+
+    def _choose(self, path: Path) -> Counts:
+        """Settle overlaps, and save the result for `_load`."""
+        matches = np.load(_matches_file(path))
+        chosen = without_overlaps(matches[:, self._used[matches[1]]], self._lengths)
+        write_array(_chosen_file(path), chosen)
+        return chosen
+
+    def _settle(
+        self, before: Counts, found: Collocations, anchored: Mask, min_count: int
+    ) -> Counts:
+        """Give up phrases that others leave rare, or that cost an anchor. Return words' counts."""
+        while True:
+            uses = np.zeros(len(self._used), np.int64)
+            for _, phrases in map(self._choose, self._batches):
+                np.add.at(uses, phrases, 1)
+            gained, taken = np.zeros((2, len(before)), np.int64)
+            np.add.at(gained, self._word_of, uses)
+            np.add.at(taken, self._parts, uses[:, None] * (found.ranks > 0))
+            counts: Counts = before + gained - taken
+            endangered = anchored[self._parts] & (counts[self._parts] < min_count)
+            lost = self._used & ((gained[self._word_of] < found.least) | endangered.any(axis=1))
+            if not lost.any():
+                return counts
+            self._used &= ~lost
+
+
+def _rank_words(words: list[str], counts: Counts, names: Set[str], min_count: int) -> Counts:
+    """Return the words that a phrase may hold, commonest first, after END in the place of none."""
+    frequent = np.flatnonzero(counts >= max(min_count, 2))
+    frequent = frequent[np.argsort(-counts[frequent], kind="stable")]
+    usable = [
+        number
+        for number in frequent.tolist()
+        if (word := words[number]) not in names
+        and fold(word) not in FUNCTION_WORDS
+        and (word.isalpha() or not any(map(str.isdigit, word)))
+    ]
+    return np.array([END, *usable[:MOST_RANKS]], np.int64)
+
+
+def _in_longer_name(marks: Marks) -> Mask:
+    """The "Boston" of "Boston Globe" is no mention of the city."""
+    capital = marks & CAPITAL > 0
+    joined = capital[:-1] & capital[1:] & (marks[1:] & (PAUSE | START) == 0)
+    inside: Mask = np.zeros(len(marks), bool)
+    inside[:-1] = joined
+    inside[1:] |= joined
+    return inside
+
+
+def _patterns(found: Collocations, spellings: list[str]) -> list[Pattern]:
+    patterns = []
+    for ranks, capitalised in zip(found.ranks.tolist(), found.capitalised.tolist(), strict=True):
+        parts = tuple(spellings[rank] for rank in ranks if rank)
+        needed = (CAPITAL * capitalised,) * len(parts)
+        barred = (0,) + (PAUSE | START,) * (len(parts) - 1)
+        patterns.append(Pattern(spell(parts), parts, needed, barred, whole=False))
+    return patterns
+
+
+def _ranks_file(batch: Path) -> Path:
+    return batch.with_suffix(".ranks")
+
+
+def _contexts_file(batch: Path) -> Path:
+    return batch.with_suffix(".contexts.npy")
+
+
+def _chosen_file(batch: Path) -> Path:
+    return batch.with_suffix(".chosen-phrases.npy")
+
+
+def _matches_file(batch: Path) -> Path:
+    return batch.with_suffix(".phrases.npy")

@@ -1,0 +1,161 @@
+"""A tokenised corpus that waits on disk, with its distinct words numbered in a bounded table."""
+
+import operator
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import compress, repeat
+from pathlib import Path
+
+import numpy as np
+
+from joiner.base.arrays import Counts, Ids
+from joiner.base.tokeniser import fold
+from joiner.base.workers import Workers
+from joiner.formats.mediawiki.articles import Articles
+from joiner.preprocess.corpus.batches import (
+    LINE_END,
+    LONGEST_WORD,
+    NO_WORD,
+    Batch,
+    Marks,
+    load_batch,
+    numbering,
+    reload_batch,
+    tokenise_batch,
+)
+from joiner.store.storage import write_array
+
+END = 0  # the id of a line's end
+UNKNOWN = 1  # the id of every word that was pruned or is too long
+MOST_WORDS = 3_000_000
+KEPT_SHARE = 2 / 3  # of a full table, when it is pruned
+RARE_CASE = 0.01  # a share of spellings under which capitals, or their absence, are accidents
+
+TOO_LONG = f"tokens of over {LONGEST_WORD} characters"
+PRUNED = "tokens of rare words that the table of words had no room for"
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A word is what the vocabulary will hold. Its form is its lower case, which names match on."""
+
+    batches: list[Path]
+    words: dict[str, int]
+    counts: Counts
+    forms: dict[str, int]
+    form_of: Ids  # for each word
+    cased: bool  # whether capitals tell names from other words
+
+    def load(self, batch: Path) -> tuple[Ids, Marks]:
+        ids, marks = load_batch(batch)
+        return np.load(batch.with_suffix(".npy")).take(ids), marks
+
+
+def read_corpus(
+    texts: Iterable[str | Articles],
+    scratch: Path,
+    lowercase: bool,
+    workers: Workers,
+    dropped: Counter[str],
+) -> Corpus:
+    jobs = ((scratch / str(number), text) for number, text in enumerate(texts))
+    table = _WordTable()
+    batches = []
+    capitalised = lower_case = 0
+    for batch in workers.map(tokenise_batch, jobs):
+        folded = _folded(batch.spellings)
+        capitalised += sum(map(operator.ne, batch.spellings, folded))
+        lower_case += sum(map(str.islower, batch.spellings))
+        table.add(batch, folded if lowercase else batch.spellings)
+        batches.append(batch.path)
+    dropped[TOO_LONG] = int(table.counts[UNKNOWN])
+    if table.pruned:  # ids have changed, and a word that came back has lost its earlier count
+        table.counts[:] = 0
+        for batch in map(reload_batch, batches):
+            table.recount(batch, _folded(batch.spellings) if lowercase else batch.spellings)
+        dropped[PRUNED] = int(table.counts[UNKNOWN]) - dropped[TOO_LONG]
+    words, counts = table.words, table.counts[: len(table.words)]
+    counts[[END, UNKNOWN]] = 0
+
+    if lowercase:
+        forms, form_of = words, np.arange(len(words), dtype=np.int32)
+    else:
+        forms = numbering()
+        # A word that is its own form shares its string with it.
+        shared = (word if (form := fold(word)) == word else form for word in words)
+        form_of = np.fromiter(map(forms.__getitem__, shared), np.int32)
+    words.default_factory = forms.default_factory = None
+    cased = min(capitalised, lower_case) > RARE_CASE * (capitalised + lower_case)
+    return Corpus(batches, words, counts, forms, form_of, cased)
+
+
+def _folded(spellings: list[str]) -> list[str]:
+    return fold("\n".join(spellings)).split("\n") if spellings else []
+
+
+class _WordTable:
+    """Numbers and counts words. Batches come in order, so any number of workers prunes alike."""
+
+    def __init__(self) -> None:
+        self._number([LINE_END, NO_WORD])
+        self.counts: Counts = np.zeros(len(self.words), np.int64)
+        self.pruned = False
+
+    def add(self, batch: Batch, words: list[str]) -> None:
+        ids = np.fromiter(map(self.words.__getitem__, words), np.int32)
+        if len(self.words) > len(self.counts):
+            self.counts = np.pad(self.counts, (0, len(self.words)))
+        self._record(batch, ids)
+        if len(self.words) > MOST_WORDS:
+            self._prune()
+
+    def recount(self, batch: Batch, words: list[str]) -> None:
+        self._record(batch, np.fromiter(map(self.words.get, words, repeat(UNKNOWN)), np.int32))
+
+    def _record(self, batch: Batch, ids: Ids) -> None:
+        write_array(batch.path.with_suffix(".npy"), ids)
+        np.add.at(self.counts, ids, batch.counts)
+
+    def _prune(self) -> None:
+        """Keep the most frequent. Of equals keep the newest, which have had least time to recur."""
+        counts = self.counts[: len(self.words)]
+        keep = np.zeros(len(counts), bool)
+        keep[np.argsort(counts, kind="stable")[-int(KEPT_SHARE * MOST_WORDS) :]] = True
+        keep[[END, UNKNOWN]] = True
+        self._number(list(compress(self.words, keep)))
+        self.counts = counts[keep]
+        self.pruned = True
+
+    def _number(self, words: list[str]) -> None:
+        self.words = numbering()
+        for word in words:
+            self.words[word]
+
+
+# Frequency finds the function words of any language, but only in a corpus of some size and only
+# the commonest, so the English ones are listed too.
+_ENGLISH = """
+    a about above after again against all also am an and another any are as at be because been
+    before being below between both but by can could did do does down during each either every few
+    for from had has have he her here hers him his how i if in into is it its may me might more
+    most much must my neither no nor not now of off on once one only onto or other our out over s
+    shall she should so some such than that the their them then there these they this those though
+    through to too under until up upon us very was we were what when where whether which while who
+    whom whose why will with within without would yes yet you your
+"""
+FUNCTION_WORDS = frozenset(_ENGLISH.split())
+
+COMMON_SHARE = 0.002  # of all tokens
+# A small or made-up corpus gives every word a large share. Real text has a long tail as well.
+FEWEST_FORMS = 1000
+TIMES_MEDIAN = 100
+
+
+def common_words(corpus: Corpus) -> frozenset[str]:
+    if len(corpus.forms) < FEWEST_FORMS:
+        return FUNCTION_WORDS
+    counts = np.bincount(corpus.form_of, corpus.counts)
+    least = max(COMMON_SHARE * counts.sum(), TIMES_MEDIAN * np.median(counts))
+    forms = list(corpus.forms)
+    return FUNCTION_WORDS | {forms[number] for number in np.flatnonzero(counts >= least)}

@@ -1,0 +1,1 @@
+"""From statements to numbered triples, with their names and splits."""

@@ -1,0 +1,223 @@
+"""Read triples, splits, names and titles into a numbered graph."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote
+
+import numpy as np
+
+from joiner.base.arrays import Ids
+from joiner.base.errors import JoinerError, UsageError
+from joiner.base.ids import dbpedia_title, id_of_cell
+from joiner.base.workers import Workers
+from joiner.config.preprocessing import GraphSelection
+from joiner.formats.graphs import Sources, name_table, title_table
+from joiner.formats.rdf.rules import wiki_of
+from joiner.formats.statements import Statements
+from joiner.preprocess.graph.names import EntityTexts, add_titles, collapse, merge_pages, only_named
+from joiner.preprocess.graph.roles import assign_roles
+from joiner.preprocess.graph.selection import Spill, most_frequent
+from joiner.preprocess.graph.splits import hold_out, separate
+from joiner.store.graph import SPLITS, Graph, no_triples
+from joiner.store.lookup import EntityIndex
+
+
+@dataclass(frozen=True)
+class GraphInput:
+    graph: Graph = field(default_factory=Graph)
+    pages: dict[str, int] | None = None  # the entity of each canonical title
+    dropped: dict[str, int] = field(default_factory=dict)  # how much was left out, by reason
+
+
+@dataclass(frozen=True)
+class _File:
+    split: str
+    spill: Spill
+    respell: bool = False  # whether it is a table whose cells may be IRIs of the RDF beside it
+
+    def __iter__(self) -> Iterator[Statements]:
+        for batch in self.spill:
+            if self.respell:
+                batch.triples = list(map(id_of_cell, batch.triples))
+            yield batch
+
+
+def read_graph(
+    triples: Sequence[Path],
+    valid: Path | None,
+    test: Path | None,
+    names: Path | None,
+    titles: Path | None,
+    *,
+    settings: GraphSelection,
+    encoding: str,
+    workers: Workers,
+    scratch: Path,
+) -> GraphInput:
+    """Read a graph of any format. Its statements wait under `scratch` until they are selected."""
+    if not triples:
+        return GraphInput()
+    paths = assign_roles(triples, {"valid": valid, "test": test, "names": names, "titles": titles})
+    if settings.keep_named and not paths["names"]:
+        raise UsageError("--keep-named needs --names.")
+    for split, share in (("valid", settings.valid_share), ("test", settings.test_share)):
+        if share and paths[split]:
+            raise UsageError(
+                f"--{split}-share draws a split that {paths[split][0]} already gives.\n"
+                "Leave out the share, or pass only the training file."
+            )
+    sources = Sources(settings.language.lower().replace("_", "-"), encoding, workers)
+    dropped: Counter[str] = Counter()
+    with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
+        files = _spill(paths, sources, Path(folder), dropped)
+        entities, relations, splits = _select(files, settings.max_entities, Path(folder), dropped)
+        splits = separate(splits, dropped)
+        if not len(splits[0]):
+            raise JoinerError("Every training triple is also held out, so none is left.")
+        splits = hold_out(splits, entities, settings)
+        given_names = chain.from_iterable(sources.read(path, name_table) for path in paths["names"])
+        if settings.keep_named:
+            kept = list(given_names)
+            entities, given_names = entities + only_named(kept, entities), chain(kept)
+        index = EntityIndex(entities)
+        own = EntityTexts(index, dropped)
+        if sources.rdf:
+            own.add(_batches(files), exact=True)
+    entity_names, pages = _describe(index, own, given_names, paths, sources, dropped)
+    graph = Graph(entities, relations, entity_names, *splits)
+    return GraphInput(graph, pages, dict(+dropped))
+
+
+def _spill(
+    paths: dict[str, list[Path]], sources: Sources, folder: Path, dropped: Counter[str]
+) -> list[_File]:
+    files: list[tuple[Path, _File]] = []
+    for split in SPLITS:
+        triples = 0
+        for path in paths[split]:
+            spill = Spill(folder / f"{len(files)}.spill")
+            for batch in sources.triples(path):
+                dropped.update(batch.dropped)
+                spill.add(batch)
+            files.append((path, _File(split, spill)))
+            triples += spill.triples
+        if paths[split] and not triples:
+            left_out = ", ".join(f"{reason} ({count:,})" for reason, count in (+dropped).items())
+            why = f"\nA triple joins two entities. Left out: {left_out}." if left_out else ""
+            raise JoinerError(f"There are no triples in {_listed(paths[split])}.{why}")
+    return [replace(f, respell=bool(sources.rdf) and p not in sources.rdf) for p, f in files]
+
+
+def _select(
+    files: list[_File], limit: int | None, folder: Path, dropped: Counter[str]
+) -> tuple[list[str], list[str], list[Ids]]:
+    numbering = Numbering(dropped)
+    if limit:
+        triples = sum(file.spill.triples for file in files)
+        numbering.chosen, others = most_frequent(_batches(files), triples, limit, folder)
+        dropped["entities beyond --max-entities"] = others
+    else:
+        hiding = (file for file in files if file.spill.hidden)
+        numbering.hidden = {entity for batch in _batches(hiding) for entity in batch.hidden}
+    splits = [numbering.number(_batches(f for f in files if f.split == s)) for s in SPLITS]
+    if not len(splits[0]):
+        raise JoinerError(
+            f"No training triple joins two of the {limit:,} commonest entities.\n"
+            "Raise --max-entities."
+            if limit
+            else "Every training triple is about one of Wikimedia's housekeeping items."
+        )
+    if numbering.chosen:
+        dropped["entities left with no triple"] = len(numbering.chosen) - len(numbering.entities)
+    return list(numbering.entities), list(numbering.relations), splits
+
+
+def _describe(
+    index: EntityIndex,
+    own: EntityTexts,
+    given_names: Iterable[Statements],
+    paths: dict[str, list[Path]],
+    sources: Sources,
+    dropped: Counter[str],
+) -> tuple[list[list[str]], dict[str, int] | None]:
+    """Return each entity's names, and the entity of each page."""
+    named, titled = EntityTexts(index, dropped), EntityTexts(index, dropped)
+    named.add(given_names)
+    for path in paths["titles"]:
+        titled.add(sources.read(path, title_table))
+    for role, found_for in ("names", named.names), ("titles", titled.pages):
+        if paths[role] and not found_for:
+            raise JoinerError(
+                f"{_listed(paths[role])} names no entity of the graph.\n"
+                f"Its rows must be id, {role[:-1]}, with ids such as {next(iter(index.numbers))!r}."
+            )
+    wiki = wiki_of(sources.language)
+    resources = {e: title for e in index.numbers if (title := dbpedia_title(e, wiki))}
+    own.add([Statements(pages=list(resources.items()))])
+    names = []
+    for entity, number in index.numbers.items():
+        found = dict.fromkeys(named.names_of(number) + own.names_of(number))
+        names.append(list(found) or [collapse(resources.get(entity) or _own_name(entity))])
+    pages = merge_pages([titled, named, own], dropped)
+    add_titles(names, pages or {})
+    return names, pages
+
+
+def _own_name(entity: str) -> str:
+    """An id names itself, and an IRI does so by its last part."""
+    is_iri = entity.startswith(("http://", "https://"))
+    return (is_iri and unquote(re.split("[/#]", entity.rstrip("/#"))[-1]).strip()) or entity
+
+
+def _batches(files: Iterable[_File]) -> Iterator[Statements]:
+    return chain.from_iterable(files)
+
+
+def _listed(files: Iterable[Path]) -> str:
+    first, *others = files
+    return f"{first} and {len(others)} more" if others else str(first)
+
+
+def _next_numbers() -> dict[str, int]:
+    return defaultdict(count().__next__)
+
+
+@dataclass
+class Numbering:
+    """Gives new ids the next number, in the order that they appear."""
+
+    dropped: Counter[str]
+    hidden: set[str] = field(default_factory=set)
+    chosen: set[str] | None = None
+    entities: dict[str, int] = field(default_factory=_next_numbers)
+    relations: dict[str, int] = field(default_factory=_next_numbers)
+
+    def number(self, batches: Iterable[Statements]) -> Ids:
+        parts = [no_triples()]
+        for batch in batches:
+            ids = self._kept(batch.triples)
+            rows = np.empty((len(ids) // 3, 3), np.int32)
+            rows[:, 1] = np.fromiter(map(self.relations.__getitem__, ids[1::3]), np.int32)
+            del ids[1::3]
+            rows[:, ::2] = np.fromiter(map(self.entities.__getitem__, ids), np.int32).reshape(-1, 2)
+            parts.append(rows)
+        return np.concatenate(parts)
+
+    def _kept(self, triples: list[str]) -> list[str]:
+        chosen, hidden, ids = self.chosen, self.hidden, iter(triples)
+        rows = zip(ids, ids, ids, strict=True)
+        if chosen is not None:  # it holds no hidden entity
+            reason = "triples with an entity beyond --max-entities"
+            kept = [key for row in rows if row[0] in chosen and row[2] in chosen for key in row]
+        elif hidden:
+            reason = "triples of Wikimedia's housekeeping items"
+            kept = [key for row in rows if hidden.isdisjoint(row[::2]) for key in row]
+        else:
+            return triples.copy()
+        self.dropped[reason] += (len(triples) - len(kept)) // 3
+        return kept

@@ -1,0 +1,86 @@
+"""Give each entity its names and its pages. A user's files come before the graph's own."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import dropwhile
+from operator import itemgetter
+
+from joiner.formats.statements import Statements
+from joiner.formats.titles import canonical_title, unqualified
+from joiner.store.lookup import EntityIndex
+
+_SHARED = -1
+
+
+class EntityTexts:
+    """The names and pages that one source gives to the graph's entities."""
+
+    def __init__(self, index: EntityIndex, dropped: Counter[str]) -> None:
+        self._index = index
+        self._dropped = dropped
+        self.names: dict[int, list[tuple[int, str]]] = {}
+        self.pages: dict[str, int] = {}
+
+    def add(self, batches: Iterable[Statements], *, exact: bool = False) -> None:
+        find = self._index.numbers.get if exact else self._index.find
+        for batch in batches:
+            self._dropped.update(batch.dropped)
+            for written, rank, name in batch.names:
+                if not (name := collapse(name)):
+                    self._dropped["empty names"] += 1
+                elif (entity := find(written)) is None:
+                    self._dropped["names of ids that are in no triple"] += 1
+                else:
+                    self.names.setdefault(entity, []).append((rank, name))
+            for written, title in batch.pages:
+                if (entity := find(written)) is None:
+                    self._dropped["titles of ids that are in no triple"] += 1
+                elif not (title := canonical_title(title)):
+                    self._dropped["empty titles"] += 1
+                elif self.pages.setdefault(title, entity) != entity:
+                    self.pages[title] = _SHARED  # to choose one of the entities would be a guess
+
+    def names_of(self, entity: int) -> list[str]:
+        return [name for _, name in sorted(self.names.get(entity, ()), key=itemgetter(0))]
+
+
+def merge_pages(sources: Sequence[EntityTexts], dropped: Counter[str]) -> dict[str, int] | None:
+    """Return the entity of each canonical title. The first source that has a title decides."""
+    pages: dict[str, int] = {}
+    for source in reversed(sources):
+        pages |= source.pages
+    unshared = {title: entity for title, entity in pages.items() if entity != _SHARED}
+    dropped["titles that several entities share"] += len(pages) - len(unshared)
+    return unshared if pages else None
+
+
+def add_titles(names: list[list[str]], pages: dict[str, int]) -> None:
+    """Make each title an alias, unless it is a name with other capitals or with a qualifier."""
+    for title, entity in pages.items():
+        known = {name.replace("_", " ").casefold() for name in names[entity]}
+        if known.isdisjoint(unqualified(title.casefold())):
+            names[entity].append(title)
+
+
+def collapse(name: str) -> str:
+    return " ".join(name.split())
+
+
+MOST_HEADINGS = 3  # rows
+
+
+def only_named(batches: Sequence[Statements], entities: list[str]) -> list[str]:
+    """Return none if no row names an entity of the graph: such a file is misread, or another's."""
+    find, shapes = EntityIndex(entities).find, set(map(_shape, entities))
+    ids = [written for batch in batches for written, _, name in batch.names if name.strip()]
+    if all(find(written) is None for written in ids):
+        return []
+    # A title, or a header in words that the table reader does not know, looks like no id.
+    first = dropwhile(lambda written: _shape(written) not in shapes, ids[:MOST_HEADINGS])
+    ids = [*first, *ids[MOST_HEADINGS:]]
+    return [written for written in dict.fromkeys(ids) if find(written) is None]
+
+
+def _shape(written: str) -> tuple[bool, bool]:
+    return written[:1].isupper(), bool(re.search(r"[\d/:]", written))

@@ -1,0 +1,63 @@
+"""Decide which files are trained on, so that a folder's held-out files never are."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from joiner.base.errors import UsageError
+from joiner.base.files import expand
+from joiner.formats.openke import openke_role
+
+_ROLE_WORDS = {
+    **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
+    **dict.fromkeys(("test", "testing"), "test"),
+    "names": "names",
+    "titles": "titles",
+}
+
+
+def assign_roles(triples: Sequence[Path], given: dict[str, Path | None]) -> dict[str, list[Path]]:
+    """Return the files of "train" and of each role in `given`."""
+    files = {role: expand([path]) if path else [] for role, path in given.items()}
+    taken = {file.resolve() for paths in files.values() for file in paths}
+    named = {path.resolve() for path in triples}
+    train: dict[Path, Path] = {}
+    for source in triples:
+        found = expand([source])
+        if source.is_dir():
+            openke = {file.parent for file in found if openke_role(file) == "train"}
+            for file in found:
+                role = openke_role(file)
+                if role in ("valid", "test") and file.parent in openke and not given[role]:
+                    files[role] += [] if file.resolve() in taken else [file]
+                    taken.add(file.resolve())
+            # The rest of OpenKE's folder is id lists, scripts and subsets of the test triples.
+            found = [f for f in found if f.parent not in openke or openke_role(f) == "train"]
+            if len(found) > 1:
+                _refuse_other_roles(source, [f for f in found if f.resolve() not in taken | named])
+        train |= {file.resolve(): file for file in found if file.resolve() not in taken}
+    for file in train.values():
+        if openke_role(file) not in (None, "train"):
+            raise UsageError(
+                f"{file} does not hold OpenKE's training triples.\n"
+                "Pass its folder or train2id.txt as --triples."
+            )
+    if not train:
+        raise UsageError(
+            "Every file of --triples is also given as --valid, --test, --names or --titles."
+        )
+    return {"train": list(train.values()), **files}
+
+
+def _refuse_other_roles(folder: Path, files: list[Path]) -> None:
+    roles: dict[str, Path] = {}
+    for file in files:
+        words = re.findall("[a-z]+", str(file.relative_to(folder)).lower())
+        if role := next((_ROLE_WORDS[word] for word in words if word in _ROLE_WORDS), None):
+            roles.setdefault(role, file)
+    if roles:
+        options = " ".join(f"--{role} {file}" for role, file in roles.items())
+        raise UsageError(
+            f"{folder} holds files that, by their names, are not training triples.\n"
+            f"Add {options}, or give --triples each file to train on."
+        )

@@ -1,0 +1,107 @@
+"""Keep training, validation and test triples apart, and draw held-out ones by seed."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Ids, Mask
+from joiner.base.errors import JoinerError
+from joiner.config.preprocessing import GraphSelection
+from joiner.store.graph import are_linked, couple_keys
+
+Keys = NDArray[np.uint64]
+
+
+def separate(splits: list[Ids], dropped: Counter[str]) -> list[Ids]:
+    """Keep each triple once, in the last split that has it, so that held-out sets stay whole."""
+    triples = np.concatenate(splits)
+    split = np.repeat(np.arange(3, dtype=np.int8), [len(rows) for rows in splits])
+    order = np.lexsort((-split, *triples.T))  # copies become neighbours, the one to keep first
+    ordered, ordered_split = triples[order], split[order]
+    copy = np.r_[False, (ordered[1:] == ordered[:-1]).all(axis=1)]
+    same_split = np.r_[False, ordered_split[1:] == ordered_split[:-1]]
+    leaked = np.bincount(ordered_split[copy & ~same_split], minlength=2)
+    dropped["repeated triples"] += int((copy & same_split).sum())
+    dropped["training triples that are also held out"] += int(leaked[0])
+    dropped["validation triples that are also test triples"] += int(leaked[1])
+    keep = np.ones(len(triples), bool)
+    keep[order[copy]] = False
+    return [triples[keep & (split == number)] for number in range(3)]
+
+
+def hold_out(splits: list[Ids], entities: Sequence[str], settings: GraphSelection) -> list[Ids]:
+    """Move the asked shares of the training triples to the validation and test splits."""
+    train, valid, test = splits
+    shares = (settings.test_share, settings.valid_share)
+    if not any(shares):
+        return splits
+    sizes = [max(1, round(share * len(train))) if share else 0 for share in shares]
+    # A pair that a held-out file has would be in two held-out splits if it were drawn.
+    free = ~are_linked(np.concatenate([valid, test]), train[:, 0], train[:, 2])
+    # A lot comes from the ids and the seed alone, never from a place in a file.
+    to_test, to_valid = draw_by_pair(train, _hashes(entities, settings.seed), sizes, free)
+    kept = ~(to_test | to_valid)
+    if not kept.any():
+        raise JoinerError(
+            f"The shares would hold out all {len(train):,} triples.\nLower them, or add triples."
+        )
+    if any(
+        size and not drawn.any() for size, drawn in zip(sizes, (to_test, to_valid), strict=True)
+    ):
+        raise JoinerError(
+            "The shares need pairs of entities that no other held-out split has, and none is left."
+            "\nLeave out a share, or add triples."
+        )
+    return [
+        train[kept],
+        train[to_valid] if settings.valid_share else valid,
+        train[to_test] if settings.test_share else test,
+    ]
+
+
+def draw_by_pair(
+    triples: Ids, lots: Keys, sizes: Sequence[int], free: Mask | None = None
+) -> list[Mask]:
+    """Draw about so many triples for each size, with all those between two entities together.
+
+    A triple's reverse, or another relation between its ends, would give it away. `lots` has a
+    random key for each entity, and alone decides the draw. A pair with a triple that is not
+    `free` is never drawn.
+    """
+    heads, relations, tails = triples.T
+    _, first, pair_of, counts = np.unique(
+        couple_keys(heads, tails), return_index=True, return_inverse=True, return_counts=True
+    )
+    ends = lots[heads[first]], lots[tails[first]]
+    pair_lots = _mix(_mix(np.minimum(*ends)) + np.maximum(*ends))
+    barred = np.zeros(len(counts), bool)
+    if free is not None:
+        barred[pair_of[~free]] = True
+    # One pair of each entity and relation is drawn last, so that training sees them all.
+    needed = np.zeros(len(counts), bool)
+    for ids, pairs in ((np.append(heads, tails), np.tile(pair_of, 2)), (relations, pair_of)):
+        last = np.zeros(ids.max(initial=0) + 1, np.uint64)
+        np.maximum.at(last, ids, pair_lots[pairs])
+        needed[pairs[last[ids] == pair_lots[pairs]]] = True
+    order = np.lexsort((pair_lots, needed))
+    left, masks = order[~barred[order]], []
+    for size in sizes:
+        before = np.cumsum(counts[left]) - counts[left]
+        drawn, left = np.split(left, [np.searchsorted(before, size)])
+        masks.append(np.isin(pair_of, drawn))
+    return masks
+
+
+def _hashes(ids: Sequence[str], seed: int) -> Keys:
+    digests = (hashlib.blake2b(f"{seed} {key}".encode(), digest_size=8).digest() for key in ids)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def _mix(keys: Keys) -> Keys:
+    """SplitMix64's finaliser."""
+    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return keys ^ (keys >> np.uint64(31))

@@ -1,0 +1,160 @@
+"""The three kinds of query, one at a time or from a file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from joiner.base.errors import UsageError
+from joiner.queries.answers import Answer, Reply
+from joiner.queries.contents import Contents
+from joiner.queries.facts import Pattern, predict
+from joiner.queries.neighbours import Search, find_neighbours
+from joiner.store.lookup import BadQuery, Term, Terms
+from joiner.store.run import ENTITIES, WORDS, Run
+
+Query = TypeVar("Query")
+
+_BATCH_ANSWERS = 100_000
+_ERRORS_WITH_ADVICE = 20  # in a file; each search for close terms reads every name
+
+
+class QueryEngine:
+    """Answers come best first. `note` is told how a term with two readings was taken."""
+
+    def __init__(self, run: Run, note: Callable[[str], None] | None = None) -> None:
+        self._contents = Contents(run)
+        self._terms = Terms(self._contents, note)
+
+    @property
+    def is_joint(self) -> bool:
+        return self._contents.is_joint
+
+    def nearest(self, term: str, among: str | None = None, top: int = 10) -> list[Answer]:
+        """Return the words and entities with the highest cosine to a term."""
+        self._check(top, among)
+        return find_neighbours(self._contents, [self._search(self._terms, [term], among)], top)[0]
+
+    def analogy(
+        self, a: str, b: str, c: str, among: str | None = None, top: int = 10
+    ) -> list[Answer]:
+        """Return what is to C as B is to A."""
+        self._check(top, among)
+        search = self._search(self._terms, [a, b, c], among)
+        return find_neighbours(self._contents, [search], top)[0]
+
+    def predict(
+        self,
+        head: str | None = None,
+        relation: str | None = None,
+        tail: str | None = None,
+        top: int = 10,
+        known: str = "hide",
+    ) -> list[Answer]:
+        """Fill in the missing part, or score a full triple. `known` is "hide" or "mark"."""
+        parts = [head or "", relation or "", tail or ""]
+        if sum(map(_is_gap, parts)) > 1:
+            raise UsageError("Give at least two of --head, --relation and --tail.")
+        self._check(top, ENTITIES, known)
+        return self._predict([self._pattern(self._terms, parts)], top, known)[0]
+
+    def ask_file(
+        self,
+        command: str,
+        path: Path,
+        *,
+        among: str | None = None,
+        top: int = 10,
+        known: str = "hide",
+        encoding: str = "utf-8",
+    ) -> Iterator[Reply]:
+        """Answer a table of "nearest", "analogy" or "predict" queries, in its order."""
+        from joiner.formats.queries import ANALOGY, NEAREST, PREDICT, read_queries
+
+        layouts = {"nearest": NEAREST, "analogy": ANALOGY, "predict": PREDICT}
+        if command not in layouts:
+            raise UsageError(f"The command must be nearest, analogy or predict, not {command!r}.")
+        self._check(top, ENTITIES if command == "predict" else among, known)
+        rows = list(read_queries(path, layouts[command], encoding))
+        if command == "predict":
+            return self._replies(rows, top, self._pattern, lambda q: self._predict(q, top, known))
+        return self._replies(
+            rows,
+            top,
+            lambda terms, texts: self._search(terms, texts, among),
+            lambda searches: find_neighbours(self._contents, searches, top),
+        )
+
+    def _replies(
+        self,
+        rows: list[Reply],
+        top: int,
+        parse: Callable[[Terms, list[str]], Query],
+        solve: Callable[[list[Query]], list[list[Answer]]],
+    ) -> Iterator[Reply]:
+        terms, failures, rest = Terms(self._contents), 0, iter(rows)
+        while batch := list(islice(rest, max(_BATCH_ANSWERS // top, 1))):
+            queries = []
+            for place, row in enumerate(batch):
+                try:
+                    if not row.error:
+                        queries.append(parse(terms, list(row.query.values())))
+                except BadQuery as error:
+                    batch[place], failures = replace(row, error=str(error)), failures + 1
+                    terms.suggesting = failures < _ERRORS_WITH_ADVICE
+            answers = iter(solve(queries) if queries else [])
+            for row in batch:
+                yield row if row.error else replace(row, answers=next(answers))
+
+    def _check(self, top: int, among: str | None, known: str = "hide") -> None:
+        if top < 1:
+            raise UsageError("--top must be 1 or more.")
+        if among not in (None, WORDS, ENTITIES):
+            raise UsageError(f"--among must be words or entities, not {among!r}.")
+        if known not in ("hide", "mark"):
+            raise UsageError(f"--known must be hide or mark, not {known!r}.")
+        if among:
+            self._contents.require(among)
+
+    def _search(self, terms: Terms, texts: Sequence[str], among: str | None) -> Search:
+        if self._contents.is_joint:
+            found = tuple(map(terms.find, texts))
+            usual = (WORDS, ENTITIES) if len(found) == 1 else (found[1].table,)
+            return Search(found, (among,) if among else usual)
+        found = tuple(terms.find(text, among or WORDS) for text in texts)
+        if not among and len({term.table for term in found}) > 1:
+            found = tuple(terms.find(text, ENTITIES) for text in texts)
+        table = among or found[0].table
+        for text, term in zip(texts, found, strict=True):
+            self._check_crossing(text, term, table)
+        return Search(found, (table,))
+
+    def _pattern(self, terms: Terms, parts: Sequence[str]) -> Pattern:
+        if sum(map(_is_gap, parts)) > 1:
+            raise BadQuery("Give at least two of head, relation and tail.")
+
+        def entity(text: str) -> Term | None:
+            if _is_gap(text):
+                return None
+            term = terms.find(text, ENTITIES)
+            self._check_crossing(text, term, ENTITIES)
+            return term
+
+        head, relation, tail = parts
+        return entity(head), None if _is_gap(relation) else terms.relation(relation), entity(tail)
+
+    def _predict(self, patterns: list[Pattern], top: int, known: str) -> list[list[Answer]]:
+        return predict(self._contents, patterns, top, known == "hide")
+
+    def _check_crossing(self, text: str, term: Term, table: str) -> None:
+        if term.table != table and not self._contents.is_joint:
+            raise BadQuery(
+                f"{text[:80]!r} is among the {term.table}, which {self._contents.path} trained "
+                f"apart from its {table}.\nTo cross between them, train with anchors and a --beta "
+                "above 0."
+            )
+
+
+def _is_gap(text: str) -> bool:
+    return text.strip() in ("", "?")

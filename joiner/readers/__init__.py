@@ -1,1 +1,0 @@
-"""Readers of the files that users bring. Each turns one format into plain Python values."""

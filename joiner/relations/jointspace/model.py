@@ -1,0 +1,114 @@
+"""Fitted relations on disk, with a copy of the vectors, so that they answer queries alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from msgspec import Struct
+
+from joiner.base.arrays import Counts
+from joiner.base.errors import JoinerError, UsageError
+from joiner.formats.records import listed
+from joiner.jointspace.estimator import JointSpaceClassifier
+from joiner.relations.jointspace.examples import Relation
+from joiner.relations.jointspace.vectors import TermVectors
+from joiner.store import storage
+
+KIND = "jointspace model"
+ARGUMENTS = ("first", "second")
+
+
+class Entry(Struct, frozen=True):
+    """One relation. Its arrays are under relations/, by its place in the list."""
+
+    name: str
+    arrays: list[str]
+
+
+class JointSpaceManifest(storage.Manifest, kw_only=True):
+    kind: str = KIND
+    pairs: str
+    sources: list[str]  # one if the arguments share their vectors
+    mu: float | None  # as asked for; None leaves it to validation
+    dim: int | None
+    negatives: int
+    seed: int
+    relations: list[Entry]
+
+
+@dataclass(frozen=True)
+class FittedRelation:
+    name: str
+    classifier: JointSpaceClassifier
+    known: Counts  # the positive examples, as rows of the two arguments' vectors
+
+
+@dataclass(frozen=True)
+class JointSpaceModel(storage.Folder):
+    manifest: JointSpaceManifest
+
+    @classmethod
+    def open(cls, path: Path) -> "JointSpaceModel":
+        if not path.exists():
+            raise JoinerError(f"There is no model at {path}. Run joiner jointspace fit.")
+        manifest = storage.read_manifest(path, KIND, JointSpaceManifest)
+        if len(manifest.sources) not in (1, 2) or not manifest.relations:
+            raise storage.damaged(path / storage.MANIFEST, "it lists no vectors or no relations")
+        return cls(path, manifest)
+
+    @cached_property
+    def vectors(self) -> tuple[TermVectors, TermVectors]:
+        """Of the first argument, and of the second."""
+        folders = zip(ARGUMENTS, self.manifest.sources, strict=False)
+        loaded = [TermVectors.load(self, name, source) for name, source in folders]
+        return loaded[0], loaded[-1]
+
+    @property
+    def names(self) -> list[str]:
+        return [entry.name for entry in self.manifest.relations]
+
+    def find(self, name: str) -> str | None:
+        """Return the model's spelling of a relation's name."""
+        return next((own for own in self.names if own.casefold() == name.casefold()), None)
+
+    def relation(self, name: str | None = None) -> FittedRelation:
+        """Load a relation. Its name may be left out if the model has no other."""
+        if name is None and len(self.names) > 1:
+            raise UsageError(f"Choose one with --relation: {listed(self.names)}.")
+        own = self.names[0] if name is None else self.find(name)
+        if own is None:
+            raise UsageError(f"{self.path} has no relation {name!r}. It has {listed(self.names)}.")
+        number = self.names.index(own)
+        folder = self.path / "relations" / str(number)
+        known = self.array(f"relations/{number}/known.npy")
+        if known.shape[1:] != (2,) or not len(known):
+            raise storage.damaged(folder / "known.npy", "it does not hold pairs")
+        for rows, table in zip(known.T, self.vectors, strict=True):
+            storage.check_ids(folder / "known.npy", rows, len(table.keys))
+        keys = self.manifest.relations[number].arrays
+        arrays = {key: self.array(f"relations/{number}/{key}.npy") for key in keys}
+        classifier = JointSpaceClassifier.from_arrays(arrays)
+        sizes = [table.vectors.shape[1] for table in self.vectors]
+        if (classifier.first_dim, classifier.n_features_in_) != (sizes[0], sum(sizes)):
+            raise storage.damaged(folder, "it does not match the model's vectors")
+        return FittedRelation(own, classifier, known)
+
+
+def side_of(argument: str) -> int:
+    if argument not in ARGUMENTS:
+        raise UsageError(f"There is no argument {argument!r}. Choose first or second.")
+    return ARGUMENTS.index(argument)
+
+
+def save_relation(
+    model: Path, number: int, name: str, relation: Relation, classifier: JointSpaceClassifier
+) -> Entry:
+    folder = model / "relations" / str(number)
+    folder.mkdir(parents=True)
+    a, b = relation.pairs[relation.labels == 1].T
+    known = np.column_stack([relation.first_rows[a], relation.second_rows[b]])
+    arrays = classifier.to_arrays()
+    for key, array in {**arrays, "known": known}.items():
+        storage.write_array(folder / f"{key}.npy", array)
+    return Entry(name, list(arrays))

@@ -1,0 +1,1 @@
+"""Relation extraction from sentences, helped by a run's embeddings."""

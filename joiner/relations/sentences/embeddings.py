@@ -1,0 +1,146 @@
+"""What a run's embeddings say about each pair of entities, as features. No label enters them."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from joiner.base.arrays import Ids, Vectors
+from joiner.base.errors import JoinerError
+from joiner.base.files import line_error
+from joiner.base.tokeniser import parts_of, word_for
+from joiner.evaluation.link_prediction import scorer_of
+from joiner.formats.sentences import NA, Mention, label_of
+from joiner.formats.table import Column, read_table
+from joiner.relations.sentences.features import Pair
+from joiner.store.graph import are_linked
+from joiner.store.lookup import EntityIndex
+from joiner.store.run import Run
+from joiner_eval.relation_scores import score_relations
+from joiner_eval.relations import Mask
+from joiner_eval.scorer import Scorer
+
+SOURCES = ("graph", "word", "parts", "none")
+GRAPH, WORD, PARTS, NONE = range(len(SOURCES))
+MAP = (
+    Column("label", "sentence sentencerelation from source relation"),
+    Column("graph relation", "graph relation to target"),
+)
+_DOTTED_MID = re.compile(r"[mg]\.\w+")
+
+
+@dataclass(frozen=True)
+class Found:
+    """Parallel arrays, with a row for each entity that was looked up."""
+
+    vectors: Vectors  # zero where there is none
+    sources: Ids  # places in SOURCES
+    entities: Ids  # the graph's entity, or the one that the word is anchored to, or -1
+
+
+def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
+    table, graph = run.vectors("entities"), run.graph
+    index, lowercase = EntityIndex(graph.entities), run.manifest.dataset.settings.lowercase
+    trained = graph.degrees > 0
+    words = run.vectors("words") if run.is_joint else table[:0]
+    rows = run.vocabulary.index if len(words) else {}
+    anchored = dict(zip(run.anchors.words.tolist(), run.anchors.entities.tolist(), strict=True))
+    named = _by_name(run) if any(not entity.id for entity in wanted) else {}
+
+    vectors = np.zeros((len(wanted), table.shape[1]), np.float32)
+    sources, entities = np.full(len(wanted), NONE, np.int32), np.full(len(wanted), -1, np.int32)
+    for place, entity in enumerate(wanted):
+        number = index.find(entity.id or entity.name)
+        if number is None and _DOTTED_MID.fullmatch(entity.id):  # Freebase's m.0x is /m/0x
+            number = index.find("/" + entity.id.replace(".", "/"))
+        if number is None and not entity.id:
+            number = named.get(entity.key)
+        if number is not None and trained[number]:
+            vectors[place], sources[place], entities[place] = table[number], GRAPH, number
+        elif (word := word_for(entity.name, lowercase)) in rows:
+            vectors[place], sources[place] = words[rows[word]], WORD
+            entities[place] = anchored.get(rows[word], -1)
+        elif parts := [rows[part] for part in parts_of(word) if part in rows]:
+            vectors[place], sources[place] = words[parts].mean(axis=0), PARTS
+    return Found(vectors, sources, entities)
+
+
+def _by_name(run: Run) -> dict[str, int | None]:
+    """A name that several entities share names none."""
+    named: dict[str, int | None] = {}
+    for number, (key, names) in enumerate(zip(run.graph.entities, run.graph.names, strict=True)):
+        for name in {Mention("", name).key for name in [*filter(None, names)] or [key]}:
+            named[name] = None if name in named else number
+    return named
+
+
+def map_relations(
+    run: Run, labels: Sequence[str], path: Path | None = None, encoding: str = "utf-8"
+) -> dict[str, int]:
+    """Return the graph's relation for each label that has one. A file comes before equal ids."""
+    index = EntityIndex(run.graph.relations)
+    given: dict[str, int] = {}
+    if path:
+        for number, (label, relation) in read_table(path, MAP, encoding=encoding):
+            if (row := index.find(relation)) is None:
+                cause = f"the run's graph has no relation {relation[:80]!r}"
+                advice = "Rows are a label of the sentences, then a relation of the graph"
+                raise line_error(path, number, cause, advice)
+            if given.setdefault(label_of(label), row) != row:
+                cause = f"the label {label[:80]!r} already has another relation"
+                raise line_error(path, number, cause, "Keep one row for each label")
+        if given.keys().isdisjoint(labels):
+            raise JoinerError(f"{path} maps no label of the sentences, such as {labels[-1]!r}.")
+    rows = {label: given.get(label, index.find(label)) for label in labels if label != NA}
+    return {label: row for label, row in rows.items() if row is not None}
+
+
+_SCORE_WEIGHT = 0.3  # of a standard deviation, beside vectors of length 1
+_SOURCE_WEIGHT = 0.5
+_REFERENCE_TRIPLES = 2000
+
+
+@dataclass(frozen=True)
+class PairEvidence:
+    """Each array has a row for each pair."""
+
+    features: Vectors
+    sources: Ids  # of the head's vector and of the tail's
+    linked: Mask
+
+    @property
+    def covered(self) -> Mask:
+        return np.asarray((self.sources != NONE).any(axis=1))
+
+
+def evidence_of(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> PairEvidence:
+    """`relations` are those of the graph that labels map to."""
+    found = find_entities(run, [entity for pair in pairs for entity in (pair.head, pair.tail)])
+    sources = found.sources.reshape(-1, 2)
+    rows = np.arange(sources.size, dtype=np.int32).reshape(-1, 2)
+    lengths = np.linalg.norm(found.vectors, axis=1, keepdims=True)
+    directions = found.vectors / np.maximum(lengths, 1e-12)
+    heads, tails = directions[::2], directions[1::2]
+    blocks = [heads, tails, (heads * tails).sum(axis=1, keepdims=True)]
+    blocks += [_SOURCE_WEIGHT * np.eye(len(SOURCES))[side] for side in sources.T]
+
+    scorer = scorer_of(run)
+    centre, spread = _usual_scores(scorer, run.graph.train, relations)
+    scorable = (sources != NONE).all(axis=1, keepdims=True)
+    for order in (rows, rows[:, ::-1]):
+        scores = score_relations(scorer, found.vectors, found.entities, order, relations)
+        blocks.append(_SCORE_WEIGHT * scorable * (scores - centre) / spread)
+    linked = are_linked(run.graph.train, found.entities[::2], found.entities[1::2])
+    return PairEvidence(np.hstack(blocks, dtype=np.float32), sources, linked)
+
+
+def _usual_scores(scorer: Scorer, train: Ids, relations: Sequence[int]) -> tuple[Vectors, Vectors]:
+    """Each metric has its own scale, which the graph's own pairs show."""
+    pairs = train[:: max(len(train) // _REFERENCE_TRIPLES, 1), ::2]
+    entities, rows = np.unique(pairs, return_inverse=True)
+    places = rows.reshape(-1, 2).astype(np.int32)
+    scores = score_relations(scorer, scorer.entities[entities], entities, places, relations)
+    spread = scores.std(axis=0)
+    return scores.mean(axis=0), np.where(spread > 1e-6, spread, np.float32(1))

@@ -1,0 +1,69 @@
+"""A knowledge graph with its ids numbered, as datasets and runs store it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Counts, Ids, Mask
+from joiner.store import storage
+
+SPLITS = ("train", "valid", "test")
+
+
+def no_triples() -> Ids:
+    return np.empty((0, 3), np.int32)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Triples are rows of head, relation and tail, which index `entities` and `relations`."""
+
+    entities: list[str] = field(default_factory=list)
+    relations: list[str] = field(default_factory=list)
+    names: list[list[str]] = field(default_factory=list)  # for each entity: its name, then aliases
+    train: Ids = field(default_factory=no_triples)
+    valid: Ids = field(default_factory=no_triples)
+    test: Ids = field(default_factory=no_triples)
+
+    @cached_property
+    def degrees(self) -> Counts:
+        """For each entity: how often it is the head or the tail of a training triple."""
+        return np.bincount(self.train[:, ::2].ravel(), minlength=len(self.entities))
+
+    def save(self, folder: Path) -> None:
+        storage.write_list(folder / "entities.txt", self.entities)
+        storage.write_list(folder / "relations.txt", self.relations)
+        storage.write_list(folder / "names.txt", map("\t".join, self.names))
+        for split in SPLITS:
+            storage.write_array(folder / f"{split}.npy", getattr(self, split))
+
+    @classmethod
+    def load(cls, folder: storage.Folder) -> "Graph":
+        entities, relations = folder.lines("entities.txt"), folder.lines("relations.txt")
+        names = [line.split("\t") for line in folder.lines("names.txt")]
+        if len(names) != len(entities):
+            raise storage.damaged(folder.path / "names.txt", "it does not match entities.txt")
+        splits = [read_triples(folder, split, len(entities), len(relations)) for split in SPLITS]
+        return cls(entities, relations, names, *splits)
+
+
+def read_triples(folder: storage.Folder, split: str, entities: int, relations: int) -> Ids:
+    path, triples = folder.path / f"{split}.npy", folder.array(f"{split}.npy")
+    if triples.shape[1:] != (3,):
+        raise storage.damaged(path, "it does not hold triples")
+    storage.check_ids(path, triples[:, ::2], entities)
+    storage.check_ids(path, triples[:, 1], relations)
+    return triples
+
+
+def are_linked(triples: Ids, heads: Ids, tails: Ids) -> Mask:
+    """Say which pairs of entities a triple joins, in either direction. Nothing joins -1."""
+    return np.isin(couple_keys(heads, tails), couple_keys(triples[:, 0], triples[:, 2]))
+
+
+def couple_keys(heads: Ids, tails: Ids) -> NDArray[np.int64]:
+    lower = np.minimum(heads, tails).astype(np.int64)
+    return np.asarray((lower << 32) + np.maximum(heads, tails))

@@ -1,0 +1,181 @@
+"""Change a stored folder whole or not at all, and never a file of the user's in it."""
+
+import fcntl
+import glob
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from joiner.base.errors import Busy, JoinerError
+from joiner.store import storage
+from joiner.store.storage import MANIFEST, Checksum, Folder
+
+SCRATCH = ".scratch"  # working files, inside a draft or a run that is training
+_RANDOM = "[0-9a-f]" * 8
+
+
+def check_target(folder: Path, kind: str, overwrite: bool) -> None:
+    """Refuse to write where anything would be lost unasked, or that is not ours to lose."""
+    if Path.cwd().is_relative_to(folder.resolve()):
+        raise JoinerError(f"{folder} holds the working directory. Choose a folder of its own.")
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if storage.kind_of(folder) != kind:
+        raise JoinerError(f"{folder} exists and is not a joiner {kind}. Choose another folder.")
+    if not overwrite:
+        raise JoinerError(f"{folder} already holds a {kind}. Pass --overwrite to replace it.")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[Path]:
+    """Keep other jobs from a folder, and clear up after a killed one. Yield its real path."""
+    target = folder.resolve()
+    with _holding(target.parent / f".{target.name}.lock", folder):
+        for old in _leftovers(target, "old"):
+            if target.exists():
+                _retire(old, target)
+            else:
+                old.rename(target)
+        for draft in _leftovers(target, "draft"):
+            shutil.rmtree(draft, ignore_errors=True)
+        yield target
+
+
+@contextmanager
+def _holding(lock: Path, folder: Path) -> Iterator[None]:
+    """The system frees the lock of a process that dies. Its file is removed, to leave no litter."""
+    try:
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        file = lock.open("ab")
+    except OSError as error:
+        raise JoinerError(f"Cannot write {folder}: {error.strerror}.") from error
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not os.path.samestat(os.fstat(file.fileno()), lock.stat()):
+                raise BlockingIOError  # its holder removed it just now
+        except (BlockingIOError, FileNotFoundError):
+            raise Busy(
+                f"Another job is writing {folder}. Wait, or choose another folder."
+            ) from None
+        except OSError as error:
+            storage.discard(lock)
+            raise JoinerError(
+                f"Cannot lock {folder}: its file system has no working locks ({error.strerror}).\n"
+                "Mount it with locks, or choose a folder on a local disk."
+            ) from error
+        try:
+            yield
+        finally:
+            storage.discard(lock)
+
+
+@contextmanager
+def replacing_folder(folder: Path, kind: str, overwrite: bool) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of `folder` if the block succeeds."""
+    with locked(folder):
+        check_target(folder, kind, overwrite)
+        with drafting(folder) as draft:
+            yield draft
+            check_target(folder, kind, overwrite)  # it may have been made by hand meanwhile
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """As `replacing_folder`, for a caller that holds the lock and has checked the target."""
+    target = folder.resolve()
+    with _temporary(storage.beside(target, "draft")) as draft:
+        yield draft
+        for name in [*storage.files_in(draft), MANIFEST]:
+            storage.flush(draft / name)
+        swap(draft, target)
+
+
+@contextmanager
+def amending(folder: Folder) -> Iterator[Path]:
+    """Yield an empty folder whose files then join those of `folder`. The caller holds the lock."""
+    with _temporary(storage.beside(folder.path / "files", "draft")) as draft:
+        yield draft
+        checksums = {name: Checksum.of(draft / name) for name in storage.files_in(draft)}
+        # Listed without checksums first, so that a kill between the renames damages nothing.
+        folder.manifest.files |= dict.fromkeys(checksums)
+        storage.write_manifest(folder.path, folder.manifest)
+        for name in checksums:
+            storage.flush(draft / name)
+            (folder.path / name).parent.mkdir(exist_ok=True)
+            (draft / name).replace(folder.path / name)
+        folder.manifest.files |= checksums
+        storage.write_manifest(folder.path, folder.manifest)
+        for name in checksums:
+            (folder.path / name).touch()  # or make would find it older than the manifest
+
+
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    """Yield a folder for working files. The system's own is often held in memory."""
+    _sweep_up(folder)
+    with _temporary(folder / SCRATCH) as scratch:
+        yield scratch
+
+
+def swap(draft: Path, target: Path) -> None:
+    old = storage.beside(target, "old")
+    if target.exists():
+        shutil.copymode(target, draft)  # a private folder stays private
+        target.rename(old)
+    try:
+        draft.rename(target)
+    except BaseException:
+        if old.exists():
+            old.rename(target)
+        raise
+    if old.exists():
+        _retire(old, target)
+
+
+def remove(folder: Path) -> None:
+    """Take our files away at one stroke, so that a kill cannot leave half of them."""
+    target = folder.resolve()
+    _retire(target.rename(storage.beside(target, "old")), target)
+
+
+def _retire(old: Path, target: Path) -> None:
+    """Move the user's files to `target`, and delete ours. The next job finishes what fails."""
+    with suppress(OSError):
+        _sweep_up(old)
+        _hand_over(old, target, {old / name for name in storage.own_files(old)})
+        shutil.rmtree(old.rename(storage.beside(target, "draft")))
+
+
+def _hand_over(source: Path, target: Path, own: set[Path]) -> None:
+    for path in sorted(set(source.iterdir()) - own):
+        place = target / path.name
+        if not path.is_symlink() and path.is_dir() and any(path in file.parents for file in own):
+            _hand_over(path, place, own)
+            continue
+        while os.path.lexists(place):  # the new folder has a file of ours by that name
+            place = place.with_name(f"{place.name}.kept")
+        target.mkdir(parents=True, exist_ok=True)
+        path.rename(place)
+
+
+def _sweep_up(folder: Path) -> None:
+    """Delete the working files of a job that was killed."""
+    for path in [folder / SCRATCH, *folder.glob(f".*.draft-{_RANDOM}")]:
+        storage.discard(path)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+@contextmanager
+def _temporary(folder: Path) -> Iterator[Path]:
+    folder.mkdir(exist_ok=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _leftovers(path: Path, role: str) -> list[Path]:
+    return list(path.parent.glob(f".{glob.escape(path.name)}.{role}-{_RANDOM}"))

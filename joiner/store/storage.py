@@ -1,0 +1,243 @@
+"""Folders of arrays, text lists and one manifest, which names and checks every file of ours."""
+
+import hashlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from joiner import __version__
+from joiner.base.errors import JoinerError
+
+FORMAT = 2
+MANIFEST = "manifest.json"
+
+# Format 1 did not list its files.
+_LISTS = "words.txt counts.npy entities.txt relations.txt names.txt train.npy valid.npy test.npy"
+_ARRAYS = "words entities relations entity_extras relation_extras relation_inverses entity_biases"
+_RUN = [*_LISTS.split(), "anchors.npy", "log.jsonl", "checkpoint.npz"]
+_RUN += [f"vectors/{name}.npy" for name in _ARRAYS.split()]
+_FITTED = "known first_centre first_matrix second_centre second_matrix weights offsets settings"
+
+
+def _files_of_format_1(manifest: Any) -> list[str]:
+    match manifest.kind:
+        case "dataset":
+            arrays = "tokens links evidence link_evidence anchors"
+            return [*_LISTS.split(), *(f"{name}.npy" for name in arrays.split())]
+        case "run":
+            return _RUN
+        case "relation extractor":
+            copy = [f"run/{name}" for name in (*_RUN, MANIFEST)]
+            return ["features.txt", "extractor.npy", "embeddings.npy", *copy]
+        case "jointspace model":
+            numbers, sides = range(len(manifest.relations)), ("first", "second")
+            return [f"relations/{n}/{name}.npy" for n in numbers for name in _FITTED.split()] + [
+                f"{side}/{name}" for side in sides for name in ("terms.txt", "vectors.npy")
+            ]
+    return []
+
+
+FileName = Annotated[str, msgspec.Meta(pattern=r"^[^/.][^/]*(/[^/.][^/]*)*$")]  # inside its folder
+
+
+class Checksum(msgspec.Struct, frozen=True):
+    bytes: int
+    xxh3: str
+
+    @classmethod
+    def of(cls, path: Path) -> "Checksum":
+        algorithm: Any = xxhash.xxh3_64
+        with path.open("rb") as file:
+            return cls(path.stat().st_size, hashlib.file_digest(file, algorithm).hexdigest())
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    """What every folder of ours says of itself."""
+
+    kind: str
+    product: str = "joiner"
+    format: int = FORMAT
+    version: str = __version__
+    files: dict[
+        FileName, Checksum | None
+    ] = {}  # None for one that changes, or is yet to be written
+
+
+AnyManifest = TypeVar("AnyManifest", bound=Manifest)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Reads the files of a stored folder, and checks each against the manifest."""
+
+    path: Path
+    manifest: Manifest
+
+    def array(self, name: str, *, mapped: bool = False) -> NDArray[Any]:
+        return read_array(self.checked(name), mapped=mapped)
+
+    def lines(self, name: str) -> list[str]:
+        return read_list(self.checked(name))
+
+    def checked(self, name: str) -> Path:
+        path, expected = self.path / name, self.manifest.files.get(name)
+        with reading(path):
+            if expected and Checksum.of(path) != expected:
+                raise ValueError("it has changed since joiner wrote it")
+        return path
+
+    def copy_to(self, folder: Path) -> None:
+        """Copy our files, and none of the user's."""
+        for name in [*self.manifest.files, MANIFEST]:
+            if (self.path / name).exists():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(self.checked(name), folder / name)
+
+    def verify(self) -> int:
+        """Check every file that has a checksum, and return how many have."""
+        return len([self.checked(name) for name, known in self.manifest.files.items() if known])
+
+
+def kind_of(folder: Path) -> str | None:
+    """Return what joiner made here, such as "dataset" or "run", or None if it made nothing."""
+    try:
+        fields = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict)
+    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+        return None
+    return fields.get("kind") if fields.get("product") == "joiner" else None
+
+
+def own_files(folder: Path) -> set[str]:
+    """Return the names that are joiner's in a folder. Any other file there is the user's."""
+    if kind_of(folder) is None:
+        return set()
+    fields = SimpleNamespace(**msgspec.json.decode((folder / MANIFEST).read_bytes()))
+    return {MANIFEST, *(getattr(fields, "files", None) or _files_of_format_1(fields))}
+
+
+def owner_of(path: Path) -> Path | None:
+    """Return the stored folder that has, or may write, this file."""
+    target = path.resolve()
+    owners = (f for f in target.parents[:3] if target.relative_to(f).as_posix() in own_files(f))
+    return next(owners, None)
+
+
+def files_in(draft: Path) -> list[str]:
+    """List a draft's files. Hidden ones are scratch."""
+    names = (path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
+    return sorted(name for name in names if name[0] != "." and name != MANIFEST)
+
+
+def seal(draft: Path, manifest: Manifest, *later: str) -> None:
+    """Write the manifest of a new folder. `later` names the files that it may yet be given."""
+    checksums = {name: Checksum.of(draft / name) for name in files_in(draft)}
+    manifest.files = dict.fromkeys(later) | checksums
+    write_manifest(draft, manifest)
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    with replacing_file(folder / MANIFEST) as draft:
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def read_manifest(folder: Path, kind: str, schema: type[AnyManifest]) -> AnyManifest:
+    found = kind_of(folder)
+    if found is None:
+        raise JoinerError(f"{folder} is not a joiner {kind}: it has no readable {MANIFEST}.")
+    if found != kind:
+        raise JoinerError(f"{folder} is a {found}, not a {kind}.")
+    with reading(folder / MANIFEST) as path:
+        header = msgspec.json.decode(path.read_bytes(), type=Manifest)
+        if header.format > FORMAT:
+            raise JoinerError(f"{folder} was written by joiner {header.version}. Upgrade joiner.")
+        manifest = msgspec.json.decode(path.read_bytes(), type=schema)
+    manifest.files = manifest.files or dict.fromkeys(sorted(own_files(folder) - {MANIFEST}))
+    return manifest
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Path]:
+    """Report a stored file that is missing or does not parse as damage to its folder."""
+    try:
+        yield path
+    except (FileNotFoundError, EOFError, ValueError, msgspec.DecodeError) as error:
+        cause = "it is missing" if isinstance(error, FileNotFoundError) else str(error)
+        raise damaged(path, cause) from error
+
+
+def damaged(path: Path, cause: str) -> JoinerError:
+    return JoinerError(f"{path} is damaged: {cause}.\nRestore {path.parent}, or build it again.")
+
+
+def write_array(path: Path, array: NDArray[Any]) -> None:
+    """Given a real file, NumPy says nothing if the disk fills within its last few kilobytes."""
+    with path.open("wb") as file:
+        np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
+
+
+def read_array(path: Path, *, mapped: bool = False) -> NDArray[Any]:
+    with reading(path):
+        return np.asarray(np.load(path, mmap_mode="r" if mapped else None, allow_pickle=False))
+
+
+def check_ids(path: Path, ids: NDArray[Any], count: int, lowest: int = 0) -> None:
+    """Kernels check no bounds, so no stored id reaches one unchecked."""
+    if ids.dtype.kind != "i" or (ids.size and not lowest <= ids.min() <= ids.max() < count):
+        raise damaged(path, "it holds ids that are out of range")
+
+
+def write_list(path: Path, items: Iterable[str]) -> None:
+    """Write one item a line. Items hold no line feed; any other character is kept."""
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(f"{item}\n" for item in items)
+
+
+def read_list(path: Path) -> list[str]:
+    with reading(path):
+        return path.read_bytes().decode().split("\n")[:-1]
+
+
+@contextmanager
+def replacing_file(path: Path) -> Iterator[Path]:
+    """Yield a path that takes the place of `path` if the block succeeds."""
+    target = path.resolve()
+    draft = beside(target, "draft")
+    try:
+        draft.touch()
+    except OSError as error:
+        raise JoinerError(f"Cannot write {path}: {error.strerror}.") from error
+    try:
+        yield draft
+        flush(draft)
+        draft.replace(target)
+    finally:
+        discard(draft)
+
+
+def discard(path: Path) -> None:
+    """Failing to tidy up must not cost a result."""
+    with suppress(OSError):
+        path.unlink()
+
+
+def beside(path: Path, role: str) -> Path:
+    return path.with_name(f".{path.name}.{role}-{secrets.token_hex(4)}")
+
+
+def flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

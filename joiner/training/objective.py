@@ -1,0 +1,37 @@
+"""What the loop needs to know of an objective, and the pools that it draws negatives from."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Ids, Vectors
+from joiner_kernels.round import Absent
+
+
+@dataclass(frozen=True)
+class Side:
+    objective: Any = field(default_factory=Absent)  # the kernels' named tuple
+    items: int = 0  # tokens or triples, over all epochs
+    scores: float = 0  # evaluated, over all epochs
+    state: dict[str, Vectors] = field(default_factory=dict)  # what it learns beside the table
+    writes: list[tuple[Ids, NDArray[Any]]] = field(default_factory=list)  # rows, and how often
+
+    def take_loss(self) -> float | None:
+        """Return the mean loss since the last call, or None if none was sampled."""
+        if not self.items:
+            return None
+        loss, count = self.objective.tally[:, :2].sum(axis=0)
+        self.objective.tally[:] = 0
+        return float(loss / count) if count else None
+
+
+def noise_pool(
+    rows: Ids, weights: NDArray[np.floating], size: int, random: np.random.Generator
+) -> Ids:
+    """Return about `size` rows in random order, each as often as its weight says."""
+    edges = np.cumsum(weights) * (size / weights.sum()) + random.random()
+    pool = np.repeat(rows, np.diff(edges.astype(np.int64), prepend=0))
+    random.shuffle(pool)
+    return pool

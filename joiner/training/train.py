@@ -1,0 +1,159 @@
+"""Start a run or continue it, and save it when it is finished."""
+
+import os
+import secrets
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from joiner.base.errors import JoinerError, Stopped
+from joiner.config.configure import flatten
+from joiner.config.settings import Settings
+from joiner.preprocess.anchors.finding import anchors_of
+from joiner.store import replacing, storage
+from joiner.store.anchors import Anchors
+from joiner.store.dataset import Dataset
+from joiner.store.run import CHECKPOINT, RUNS, Run, RunManifest, finish_run, start_run
+from joiner.training.loop import Fitting, Signals
+from joiner.training.model import Model
+from joiner.training.plan import check_memory, settle
+from joiner.training.progress import Watcher
+from joiner.training.validation import Validation
+from joiner_kernels.compiling import noticing_compilation
+
+
+def train(
+    name: str,
+    settings: Settings,
+    dataset: Dataset,
+    out: Path | None = None,
+    overwrite: bool = False,
+    watcher: Watcher | None = None,
+    *,
+    resume: bool = False,
+    checkpoint_every: float | None = None,
+) -> Run:
+    """With `resume`, start the run, continue it, or find it finished, whichever is due."""
+    anchors = anchors_of(dataset) if settings.text and settings.graph else Anchors()
+    wanted = RunManifest(
+        model=name,
+        settings=settle(settings, dataset, anchors),
+        dataset_path="",
+        dataset=dataset.manifest,
+    )
+    out = out or (matching_run(RUNS, wanted, anchors) if resume else None)
+    out = out or RUNS / f"{datetime.now():%Y%m%d-%H%M%S}-{name}-{secrets.token_hex(2)}"
+    wanted = replace(wanted, dataset_path=os.path.relpath(dataset.path.resolve(), out.resolve()))
+
+    with replacing.locked(out) as target:
+        # A run that will replace another trains beside it, so that the old one stays whole.
+        successor = target.with_name(f".{target.name}.next")
+        folder = _resumable(out, successor, wanted, anchors, overwrite) if resume else None
+        if folder is None:
+            _check_target(out, overwrite)
+            check_memory(wanted.settings, dataset.manifest.sizes)
+            folder = successor if storage.kind_of(out) else out
+            with replacing.drafting(folder) as draft:
+                start_run(draft, wanted, dataset, anchors)
+        run = Run(folder, storage.read_manifest(folder, "run", RunManifest))
+        if not run.manifest.finished:
+            threads = int(wanted.settings.threads)
+            try:
+                _complete(run, dataset, threads, watcher or Watcher(), checkpoint_every)
+            except BaseException as error:
+                _discard_if_empty(folder)
+                if isinstance(error, Stopped):
+                    error.run = out
+                if isinstance(error, OSError):
+                    raise JoinerError(
+                        f"Cannot write {out}: {error.strerror}.\nMake room, and pass --resume."
+                    ) from error
+                raise
+        storage.discard(folder / CHECKPOINT)
+        if folder == successor:
+            replacing.swap(successor, target)
+    return Run.open(out)
+
+
+def _resumable(
+    out: Path, successor: Path, wanted: RunManifest, anchors: Anchors, overwrite: bool
+) -> Path | None:
+    replacing.check_target(out, "run", overwrite=True)
+    changed: list[str] = []
+    for folder in successor, out:
+        if storage.kind_of(folder) and not (changed := differences(folder, wanted, anchors)):
+            return folder
+    if storage.kind_of(out) and not overwrite:
+        raise JoinerError(
+            f"Cannot resume {out}, because these have changed: {', '.join(changed)}.\n"
+            "Restore them, choose another --out, or add --overwrite to start again."
+        )
+    return None
+
+
+def _check_target(out: Path, overwrite: bool) -> None:
+    if not overwrite and (out / CHECKPOINT).exists() and storage.kind_of(out) == "run":
+        raise JoinerError(f"{out} holds an unfinished run. Pass --resume, or --overwrite.")
+    replacing.check_target(out, "run", overwrite)
+
+
+def _complete(
+    run: Run, dataset: Dataset, threads: int, watcher: Watcher, checkpoint_every: float | None
+) -> None:
+    started, settings = time.monotonic(), run.manifest.settings
+    check_memory(settings, dataset.manifest.sizes)
+    watcher.start(replace(settings, threads=min(int(settings.threads), threads)), len(run.anchors))
+    with replacing.scratch_in(run.path) as scratch, noticing_compilation(watcher.compile):
+        model = Model(settings, dataset, run.anchors, scratch)
+        model.threads = min(model.workers, threads)
+        validation = Validation(model, dataset.graph)
+        fitting = Fitting(model, validation, run.path, watcher)
+        earlier = fitting.position.seconds
+        position = fitting.finish(checkpoint_every)
+    with Signals() as signals:
+        signals.hold_from_now()  # the work is done, and saving it is no slower than a checkpoint
+        vectors = validation.best_vectors or model.vectors(last=True)
+        tokens, triples = model.items(position.done)
+        manifest = replace(
+            run.manifest,
+            vectors=list(vectors),
+            finished=datetime.now(UTC),
+            seconds=earlier + time.monotonic() - started,
+            tokens=tokens,
+            triples=triples,
+            validation=position.checks,
+        )
+        finish_run(run, manifest, vectors)
+
+
+def _discard_if_empty(folder: Path) -> None:
+    """A run that failed before its first checkpoint holds nothing to resume."""
+    finished = storage.read_manifest(folder, "run", RunManifest).finished
+    if not finished and not (folder / CHECKPOINT).exists():
+        replacing.remove(folder)
+
+
+def differences(folder: Path, wanted: RunManifest, anchors: Anchors) -> list[str]:
+    """Name what differs. The number of threads may, as it does from machine to machine."""
+    run = Run(folder, storage.read_manifest(folder, "run", RunManifest))
+    if run.manifest.dataset.fingerprint != wanted.dataset.fingerprint:
+        return ["the dataset"]
+    if run.manifest.model != wanted.model:
+        return [f"the model ({run.manifest.model} then, {wanted.model} now)"]
+    then, now = (dict(flatten(msgspec.to_builtins(m.settings))) for m in (run.manifest, wanted))
+    changed = [
+        f"{key} ({then.get(key)} then, {now.get(key)} now)"
+        for key in then | now
+        if key != "threads" and then.get(key) != now.get(key)
+    ]
+    return changed if run.anchors.same_as(anchors) else [*changed, "the anchors"]
+
+
+def matching_run(parent: Path, wanted: RunManifest, anchors: Anchors) -> Path | None:
+    """Return the run under `parent` with the same data and settings whose name sorts last."""
+    folders = sorted(parent.glob("[!.]*"), reverse=True)
+    runs = (folder for folder in folders if storage.kind_of(folder) == "run")
+    return next((run for run in runs if not differences(run, wanted, anchors)), None)

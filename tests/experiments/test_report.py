@@ -1,0 +1,166 @@
+import itertools
+import re
+import shutil
+import sys
+from html.parser import HTMLParser
+
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from planted import fit
+
+from joiner.base.errors import JoinerError, UsageError
+from joiner.evaluation.link_prediction import evaluate_links
+from joiner.evaluation.words import evaluate_alignment
+from joiner.experiments.report.anchor_map import place_pairs, shorten
+from joiner.experiments.report.write import write_report
+from joiner.experiments.sweep.results import Outcome, SweepManifest, Trial, write_outcome
+from joiner.store import storage
+
+NAMES = ["</svg><script>x</script>", r"$\frac{$ $x^2$ --> &amp; '", "東京 القاهرة दिल्ली"]
+
+
+class Parsed(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.source = path.read_text(encoding="utf-8")
+        self.tags, self.attributes, self.texts = set(), [], []
+        self.feed(self.source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes += attributes
+
+    def handle_data(self, text):
+        self.texts.append(text)
+
+
+@pytest.fixture(scope="module")
+def run(world, tmp_path_factory):
+    return fit("joiner", world, tmp_path_factory.mktemp("report") / "run")
+
+
+@pytest.fixture
+def copy(run, world, tmp_path):
+    path = shutil.copytree(run.path, tmp_path / "copy")
+    rewrite(run, path, dataset_path=str(world.path))
+    return path
+
+
+def rewrite(run, path, **changes):
+    storage.write_manifest(path, msgspec.structs.replace(run.manifest, **changes))
+
+
+def make_sweep(folder, run, outcomes):
+    folder.mkdir()
+    settings = {trial.model: run.manifest.settings for trial in outcomes}
+    manifest = SweepManifest(
+        dataset_path="", fingerprints={}, settings=settings, trials=[*outcomes]
+    )
+    storage.write_manifest(folder, manifest)
+    for trial, outcome in outcomes.items():
+        if outcome:
+            write_outcome(trial.outcome_path(folder), outcome)
+    return folder
+
+
+def test_a_run_gets_its_scores_losses_and_map_in_one_closed_page(joiner, run, tmp_path):
+    result = joiner.json("report", run.path, "--out", "new/page.html")
+    assert result["parts"] == ["results", "loss", "map"]
+    page = Parsed(tmp_path / "new/page.html")
+    assert f"{evaluate_links(run)['filtered']['mrr']:.3f}" in page.texts
+    assert f"{evaluate_alignment(run)['hits@1']:.3f}" in page.texts
+    assert not page.tags & {"script", "link", "img", "image", "iframe", "a"}
+    targets = [value for name, value in page.attributes if name.endswith(("href", "src"))]
+    targets += re.findall(r"url\((.*?)\)", page.source)
+    assert targets and all(target.startswith("#") for target in targets)
+
+
+def test_a_sweep_shows_means_the_best_beta_and_what_is_missing(run, tmp_path):
+    outcomes = {
+        Trial("joiner", beta, seed): Outcome({"valid_mrr": mrr + seed / 100, "alignment": 0.9})
+        for beta, mrr in {0.0: 0.1, 0.001: 0.3, 0.1: 0.2}.items()
+        for seed in (1, 3)
+    }
+    outcomes[Trial("transe", None, 1)] = Outcome({"valid_mrr": 0.25})
+    outcomes[Trial("transe", None, 2)] = Outcome(error="No <b>room</b>.\nFree some.")
+    outcomes[Trial("transe", None, 3)] = None
+    sweep = make_sweep(tmp_path / "sweep", run, outcomes)
+    shutil.copytree(run.path, Trial("joiner", 0.001, 1).run_path(sweep))
+    result = write_report(sweep, sweep / "page.html")
+    assert result["parts"] == ["results", "failures", "beta", "loss", "map"]
+    assert "2 of 9 runs" in result["notes"][0]
+    page = Parsed(sweep / "page.html")
+    best = page.texts.index("joiner ★")
+    assert page.texts[best + 1 : best + 4] == ["0.001", "2", "0.320 ± 0.014"]
+    assert "No <b>room</b>. Free some." in page.texts
+    chart = page.source.split('id="beta"')[1].split("</section>")[0]
+    assert {"0", "0.001", "0.1", "transe"} <= set(re.findall(">([^<]*)</text>", chart))
+    write_report(sweep, sweep / "page.html", overwrite=True)
+    assert Parsed(sweep / "page.html").source == page.source
+
+
+def test_parts_that_do_not_apply_are_left_out(run, copy, tmp_path):
+    sweep = make_sweep(tmp_path / "s", run, {Trial("joiner", 0.1, 1): Outcome({"mrr": 0.2})})
+    assert write_report(sweep, tmp_path / "sweep.html")["parts"] == ["results"]
+    rewrite(run, copy, vectors=["words"])
+    assert write_report(copy, tmp_path / "words.html")["parts"] == ["loss"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_names_stay_text(run, copy, tmp_path):
+    names = itertools.cycle([*NAMES, "bell\x07"])
+    storage.write_list(copy / "names.txt", itertools.islice(names, len(run.graph.entities)))
+    storage.seal(copy, msgspec.structs.replace(run.manifest))
+    folder = copy.rename(tmp_path / "<b>&lt;")
+    write_report(folder, tmp_path / "page.html")
+    page = Parsed(tmp_path / "page.html")
+    assert {*NAMES, "bell\ufffd", "Run <b>&lt;"} <= set(page.texts)
+    assert not page.tags & {"script", "b"}
+
+
+def test_a_moved_dataset_is_noted_or_named(run, world, copy, tmp_path):
+    rewrite(run, copy, dataset_path="../gone")
+    assert "--data" in write_report(copy, tmp_path / "a.html")["notes"][0]
+    assert "Links, test" not in Parsed(tmp_path / "a.html").texts
+    assert write_report(copy, tmp_path / "b.html", data=world.path)["notes"] == []
+    assert "Links, test" in Parsed(tmp_path / "b.html").texts
+
+
+def test_nothing_is_lost(copy, tmp_path):
+    out = tmp_path / "page.html"
+    out.write_text("mine")
+    with pytest.raises(JoinerError, match="--overwrite"):
+        write_report(copy, out)
+    (copy / "log.html").symlink_to("log.jsonl")
+    with pytest.raises(JoinerError, match="belongs to the run"):
+        write_report(copy, copy / "log.html", overwrite=True)
+    (copy / "log.jsonl").write_text("{")
+    with pytest.raises(JoinerError, match=r"log\.jsonl is damaged"):
+        write_report(copy, out, overwrite=True)
+    assert out.read_text() == "mine"
+    assert {path.name for path in tmp_path.iterdir()} == {"copy", "page.html"}
+
+
+def test_wrong_calls_name_the_cause(run, world, tmp_path, monkeypatch):
+    out = tmp_path / "page.html"
+    causes = {tmp_path / "no": "no run or sweep", tmp_path: "not a joiner", world.path: "a dataset"}
+    for source, cause in causes.items():
+        with pytest.raises(JoinerError, match=cause):
+            write_report(source, out)
+    with pytest.raises(UsageError, match=r"\.html"):
+        write_report(run.path, tmp_path / "page.PDF")
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    with pytest.raises(JoinerError, match="needs matplotlib"):
+        write_report(run.path, out)
+
+
+label = st.tuples(st.text().map(shorten), st.tuples(st.floats(0, 300), st.floats(0, 200)))
+
+
+@given(st.lists(st.tuples(label, label), max_size=15))
+def test_labels_never_overlap_or_leave_the_map(pairs):
+    boxes = [box for both in place_pairs(pairs, (300, 200), 10).values() for box in both]
+    assert all(box.fits((300, 200)) for box in boxes)
+    assert not any(a.meets(b) for a, b in itertools.combinations(boxes, 2))

@@ -1,0 +1,158 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from planted import DIM
+
+from joiner.base.errors import JoinerError, UsageError
+from joiner.experiments.sweep.grid import settings_by_model, trials_of
+from joiner.experiments.sweep.results import (
+    Outcome,
+    SweepManifest,
+    Trial,
+    read_sweep,
+    write_outcome,
+)
+from joiner.experiments.sweep.schedule import run_sweep
+from joiner.store import storage
+
+QUICK = ["--dim", DIM, "--epochs", 2, "--graph-epochs", 5, "--threads", 1]
+ENDLESS = ["--dim", DIM, "--epochs", 100_000, "--threads", 1]
+linux = pytest.mark.skipif(sys.platform != "linux", reason="finds child processes in /proc")
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def children(pid):
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        if status(stat.parent.name)[1] == str(pid):
+            found.append(int(stat.parent.name))
+    return found
+
+
+def status(pid):
+    """Return a process's state and parent."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:2]
+    except OSError:
+        return ["Z", ""]
+
+
+def start(folder, *args):
+    command = [sys.executable, "-m", "joiner_cli", "sweep", *map(str, args)]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, cwd=folder, stdout=pipe, stderr=pipe, text=True)
+
+
+def test_each_setting_goes_to_the_models_that_use_it(tmp_path, world):
+    (tmp_path / "all.toml").write_text("dim = 8\n[text]\nwindow = 2\nepochs = 9\n")
+    (tmp_path / "one.toml").write_text('model = "transe"\n[graph]\nmargin = 7\n')
+    flags = {"epochs": 2, "graph_epochs": 4, "negatives": 3, "coupling": "score"}
+    models = ["joiner", "jointas", "transe", "glove"]
+    settings = settings_by_model(models, sorted(tmp_path.glob("*.toml")), flags)
+    joiner, jointas, transe, glove = settings.values()
+    assert (joiner.coupling.kind, jointas.coupling.kind) == ("score", "samples")
+    assert (transe.dim, transe.graph.epochs, transe.graph.margin) == (8, 4, 7)
+    assert (glove.text.window, glove.text.epochs, joiner.graph.margin) == (2, 2, 4)
+    trials = trials_of(settings, world.manifest.sizes, [1, 0, 1.0], 2)
+    assert [trial.beta for trial in trials] == [0, 0, 1, 1] + [None] * 6
+    assert [trial.seed for trial in trials] == [1, 2] * 5
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ({"models": ["transe"], "flags": {"window": 3}}, "--window does not apply"),
+        ({"models": ["transe"], "betas": [0.1]}, "--beta does not apply"),
+        ({"betas": [-1]}, "--beta"),
+        ({"betas": [float("nan")]}, "--beta"),
+        ({"seeds": 10**9}, "10,000 runs"),
+    ],
+)
+def test_a_wrong_call_writes_nothing(tmp_path, world, call, message):
+    with pytest.raises(UsageError, match=message):
+        run_sweep(tmp_path / "out", data=world.path, **call)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_foreign_folder_is_left_alone(tmp_path, world):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(JoinerError, match="not a joiner sweep"):
+        run_sweep(tmp_path, data=world.path)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes"]
+
+
+def test_decimal_commas_are_refused(joiner):
+    assert "decimal points" in joiner("sweep", "--beta", "0,001", "--out", "s", status=2).stderr
+
+
+@pytest.mark.parametrize("validated", [True, False])
+def test_the_best_beta_is_chosen_on_validation_alone(tmp_path, validated):
+    scores = {(0.0, 1): (0.1, 0.9), (0.0, 2): (0.5, 0.7), (1.0, 1): (0.4, 0), (1.0, 2): (0.4, 0)}
+    trials = [Trial("joiner", *key) for key in scores]
+    settings = settings_by_model([], [], {})
+    manifest = SweepManifest(dataset_path="", fingerprints={}, settings=settings, trials=trials)
+    storage.write_manifest(tmp_path, manifest)
+    for trial, (valid, test) in zip(trials, scores.values(), strict=True):
+        found = {"mrr": test} | ({"valid_mrr": valid} if validated else {})
+        write_outcome(trial.outcome_path(tmp_path), Outcome(found))
+    weak, strong = read_sweep(tmp_path).rows()
+    assert (weak.best, strong.best) == (False, validated)
+    assert (weak.mean["mrr"], weak.spread["mrr"]) == pytest.approx((0.8, 0.02**0.5))
+
+
+def test_a_sweep_outlives_a_failure_then_extends_and_refuses_changes(joiner, tmp_path, world):
+    (tmp_path / "q.txt").write_text("atown1 atown2 btown1 btown2\n")
+    (tmp_path / "p.txt").write_text("atown1 atown2 9\natown1 btown2 1\n")
+    call = ["sweep", "--data", world.path, "--out", "s", *QUICK, "--seeds", 1, "--jobs", 2]
+    call += ["--questions", "q.txt", "--pairs", "p.txt"]
+    joiner(*call, "--beta", "0")
+    finished = tmp_path / "s/scores/joiner-beta0.0-seed1.json"
+    written = finished.stat().st_mtime_ns
+
+    obstacle = tmp_path / "s/runs/joiner-beta0.5-seed1"
+    obstacle.write_text("in the way")
+    done = joiner(*call, "--beta", "0,0.5,1", status=1)
+    assert "joiner-beta0.5-seed1 failed" in done.stderr and "1 of 3 runs failed" in done.stderr
+    assert "Best β for joiner" in done.stdout
+    obstacle.unlink()
+    result = joiner.json(*call, "--beta", "0.5")
+    assert [row["beta"] for row in result["rows"]] == [0, 0.5, 1]
+    assert finished.stat().st_mtime_ns == written
+    apart, _, coupled = (row["mean"] for row in result["rows"])
+    assert set(apart) == {"valid_mrr", "mrr", "hits@10", "analogy", "similarity", "alignment"}
+    assert coupled["alignment"] > apart["alignment"] + 0.3
+
+    assert "text.window of joiner (was 5, now 2)" in joiner(*call, "--window", 2, status=1).stderr
+    (tmp_path / "p.txt").write_text("atown1 atown2 3\n")
+    assert "differs in --pairs" in joiner(*call, status=1).stderr
+
+
+@linux
+def test_a_crash_costs_one_run_and_a_signal_stops_the_rest(joiner, tmp_path, world):
+    call = ["--data", world.path, "--out", "s", *ENDLESS, "--seeds", 2]
+    with start(tmp_path, *call) as sweep:
+        try:
+            os.kill(wait_for(lambda: children(sweep.pid))[0], signal.SIGKILL)
+            wait_for((tmp_path / "s/runs/joiner-beta0.001-seed2/manifest.json").exists)
+            [child] = children(sweep.pid)
+            assert "Another job" in joiner("sweep", *call, status=1).stderr
+            sweep.terminate()
+            errors = sweep.communicate(timeout=90)[1]
+        finally:
+            sweep.kill()
+    assert sweep.returncode == 1 and "Traceback" not in errors
+    assert status(child)[0] == "Z"
+    result = read_sweep(tmp_path / "s")
+    assert ("killed" in result.failed[0].error, result.pending) == (True, 1)

@@ -1,0 +1,185 @@
+"""What the text tells the graph, and the trial that measures it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from planted import PLACES, TOPICS, fit, place, start
+
+from joiner.base.errors import JoinerError, UsageError
+from joiner.config.preprocessing import GraphSelection
+from joiner.evaluation.new_entities import evaluate_unseen, make_split
+from joiner.preprocess.anchors.finding import anchors_of
+from joiner.preprocess.build import preprocess
+from joiner.queries.engine import QueryEngine
+from joiner.training import mentions
+from joiner.training.descriptions import wording_of
+from joiner.training.prior import ridge_regression
+from joiner_eval.unseen import Questions
+from joiner_eval.votes import SHARPNESS, spread_of
+
+NEW = {f"new{topic}": f"Upper {place(topic, 0)} {place(topic, 1)}" for topic in range(TOPICS)}
+
+
+@pytest.fixture(scope="module")
+def named(world, tmp_path_factory):
+    """The planted world, and for each topic an entity that has a name and nothing else."""
+    folder, files = tmp_path_factory.mktemp("named"), world.path.parent
+    rows = [*NEW.items(), (place(0, 0), place(0, 0))]
+    (folder / "names").write_text("id,name\n" + "".join(f"{key},{name}\n" for key, name in rows))
+    return preprocess(
+        folder / "data",
+        text=[files / "text.txt"],
+        triples=[files / "train.txt"],
+        names=folder / "names",
+        phrases=False,
+        min_count=100,
+        graph_settings=GraphSelection(keep_named=True),
+    )
+
+
+@pytest.fixture(scope="module")
+def run(named, tmp_path_factory):
+    return fit("joiner", named, tmp_path_factory.mktemp("run") / "run")
+
+
+def test_named_ids_are_kept_only_on_request(world, named):
+    assert named.graph.entities[-TOPICS:] == list(NEW)
+    assert len(named.graph.entities) == len(world.graph.entities) + TOPICS
+    with pytest.raises(UsageError, match="--max-entities"):
+        GraphSelection(keep_named=True, max_entities=5)
+
+
+@pytest.mark.parametrize(
+    "above", ["", "Code;Description\n", "Exported;2026-01-01\nKennung;Titel\n"]
+)
+def test_headings_do_not_become_entities(tmp_path, above):
+    (tmp_path / "triples").write_text("Q1\tP\tQ2\n")
+
+    def entities(names):
+        (tmp_path / "names").write_text(names)
+        files = {"triples": [tmp_path / "triples"], "names": tmp_path / "names"}
+        keeping = GraphSelection(keep_named=True)
+        return preprocess(
+            tmp_path / "d", **files, graph_settings=keeping, overwrite=True
+        ).graph.entities
+
+    assert entities(f"{above}Q7;Seven\nQ1;One\nQ7;Sept\n") == ["Q1", "Q2", "Q7"]
+    with pytest.raises(JoinerError, match="names no entity"):
+        entities(f"{above}Seven;Q7\nUno;Q1\n")
+
+
+def test_a_name_is_described_by_its_known_words(named):
+    wording, index = wording_of(named, anchors_of(named)), named.vocabulary.index
+    new, town = (named.graph.entities.index(key) for key in ("new3", "dtown4"))
+    assert wording.words[new] == sorted([index["dtown0"], index["dtown1"]])
+    assert (wording.spellings[new], wording.spellings[town]) == ((), (index["dtown4"],))
+
+
+def test_an_entity_with_no_triples_is_predicted_from_its_name(named, run, tmp_path):
+    def right(asker):
+        answers = [asker.predict(key, "lies in", top=1)[0].id for key in NEW]
+        return sum(answer == f"region {topic}" for topic, answer in enumerate(answers))
+
+    assert right(QueryEngine(run)) == TOPICS
+    assert right(QueryEngine(fit("joiner", named, tmp_path / "apart", {"beta": 0}))) == 1
+    shares = [answer.score for answer in QueryEngine(run).predict("new2", "lies in", top=50)]
+    assert (len(shares), sum(shares)) == (TOPICS, pytest.approx(1, abs=1e-5))
+    (head,) = QueryEngine(run).predict(None, "near", "new2", top=1)
+    assert (head.id[:5], head.voted) == ("ctown", True)
+
+
+def test_an_entity_with_no_triples_does_not_move_its_word(named):
+    graph = named.graph
+    town = graph.entities.index("atown3")
+    train = graph.train[(graph.train[:, ::2] != town).all(axis=1)]
+    model = start("joiner", named.with_graph(replace(graph, train=train)), None)
+    shares = model.job.springs.word_pulls
+    assert (shares == 0).tolist() == (model.anchors.entities == town).tolist()
+
+
+@given(
+    st.lists(st.integers(-1, 3), min_size=1, max_size=45),
+    st.lists(st.lists(st.integers(0, 3), max_size=3).map(tuple), min_size=1, max_size=5),
+)
+def test_the_words_around_mentions_agree_with_a_plain_search(tokens, spellings):
+    spans, words = mentions.words_around(np.array(tokens, np.int32), 4, spellings)
+    for run, (first, last) in zip(spellings, spans, strict=True):
+        starts = [i for i in range(len(tokens)) if run and tuple(tokens[i : i + len(run)]) == run]
+        around = [t for i in starts for t in tokens[:i][-10:] + tokens[i + len(run) :][:10]]
+        assert sorted(words[first:last]) == sorted(t for t in around if t >= 0)
+
+
+def test_a_common_name_gives_a_sample_from_the_whole_corpus():
+    tokens = np.concatenate([np.tile(np.int32([0, *[half] * 20]), 500) for half in (1, 2)])
+    _, words = mentions.words_around(tokens, 3, [(0,)])
+    assert np.bincount(words)[1:] == pytest.approx([mentions.MOST_EACH * 10] * 2, abs=20)
+
+
+def test_the_split_leaks_nothing(world):
+    anchors = anchors_of(world)
+    split = make_split(world, anchors, 0.2, seed=3)
+    graph, hidden = split.dataset.graph, split.hidden
+    assert hidden.sum() == round(0.2 * len(hidden))
+    assert not hidden[graph.train[:, ::2]].any()
+    assert (hidden[split.questions.triples[:, ::2]].sum(axis=1) == 1).all()
+    assert sorted([*split.anchors.words, *split.untied.words]) == anchors.words.tolist()
+    wording = wording_of(split.dataset, split.anchors)
+    assert len(split.untied) > 10
+    assert not any(wording.words[e] or wording.spellings[e] for e in split.untied.entities)
+
+
+def test_votes_and_counts_rank_as_brute_force_does():
+    random = np.random.default_rng(0)
+    known = np.unique(random.integers([30, 3, 30], size=(400, 3)).astype(np.int32), axis=0)
+    hidden, entities = np.arange(30) < 4, random.normal(size=(30, 2)).astype(np.float32)
+    ends = hidden[known[:, ::2]].sum(axis=1)
+    train = known[(ends == 0) & (known[:, 1] < 2)]  # one relation has no voter
+    questions = Questions(known[ends == 1], hidden, train, known)
+    for sharpness, ranks in (0, questions.by_count()), (SHARPNESS, questions.by_vote(entities)):
+        for triple, rank in zip(questions.triples, ranks, strict=True):
+            given = 0 if hidden[triple[0]] else 2
+            voters = train[train[:, 1] == triple[1]]
+            far = np.linalg.norm(entities[voters[:, given]] - entities[triple[given]], axis=1)
+            weights = np.exp(-sharpness * far.astype(float) / spread_of(entities))
+            scores = np.bincount(voters[:, 2 - given], weights, minlength=30)
+            others = known[(known[:, 1] == triple[1]) & (known[:, given] == triple[given])]
+            rivals, true = np.delete(scores, others[:, 2 - given]), scores[triple[2 - given]]
+            level = np.isclose(rivals, true, rtol=1e-7, atol=0)  # a tie that sums in another order
+            assert rank == 1 + (rivals[~level] > true).sum() + level.sum() / 2
+
+
+def test_the_command_shows_names_beating_the_commonest_answers(run, joiner):
+    before = sorted(path.stat().st_mtime_ns for path in run.path.rglob("*"))
+    result = joiner.json("eval", "unseen", run.path)
+    assert result["entities"] == round(0.1 * (TOPICS * PLACES + TOPICS + PLACES))
+    assert result["links"]["joint"]["mrr"] > 2 * result["links"]["commonest"]["mrr"]
+    assert result["alignment"]["joint"]["hits@10"] > 0.5
+    assert sorted(path.stat().st_mtime_ns for path in run.path.rglob("*")) == before
+
+
+def test_the_trial_refuses_what_it_cannot_measure(named, run, tmp_path):
+    with pytest.raises(JoinerError, match="does not tie words"):
+        evaluate_unseen(fit("joiner", named, tmp_path / "apart", {"beta": 0, "graph_epochs": 1}))
+    with pytest.raises(JoinerError, match="no triple to ask"):
+        evaluate_unseen(run, share=0.001)
+
+
+@pytest.mark.parametrize(("examples", "width"), [(1, 30), (29, 30), (30, 30), (200, 30)])
+def test_ridge_regression_is_penalised_least_squares(examples, width):
+    random = np.random.default_rng(0)
+    features, targets = (random.standard_normal((examples, n), np.float32) for n in (width, 5))
+    ridge = random.uniform(0.1, 10, width).astype(np.float32)
+    stacked = np.vstack([features, np.diag(np.sqrt(ridge, dtype=np.float64))])
+    expected = np.linalg.lstsq(stacked, np.pad(targets, [(0, width), (0, 0)]))[0]
+    assert ridge_regression(features, targets, ridge) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(3, 1_000_000), (1_000_000, 3)])
+def test_ridge_regression_never_squares_its_longer_side(shape):
+    features = np.random.default_rng(0).standard_normal(shape, np.float32)
+    targets = features[:, :2].copy()
+    slopes = ridge_regression(features, targets, np.ones(shape[1], np.float32))
+    assert np.abs(features @ slopes - targets).max() < 1e-3
