@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import Line, read_lines, shown
 from joiner.formats.table import LONGEST_ROW, SPACES, Column, find_columns, read_rows, split_cells
-from joiner.queries.answers import Reply
 
 NEAREST = (Column("term", "query word entity name id"),)
 ANALOGY = tuple(Column(c, f"word{n} word{c} term{n} term{c}") for n, c in enumerate("abc", 1))
@@ -22,8 +22,14 @@ _SAMPLE_LINES, _TITLE_LINES = 200, 20
 _REMARK = re.compile(r'\s*([#:]+(\s|$)|```|"?sep=.\W*$|[\s,;|]*$)')
 
 
-def read_queries(path: Path, columns: Sequence[Column], encoding: str) -> Iterator[Reply]:
-    """Yield each row as a reply that has no answers yet.
+class QueryRow(NamedTuple):
+    line: int
+    cells: dict[str, str]  # by the name of each column
+    error: str | None = None  # why the row cannot be read
+
+
+def read_queries(path: Path, columns: Sequence[Column], encoding: str) -> Iterator[QueryRow]:
+    """Yield each row, with its error if it has one.
 
     The table reader finds a layout by counting filled cells, and stops at a bad row. Queries have
     gaps, and may be a single column, so it is told the layout and given one row at a time.
@@ -42,10 +48,10 @@ def read_queries(path: Path, columns: Sequence[Column], encoding: str) -> Iterat
             text += separator * (len(header) - len(split_cells(text, separator)))
         try:
             for _, cells in read_rows(path, [*top, (number, text)], columns, comments=True):
-                yield Reply(number, dict(zip(names, cells, strict=True)))
+                yield QueryRow(number, dict(zip(names, cells, strict=True)))
         except JoinerError as error:
             cause = str(error).removeprefix(f"{shown(path)}, line {number}: ")
-            yield Reply(number, dict.fromkeys(names, ""), error=cause[0].upper() + cause[1:])
+            yield QueryRow(number, dict.fromkeys(names, ""), error=cause[0].upper() + cause[1:])
 
 
 def _layout(lines: list[Line], columns: Sequence[Column]) -> tuple[str, list[str], int]:

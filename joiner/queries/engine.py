@@ -76,7 +76,10 @@ class QueryEngine:
         if command not in layouts:
             raise UsageError(f"The command must be nearest, analogy or predict, not {command!r}.")
         self._check(top, ENTITIES if command == "predict" else among, known)
-        rows = list(read_queries(path, layouts[command], encoding))
+        rows = [
+            Reply(row.line, row.cells, error=row.error)
+            for row in read_queries(path, layouts[command], encoding)
+        ]
         if command == "predict":
             return self._replies(rows, top, self._pattern, lambda q: self._predict(q, top, known))
         return self._replies(
