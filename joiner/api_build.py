@@ -20,7 +20,6 @@ from joiner.preprocess.anchors.finding import AnchorRow, Kind, anchor_rows, anch
 from joiner.preprocess.anchors.hand_made import store_anchors
 from joiner.preprocess.build import preprocess
 from joiner.store.dataset import Dataset
-from joiner.training.progress import Watcher
 from joiner.training.train import train as train_run
 
 
@@ -112,9 +111,8 @@ def train(
     overwrite: bool = False,
     resume: bool = False,
     checkpoint_every: float | None = None,
-    watcher: Watcher | None = None,
 ) -> Embeddings:
     """Train a model. `settings` takes flags, as "graph_epochs", and keys, as "text.rate"."""
     name, chosen = configure(model, optional_path(config), settings)
-    job = name, chosen, Dataset.open(Path(data)), optional_path(out), overwrite, watcher
+    job = name, chosen, Dataset.open(Path(data)), optional_path(out), overwrite
     return Embeddings(train_run(*job, resume=resume, checkpoint_every=checkpoint_every))

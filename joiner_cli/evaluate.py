@@ -96,11 +96,9 @@ def similarity(run_path: Path | None, pairs: Path, encoding: str, as_json: bool)
 def links(run_path: Path | None, split: str, data: Path | None, as_json: bool) -> None:
     """Rank the heads and tails of held-out triples."""
     from joiner.evaluation.link_prediction import evaluate_links
-    from joiner_cli.progress_display import watch_progress
 
     run = _open(run_path)
-    with watch_progress() as on_progress:
-        result = evaluate_links(run, split, data, on_progress)
+    result = evaluate_links(run, split, data)
     if as_json:
         show_json(result)
         return
@@ -170,11 +168,9 @@ def unseen(
     takes twice as long as the run did. The run is not changed.
     """
     from joiner.evaluation.new_entities import evaluate_unseen
-    from joiner_cli.training_display import watch_training
 
     run = _open(run_path)
-    with watch_training(run.manifest.model, run.manifest.settings, quiet=False) as watcher:
-        result = evaluate_unseen(run, share, seed, data, watcher)
+    result = evaluate_unseen(run, share, seed, data)
     if as_json:
         show_json(result)
         return

@@ -76,7 +76,7 @@ def fit(
 
     from joiner.relations.jointspace.fit import fit_jointspace
 
-    result = fit_jointspace(pairs, out, vectors, report=log, **options)
+    result = fit_jointspace(pairs, out, vectors, **options)
     log_list("Terms with no vector", result["missing"])
     if result["rows_left_out"]:
         log(f"That left out {result['rows_left_out']:,} of {result['rows']:,} rows.")

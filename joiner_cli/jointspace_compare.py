@@ -55,7 +55,7 @@ def compare(
 
     from joiner.relations.jointspace.compare import compare_file
 
-    result = compare_file(pairs, vectors, report=log, **options)
+    result = compare_file(pairs, vectors, **options)
     log_list("Terms with no vector", result.missing)
     for name, cause in result.skipped.items():
         log(f"Skipped {name!r}: {cause}")

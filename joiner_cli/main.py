@@ -15,6 +15,7 @@ from joiner_cli.export import export
 from joiner_cli.info import info
 from joiner_cli.jointspace import jointspace
 from joiner_cli.preprocess import preprocess
+from joiner_cli.progress import showing_progress
 from joiner_cli.relations import extract, relations
 from joiner_cli.report import report
 from joiner_cli.streams import protect_streams
@@ -56,7 +57,8 @@ def run_command(command: click.Command, name: str) -> None:
     protect_streams()
     try:
         try:
-            command(prog_name=name)
+            with showing_progress():
+                command(prog_name=name)
         finally:
             sys.stdout.flush()  # at exit, it would be too late to report a full disk
     except JoinerError as error:

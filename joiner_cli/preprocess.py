@@ -120,7 +120,6 @@ def preprocess(
     from joiner.preprocess.anchors.hand_made import dormant_anchors
     from joiner.preprocess.build import preprocess as build
     from joiner.store.anchors import FILE as ANCHORS
-    from joiner_cli.progress_display import watch_progress
 
     graph_settings = GraphSelection(
         language=language,
@@ -130,26 +129,24 @@ def preprocess(
         test_share=test_share,
         seed=seed,
     )
-    with watch_progress() as on_progress:
-        dataset = build(
-            data,
-            text=text,
-            triples=triples,
-            valid=valid,
-            test=test,
-            names=names,
-            titles=titles,
-            min_count=min_count,
-            lowercase=not keep_case,
-            phrases=not no_phrases,
-            text_fields=text_fields,
-            encoding=encoding,
-            graph_settings=graph_settings,
-            threads=threads,
-            scheduler=scheduler,
-            overwrite=overwrite,
-            on_progress=on_progress,
-        )
+    dataset = build(
+        data,
+        text=text,
+        triples=triples,
+        valid=valid,
+        test=test,
+        names=names,
+        titles=titles,
+        min_count=min_count,
+        lowercase=not keep_case,
+        phrases=not no_phrases,
+        text_fields=text_fields,
+        encoding=encoding,
+        graph_settings=graph_settings,
+        threads=threads,
+        scheduler=scheduler,
+        overwrite=overwrite,
+    )
     manifest = dataset.manifest
     log(f"Wrote the dataset {data}")
     dormant = [f"{word} ({entity})" for word, entity in dormant_anchors(dataset).items()]

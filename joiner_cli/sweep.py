@@ -22,7 +22,6 @@ from joiner_cli.train import train
 
 if TYPE_CHECKING:
     from joiner.experiments.sweep.results import Summary, Sweep
-    from joiner.experiments.sweep.schedule import SweepProgress
 
 FROM_TRAIN = {
     *("coupling", "text_model", "graph_model", "samples", "dim", "window", "negatives", "sample"),
@@ -114,15 +113,6 @@ def sweep(
     """
     from joiner.experiments.sweep.schedule import run_sweep
 
-    def show_progress(progress: "SweepProgress") -> None:
-        ended, total, trial, error = progress
-        if trial and error:
-            log(f"[{ended}/{total}] {trial.name} failed: {error}")
-        elif trial and not quiet:
-            log(f"[{ended}/{total}] {trial.name}")
-        elif not quiet:
-            log(f"Runs: {total:,}, of which {ended:,} finished earlier")
-
     result = run_sweep(
         out,
         models,
@@ -136,7 +126,6 @@ def sweep(
         encoding=encoding,
         jobs=jobs,
         scheduler=scheduler,
-        on_progress=show_progress,
     )
     rows = result.rows()
     if as_json:

@@ -8,7 +8,7 @@ import click
 
 from joiner.base.errors import JoinerError, Stopped
 from joiner.config.presets import GRAPH_MODELS, PRESETS, TEXT_MODELS
-from joiner_cli.common import EXISTING_FILE, PATH, data_option, json_option, log, show_json
+from joiner_cli.common import EXISTING_FILE, PATH, data_option, json_option, show_json
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, str]:
@@ -93,21 +93,20 @@ def train(
     name, settings = configure(model, config, given | others)
     dataset = Dataset.open(data)
 
+    from contextlib import nullcontext
+
+    from joiner.base.progress import watching
     from joiner.training.train import train as train_run
-    from joiner_cli.training_display import watch_training
 
     options: dict[str, Any] = {"resume": resume, "checkpoint_every": checkpoint_every}
     try:
-        with watch_training(name, settings, quiet) as watcher:
-            run = train_run(name, settings, dataset, out, overwrite, watcher, **options)
+        with watching(lambda _: None) if quiet else nullcontext():
+            run = train_run(name, settings, dataset, out, overwrite, **options)
     except Stopped as stop:
         raise JoinerError(
             f"Stopped at {stop.done:.0%}, with a checkpoint.\n"
             f"To continue, run the same command with --resume --out {shlex.quote(str(stop.run))}"
         ) from None
-    if settings.graph and settings.graph.patience and run.manifest.validation and not quiet:
-        best, last = max(run.manifest.validation, key=lambda c: c.mrr), run.manifest.validation[-1]
-        log(f"Stopped at graph epoch {last.epoch:,}; kept all vectors as of epoch {best.epoch:,}")
     if as_json:
         figures = {key: getattr(run.manifest, key) for key in ("seconds", "tokens", "triples")}
         figures["validation"] = [asdict(check) for check in run.manifest.validation]

@@ -13,8 +13,8 @@ import pytest
 from planted import DIM, PLACES, TOPICS, fit, place
 
 from joiner.store.dataset import Dataset
-from joiner.store.run import Run
-from joiner.training.progress import LOG, Log, Progress
+from joiner.store.run import LOG, Run
+from joiner.training.log import Log, Status
 
 QUICK = "--dim", DIM, "--threads", 1, "--epochs", 1, "--graph-epochs", 5
 ASCII = [{"PYTHONIOENCODING": "ascii"}, {"LC_ALL": "C", "PYTHONUTF8": "0"}]
@@ -118,14 +118,14 @@ def test_an_ascii_terminal_gets_escapes(joiner):
 
 def test_the_log_leaves_out_lines_that_do_not_fit(tmp_path):
     log, limits = Log(tmp_path, 0, 0), resource.getrlimit(resource.RLIMIT_FSIZE)
-    log.add(Progress(0.1, 1, 1, 1, 1, 1))
+    log.add(Status(0.1, 1, 1, 1, 1, 1))
     try:
         for room, done in (10, 0.2), (0, 0.3):
             resource.setrlimit(resource.RLIMIT_FSIZE, (log.size + room, limits[1]))
-            log.add(Progress(done, 1, 1, 1, 1, 1))
+            log.add(Status(done, 1, 1, 1, 1, 1))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    log.add(Progress(0.4, 1, 1, 1, 1, 1))
+    log.add(Status(0.4, 1, 1, 1, 1, 1))
     written = (tmp_path / LOG).read_bytes()
     assert [json.loads(line)["done"] for line in written.splitlines()] == [0.1, 0.4]
     assert log.size == len(written)

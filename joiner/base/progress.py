@@ -1,47 +1,82 @@
-"""How far a job has got. Input files are counted in bytes, as they are stored."""
+"""How a job says how far it has got. It tells whoever is watching, and by default nobody is."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+Value = TypeVar("Value")
 
 
 class Progress(NamedTuple):
     stage: str
-    done: int = 0  # 0 in a stage that reads no input
-    total: int | None = None  # None where an input is a pipe
-    unit: str = "bytes"
+    done: float = 0
+    total: float | None = None  # None where it is not known, as for a pipe
+    unit: str = ""  # empty where only the share means anything
+    detail: str = ""
+
+
+Listener = Callable[[Progress | str], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def watching(listener: Listener) -> AbstractContextManager[None]:
+    """Inside the block, `listener` is called with each job's progress, and with its remarks."""
+    return _holding(_listener, listener)
+
+
+def advance(
+    stage: str, done: float = 0, total: float | None = None, unit: str = "", detail: str = ""
+) -> None:
+    if listener := _listener.get():
+        listener(Progress(stage, done, total, unit, detail))
+
+
+def note(remark: str) -> None:
+    if listener := _listener.get():
+        listener(remark)
+
+
+def is_watched() -> bool:
+    """A remark that is costly to make is worth making only then."""
+    return _listener.get() is not None
 
 
 class _Meter:
-    def __init__(self, files: Iterable[Path], report: Callable[[Progress], None]) -> None:
+    """Counts input files in bytes, as they are stored."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
         self._positions = dict.fromkeys(files, 0)
         sized = all(path.is_file() for path in self._positions)
         self._total = sum(path.stat().st_size for path in self._positions) if sized else None
         self._done = 0
-        self._report = report
 
     def move(self, path: Path, position: int) -> None:
         if path in self._positions:
             self._done += position - self._positions[path]  # a file read again counts once
             self._positions[path] = position
-            self._report(Progress("Reading", self._done, self._total))
+            advance("Reading", self._done, self._total, "bytes")
 
 
 _meter: ContextVar[_Meter | None] = ContextVar("meter", default=None)
 
 
-@contextmanager
-def metering(files: Iterable[Path], report: Callable[[Progress], None]) -> Iterator[None]:
+def metering(files: Iterable[Path]) -> AbstractContextManager[None]:
     """Report every read of `files` inside the block, whichever reader makes it."""
-    token = _meter.set(_Meter(files, report))
-    try:
-        yield
-    finally:
-        _meter.reset(token)
+    return _holding(_meter, _Meter(files))
 
 
 def note_position(path: Path, position: int) -> None:
     if meter := _meter.get():
         meter.move(path, position)
+
+
+@contextmanager
+def _holding(variable: ContextVar[Value | None], value: Value) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

@@ -1,15 +1,15 @@
 """Link prediction on a run's held-out triples."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from joiner.base import progress
 from joiner.base.arrays import Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
-from joiner.base.progress import Progress
 from joiner.config.settings import Settings
 from joiner.store.graph import Graph, are_linked
 from joiner.store.run import Run
@@ -29,18 +29,17 @@ def make_scorer(settings: Settings, vectors: Mapping[str, Vectors]) -> Scorer:
 
 
 def rank_split(run: Run, split: str = "test", data: Path | None = None) -> Ranks:
-    return _rank(scorer_of(run), run.open_dataset(data).graph, split, lambda _: None)
+    return _rank(scorer_of(run), run.open_dataset(data).graph, split)
 
 
 def evaluate_links(
     run: Run,
     split: str = "test",
     data: Path | None = None,
-    on_progress: Callable[[Progress], None] = lambda _: None,
 ) -> dict[str, Any]:
     """Return raw and filtered figures. Triples with an entity that training never saw stay in."""
     scorer, graph = scorer_of(run), run.open_dataset(data).graph
-    ranks, triples = _rank(scorer, graph, split, on_progress), getattr(graph, split)
+    ranks, triples = _rank(scorer, graph, split), getattr(graph, split)
     figures = {
         name: {**summarise(both), "head": summarise(both[:, 0]), "tail": summarise(both[:, 1])}
         for name, both in (("filtered", ranks.filtered), ("raw", ranks.raw))
@@ -50,9 +49,7 @@ def evaluate_links(
     return {**figures, "triples": len(triples), "unseen": unseen, "linked": linked}
 
 
-def _rank(
-    scorer: Scorer, graph: Graph, split: str, on_progress: Callable[[Progress], None]
-) -> Ranks:
+def _rank(scorer: Scorer, graph: Graph, split: str) -> Ranks:
     triples = getattr(graph, split)
     if not len(triples):
         other = "valid" if split == "test" else "test"
@@ -63,7 +60,7 @@ def _rank(
     known = np.concatenate([graph.train, graph.valid, graph.test])
 
     def report(done: int) -> None:
-        on_progress(Progress("Ranking", done, len(triples), "triples"))
+        progress.advance("Ranking", done, len(triples), "triples")
 
     report(0)
     return rank(scorer, triples, known, usable_cpus(), report)

@@ -19,15 +19,14 @@ from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
 from joiner.store.run import Run
 from joiner.training.descriptions import COMMON_IN_NAMES, rarity, wording_of
+from joiner.training.log import announce
 from joiner.training.loop import Fitting
 from joiner.training.model import Model
 from joiner.training.plan import check_memory
-from joiner.training.progress import Watcher
 from joiner.training.validation import Validation
 from joiner_eval.alignment import alignment_ranks
 from joiner_eval.ranking import summarise
 from joiner_eval.unseen import Questions
-from joiner_kernels.compiling import noticing_compilation
 
 MOST_QUESTIONS = 50_000
 
@@ -48,16 +47,14 @@ def evaluate_unseen(
     share: float = 0.1,
     seed: int = 1,
     data: Path | None = None,
-    watcher: Watcher | None = None,
 ) -> dict[str, Any]:
     """Train the run's settings on a split of its dataset, jointly and then apart."""
     if not 0 < share <= 0.5 or seed < 0:
         raise UsageError("--share must be above 0 and at most 0.5, and --seed 0 or more.")
     settings = _settings_of(run)
     split = make_split(run.open_dataset(data), run.anchors, share, seed)
-    watcher = watcher or Watcher()
-    joint = _train(settings, split, watcher)
-    apart = _train(structs.replace(settings, coupling=None), split, watcher)
+    joint = _train(settings, split)
+    apart = _train(structs.replace(settings, coupling=None), split)
     return {
         "links": _score_links(settings, split, joint, apart),
         "entities": int(split.hidden.sum()),
@@ -108,14 +105,14 @@ def _settings_of(run: Run) -> Settings:
     return structs.replace(settings, graph=graph, threads=min(int(settings.threads), usable_cpus()))
 
 
-def _train(settings: Settings, split: HiddenSplit, watcher: Watcher) -> dict[str, Vectors]:
+def _train(settings: Settings, split: HiddenSplit) -> dict[str, Vectors]:
     check_memory(settings, split.dataset.manifest.sizes)
-    watcher.start(settings, len(split.anchors))
-    with TemporaryDirectory() as folder, noticing_compilation(watcher.compile):
+    announce("again", settings, settings, len(split.anchors))
+    with TemporaryDirectory() as folder:
         model = Model(settings, split.dataset, split.anchors, Path(folder))
         validation = Validation(model, split.dataset.graph)
         try:
-            Fitting(model, validation, Path(folder), watcher).finish(checkpoint_every=np.inf)
+            Fitting(model, validation, Path(folder)).finish(checkpoint_every=np.inf)
         except Stopped:
             raise KeyboardInterrupt from None  # there is nothing to resume
     return {name: array.copy() for name, array in model.vectors(last=True).items()}

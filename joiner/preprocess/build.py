@@ -4,7 +4,7 @@ import errno
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from joiner.base.cluster import connect
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import STDIN, check_encoding, expand, shown
 from joiner.base.machine import usable_cpus
-from joiner.base.progress import Progress, metering
+from joiner.base.progress import advance, metering
 from joiner.base.workers import Workers
 from joiner.config.preprocessing import DatasetSettings, GraphSelection
 from joiner.formats.documents import TextReader
@@ -50,7 +50,6 @@ def preprocess(
     threads: int | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
-    on_progress: Callable[[Progress], None] = lambda _: None,
 ) -> Dataset:
     """Write the dataset `data`, whole or not at all.
 
@@ -76,7 +75,7 @@ def preprocess(
         with (
             replacing.scratch_in(draft) as scratch,
             _workers(threads, scheduler, draft) as workers,
-            metering((path for paths in files.values() for path in paths), on_progress),
+            metering(path for paths in files.values() for path in paths),
         ):
             read = read_graph(
                 triples,
@@ -97,7 +96,7 @@ def preprocess(
             pieces = (piece for path in files["text"] for piece in reader.read(path))
             batches = gather(pieces, BATCH_SIZE)
             corpus = read_corpus(batches, scratch, lowercase, workers, dropped)
-            on_progress(Progress("Building the vocabulary" if text else "Writing"))
+            advance("Building the vocabulary" if text else "Writing")
             pages = None if read.pages is None else redirects.resolved()
             vocabulary, links, rest = build_text(corpus, graph, pages, draft, settings, workers)
             dropped.update(rest)

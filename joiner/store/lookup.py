@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from joiner.base.errors import JoinerError
 from joiner.base.ids import id_of_cell
 from joiner.base.tokeniser import normalise, word_for
-from joiner.queries.contents import Contents
 from joiner.store.run import ENTITIES, KINDS, RELATIONS, WORDS
 
 
@@ -96,7 +95,7 @@ _QUALIFIER = re.compile(r" \([^()\n]*\)$", re.MULTILINE)
 
 
 class Terms:
-    def __init__(self, contents: Contents, note: Callable[[str], None] | None = None) -> None:
+    def __init__(self, contents: Any, note: Callable[[str], None] | None = None) -> None:
         self.contents, self.note = contents, note
         self.suggesting = True
 

@@ -9,11 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from joiner.base import progress
 from joiner.base.errors import JoinerError, Stopped
 from joiner.training.checkpoint import Position, read_checkpoint, write_checkpoint
+from joiner.training.log import Log, Status
 from joiner.training.model import Model
-from joiner.training.progress import Log, Progress, Watcher
 from joiner.training.validation import Validation
+from joiner_kernels.compiling import noticing_compilation
 
 
 class Signals:
@@ -53,16 +55,15 @@ class Signals:
             raise KeyboardInterrupt
 
 
+COMPILING = "Compiling the kernels, which happens once for each model and dimension"
 CHECKPOINT_SECONDS = 300
 WORK_PER_WRITE = 100  # by default, however slow the disk, checkpoints take 1% of the time at most
 
 
 class Fitting:
-    def __init__(
-        self, model: Model, validation: Validation, folder: Path, watcher: Watcher
-    ) -> None:
+    def __init__(self, model: Model, validation: Validation, folder: Path) -> None:
         self._model, self._validation = model, validation
-        self._folder, self._watcher = folder, watcher
+        self._folder = folder
         self.position, validation.best_vectors = read_checkpoint(folder, model.state())
         validation.checks = self.position.checks
         self._log = Log(folder, self.position.log_bytes, self.position.done)
@@ -70,8 +71,9 @@ class Fitting:
     def finish(self, checkpoint_every: float | None) -> Position:
         position = self.position
         if position.rounds:
-            self._watcher.resume(position.done)
-        self._model.load_kernels()
+            progress.note(f"Resuming from {position.done:.0%}")
+        with noticing_compilation(lambda: progress.note(COMPILING)):
+            self._model.load_kernels()
         wait = CHECKPOINT_SECONDS if checkpoint_every is None else checkpoint_every
         due = time.monotonic() + wait
         with Signals() as signals:
@@ -105,15 +107,14 @@ class Fitting:
         losses = model.text.take_loss(), model.graph.take_loss()
         if not all(math.isfinite(loss or 0) for loss in losses):
             raise self._diverged()
-        progress = Progress(position.done, position.seconds, *model.items(position.done), *losses)
-        self._log.add(progress)
-        self._watcher.advance(progress)
+        self._log.add(Status(position.done, position.seconds, *model.items(position.done), *losses))
 
     def _validate(self) -> bool:
         """Check the validation split if it is time to. Return whether training should go on."""
         if self._validation.is_due(self.position.done):
             self._check_sound()
-            self._watcher.validate(self._validation.check(self.position.done))
+            check = self._validation.check(self.position.done)
+            progress.note(f"Graph epoch {check.epoch:,}: validation MRR {check.mrr:.4f}")
         return not self._validation.is_stale()
 
     def _check_sound(self) -> None:

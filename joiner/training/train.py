@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from joiner.base import progress
 from joiner.base.errors import JoinerError, Stopped
 from joiner.config.configure import flatten
 from joiner.config.settings import Settings
@@ -17,12 +18,11 @@ from joiner.store import replacing, storage
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
 from joiner.store.run import CHECKPOINT, RUNS, Run, RunManifest, finish_run, start_run
+from joiner.training.log import announce
 from joiner.training.loop import Fitting, Signals
 from joiner.training.model import Model
 from joiner.training.plan import check_memory, settle
-from joiner.training.progress import Watcher
 from joiner.training.validation import Validation
-from joiner_kernels.compiling import noticing_compilation
 
 
 def train(
@@ -31,7 +31,6 @@ def train(
     dataset: Dataset,
     out: Path | None = None,
     overwrite: bool = False,
-    watcher: Watcher | None = None,
     *,
     resume: bool = False,
     checkpoint_every: float | None = None,
@@ -62,7 +61,7 @@ def train(
         if not run.manifest.finished:
             threads = int(wanted.settings.threads)
             try:
-                _complete(run, dataset, threads, watcher or Watcher(), checkpoint_every)
+                _complete(run, dataset, settings, threads, checkpoint_every)
             except BaseException as error:
                 _discard_if_empty(folder)
                 if isinstance(error, Stopped):
@@ -101,18 +100,24 @@ def _check_target(out: Path, overwrite: bool) -> None:
 
 
 def _complete(
-    run: Run, dataset: Dataset, threads: int, watcher: Watcher, checkpoint_every: float | None
+    run: Run, dataset: Dataset, asked: Settings, threads: int, checkpoint_every: float | None
 ) -> None:
     started, settings = time.monotonic(), run.manifest.settings
     check_memory(settings, dataset.manifest.sizes)
-    watcher.start(replace(settings, threads=min(int(settings.threads), threads)), len(run.anchors))
-    with replacing.scratch_in(run.path) as scratch, noticing_compilation(watcher.compile):
+    in_use = replace(settings, threads=min(int(settings.threads), threads))
+    announce(run.manifest.model, asked, in_use, len(run.anchors))
+    with replacing.scratch_in(run.path) as scratch:
         model = Model(settings, dataset, run.anchors, scratch)
         model.threads = min(model.workers, threads)
         validation = Validation(model, dataset.graph)
-        fitting = Fitting(model, validation, run.path, watcher)
+        fitting = Fitting(model, validation, run.path)
         earlier = fitting.position.seconds
         position = fitting.finish(checkpoint_every)
+    if validation.best_vectors:
+        best, last = max(position.checks, key=lambda check: check.mrr), position.checks[-1]
+        progress.note(
+            f"Stopped at graph epoch {last.epoch:,}; kept all vectors as of epoch {best.epoch:,}"
+        )
     with Signals() as signals:
         signals.hold_from_now()  # the work is done, and saving it is no slower than a checkpoint
         vectors = validation.best_vectors or model.vectors(last=True)

@@ -4,8 +4,8 @@ import shutil
 import subprocess
 import time
 
+from joiner.store.run import LOG
 from joiner.training.loop import CHECKPOINT_SECONDS
-from joiner.training.progress import LOG
 from scripts.bench.table import Row, Table
 from scripts.bench.workbench import Workbench
 from scripts.command import command_line

@@ -14,8 +14,7 @@ from joiner.formats.sentences import read_sentences
 from joiner.formats.word_tests import read_questions
 from joiner.relations.sentences.evaluate import evaluate_relations
 from joiner.relations.sentences.task import load_task
-from joiner.store.run import Run
-from joiner.training.progress import LOG
+from joiner.store.run import LOG, Run
 
 Scores = dict[str, float]
 

@@ -10,7 +10,7 @@ from joiner.base.workers import Workers
 from joiner.preprocess.build import preprocess
 from joiner.preprocess.corpus import words as corpus
 from joiner.store.dataset import BREAK, Dataset
-from joiner_cli import progress_display
+from joiner_cli import progress as progress_display
 
 
 def files_under(folder):
@@ -96,7 +96,7 @@ def test_a_log_gets_few_lines(monkeypatch, capsys):
     monkeypatch.setattr(progress_display.time, "monotonic", lambda: next(clock))
     lines = progress_display.Lines()
     for megabytes in range(1, 201):
-        lines.show(Progress("Reading", megabytes * 10**6, 200 * 10**6))
+        lines.show(Progress("Reading", megabytes * 10**6, 200 * 10**6, "bytes"))
     monkeypatch.undo()
     shown = capsys.readouterr().err.splitlines()
     assert (len(shown), shown[0]) == (10, "Reading: 10%, 20 of 200 MB")

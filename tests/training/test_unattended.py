@@ -9,24 +9,15 @@ import pytest
 from planted import DIM, fit, settings_for
 
 from joiner.base.errors import Busy, JoinerError, Stopped
+from joiner.base.progress import Progress, watching
 from joiner.store import replacing
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
 from joiner.store.run import Run
 from joiner.training import plan as memory
 from joiner.training.checkpoint import checkpoint_done
-from joiner.training.progress import Watcher
 from joiner.training.train import train
 from scripts.kills import kill_repeatedly
-
-
-class StopAt(Watcher):
-    def __init__(self, done):
-        self.done = done
-
-    def advance(self, progress):
-        if progress.done >= self.done:
-            signal.raise_signal(signal.SIGTERM)
 
 
 def resume(world, out, flags=None, name="joiner", **options):
@@ -34,8 +25,12 @@ def resume(world, out, flags=None, name="joiner", **options):
 
 
 def stop(world, out, done, flags=None, name="joiner", **options):
-    with pytest.raises(Stopped):
-        resume(world, out, flags, name, watcher=StopAt(done), **options)
+    def interrupt(event):
+        if isinstance(event, Progress) and event.stage == "Training" and event.done >= done:
+            signal.raise_signal(signal.SIGTERM)
+
+    with pytest.raises(Stopped), watching(interrupt):
+        resume(world, out, flags, name, **options)
 
 
 def contents(run):

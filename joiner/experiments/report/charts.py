@@ -18,7 +18,7 @@ from matplotlib.ticker import PercentFormatter
 from joiner.experiments.report.markup import Section, beta_text, printable
 from joiner.experiments.sweep.results import SCORES, Summary, scores_in
 from joiner.store import storage
-from joiner.training.progress import LOG
+from joiner.store.run import LOG
 
 WIDTH = 10.0  # inches; the page scales every figure to its own width
 

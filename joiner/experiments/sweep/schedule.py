@@ -2,15 +2,16 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
+from joiner.base import progress
 from joiner.base.cluster import SchedulerLost, connect
 from joiner.base.errors import JoinerError, UsageError
 from joiner.config.configure import flatten
@@ -95,13 +96,6 @@ def _flat(settings: Settings) -> dict[str, Any]:
     return dict(flatten(msgspec.to_builtins(settings)))
 
 
-class SweepProgress(NamedTuple):
-    ended: int  # with the runs that had finished before
-    total: int
-    trial: Trial | None = None  # the one that has just ended; None at the start
-    error: str | None = None
-
-
 def run_sweep(
     out: Path,
     models: Sequence[str] = (),
@@ -116,7 +110,6 @@ def run_sweep(
     encoding: str = "utf-8",
     jobs: int | None = None,
     scheduler: str | None = None,
-    on_progress: Callable[[SweepProgress], None] = lambda _: None,
 ) -> Sweep:
     """Start, continue or extend the sweep at `out`. A run that fails is listed in `.failed`.
 
@@ -149,14 +142,15 @@ def run_sweep(
                 cluster.check_shared(path)
         total = len(read_sweep(out).manifest.trials)
         skipped = total - len(to_do)
-        on_progress(SweepProgress(skipped, total))
+        progress.note(f"Runs: {total:,}, of which {skipped:,} finished earlier")
         tasks = (
             Task(trial, settings[trial.model], inputs, manifest.fingerprints, str(mark), sharing)
             for trial in to_do
         )
         for ended, (trial, outcome) in enumerate(_outcomes(executor, tasks, at_once), skipped + 1):
             write_outcome(trial.outcome_path(out), outcome)
-            on_progress(SweepProgress(ended, total, trial, outcome.error))
+            failure = f" failed: {outcome.error}" if outcome.error else ""
+            progress.note(f"[{ended}/{total}] {trial.name}{failure}")
         return read_sweep(out)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from sklearn.metrics import f1_score
 from threadpoolctl import threadpool_limits
 
+from joiner.base import progress
 from joiner.base.arrays import Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
@@ -95,9 +96,8 @@ def compare(
     split_by: SplitBy = "pair",
     seed: int = 0,
     threads: int | None = None,
-    report: Callable[[str], None] = lambda stage: None,
 ) -> Comparison:
-    """Score every method on every relation that has enough pairs. `report` hears of progress."""
+    """Score every method on every relation that has enough pairs."""
     result = Comparison(skipped=dict(pairs.skipped), missing=pairs.missing)
     splits = _splits(pairs.relations, split_by, seed, result)
     relations = {name: pairs.relations[name] for name in splits}
@@ -117,8 +117,7 @@ def compare(
     with threadpool_limits(1), ThreadPoolExecutor(threads or usable_cpus()) as pool:
         for done, (method, found) in enumerate(pool.map(lambda job: (job[0], job[1]()), jobs), 1):
             outcomes[method] |= found
-            if 5 * done // len(jobs) > 5 * (done - 1) // len(jobs):
-                report(f"Comparing: {done / len(jobs):.0%}")
+            progress.advance("Comparing", done, len(jobs))
 
     for name in splits:
         valid = {variant: outcomes[variant][name].valid for variant in VARIANTS}
@@ -225,30 +224,27 @@ def compare_file(
     seed: int = 0,
     threads: int | None = None,
     encoding: str = "utf-8",
-    report: Callable[[str], None] = lambda stage: None,
 ) -> Comparison:
     first, second = open_both(vectors, second_vectors, encoding)
     loaded = load_relations(pairs, first, second, negatives=negatives, seed=seed, encoding=encoding)
     for name, relation in loaded.relations.items():
         for note in relation.notes:
-            report(f"{name!r}: {note}")
-    lsa = (
-        first if storage.kind_of(vectors) == "dataset" and not data else _lsa(vectors, data, report)
-    )
-    return compare(loaded, lsa, split_by=split_by, seed=seed, threads=threads, report=report)
+            progress.note(f"{name!r}: {note}")
+    lsa = first if storage.kind_of(vectors) == "dataset" and not data else _lsa(vectors, data)
+    return compare(loaded, lsa, split_by=split_by, seed=seed, threads=threads)
 
 
-def _lsa(vectors: Path, data: Path | None, report: Callable[[str], None]) -> TermVectors | None:
+def _lsa(vectors: Path, data: Path | None) -> TermVectors | None:
     """One baseline that has no text does not stop the others, unless that text was asked for."""
-    report("Building the LSA baseline's vectors")
+    progress.note("Building the LSA baseline's vectors")
     is_run = storage.kind_of(vectors) == "run"
     if data:
         return lsa_of(Run.open(vectors).open_dataset(data) if is_run else Dataset.open(data))
     if not is_run:
-        report(f"Left out {LSA}, which needs text. Pass a dataset with --data.")
+        progress.note(f"Left out {LSA}, which needs text. Pass a dataset with --data.")
         return None
     try:
         return lsa_of(Run.open(vectors).open_dataset())
     except JoinerError as error:
-        report(f"Left out {LSA}: {error}")
+        progress.note(f"Left out {LSA}: {error}")
         return None

@@ -1,12 +1,12 @@
 """Fit every relation of a file of pairs, and save them as one model."""
 
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from joiner.base import progress
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import shown
 from joiner.jointspace.estimator import fit_relation
@@ -34,13 +34,12 @@ def fit_jointspace(
     seed: int = 0,
     encoding: str = "utf-8",
     overwrite: bool = False,
-    report: Callable[[str], None] = lambda stage: None,
 ) -> dict[str, Any]:
     """A relation that cannot be fitted is listed under "skipped", and stops no other."""
     if mu is not None and not 0 <= mu < math.inf:
         raise UsageError("--mu must be a number, 0 or more.")
     with replacing.replacing_folder(out, KIND, overwrite) as draft:
-        report("Reading the vectors and the pairs")
+        progress.note("Reading the vectors and the pairs")
         first, second = open_both(vectors, second_vectors, encoding)
         loaded = load_relations(
             pairs, first, second, negatives=negatives, seed=seed, encoding=encoding
@@ -48,7 +47,7 @@ def fit_jointspace(
         entries: list[Entry] = []
         fitted, skipped = {}, dict(loaded.skipped)
         for name, relation in loaded.relations.items():
-            report(f"Fitting {name!r} on {len(relation.pairs):,} pairs, negatives included")
+            progress.note(f"Fitting {name!r} on {len(relation.pairs):,} pairs, negatives included")
             examples = relation.x, relation.y, relation.pairs, relation.labels
             try:
                 with threadpool_limits(1):  # the matrices are small, and threads stall on them
