@@ -1,7 +1,8 @@
-"""The completion line, the Makefile and the crontab line of docs/shell.md, run as they stand."""
+"""The examples of docs/tutorial.md, run as they stand."""
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sysconfig
@@ -24,9 +25,21 @@ def run(command, folder, env=ENVIRONMENT):
     return done
 
 
+def test_the_first_run_gives_the_answers_that_the_page_promises(tmp_path):
+    for name, language in ("facts.csv", "csv"), ("notes.txt", "text"):
+        (content,) = examples("tutorial.md", language)
+        (tmp_path / name).write_text(content)
+    commands = "".join(examples("tutorial.md", "sh")).splitlines()
+    printed = {line.split()[1]: run(shlex.split(line), tmp_path).stdout for line in commands}
+    assert "tension_headache" in printed["anchors"]
+    assert {"Aspirin", "Ibuprofen", "Naproxen"} <= set(printed["nearest"].split())
+    assert "Tension headache" in printed["predict"]
+    assert "\nTension%20headache " in (tmp_path / "entities.txt").read_text()
+
+
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")
 def test_bash_completes_a_model(tmp_path):
-    (line,) = re.findall(r"`(eval .*bash_source.*)`", page("shell.md"))
+    (line,) = re.findall(r"`(eval .*bash_source.*)`", page("tutorial.md"))
     press_tab = "COMP_WORDS=(joiner train dist); COMP_CWORD=2; _joiner_completion joiner"
     done = run(["bash", "-c", f'{line}; {press_tab}; echo "${{COMPREPLY[@]}}"'], tmp_path)
     assert done.stdout == "distmult\n"
@@ -34,7 +47,7 @@ def test_bash_completes_a_model(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
 def test_the_makefile_rebuilds_only_what_changed(tmp_path):
-    (makefile,) = examples("shell.md", "make")
+    (makefile,) = examples("tutorial.md", "make")
     (tmp_path / "Makefile").write_text(makefile)
     (tmp_path / "train.toml").write_text(CONFIG)
     write_world(tmp_path)
@@ -54,7 +67,7 @@ def test_the_makefile_rebuilds_only_what_changed(tmp_path):
 
 
 def test_the_crontab_line_trains_once_and_says_nothing(world, tmp_path):
-    (line,) = examples("shell.md", "crontab")
+    (line,) = examples("tutorial.md", "crontab")
     assert "%" not in line  # cron would end the command there
     command = line.split(maxsplit=5)[5]
     command = command.replace("/srv/vectors", str(tmp_path)).replace("/opt/joiner/bin", SCRIPTS)
