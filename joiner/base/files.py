@@ -5,9 +5,9 @@ import io
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO, NamedTuple
 
 from xopen import xopen
 
@@ -17,11 +17,20 @@ from joiner.base.progress import note_position
 Line = tuple[int, str]  # its number, from 1, and its text
 
 STDIN = Path("-")
+BLOCK_SIZE = 1 << 21  # bytes
 LONGEST_LINE = 32_000_000  # characters, where a line is a row or a record
 
-# Text has no NUL, so one search finds undecodable bytes, binary files and undeclared UTF-16.
-_AS_NUL = "joiner.nul"
-codecs.register_error(_AS_NUL, lambda error: ("\0", error.end))
+# Undecodable bytes leave a mark that no text has, so that their line can be found.
+_UNDECODED, _AS_MARK = "\udcff", "joiner.mark"
+codecs.register_error(_AS_MARK, lambda error: (_UNDECODED, error.end))
+
+
+class TextBlock(NamedTuple):
+    line: int  # the number of its first line
+    text: str
+
+    def lines(self) -> Iterator[Line]:
+        return enumerate(self.text.removesuffix("\n").split("\n"), self.line)
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
@@ -67,52 +76,67 @@ def open_bytes(path: Path) -> Iterator["io.BufferedReader[Any]"]:
         yield stack.enter_context(io.BufferedReader(_Checked(file, path), 1 << 16))
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:
-    """Yield the number and text of each line of a file, without its line end."""
-    with open_bytes(path) as file:
-        yield from decode_lines(file, path, encoding)
-
-
-def decode_lines(file: BinaryIO, path: Path, encoding: str) -> Iterator[Line]:
-    """Like `read_lines`, for a file that is open already."""
-    with as_text(file, path, encoding, _AS_NUL) as text:
-        for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE + 1), ""), 1):
-            if "\0" in line:
-                raise _not_text(path, number, encoding)
-            if len(line) > LONGEST_LINE:
-                cause = f"this line is over {LONGEST_LINE:,} characters long"
-                raise line_error(path, number, cause, "Give each row a line of its own")
-            # Files that were joined end to end have a byte order mark at each joint.
-            yield number, line.rstrip("\n").removeprefix("\ufeff")
-
-
-def decode_blocks(file: BinaryIO, path: Path, encoding: str, size: int) -> Iterator[str]:
+def decode(
+    file: BinaryIO, path: Path, encoding: str, size: int, *, allow_nul: bool = False
+) -> Iterator[TextBlock]:
     """Yield the text of each `size` bytes, with every kind of line end as a line feed."""
     check_encoding(encoding)
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(_AS_NUL), True)
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(_AS_MARK), True)
     line, final = 1, False
     while not final:
         data = file.read(size)
         final = not data
-        with _decoding(path, encoding):
-            text = decoder.decode(data, final)
-        check_text(text, path, line, encoding)
-        line += text.count("\n")
-        yield text
+        try:
+            block = TextBlock(line, decoder.decode(data, final))
+        except UnicodeError as error:  # UTF-16 and UTF-32 refuse a file with no byte order mark
+            raise _not_text(path, 1, encoding) from error
+        yield check_text(block, path, encoding, allow_nul=allow_nul)
+        line += block.text.count("\n")
 
 
-@contextmanager
-def as_text(file: BinaryIO, path: Path, encoding: str, errors: str) -> Iterator[TextIO]:
-    """`errors` names a handler that leaves a mark, by which the caller finds the faulty line."""
-    check_encoding(encoding)
-    with _decoding(path, encoding), io.TextIOWrapper(file, encoding, errors) as text:
-        yield text
+def decode_blocks(
+    file: BinaryIO, path: Path, encoding: str, *, allow_nul: bool = False
+) -> Iterator[TextBlock]:
+    """Yield the text in blocks of whole lines."""
+    line, held = 1, ""
+    for line, text in decode(file, path, encoding, BLOCK_SIZE, allow_nul=allow_nul):
+        end = text.rfind("\n") + 1
+        if len(held) + (text.find("\n") if end else len(text)) > LONGEST_LINE:
+            cause = f"this line is over {LONGEST_LINE:,} characters long"
+            raise line_error(path, line, cause, "Give each row or statement a line of its own")
+        if end:
+            yield TextBlock(line, _without_marks(held + text[:end]))
+            held = ""
+        held += text[end:]
+    if held:
+        yield TextBlock(line, _without_marks(held))
 
 
-def check_text(block: str, path: Path, first_line: int, encoding: str, mark: str = "\0") -> None:
-    """Refuse a block that holds the mark of undecodable bytes."""
-    if (fault := block.find(mark)) >= 0:
-        raise _not_text(path, first_line + block.count("\n", 0, fault), encoding)
+def read_blocks(
+    path: Path, encoding: str = "utf-8", *, allow_nul: bool = False
+) -> Iterator[TextBlock]:
+    """Open a file, and yield its text in blocks of whole lines."""
+    with open_bytes(path) as file:
+        yield from decode_blocks(file, path, encoding, allow_nul=allow_nul)
+
+
+def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:
+    """Open a file, and yield the number and text of each line, without its line end."""
+    return lines_of(read_blocks(path, encoding))
+
+
+def lines_of(blocks: Iterable[TextBlock]) -> Iterator[Line]:
+    return chain.from_iterable(map(TextBlock.lines, blocks))
+
+
+def check_text(
+    block: TextBlock, path: Path, encoding: str, *, allow_nul: bool = False
+) -> TextBlock:
+    """Refuse undecodable bytes, and NUL, which betrays binary files and undeclared UTF-16."""
+    marks = [_UNDECODED] if allow_nul else [_UNDECODED, "\0"]
+    if faults := [place for place in map(block.text.find, marks) if place >= 0]:
+        raise _not_text(path, block.line + block.text.count("\n", 0, min(faults)), encoding)
+    return block
 
 
 def check_encoding(encoding: str) -> None:
@@ -138,12 +162,9 @@ def _not_text(path: Path, number: int, encoding: str) -> JoinerError:
     return line_error(path, number, f"this is not {encoding.upper()} text", advice)
 
 
-@contextmanager
-def _decoding(path: Path, encoding: str) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError as error:  # UTF-16 and UTF-32 refuse a file with no byte order mark
-        raise _not_text(path, 1, encoding) from error
+def _without_marks(text: str) -> str:
+    """Files that were joined end to end have a byte order mark at each joint."""
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
 
 
 class _Counted(io.RawIOBase):
@@ -195,37 +216,3 @@ def _reporting(path: Path) -> Iterator[None]:
         raise JoinerError(
             f"{shown(path)} is cut short or corrupt: {error}.\nDownload or copy it again."
         ) from error
-
-
-BLOCK_SIZE = 1 << 21  # characters
-
-# RDF allows NUL, so undecodable bytes need a mark that no text has.
-_UNDECODED, _AS_MARK = "\udcff", "joiner.surrogate"
-codecs.register_error(_AS_MARK, lambda error: (_UNDECODED, error.end))
-
-
-def read_blocks(path: Path, encoding: str) -> Iterator[str]:
-    """Yield the text, with every kind of line end as a line feed."""
-    number = 1
-    with open_bytes(path) as file, as_text(file, path, encoding, _AS_MARK) as text:
-        while block := text.read(BLOCK_SIZE):
-            block += text.readline(LONGEST_LINE + 1)
-            check_text(block, path, number, encoding, _UNDECODED)
-            last = block.rfind("\n", 0, -1) + 1
-            if len(block) - last > LONGEST_LINE:
-                cause = f"this line is over {LONGEST_LINE:,} characters long"
-                number += block.count("\n", 0, last)
-                raise line_error(path, number, cause, "Give each statement its own line")
-            number += block.count("\n")
-            # Files that were joined end to end have a byte order mark at each joint.
-            yield block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
-
-
-def table_lines(path: Path, blocks: Iterable[str], encoding: str) -> Iterator[Line]:
-    """Yield the number and text of each line."""
-    number = 1
-    for block in blocks:
-        check_text(block, path, number, encoding)
-        lines = block.removesuffix("\n").split("\n")
-        yield from enumerate(lines, number)
-        number += len(lines)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import decode_blocks, decode_lines, open_bytes, shown
+from joiner.base.files import decode, decode_blocks, lines_of, open_bytes, shown
 from joiner.formats.hyperlinks import before_open_link, mark_links, strip_documents
 from joiner.formats.mediawiki.articles import Articles, read_dump
 from joiner.formats.mediawiki.xml import is_dump
@@ -53,14 +53,14 @@ class TextReader:
                 return
             head = start.decode(self.encoding, "ignore").removeprefix("\ufeff").replace("\r", "\n")
             suffix = (path.with_suffix("") if path.suffix in _PACKED else path).suffix.lower()
-            lines = decode_lines(file, path, self.encoding)
+            blocks = decode_blocks(file, path, self.encoding)
             if suffix in JSON_SUFFIXES or is_json(head):
-                yield from self._documents(read_records(lines, path, self.fields), path)
+                yield from self._documents(read_records(lines_of(blocks), path, self.fields), path)
             elif self._is_table(suffix, head):
-                documents = read_documents(lines, path, self.fields)
-                yield from self._documents(documents, path)
-            else:
-                yield from _prose(decode_blocks(file, path, self.encoding, self.size), path)
+                yield from self._documents(read_documents(blocks, path, self.fields), path)
+            else:  # a line of prose may be of any length
+                pieces = decode(file, path, self.encoding, self.size)
+                yield from _prose((piece.text for piece in pieces), path)
 
     def _is_table(self, suffix: str, head: str) -> bool:
         if suffix in TABLE_SUFFIXES or has_header(head):

@@ -8,27 +8,25 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import Line, read_blocks, table_lines
+from joiner.base.files import TextBlock, check_text, read_blocks
 from joiner.base.workers import Workers
 from joiner.formats.openke import openke_role, read_openke
 from joiner.formats.rdf.parsing import LineBlock, parse_block, rdf_syntax, read_turtle
 from joiner.formats.rdf.rules import MALFORMED
 from joiner.formats.statements import BATCH_ROWS, Statements, triple_batches
-from joiner.formats.table import Column, read_rows
+from joiner.formats.table import TableReader
+from joiner.formats.table_layout import Column, Schema
 
+TRIPLE = (
+    Column("head", "subject subj sub source src from start entity1 node1 h s"),
+    Column("relation", "predicate pred relationship rel property edge type label r p"),
+    Column("tail", "object obj target dst destination to end entity2 node2 t o"),
+)
 ENTITY_ID = Column("id", "identifier entity mid qid uri iri node item key code")
 NAME = (
     ENTITY_ID,
     Column("name", "label entityname itemlabel title alias text", blank=True, free_text=True),
 )
-
-
-def name_table(path: Path, lines: Iterable[Line]) -> Iterator[Statements]:
-    rows = ((entity, 0, name) for _, (entity, name) in read_rows(path, lines, NAME))
-    while names := list(islice(rows, BATCH_ROWS)):
-        yield Statements(names=names)
-
-
 TITLE = (
     ENTITY_ID,
     Column(
@@ -40,25 +38,7 @@ TITLE = (
 )
 _ADDRESS = re.compile(r"<?https?://[^/]+/wiki/([^>]+)>?")
 
-
-def title_table(path: Path, lines: Iterable[Line]) -> Iterator[Statements]:
-    rows = ((entity, _title(cell)) for _, (entity, cell) in read_rows(path, lines, TITLE))
-    while pages := list(islice(rows, BATCH_ROWS)):
-        yield Statements(pages=pages)
-
-
-def _title(cell: str) -> str:
-    address = _ADDRESS.fullmatch(cell)
-    return unquote(address[1]) if address else cell
-
-
-TRIPLE = (
-    Column("head", "subject subj sub source src from start entity1 node1 h s"),
-    Column("relation", "predicate pred relationship rel property edge type label r p"),
-    Column("tail", "object obj target dst destination to end entity2 node2 t o"),
-)
-
-TableReader = Callable[[Path, Iterable[Line]], Iterator[Statements]]
+ReadTable = Callable[[Path, Iterable[TextBlock]], Iterator[Statements]]
 
 
 @dataclass
@@ -75,20 +55,21 @@ class Sources:
             return triple_batches(read_openke(path, self.encoding))
         return self.read(path, _triple_table)
 
-    def read(self, path: Path, table: TableReader) -> Iterator[Statements]:
-        blocks = read_blocks(path, self.encoding)
-        head = next(blocks, "")
+    def read(self, path: Path, table: ReadTable) -> Iterator[Statements]:
+        blocks = read_blocks(path, self.encoding, allow_nul=True)  # as RDF does
+        head = next(blocks, TextBlock(1, ""))
         blocks = chain([head], blocks)
-        syntax = rdf_syntax(path, head)
+        syntax = rdf_syntax(path, head.text)
         if syntax is None:
-            yield from table(path, table_lines(path, blocks, self.encoding))
+            yield from table(path, (check_text(block, path, self.encoding) for block in blocks))
             return
+        texts = (block.text for block in blocks)
         # A blank node's label means nothing outside its own file.
         blank_prefix = f"_:{self.rdf.setdefault(path, len(self.rdf) + 1)}."
         if syntax == "turtle":
-            yield from read_turtle(path, blocks, self.language, blank_prefix)
+            yield from read_turtle(path, texts, self.language, blank_prefix)
             return
-        jobs = (LineBlock(text, self.language, blank_prefix) for text in blocks)
+        jobs = (LineBlock(text, self.language, blank_prefix) for text in texts)
         malformed = statements = 0
         for batch in self.workers.map(parse_block, jobs):
             malformed += batch.dropped[MALFORMED]
@@ -101,5 +82,24 @@ class Sources:
             )
 
 
-def _triple_table(path: Path, lines: Iterable[Line]) -> Iterator[Statements]:
-    return triple_batches(cells for _, cells in read_rows(path, lines, TRIPLE))
+def _triple_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+    return triple_batches(part for _, part in TableReader(path, blocks, Schema(TRIPLE)).parts())
+
+
+def name_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+    table = TableReader(path, blocks, Schema(NAME))
+    rows = ((entity, 0, name) for _, (entity, name) in table.rows())
+    while names := list(islice(rows, BATCH_ROWS)):
+        yield Statements(names=names)
+
+
+def title_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+    table = TableReader(path, blocks, Schema(TITLE))
+    rows = ((entity, _title(cell)) for _, (entity, cell) in table.rows())
+    while pages := list(islice(rows, BATCH_ROWS)):
+        yield Statements(pages=pages)
+
+
+def _title(cell: str) -> str:
+    address = _ADDRESS.fullmatch(cell)
+    return unquote(address[1]) if address else cell

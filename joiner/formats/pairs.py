@@ -4,21 +4,20 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import Line, line_error, read_lines, shown
-from joiner.formats.table import (
+from joiner.base.files import line_error, read_blocks, shown
+from joiner.formats.table import TableReader
+from joiner.formats.table_layout import (
     LONGEST_ROW,
-    SAMPLE_LINES,
-    SEPARATORS,
     TITLE_LINES,
     Column,
+    Schema,
+    TableSample,
     count_filled,
     find_columns,
-    read_rows,
     split_cells,
 )
 
@@ -44,15 +43,14 @@ class PairRow(NamedTuple):
 
 
 def read_pairs(path: Path, encoding: str = "utf-8") -> Iterator[PairRow]:
-    lines = (line for line in read_lines(path, encoding) if line[1].strip())
-    sample = list(islice(lines, SAMPLE_LINES))
-    columns = _layout(path, sample)
-    names = [column.name for column in columns]
+    schema = _PairSchema((FIRST, SECOND))
+    table = TableReader(path, read_blocks(path, encoding), schema)
+    names = [column.name for column in schema.columns]
     first, second = names.index(FIRST.name), names.index(SECOND.name)
     relation = names.index(RELATION.name) if RELATION.name in names else None
     label = names.index(LABEL.name) if LABEL.name in names else None
     number = 0
-    for number, cells in read_rows(path, chain(sample, lines), columns):
+    for number, cells in table.rows():
         holds = True if label is None else _label(cells[label])
         if label is not None and holds is None and cells[label]:
             cause = f"the label {cells[label][:40]!r} is not 1 or 0, true or false, yes or no"
@@ -68,27 +66,35 @@ def _label(cell: str) -> bool | None:
     return _LABELS.get(cell if cell in _LABELS else _ZERO_DECIMALS.sub("", cell).casefold())
 
 
-def _layout(path: Path, sample: list[Line]) -> Sequence[Column]:
-    """Say which columns the file has: by its header, or else by the width and look of its rows."""
-    rows = _split([text[:LONGEST_ROW] for _, text in sample])
-    width = Counter(count_filled(row) for row in rows).most_common(1)[0][0] if rows else 2
-    for number, row in enumerate(rows[:TITLE_LINES]):
-        if columns := _named_by(row, rows[number + 1 :], width):
-            return columns
-    if width < 3:
-        return FIRST, SECOND
-    rows = [cells for row in rows if len(cells := _filled(row)) == width]
-    terms = (FIRST, SECOND) if width == 3 else (FIRST, RELATION, SECOND)
-    if _holds_labels(rows, -1):
-        return *terms, LABEL
-    if _holds_labels(rows, 0):
-        return LABEL, *terms
-    # Scored pairs would otherwise pass as one relation for each second term.
-    scored = all(_NUMBER.fullmatch(row[-1]) for row in rows)
-    if scored and 2 * len({row[1] for row in rows}) > len(rows):
-        cause = "the last column looks like a score, and not a term or a label"
-        raise line_error(path, sample[0][0], cause, "Make it 1 or 0, or add a header")
-    return (*terms, LABEL) if width > 3 else (FIRST, RELATION, SECOND)
+class _PairSchema(Schema):
+    def suits(self, rows: list[list[str]]) -> bool:
+        return True  # of any width
+
+    def choose_columns(self, sample: TableSample, separator: str) -> Sequence[Column]:
+        """Go by the header, or else by the width and look of the rows."""
+        lines = (line[:LONGEST_ROW].removeprefix("# ") for _, line in sample.lines)
+        rows = [split_cells(line, separator) for line in lines]
+        rows = [row for row in rows if count_filled(row) > 1]
+        width = Counter(count_filled(row) for row in rows).most_common(1)[0][0] if rows else 2
+        for number, row in enumerate(rows[:TITLE_LINES]):
+            if columns := _named_by(row, rows[number + 1 :], width):
+                return columns
+        if width < 3:
+            return FIRST, SECOND
+        rows = [cells for row in rows if len(cells := _filled(row)) == width]
+        terms = (FIRST, SECOND) if width == 3 else (FIRST, RELATION, SECOND)
+        if _holds_labels(rows, -1):
+            return *terms, LABEL
+        if _holds_labels(rows, 0):
+            return LABEL, *terms
+        # Scored pairs would otherwise pass as one relation for each second term.
+        scored = all(_NUMBER.fullmatch(row[-1]) for row in rows)
+        if scored and 2 * len({row[1] for row in rows}) > len(rows):
+            cause = "the last column looks like a score, and not a term or a label"
+            raise line_error(
+                sample.path, sample.lines[0][0], cause, "Make it 1 or 0, or add a header"
+            )
+        return (*terms, LABEL) if width > 3 else (FIRST, RELATION, SECOND)
 
 
 def _named_by(header: list[str], below: list[list[str]], width: int) -> Sequence[Column] | None:
@@ -125,17 +131,6 @@ def _are_headers(others: list[tuple[Column, int]], below: list[list[str]]) -> bo
         column == RELATION or (place != 1 and _holds_labels(below, place))
         for column, place in others
     )
-
-
-def _split(lines: list[str]) -> list[list[str]]:
-    """Split at the first separator that most lines have, as the table reader will."""
-    lines = [line.removeprefix("# ") for line in lines]
-    for separator in SEPARATORS:
-        rows = [row for line in lines if any(row := split_cells(line, separator))]
-        wide = [row for row in rows if count_filled(row) > 1]
-        if wide and 2 * len(wide) >= len(rows):
-            return wide
-    return []
 
 
 def _holds_labels(rows: list[list[str]], place: int) -> bool:

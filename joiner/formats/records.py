@@ -1,20 +1,43 @@
 """Documents as records: JSON Lines, or the rows of a table under a header."""
 
-import csv
 import json
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, dropwhile, islice
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from joiner.base.files import LONGEST_LINE, Line, line_error
-from joiner.formats.table import TITLE_LINES, count_filled, split_cells
+from joiner.base.files import LONGEST_LINE, TextBlock, line_error
+from joiner.formats.table import TableReader
+from joiner.formats.table_layout import (
+    TITLE_LINES,
+    Column,
+    Row,
+    RowError,
+    Schema,
+    TableLayout,
+    TableSample,
+    count_filled,
+    split_cells,
+)
 
 LIKE_TEXT = frozenset(
     ["body", "content", "contents", "fulltext", "plaintext", "rawtext", "passage", "sentence"]
 )
 _LISTED = 12
+
+JSON_SUFFIXES = frozenset([".json", ".jsonl", ".ndjson"])
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_OBJECT = rf"\{{\s*(?:{_STRING}\s*:|\}})"
+_START = re.compile(rf"\s*(?:(?:\[\s*)*+{_OBJECT}|(?:\[\s*)++{_STRING}\s*(?:,|\]\s*$))", re.M)
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can escape these, and half an emoji is common
+# Python writes a missing value as NaN, which is not strict JSON.
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+
+TABLE_SUFFIXES = frozenset([".csv", ".tsv"])
+_SEPARATORS = ",\t;|"
+_NAME = r'(?:"[^"]{0,40}"|\w[\w .:-]{0,40})?'
 
 
 def names_text(name: str, wanted: Sequence[str]) -> bool:
@@ -48,16 +71,6 @@ def listed(names: Sequence[str]) -> str:
 
 def _plain(name: str) -> str:
     return re.sub(r"[\s_-]", "", name).casefold()
-
-
-JSON_SUFFIXES = frozenset([".json", ".jsonl", ".ndjson"])
-
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_OBJECT = rf"\{{\s*(?:{_STRING}\s*:|\}})"
-_START = re.compile(rf"\s*(?:(?:\[\s*)*+{_OBJECT}|(?:\[\s*)++{_STRING}\s*(?:,|\]\s*$))", re.M)
-NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can escape these, and half an emoji is common
-# Python writes a missing value as NaN, which is not strict JSON.
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
 
 def is_json(head: str) -> bool:
@@ -103,13 +116,6 @@ def parse_record(line: str, path: Path, number: int) -> dict[str, Any]:
     return record
 
 
-TABLE_SUFFIXES = frozenset([".csv", ".tsv"])
-
-_SEPARATORS = ",\t;|"
-_FILLER = f" {_SEPARATORS}"
-_NAME = r'(?:"[^"]{0,40}"|\w[\w .:-]{0,40})?'
-
-
 def has_header(head: str) -> bool:
     """Say whether a file of any name starts with a header such as `id,text`, as no prose does."""
     line = head.lstrip().partition("\n")[0].rstrip()
@@ -120,64 +126,64 @@ def has_header(head: str) -> bool:
     )
 
 
-def read_documents(lines: Iterator[Line], path: Path, wanted: Sequence[str]) -> Iterator[str]:
+def read_documents(blocks: Iterable[TextBlock], path: Path, wanted: Sequence[str]) -> Iterator[str]:
     """Yield the text of each row."""
-    top = list(islice(dropwhile(lambda line: not line[1].strip(_FILLER), lines), TITLE_LINES))
-    if not top:
-        return
-    index, separator, header = _find_header(top, path, wanted)
-    places = choose_fields(header, wanted, path, top[index][0])
-    lines = chain(top[index + 1 :], lines)
-    csv.field_size_limit(max(LONGEST_LINE, csv.field_size_limit()))
-    for number, line in lines:
-        cells = _cells(line, lines, separator, path, number)
-        if not any(cells) or cells == header:
-            continue
-        if len(header) == 1:  # a lone column needs no quotes around its commas
-            cells = [f"{separator} ".join(cells)]
-        if len(cells) <= max(places) or any(cells[len(header) :]):
-            cause = f"the header has {len(header)} cells, but this row has {len(cells)}"
-            advice = f"Put double quotes around a cell that holds {separator!r} or a line break"
-            raise line_error(path, number, cause, advice)
-        yield "\n".join(cells[place] for place in places)
+    table = TableReader(path, blocks, _DocumentSchema([Column("text")], wanted=wanted))
+    return ("\n".join(cells) for _, cells in table.rows())
 
 
-def _find_header(top: list[Line], path: Path, wanted: Sequence[str]) -> tuple[int, str, list[str]]:
-    """Return the header's place among the first lines, its separator and its cells."""
-    splits = [[(mark, split_cells(line, mark)) for mark in _SEPARATORS] for _, line in top]
-    found = [
-        (index, separator, cells)
-        for index, ways in enumerate(splits)
-        for separator, cells in ways
-        if any(names_text(cell, wanted) for cell in cells)
-    ]
-    if found:
-        index, separator, header = found[0]
-        if len(header) == 1:  # it may be a title that is the word "Text"
-            wider = (way for way in found if len(way[2]) > 1 and has_header(top[way[0]][1]))
-            index, separator, header = next(wider, found[0])
+@dataclass
+class _DocumentSchema(Schema):
+    """A header is needed, a cell may be a whole book, and no line is a comment."""
+
+    wanted: Sequence[str] = ()
+
+    separators = _SEPARATORS
+    sample_lines = TITLE_LINES
+    longest_row = longest_cell = LONGEST_LINE
+    line_breaks = sys.maxsize
+    prose = True
+
+    def is_remark(self, line: str) -> bool:
+        return False
+
+    def locate(
+        self, sample: TableSample, separator: str, index: int, cells: list[str]
+    ) -> list[int]:
+        if not self._names_text(cells):
+            return []
+        if (
+            len(cells) == 1
+            and any(  # a title that is the word "Text"
+                has_header(line)
+                and any(self._names_text(split_cells(line, m)) for m in _SEPARATORS)
+                for _, line in sample.lines[index:]
+            )
+        ):
+            return []
+        rows = sample.rows(separator)
         # A line above that is as wide is the real header, or a row of a table that has none.
-        above = (count_filled(split_cells(line, separator)) for _, line in top[:index])
-        if count_filled(header) == 1 or count_filled(header) not in above:
-            return index, separator, header
-    widest = [max((cells for _, cells in ways), key=count_filled) for ways in splits]
-    index = next((index for index, cells in enumerate(widest) if count_filled(cells) > 1), 0)
-    field = wanted[0] if wanted else "text"
-    cause = f"there is no column {field!r} among {listed(widest[index])}"
-    advice = "Name the one with the text in --text-field, or add a header"
-    raise line_error(path, top[index][0], cause, advice)
+        if count_filled(cells) in {count_filled(row) for _, row in rows[:index]} - {1}:
+            self.check_without_header(sample, rows)
+        return choose_fields(cells, self.wanted, sample.path, rows[index][0])
 
+    def check_without_header(self, sample: TableSample, rows: list[Row]) -> None:
+        ways = zip(*map(sample.rows, _SEPARATORS), strict=True)
+        widest = [max(way, key=lambda row: count_filled(row[1])) for way in ways]
+        number, cells = next((row for row in widest if count_filled(row[1]) > 1), widest[0])
+        cause = f"there is no column {(self.wanted or ['text'])[0]!r} among {listed(cells)}"
+        advice = "Name the one with the text in --text-field, or add a header"
+        raise line_error(sample.path, number, cause, advice)
 
-def _cells(line: str, rest: Iterator[Line], separator: str, path: Path, number: int) -> list[str]:
-    if '"' not in line:
-        return split_cells(line, separator)
-    source = (f"{text}\n" for _, text in chain([(number, line)], rest))
-    reader = csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        return [cell.strip() for cell in next(reader)]
-    except csv.Error as error:
-        if reader.line_num == 1:  # quotes that enclose no whole cell are text
-            return split_cells(line, separator)
-        cause = f"a quote is not closed at the end of a cell, within {LONGEST_LINE:,} characters"
-        advice = 'Close it, or write a quote as "" inside a quoted cell'
-        raise line_error(path, number, cause, advice) from error
+    def pick(self, cells: list[str], layout: TableLayout) -> list[str]:
+        if layout.width == 1:  # a lone column needs no quotes around its commas
+            return [f"{layout.separator} ".join(cells)]
+        if len(cells) <= max(layout.places) or any(cells[layout.width :]):
+            raise RowError(
+                f"the header has {layout.width} cells, but this row has {len(cells)}",
+                f"Put double quotes around a cell that holds {layout.separator!r} or a line break",
+            )
+        return [cells[place] for place in layout.places]
+
+    def _names_text(self, cells: list[str]) -> bool:
+        return any(names_text(cell, self.wanted) for cell in cells)

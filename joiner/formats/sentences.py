@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import Line, expand, line_error, read_lines, shown
+from joiner.base.files import TextBlock, expand, line_error, lines_of, read_blocks, shown
 from joiner.base.tokeniser import fold, normalise
 from joiner.formats.records import NOT_TEXT, is_json, parse_record
-from joiner.formats.table import Column, read_rows
+from joiner.formats.table import TableReader
+from joiner.formats.table_layout import Column, RowError, Schema
 
 NA = "NA"
 LONGEST_SENTENCE = 100_000  # characters
@@ -18,10 +19,6 @@ _NO_RELATION = {"na", "n/a", "none", "no_relation", "no relation"}
 _MOST_MENTIONS = 30
 
 Span = tuple[int, int]
-
-
-class SentenceError(Exception):
-    """A cause and a piece of advice, to which the reader adds the file and line."""
 
 
 class Mention(NamedTuple):
@@ -97,7 +94,7 @@ def sentence_of(record: dict[str, Any]) -> Sentence:
     fields = {new: fields[old] for old, new in _OTHER_KEYS.items() if old in fields} | fields
     text, marked = _unmark(_string(fields, "text"))
     if not text.strip():
-        raise SentenceError('there is no "text"', "Give each record a sentence")
+        raise RowError('there is no "text"', "Give each record a sentence")
     head, head_span = _entity(fields, "head", text, marked.get("e1"))
     tail, tail_span = _entity(fields, "tail", text, marked.get("e2"))
     context = (
@@ -115,7 +112,7 @@ def _unmark(text: str) -> tuple[str, dict[str, Span]]:
         return text, {}
     if marks not in _ORDERS:
         advice = "Write <e1>head</e1> and <e2>tail</e2> once each, and not one inside the other"
-        raise SentenceError("the entities' marks do not pair up", advice)
+        raise RowError("the entities' marks do not pair up", advice)
     ends = [sum(map(len, pieces[:count])) for count in range(1, 5)]
     return "".join(pieces), {marks[0]: (ends[0], ends[1]), marks[2]: (ends[2], ends[3])}
 
@@ -132,18 +129,18 @@ def _entity(
                 span = start, end
             case _:
                 advice = "Give it as [start, end], counting characters from 0"
-                raise SentenceError(f'the {role}\'s "pos" is not a part of the text', advice)
+                raise RowError(f'the {role}\'s "pos" is not a part of the text', advice)
     name = _string(fields, "name").strip() or (text[slice(*span)].strip() if span else "")
     if not name:
         advice = "Mark the entities as <e1>head</e1> and <e2>tail</e2>, or name them in JSON"
-        raise SentenceError(f"there is no {role} entity", advice)
+        raise RowError(f"there is no {role} entity", advice)
     return Mention(_string(fields, "id").strip(), name), span
 
 
 def _string(fields: dict[str, Any], key: str) -> str:
     value = fields.get(key)
     if isinstance(value, bool) or not isinstance(value, str | int | None):
-        raise SentenceError(f'"{key}" is not a string', "Correct the record")
+        raise RowError(f'"{key}" is not a string', "Correct the record")
     return "" if value is None else NOT_TEXT.sub(" ", str(value))
 
 
@@ -169,7 +166,7 @@ def read_sentences(
 
 def _read_file(path: Path, encoding: str, labelled: bool) -> list[Sentence]:
     sentences, unplaced = [], []
-    for number, sentence in _parse(path, read_lines(path, encoding)):
+    for number, sentence in _parse(path, read_blocks(path, encoding)):
         if labelled and not sentence.relation:
             advice = "Give it one, or NA if the entities have none"
             raise line_error(path, number, "this sentence has no relation", advice)
@@ -184,19 +181,21 @@ def _read_file(path: Path, encoding: str, labelled: bool) -> list[Sentence]:
     return sentences
 
 
-def _parse(path: Path, source: Iterable[Line]) -> Iterator[tuple[int, Sentence]]:
-    filled = (line for line in source if line[1].strip())
-    sample = list(islice(filled, _SAMPLE_LINES))
-    lines, top = chain(sample, filled), "\n".join(line for _, line in sample)
+def _parse(path: Path, blocks: Iterator[TextBlock]) -> Iterator[tuple[int, Sentence]]:
+    head = next((block for block in blocks if block.text.strip()), TextBlock(1, ""))
+    blocks = chain([head], blocks)
+    top = "\n".join(islice(filter(str.strip, head.text.split("\n")), _SAMPLE_LINES))
     as_json = is_json(top)
     if not (as_json or MARK.search(top)):
-        yield from _read_table(path, lines)
+        yield from _read_table(path, blocks)
         return
-    for number, line in lines:
+    for number, line in lines_of(blocks):
+        if not line.strip():
+            continue
         record = parse_record(line.strip(), path, number) if as_json else {"text": line.strip()}
         try:
             sentence = sentence_of(record)
-        except SentenceError as error:
+        except RowError as error:
             raise line_error(path, number, *error.args) from error
         if len(sentence.text) > LONGEST_SENTENCE:
             cause = f"this sentence is over {LONGEST_SENTENCE:,} characters long"
@@ -204,8 +203,9 @@ def _parse(path: Path, source: Iterable[Line]) -> Iterator[tuple[int, Sentence]]
         yield number, sentence
 
 
-def _read_table(path: Path, lines: Iterable[Line]) -> Iterator[tuple[int, Sentence]]:
-    unended = ((number, _END.sub("", line)) for number, line in lines)
-    for number, (head_id, tail_id, head, tail, label, text) in read_rows(path, unended, COLUMNS):
+def _read_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[tuple[int, Sentence]]:
+    unended = (TextBlock(line, _END.sub("", text)) for line, text in blocks)
+    table = TableReader(path, unended, Schema(COLUMNS))
+    for number, (head_id, tail_id, head, tail, label, text) in table.rows():
         entities = Mention(head_id, head), Mention(tail_id, tail)
         yield number, Sentence(*entities, label_of(label), text, find_context(text, head, tail))

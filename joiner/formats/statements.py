@@ -17,6 +17,8 @@ class Statements:
     dropped: Counter[str] = field(default_factory=Counter)
 
 
-def triple_batches(rows: Iterator[Iterable[str]]) -> Iterator[Statements]:
-    while triples := list(chain.from_iterable(islice(rows, BATCH_ROWS))):
+def triple_batches(rows: Iterable[Iterable[str]]) -> Iterator[Statements]:
+    """Each of `rows` holds the cells of one triple, or of several in turn."""
+    cells = chain.from_iterable(rows)
+    while triples := list(islice(cells, 3 * BATCH_ROWS)):
         yield Statements(triples)

@@ -12,7 +12,7 @@ import numpy as np
 
 from joiner.base.arrays import Vectors
 from joiner.base.errors import JoinerError
-from joiner.base.files import Line, check_encoding, decode_lines, line_error, open_bytes
+from joiner.base.files import Line, check_encoding, decode_blocks, line_error, lines_of, open_bytes
 
 MOST_DIMENSIONS = 100_000
 
@@ -41,7 +41,7 @@ def read_word2vec(path: Path, encoding: str = "utf-8") -> tuple[list[str], Vecto
         if _is_binary(file.peek()):
             rows = _binary_rows(file, path, encoding)
         else:
-            rows = _text_rows(decode_lines(file, path, encoding), path)
+            rows = _text_rows(lines_of(decode_blocks(file, path, encoding)), path)
         for key, row in rows:
             keys.append(_unescape(key))
             values += row

@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import line_error
-from joiner.formats.table import Column, read_table
+from joiner.base.files import line_error, read_blocks
+from joiner.formats.table import TableReader
+from joiner.formats.table_layout import Column, Schema
 
 # The letters alone are no header, since "a b c d" is a question.
 QUESTION = (
@@ -15,22 +16,6 @@ QUESTION = (
     Column("word 4", "wordd term4 w4 answer expected target"),
 )
 NO_SECTION = "(no section)"
-
-
-def read_questions(path: Path, encoding: str = "utf-8") -> dict[str, list[list[str]]]:
-    """Return the questions of each section, in the order of the file."""
-    sections: dict[str, list[list[str]]] = {}
-    section = NO_SECTION
-    for _, cells in read_table(path, QUESTION, encoding=encoding, comments=True, heading=":"):
-        if len(cells) == 1:
-            section = cells[0].removeprefix(":").strip() or NO_SECTION
-        else:
-            sections.setdefault(section, []).append(cells)
-    if not sections:
-        raise JoinerError(f"There are no questions in {path}.")
-    return sections
-
-
 PAIR = (
     Column("word 1", "worda term1 terma w1 first firstword left word term"),
     Column("word 2", "wordb term2 termb w2 second secondword right word term"),
@@ -43,10 +28,26 @@ PAIR = (
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 
 
+def read_questions(path: Path, encoding: str = "utf-8") -> dict[str, list[list[str]]]:
+    """Return the questions of each section, in the order of the file."""
+    sections: dict[str, list[list[str]]] = {}
+    section = NO_SECTION
+    schema = Schema(QUESTION, comments=True, heading=":")
+    for _, cells in TableReader(path, read_blocks(path, encoding), schema).rows():
+        if len(cells) == 1:
+            section = cells[0].removeprefix(":").strip() or NO_SECTION
+        else:
+            sections.setdefault(section, []).append(cells)
+    if not sections:
+        raise JoinerError(f"There are no questions in {path}.")
+    return sections
+
+
 def read_scored_pairs(path: Path, encoding: str = "utf-8") -> list[tuple[str, str, float]]:
     pairs = []
     marks: set[str] = set()
-    for number, (first, second, score) in read_table(path, PAIR, encoding=encoding, comments=True):
+    table = TableReader(path, read_blocks(path, encoding), Schema(PAIR, comments=True))
+    for number, (first, second, score) in table.rows():
         if not _NUMBER.fullmatch(score):
             advice = "Rows are word 1, word 2, score, and a header must use those words"
             raise line_error(path, number, f"the score {score[:40]!r} is not a number", advice)

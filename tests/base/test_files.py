@@ -3,10 +3,12 @@ import gzip
 import lzma
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import expand, open_bytes, read_lines
-from joiner.base.progress import metering
+from joiner.base.progress import metering, watching
 
 TEXT = b"".join(b"line %d\n" % (number * number) for number in range(5000))
 PACKERS = pytest.mark.parametrize(
@@ -79,7 +81,20 @@ def test_progress_counts_stored_bytes_once(tmp_path):
     files = [tmp_path / "a.gz", tmp_path / "b"]
     size = files[0].write_bytes(gzip.compress(TEXT)) + files[1].write_bytes(TEXT)
     reports = []
-    with metering(files, reports.append):
+    with watching(reports.append), metering(files):
         for path in [*files, files[0]]:
             list(read_lines(path))
     assert reports[0].done < reports[-1].done == reports[-1].total == size
+
+
+@given(
+    st.lists(st.text("aé北 ", max_size=9), min_size=1),
+    st.sampled_from(["\n", "\r\n", "\r", "\n\ufeff"]),
+    st.integers(1, 30),
+)
+def test_lines_do_not_depend_on_where_blocks_end(tmp_path_factory, lines, end, size):
+    path = tmp_path_factory.mktemp("lines") / "text"
+    path.write_bytes(end.join([*lines, "last"]).encode("utf-8-sig"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("joiner.base.files.BLOCK_SIZE", size)
+        assert list(read_lines(path)) == list(enumerate([*lines, "last"], 1))

@@ -1,13 +1,19 @@
 import csv
 import io
+import random
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from joiner.base.errors import JoinerError
+from joiner.base.files import read_blocks
 from joiner.formats.graphs import NAME, TRIPLE
-from joiner.formats.table import read_table
+from joiner.formats.queries import ANALOGY, PREDICT, read_queries
+from joiner.formats.table import ColumnBatch, TableReader, read_table
+from joiner.formats.table_layout import Schema
 from joiner.formats.word_tests import read_questions, read_scored_pairs
 
 ROWS = [["007", "knows", "NA"], ["#tag", "likes", "1e3"]]
@@ -166,3 +172,85 @@ def test_questions_are_read_back_in_any_encoding(saved, rows, separator):
     path = saved("")
     path.write_text(": é\n" + "\n".join(map(separator.join, rows)), "gb18030")
     assert read_questions(path, "gb18030") == {"é": rows}
+
+
+ODD_CELLS = [
+    *(
+        '"Weird Al" Yankovic',
+        '"a,b"',
+        '"say ""so"""',
+        ' "a" ',
+        '"two\nlines"',
+        '"open',
+        '12"',
+        '""',
+    ),
+    *("", "\xa0a\u3000\x1f", "NA", "007", "#tag", "# note", ": part", "a,b", "a\tb", "x" * 99),
+]
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+@pytest.mark.parametrize("header", ["head relation tail", "note tail head relation", "a r b"])
+def test_blocks_give_the_rows_and_errors_that_lines_give(saved, monkeypatch, separator, header):
+    draw, names = random.Random(0), header.split()
+    rows = [[f"e{draw.randrange(50)}" for _ in names] for _ in range(3000)]
+    for row in draw.sample(rows[200:], 300):
+        row[draw.randrange(len(row))] = draw.choice(ODD_CELLS)
+    for odd in [names, [], [""] * len(names)] * 5:
+        rows.insert(draw.randrange(200, len(rows)), odd)
+    path = saved("".join(separator.join(row) + "\n" for row in [names, *rows]))
+    monkeypatch.setattr(Schema, "longest_cell", 90)
+
+    def table():
+        return TableReader(path, read_blocks(path), Schema(TRIPLE, heading=":"))
+
+    def outcome():
+        errors = []
+        return list(table().rows(lambda line, error: errors.append((line, error.args)))), errors
+
+    by_line = outcome()
+    monkeypatch.setattr("joiner.base.files.BLOCK_SIZE", 60)
+    monkeypatch.setattr("joiner.formats.table.BULK_LINES", 1)
+    assert outcome() == by_line
+    parts = [part for _, part in table().parts(lambda *_: None)]
+    assert sum(isinstance(part, ColumnBatch) for part in parts) > 100
+    assert [cell for part in parts for cell in part] == [c for _, row in by_line[0] for c in row]
+
+
+def test_a_small_table_does_not_import_pyarrow(saved):
+    code = (
+        "import pathlib, sys; from joiner.formats import graphs, table;"
+        "rows = list(table.read_table(pathlib.Path(sys.argv[1]), graphs.TRIPLE));"
+        "print(len(rows), 'pyarrow' in sys.modules)"
+    )
+    path = saved("a,r,b\n" * 10_000)
+    assert subprocess.check_output([sys.executable, "-c", code, path]).split() == [
+        b"10000",
+        b"False",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "expected"),
+    [
+        ("# note\n#tag,r,\n,r,b\n", PREDICT, [["#tag", "r", ""], ["", "r", "b"]]),
+        ("relation tail\nr b\n", PREDICT, [["", "r", "b"]]),
+        (": part\nw x y z\n", ANALOGY, [["w", "x", "y"]]),
+    ],
+)
+def test_layouts_of_queries(saved, text, columns, expected):
+    assert [
+        [*row.cells.values()] for row in read_queries(saved(text), columns, "utf-8")
+    ] == expected
+
+
+def test_a_bad_query_costs_only_its_own_line(saved):
+    text = f'a,r,\nb,r,"open\nc,r,d,e\nf,r,{"x" * 1_000_000}\ng,r,"h"\n'
+    rows = read_queries(saved(text), PREDICT, "utf-8")
+    assert [(row.line, (row.error or "").partition(".")[0]) for row in rows] == [
+        (1, ""),
+        (2, "A quote is not closed"),
+        (3, "Expected 3 cells (head, relation, tail) separated by commas, but found 4"),
+        (4, "This row is over 1,000,000 characters long"),
+        (5, ""),
+    ]

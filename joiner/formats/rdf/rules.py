@@ -9,7 +9,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
 from joiner.base.ids import FREEBASE, WIKIDATA, id_of
 from joiner.formats.statements import Statements
-from joiner.formats.table import LONGEST_CELL
+from joiner.formats.table_layout import LONGEST_CELL
 
 LITERAL = "statements whose value is a literal"
 OTHER_LANGUAGE = "labels in other languages"
