@@ -38,7 +38,7 @@ def read_word2vec(path: Path, encoding: str = "utf-8") -> tuple[list[str], Vecto
                 f"{path} is a pickle, a NumPy file or a zip archive, not a word2vec file.\n"
                 "Unpack it, or write it with gensim's save_word2vec_format."
             )
-        if _is_binary(file.peek()):
+        if _is_binary(file.peek(), path):
             rows = _binary_rows(file, path, encoding)
         else:
             rows = _text_rows(lines_of(decode_blocks(file, path, encoding)), path)
@@ -54,12 +54,15 @@ def read_word2vec(path: Path, encoding: str = "utf-8") -> tuple[list[str], Vecto
     return keys, vectors
 
 
-def _is_binary(start: bytes) -> bool:
+def _is_binary(start: bytes, path: Path) -> bool:
     """Both formats have the same header, so the first vector decides."""
     header = _BINARY_START.match(start)
     if not header or _TEXT_VALUES.match(start, header.end()):
         return False
-    vector = start[header.end() :][: 4 * int(header[2])]
+    end = header.end() + 4 * int(header[2])
+    vector = start[header.end() : end]
+    if ".bin" in path.suffixes and start[end : end + 1] == b"\n":
+        return True  # a short vector's bytes may all happen to be printable
     return bool(_CONTROL.search(start)) or not vector.split(b"\n")[0].isascii()
 
 
