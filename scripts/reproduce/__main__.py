@@ -4,18 +4,17 @@ from pathlib import Path
 
 import click
 
-from joiner.base.errors import JoinerError, UsageError
+from joiner import JoinerError, UsageError
+from joiner.experiments.sweep.grid import plan_grid
+from joiner.experiments.sweep.schedule import run_sweep
 from joiner.store import storage
 from joiner.store.dataset import Dataset
 from joiner_cli.common import EXISTING_FILE, PATH, log
 from joiner_cli.main import run_command
 from joiner_cli.train import train
 from scripts.command import joiner
-from scripts.reproduce.description import describe
-from scripts.reproduce.methods import plan
-from scripts.reproduce.pages import update_manual, write_results
-from scripts.reproduce.running import Runner
-from scripts.reproduce.tasks import Tasks
+from scripts.reproduce.page import update_manual, write_results
+from scripts.reproduce.variants import variants_for
 from scripts.standard_set import StandardSet
 
 FROM_TRAIN = {"dim", "window", "negatives", "sample", "epochs", "graph_epochs", "threads"}
@@ -30,8 +29,8 @@ FROM_TRAIN = {"dim", "window", "negatives", "sample", "epochs", "graph_epochs", 
 @click.option(
     "--seeds", type=click.IntRange(1, 100), default=3, help="Of the rows at the defaults."
 )
-@click.option("--dry-run", is_flag=True, help="Print the expected time, and train nothing.")
-@click.option("--manual", is_flag=True, help="Put the results in the README and the manual too.")
+@click.option("--dry-run", is_flag=True, help="List the runs, and train nothing.")
+@click.option("--manual", is_flag=True, help="Put the summary in the manual too.")
 def reproduce(
     dataset: Path | None,
     standard: Path | None,
@@ -56,9 +55,7 @@ def reproduce(
         )
     data = Dataset.open(dataset)
     given = {name: value for name, value in flags.items() if value is not None}
-    jobs = plan(data, seeds, given)
-    runner = Runner(data, Tasks(dataset, questions, sentences), out / "sweeps")
-    expected = runner.expect(jobs)
+    variants = variants_for(data, seeds, given)
     sizes = data.manifest.sizes
     needs = {
         "Analogies are not measured without QUESTIONS.": questions,
@@ -69,20 +66,30 @@ def reproduce(
     for note in (note for note, has in needs.items() if not has):
         log(note)
     if dry_run:
+        for trial in plan_grid(variants, sizes, flags=given).trials:
+            click.echo(trial.name)
         return
 
     try:
-        results = runner.finish(jobs, expected)
+        sweep = run_sweep(
+            out / "sweep",
+            variants,
+            data=dataset,
+            flags=given,
+            questions=questions,
+            top=0,  # the paper lets any word answer
+            sentences=sentences,
+        )
     except KeyboardInterrupt:
         raise JoinerError("Stopped. The same command continues from here.") from None
-    described = describe(jobs, data, questions, given)
-    click.echo(write_results(results, described, out))
-    if failed := sum(scores is None for _, scores in results.runs):
+    click.echo(write_results(sweep, sizes, given, out))
+    if sweep.failed:
         raise JoinerError(
-            f"{failed} of {len(jobs)} runs failed. The same command tries them again."
+            f"{len(sweep.failed)} of {len(sweep.runs)} runs failed. "
+            "The same command tries them again."
         )
     if manual:
-        update_manual(results, described)
+        update_manual(sweep, given)
 
 
 reproduce.params += [option for option in train.params if option.name in FROM_TRAIN]
@@ -93,7 +100,7 @@ def _prepare(files: StandardSet, dataset: Path) -> Path:
         raise UsageError(
             f"The standard set lacks {missing}.\n"
             "Run make reproduce DATASET=folder on a dataset of your own, "
-            "or make reproduce DATA=folder with the layout that docs/benchmarks.md gives."
+            "or make reproduce DATA=folder with the layout that docs/results.md gives."
         )
     if not storage.kind_of(dataset):
         inputs = [part for pair in (files.text | files.graph).items() for part in pair]

@@ -2,76 +2,99 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from joiner.config.presets import PRESETS
+from joiner.experiments.sweep.results import Summary, Sweep
 from scripts.markdown import table
 from scripts.reproduce import published
-from scripts.reproduce.methods import (
+from scripts.reproduce.variants import (
     BETA,
+    CURVE,
     CURVES,
-    DEFAULTS,
+    GRAPH,
     METHODS,
     OTHER_BETAS,
     PAPER,
     SCHEDULES,
+    TEXT,
 )
-from scripts.reproduce.results import Mean, Results
 
-TEXT, GRAPH = (
-    [key for key, method in METHODS.items() if side in PRESETS[method.model]]
-    for side in ("text", "graph")
-)
 JOINT = [key for key in TEXT if key in GRAPH]
-EXTRACTION = "extraction, unlinked"  # on the pairs whose answer is not in the graph
-BETA_SCORES = {"Analogies": "analogy", "Relation extraction": EXTRACTION, "Hits@10": "hits@10"}
+BETA_SCORES = {
+    "Analogies": "analogy_of_all",
+    "Relation extraction": "extraction",
+    "Hits@10": "hits@10",
+}
 
 
-def analogy(results: Results) -> str:
-    columns = {"All questions": "analogy", "Those that can be asked": "answerable"}
+class SweepRows:
+    """Finds the sweep's summary of a method."""
+
+    def __init__(self, sweep: Sweep) -> None:
+        self._rows = {(row.model.removesuffix(CURVE), row.beta): row for row in sweep.rows()}
+        self._failed = {run.model for run in sweep.failed}
+
+    def get(self, schedule: str, key: str, beta: float | None = None) -> Summary:
+        """A method with no finished run has a summary with no scores."""
+        place = f"{schedule}-{key}", METHODS[key].beta if beta is None else beta
+        return self._rows.get(place) or Summary(*place, 0, {}, {})
+
+    def has(self, score: str) -> bool:
+        return any(score in row.mean for row in self._rows.values())
+
+    def has_failed(self, schedule: str, key: str) -> bool:
+        return f"{schedule}-{key}" in self._failed
+
+    def title(self, schedule: str) -> str:
+        seeds = max(self.get(schedule, key).runs for key in METHODS)
+        name = "The paper's settings" if schedule == PAPER else "joiner's defaults"
+        return f"{name}, {seeds} seed{'s' * (seeds != 1)}"
+
+
+def analogy(results: SweepRows) -> str:
+    columns = {"All questions": "analogy_of_all", "Those that can be asked": "analogy"}
     columns |= {"Semantic": "semantic", "Syntactic": "syntactic"}
     theirs = {key: [figure] for key, figure in published.ANALOGY.items()}
     return _scores(results, TEXT, columns, theirs)
 
 
-def links(results: Results) -> str:
-    scores = "raw head", "raw tail", "filtered head", "filtered tail"
-    columns = {f"{score.capitalize()}s": score for score in scores} | {"Filtered MRR": "mrr"}
-    return _scores(results, GRAPH, columns, published.HITS_AT_10)
+def links(results: SweepRows) -> str:
+    columns = {"Raw heads": "raw_head_hits@10", "Raw tails": "raw_tail_hits@10"}
+    columns |= {"Filtered heads": "head_hits@10", "Filtered tails": "tail_hits@10"}
+    return _scores(results, GRAPH, columns | {"Filtered MRR": "mrr"}, published.HITS_AT_10)
 
 
-def extraction(results: Results) -> str:
+def extraction(results: SweepRows) -> str:
     columns = {
-        "Pairs that the graph does not link": EXTRACTION,
-        "All pairs": "extraction",
-        "All, with the mix chosen on the test half as in the paper": "extraction, tuned on test",
+        "Pairs that the graph does not link": "extraction",
+        "All pairs": "extraction_of_all",
+        "All, with the mix chosen on the test half as in the paper": "extraction_tuned_on_test",
     }
-    alone = (results.mean(PAPER, "apart", score) for score in ("extractor, unlinked", "extractor"))
-    first = ["The extractor alone", *map(_figure, alone), ""]
-    return _scores(results, GRAPH, columns, {}, first)
+    apart = results.get(PAPER, "apart")
+    alone = (_figure(apart, score) for score in ("extractor", "extractor_of_all"))
+    return _scores(results, GRAPH, columns, {}, ["The extractor alone", *alone, ""])
 
 
-def times(results: Results) -> str:
+def times(results: SweepRows) -> str:
     def cells(schedule: str, key: str) -> list[str]:
-        own, apart = (results.mean(schedule, method, "seconds") for method in (key, "apart"))
+        own, apart = (results.get(schedule, method).loop_seconds for method in (key, "apart"))
         hours = published.HOURS.get(key) if schedule == PAPER else None
-        ratio = f"{own.value / apart.value:.2f}" if own and apart else ""
+        ratio = f"{own / apart:.2f}" if own and apart else ""
         return [
-            _beside(f"{_figure(own, 1, 0)} s" if own else "", hours and f"{hours} hours"),
+            _beside(f"{own:.0f} s" if own else "not measured", hours and f"{hours} hours"),
             _beside(ratio, hours and f"{hours / published.HOURS['apart']:.2f}"),
         ]
 
-    titles = ["Time", "Times as long as apart"]
-    return table(["", *titles], _rows(results, JOINT, "seconds", len(titles), cells))
+    return _table(results, JOINT, ["Time", "Times as long as apart"], cells)
 
 
-def betas(results: Results) -> str:
-    columns = BETA_SCORES | {"Extraction, all pairs": "extraction"}
+def betas(results: SweepRows) -> str:
+    columns = BETA_SCORES | {"Extraction, all pairs": "extraction_of_all"}
     rows = []
     for schedule, key in CURVES:
         rows.append([f"**{curve_label(schedule, key)}**", *[""] * len(columns)])
         for beta in sorted([0, BETA, *OTHER_BETAS]):
-            method = key if beta else "apart"
-            means = (results.mean(schedule, method, score, beta) for score in columns.values())
-            rows.append([f"β = {beta:g}", *(_figure(mean) or "not measured" for mean in means)])
+            row = results.get(schedule, key if beta else "apart", beta)
+            figures = (_figure(row, score) or "not measured" for score in columns.values())
+            rows.append([f"β = {beta:g}", *figures])
     return table(["", *columns], rows)
 
 
@@ -79,66 +102,54 @@ def curve_label(schedule: str, key: str) -> str:
     return f"{METHODS[key].label}, {'its settings' if schedule == PAPER else 'our defaults'}"
 
 
-def summary(results: Results) -> str:
-    """The main rows of all tables at once, at the defaults."""
-    columns = {"Analogies": "analogy", "Links: Hits@10": "hits@10", "Extraction": EXTRACTION}
-    rows = [
-        [
-            METHODS[key].label,
-            *(_figure(results.mean(DEFAULTS, key, score)) for score in columns.values()),
-        ]
-        for key in METHODS
-        if results.mean(DEFAULTS, key, "seconds")
-    ]
-    return table(["", *(f"{title}, %" for title in columns)], rows)
+def summary(results: SweepRows) -> str:
+    """The main columns of the first two tables, at the paper's settings, for the manual."""
+    columns = {"Analogies": "analogy_of_all", "Heads": "head_hits@10", "Tails": "tail_hits@10"}
+    rows = []
+    for key, method in METHODS.items():
+        if (row := results.get(PAPER, key)).runs:
+            theirs = published.ANALOGY.get(key), *published.HITS_AT_10.get(key, [None] * 4)[2:]
+            ours = (_figure(row, score) for score in columns.values())
+            rows.append([method.label, *map(_beside, ours, theirs)])
+    return table(["", *columns], rows)
 
 
 def _scores(
-    results: Results,
+    results: SweepRows,
     keys: Sequence[str],
     columns: Mapping[str, str],
     theirs: Mapping[str, Sequence[float]],
     *first_rows: list[str],
 ) -> str:
     def cells(schedule: str, key: str) -> list[str]:
+        first, *others = (_figure(results.get(schedule, key), s) for s in columns.values())
         figures = iter(theirs.get(key, ()) if schedule == PAPER else ())
-        return [
-            _beside(
-                _figure(results.mean(schedule, key, score), *((1, 3) if score == "mrr" else ())),
-                next(figures, None),
-            )
-            for score in columns.values()
-        ]
+        return [_beside(ours, next(figures, None)) for ours in (first or "not measured", *others)]
 
-    rows = _rows(results, keys, next(iter(columns.values())), len(columns), cells)
-    return table(["", *columns], [*first_rows, *rows])
+    return _table(results, keys, list(columns), cells, *first_rows)
 
 
-def _rows(
-    results: Results,
+def _table(
+    results: SweepRows,
     keys: Sequence[str],
-    main: str,
-    width: int,
+    titles: list[str],
     cells: Callable[[str, str], list[str]],
-) -> list[list[str]]:
-    rows = []
+    *first_rows: list[str],
+) -> str:
+    rows = list(first_rows)
     for schedule in SCHEDULES:
-        rows.append([f"**{results.title(schedule)}**", *[""] * width])
+        rows.append([f"**{results.title(schedule)}**", *[""] * len(titles)])
         for key in keys:
-            first, *others = cells(schedule, key)
-            if results.has_failed(schedule, key):
-                first = f"a run failed {first}"
-            elif not results.mean(schedule, key, main):
-                first = f"not measured {first}"
-            rows.append([METHODS[key].label, first.strip(), *others])
-    return rows
+            failure = " (a run failed)" if results.has_failed(schedule, key) else ""
+            rows.append([METHODS[key].label + failure, *cells(schedule, key)])
+    return table(["", *titles], rows)
 
 
-def _figure(mean: Mean | None, scale: float = 100, places: int = 1) -> str:
-    if mean is None:
-        return ""
-    spread = "" if mean.spread is None else f" ± {scale * mean.spread:.{places}f}"
-    return f"{scale * mean.value:.{places}f}{spread}"
+def _figure(row: Summary, score: str) -> str:
+    """MRR is a fraction, and the others are percentages."""
+    scale, places = (1, 3) if score == "mrr" else (100, 1)
+    found = (figures[score] for figures in (row.mean, row.spread) if score in figures)
+    return " ± ".join(f"{scale * figure:.{places}f}" for figure in found)
 
 
 def _beside(ours: str, theirs: object) -> str:

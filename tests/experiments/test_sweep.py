@@ -1,4 +1,6 @@
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -6,10 +8,10 @@ import time
 from pathlib import Path
 
 import pytest
-from planted import DIM
+from planted import DIM, place
 
 from joiner.base.errors import JoinerError, UsageError
-from joiner.experiments.sweep.grid import settings_by_model, trials_of
+from joiner.experiments.sweep.grid import Variant, plan_grid
 from joiner.experiments.sweep.results import (
     Outcome,
     SweepManifest,
@@ -60,14 +62,22 @@ def test_each_setting_goes_to_the_models_that_use_it(tmp_path, world):
     (tmp_path / "one.toml").write_text('model = "transe"\n[graph]\nmargin = 7\n')
     flags = {"epochs": 2, "graph_epochs": 4, "negatives": 3, "coupling": "score"}
     models = ["joiner", "jointas", "transe", "glove"]
-    settings = settings_by_model(models, sorted(tmp_path.glob("*.toml")), flags)
-    joiner, jointas, transe, glove = settings.values()
+    configs = sorted(tmp_path.glob("*.toml"))
+    grid = plan_grid(models, world.manifest.sizes, [1, 0, 1.0], 2, configs, flags)
+    joiner, jointas, transe, glove = grid.settings.values()
     assert (joiner.coupling.kind, jointas.coupling.kind) == ("score", "samples")
     assert (transe.dim, transe.graph.epochs, transe.graph.margin) == (8, 4, 7)
     assert (glove.text.window, glove.text.epochs, joiner.graph.margin) == (2, 2, 4)
-    trials = trials_of(settings, world.manifest.sizes, [1, 0, 1.0], 2)
-    assert [trial.beta for trial in trials] == [0, 0, 1, 1] + [None] * 6
-    assert [trial.seed for trial in trials] == [1, 2] * 5
+    assert [trial.beta for trial in grid.trials] == [0, 0, 1, 1] + [None] * 6
+    assert [trial.seed for trial in grid.trials] == [1, 2] * 5
+
+
+def test_what_a_variant_states_beats_what_all_are_given(world):
+    own = Variant("own", "joiner", {"window": 2, "coupling": "score"}, betas=[0.5], seeds=1)
+    grid = plan_grid([own, "joiner"], world.manifest.sizes, [0.1], 2, flags={"window": 7, "dim": 8})
+    assert [(s.dim, s.text.window) for s in grid.settings.values()] == [(8, 2), (8, 7)]
+    assert [s.coupling.kind for s in grid.settings.values()] == ["score", "term"]
+    assert grid.trials == [Trial("own", 0.5, 1), Trial("joiner", 0.1, 1), Trial("joiner", 0.1, 2)]
 
 
 @pytest.mark.parametrize(
@@ -78,6 +88,11 @@ def test_each_setting_goes_to_the_models_that_use_it(tmp_path, world):
         ({"betas": [-1]}, "--beta"),
         ({"betas": [float("nan")]}, "--beta"),
         ({"seeds": 10**9}, "10,000 runs"),
+        ({"models": [Variant("../up", "joiner")]}, "cannot name a run"),
+        ({"models": ["transe", Variant("transe", "transh")]}, "Two variants"),
+        ({"models": ["joiner", Variant("t", "transe", {"window": 3})]}, "--window does not"),
+        ({"models": ["joiner", Variant("t", "transe", betas=[1])]}, "--beta does not apply to t"),
+        ({"models": ["skipgram"], "sentences": [Path("s.jsonl")]}, "score entities"),
     ],
 )
 def test_a_wrong_call_writes_nothing(tmp_path, world, call, message):
@@ -98,10 +113,10 @@ def test_decimal_commas_are_refused(joiner):
 
 
 @pytest.mark.parametrize("validated", [True, False])
-def test_the_best_beta_is_chosen_on_validation_alone(tmp_path, validated):
+def test_the_best_beta_is_chosen_on_validation_alone(tmp_path, world, validated):
     scores = {(0.0, 1): (0.1, 0.9), (0.0, 2): (0.5, 0.7), (1.0, 1): (0.4, 0), (1.0, 2): (0.4, 0)}
     trials = [Trial("joiner", *key) for key in scores]
-    settings = settings_by_model([], [], {})
+    settings = plan_grid([], world.manifest.sizes).settings
     manifest = SweepManifest(dataset_path="", fingerprints={}, settings=settings, trials=trials)
     storage.write_manifest(tmp_path, manifest)
     for trial, (valid, test) in zip(trials, scores.values(), strict=True):
@@ -131,12 +146,62 @@ def test_a_sweep_outlives_a_failure_then_extends_and_refuses_changes(joiner, tmp
     assert [row["beta"] for row in result["rows"]] == [0, 0.5, 1]
     assert finished.stat().st_mtime_ns == written
     apart, _, coupled = (row["mean"] for row in result["rows"])
-    assert set(apart) == {"valid_mrr", "mrr", "hits@10", "analogy", "similarity", "alignment"}
+    assert set(apart) == {
+        *("valid_mrr", "mrr", "hits@10", "analogy", "similarity", "alignment"),
+        *("head_hits@10", "tail_hits@10", "raw_head_hits@10", "raw_tail_hits@10"),
+        *("analogy_of_all", "semantic"),
+    }
     assert coupled["alignment"] > apart["alignment"] + 0.3
 
     assert "text.window of joiner (was 5, now 2)" in joiner(*call, "--window", 2, status=1).stderr
     (tmp_path / "p.txt").write_text("atown1 atown2 3\n")
     assert "differs in --pairs" in joiner(*call, status=1).stderr
+
+
+def test_files_added_later_score_finished_runs_without_training_them(tmp_path, world):
+    flags = {"dim": DIM, "epochs": 2, "graph_epochs": 5, "threads": 1}
+    variants = [Variant("mine", "joiner", seeds=1)]
+
+    def sweep(**inputs):
+        return run_sweep(tmp_path / "s", variants, data=world.path, flags=flags, **inputs)
+
+    [first] = sweep().runs
+    assert 0 < first.loop_seconds < first.seconds
+    marked = first.scores | {"mrr": -1.0}  # scoring it again would undo this
+    scores = Trial("mine", first.beta, 1).outcome_path(tmp_path / "s")
+    write_outcome(scores, Outcome(marked, first.seconds))
+
+    questions = [tmp_path / "known.txt", tmp_path / "unknown.txt"]
+    questions[0].write_text(" ".join(place(t, n) for t in (0, 1) for n in (0, 1)) + "\n")
+    questions[1].write_text("no such words here\n")
+    sentences = tmp_path / "sentences.jsonl"
+    records = [
+        json.dumps(
+            {"text": f"<e1>{place(0, n)}</e1> {verb} <e2>{place(t, n)}</e2>", "relation": verb}
+        )
+        for t, verb in enumerate(["faces", "feeds"], 1)
+        for n in range(12)
+    ]
+    sentences.write_text(records[0])
+    [failed] = sweep(sentences=[sentences]).failed
+    assert "Too few pairs" in failed.error
+
+    sentences.write_text("\n".join(records))  # no run was scored on them, so they may change
+    [run] = sweep(questions=questions, sentences=[sentences]).runs
+    assert (run.error, run.seconds) == (None, first.seconds)
+    assert run.scores.items() > marked.items()
+    assert run.scores["analogy_of_all"] == run.scores["analogy"] / 2
+    assert run.scores["extractor_of_all"] == 1
+    with pytest.raises(JoinerError, match="differs in --questions"):
+        sweep(questions=questions, top=0, sentences=[sentences])
+
+
+def test_a_released_sweep_continues(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "released/format1", tmp_path, dirs_exist_ok=True)
+    before = read_sweep(tmp_path / "sweep").runs
+    flags = {"dim": 20, "epochs": 20, "graph_epochs": 20}
+    after = run_sweep(tmp_path / "sweep", data=tmp_path / "data", seeds=1, flags=flags).runs
+    assert after == before and len(after) == 2
 
 
 @linux

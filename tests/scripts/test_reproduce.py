@@ -1,4 +1,4 @@
-"""The paper's comparison: what is planned, what is shown, and one small whole run."""
+"""The paper's comparison: what is planned, and what is shown."""
 
 import subprocess
 import sys
@@ -8,19 +8,15 @@ from xml.etree import ElementTree
 
 import msgspec
 import pytest
-from planted import DIM, place
 
-from joiner.base.errors import JoinerError
-from scripts.reproduce import figures, pages, tables
-from scripts.reproduce.description import describe
-from scripts.reproduce.methods import METHODS, plan
-from scripts.reproduce.overlap import Overlap, overlap_of
-from scripts.reproduce.results import Results
-from scripts.reproduce.running import Runner
-from scripts.reproduce.tasks import Tasks
+from joiner import JoinerError
+from joiner.experiments.sweep.grid import plan_grid
+from joiner.experiments.sweep.results import RunResult, Sweep, SweepManifest
+from scripts.reproduce import figures, page, tables
+from scripts.reproduce.tables import SweepRows
+from scripts.reproduce.variants import METHODS, variants_for
 
 ROOT = Path(__file__).parents[2]
-QUICK = {"dim": DIM, "epochs": 1, "graph_epochs": 3, "threads": 1}
 
 
 def resized(dataset, **sizes):
@@ -33,45 +29,65 @@ def cells(table, label):
     return [row[1:] for row in rows if row[0] == label]
 
 
+def plan(dataset, seeds=1, given=None):
+    variants = variants_for(dataset, seeds, given or {})
+    return plan_grid(variants, dataset.manifest.sizes, flags=given)
+
+
+def finished(grid, scores_of):
+    """A sweep whose runs have these scores, or failed where they have none."""
+    manifest = SweepManifest(
+        dataset_path="", fingerprints={}, settings=grid.settings, trials=grid.trials
+    )
+    runs = [
+        RunResult(t.model, t.beta, t.seed, Path(), found, 9, None if found else "Failed", 2)
+        for t in grid.trials
+        for found in [scores_of(t)]
+    ]
+    return Sweep(Path(), manifest, runs)
+
+
 @pytest.mark.parametrize("given", [{}, {"epochs": 7}])
 def test_graph_baselines_make_as_many_passes_as_the_joint_models(world, given):
-    jobs = [job for job in plan(world, 1, given) if job.settings.graph]
-    passes = {(job.schedule, job.settings.graph.epochs) for job in jobs}
+    settings = plan(world, 1, given).settings
+    passes = {(name.split("-")[0], s.graph.epochs) for name, s in settings.items() if s.graph}
     assert len(passes) == len({epochs for _, epochs in passes}) == 2
 
 
 def test_at_the_papers_settings_the_couplings_differ_in_nothing_else(world):
-    paper = {job.method: job.settings for job in plan(world, 1, {}) if job.schedule == "paper"}
-    theirs, ours = paper["score"], paper["term"]
+    settings = plan(world).settings
+    theirs, ours = settings["paper-score"], settings["paper-term"]
     assert (theirs.coupling.kind, ours.coupling.kind) == ("score", "term")
     assert (theirs.text, theirs.graph) == (ours.text, ours.graph)
 
 
 def test_aa_needs_hyperlinks_and_the_comparison_both_sides(world):
-    assert {job.method for job in plan(world, 1, {})} == set(METHODS)
-    unlinked = {job.method for job in plan(resized(world, links=0), 1, {})}
-    assert set(METHODS) - unlinked == {"aa", "both"}
+    def methods(dataset):
+        return {name.split("-")[1] for name in plan(dataset).settings}
+
+    assert methods(world) == set(METHODS)
+    assert set(METHODS) - methods(resized(world, links=0)) == {"aa", "both"}
     with pytest.raises(JoinerError, match="has no text"):
-        plan(resized(world, tokens=0), 1, {})
+        plan(resized(world, tokens=0))
 
 
 def test_a_table_has_means_published_figures_gaps_and_failures(world):
-    jobs = plan(resized(world, links=0), 3, {})
-    scores = [None if job.method == "glove" else {"analogy": job.seed / 10} for job in jobs]
-    table = tables.analogy(Results(list(zip(jobs, scores, strict=True))))
-    assert [row[0] for row in cells(table, METHODS["score"].label)] == [
-        "10.0 (57.9)",
-        "20.0 ± 10.0",
-    ]
+    def scores(trial):
+        return {} if "glove" in trial.model else {"analogy_of_all": trial.seed / 10}
+
+    results = SweepRows(finished(plan(resized(world, links=0), 3), scores))
+    table, label = tables.analogy(results), METHODS["score"].label
+    assert [row[0] for row in cells(table, label)] == ["10.0 (57.9)", "20.0 ± 10.0"]
     assert cells(table, "JointAS, AA")[0][0] == "not measured (50.7)"
-    assert cells(table, "GloVe")[1][0] == "a run failed"
+    assert len(cells(table, "GloVe (a run failed)")) == 2
+    assert [row[0] for row in cells(tables.betas(results), "β = 0.001")] == ["10.0", "20.0 ± 10.0"]
+    assert [row[0] for row in cells(tables.betas(results), "β = 0.1")] == ["10.0", "10.0"]
+    assert cells(tables.summary(results), label) == [["10.0 (57.9)", "(56.2)", "(62.1)"]]
 
 
 def test_figures_name_their_panels_and_their_gaps(world):
-    jobs = plan(resized(world, links=0), 2, {})
-    scores = {"extraction": 0.9, "extraction, unlinked": 0.2, "extractor, unlinked": 0.05}
-    results = Results([(job, scores | {"seconds": 1}) for job in jobs])
-    assert cells(tables.summary(results), "TransE") == [["", "", "20.0 ± 0.0"]]
+    scores = {"extraction_of_all": 0.9, "extraction": 0.2, "extractor": 0.05}
+    results = SweepRows(finished(plan(resized(world, links=0), 2), lambda _: scores))
     assert cells(tables.extraction(results), "TransE")[0][:2] == ["20.0", "90.0"]
     extraction, betas = (
         list(ElementTree.fromstring(draw(results)).itertext())
@@ -81,48 +97,23 @@ def test_figures_name_their_panels_and_their_gaps(world):
     assert "Relation extraction, %" in betas and "Analogies, %" not in betas
 
 
-def test_runs_are_scored_once_and_other_settings_are_refused(world, tmp_path):
-    def some(given):
-        return [job for job in plan(world, 1, given) if job.method == "apart"]
-
-    questions = tmp_path / "questions.txt"
-    asked = " ".join(place(topic, number) for topic in (0, 1) for number in (0, 1))
-    questions.write_text(f": towns\n{asked}\nno such words here\n")
-    runner, jobs = Runner(world, Tasks(world.path, (questions,), ()), tmp_path), some(QUICK)
-    runner.finish(jobs[:1], runner.expect(jobs[:1]))
-    assert [bool(seconds) for seconds in runner.expect(jobs)] == [False, True]
-    results = runner.finish(jobs, runner.expect(jobs))
-    assert runner.finish(jobs, runner.expect(jobs)) == results
-    for _, scores in results.runs:
-        assert scores["analogy"] == scores["answerable"] / 2
-        assert 0 < scores["raw tail"] <= scores["filtered tail"]
-
-    described = describe(jobs, world, [questions], QUICK)
-    page = pages.write_results(results, described, tmp_path).read_text("utf-8")
-    assert f"| {100 * results.runs[0][1]['filtered head']:.1f} |" in page
-    assert pages.NO_SENTENCES in page and "--graph-epochs 3" in page
+def test_the_page_says_what_is_overridden_and_what_is_missing(world, tmp_path):
+    given = {"graph_epochs": 3}
+    sweep = finished(plan(world, 1, given), lambda _: {"hits@10": 0.5, "head_hits@10": 0.25})
+    text = page.write_results(sweep, world.manifest.sizes, given, tmp_path).read_text("utf-8")
+    assert "| 25.0 (41.7) |" in text and "| 2 s (14.3 hours) |" in text
+    assert page.NO_SENTENCES in text and "--graph-epochs 3" in text
     assert [path.name for path in (tmp_path / "figures").iterdir()] == ["betas.svg"]
-    with pytest.raises(JoinerError, match=r"differs in text\.epochs"):
-        runner.expect(some(QUICK | {"epochs": 2}))
 
 
-def test_semantic_analogies_that_are_facts_are_counted(world, tmp_path):
-    pairs = ([world.graph.entities[end] for end in ends] for ends in world.graph.train[:, ::2])
-    head, tail = next(pair for pair in pairs if set(pair) <= set(world.vocabulary.words))
-    linked, apart = f"atown0 atown1 {tail} {head}", "atown0 atown1 btown0 ctown0"
-    path = tmp_path / "questions.txt"
-    path.write_text(f": towns\n{linked}\n{apart}\nno such words here\n: gram1\n{linked}\n")
-    assert overlap_of(world, [path]) == Overlap(questions=4, asked=3, semantic=2, facts=1)
-
-
-def test_the_expected_time_comes_first(world, tmp_path):
+def test_a_dry_run_lists_the_runs_and_writes_nothing(world, tmp_path):
     options = "--dataset", world.path, "--out", tmp_path / "out", "--dry-run"
     command = [sys.executable, "-m", "scripts.reproduce", *options]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
-    assert "runs to do. Expect about" in done.stderr.splitlines()[0]
+    runs = done.stdout.split()
+    assert len(set(runs)) == 56 and "defaults-term-beta0.001-seed3" in runs
     assert not (tmp_path / "out").exists()
 
 
-def test_the_manual_has_a_place_for_every_table():
-    page = (ROOT / "docs/reproduction.md").read_text("utf-8")
-    assert all(f"<!-- reproduce:{name} -->" in page for name in pages.HEADINGS)
+def test_the_manual_has_a_place_for_the_summary():
+    assert "<!-- reproduce:summary -->" in (ROOT / "docs/results.md").read_text("utf-8")

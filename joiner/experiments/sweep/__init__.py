@@ -1,1 +1,1 @@
-"""Train and score models × β × seeds."""
+"""Train and score models, or named variants of them, × β × seeds."""

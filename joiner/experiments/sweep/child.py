@@ -13,11 +13,10 @@ from msgspec.structs import replace
 from joiner.base.errors import Busy, JoinerError
 from joiner.base.machine import usable_cpus
 from joiner.config.settings import Settings
-from joiner.evaluation.link_prediction import evaluate_links
-from joiner.evaluation.words import evaluate_alignment, evaluate_analogy, evaluate_similarity
+from joiner.experiments.sweep.inputs import differences
 from joiner.experiments.sweep.results import Outcome
-from joiner.experiments.sweep.schedule import differences
-from joiner.experiments.sweep.task import POLL_SECONDS, Inputs, Task
+from joiner.experiments.sweep.scoring import score_run
+from joiner.experiments.sweep.task import POLL_SECONDS, TrialTask
 from joiner.store.dataset import Dataset
 from joiner.store.run import Run
 from joiner.training.train import train
@@ -26,14 +25,13 @@ BUSY_SECONDS = 120  # an earlier attempt may still be writing its checkpoint
 
 
 def main() -> None:
-    task = msgspec.json.decode(sys.stdin.buffer.readline(), type=Task)
+    task = msgspec.json.decode(sys.stdin.buffer.readline(), type=TrialTask)
     threading.Thread(target=_follow_parent, daemon=True).start()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if changed := differences(task.fingerprints, task.inputs.fingerprints()):
             raise JoinerError(f"Since the sweep started, {changed[0]} changed.")
-        run = _train(task)
-        outcome = Outcome(score_run(run, task.inputs), run.manifest.seconds)
+        outcome = score_run(_train(task), task.inputs, task.earlier)
     except (JoinerError, OSError) as error:
         outcome = Outcome(error=str(error))
     except MemoryError:
@@ -47,19 +45,19 @@ def _follow_parent() -> None:
     os._exit(1)
 
 
-def _train(task: Task) -> Run:
+def _train(task: TrialTask) -> Run:
     out, dataset = task.trial.run_path(Path(task.mark).parent), Dataset.open(Path(task.inputs.data))
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
-            return train(task.trial.model, _settings(task), dataset, out, resume=True)
+            return train(task.model, _settings(task), dataset, out, resume=True)
         except Busy:
             if time.monotonic() > deadline:
                 raise
             time.sleep(POLL_SECONDS)
 
 
-def _settings(task: Task) -> Settings:
+def _settings(task: TrialTask) -> Settings:
     settings, trial = task.settings, task.trial
     threads, coupling = settings.threads, settings.coupling
     if threads == "auto":
@@ -71,23 +69,3 @@ def _settings(task: Task) -> Settings:
 
 if __name__ == "__main__":
     main()
-
-
-def score_run(run: Run, inputs: Inputs) -> dict[str, float]:
-    scores: dict[str, float | None] = {}
-    data, triples = Path(inputs.data), run.manifest.dataset.sizes.triples
-    words, entities = ("words" in run.manifest.vectors), ("entities" in run.manifest.vectors)
-    if entities and triples["valid"]:
-        scores["valid_mrr"] = evaluate_links(run, "valid", data)["filtered"]["mrr"]
-    if entities and triples["test"]:
-        filtered = evaluate_links(run, "test", data)["filtered"]
-        scores.update({name: filtered[name] for name in ("mrr", "hits@10")})
-    if words and inputs.questions:
-        answered = evaluate_analogy(run, Path(inputs.questions), encoding=inputs.encoding)
-        scores["analogy"] = answered["accuracy"]
-    if words and inputs.pairs:
-        compared = evaluate_similarity(run, Path(inputs.pairs), inputs.encoding)
-        scores["similarity"] = compared["spearman"]
-    if words and entities and len(run.anchors):
-        scores["alignment"] = evaluate_alignment(run)["hits@1"]
-    return {name: float(score) for name, score in scores.items() if score is not None}

@@ -15,25 +15,27 @@ from joiner.config.settings import Settings
 from joiner.store import storage
 
 
-class Title(NamedTuple):
+class ScoreTitle(NamedTuple):
     short: str  # for a terminal
     full: str
 
 
+# Those that tables and charts show. A run has finer ones too, such as raw and semantic.
 SCORES = {
-    "valid_mrr": Title("Valid MRR", "Validation MRR"),
-    "mrr": Title("Test MRR", "Test MRR"),
-    "hits@10": Title("Test Hits@10", "Test Hits@10"),
-    "analogy": Title("Analogy", "Analogy accuracy"),
-    "similarity": Title("Similarity", "Similarity (Spearman)"),
-    "alignment": Title("Alignment", "Alignment Hits@1"),
+    "valid_mrr": ScoreTitle("Valid MRR", "Validation MRR"),
+    "mrr": ScoreTitle("Test MRR", "Test MRR"),
+    "hits@10": ScoreTitle("Test Hits@10", "Test Hits@10"),
+    "analogy": ScoreTitle("Analogy", "Analogy accuracy"),
+    "similarity": ScoreTitle("Similarity", "Similarity (Spearman)"),
+    "alignment": ScoreTitle("Alignment", "Alignment Hits@1"),
+    "extraction": ScoreTitle("Extraction", "Extraction accuracy"),
 }
 
 
 class Trial(Struct, frozen=True):
     """One run of the grid."""
 
-    model: str
+    model: str  # or the name of a variant
     beta: float | None  # None for a model that has no β
     seed: int
 
@@ -53,14 +55,22 @@ class Outcome(Struct, frozen=True):
     scores: dict[str, float] = {}
     seconds: float = 0.0  # of training
     error: str | None = None
+    loop_seconds: float | None = None  # the same, without compiling or setting up
+    undefined: list[str] = []  # scores that were tried and have no value
+
+    def has(self, score: str) -> bool:
+        return score in self.scores or score in self.undefined
 
 
 class SweepManifest(storage.Manifest, kw_only=True):
     kind: str = "sweep"
     dataset_path: str
-    fingerprints: dict[str, str]  # of the dataset, its anchors, and any questions and pairs
+    fingerprints: dict[
+        str, str
+    ]  # of the dataset, its anchors, and the files that runs are scored on
     settings: dict[str, Settings]  # by model; each trial has its own β and seed
     trials: list[Trial]
+    models: dict[str, str] = msgspec.field(default_factory=dict)  # of the variants, by name
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,7 @@ class RunResult:
     scores: dict[str, float]
     seconds: float
     error: str | None
+    loop_seconds: float | None
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,7 @@ class Summary:
     mean: dict[str, float]
     spread: dict[str, float]  # the sample standard deviation; left out for a single run
     best: bool = False  # of the model's βs, on the validation triples
+    loop_seconds: float | None = None  # the mean
 
     def figure(self, score: str) -> str | None:
         if score not in self.mean:
@@ -125,14 +137,27 @@ def read_sweep(folder: Path) -> Sweep:
         raise JoinerError(f"There is no sweep at {folder}.")
     manifest = storage.read_manifest(folder, "sweep", SweepManifest)
     runs = [
-        RunResult(t.model, t.beta, t.seed, t.run_path(folder), *msgspec.structs.astuple(outcome))
-        for t in manifest.trials
-        if (outcome := read_outcome(t.outcome_path(folder)))
+        RunResult(
+            t.model,
+            t.beta,
+            t.seed,
+            t.run_path(folder),
+            o.scores,
+            o.seconds,
+            o.error,
+            o.loop_seconds,
+        )
+        for t, o in read_outcomes(folder, manifest).items()
     ]
     return Sweep(folder, manifest, runs)
 
 
-def read_outcome(path: Path) -> Outcome | None:
+def read_outcomes(folder: Path, manifest: SweepManifest) -> dict[Trial, Outcome]:
+    found = {trial: _read_outcome(trial.outcome_path(folder)) for trial in manifest.trials}
+    return {trial: outcome for trial, outcome in found.items() if outcome}
+
+
+def _read_outcome(path: Path) -> Outcome | None:
     if not path.exists():
         return None
     try:
@@ -149,10 +174,13 @@ def write_outcome(path: Path, outcome: Outcome) -> None:
 
 
 def _summarise(runs: list[RunResult]) -> Summary:
-    values = {name: [run.scores[name] for run in runs if name in run.scores] for name in SCORES}
-    mean = {name: statistics.fmean(found) for name, found in values.items() if found}
+    names = dict.fromkeys(name for run in runs for name in run.scores)
+    values = {name: [run.scores[name] for run in runs if name in run.scores] for name in names}
+    mean = {name: statistics.fmean(found) for name, found in values.items()}
     spread = {name: statistics.stdev(found) for name, found in values.items() if len(found) > 1}
-    return Summary(runs[0].model, runs[0].beta, len(runs), mean, spread)
+    times = [run.loop_seconds for run in runs if run.loop_seconds is not None]
+    seconds = statistics.fmean(times) if times else None
+    return Summary(runs[0].model, runs[0].beta, len(runs), mean, spread, loop_seconds=seconds)
 
 
 def _best(rows: list[Summary]) -> Summary | None:

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import islice
@@ -10,22 +10,31 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from joiner.base import progress
 from joiner.base.cluster import SchedulerLost, connect
 from joiner.base.errors import JoinerError, UsageError
 from joiner.config.configure import flatten
 from joiner.config.settings import Settings
-from joiner.experiments.sweep.grid import settings_by_model, trials_of
+from joiner.experiments.sweep.grid import Variant, plan_grid
+from joiner.experiments.sweep.inputs import (
+    ANALOGY_WORDS,
+    SCORE_OF,
+    SweepInputs,
+    absolute_file,
+    differences,
+)
 from joiner.experiments.sweep.results import (
     Outcome,
     Sweep,
     SweepManifest,
     Trial,
+    read_outcomes,
     read_sweep,
     write_outcome,
 )
-from joiner.experiments.sweep.task import Inputs, Task, absolute_file, run_task
+from joiner.experiments.sweep.task import TrialTask, run_task
 from joiner.store import replacing, storage
 from joiner.store.dataset import Dataset
 
@@ -33,51 +42,139 @@ from joiner.store.dataset import Dataset
 FREE = ("seed", "threads", "coupling.beta")
 
 
+def run_sweep(
+    out: Path,
+    models: Sequence[str | Variant] = (),
+    *,
+    data: Path = Path("data"),
+    betas: Sequence[float] = (),
+    seeds: int = 3,
+    configs: Sequence[Path] = (),
+    flags: Mapping[str, Any] | None = None,
+    questions: Path | Sequence[Path] | None = None,
+    top: int = ANALOGY_WORDS,
+    pairs: Path | None = None,
+    sentences: Sequence[Path] = (),
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Sweep:
+    """Start, continue or extend the sweep at `out`. A run that fails is listed in `.failed`.
+
+    `flags` are training settings, as `configure` takes them. Each goes to the models that use it.
+    Analogies are answered among the `top` most frequent words, or among all if it is 0.
+    """
+    if jobs is not None and jobs < 1:
+        raise UsageError("--jobs must be at least 1.")
+    if top < 0:
+        raise UsageError("top must be 0, for all words, or more.")
+    sizes = Dataset.open(data).manifest.sizes
+    grid = plan_grid(models, sizes, betas, seeds, configs, flags)
+    if (questions or pairs) and not (sizes.tokens and any(s.text for s in grid.settings.values())):
+        raise UsageError("--questions and --pairs score words, and no run here trains any.")
+    if sentences and not (sizes.triples["train"] and any(s.graph for s in grid.settings.values())):
+        raise UsageError("Sentences score entities, and no run here trains any.")
+    questions = [questions] if isinstance(questions, Path) else questions or []
+    inputs = SweepInputs(
+        data=str(data.resolve()),
+        questions=[absolute_file(path) for path in questions],
+        top=top,
+        pairs=absolute_file(pairs) if pairs else None,
+        sentences=[absolute_file(path) for path in sentences],
+        encoding=encoding,
+    )
+    wanted = SweepManifest(
+        dataset_path=os.path.relpath(data.resolve(), out.resolve()),
+        fingerprints=inputs.fingerprints(),
+        settings=grid.settings,
+        trials=grid.trials,
+        models=grid.models,
+    )
+    with (
+        connect(scheduler) as cluster,
+        _open_sweep(out, wanted, inputs) as (manifest, to_do),
+        cluster or ThreadPoolExecutor(jobs or 1) as executor,
+        _running_mark(out) as mark,  # goes first, so the executor waits only for checkpoints
+    ):
+        at_once = sharing = min(jobs or (len(to_do) if cluster else 1), len(to_do))
+        if cluster:
+            sharing = min(max(cluster.threads.values(), default=1), at_once)
+            for path in mark, *inputs.paths:
+                cluster.check_shared(path)
+        total = len(manifest.trials)
+        skipped = total - len(to_do)
+        progress.note(f"Runs: {total:,}, of which {skipped:,} finished earlier")
+        tasks = (
+            TrialTask(
+                trial,
+                manifest.models.get(trial.model, trial.model),
+                manifest.settings[trial.model],
+                earlier,
+                inputs,
+                manifest.fingerprints,
+                str(mark),
+                sharing,
+            )
+            for trial, earlier in to_do.items()
+        )
+        for ended, (trial, outcome) in enumerate(_outcomes(executor, tasks, at_once), skipped + 1):
+            if outcome.error:  # it keeps the scores that it had
+                outcome = replace(to_do[trial], error=outcome.error)
+            write_outcome(trial.outcome_path(out), outcome)
+            failure = f" failed: {outcome.error}" if outcome.error else ""
+            progress.note(f"[{ended}/{total}] {trial.name}{failure}")
+        return read_sweep(out)
+
+
 @contextmanager
-def open_sweep(folder: Path, wanted: SweepManifest) -> Iterator[list[Trial]]:
-    """Hold the folder against other sweeps, and yield the trials that are still to do."""
+def _open_sweep(
+    folder: Path, wanted: SweepManifest, inputs: SweepInputs
+) -> Iterator[tuple[SweepManifest, dict[Trial, Outcome]]]:
+    """Hold the folder against other sweeps, and yield the trials to do, with what each has."""
     with replacing.locked(folder):
         replacing.check_target(folder, "sweep", overwrite=True)  # ours is extended, not replaced
         if not storage.kind_of(folder):
             with replacing.drafting(folder) as draft:
                 storage.write_manifest(draft, wanted)
-        earlier = read_sweep(folder)
-        _refuse_changes(folder, earlier.manifest, wanted)
-        done = {Trial(run.model, run.beta, run.seed) for run in earlier.runs if not run.error}
-        settings = earlier.manifest.settings | wanted.settings
-        models = list(settings)
-        trials = sorted(
-            done.union(wanted.trials), key=lambda t: (models.index(t.model), t.beta or 0, t.seed)
-        )
-        files = {trial.outcome_path(Path()).as_posix(): None for trial in trials}
-        storage.write_manifest(
-            folder, msgspec.structs.replace(wanted, settings=settings, trials=trials, files=files)
-        )
-        to_do = [trial for trial in trials if trial not in done]
-        for trial in to_do:
-            trial.outcome_path(folder).unlink(missing_ok=True)
-        yield sorted(to_do, key=lambda trial: trial.seed)  # so that a whole table comes early
+        earlier = storage.read_manifest(folder, "sweep", SweepManifest)
+        outcomes = read_outcomes(folder, earlier)
+        _refuse_changes(folder, earlier, wanted, outcomes.values())
+        kept = {trial: o for trial, o in outcomes.items() if o.scores or not o.error}
+        manifest = _extended(earlier, wanted, kept)
+        storage.write_manifest(folder, manifest)
+
+        to_do = {}
+        for trial in sorted(manifest.trials, key=lambda t: t.seed):  # a whole table comes early
+            outcome = kept.get(trial)
+            scores = inputs.optional_scores(manifest.settings[trial.model])
+            if outcome is None:
+                trial.outcome_path(folder).unlink(missing_ok=True)
+            if outcome is None or outcome.error or not all(map(outcome.has, scores)):
+                to_do[trial] = outcome or Outcome()
+        yield manifest, to_do
 
 
-@contextmanager
-def running_mark(folder: Path) -> Iterator[Path]:
-    """Yield a file that exists while runs are wanted. Dask cannot stop a job, but this can."""
-    for stale in folder.glob(".running-*"):
-        stale.unlink()
-    mark = folder.resolve() / f".running-{secrets.token_hex(4)}"
-    mark.touch()
-    try:
-        yield mark
-    finally:
-        storage.discard(mark)
+def _extended(
+    earlier: SweepManifest, wanted: SweepManifest, kept: Collection[Trial]
+) -> SweepManifest:
+    settings, models = earlier.settings | wanted.settings, earlier.models | wanted.models
+    names = list(settings)
+    trials = sorted(
+        {*kept, *wanted.trials}, key=lambda t: (names.index(t.model), t.beta or 0, t.seed)
+    )
+    files = {trial.outcome_path(Path()).as_posix(): None for trial in trials}
+    return replace(wanted, settings=settings, models=models, trials=trials, files=files)
 
 
-def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    return [key for key in {**before, **now} if before.get(key) != now.get(key)]
-
-
-def _refuse_changes(folder: Path, earlier: SweepManifest, wanted: SweepManifest) -> None:
-    changes = differences(earlier.fingerprints, wanted.fingerprints)
+def _refuse_changes(
+    folder: Path, earlier: SweepManifest, wanted: SweepManifest, outcomes: Collection[Outcome]
+) -> None:
+    """A file to score on may come, go or change until a run has been scored on it."""
+    changes = [
+        name
+        for name in differences(earlier.fingerprints, wanted.fingerprints)
+        if name not in SCORE_OF or any(outcome.has(SCORE_OF[name]) for outcome in outcomes)
+    ]
     for model, settings in wanted.settings.items():
         before, now = _flat(earlier.settings.get(model, settings)), _flat(settings)
         changes += [
@@ -96,66 +193,21 @@ def _flat(settings: Settings) -> dict[str, Any]:
     return dict(flatten(msgspec.to_builtins(settings)))
 
 
-def run_sweep(
-    out: Path,
-    models: Sequence[str] = (),
-    *,
-    data: Path = Path("data"),
-    betas: Sequence[float] = (),
-    seeds: int = 3,
-    configs: Sequence[Path] = (),
-    flags: Mapping[str, Any] | None = None,
-    questions: Path | None = None,
-    pairs: Path | None = None,
-    encoding: str = "utf-8",
-    jobs: int | None = None,
-    scheduler: str | None = None,
-) -> Sweep:
-    """Start, continue or extend the sweep at `out`. A run that fails is listed in `.failed`.
-
-    `flags` are training settings, as `configure` takes them. Each goes to the models that use it.
-    """
-    if jobs is not None and jobs < 1:
-        raise UsageError("--jobs must be at least 1.")
-    settings = settings_by_model(models, configs, flags or {})
-    sizes = Dataset.open(data).manifest.sizes
-    trials = trials_of(settings, sizes, betas, seeds)
-    if (questions or pairs) and not (sizes.tokens and any(s.text for s in settings.values())):
-        raise UsageError("--questions and --pairs score words, and no run here trains any.")
-    inputs = Inputs(str(data.resolve()), absolute_file(questions), absolute_file(pairs), encoding)
-    manifest = SweepManifest(
-        dataset_path=os.path.relpath(data.resolve(), out.resolve()),
-        fingerprints=inputs.fingerprints(),
-        settings=settings,
-        trials=trials,
-    )
-    with (
-        connect(scheduler) as cluster,
-        open_sweep(out, manifest) as to_do,
-        cluster or ThreadPoolExecutor(jobs or 1) as executor,
-        running_mark(out) as mark,  # goes first, so the executor waits only for checkpoints
-    ):
-        at_once = sharing = min(jobs or (len(to_do) if cluster else 1), len(to_do))
-        if cluster:
-            sharing = min(max(cluster.threads.values(), default=1), at_once)
-            for path in filter(None, (mark, data, questions, pairs)):
-                cluster.check_shared(path)
-        total = len(read_sweep(out).manifest.trials)
-        skipped = total - len(to_do)
-        progress.note(f"Runs: {total:,}, of which {skipped:,} finished earlier")
-        tasks = (
-            Task(trial, settings[trial.model], inputs, manifest.fingerprints, str(mark), sharing)
-            for trial in to_do
-        )
-        for ended, (trial, outcome) in enumerate(_outcomes(executor, tasks, at_once), skipped + 1):
-            write_outcome(trial.outcome_path(out), outcome)
-            failure = f" failed: {outcome.error}" if outcome.error else ""
-            progress.note(f"[{ended}/{total}] {trial.name}{failure}")
-        return read_sweep(out)
+@contextmanager
+def _running_mark(folder: Path) -> Iterator[Path]:
+    """Yield a file that exists while runs are wanted. Dask cannot stop a job, but this can."""
+    for stale in folder.glob(".running-*"):
+        stale.unlink()
+    mark = folder.resolve() / f".running-{secrets.token_hex(4)}"
+    mark.touch()
+    try:
+        yield mark
+    finally:
+        storage.discard(mark)
 
 
 def _outcomes(
-    executor: Executor, tasks: Iterator[Task], at_once: int
+    executor: Executor, tasks: Iterator[TrialTask], at_once: int
 ) -> Iterator[tuple[Trial, Outcome]]:
     running: dict[Future[Outcome], Trial] = {}
     while True:

@@ -4,7 +4,6 @@ Parallel kernels may be called from one thread of a process only, and a crash mu
 A Dask worker is a daemon, which `multiprocessing` allows no children, so this is `subprocess`.
 """
 
-import hashlib
 import signal
 import subprocess
 import sys
@@ -14,58 +13,25 @@ from tempfile import TemporaryFile
 
 import msgspec
 
-from joiner.base.errors import JoinerError
 from joiner.config.settings import Settings
+from joiner.experiments.sweep.inputs import SweepInputs
 from joiner.experiments.sweep.results import Outcome, Trial
-from joiner.formats.word_tests import read_questions, read_scored_pairs
-from joiner.preprocess.anchors.finding import anchors_of
-from joiner.store.dataset import Dataset
-
-
-class Inputs(msgspec.Struct, frozen=True):
-    """Paths are absolute, since a worker has a working directory of its own."""
-
-    data: str
-    questions: str | None
-    pairs: str | None
-    encoding: str
-
-    def fingerprints(self) -> dict[str, str]:
-        """This reads the questions and pairs, so a bad file is refused before any training."""
-        dataset = Dataset.open(Path(self.data))
-        anchors = anchors_of(dataset)
-        contents: dict[str, object] = {
-            "anchors": [anchors.words.tolist(), anchors.entities.tolist()]
-        }
-        if self.questions:
-            contents["--questions"] = read_questions(Path(self.questions), self.encoding)
-        if self.pairs:
-            contents["--pairs"] = read_scored_pairs(Path(self.pairs), self.encoding)
-        return {"the dataset": dataset.manifest.fingerprint} | {
-            name: hashlib.sha256(msgspec.json.encode(content)).hexdigest()
-            for name, content in contents.items()
-        }
-
-
-def absolute_file(path: Path | None) -> str | None:
-    if path and not path.is_file():
-        raise JoinerError(f"{path} is not a file. Every run reads it, so it cannot be a pipe.")
-    return str(path.resolve()) if path else None
-
 
 POLL_SECONDS = 0.2
 
 
-class Task(msgspec.Struct, frozen=True):
+class TrialTask(msgspec.Struct, frozen=True):
     trial: Trial
+    model: str
     settings: Settings
-    inputs: Inputs
+    earlier: Outcome  # the scores that it has already
+    inputs: SweepInputs
     fingerprints: dict[str, str]
     mark: str  # a file in the sweep's folder; the run stops when it goes
     sharing: int  # how many runs share a machine's cores
 
 
-def run_task(task: Task) -> Outcome:
+def run_task(task: TrialTask) -> Outcome:
     mark, pipe = Path(task.mark), subprocess.PIPE
     if not mark.exists():
         return Outcome(error=f"The worker cannot see {mark.parent}. It needs a shared file system.")
