@@ -7,9 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]], verdicts: int = 0) -> str:
-    """The first column holds labels, and so do the last `verdicts`. The others hold figures."""
-    rules = ["---", *["---:"] * (len(header) - 1 - verdicts), *["---"] * verdicts]
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The first column holds labels, and the others figures."""
+    rules = ["---", *["---:"] * (len(header) - 1)]
     return "\n".join(f"| {' | '.join(line)} |" for line in (header, rules, *rows))
 
 
@@ -24,9 +24,13 @@ def replace_section(page: str, marker: str, body: str) -> str:
     return before + block + (after if closed else rest)
 
 
+def update(path: Path, marker: str, body: str) -> None:
+    path.write_text(replace_section(path.read_text("utf-8"), marker, body), "utf-8")
+
+
 def describe_machine(threads: int, peers: Sequence[str] = ()) -> str:
-    packages = ", ".join(f"{name} {version(name)}" for name in ("joiner", "numba", "numpy", *peers))
-    return f"{_processor()}, {threads} threads. Python {platform.python_version()}, {packages}."
+    packages = ", ".join(f"{name} {version(name)}" for name in ("joiner", *peers))
+    return f"{_processor()}, {threads} threads, {packages}."
 
 
 def _processor() -> str:

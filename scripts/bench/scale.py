@@ -1,21 +1,23 @@
-"""One epoch at the size of the paper's data, which is generated here."""
+"""Training and queries at the size of the paper's data. Only size matters, so it is generated."""
 
 import json
 import shutil
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
 from joiner.base.arrays import Ids
+from joiner.config.configure import configure
 from joiner.config.preprocessing import DatasetSettings
 from joiner.preprocess.corpus.build import growing_array
 from joiner.store import storage
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import BREAK, LINKS, TOKENS, DatasetManifest, Sizes, Vocabulary
 from joiner.store.graph import Graph
+from joiner.store.run import RunManifest
 from joiner.training.objective import noise_pool
-from scripts.bench.table import Row, Table
-from scripts.bench.workbench import Workbench
+from scripts.bench.workbench import ResultTable, Workbench
 
 PAPER = Sizes(
     tokens=1_100_000_000,
@@ -26,9 +28,10 @@ PAPER = Sizes(
 )
 LINE, BLOCK = 100, 10_000_000  # tokens
 ENTITY_SLOPE = 0.7  # about FB15k-237's
+WORDS, ENTITIES, RELATIONS, TRIPLES, QUERIES = 500_000, 200_000, 1000, 2_500_000, 10_000
 
 
-def measure(bench: Workbench) -> Table:
+def paper_size(bench: Workbench) -> ResultTable:
     data, run = bench.folder / "scale/data", bench.folder / "scale/run"
     write_dataset(data, PAPER)
     training = bench.time(
@@ -38,21 +41,13 @@ def measure(bench: Workbench) -> Table:
     done, ranked = json.loads(training.output), json.loads(ranking.output)["triples"]
     memory = (training.peak_bytes - (data / TOKENS).stat().st_size) / 1e9
     shutil.rmtree(data.parent)
-    minutes = training.seconds / 60
     tokens, triples = (f"{done[unit] / 1e6:,.0f}M {unit}" for unit in ("tokens", "triples"))
-    what = f"Training on {tokens} and {triples}"
     rows = [
-        Row(what, [f"{minutes:.1f} min"], "20 min at most", minutes <= 20),
-        Row(
-            "Its peak memory, beside the corpus",
-            [f"{memory:.2f} GB"],
-            "1.5 GB at most",
-            memory <= 1.5,
-        ),
-        Row(f"Ranking {ranked:,} test triples", [f"{ranking.seconds / 60:.1f} min"]),
+        [f"Training: {tokens}, {triples}", f"{training.seconds / 60:.1f} min", f"{memory:.2f} GB"],
+        [f"Ranking {ranked:,} test triples", f"{ranking.seconds / 60:.1f} min", ""],
     ]
     figures = {"training": training.seconds, "memory": memory, "ranking": ranking.seconds}
-    return Table(["joiner"], rows, figures)
+    return ResultTable(["Time", "Peak memory"], rows, figures)
 
 
 def write_dataset(folder: Path, sizes: Sizes) -> None:
@@ -93,3 +88,79 @@ def write_dataset(folder: Path, sizes: Sizes) -> None:
         fingerprint="generated", settings=DatasetSettings(), inputs=[], sizes=sizes, dropped={}
     )
     storage.seal(folder, manifest)
+
+
+def queries(bench: Workbench) -> ResultTable:
+    folder = bench.folder / "queries"
+    words, graph = write_run(folder / "run")
+    names = [name for name, _ in graph.names]
+    asked = graph.train[:QUERIES].tolist()
+    files = {
+        "nearest": words[:: WORDS // QUERIES],
+        "analogy": ["\t".join(words[row : row + 3]) for row in range(0, 3 * QUERIES, 3)],
+        "predict": [
+            f"{names[head]}\t{graph.relations[relation]}\t?" for head, relation, _ in asked
+        ],
+    }
+    singles = {
+        "nearest": [words[-1]],
+        "analogy": words[-3:],
+        "predict": ["--head", names[-1], "--relation", graph.relations[-1]],
+    }
+    rows, figures = [], {}
+    for command, lines in files.items():
+        path = folder / f"{command}.tsv"
+        storage.write_list(path, lines)
+        timings = [
+            bench.time(command, *arguments, "--run", folder / "run")
+            for arguments in (singles[command], ["--queries", str(path)])
+        ]
+        figures[command] = [{"seconds": t.seconds, "peak_bytes": t.peak_bytes} for t in timings]
+        cells = (f"{t.seconds:.2f} s, {t.peak_bytes / 1e6:,.0f} MB" for t in timings)
+        rows.append([f"`{command}`", *cells])
+    shutil.rmtree(folder)
+    return ResultTable(["One query", f"{QUERIES:,} queries"], rows, figures)
+
+
+def write_run(folder: Path) -> tuple[list[str], Graph]:
+    """Write a run of the default model, in which each entity has a name and an alias."""
+    random = np.random.default_rng(0)
+    letters = random.integers(ord("a"), ord("z") + 1, (WORDS, 9), np.uint8)
+    words = letters.view("S9").ravel().astype(str).tolist()
+    graph = Graph(
+        [f"/m/{number:06x}" for number in range(ENTITIES)],
+        [f"/domain/type/property_{number}" for number in range(RELATIONS)],
+        [
+            [f"{words[row].title()} {words[-row].title()}", f"É {words[row]}"]
+            for row in range(ENTITIES)
+        ],
+        random.integers([ENTITIES, RELATIONS, ENTITIES], size=(TRIPLES, 3), dtype=np.int32),
+    )
+    counts = {"words": WORDS, "entities": ENTITIES, "relations": RELATIONS}
+    sizes = Sizes(tokens=WORDS, triples={"train": TRIPLES, "valid": 0, "test": 0}, **counts)
+    name, settings = configure("joiner", None, {})
+    (folder / "vectors").mkdir(parents=True, exist_ok=True)
+    for table, count in counts.items():
+        vectors = random.standard_normal((count, settings.dim), np.float32)
+        storage.write_array(folder / "vectors" / f"{table}.npy", vectors)
+    storage.write_array(folder / "vectors/entity_biases.npy", random.random(ENTITIES, np.float32))
+    Vocabulary(words, np.ones(WORDS, np.int64)).save(folder)
+    graph.save(folder)
+    anchored, once = np.arange(ENTITIES // 2, dtype=np.int32), np.ones(ENTITIES // 2, np.int64)
+    Anchors(anchored, anchored, once, once).save(folder)
+    manifest = RunManifest(
+        model=name,
+        settings=settings,
+        dataset_path="",
+        dataset=DatasetManifest(
+            fingerprint="", settings=DatasetSettings(), inputs=[], sizes=sizes, dropped={}
+        ),
+        vectors=[*counts, "entity_biases"],
+        finished=datetime.now(UTC),
+        seconds=0,
+        tokens=0,
+        triples=0,
+        validation=[],
+    )
+    storage.seal(folder, manifest)
+    return words, graph

@@ -1,4 +1,4 @@
-"""The datasets and runs that sections share. Each is made once, when first needed."""
+"""What sections share: datasets and runs, each made when first needed, and the table they fill."""
 
 import json
 import sys
@@ -9,13 +9,13 @@ from functools import cached_property
 from multiprocessing import get_context
 from pathlib import Path
 
-from joiner.store.run import Run
+from joiner import describe
+from scripts import markdown
 from scripts.bench.timing import THREADS, Timing, time_median
 from scripts.command import Figures, announce, command_line, joiner
 from scripts.standard_set import StandardSet
 
 BETA = 0.001
-ANALOGY_WORDS = 30_000
 
 # Flags that cut a run short without changing which kernels it needs.
 BRIEF_TEXT = ("--epochs", 1, "--sample", 1e-7)
@@ -23,7 +23,19 @@ BRIEF_GRAPH = ("--graph-epochs", 1)
 
 
 @dataclass(frozen=True)
-class Training:
+class ResultTable:
+    columns: list[str]
+    rows: list[list[str]]  # each starts with its label
+    figures: Figures  # unrounded
+    peers: tuple[str, ...] = ()  # the packages whose versions matter beside ours
+
+    def render(self) -> str:
+        table = markdown.table(["", *self.columns], self.rows)
+        return f"{table}\n\n{markdown.describe_machine(THREADS, self.peers)}"
+
+
+@dataclass(frozen=True)
+class TimedRun:
     run: Path
     result: Figures
     timing: Timing
@@ -59,61 +71,48 @@ class Workbench:
 
     @cached_property
     def standard(self) -> Path:
-        return self.preprocess("standard", self.files.text | self.files.graph, "--no-phrases")
+        return self.preprocess("standard", self.files.text | self.files.graph)
 
     @cached_property
-    def with_phrases(self) -> Path:
-        return self.preprocess("phrases", self.files.text | self.files.graph)
-
-    @cached_property
-    def both_wikis(self) -> Path:
-        """A run on text alone. The graph only makes its entities' names single tokens."""
-        inputs = self.files.text | self.files.graph
-        dataset = self.preprocess("both-wikis", inputs, "--text", str(self.data / "simplewiki"))
-        run = self.folder / "runs/both-wikis"
-        joiner("train", "skipgram", "--epochs", 3, "--data", dataset, "--out", run, "--overwrite")
+    def coupled(self) -> Path:
+        run = self.run_path("coupled")
+        joiner("train", "--beta", BETA, *_run_flags(self.standard, run))
         return run
 
-    @cached_property
-    def coupled(self) -> Training:
-        return self.train(
-            "coupled", self.with_phrases, "--beta", BETA, brief=BRIEF_TEXT + BRIEF_GRAPH
-        )
-
-    @cached_property
-    def apart(self) -> Training:
-        return self.train("apart", self.with_phrases, "--beta", 0, brief=BRIEF_TEXT + BRIEF_GRAPH)
+    def run_path(self, name: str) -> Path:
+        return self.folder / "runs" / name
 
     def train(
         self, name: str, dataset: Path, *flags: object, brief: tuple[object, ...]
-    ) -> Training:
+    ) -> TimedRun:
         """Time a training, after one with the `brief` flags has warmed the kernel cache."""
-        run = self.folder / "runs" / name
-        args = ("train", *flags, "--threads", THREADS, "--data", dataset, "--out", run)
-        joiner(*args, "--overwrite", *brief)
-        timing = self.time(*args, "--overwrite", "--json")
-        return Training(run, json.loads(timing.output), timing)
+        run = self.run_path(name)
+        args = ("train", *flags, *_run_flags(dataset, run))
+        joiner(*args, *brief)
+        timing = self.time(*args, "--json")
+        return TimedRun(run, json.loads(timing.output), timing)
 
-    def score(self, name: str, dataset: Path, *flags: object, threads: int = THREADS) -> Figures:
-        """Train once, and score each side that the run has. Its time may include compiling."""
-        run = self.folder / "runs" / name
-        args = ("train", *flags, "--threads", threads, "--data", dataset, "--out", run)
-        return {"seconds": joiner(*args, "--overwrite")["seconds"], **self.scores_of(run)}
+    def train_and_score(self, name: str, dataset: Path, *flags: object) -> Figures:
+        """Train once, so the time may include compiling."""
+        run = self.run_path(name)
+        seconds = joiner("train", *flags, *_run_flags(dataset, run))["seconds"]
+        return {"seconds": seconds, **self.score(run)}
 
-    def scores_of(self, run: Path) -> Figures:
-        scores, sides = {}, Run.open(run).manifest.settings
-        if sides.text:
+    def score(self, run: Path) -> Figures:
+        """Score each side that the run has."""
+        scores, sides = {}, describe(run)["settings"]
+        if "text" in sides:
             analogy = self.analogy(run)
             scores["analogy"] = analogy["accuracy"]
             scores |= {part: analogy[part] for part in ("semantic", "syntactic")}
-        return scores | (joiner("eval", "links", run)["filtered"] if sides.graph else {})
+        return scores | (joiner("eval", "links", run)["filtered"] if "graph" in sides else {})
 
     def time(self, *args: object) -> Timing:
         announce(*args)
         return time_median(command_line(*args), self.repeat_under)
 
     def analogy(self, run: Path) -> Figures:
-        return joiner("eval", "analogy", run, "--questions", self.questions, "--top", ANALOGY_WORDS)
+        return joiner("eval", "analogy", run, "--questions", self.questions)
 
     def peer(self, job: Callable[..., Figures], *args: object) -> Figures:
         """Run a peer in a fresh process, so that its threads and memory end with it."""
@@ -126,3 +125,7 @@ class Workbench:
         flags = [part for pair in inputs.items() for part in pair]
         joiner("preprocess", *flags, *options, "--data", dataset, "--overwrite")
         return dataset
+
+
+def _run_flags(dataset: Path, run: Path) -> tuple[object, ...]:
+    return "--threads", THREADS, "--data", dataset, "--out", run, "--overwrite"

@@ -15,7 +15,6 @@ from joiner.formats.mediawiki.articles import read_dump
 from joiner.formats.mediawiki.xml import is_dump
 from joiner.formats.titles import Redirects
 from joiner.store.dataset import Dataset
-from scripts.bench.dump import count_markup
 
 
 def page(title, *texts, extra="<ns>0</ns>"):
@@ -167,7 +166,3 @@ def test_links_reach_entities_through_trails_and_redirects(joiner, tmp_path):
     found = [(words[dataset.tokens[start]], entities[e]) for start, _, e in dataset.links]
     assert found == [("omnibuses", "q1"), ("town", "q2")]
     assert summary["tokens"] == 4
-
-
-def test_the_benchmark_counts_markup_by_word_and_by_sign():
-    assert count_markup(["plain", "200px", "{{a|b", "plain"]) == {"tokens": 5, "markup": 3}

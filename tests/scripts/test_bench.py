@@ -5,11 +5,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from planted import fit
 
-from scripts.bench import links, memory, text, timing
+from joiner import load
+from scripts.bench import quality, speed, timing
 from scripts.bench.__main__ import SECTIONS
-from scripts.bench.peer_gensim import write_corpus
-from scripts.bench.table import Table, render
+from scripts.bench.peers import write_corpus
 from scripts.markdown import replace_section
 
 ROOT = Path(__file__).parents[2]
@@ -41,15 +42,32 @@ def test_a_section_replaces_only_its_own_table():
 
 
 def test_the_page_has_a_place_for_every_section():
-    page = (ROOT / "docs/benchmarks.md").read_text("utf-8")
+    page = (ROOT / "docs/results.md").read_text("utf-8")
     assert all(f"<!-- bench:{name} -->" in page for name in SECTIONS)
 
 
-def test_a_missed_target_is_marked():
-    rows = [text.speed("joiner", {"seconds": seconds}, {"seconds": 150}) for seconds in (10, 20)]
-    met, missed = render(Table(["a", "b", "c"], rows, {})).splitlines()[2:4]
-    assert met.endswith("| 15.0× as fast | 15× | yes |")
-    assert missed.endswith("| 7.5× as fast | 15× | **no** |")
+def test_the_readme_repeats_the_head_of_the_joint_table():
+    def rows(path, marker):
+        section = (ROOT / path).read_text("utf-8").split(f"bench:{marker} -->")[1]
+        return [line for line in section.splitlines() if line.startswith("|")]
+
+    assert rows("README.md", "summary") == rows("docs/results.md", "joint")[: 2 + quality.HEADLINES]
+
+
+def test_the_joint_table_has_means_over_the_seeds():
+    keys = "analogy", "semantic", "syntactic", "mrr", "hits@10", *quality.SIMILARITY
+    runs = {"apart": 0.1, "joint": 0.2, "thin_apart": 0.3, "thin_joint": 0.4}
+    trials = [{run: dict.fromkeys(keys, x + step) for run, x in runs.items()} for step in (0, 0.1)]
+    table = quality.joint_table(trials).render()
+    assert "| Analogies | 15.0% | 25.0% |" in table
+    assert "| A tenth: analogies | 15.0% | 45.0% |" in table
+    assert "| A tenth: MRR | 0.350 | 0.450 |" in table
+
+
+def test_a_peers_vectors_open_as_a_run(world, tmp_path):
+    run = fit("skipgram", world, tmp_path / "run", {"epochs": 1})
+    theirs = -run.vectors("words")
+    assert np.array_equal(load(speed.with_word_vectors(run.path, theirs)).vectors("words"), theirs)
 
 
 def test_gensim_gets_our_tokens_line_for_line(tmp_path):
@@ -60,14 +78,18 @@ def test_gensim_gets_our_tokens_line_for_line(tmp_path):
     assert [line.split() for line in lines] == [["the", "café"], ["new_york", "the"]]
 
 
-def test_ranks_are_compared_one_by_one():
-    ours, theirs = np.array([[1, 2], [3, 9.0]]), np.array([[2, 1], [3, 6.5]])
-    assert links.compare(ours, theirs) == {"all": 4, "identical": 1, "largest": 2.5}
+def test_copies_share_no_words(tmp_path):
+    (tmp_path / "a.txt").write_text('<doc id="1">\nLazy dogs\n</doc>\n')
+    copies = [copy.read_text().split() for copy in speed.write_copies(tmp_path / "a.txt", tmp_path)]
+    assert copies[:2] == [["Lazy", "dogs"], ["Mbaz", "epht"]]
+    assert len({word for copy in copies for word in copy}) == 20
 
 
-@pytest.mark.parametrize(("dim", "width"), [(100, 112), (64, 64)])
-def test_tables_count_padding_and_both_rows_of_a_word(dim, width):
-    assert memory.table_bytes(words=10, entities=3, relations=1, dim=dim) == 27 * width * 4
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc")
+def test_memory_is_summed_over_processes():
+    child = "import time; held = b'x' * 60_000_000; time.sleep(0.3)"
+    parent = f"{child}; import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"
+    assert 120e6 < timing.time_with_workers([sys.executable, "-c", parent]).peak_bytes < 200e6
 
 
 def test_missing_data_is_named_before_any_work(tmp_path):

@@ -6,6 +6,7 @@ import sys
 import time
 
 import pytest
+from kills import kill_repeatedly
 from planted import DIM, fit, settings_for
 
 from joiner.base.errors import Busy, JoinerError, Stopped
@@ -17,7 +18,6 @@ from joiner.store.run import Run
 from joiner.training import plan as memory
 from joiner.training.checkpoint import checkpoint_done
 from joiner.training.train import train
-from scripts.kills import kill_repeatedly
 
 
 def resume(world, out, flags=None, name="joiner", **options):

@@ -1,4 +1,4 @@
-"""PyKEEN on the triples of one of our datasets."""
+"""The same jobs in gensim and PyKEEN. Each imports its peer, in a process of its own."""
 
 import ctypes
 import logging
@@ -9,16 +9,72 @@ from typing import Any
 import numpy as np
 
 from joiner.base.arrays import Ids
+from joiner.base.files import read_lines
 from joiner.store.dataset import Dataset
 from joiner.store.graph import Graph
 from joiner.store.run import Run
 from scripts.bench.timing import THREADS
 from scripts.command import Figures
 
+BLOCK = 1_000_000  # tokens
 TRAINING_BATCH = 1024
 RANKING_BATCHES = (2, 4, 8, 16, 32)
 TRIAL_TRIPLES = 96
 PART_TRIPLES = 500
+
+
+def gensim_vocabulary(files: list[Path]) -> Figures:
+    """The tokens are held in memory, which spares gensim a second tokenising."""
+    from gensim.models import Word2Vec
+    from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
+    from gensim.utils import tokenize
+
+    start = time.perf_counter()
+    lines = (line for file in files for _, line in read_lines(file))
+    prose = (line for line in lines if line and not line.startswith(("<doc ", "</doc>")))
+    sentences = [list(tokenize(line, lowercase=True)) for line in prose]
+    tokenised = time.perf_counter()
+    phrases = Phrases(sentences, connector_words=ENGLISH_CONNECTOR_WORDS)
+    counted = time.perf_counter()
+    model = Word2Vec(min_count=5, vector_size=1)  # so that no time goes on filling vectors
+    model.build_vocab(phrases.freeze()[sentences])
+    end = time.perf_counter()
+    steps = {"tokenise": tokenised - start, "phrases": counted - tokenised, "vocab": end - counted}
+    return {"seconds": end - start, "steps": steps, "words": len(model.wv)}
+
+
+def gensim_skipgram(data: Path, settings: dict[str, float], corpus: Path, out: Path) -> Figures:
+    """Time `train` alone, and save both kinds of vectors in the order of our vocabulary."""
+    from gensim.models import Word2Vec
+
+    dataset = Dataset.open(data)
+    words, counts = dataset.vocabulary.words, dataset.vocabulary.counts
+    write_corpus(dataset, corpus)
+    model = Word2Vec(
+        sg=1,
+        vector_size=settings["dim"],
+        window=settings["window"],
+        negative=settings["negatives"],
+        sample=settings["sample"],
+        min_count=0,
+        workers=THREADS,
+    )
+    model.build_vocab_from_freq(dict(zip(words, counts.tolist(), strict=True)))
+    total = int(np.count_nonzero(dataset.tokens >= 0))
+    start = time.perf_counter()
+    _, tokens = model.train(corpus_file=str(corpus), total_words=total, epochs=settings["epochs"])
+    seconds = time.perf_counter() - start
+    rows = [model.wv.key_to_index[word] for word in words]
+    np.savez(out, word=model.wv.vectors[rows], mean=(model.wv.vectors + model.syn1neg)[rows] / 2)
+    return {"seconds": seconds, "tokens": tokens}
+
+
+def write_corpus(dataset: Dataset, path: Path) -> None:
+    """Write the tokens as lines of words. The -1 that ends a line indexes the last spelling."""
+    spellings = np.array([*(f"{word} " for word in dataset.vocabulary.words), "\n"], dtype=object)
+    with path.open("w", encoding="utf-8") as corpus:
+        for start in range(0, len(dataset.tokens), BLOCK):
+            corpus.write("".join(spellings[dataset.tokens[start : start + BLOCK]]))
 
 
 def pykeen_training(data: Path, name: str, dim: int, negatives: int) -> Figures:

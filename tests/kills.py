@@ -1,7 +1,4 @@
-"""Kill training at random moments, and check after each kill that nothing was lost.
-
-python -m scripts.kills DATASET FOLDER [KILLS]
-"""
+"""Kill training at random moments, and check after each kill that nothing was lost."""
 
 import random
 import subprocess
@@ -15,7 +12,6 @@ from zipfile import ZipFile
 from joiner.store import storage
 from joiner.store.run import CHECKPOINT, Run, RunManifest
 from joiner.training import checkpoint
-from scripts.command import command_line
 
 
 def kill_repeatedly(data: Path, folder: Path, kills: int, flags: Sequence[object]) -> Counter[str]:
@@ -23,7 +19,7 @@ def kill_repeatedly(data: Path, folder: Path, kills: int, flags: Sequence[object
 
     def command(out: Path, *more: object) -> list[str]:
         common = "--data", data, "--out", out, "--threads", 1, "--quiet"
-        return command_line("train", *flags, *common, *more)
+        return [sys.executable, "-m", "joiner_cli", "train", *map(str, [*flags, *common, *more])]
 
     # Checkpoints follow each other closely, so that many kills land in a write.
     often = "--checkpoint-every", 0.02
@@ -73,8 +69,3 @@ def _inspect(out: Path, expected: bytes) -> tuple[str, float]:
 def _bytes(path: Path) -> bytes:
     run = Run.open(path)
     return b"".join(run.vectors(kind).tobytes() for kind in run.manifest.vectors)
-
-
-if __name__ == "__main__":
-    count = int(sys.argv[3]) if len(sys.argv) > 3 else 100
-    print(dict(kill_repeatedly(Path(sys.argv[1]), Path(sys.argv[2]), count, ["--graph-epochs", 3])))

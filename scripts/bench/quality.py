@@ -1,0 +1,135 @@
+"""How good the vectors are: each model's, and what joint training adds to each task."""
+
+import re
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from scripts.bench.workbench import BETA, BRIEF_GRAPH, ResultTable, Workbench
+from scripts.command import Figures, joiner
+
+SEEDS = (1, 2, 3)
+SPLITS = 5  # of the labelled sentences
+GRAPH_MODELS = ("transe", "transh", "transd", "distmult")
+LINK_SCORES = {"mrr": "MRR", "hits@10": "Hits@10"}
+SIMILARITY = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
+HEADLINES = 5  # the rows of the joint table that the README repeats
+
+
+def models(bench: Workbench) -> ResultTable:
+    rows, figures = [], {}
+    for model in GRAPH_MODELS:
+        training = bench.train(model, bench.graph_only, model, brief=BRIEF_GRAPH)
+        figures[model] = scores = bench.score(training.run) | {"seconds": training.timing.seconds}
+        rows.append([f"`{model}`", *_link_cells(scores), f"{scores['seconds']:.1f} s"])
+    return ResultTable([*LINK_SCORES.values(), "Training"], rows, figures)
+
+
+def tuned(bench: Workbench) -> ResultTable:
+    """Each tuned file of configs/ is also made to state the figures that it gave."""
+    rows, figures = [], {}
+    for folder, dataset in {"fb15k-237": bench.graph_only, "wn18rr": bench.wordnet}.items():
+        for path in sorted((bench.configs / folder).glob("*.toml")):
+            name = f"{folder}/{path.name}"
+            figures[name] = scores = bench.train_and_score("tuned", dataset, "--config", path)
+            stated = ", ".join(f"{label} {scores[key]:.3f}" for key, label in LINK_SCORES.items())
+            line = f"# Measured on the test split: {stated}."
+            path.write_text(re.sub(r"(?m)^# Measured.*$", line, path.read_text("utf-8")), "utf-8")
+            rows.append([f"`{name}`", *_link_cells(scores), f"{scores['seconds']:.0f} s"])
+    return ResultTable([*LINK_SCORES.values(), "Training"], rows, figures)
+
+
+def _link_cells(scores: Figures) -> list[str]:
+    return [f"{scores[key]:.3f}" for key in LINK_SCORES]
+
+
+def joint(bench: Workbench) -> ResultTable:
+    # With every entity kept, the words are the same, and so are their figures at β = 0.
+    thin = bench.files.graph | {"--triples": _tenth(bench)}
+    runs = {
+        "apart": (bench.standard, 0.0),
+        "joint": (bench.standard, BETA),
+        "thin_apart": (bench.preprocess("tenth-alone", thin, "--keep-named"), 0.0),
+        "thin_joint": (bench.preprocess("tenth", bench.files.text | thin, "--keep-named"), BETA),
+    }
+    trials = [{name: _score(bench, *run, seed) for name, run in runs.items()} for seed in SEEDS]
+    return joint_table(trials)
+
+
+def _tenth(bench: Workbench) -> Path:
+    lines = bench.files.graph["--triples"].read_text("utf-8").splitlines(keepends=True)
+    path = bench.folder / "tenth.tsv"
+    path.write_text("".join(np.random.default_rng(1).permutation(lines)[::10]), "utf-8")
+    return path
+
+
+def _score(bench: Workbench, dataset: Path, beta: float, seed: int) -> Figures:
+    scores = bench.train_and_score("joint", dataset, "--beta", beta, "--seed", seed)
+    if "analogy" in scores:
+        for name, file in SIMILARITY.items():
+            run, pairs = bench.run_path("joint"), bench.data / "words" / file
+            scores[name] = joiner("eval", "similarity", run, "--pairs", pairs)["spearman"]
+    return scores
+
+
+def joint_table(trials: list[Figures]) -> ResultTable:
+    def row(what: str, key: str, style: str, off: str = "apart", on: str = "joint") -> list[str]:
+        means = (fmean(trial[run][key] for trial in trials) for run in (off, on))
+        return [what, *(format(mean, style) for mean in means)]
+
+    rows = [
+        row("Analogies", "analogy", ".1%"),
+        row("Semantic", "semantic", ".1%"),
+        row("Syntactic", "syntactic", ".1%"),
+        row("Filtered MRR", "mrr", ".3f"),
+        row("Filtered Hits@10", "hits@10", ".1%"),
+        *(row(name, name, ".3f") for name in SIMILARITY),
+        row("A tenth: analogies", "analogy", ".1%", on="thin_joint"),
+        row("A tenth: MRR", "mrr", ".3f", "thin_apart", "thin_joint"),
+        row("A tenth: Hits@10", "hits@10", ".1%", "thin_apart", "thin_joint"),
+    ]
+    return ResultTable(["Apart", "Joint"], rows, {"trials": trials})
+
+
+def unseen(bench: Workbench) -> ResultTable:
+    trials = [joiner("eval", "unseen", bench.coupled, "--seed", seed) for seed in SEEDS]
+
+    def row(what: str, task: str, key: str, *methods: str) -> list[str]:
+        means = (fmean(trial[task][method][key] for trial in trials) for method in methods)
+        return [what, *(f"{mean:.3f}" for mean in means)]
+
+    rows = [
+        row("MRR, by vote", "links", "mrr", "joint", "linear_map_voted", "commonest"),
+        [*row("MRR, by score", "links", "mrr", "joint_translated", "linear_map"), ""],
+        [*row("Hidden anchors: Hits@1", "alignment", "hits@1", "joint", "linear_map"), ""],
+        [*row("Hidden anchors: Hits@10", "alignment", "hits@10", "joint", "linear_map"), ""],
+    ]
+    return ResultTable(["Joint", "Linear map", "Commonest answers"], rows, {"trials": trials})
+
+
+def relations(bench: Workbench) -> ResultTable:
+    files = [f"--sentences={path}" for path in bench.files.sentences]
+    result = joiner("eval", "relations", bench.coupled, *files, "--splits", SPLITS)
+    parts = {
+        "Accuracy, unlinked pairs": result["unlinked"],
+        "Accuracy, all pairs": result["all"],
+        "Precision without NA": result["all"]["precision"],
+        "Recall without NA": result["all"]["recall"],
+    }
+    rows = [[what, f"{of['extractor']:.1%}", f"{of['combined']:.1%}"] for what, of in parts.items()]
+    return ResultTable(["Extractor", "With embeddings"], rows, result)
+
+
+def jointspace(bench: Workbench) -> ResultTable:
+    # The graph only makes its entities' names single tokens.
+    inputs, more = bench.files.text | bench.files.graph, str(bench.data / "simplewiki")
+    dataset, run = bench.preprocess("both-wikis", inputs, "--text", more), bench.run_path("wikis")
+    joiner("train", "skipgram", "--epochs", 3, "--data", dataset, "--out", run, "--overwrite")
+    result = joiner("jointspace", "compare", run, "--pairs", bench.data / "pairs/freebase.tsv")
+    rows = [
+        [f"`{method}`", f"{f1['mean']:.3f}"]
+        for method, f1 in result["f1"].items()
+        if not method.startswith("joint_")  # the variants that `joint` chooses among
+    ]
+    return ResultTable(["Mean F1"], rows, result)
