@@ -78,7 +78,7 @@ class TableSample:
 
 @dataclass
 class Schema:
-    """The columns of a format, and the rules of docs/tables.md. A subclass states its own.
+    """The columns of a format, and the rules of docs/inputs.md. A subclass states its own.
 
     A line that starts with "# " is a comment. If it could also be a row, that is an error unless
     the format has `comments`. A line that starts with `heading` is read as a single cell.
