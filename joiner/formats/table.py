@@ -160,8 +160,8 @@ class TableReader:
         if schema.comments and cells[0].startswith("#") and not schema.fits(cells):
             return None
         # Files with tabs are seldom quoted, and a name may start with a quote.
-        may_span = '"' in line and (schema.prose or separator not in ("\t", SPACES))
-        if may_span and ends_inside_quotes(line, separator):
+        may_span = schema.prose or separator not in ("\t", SPACES)
+        if may_span and '"' in [cell[:1] for cell in cells] and ends_inside_quotes(line, separator):
             cells = split_cells(self._close_quotes(line), separator)
         row = schema.pick(cells, self.layout)
         if max(map(len, row)) > schema.longest_cell:
@@ -179,7 +179,7 @@ class TableReader:
             _, quote, after = more.replace('""', "").partition('"')
             if after.lstrip(" ")[:1] not in ("", separator):
                 break
-            if quote and not ends_inside_quotes(f'"{more}', separator):
+            if quote and not (after and ends_inside_quotes(f'"{more}', separator)):
                 return ("\n" if self._schema.prose else " ").join(lines)
         if self._schema.prose and len(lines) == 1:  # with no line to swallow, it is text
             return line
