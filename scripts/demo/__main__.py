@@ -4,7 +4,7 @@ import time
 from functools import partial
 from pathlib import Path
 
-from joiner.queries.engine import QueryEngine
+from joiner import load
 from joiner.store.run import Run
 from joiner_cli.common import show_table
 from scripts import command
@@ -61,10 +61,11 @@ def score(run: str) -> dict[str, float]:
 
 def show_neighbours(run: Run) -> None:
     print("\nNeighbours of a word, among the words and among the entities\n")
-    asker, rows = QueryEngine(run), []
+    model, rows = load(run.path), []
     for word in WORDS:
-        for label, among in ((word, "words"), ("", "entities")):
-            answers = asker.nearest(word, among, SHOWN)
+        for among in "words", "entities":
+            answers = model.nearest(word, among=among, top=SHOWN)
+            label = word if among == "words" else ""
             rows.append([label, among, ", ".join(answer.name for answer in answers)])
     show_table(["", "", ""], rows, labels=3)
 
@@ -73,9 +74,9 @@ def show_links(run: Run) -> None:
     print("\nPredicted links, with the right answer in [brackets]. These are held-out triples,")
     print(f"drawn at random among entities with {examples.KNOWN_FROM} or more training triples.\n")
     names = [aliases[0] for aliases in run.graph.names]
-    asker, ids, test = QueryEngine(run), run.graph.entities, run.open_dataset().graph.test
+    model, ids, test = load(run.path), run.graph.entities, run.open_dataset().graph.test
     for head, relation, tail in examples.sample_questions(run, test, RELATIONS, each=2):
-        answers = asker.predict(ids[head], run.graph.relations[relation], top=SHOWN + 1)
+        answers = model.predict(ids[head], run.graph.relations[relation], top=SHOWN + 1)
         tails = [answer for answer in answers if answer.id != ids[head]][:SHOWN]
         print(f"{names[head]} {run.graph.relations[relation]} [{names[tail]}]")
         print("   ", ", ".join(f"[{t.name}]" if t.id == ids[tail] else t.name for t in tails))
