@@ -1,28 +1,163 @@
-"""The Python API for a finished run. Each method hands its work to the command's own function."""
+"""The one door: programs and the command line both come through here.
 
-from collections.abc import Iterator
+Each function checks its arguments and hands the work down. It imports what it needs when it is
+called, so that `import joiner` and `joiner --help` do not wait for NumPy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, get_args
 
-from joiner.api_arguments import AnyPath, AnyPaths, Result, check_choice, optional_path, path_list
-from joiner.base.arrays import Vectors
-from joiner.evaluation import words as evaluate
-from joiner.experiments.info import describe
-from joiner.formats.export import Format, export_vectors
-from joiner.queries.answers import Answer, Reply
-from joiner.queries.engine import QueryEngine
-from joiner.store.run import Run, latest_run
+from joiner.base import __version__ as __version__
+from joiner.base.errors import JoinerError as JoinerError
+from joiner.base.errors import Stopped as Stopped
+from joiner.base.errors import UsageError as UsageError
+from joiner.base.progress import Progress as Progress
+from joiner.base.progress import note
+from joiner.base.progress import watching as watching
+from joiner.config import options as options
+from joiner.config.options import (
+    Among,
+    AnchorKind,
+    AnyPath,
+    AnyPaths,
+    Argument,
+    DatasetOptions,
+    Exported,
+    Format,
+    Known,
+    Partners,
+    Split,
+    SplitBy,
+    What,
+    listed,
+)
+from joiner.formats.spreadsheet import as_text as as_text
+from joiner.queries.answers import Answer as Answer
+from joiner.queries.answers import Reply as Reply
 
-What = Literal["words", "entities", "relations"]
-Among = Literal["words", "entities"]
-Known = Literal["hide", "mark"]
-Split = Literal["test", "valid"]
+if TYPE_CHECKING:
+    from joiner.base.arrays import Vectors
+    from joiner.experiments.sweep.results import Sweep as Sweep
+    from joiner.preprocess.anchors.finding import AnchorRow
+    from joiner.queries.engine import QueryEngine
+    from joiner.relations.jointspace.compare import Comparison
+    from joiner.relations.sentences.extractor import Extraction
+    from joiner.store.run import Run
+
+Parameters = ParamSpec("Parameters")
+Flags = Mapping[str, str | float | bool]
+Result = dict[str, Any]  # what the command prints under --json
 
 
-def load(run: AnyPath | None = None) -> "Embeddings":
+def _with_parameters_of(
+    declared: Callable[Parameters, DatasetOptions],
+) -> Callable[[Callable[[DatasetOptions], Result]], Callable[Parameters, Result]]:
+    def decorate(function: Callable[[DatasetOptions], Result]) -> Callable[Parameters, Result]:
+        def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+            return function(declared(*arguments, **keywords))
+
+        call.__name__, call.__doc__ = function.__name__, function.__doc__
+        call.__qualname__, vars(call)["__wrapped__"] = function.__qualname__, declared  # for help()
+        return call
+
+    return decorate
+
+
+@_with_parameters_of(DatasetOptions)
+def make_dataset(given: DatasetOptions) -> Result:
+    """Do as `joiner preprocess` does, and describe the dataset.
+
+    Large inputs are parsed in spawned processes, so a script must call this under
+    `if __name__ == "__main__"`.
+    """
+    from joiner.experiments.info import describe_folder
+    from joiner.preprocess.build import preprocess
+
+    return describe_folder(preprocess(given).path, verify=False)
+
+
+def make_anchors(
+    data: AnyPath = "data",
+    *,
+    kind: AnchorKind | None = None,
+    file: AnyPath | None = None,
+    encoding: str = "utf-8",
+    store: bool = True,
+    rows: int | None = 0,
+) -> Result:
+    """Choose a dataset's anchors. "dropped" has the rows of `file` that were left out.
+
+    "list" has the `rows` commonest anchors, or all for None.
+    """
+    from joiner.preprocess.anchors.hand_made import make_anchors
+
+    _check("kind", kind, AnchorKind)
+    return make_anchors(Path(data), kind, _path(file), encoding, store, rows)
+
+
+def list_anchors(
+    data: AnyPath = "data",
+    *,
+    kind: AnchorKind | None = None,
+    file: AnyPath | None = None,
+    encoding: str = "utf-8",
+) -> list[AnchorRow]:
+    """Return the anchors that training would use, commonest first. Nothing is written."""
+    found = make_anchors(data, kind=kind, file=file, encoding=encoding, store=False, rows=None)
+    return list(found["list"])
+
+
+def model_names(part: Literal["text", "graph"] | None = None) -> list[str]:
+    """Return the models that `train` takes, or the objectives of one part."""
+    from joiner.config.presets import GRAPH_PRESETS, PRESETS, TEXT_PRESETS
+
+    return list({None: PRESETS, "text": TEXT_PRESETS, "graph": GRAPH_PRESETS}[part])
+
+
+def train(
+    model: str | None = None,
+    *,
+    data: AnyPath = "data",
+    out: AnyPath | None = None,
+    config: AnyPath | None = None,
+    settings: Flags | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    checkpoint_every: float | None = None,
+) -> Embeddings:
+    """Train a model. `settings` takes flags, as "graph_epochs", and keys, as "text.rate"."""
+    from joiner.config.configure import configure
+    from joiner.store.dataset import Dataset
+
+    job = *configure(model, _path(config), settings), Dataset.open(Path(data))
+
+    from joiner.training.train import train  # only now, so that a wrong call is refused at once
+
+    run = train(*job, _path(out), overwrite, resume=resume, checkpoint_every=checkpoint_every)
+    return Embeddings(run)
+
+
+def load(run: AnyPath | None = None) -> Embeddings:
     """Open a finished run, by default the latest under `runs`."""
-    return Embeddings(Run.open(latest_run() if run is None else Path(run)))
+    from joiner.store.run import Run, latest_run
+
+    if run is None:
+        note(f"Using the latest run, {(run := latest_run())}")
+    return Embeddings(Run.open(Path(run)))
+
+
+def describe(folder: AnyPath | None = None, *, verify: bool = True) -> Result:
+    """Say what a folder of joiner's is, after checking its files. Nothing is written."""
+    from joiner.experiments.info import default_folder, describe_folder
+
+    facts = describe_folder(default_folder() if folder is None else Path(folder), verify)
+    if folder is None:
+        note(f"Using the latest {facts['kind']}, {facts['path']}")
+    return facts
 
 
 class Embeddings:
@@ -39,7 +174,9 @@ class Embeddings:
         return self._run.path
 
     @cached_property
-    def _asker(self) -> QueryEngine:
+    def _engine(self) -> QueryEngine:
+        from joiner.queries.engine import QueryEngine
+
         return QueryEngine(self._run)
 
     def info(self) -> Result:
@@ -48,23 +185,23 @@ class Embeddings:
 
     def vectors(self, what: What) -> Vectors:
         """Return a read-only array, mapped from disk."""
-        check_choice("what", what, What)
+        _check("what", what, What)
         return self._run.vectors(what)
 
     def ids(self, what: What) -> list[str]:
         """Return the word or id of each row of `vectors(what)`."""
-        check_choice("what", what, What)
+        _check("what", what, What)
         return list(self._run.keys(what))
 
     def nearest(self, term: str, *, among: Among | None = None, top: int = 10) -> list[Answer]:
         """Return a term's neighbours, best first."""
-        return self._asker.nearest(term, among=among, top=top)
+        return self._engine.nearest(term, among=among, top=top)
 
     def analogy(
         self, a: str, b: str, c: str, *, among: Among | None = None, top: int = 10
     ) -> list[Answer]:
         """Complete "a is to b as c is to ?"."""
-        return self._asker.analogy(a, b, c, among=among, top=top)
+        return self._engine.analogy(a, b, c, among=among, top=top)
 
     def predict(
         self,
@@ -76,7 +213,7 @@ class Embeddings:
         known: Known = "hide",
     ) -> list[Answer]:
         """Fill in the part of a triple that is missing, or score a full one."""
-        return self._asker.predict(head, relation, tail, top=top, known=known)
+        return self._engine.predict(head, relation, tail, top=top, known=known)
 
     def ask_file(
         self,
@@ -89,41 +226,45 @@ class Embeddings:
         encoding: str = "utf-8",
     ) -> Iterator[Reply]:
         """Answer a table of queries, in its order. A row that fails has an `error`."""
-        return self._asker.ask_file(
+        return self._engine.ask_file(
             command, Path(queries), among=among, top=top, known=known, encoding=encoding
         )
 
     def export(
-        self,
-        out: AnyPath,
-        *,
-        what: What | Literal["all"],
-        format: Format | None = None,
-        overwrite: bool = False,
+        self, out: AnyPath, *, what: Exported, format: Format | None = None, overwrite: bool = False
     ) -> Result:
         """Write vectors for other programs. Without a `format`, the ending of `out` chooses it."""
+        from joiner.formats.export import export_vectors
+
+        _check("what", what, Exported)
         return export_vectors(self._run, what, Path(out), format, overwrite)
 
     def eval_analogy(
         self, questions: AnyPath, *, top: int = 30_000, encoding: str = "utf-8"
     ) -> Result:
         """Answer a file of analogies among the `top` most frequent words, or all if it is 0."""
-        return evaluate.evaluate_analogy(self._run, Path(questions), top, encoding)
+        from joiner.evaluation.words import evaluate_analogy
+
+        return evaluate_analogy(self._run, Path(questions), top, encoding)
 
     def eval_similarity(self, pairs: AnyPath, *, encoding: str = "utf-8") -> Result:
         """Correlate cosines with people's similarity scores."""
-        return evaluate.evaluate_similarity(self._run, Path(pairs), encoding)
+        from joiner.evaluation.words import evaluate_similarity
+
+        return evaluate_similarity(self._run, Path(pairs), encoding)
 
     def eval_alignment(self) -> Result:
         """Count how often an anchor's word has its entity nearest."""
-        return evaluate.evaluate_alignment(self._run)
+        from joiner.evaluation.words import evaluate_alignment
+
+        return evaluate_alignment(self._run)
 
     def eval_links(self, split: Split = "test", *, data: AnyPath | None = None) -> Result:
         """Rank the heads and tails of held-out triples. `data` is the dataset, if it has moved."""
-        from joiner.evaluation.link_prediction import evaluate_links  # Numba is slow to import
+        from joiner.evaluation.link_prediction import evaluate_links
 
-        check_choice("split", split, Split)
-        return evaluate_links(self._run, split, optional_path(data))
+        _check("split", split, Split)
+        return evaluate_links(self._run, split, _path(data))
 
     def eval_unseen(
         self, *, share: float = 0.1, seed: int = 1, data: AnyPath | None = None
@@ -131,7 +272,7 @@ class Embeddings:
         """Score predictions for entities with no triples. It trains twice."""
         from joiner.evaluation.new_entities import evaluate_unseen
 
-        return evaluate_unseen(self._run, share, seed, optional_path(data))
+        return evaluate_unseen(self._run, share, seed, _path(data))
 
     def eval_relations(
         self,
@@ -145,14 +286,201 @@ class Embeddings:
         encoding: str = "utf-8",
     ) -> Result:
         """Score relation extraction. With `save`, also fit an extractor for `joiner.extract`."""
-        from joiner.relations.sentences.evaluate import evaluate_relations  # and so is scikit-learn
+        if overwrite and not save:
+            raise UsageError("--overwrite needs --save.")
+        from joiner.relations.sentences.evaluate import evaluate_relations
         from joiner.relations.sentences.extractor import check_destination, save_extractor
         from joiner.relations.sentences.task import load_task
 
         if save:
             check_destination(Path(save), overwrite)
-        task = load_task(self._run, path_list(sentences), optional_path(relation_map), encoding)
+        task = load_task(self._run, _paths(sentences), _path(relation_map), encoding)
         result = evaluate_relations(task, splits, seed)
         if save:
             save_extractor(task, Path(save), seed, overwrite)
         return result
+
+
+def extract(
+    extractor: AnyPath, sentences: AnyPaths, *, encoding: str = "utf-8"
+) -> list[Extraction]:
+    """Find the relations in new sentences, with an extractor that `eval_relations` saved."""
+    from joiner.relations.sentences.extractor import Extractor
+
+    return Extractor.open(Path(extractor)).extract(_paths(sentences), encoding)
+
+
+def fit_jointspace(
+    vectors: AnyPath,
+    pairs: AnyPath,
+    out: AnyPath,
+    *,
+    second_vectors: AnyPath | None = None,
+    mu: float | None = None,
+    dim: int | None = None,
+    negatives: int = 10,
+    seed: int = 0,
+    encoding: str = "utf-8",
+    overwrite: bool = False,
+) -> Result:
+    """Learn each relation of `pairs`. `vectors` is a run, a word2vec file or a dataset."""
+    from joiner.relations.jointspace.fit import fit_jointspace
+
+    paths = Path(pairs), Path(out), Path(vectors), _path(second_vectors)
+    return fit_jointspace(
+        *paths,
+        mu=mu,
+        dim=dim,
+        negatives=negatives,
+        seed=seed,
+        encoding=encoding,
+        overwrite=overwrite,
+    )
+
+
+def compare_jointspace(
+    vectors: AnyPath,
+    pairs: AnyPath,
+    *,
+    second_vectors: AnyPath | None = None,
+    data: AnyPath | None = None,
+    split: SplitBy = "pair",
+    negatives: int = 10,
+    seed: int = 0,
+    threads: int | None = None,
+    encoding: str = "utf-8",
+) -> Comparison:
+    """Measure the F1 of the joint space and its baselines on held-out pairs."""
+    from joiner.relations.jointspace.compare import compare_file
+
+    _check("split", split, SplitBy)
+    return compare_file(
+        Path(pairs),
+        Path(vectors),
+        _path(second_vectors),
+        data=_path(data),
+        split_by=split,
+        negatives=negatives,
+        seed=seed,
+        threads=threads,
+        encoding=encoding,
+    )
+
+
+class JointSpace:
+    """A model that `fit_jointspace` saved."""
+
+    def __init__(self, folder: AnyPath) -> None:
+        from joiner.relations.jointspace.model import JointSpaceModel
+
+        self._model = JointSpaceModel.open(Path(folder))
+
+    @property
+    def relations(self) -> list[str]:
+        return self._model.names
+
+    def score(
+        self,
+        pairs: AnyPath,
+        *,
+        relation: str | None = None,
+        top: int | None = None,
+        encoding: str = "utf-8",
+    ) -> Result:
+        """Score a file of pairs. Above 0, a pair has the relation."""
+        from joiner.relations.jointspace.predict import score_file
+
+        return score_file(self._model, Path(pairs), relation, top, encoding)
+
+    def partners(
+        self,
+        term: str,
+        *,
+        relation: str | None = None,
+        argument: Argument | None = None,
+        among: Partners = "similar",
+        top: int = 10,
+    ) -> Result:
+        """Rank the best partners of a term."""
+        from joiner.relations.jointspace.predict import best_partners
+
+        return best_partners(self._model, term, relation, argument, among, top)
+
+    def export(
+        self,
+        out: AnyPath,
+        *,
+        what: Argument = "first",
+        relation: str | None = None,
+        format: Format | None = None,
+        overwrite: bool = False,
+    ) -> Result:
+        """Write the terms' vectors in one relation's joint space."""
+        from joiner.relations.jointspace.predict import export_space
+
+        return export_space(self._model, what, Path(out), relation, format, overwrite)
+
+
+def run_sweep(
+    out: AnyPath,
+    models: str | Sequence[str] = (),
+    *,
+    data: AnyPath = "data",
+    betas: Sequence[float] = (),
+    seeds: int = 3,
+    config: AnyPaths = (),
+    settings: Flags | None = None,
+    questions: AnyPath | None = None,
+    pairs: AnyPath | None = None,
+    encoding: str = "utf-8",
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Sweep:
+    """Start, continue or extend a sweep. A run that fails is listed in `.failed`."""
+    from joiner.experiments.sweep.schedule import run_sweep
+
+    return run_sweep(
+        Path(out),
+        listed(models),
+        data=Path(data),
+        betas=betas,
+        seeds=seeds,
+        configs=_paths(config),
+        flags=settings,
+        questions=_path(questions),
+        pairs=_path(pairs),
+        encoding=encoding,
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+
+
+def score_titles(sweep: Sweep) -> dict[str, str]:
+    """Return the scores that a sweep has, with a short title for each."""
+    from joiner.experiments.sweep.results import SCORES, scores_in
+
+    return {name: SCORES[name].short for name in scores_in(sweep.rows())}
+
+
+def write_report(
+    source: AnyPath, out: AnyPath, *, overwrite: bool = False, data: AnyPath | None = None
+) -> Result:
+    """Write one HTML page about a run or a sweep. `data` is a run's dataset, if it has moved."""
+    from joiner.experiments.report.write import write_report
+
+    return write_report(Path(source), Path(out), overwrite, _path(data))
+
+
+def _path(path: AnyPath | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _paths(paths: AnyPaths) -> list[Path]:
+    return [*map(Path, listed(paths))]
+
+
+def _check(name: str, value: object, choices: object) -> None:
+    if value is not None and value not in get_args(choices):
+        raise UsageError(
+            f"{value!r} is not a choice for `{name}`. Choose from {', '.join(get_args(choices))}."
+        )

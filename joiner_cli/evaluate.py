@@ -1,25 +1,26 @@
 """joiner eval"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
-from joiner_cli.common import (
+from joiner import api
+from joiner_cli.options import (
     EXISTING_FILE,
-    choose_run,
+    calls,
+    choice,
     encoding_option,
     json_option,
-    log,
     moved_data_option,
     run_argument,
     seed_option,
+)
+from joiner_cli.output import (
+    log,
     show_json,
     show_table,
 )
-
-if TYPE_CHECKING:
-    from joiner.store.run import Run
 
 
 @click.group("eval")
@@ -27,6 +28,7 @@ def evaluate() -> None:
     """Score a run."""
 
 
+@calls(api.Embeddings.eval_analogy)
 @evaluate.command()
 @run_argument
 @click.option(
@@ -35,18 +37,15 @@ def evaluate() -> None:
 @click.option(
     "--top",
     type=click.IntRange(min=0),
-    default=30_000,
-    show_default=True,
     metavar="N",
     help="Use only the N most frequent words. 0 means all.",
 )
 @encoding_option
 @json_option
-def analogy(run_path: Path | None, questions: Path, top: int, encoding: str, as_json: bool) -> None:
+def analogy(run: Path | None, as_json: bool, **options: Any) -> None:
     """Answer analogies: A is to B as C is to D."""
-    from joiner.evaluation.words import evaluate_analogy
 
-    result = evaluate_analogy(_open(run_path), questions, top, encoding)
+    result = api.load(run).eval_analogy(**options)
     if as_json:
         show_json(result)
         return
@@ -65,16 +64,16 @@ def analogy(run_path: Path | None, questions: Path, top: int, encoding: str, as_
         log(f"Skipped questions have a term outside the {result['candidates']:,} commonest words.")
 
 
+@calls(api.Embeddings.eval_similarity)
 @evaluate.command()
 @run_argument
 @click.option("--pairs", type=EXISTING_FILE, required=True, help="Rows of two terms and a score.")
 @encoding_option
 @json_option
-def similarity(run_path: Path | None, pairs: Path, encoding: str, as_json: bool) -> None:
+def similarity(run: Path | None, as_json: bool, **options: Any) -> None:
     """Correlate cosines with people's similarity scores."""
-    from joiner.evaluation.words import evaluate_similarity
 
-    result = evaluate_similarity(_open(run_path), pairs, encoding)
+    result = api.load(run).eval_similarity(**options)
     if as_json:
         show_json(result)
         return
@@ -82,23 +81,16 @@ def similarity(run_path: Path | None, pairs: Path, encoding: str, as_json: bool)
     show_table(["Asked", "Skipped", "Spearman"], [row], labels=0)
 
 
+@calls(api.Embeddings.eval_links)
 @evaluate.command()
 @run_argument
-@click.option(
-    "--split",
-    type=click.Choice(["test", "valid"], case_sensitive=False),
-    default="test",
-    show_default=True,
-    help="The held-out triples to score.",
-)
+@click.option("--split", type=choice(api.options.Split), help="The held-out triples to score.")
 @moved_data_option
 @json_option
-def links(run_path: Path | None, split: str, data: Path | None, as_json: bool) -> None:
+def links(run: Path | None, split: api.options.Split, as_json: bool, **options: Any) -> None:
     """Rank the heads and tails of held-out triples."""
-    from joiner.evaluation.link_prediction import evaluate_links
 
-    run = _open(run_path)
-    result = evaluate_links(run, split, data)
+    result = api.load(run).eval_links(split, **options)
     if as_json:
         show_json(result)
         return
@@ -125,11 +117,10 @@ def links(run_path: Path | None, split: str, data: Path | None, as_json: bool) -
 @evaluate.command()
 @run_argument
 @json_option
-def alignment(run_path: Path | None, as_json: bool) -> None:
+def alignment(run: Path | None, as_json: bool) -> None:
     """Count how often an anchor's word has its entity nearest."""
-    from joiner.evaluation.words import evaluate_alignment
 
-    result = evaluate_alignment(_open(run_path))
+    result = api.load(run).eval_alignment()
     if as_json:
         show_json(result)
         return
@@ -146,31 +137,26 @@ METHODS = {
 }
 
 
+@calls(api.Embeddings.eval_unseen)
 @evaluate.command()
 @run_argument
 @click.option(
     "--share",
     type=click.FloatRange(0, 0.5, min_open=True),
-    default=0.1,
-    show_default=True,
     metavar="X",
     help="Of the entities to hide, and of the anchors.",
 )
 @seed_option("Decides what is hidden.")
 @moved_data_option
 @json_option
-def unseen(
-    run_path: Path | None, share: float, seed: int, data: Path | None, as_json: bool
-) -> None:
+def unseen(run: Path | None, as_json: bool, **options: Any) -> None:
     """Score predictions for entities with no triples.
 
     It hides some entities' triples and trains the run's settings again, jointly and apart, so it
     takes twice as long as the run did. The run is not changed.
     """
-    from joiner.evaluation.new_entities import evaluate_unseen
 
-    run = _open(run_path)
-    result = evaluate_unseen(run, share, seed, data)
+    result = api.load(run).eval_unseen(**options)
     if as_json:
         show_json(result)
         return
@@ -189,9 +175,3 @@ def _show_methods(figures: dict[str, dict[str, float]], labels: dict[str, str]) 
         ["", "MRR", "Hits@1", "Hits@3", "Hits@10"],
         [[labels[method], *(each[key] for key in keys)] for method, each in figures.items()],
     )
-
-
-def _open(path: Path | None) -> "Run":
-    from joiner.store.run import Run
-
-    return Run.open(choose_run(path))

@@ -1,18 +1,35 @@
-"""joiner export"""
+"""joiner export, and joiner report"""
 
 from pathlib import Path
 from typing import Any
 
 import click
 
-from joiner_cli.common import PATH, choose_run, json_option, run_argument, show_json
+from joiner import api
+from joiner_cli.options import (
+    PATH,
+    check_streams,
+    choice,
+    json_option,
+    moved_data_option,
+    run_argument,
+    run_option,
+)
+from joiner_cli.output import log, show_written
+
+format_option = click.option(
+    "--format",
+    type=choice(api.options.Format),
+    help="[default: word2vec-binary for .bin, npy for .npy, projector for .tsv, else word2vec]",
+)
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 
 
 @click.command()
 @run_argument
 @click.option(
     "--what",
-    type=click.Choice(["words", "entities", "relations", "all"], case_sensitive=False),
+    type=choice(api.options.Exported),
     required=True,
     help="The vectors to write. all is words and entities together.",
 )
@@ -23,36 +40,30 @@ from joiner_cli.common import PATH, choose_run, json_option, run_argument, show_
     metavar="FILE",
     help="The file to write, - for standard output, or a folder for TensorBoard.",
 )
-@click.option(
-    "--format",
-    type=click.Choice(["word2vec", "word2vec-binary", "npy", "projector"], case_sensitive=False),
-    help="[default: word2vec-binary for .bin, npy for .npy, projector for .tsv, else word2vec]",
-)
-@click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+@format_option
+@overwrite_option
 @json_option
-def export(
-    run_path: Path | None, what: str, out: Path, format: str | None, overwrite: bool, as_json: bool
-) -> None:
+def export(run: Path | None, as_json: bool, **options: Any) -> None:
     """Write vectors for other programs to load."""
-    from joiner.formats.export import export_vectors
-    from joiner.store.run import Run
-
-    check_streams(out, as_json)
-    result = export_vectors(Run.open(choose_run(run_path)), what, out, format, overwrite)
-    noun = "vectors" if what == "all" else what
+    check_streams(options["out"], as_json)
+    result = api.load(run).export(**options)
+    noun = "vectors" if result["what"] == "all" else result["what"]
     size = f"{result['vectors']:,} {noun} in {result['dim']} dimensions"
     keys = f", with their keys in {result['keys']}" if result["keys"] else ""
-    message = f"Wrote {size} to {result['out']} as {result['format']}{keys}"
-    show_written(result, message, as_json)
+    show_written(result, f"Wrote {size} to {result['out']} as {result['format']}{keys}", as_json)
 
 
-def check_streams(out: Path, as_json: bool) -> None:
-    if as_json and str(out) == "-":
-        raise click.UsageError("--out - and --json both need standard output. Leave one out.")
-
-
-def show_written(result: dict[str, Any], message: str, as_json: bool) -> None:
-    if as_json:
-        show_json(result)
-    elif result["out"] != "-":
-        click.echo(message)
+@click.command()
+@click.argument("source", metavar="[RUN|SWEEP]", type=PATH, required=False)
+@run_option
+@click.option("--out", type=PATH, required=True, metavar="FILE", help="The HTML page to write.")
+@moved_data_option
+@overwrite_option
+@json_option
+def report(source: Path | None, run: Path | None, as_json: bool, **options: Any) -> None:
+    """Write a web page of scores and charts for a run or a sweep."""
+    check_streams(options["out"], as_json)
+    result = api.write_report(source or api.load(run).path, **options)
+    for note in result["notes"]:
+        log(note)
+    show_written(result, f"Wrote {click.format_filename(result['out'])}", as_json)

@@ -6,7 +6,18 @@ from typing import Any
 
 import click
 
-from joiner_cli.common import PATH, json_option, log, show_json, show_table, yes_or_no
+from joiner import api
+from joiner_cli.options import (
+    PATH,
+    json_option,
+    run_option,
+)
+from joiner_cli.output import (
+    log,
+    show_json,
+    show_table,
+    yes_or_no,
+)
 
 LISTED = 10
 SHARES = ("coverage.", "checkpoint")
@@ -14,14 +25,12 @@ SHARES = ("coverage.", "checkpoint")
 
 @click.command()
 @click.argument("folder", metavar="[RUN|DATASET]", type=PATH, required=False)
+@run_option
 @json_option
-def info(folder: Path | None, as_json: bool) -> None:
-    """Say what a run, a dataset, a sweep or a saved model is."""
-    from joiner.experiments.info import describe
+def info(folder: Path | None, run: Path | None, as_json: bool) -> None:
+    """Say what a run, a dataset, a sweep or a saved model is, and check its files."""
 
-    facts = describe(folder)
-    if folder is None:
-        log(f"Using the latest {facts['kind']}, {facts['path']}")
+    facts = api.describe(folder or run)
     if as_json:
         show_json(facts)
         return

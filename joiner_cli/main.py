@@ -5,19 +5,18 @@ import sys
 
 import click
 
-from joiner import __version__
-from joiner.base.errors import JoinerError, UsageError
-from joiner_cli.anchors import anchors
-from joiner_cli.ask import analogy, nearest, predict
-from joiner_cli.common import log
+from joiner import api
 from joiner_cli.evaluate import evaluate
-from joiner_cli.export import export
+from joiner_cli.export import export, report
 from joiner_cli.info import info
 from joiner_cli.jointspace import jointspace
-from joiner_cli.preprocess import preprocess
+from joiner_cli.output import (
+    log,
+)
+from joiner_cli.preprocess import anchors, preprocess
 from joiner_cli.progress import showing_progress
+from joiner_cli.queries import analogy, nearest, predict
 from joiner_cli.relations import extract, relations
-from joiner_cli.report import report
 from joiner_cli.streams import protect_streams
 from joiner_cli.sweep import sweep
 from joiner_cli.train import train
@@ -43,7 +42,7 @@ evaluate.add_command(relations)
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, prog_name="joiner")
+@click.version_option(api.__version__, prog_name="joiner")
 def cli() -> None:
     """Train words, entities and relations into one vector space."""
 
@@ -61,9 +60,9 @@ def run_command(command: click.Command, name: str) -> None:
                 command(prog_name=name)
         finally:
             sys.stdout.flush()  # at exit, it would be too late to report a full disk
-    except JoinerError as error:
+    except api.JoinerError as error:
         log(f"Error: {error}")
-        sys.exit(2 if isinstance(error, UsageError) else 1)
+        sys.exit(2 if isinstance(error, api.UsageError) else 1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         log(f"Error: {place}{error.strerror or error}.")

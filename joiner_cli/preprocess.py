@@ -1,172 +1,114 @@
-"""`joiner preprocess`."""
+"""joiner preprocess, and joiner anchors"""
 
-from pathlib import Path
+from dataclasses import Field, fields
+from typing import Any
 
 import click
 
-from joiner_cli.common import (
+from joiner import api
+from joiner_cli.options import (
+    EXISTING_FILE,
     PATH,
+    calls,
+    choice,
     data_option,
     encoding_option,
     json_option,
-    log,
-    seed_option,
-    show_json,
-    show_table,
 )
-from joiner_cli.jointspace_options import log_list
+from joiner_cli.output import log, log_list, show_json, show_table, show_tsv
 
-SHARE = click.FloatRange(0, 1, max_open=True)
+SHOWN = 10
+_TYPES = {"PATH": PATH, "DIR": PATH, "N": click.INT, "X": click.FLOAT}
 
 
-@click.command()
-@click.option(
-    "--text",
-    type=PATH,
-    multiple=True,
-    help="Plain text, a MediaWiki dump, WikiExtractor output, JSON Lines or CSV: a file or a "
-    "folder, plain or compressed, or - for standard input. Repeatable.",
-)
-@click.option(
-    "--text-field",
-    "text_fields",
-    multiple=True,
-    metavar="NAME",
-    help="The field or column that holds the text. Repeatable.  [default: text, or the like]",
-)
-@click.option(
-    "--triples",
-    type=PATH,
-    multiple=True,
-    help="Rows of head, relation and tail; N-Triples, Turtle or OpenKE files. Repeatable.",
-)
-@click.option("--valid", type=PATH, help="Triples held out for validation.")
-@click.option("--test", type=PATH, help="Triples held out for testing.")
-@click.option("--names", type=PATH, help="Rows of id and name. More rows for an id are aliases.")
-@click.option("--titles", type=PATH, help="Rows of id and page title, for the links in the text.")
-@click.option(
-    "--language",
-    default="en",
-    show_default=True,
-    metavar="TAG",
-    help="Of the labels and Wikipedia pages to take from RDF.",
-)
-@click.option(
-    "--max-entities",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Keep the most frequent entities and the triples among them.",
-)
-@click.option(
-    "--keep-named", is_flag=True, help="Keep the ids of --names that are in no triple, to predict."
-)
-@click.option(
-    "--valid-share", type=SHARE, default=0.0, metavar="X", help="Hold out triples for validation."
-)
-@click.option(
-    "--test-share", type=SHARE, default=0.0, metavar="X", help="Hold out triples to test."
-)
-@seed_option("Decides which triples are held out.")
-@click.option(
-    "--min-count",
-    type=click.IntRange(min=1),
-    default=5,
-    show_default=True,
-    metavar="N",
-    help="Drop words that occur fewer times.",
-)
-@click.option("--keep-case", is_flag=True, help="Do not lower-case the words.")
-@click.option("--no-phrases", is_flag=True, help="Do not look for frequent phrases.")
-@encoding_option
-@click.option(
-    "--threads",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Processes that parse and tokenise.  [default: one a core]",
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Parse and tokenise on this Dask cluster.")
-@data_option
-@click.option("--overwrite", is_flag=True, help="Replace the dataset if there is one.")
+def _option(field: Field[Any]) -> click.Option:
+    value, help, flag = (field.metadata[key] for key in ("value", "help", "flag"))
+    names = [flag or "--" + field.name.replace("_", "-"), field.name]
+    if not value:
+        return click.Option(
+            names, is_flag=True, default=field.default, flag_value=not field.default, help=help
+        )
+    multiple = field.default == ()
+    help += " Repeatable." * multiple
+    return click.Option(names, type=_TYPES.get(value), metavar=value, multiple=multiple, help=help)
+
+
+@calls(api.make_dataset)
+@click.command(params=[*map(_option, fields(api.options.DatasetOptions))])
 @json_option
-def preprocess(
-    text: tuple[Path, ...],
-    text_fields: tuple[str, ...],
-    triples: tuple[Path, ...],
-    valid: Path | None,
-    test: Path | None,
-    names: Path | None,
-    titles: Path | None,
-    language: str,
-    max_entities: int | None,
-    keep_named: bool,
-    valid_share: float,
-    test_share: float,
-    seed: int,
-    min_count: int,
-    keep_case: bool,
-    no_phrases: bool,
-    encoding: str,
-    threads: int | None,
-    scheduler: str | None,
-    data: Path,
-    overwrite: bool,
-    as_json: bool,
-) -> None:
+def preprocess(as_json: bool, **options: Any) -> None:
     """Turn a corpus and a graph into a dataset."""
-    import msgspec
-
-    from joiner.config.preprocessing import GraphSelection
-    from joiner.preprocess.anchors.finding import anchors_of
-    from joiner.preprocess.anchors.hand_made import dormant_anchors
-    from joiner.preprocess.build import preprocess as build
-    from joiner.store.anchors import FILE as ANCHORS
-
-    graph_settings = GraphSelection(
-        language=language,
-        max_entities=max_entities,
-        keep_named=keep_named,
-        valid_share=valid_share,
-        test_share=test_share,
-        seed=seed,
-    )
-    dataset = build(
-        data,
-        text=text,
-        triples=triples,
-        valid=valid,
-        test=test,
-        names=names,
-        titles=titles,
-        min_count=min_count,
-        lowercase=not keep_case,
-        phrases=not no_phrases,
-        text_fields=text_fields,
-        encoding=encoding,
-        graph_settings=graph_settings,
-        threads=threads,
-        scheduler=scheduler,
-        overwrite=overwrite,
-    )
-    manifest = dataset.manifest
-    log(f"Wrote the dataset {data}")
-    dormant = [f"{word} ({entity})" for word, entity in dormant_anchors(dataset).items()]
-    if (data / ANCHORS).exists():
-        log(f"Carried over {anchors_of(dataset).hand_made.sum():,} hand-made anchors.")
+    facts = api.make_dataset(**options)
+    sizes, dropped, dormant = facts["sizes"], facts["dropped"], facts["anchors"]["dormant"]
+    log(f"Wrote the dataset {facts['path']}")
+    if carried := facts["anchors"]["hand_made"]:
+        log(f"Hand-made anchors carried over: {carried:,}")
     log_list("Hand-made anchors that no longer apply, for want of the word or entity", dormant)
-    if keep_named:
-        log(f"{(dataset.graph.degrees == 0).sum():,} of its entities are in no training triple.")
-    sizes = manifest.sizes
     if as_json:
-        more = {"dropped": manifest.dropped, "dormant_anchors": dormant, "data": str(data)}
-        show_json(msgspec.to_builtins(sizes) | more)
+        show_json(sizes | {"dropped": dropped, "dormant_anchors": dormant, "data": facts["path"]})
         return
+    counted = "tokens", "words", "links", "entities", "relations"
     rows = [
-        ("Tokens", sizes.tokens),
-        ("Words", sizes.words),
-        ("Links", sizes.links),
-        ("Entities", sizes.entities),
-        ("Relations", sizes.relations),
-        *((f"Triples: {split}", count) for split, count in sizes.triples.items()),
-        *((f"Dropped: {reason}", count) for reason, count in manifest.dropped.items()),
+        *((key.capitalize(), sizes[key]) for key in counted),
+        *((f"Triples: {split}", count) for split, count in sizes["triples"].items()),
+        *((f"Dropped: {reason}", count) for reason, count in dropped.items()),
     ]
     show_table(["", ""], rows)
+
+
+@calls(api.make_anchors)
+@click.command()
+@click.option(
+    "--kind",
+    type=choice(api.options.AnchorKind),
+    help="The evidence to go by.  [default: all, or none with --from]",
+)
+@click.option(
+    "--from",
+    "file",
+    type=EXISTING_FILE,
+    metavar="FILE",
+    help="Your own anchors: rows of word and entity id. With --kind, they join those found.",
+)
+@click.option(
+    "--list",
+    "list_all",
+    is_flag=True,
+    help="Print every anchor as a tab-separated table, and change nothing.",
+)
+@encoding_option
+@data_option
+@json_option
+def anchors(list_all: bool, as_json: bool, **options: Any) -> None:
+    """Tie words to the entities that they name or link to."""
+    found = api.make_anchors(store=not list_all, rows=None if list_all else SHOWN, **options)
+    for reason, rows in found["dropped"].items():
+        more = ", ..." if len(rows) > SHOWN else ""
+        log(f"Left out {len(rows):,} {reason}: {', '.join(rows[:SHOWN])}{more}")
+    if not found["count"] and options["kind"] == "links":
+        log("No anchors: they need a text with links to the graph's pages. See --titles.")
+    elif not found["count"]:
+        log("No anchors: they need a text and a graph whose names occur in it. See --names.")
+
+    counts = {"anchors": found["count"], "by_name": found["by_name"], "by_link": found["by_link"]}
+    if as_json:
+        result = counts | {"coverage": found["coverage"]}
+        if options["file"]:
+            result["dropped"] = {reason: len(rows) for reason, rows in found["dropped"].items()}
+        if list_all:
+            result["list"] = [row._asdict() for row in found["list"]]
+        show_json(result)
+    elif list_all:
+        show_tsv(found["columns"], found["list"])
+    else:
+        covered = {f"{part} covered": f"{share:.1%}" for part, share in found["coverage"].items()}
+        show_table(["", ""], [(_title(key), value) for key, value in (counts | covered).items()])
+        if found["count"]:
+            click.echo()
+            show_table([*map(_title, found["columns"])], found["list"], labels=4)
+        if found["count"] > SHOWN:
+            log("These are the commonest. To see them all, pass --list.")
+
+
+def _title(key: str) -> str:
+    return key.replace("_", " ").capitalize()

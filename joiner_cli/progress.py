@@ -3,11 +3,13 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from joiner.base.progress import Progress, watching
-from joiner_cli.common import log
+from joiner import api
+from joiner_cli.output import (
+    log,
+)
 
 QUIET_SECONDS = 5  # the least time between two lines, and before the first
 LONGEST_SILENCE = 60
@@ -17,10 +19,16 @@ LONGEST_SILENCE = 60
 def showing_progress() -> Iterator[None]:
     display = Bar() if sys.stderr.isatty() else Lines()
     try:
-        with watching(lambda event: log(event) if isinstance(event, str) else display.show(event)):
+        with api.watching(
+            lambda event: log(event) if isinstance(event, str) else display.show(event)
+        ):
             yield
     finally:
         display.close()
+
+
+def quietly(quiet: bool) -> AbstractContextManager[None]:
+    return api.watching(lambda _: None) if quiet else nullcontext()
 
 
 class Lines:
@@ -30,7 +38,7 @@ class Lines:
         self._started = self._spoken = time.monotonic()
         self._stage, self._tenths = "", 0
 
-    def show(self, now: Progress) -> None:
+    def show(self, now: api.Progress) -> None:
         clock = time.monotonic()
         tenths = int(10 * now.done / now.total) if now.total else 0
         is_new = now.stage != self._stage
@@ -55,7 +63,7 @@ class Bar:
         self._bar: Any = None
         self._stage = ""
 
-    def show(self, now: Progress) -> None:
+    def show(self, now: api.Progress) -> None:
         if now.stage != self._stage:
             self.close()
             self._open(now)
@@ -68,7 +76,7 @@ class Bar:
             self._bar.stop()
         self._stage = ""
 
-    def _open(self, now: Progress) -> None:
+    def _open(self, now: api.Progress) -> None:
         from rich import progress
         from rich.console import Console
         from rich.table import Column
@@ -89,7 +97,7 @@ class Bar:
         self._bar.start()
 
 
-def describe(now: Progress) -> str:
+def describe(now: api.Progress) -> str:
     size, unit = (1e6, "MB") if now.unit == "bytes" else (1, now.unit)
     parts = [f"{now.done / now.total:.0%}"] if now.total else []
     if unit and (now.done or now.total):

@@ -5,19 +5,21 @@ from typing import Any
 
 import click
 
-from joiner_cli.common import (
+from joiner import api
+from joiner_cli.options import (
     EXISTING_FILE,
     PATH,
-    choose_run,
+    calls,
     encoding_option,
     json_option,
-    log,
     run_argument,
     seed_option,
+)
+from joiner_cli.output import (
     show_json,
     show_table,
+    show_tsv,
 )
-from joiner_cli.tsv import show_tsv
 
 sentences_option = click.option(
     "--sentences",
@@ -29,14 +31,13 @@ sentences_option = click.option(
 )
 
 
+@calls(api.Embeddings.eval_relations)
 @click.command()
 @run_argument
 @sentences_option
 @click.option(
     "--splits",
     type=click.IntRange(1, 100),
-    default=1,
-    show_default=True,
     metavar="N",
     help="Average over N random 50/50 splits.",
 )
@@ -48,36 +49,9 @@ sentences_option = click.option(
 @click.option("--overwrite", is_flag=True, help="Replace the extractor at --save.")
 @encoding_option
 @json_option
-def relations(
-    run_path: Path | None,
-    sentences: tuple[Path, ...],
-    splits: int,
-    seed: int,
-    relation_map: Path | None,
-    save: Path | None,
-    overwrite: bool,
-    encoding: str,
-    as_json: bool,
-) -> None:
+def relations(run: Path | None, as_json: bool, **options: Any) -> None:
     """Extract relations from sentences, with and without the embeddings."""
-    if overwrite and not save:
-        raise click.UsageError("--overwrite needs --save.")
-    from joiner.relations.sentences.evaluate import evaluate_relations
-    from joiner.relations.sentences.extractor import check_destination, save_extractor
-    from joiner.relations.sentences.task import load_task
-    from joiner.store.run import Run
-
-    run = Run.open(choose_run(run_path))
-    if save:
-        check_destination(save, overwrite)
-    task = load_task(run, sentences, relation_map, encoding)
-    log(f"Read {task.sentences:,} sentences about {len(task.truth):,} pairs of entities.")
-    if task.unplaced:
-        log(f"{task.unplaced:,} of them lack an entity's name, so their words are not used.")
-    result = evaluate_relations(task, splits, seed)
-    if save:
-        save_extractor(task, save, seed, overwrite)
-        log(f"Saved the extractor in {save}")
+    result = api.load(run).eval_relations(**options)
     if as_json:
         show_json(result)
     else:
@@ -110,18 +84,18 @@ def _show_figures(result: dict[str, Any]) -> None:
     )
 
 
+@calls(api.extract)
 @click.command()
 @click.argument("folder", metavar="DIR", type=PATH)
 @sentences_option
 @encoding_option
 @json_option
-def extract(folder: Path, sentences: tuple[Path, ...], encoding: str, as_json: bool) -> None:
+def extract(folder: Path, as_json: bool, **options: Any) -> None:
     """Find the relations in new sentences, with a saved extractor."""
-    from joiner.relations.sentences.extractor import Extraction, Extractor
 
-    found = Extractor.open(folder).extract(sentences, encoding)
+    found = api.extract(folder, **options)
     if as_json:
         show_json({"results": [row._asdict() for row in found]})
         return
     rows = ([f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in found)
-    show_tsv(Extraction._fields, rows)
+    show_tsv(found[0]._fields, rows)

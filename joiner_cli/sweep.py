@@ -1,31 +1,31 @@
 """`joiner sweep`."""
 
 from dataclasses import asdict
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from joiner.base.errors import JoinerError
-from joiner.config.presets import PRESETS
-from joiner_cli.common import (
+from joiner import api
+from joiner_cli.options import (
     EXISTING_FILE,
     PATH,
+    ModelChoice,
+    calls,
     data_option,
     encoding_option,
     json_option,
+)
+from joiner_cli.output import (
     log,
     show_json,
     show_table,
 )
-from joiner_cli.train import train
-
-if TYPE_CHECKING:
-    from joiner.experiments.sweep.results import Summary, Sweep
+from joiner_cli.progress import quietly
+from joiner_cli.train import train, with_settings
 
 FROM_TRAIN = {
     *("coupling", "text_model", "graph_model", "samples", "dim", "window", "negatives", "sample"),
-    *("epochs", "graph_epochs", "validate_every", "patience", "others"),
+    *("epochs", "graph_epochs", "validate_every", "patience", "settings"),
 }
 NO_VALIDATION = (
     "No best β: the dataset has no validation triples. Preprocess with --valid or --valid-share."
@@ -46,10 +46,9 @@ def _numbers(context: click.Context, option: click.Parameter, given: list[str]) 
     return numbers
 
 
+@calls(api.run_sweep)
 @click.command()
-@click.argument(
-    "models", type=click.Choice(list(PRESETS), case_sensitive=False), nargs=-1, metavar="[MODEL]..."
-)
+@click.argument("models", type=ModelChoice(), nargs=-1, metavar="[MODEL]...")
 @click.option(
     "--beta",
     "betas",
@@ -61,8 +60,6 @@ def _numbers(context: click.Context, option: click.Parameter, given: list[str]) 
 @click.option(
     "--seeds",
     type=click.IntRange(min=1),
-    default=3,
-    show_default=True,
     metavar="N",
     help="Runs of each model and β.",
 )
@@ -84,56 +81,27 @@ def _numbers(context: click.Context, option: click.Parameter, given: list[str]) 
 @json_option
 @click.option(
     "--config",
-    "configs",
     type=EXISTING_FILE,
     multiple=True,
     help="A TOML file of settings, for the model that it names or else for all. Repeatable.",
 )
-def sweep(
-    models: tuple[str, ...],
-    betas: list[float],
-    seeds: int,
-    questions: Path | None,
-    pairs: Path | None,
-    encoding: str,
-    data: Path,
-    out: Path,
-    jobs: int | None,
-    scheduler: str | None,
-    quiet: bool,
-    as_json: bool,
-    configs: tuple[Path, ...],
-    others: dict[str, str],
-    **flags: Any,
-) -> None:
+def sweep(quiet: bool, as_json: bool, **options: Any) -> None:
     """Train and score models × β × seeds.
 
     The same command continues a sweep, and more models, βs or seeds extend it. Each training
     setting goes to the models that use it.
     """
-    from joiner.experiments.sweep.schedule import run_sweep
 
-    result = run_sweep(
-        out,
-        models,
-        data=data,
-        betas=betas,
-        seeds=seeds,
-        configs=configs,
-        flags={name: value for name, value in flags.items() if value is not None} | others,
-        questions=questions,
-        pairs=pairs,
-        encoding=encoding,
-        jobs=jobs,
-        scheduler=scheduler,
-    )
-    rows = result.rows()
+    with quietly(quiet):
+        result = api.run_sweep(**with_settings(api.run_sweep, options))
+    for run in result.failed if quiet else ():
+        log(f"{run.path.name} failed: {run.error}")
     if as_json:
-        _show_json(result, rows)
-    elif rows:
-        _show_rows(rows)
+        _show_json(result)
+    elif result.rows():
+        _show_rows(result)
     if result.failed:
-        raise JoinerError(
+        raise api.JoinerError(
             f"{len(result.failed):,} of {len(result.runs):,} runs failed. The others are kept.\n"
             "The same command tries the failed ones again."
         )
@@ -142,7 +110,8 @@ def sweep(
 sweep.params += [option for option in train.params if option.name in FROM_TRAIN]
 
 
-def _show_json(result: "Sweep", rows: list["Summary"]) -> None:
+def _show_json(result: "api.Sweep") -> None:
+    rows = result.rows()
     show_json(
         {
             "sweep": str(result.path),
@@ -152,21 +121,20 @@ def _show_json(result: "Sweep", rows: list["Summary"]) -> None:
             "failed": len(result.failed),
         }
     )
-    if _cannot_choose(rows):
+    if _cannot_choose(result):
         log(NO_VALIDATION)
 
 
-def _cannot_choose(rows: list["Summary"]) -> bool:
-    coupled = [row for row in rows if row.beta is not None]
+def _cannot_choose(result: "api.Sweep") -> bool:
+    coupled = [row for row in result.rows() if row.beta is not None]
     return len(coupled) > 1 and not any("valid_mrr" in row.mean for row in coupled)
 
 
-def _show_rows(rows: list["Summary"]) -> None:
-    from joiner.experiments.sweep.results import SCORES, scores_in
+def _show_rows(result: "api.Sweep") -> None:
 
-    names = scores_in(rows)
+    rows, names = result.rows(), api.score_titles(result)
     show_table(
-        ["Model", "β", "Runs", *(SCORES[name].short for name in names)],
+        ["Model", "β", "Runs", *names.values()],
         [
             [row.model, None if row.beta is None else f"{row.beta:g}", row.runs]
             + [row.figure(name) for name in names]
@@ -176,5 +144,5 @@ def _show_rows(rows: list["Summary"]) -> None:
     for row in rows:
         if row.best:
             click.echo(f"\nBest β for {row.model}, by validation MRR: {row.beta:g}")
-    if _cannot_choose(rows):
+    if _cannot_choose(result):
         click.echo(f"\n{NO_VALIDATION}")

@@ -1,14 +1,25 @@
 """`joiner train`."""
 
+import inspect
 import shlex
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from joiner.base.errors import JoinerError, Stopped
-from joiner.config.presets import GRAPH_MODELS, PRESETS, TEXT_MODELS
-from joiner_cli.common import EXISTING_FILE, PATH, data_option, json_option, show_json
+from joiner import api
+from joiner_cli.options import (
+    EXISTING_FILE,
+    PATH,
+    ModelChoice,
+    calls,
+    data_option,
+    json_option,
+)
+from joiner_cli.output import (
+    show_json,
+)
+from joiner_cli.progress import quietly
 
 
 def _pairs(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, str]:
@@ -17,20 +28,17 @@ def _pairs(context: click.Context, option: click.Parameter, given: list[str]) ->
     return {key.strip(): value.strip() for key, _, value in (s.partition("=") for s in given)}
 
 
+@calls(api.train)
 @click.command()
-@click.argument("model", type=click.Choice(list(PRESETS), case_sensitive=False), required=False)
+@click.argument("model", type=ModelChoice(), required=False)
 @click.option("--beta", type=float, metavar="X", help="Strength of the coupling.  [default: 0.001]")
 @click.option(
     "--coupling",
     type=click.Choice(["term", "score"]),
     help="A penalty of its own, or inside the scores as in the paper.  [default: term]",
 )
-@click.option(
-    "--text-model", type=click.Choice(list(TEXT_MODELS)), help="Another model's text objective."
-)
-@click.option(
-    "--graph-model", type=click.Choice(list(GRAPH_MODELS)), help="Another model's graph objective."
-)
+@click.option("--text-model", type=ModelChoice("text"), help="Another model's text objective.")
+@click.option("--graph-model", type=ModelChoice("graph"), help="Another model's graph objective.")
 @click.option(
     "--samples",
     type=click.Choice(["an", "aa", "both"], case_sensitive=False),
@@ -55,7 +63,7 @@ def _pairs(context: click.Context, option: click.Parameter, given: list[str]) ->
 @click.option("--config", type=EXISTING_FILE, help="A TOML file of settings. Flags beat it.")
 @click.option(
     "--set",
-    "others",
+    "settings",
     multiple=True,
     callback=_pairs,
     metavar="KEY=VALUE",
@@ -70,46 +78,27 @@ def _pairs(context: click.Context, option: click.Parameter, given: list[str]) ->
 )
 @click.option("--quiet", is_flag=True, help="Print nothing on success.")
 @json_option
-def train(
-    model: str | None,
-    config: Path | None,
-    others: dict[str, str],
-    data: Path,
-    out: Path | None,
-    overwrite: bool,
-    resume: bool,
-    checkpoint_every: float | None,
-    quiet: bool,
-    as_json: bool,
-    **flags: Any,
-) -> None:
+def train(quiet: bool, as_json: bool, **options: Any) -> None:
     """Train a model, by default joiner, and print the folder of the run."""
-    from msgspec.structs import asdict
-
-    from joiner.config.configure import configure
-    from joiner.store.dataset import Dataset
-
-    given = {name: value for name, value in flags.items() if value is not None}
-    name, settings = configure(model, config, given | others)
-    dataset = Dataset.open(data)
-
-    from contextlib import nullcontext
-
-    from joiner.base.progress import watching
-    from joiner.training.train import train as train_run
-
-    options: dict[str, Any] = {"resume": resume, "checkpoint_every": checkpoint_every}
     try:
-        with watching(lambda _: None) if quiet else nullcontext():
-            run = train_run(name, settings, dataset, out, overwrite, **options)
-    except Stopped as stop:
-        raise JoinerError(
+        with quietly(quiet):
+            run = api.train(**with_settings(api.train, options))
+    except api.Stopped as stop:
+        raise api.JoinerError(
             f"Stopped at {stop.done:.0%}, with a checkpoint.\n"
             f"To continue, run the same command with --resume --out {shlex.quote(str(stop.run))}"
         ) from None
     if as_json:
-        figures = {key: getattr(run.manifest, key) for key in ("seconds", "tokens", "triples")}
-        figures["validation"] = [asdict(check) for check in run.manifest.validation]
-        show_json({"run": str(run.path), **figures})
+        facts = api.describe(run.path, verify=False)
+        figures = {"seconds": facts["seconds"], **facts["trained_on"]}
+        show_json({"run": str(run.path), **figures, "validation": facts["validation"]})
     elif not quiet:
         click.echo(run.path)
+
+
+def with_settings(function: Callable[..., object], options: dict[str, Any]) -> dict[str, Any]:
+    """Gather the options that the function has no parameter for into its `settings`."""
+    names = inspect.signature(function).parameters.keys()
+    flags = {key: value for key, value in options.items() if key not in names and value is not None}
+    own = {key: value for key, value in options.items() if key in names}
+    return own | {"settings": flags | options["settings"]}

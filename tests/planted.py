@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 
 from joiner.config.configure import configure
+from joiner.config.options import DatasetOptions
 from joiner.config.presets import PRESETS
+from joiner.preprocess import build
 from joiner.preprocess.anchors.finding import anchors_of
-from joiner.preprocess.build import preprocess
 from joiner.training.model import Model
 from joiner.training.plan import settle
 from joiner.training.train import train
@@ -41,6 +42,10 @@ def write_world(folder):
     splits["train"] = [row for row in rows if row not in guessable[:120]]
     for name, content in {"text": lines, "titles": titles, **splits}.items():
         (folder / f"{name}.txt").write_text("\n".join(content) + "\n")
+
+
+def preprocess(data, **options):
+    return build.preprocess(DatasetOptions(data, **options))
 
 
 def build_world(folder):

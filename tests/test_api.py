@@ -1,13 +1,11 @@
 """The examples of docs/python.md, and the rest of the API on the run that they train."""
 
-import ast
 import contextlib
 import io
 import pkgutil
 import re
 import subprocess
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -84,16 +82,13 @@ def test_wrong_choices_are_usage_errors(run):
             call("train")
 
 
-def test_every_name_is_typed_documented_and_no_submodule():
+def test_every_name_is_documented_and_no_submodule():
     assert not {module.name for module in pkgutil.iter_modules(api.__path__)} & set(api.__all__)
-    source = ast.parse(Path(api.__file__).read_text())
-    typed = {node.asname for node in ast.walk(source) if isinstance(node, ast.alias)} - {None}
-    assert typed == set(api.__all__)
     for name in api.__all__:
         assert getattr(api, name).__name__ == name
         assert f"joiner.{name}" in page("python.md")
 
 
 def test_importing_the_package_imports_nothing_heavy():
-    check = "import joiner, sys; print(*(m for m in sys.modules if m[:3] in ('joi', 'num')))"
-    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "joiner\n"
+    check = "import joiner_cli.main, sys; print({'numpy', 'regex', 'msgspec'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"

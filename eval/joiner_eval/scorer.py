@@ -1,14 +1,13 @@
-"""A trained graph model as arrays. It knows nothing about training.
+"""A trained graph model as arrays. It knows nothing about training."""
 
-The models' formulas come with Numba, whose import would take a third of a query's time. So they
-are imported when needed, and plain translation does without them.
-"""
-
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
+from joiner_eval.similarities import paired
+from joiner_kernels.graph.models import GRAPH_MODELS
+from joiner_kernels.graph.transe import project, query
 from joiner_kernels.tables import Floats, Ids
 
 
@@ -34,24 +33,33 @@ class Scorer:
         """Return every entity as the relation sees it."""
         if self.relation_extras is None:
             return self.entities
-        from joiner_kernels.graph.scorer import project
-
-        extra = self.relation_extras[relation]
-        points: Floats = project(self._kernels(), self.entities, self.entity_extras, extra)
+        formulas, extra = GRAPH_MODELS[self.model].formulas, self.relation_extras[relation]
+        points: Floats = project(formulas, self.entities, self.entity_extras, extra)
         return points
 
     def queries(self, known: Floats, relations: Ids, direction: int) -> Floats:
         """Return where the tails of known heads should lie (1), or the heads of tails (-1)."""
         inverses = self.relation_inverses if direction < 0 else None
         via = (self.relations if inverses is None else inverses)[relations]
-        if self.model == "transe":
-            return known + np.float32(direction) * via
-        from joiner_kernels.graph.scorer import query
+        found: Floats = query(GRAPH_MODELS[self.model].formulas, known, via, np.float32(direction))
+        return found
 
-        queries: Floats = query(self._kernels(), known, via, np.float32(direction))
-        return queries
 
-    def _kernels(self) -> Any:
-        from joiner_kernels.graph.models import GRAPH_MODELS
+def score_relations(
+    scorer: Scorer, vectors: Floats, entities: Ids, pairs: Ids, relations: Sequence[int]
+) -> Floats:
+    """Return a row for each of `pairs`, which index `vectors`, and a column for each relation.
 
-        return GRAPH_MODELS[self.model].kernels
+    `entities` is the entity that each vector stands for, or -1; it supplies the extra row.
+    Entities' biases are the same under every relation, and are left out.
+    """
+    scorer = scorer.with_stand_ins(vectors, entities)
+    scores = np.empty((len(pairs), len(relations)), np.float32)
+    for column, relation in enumerate(relations):
+        points, via = scorer.points(relation), np.full(len(pairs), relation, np.int32)
+        heads, tails = points[pairs[:, 0]], points[pairs[:, 1]]
+        scores[:, column] = paired(scorer.metric, scorer.queries(heads, via, 1), tails)
+        if scorer.relation_inverses is not None:  # such a model has two opinions
+            scores[:, column] += paired(scorer.metric, scorer.queries(tails, via, -1), heads)
+            scores[:, column] /= 2
+    return scores

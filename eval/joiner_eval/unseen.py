@@ -10,18 +10,19 @@ from numpy.typing import NDArray
 
 from joiner_eval.ranking import KnownAnswers, rank
 from joiner_eval.scorer import Scorer
-from joiner_eval.votes import Ballot, spread_of
+from joiner_eval.search import rivals
+from joiner_eval.votes import NeighbourVote, spread_of
 from joiner_kernels.tables import Floats, Ids
 
 Ranks = NDArray[np.float64]
 
 
-class _Poll(NamedTuple):
+class _Group(NamedTuple):
     """The questions that have the same relation, and the same end given."""
 
     rows: NDArray[np.intp]
     given: int
-    ballot: Ballot
+    vote: NeighbourVote
     known: KnownAnswers
 
 
@@ -44,35 +45,34 @@ class Questions:
 
     def by_vote(self, entities: Floats) -> Ranks:
         spread = spread_of(entities)
-        return self._rank(lambda ballot, ids: ballot.shares(entities, entities[ids], spread))
+        return self._rank(lambda vote, ids: vote.shares(entities, entities[ids], spread))
 
     def by_count(self) -> Ranks:
         """Guess each relation's commonest answers."""
-        return self._rank(lambda ballot, ids: repeat(ballot.counts(), len(ids)))
+        return self._rank(lambda vote, ids: repeat(vote.counts(), len(ids)))
 
-    def _rank(self, score: Callable[[Ballot, Ids], Iterable[Floats]]) -> Ranks:
+    def _rank(self, score: Callable[[NeighbourVote, Ids], Iterable[Floats]]) -> Ranks:
         ranks = np.empty(len(self.triples))
-        for rows, given, ballot, known in self._polls:
+        for rows, given, vote, known in self._groups:
             asked = self.triples[rows]
-            each = zip(score(ballot, asked[:, given]), known.spans(asked), strict=True)
+            each = zip(score(vote, asked[:, given]), known.spans(asked), strict=True)
             for row, (shares, (start, stop)) in zip(rows, each, strict=True):
                 scores = np.zeros(self._entities, np.float32)
-                scores[ballot.answers] = shares
+                scores[vote.answers] = shares
                 true = scores[self.triples[row, 2 - given]]
                 scores[known.answers[start:stop]] = -1  # the true answer is among them
-                ahead, level = np.count_nonzero(scores > true), np.count_nonzero(scores == true)
-                ranks[row] = 1 + ahead + level / 2
+                ranks[row] = 1 + rivals(scores[None], np.array([true]))[0]
         return ranks
 
     @cached_property
-    def _polls(self) -> list[_Poll]:
+    def _groups(self) -> list[_Group]:
         train = self._train[np.argsort(self._train[:, 1], kind="stable")]
         bounds = train[:, 1].searchsorted(np.arange(self._relations + 1))
-        polls = []
+        groups = []
         for given in 0, 2:
             known = KnownAnswers(self._known, given, self._relations)
             relations = np.where(self._given == given, self.triples[:, 1], -1)
             for relation in np.unique(relations[relations >= 0]):
-                ballot = Ballot(train[bounds[relation] : bounds[relation + 1]], given)
-                polls.append(_Poll(np.flatnonzero(relations == relation), given, ballot, known))
-        return polls
+                vote = NeighbourVote(train[bounds[relation] : bounds[relation + 1]], given)
+                groups.append(_Group(np.flatnonzero(relations == relation), given, vote, known))
+        return groups

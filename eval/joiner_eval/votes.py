@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from joiner_eval.metrics import similarities
+from joiner_eval.similarities import similarities
 from joiner_kernels.tables import Floats, Ids
 
 SHARPNESS = 14.0  # a vote falls by this power of e over a distance of the entities' spread
@@ -19,7 +19,7 @@ def spread_of(entities: Floats) -> float:
     return max(float(np.sqrt(entities.var(axis=0).sum())), 1e-9)
 
 
-class Ballot:
+class NeighbourVote:
     """The training triples of one relation. Each votes for its answer."""
 
     def __init__(self, triples: Ids, given: int) -> None:

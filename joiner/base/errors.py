@@ -11,6 +11,10 @@ class UsageError(JoinerError):
     """A wrong call: an impossible setting, or options that do not go together."""
 
 
+class BadQuery(JoinerError):
+    """One query cannot be answered, though others may be."""
+
+
 class Busy(JoinerError):
     """Another job is writing the folder."""
 

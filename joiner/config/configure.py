@@ -11,11 +11,12 @@ import msgspec
 
 from joiner.base.errors import JoinerError, UsageError
 from joiner.config.presets import (
-    GRAPH_MODELS,
+    DEFAULT,
+    GRAPH_PRESETS,
     PAPER_GRAPH,
     PRESETS,
     SCALE_BESIDE_UNIT_ENTITIES,
-    TEXT_MODELS,
+    TEXT_PRESETS,
     Layer,
 )
 from joiner.config.settings import Settings, conflict, ignored_keys
@@ -60,7 +61,7 @@ def configure(
     named = stated.pop("model", None)
     if model and named and model != named:
         raise UsageError(f"{config} holds settings for {named}, not for {model}.")
-    model = model or str(named or "joiner")
+    model = model or str(named or DEFAULT)
     if model not in PRESETS:
         raise UsageError(f"There is no model {model!r}. Choose from {', '.join(PRESETS)}.")
 
@@ -111,17 +112,19 @@ def _with_objectives(model: str, choices: list[Choice]) -> Layer:
     """Start from the preset. Naming an objective brings in the settings that suit it."""
     layer = dict(PRESETS[model])
     kinds = [kind for _, keys, kind in choices if keys == ["coupling.kind"]]
-    if model == "joiner" and kinds and kinds[-1] != "term":
+    if model == DEFAULT and kinds and kinds[-1] != "term":
         layer |= {"graph": PAPER_GRAPH, "coupling": {}}
     for source, keys, name in choices:
-        for part, objectives in ("text", TEXT_MODELS), ("graph", GRAPH_MODELS):
+        for part, objectives in ("text", TEXT_PRESETS), ("graph", GRAPH_PRESETS):
             if keys != [f"{part}.model"] or part not in layer:
                 continue
             if not isinstance(name, str) or name not in objectives:
                 raise UsageError(f"{source}: choose from {', '.join(objectives)}.")
-            if model != "joiner" and name != layer[part]["model"]:
-                raise UsageError(f"{source} does not apply to {model}. Only joiner mixes models.")
-            if model == "joiner":
+            if model != DEFAULT and name != layer[part]["model"]:
+                raise UsageError(
+                    f"{source} does not apply to {model}. Only {DEFAULT} mixes models."
+                )
+            if model == DEFAULT:
                 layer[part] = objectives[name]
                 if part == "graph":
                     layer["coupling"] = {}  # the preset's is tuned for its own graph objective

@@ -1,10 +1,12 @@
-"""What to take from a graph, and how to split it. Light to import."""
+"""The options of preprocessing that decide what a dataset holds, as its manifest records them."""
 
 import re
+from typing import Any
 
 import msgspec
 
 from joiner.base.errors import UsageError
+from joiner.config.options import DatasetOptions, listed
 
 
 class GraphSelection(msgspec.Struct, frozen=True, kw_only=True):
@@ -20,6 +22,8 @@ class GraphSelection(msgspec.Struct, frozen=True, kw_only=True):
             raise UsageError(f"--language takes a code such as en or pt-BR, not {self.language!r}.")
         if self.max_entities is not None and self.max_entities < 1:
             raise UsageError("--max-entities must be at least 1.")
+        if self.seed < 0:
+            raise UsageError("--seed must be 0 or more.")
         if self.keep_named and self.max_entities:
             raise UsageError("--keep-named would bring back what --max-entities leaves out.")
         shares = (self.valid_share, self.test_share)
@@ -28,9 +32,19 @@ class GraphSelection(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class DatasetSettings(msgspec.Struct, frozen=True, kw_only=True):
-    min_count: int = 5
-    lowercase: bool = True
-    phrases: bool = True
-    text_fields: tuple[str, ...] = ()
-    encoding: str = "utf-8"
-    graph: GraphSelection = msgspec.field(default_factory=GraphSelection)
+    min_count: int
+    lowercase: bool
+    phrases: bool
+    text_fields: tuple[str, ...]
+    encoding: str
+    graph: GraphSelection
+
+
+def settings_of(given: DatasetOptions) -> DatasetSettings:
+    def taken(record: type[msgspec.Struct]) -> dict[str, Any]:
+        return {name: getattr(given, name, None) for name in record.__struct_fields__}
+
+    text_fields, graph = tuple(listed(given.text_fields)), GraphSelection(**taken(GraphSelection))
+    recorded = taken(DatasetSettings)
+    recorded.update(text_fields=text_fields, graph=graph)
+    return DatasetSettings(**recorded)

@@ -1,40 +1,20 @@
-"""Each model name as a preset of the same parts. Light enough for `--help` to import."""
+"""Each model name as a preset of the same parts."""
 
 from typing import Any
 
+from joiner_kernels.graph.models import GRAPH_MODELS
+
 Layer = dict[str, Any]  # settings as a config file holds them
 
-TEXT_MODELS: dict[str, Layer] = {
+TEXT_PRESETS: dict[str, Layer] = {
     "euclidean": {"model": "euclidean", "bias": 6.0, "rate": 0.05},
     "skipgram": {"model": "skipgram", "rate": 0.05},
     "glove": {"model": "glove", "window": 10, "rate": 3.0, "count_cap": 30.0},
 }
 
-_MARGIN_RANKING: Layer = {
-    "metric": "l2",
-    "loss": "margin",
-    "margin": 0.3,
-    "constraint": "ball",
-    "corruption": "bernoulli",
-    "negatives": 64,
-    "batch": 32,
-    "optimiser": "adagrad",
-    "rate": 2.0,
-}
-GRAPH_MODELS: dict[str, Layer] = {
-    "transe": {"model": "transe", **_MARGIN_RANKING},
-    "transh": {"model": "transh", **_MARGIN_RANKING},
-    "transd": {"model": "transd", **_MARGIN_RANKING},
-    "distmult": {
-        "model": "distmult",
-        **_MARGIN_RANKING,
-        "metric": "dot",
-        "margin": 2.0,
-        "constraint": "none",  # a penalty holds the lengths better than a bound does
-        "penalty": 0.02,
-        "start_length": 1.0,
-        "rate": 10.0,
-    },
+GRAPH_PRESETS: dict[str, Layer] = {
+    name: {"model": name, "metric": model.metrics[0], **model.defaults}
+    for name, model in GRAPH_MODELS.items()
 }
 
 # The graph objective of the papers. `score` coupling is a part of its formula.
@@ -47,11 +27,12 @@ PAPER_GRAPH: Layer = {
     "optimiser": "adagrad",
     "rate": 4.0,
 }
+DEFAULT = "joiner"  # the one preset whose parts may be exchanged
 PRESETS: dict[str, Layer] = {
-    "joiner": {
-        "text": TEXT_MODELS["euclidean"],
+    DEFAULT: {
+        "text": TEXT_PRESETS["euclidean"],
         "graph": {
-            **GRAPH_MODELS["transe"],
+            **GRAPH_PRESETS["transe"],
             "metric": "l1",
             "loss": "adversarial",
             "margin": 6.0,
@@ -68,13 +49,13 @@ PRESETS: dict[str, Layer] = {
         },
     },
     "jointas": {
-        "text": TEXT_MODELS["euclidean"],
+        "text": TEXT_PRESETS["euclidean"],
         "graph": PAPER_GRAPH,
         "coupling": {"kind": "samples"},
     },
-    **{name: {"graph": graph} for name, graph in GRAPH_MODELS.items()},
-    "skipgram": {"text": TEXT_MODELS["skipgram"]},
-    "glove": {"text": TEXT_MODELS["glove"]},
+    **{name: {"graph": graph} for name, graph in GRAPH_PRESETS.items()},
+    "skipgram": {"text": TEXT_PRESETS["skipgram"]},
+    "glove": {"text": TEXT_PRESETS["glove"]},
 }
 
 # Words need more room than the unit ball that a graph model may hold its entities in.

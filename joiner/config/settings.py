@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from joiner_kernels.graph.models import GRAPH_MODELS
+
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Amount = Annotated[float, Meta(ge=0, le=1e6)]
 Rate = Annotated[float, Meta(gt=0, le=1e6)]
@@ -94,15 +96,17 @@ def ignored_keys(settings: Settings) -> set[str]:
 def conflict(settings: Settings) -> str | None:
     """Say why the settings do not go together, if they do not."""
     text, graph, coupling = settings.text, settings.graph, settings.coupling
-    if graph and (graph.model == "distmult") != (graph.metric == "dot"):
-        return (
-            f"{graph.model} cannot use graph.metric = {graph.metric}: dot goes with distmult alone."
-        )
-    if graph and graph.relation_negatives and graph.model in ("transh", "transd"):
+    if not graph:
+        return None
+    model = GRAPH_MODELS[graph.model]
+    if graph.metric not in model.metrics:
+        metrics = " or ".join(model.metrics)
+        return f"{graph.model} cannot use graph.metric = {graph.metric}. It takes {metrics}."
+    if graph.relation_negatives and model.relation_extras:
         return f"{graph.model} cannot corrupt relations. Set graph.relation_negatives to 0."
-    if text and graph and coupling:
+    if text and coupling:
         if text.model == "glove" and coupling.kind != "term":
             return "glove can only be coupled with --coupling term."
-        if graph.model == "transd" and coupling.kind == "samples":
-            return "transd cannot take a word in place of an entity."
+        if model.entity_extras and coupling.kind == "samples":
+            return f"{graph.model} cannot take a word in place of an entity."
     return None

@@ -14,19 +14,18 @@ from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError, Stopped, UsageError
 from joiner.base.machine import usable_cpus
 from joiner.config.settings import Settings
-from joiner.evaluation.link_prediction import make_scorer
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
-from joiner.store.run import Run
+from joiner.store.run import ArrayName, Run, make_scorer
 from joiner.training.descriptions import COMMON_IN_NAMES, rarity, wording_of
 from joiner.training.log import announce
 from joiner.training.loop import Fitting
 from joiner.training.model import Model
 from joiner.training.plan import check_memory
 from joiner.training.validation import Validation
-from joiner_eval.alignment import alignment_ranks
 from joiner_eval.ranking import summarise
 from joiner_eval.unseen import Questions
+from joiner_eval.words import alignment_ranks
 
 MOST_QUESTIONS = 50_000
 
@@ -105,7 +104,7 @@ def _settings_of(run: Run) -> Settings:
     return structs.replace(settings, graph=graph, threads=min(int(settings.threads), usable_cpus()))
 
 
-def _train(settings: Settings, split: HiddenSplit) -> dict[str, Vectors]:
+def _train(settings: Settings, split: HiddenSplit) -> dict[ArrayName, Vectors]:
     check_memory(settings, split.dataset.manifest.sizes)
     announce("again", settings, settings, len(split.anchors))
     with TemporaryDirectory() as folder:
@@ -119,7 +118,10 @@ def _train(settings: Settings, split: HiddenSplit) -> dict[str, Vectors]:
 
 
 def _score_links(
-    settings: Settings, split: HiddenSplit, joint: dict[str, Vectors], apart: dict[str, Vectors]
+    settings: Settings,
+    split: HiddenSplit,
+    joint: dict[ArrayName, Vectors],
+    apart: dict[ArrayName, Vectors],
 ) -> dict[str, dict[str, float]]:
     names = name_vectors(split.dataset, split.anchors, apart["words"])
     examples = (split.dataset.graph.degrees > 0) & names.any(axis=1)
@@ -139,7 +141,7 @@ def _score_links(
 
 
 def _score_alignment(
-    split: HiddenSplit, joint: dict[str, Vectors], apart: dict[str, Vectors]
+    split: HiddenSplit, joint: dict[ArrayName, Vectors], apart: dict[ArrayName, Vectors]
 ) -> dict[str, dict[str, float]] | None:
     if not len(split.untied):
         return None

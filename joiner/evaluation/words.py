@@ -6,19 +6,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from joiner.base.arrays import Ids
+from joiner.base.arrays import Ids, Mask
 from joiner.base.errors import JoinerError, UsageError
-from joiner.base.tokeniser import word_for
 from joiner.formats.word_tests import read_questions, read_scored_pairs
-from joiner.store.dataset import DatasetManifest, NumberedFolder
+from joiner.store.dataset import NumberedFolder
+from joiner.store.lookup import Lookup
 from joiner.store.run import Run
-from joiner_eval.alignment import alignment_ranks
-from joiner_eval.analogy import answer_analogies
-from joiner_eval.similarity import similarity_correlation
-
-Mask = NDArray[np.bool_]
+from joiner_eval.words import alignment_ranks, answer_analogies, similarity_correlation
 
 
 def evaluate_analogy(
@@ -30,7 +25,7 @@ def evaluate_analogy(
     vectors = run.vectors("words")[: top or None]
     sections = read_questions(questions, encoding)
     terms = [question for section in sections.values() for question in section]
-    rows = word_rows(run, run.manifest.dataset, terms)
+    rows = word_rows(run, terms)
     asked = (rows.min(axis=1) >= 0) & (rows.max(axis=1) < len(vectors))
     correct = np.zeros(len(rows), bool)
     correct[asked] = answer_analogies(vectors, rows[asked, :3]) == rows[asked, 3]
@@ -54,7 +49,7 @@ def evaluate_similarity(run: Run, pairs: Path, encoding: str = "utf-8") -> dict[
     """Correlate the cosines of pairs of words with the scores that people gave them."""
     vectors = run.vectors("words")
     scored = read_scored_pairs(pairs, encoding)
-    rows = word_rows(run, run.manifest.dataset, [pair[:2] for pair in scored])
+    rows = word_rows(run, [pair[:2] for pair in scored])
     scores = np.array([score for _, _, score in scored])
     asked = (rows >= 0).all(axis=1)
     return {
@@ -84,15 +79,13 @@ def is_syntactic(section: str) -> bool:
     return section.lower().startswith("gram")
 
 
-def word_rows(
-    folder: NumberedFolder, dataset: DatasetManifest, terms: Sequence[Sequence[str]]
-) -> Ids:
+def word_rows(folder: NumberedFolder, terms: Sequence[Sequence[str]]) -> Ids:
     """Replace each term by its row in the vocabulary, or by -1."""
-    lowercase = dataset.settings.lowercase
+    words = Lookup(folder).words
 
     @cache
     def row(term: str) -> int:
-        return folder.vocabulary.index.get(word_for(term, lowercase), -1)
+        return -1 if (found := words.row(term)) is None else found
 
     return np.array([[row(term) for term in group] for group in terms], np.int32)
 

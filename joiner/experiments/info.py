@@ -1,8 +1,6 @@
 """Say what a folder of ours is: its inputs, settings, sizes, anchors and state."""
 
-import os
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +8,16 @@ import msgspec
 
 from joiner.base.errors import JoinerError
 from joiner.config.settings import ignored_keys
-from joiner.preprocess.anchors.finding import anchors_of, coverage
+from joiner.preprocess.anchors.finding import anchors_of
 from joiner.store import storage
-from joiner.store.anchors import FILE as ANCHORS
-from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset, DatasetManifest
 from joiner.store.run import RUNS, Run, RunManifest, latest_run
 
 Facts = dict[str, Any]
 
 
-def describe(folder: str | os.PathLike[str] | None = None) -> Facts:
-    """Return plain values, as JSON holds them. Nothing is written."""
-    path = default_folder() if folder is None else Path(folder)
+def describe_folder(path: Path, verify: bool = True) -> Facts:
+    """Return plain values, as JSON holds them."""
     if not path.exists():
         raise JoinerError(f"There is no run or dataset at {path}.")
     kind = storage.kind_of(path)
@@ -32,7 +27,7 @@ def describe(folder: str | os.PathLike[str] | None = None) -> Facts:
             "Name a run, a dataset, a sweep or a saved model."
         )
     stored = storage.Folder(path, storage.read_manifest(path, kind, storage.Manifest))
-    verified = stored.verify()
+    verified = stored.verify() if verify else 0
     facts = msgspec.to_builtins(_DESCRIBERS[kind](path))
     verified += facts.pop("verified", 0)
     version = stored.manifest.version
@@ -53,7 +48,7 @@ def default_folder() -> Path:
 
 
 def _dataset(path: Path) -> Facts:
-    from joiner.preprocess.anchors.hand_made import dormant_anchors
+    from joiner.preprocess.anchors.hand_made import describe_anchors
 
     dataset = Dataset.open(path)
     manifest, found = dataset.manifest, anchors_of(dataset)
@@ -61,13 +56,7 @@ def _dataset(path: Path) -> Facts:
         "state": "finished",
         **_fields(manifest, "fingerprint", "settings", "sizes", "dropped"),
         "inputs": _inputs(manifest),
-        "anchors": {
-            **_count(found),
-            "hand_made": int(found.hand_made.sum()),
-            "dormant": [f"{word} ({key})" for word, key in dormant_anchors(dataset).items()],
-            "stored": (path / ANCHORS).exists(),
-            "coverage": asdict(coverage(dataset, found)),
-        },
+        "anchors": describe_anchors(dataset, found),
     }
 
 
@@ -89,7 +78,7 @@ def _run(path: Path) -> Facts:
         "settings": _settings_in_use(manifest),
         "sizes": sizes,
     }
-    facts["anchors"] = _count(Run(path, manifest).anchors)
+    facts["anchors"] = Run(path, manifest).anchors.counts()
     return facts
 
 
@@ -98,7 +87,7 @@ def _inputs(manifest: DatasetManifest) -> list[Facts]:
 
 
 def _dataset_of(run: Path, manifest: RunManifest) -> Facts:
-    path = (run.resolve() / manifest.dataset_path).resolve()
+    path = Run(run, manifest).dataset_path
     try:
         same = Dataset.open(path).manifest.fingerprint == manifest.dataset.fingerprint
         state = "present" if same else "changed"
@@ -121,7 +110,9 @@ def _sweep(path: Path) -> Facts:
     trials, failed = sweep.manifest.trials, len(sweep.failed)
     return {
         "state": "unfinished" if sweep.pending or failed else "finished",
-        "verified": sum(describe(run.path)["verified"] for run in sweep.runs if _is_kept(run.path)),
+        "verified": sum(
+            describe_folder(run.path)["verified"] for run in sweep.runs if _is_kept(run.path)
+        ),
         "models": list(sweep.manifest.settings),
         "betas": sorted({trial.beta for trial in trials if trial.beta is not None}),
         "seeds": sorted({trial.seed for trial in trials}),
@@ -151,11 +142,6 @@ def _extractor(path: Path) -> Facts:
     extractor = Extractor.open(path)
     facts = _fields(extractor.manifest, "labels", "pairs", "alpha", "seed")
     return {"model": extractor.run.manifest.model, **facts}
-
-
-def _count(found: Anchors) -> Facts:
-    by_name, by_link = int((found.by_name > 0).sum()), int((found.by_link > 0).sum())
-    return {"count": len(found), "by_name": by_name, "by_link": by_link}
 
 
 def _fields(manifest: storage.Manifest, *names: str) -> Facts:

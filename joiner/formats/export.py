@@ -13,15 +13,17 @@ import numpy as np
 
 from joiner.base.arrays import Vectors
 from joiner.base.errors import UsageError
+from joiner.config.options import Format
 from joiner.formats.outputs import (
     STDOUT,
-    as_unquoted_text,
     check_ending,
     check_output,
     compression_of,
     ending_of,
     open_output,
 )
+from joiner.formats.spreadsheet import as_unquoted_text
+from joiner.store.dataset import ENTITIES, KINDS, WORDS, Table
 from joiner.store.run import Run
 
 # TensorBoard looks for this name in its --logdir, and takes the paths as relative to it.
@@ -54,24 +56,24 @@ def metadata_lines(points: Iterable[Point]) -> Iterator[str]:
         yield "\t".join(map(as_unquoted_text, point))
 
 
-Format = Literal["word2vec", "word2vec-binary", "npy", "projector"]
 FORMATS = get_args(Format)
 ENTITY_PREFIX = "ENTITY/"  # no word holds a slash
 
-_KINDS = {"words": "word", "entities": "entity", "relations": "relation"}
 _FORMAT_OF_ENDING = {"txt": "word2vec", "bin": "word2vec-binary", "npy": "npy", "tsv": "projector"}
 _NEEDS_ESCAPE = re.compile(r"\s|%(?=[0-9A-Fa-f]{2})")
 _BLOCK_VALUES = 1 << 16
 
 
 def export_vectors(
-    run: Run, what: str, out: Path, format: str | None = None, overwrite: bool = False
+    run: Run,
+    what: Table | Literal["all"],
+    out: Path,
+    format: str | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Write the "words", "entities" or "relations" of a run, or "all" of the first two."""
-    if what not in (*_KINDS, "all"):
-        raise UsageError(f"There is no --what {what!r}. Choose {', '.join(_KINDS)} or all.")
     format = _choose_format(out, format)
-    sides = [side for side in ("words", "entities") if side in run.manifest.vectors]
+    sides = [side for side in (WORDS, ENTITIES) if run.has(side)]
     parts = sides if what == "all" else [what]
     tables = [run.vectors(part) for part in parts]
     vectors = np.concatenate(tables) if len(tables) > 1 else tables[0]
@@ -134,10 +136,8 @@ def escape_key(key: str) -> str:
     return _NEEDS_ESCAPE.sub(lambda match: quote(match[0]), key)
 
 
-def _points(run: Run, what: str) -> list[Point]:
-    ids = run.keys(what)
-    labels = [names[0] for names in run.graph.names] if what == "entities" else ids
-    return [Point(label or id, id, _KINDS[what]) for label, id in zip(labels, ids, strict=True)]
+def _points(run: Run, what: Table) -> list[Point]:
+    return [Point(run.name(what, row), key, KINDS[what]) for row, key in enumerate(run.keys(what))]
 
 
 def _choose_format(out: Path, format: str | None) -> str:

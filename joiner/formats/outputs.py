@@ -1,6 +1,5 @@
-"""Files for the user: what their names promise, what they may replace, and cells that stay text."""
+"""Files that a command writes for the user: what their names promise, and what they may replace."""
 
-import re
 import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -68,19 +67,3 @@ def open_output(out: Path) -> Iterator[BinaryIO]:
         xopen(draft, "wb", threads=0, format=compression_of(out)) as file,
     ):
         yield file
-
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-# A spreadsheet may be set to split at commas and semicolons as well as tabs.
-_FORMULA = re.compile(r"""(^|[,;])(?=[\s"]*[-=+@＝＋－＠])""")
-_OPENING_QUOTE = re.compile(r'(^|[,;])(?= *")')
-
-
-def as_text(cell: str) -> str:
-    """Replace what would end a cell or a row, and put an apostrophe before a formula."""
-    return _FORMULA.sub(r"\1'", _CONTROL.sub("\ufffd", cell))
-
-
-def as_unquoted_text(cell: str) -> str:
-    """For a format with no quoting, where a spreadsheet would read a quote on into later rows."""
-    return _OPENING_QUOTE.sub(r"\1'", as_text(cell))

@@ -12,9 +12,10 @@ from joiner.base.cluster import connect
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import STDIN, check_encoding, expand, shown
 from joiner.base.machine import usable_cpus
-from joiner.base.progress import advance, metering
+from joiner.base.progress import advance, metering, note
 from joiner.base.workers import Workers
-from joiner.config.preprocessing import DatasetSettings, GraphSelection
+from joiner.config.options import DatasetOptions, listed
+from joiner.config.preprocessing import DatasetSettings, settings_of
 from joiner.formats.documents import TextReader
 from joiner.formats.titles import Redirects
 from joiner.preprocess.anchors.hand_made import DORMANT, HandMade
@@ -29,62 +30,30 @@ from joiner.store.graph import SPLITS
 
 Files = Mapping[str, Sequence[Path]]  # by role
 
+ROLES = ("text", "triples", "valid", "test", "names", "titles")
 MOST_JOBS = 32  # out on a cluster at a time; each is held in memory here until it is done
 
 
-def preprocess(
-    data: Path,
-    *,
-    text: Sequence[Path] = (),
-    triples: Sequence[Path] = (),
-    valid: Path | None = None,
-    test: Path | None = None,
-    names: Path | None = None,
-    titles: Path | None = None,
-    min_count: int = 5,
-    lowercase: bool = True,
-    phrases: bool = True,
-    text_fields: Sequence[str] = (),
-    encoding: str = "utf-8",
-    graph_settings: GraphSelection | None = None,
-    threads: int | None = None,
-    scheduler: str | None = None,
-    overwrite: bool = False,
-) -> Dataset:
-    """Write the dataset `data`, whole or not at all.
-
-    Large inputs are parsed in spawned processes, so a script must call this under
-    `if __name__ == "__main__"`. With `scheduler`, a Dask cluster parses them instead.
-    """
-    settings = DatasetSettings(
-        min_count=min_count,
-        lowercase=lowercase,
-        phrases=phrases,
-        text_fields=tuple(text_fields),
-        encoding=encoding,
-        graph=graph_settings or GraphSelection(),
-    )
-    extras = {"valid": valid, "test": test, "names": names, "titles": titles}
-    sources = {"text": text, "triples": triples, **{r: [p] for r, p in extras.items() if p}}
-    _check_call(sources, settings, threads)
+def preprocess(given: DatasetOptions) -> Dataset:
+    """Write the dataset whole, or not at all."""
+    data, settings = Path(given.data), settings_of(given)
+    sources = {role: [*map(Path, listed(getattr(given, role)))] for role in ROLES}
+    _check_call(sources, settings, given.threads)
     files = _find_files(sources)
     inputs = _describe(files, data)
 
-    with _writing(data), replacing.replacing_folder(data, "dataset", overwrite) as draft:
+    with _writing(data), replacing.replacing_folder(data, "dataset", given.overwrite) as draft:
         hand_made = HandMade.of(data)
         with (
             replacing.scratch_in(draft) as scratch,
-            _workers(threads, scheduler, draft) as workers,
+            _workers(given.threads, given.scheduler, draft) as workers,
             metering(path for paths in files.values() for path in paths),
         ):
             read = read_graph(
-                triples,
-                valid,
-                test,
-                names,
-                titles,
+                sources["triples"],
+                {role: next(iter(sources[role]), None) for role in ROLES[2:]},
                 settings=settings.graph,
-                encoding=encoding,
+                encoding=settings.encoding,
                 workers=workers,
                 scratch=scratch,
             )
@@ -92,19 +61,22 @@ def preprocess(
             graph.save(draft)
 
             redirects = Redirects(read.pages)
-            reader = TextReader(BATCH_SIZE, encoding, text_fields, redirects, dropped)
+            reader = TextReader(
+                BATCH_SIZE, settings.encoding, settings.text_fields, redirects, dropped
+            )
             pieces = (piece for path in files["text"] for piece in reader.read(path))
             batches = gather(pieces, BATCH_SIZE)
-            corpus = read_corpus(batches, scratch, lowercase, workers, dropped)
-            advance("Building the vocabulary" if text else "Writing")
+            corpus = read_corpus(batches, scratch, settings.lowercase, workers, dropped)
+            advance("Building the vocabulary" if files["text"] else "Writing")
             pages = None if read.pages is None else redirects.resolved()
             vocabulary, links, rest = build_text(corpus, graph, pages, draft, settings, workers)
             dropped.update(rest)
-        if text and not vocabulary:
+        if files["text"] and not vocabulary:
             raise JoinerError(
-                f"No word of the text occurs {min_count} times. Lower --min-count, or add text."
+                f"No word of the text occurs {settings.min_count} times. "
+                "Lower --min-count, or add text."
                 if dropped[RARE]
-                else f"There are no words in {', '.join(map(shown, text))}."
+                else f"There are no words in {', '.join(map(shown, sources['text']))}."
             )
         sizes = Sizes(
             tokens=int(vocabulary.counts.sum()),
@@ -124,6 +96,8 @@ def preprocess(
         storage.seal(draft, manifest, ANCHORS, DORMANT)
         if hand_made.pairs:
             hand_made.carry_into(Dataset(draft, manifest))
+    if given.keep_named:
+        note(f"{(graph.degrees == 0).sum():,} of the entities are in no training triple.")
     return Dataset(data, manifest)
 
 
@@ -141,7 +115,7 @@ def _check_call(sources: Files, settings: DatasetSettings, threads: int | None) 
     if not sources["text"] and not sources["triples"]:
         raise UsageError("There is nothing to read. Pass --text, --triples or both.")
     if not sources["triples"]:
-        needless = [role for role in sources if role not in ("text", "triples")]
+        needless = [role for role in ROLES[2:] if sources[role]]
         graph_options = ("max_entities", "keep_named", "valid_share", "test_share")
         needless += [name for name in graph_options if getattr(settings.graph, name)]
         if needless:

@@ -6,13 +6,15 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
-from joiner.base.errors import UsageError
+from joiner.base import progress
+from joiner.base.errors import BadQuery, UsageError
 from joiner.queries.answers import Answer, Reply
-from joiner.queries.contents import Contents
 from joiner.queries.facts import Pattern, predict
 from joiner.queries.neighbours import Search, find_neighbours
-from joiner.store.lookup import BadQuery, Term, Terms
-from joiner.store.run import ENTITIES, WORDS, Run
+from joiner.queries.terms import Term, Terms
+from joiner.store.dataset import ENTITIES, WORDS, Table
+from joiner.store.lookup import Lookup
+from joiner.store.run import Run
 
 Query = TypeVar("Query")
 
@@ -21,28 +23,24 @@ _ERRORS_WITH_ADVICE = 20  # in a file; each search for close terms reads every n
 
 
 class QueryEngine:
-    """Answers come best first. `note` is told how a term with two readings was taken."""
+    """Answers come best first."""
 
-    def __init__(self, run: Run, note: Callable[[str], None] | None = None) -> None:
-        self._contents = Contents(run)
-        self._terms = Terms(self._contents, note)
+    def __init__(self, run: Run) -> None:
+        self._run, self._lookup = run, Lookup(run)
+        self._terms = Terms(run, self._lookup, noting=True)
 
-    @property
-    def is_joint(self) -> bool:
-        return self._contents.is_joint
-
-    def nearest(self, term: str, among: str | None = None, top: int = 10) -> list[Answer]:
+    def nearest(self, term: str, among: Table | None = None, top: int = 10) -> list[Answer]:
         """Return the words and entities with the highest cosine to a term."""
         self._check(top, among)
-        return find_neighbours(self._contents, [self._search(self._terms, [term], among)], top)[0]
+        return find_neighbours(self._run, [self._search(self._terms, [term], among)], top)[0]
 
     def analogy(
-        self, a: str, b: str, c: str, among: str | None = None, top: int = 10
+        self, a: str, b: str, c: str, among: Table | None = None, top: int = 10
     ) -> list[Answer]:
         """Return what is to C as B is to A."""
         self._check(top, among)
         search = self._search(self._terms, [a, b, c], among)
-        return find_neighbours(self._contents, [search], top)[0]
+        return find_neighbours(self._run, [search], top)[0]
 
     def predict(
         self,
@@ -57,14 +55,24 @@ class QueryEngine:
         if sum(map(_is_gap, parts)) > 1:
             raise UsageError("Give at least two of --head, --relation and --tail.")
         self._check(top, ENTITIES, known)
-        return self._predict([self._pattern(self._terms, parts)], top, known)[0]
+        (answers,) = self._predict([self._pattern(self._terms, parts)], top, known)
+        if answers and answers[0].voted:
+            progress.note(
+                "That entity has no triples, so these are shares of a vote. "
+                + (
+                    "joiner eval unseen says how far to trust them."
+                    if self._run.is_joint
+                    else "This run has not coupled names to entities, so any such gets the same."
+                )
+            )
+        return answers
 
     def ask_file(
         self,
         command: str,
         path: Path,
         *,
-        among: str | None = None,
+        among: Table | None = None,
         top: int = 10,
         known: str = "hide",
         encoding: str = "utf-8",
@@ -86,7 +94,7 @@ class QueryEngine:
             rows,
             top,
             lambda terms, texts: self._search(terms, texts, among),
-            lambda searches: find_neighbours(self._contents, searches, top),
+            lambda searches: find_neighbours(self._run, searches, top),
         )
 
     def _replies(
@@ -96,7 +104,7 @@ class QueryEngine:
         parse: Callable[[Terms, list[str]], Query],
         solve: Callable[[list[Query]], list[list[Answer]]],
     ) -> Iterator[Reply]:
-        terms, failures, rest = Terms(self._contents), 0, iter(rows)
+        terms, failures, rest = Terms(self._run, self._lookup, noting=False), 0, iter(rows)
         while batch := list(islice(rest, max(_BATCH_ANSWERS // top, 1))):
             queries = []
             for place, row in enumerate(batch):
@@ -110,7 +118,7 @@ class QueryEngine:
             for row in batch:
                 yield row if row.error else replace(row, answers=next(answers))
 
-    def _check(self, top: int, among: str | None, known: str = "hide") -> None:
+    def _check(self, top: int, among: Table | None, known: str = "hide") -> None:
         if top < 1:
             raise UsageError("--top must be 1 or more.")
         if among not in (None, WORDS, ENTITIES):
@@ -118,10 +126,10 @@ class QueryEngine:
         if known not in ("hide", "mark"):
             raise UsageError(f"--known must be hide or mark, not {known!r}.")
         if among:
-            self._contents.require(among)
+            self._run.require(among)
 
-    def _search(self, terms: Terms, texts: Sequence[str], among: str | None) -> Search:
-        if self._contents.is_joint:
+    def _search(self, terms: Terms, texts: Sequence[str], among: Table | None) -> Search:
+        if self._run.is_joint:
             found = tuple(map(terms.find, texts))
             usual = (WORDS, ENTITIES) if len(found) == 1 else (found[1].table,)
             return Search(found, (among,) if among else usual)
@@ -148,12 +156,12 @@ class QueryEngine:
         return entity(head), None if _is_gap(relation) else terms.relation(relation), entity(tail)
 
     def _predict(self, patterns: list[Pattern], top: int, known: str) -> list[list[Answer]]:
-        return predict(self._contents, patterns, top, known == "hide")
+        return predict(self._run, patterns, top, known == "hide")
 
-    def _check_crossing(self, text: str, term: Term, table: str) -> None:
-        if term.table != table and not self._contents.is_joint:
+    def _check_crossing(self, text: str, term: Term, table: Table) -> None:
+        if term.table != table and not self._run.is_joint:
             raise BadQuery(
-                f"{text[:80]!r} is among the {term.table}, which {self._contents.path} trained "
+                f"{text[:80]!r} is among the {term.table}, which {self._run.path} trained "
                 f"apart from its {table}.\nTo cross between them, train with anchors and a --beta "
                 "above 0."
             )

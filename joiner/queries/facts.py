@@ -10,23 +10,22 @@ from numpy.typing import NDArray
 
 from joiner.base.arrays import Ids, Vectors
 from joiner.queries.answers import Answer
-from joiner.queries.contents import Contents
-from joiner.queries.search import Leaders, Mask, Rows, candidate_blocks, query_blocks
-from joiner.store.lookup import Term
-from joiner.store.run import ENTITIES, RELATIONS, WORDS
-from joiner_eval.metrics import similarities
-from joiner_eval.relation_scores import score_relations
-from joiner_eval.scorer import Scorer
-from joiner_eval.votes import Ballot, spread_of
+from joiner.queries.terms import Term, answer_for, entities_of, vectors_of
+from joiner.store.dataset import ENTITIES, RELATIONS
+from joiner.store.run import Run
+from joiner_eval.scorer import Scorer, score_relations
+from joiner_eval.search import Mask, Rows, TopK, candidate_blocks, leave_out, query_blocks, rivals
+from joiner_eval.similarities import similarities
+from joiner_eval.votes import NeighbourVote, spread_of
 
 Pattern = tuple[Term | None, int | None, Term | None]  # one part at most is missing
 HEAD, RELATION, TAIL, NOTHING = range(4)
 
 
 def predict(
-    contents: Contents, patterns: Sequence[Pattern], top: int, hide_known: bool
+    run: Run, patterns: Sequence[Pattern], top: int, hide_known: bool
 ) -> list[list[Answer]]:
-    model = _Model(contents, patterns)
+    model = _Completer(run, patterns)
     groups: dict[tuple[int, int, bool], list[int]] = defaultdict(list)
     for number, pattern in enumerate(patterns):
         missing = (*pattern, None).index(None)
@@ -49,43 +48,40 @@ def predict(
     return answers
 
 
-class _Model:
+class _Completer:
     """The graph model beside a batch of patterns, which `rows` index."""
 
-    def __init__(self, contents: Contents, patterns: Sequence[Pattern]) -> None:
-        self.contents, self.patterns = contents, patterns
-        arrays = {name: contents.vectors(name) for name in {*contents.manifest.vectors} - {WORDS}}
-        graph = contents.manifest.settings.graph
-        assert graph is not None  # or there would be no entities
-        self.scorer = Scorer(graph.model, graph.metric, **arrays)
+    def __init__(self, run: Run, patterns: Sequence[Pattern]) -> None:
+        self.run, self.patterns = run, patterns
+        self.scorer = run.scorer
 
         # A word has the facts, the extra row and the bias of the entity that it is anchored to.
         self.triples = np.full((len(patterns), 3), -1, np.int32)
         self.triples[:, RELATION] = [-1 if r is None else r for _, r, _ in patterns]
-        self.vectors = np.zeros((len(patterns), 2, arrays[ENTITIES].shape[1]), np.float32)
+        self.vectors = np.zeros((len(patterns), 2, run.manifest.settings.dim), np.float32)
         for side, terms in enumerate(([h for h, _, _ in patterns], [t for _, _, t in patterns])):
             if given := [number for number, term in enumerate(terms) if term]:
                 found = list(filter(None, terms))
-                self.triples[given, 2 * side] = contents.entities_of(found)
-                self.vectors[given, side] = contents.vectors_of(found)
+                self.triples[given, 2 * side] = entities_of(run, found)
+                self.vectors[given, side] = vectors_of(run, found)
         self.ends = ends = self.triples[:, ::2]
         biases = self.scorer.entity_biases
         self.biases = np.zeros(len(ends), np.float32)
         if biases is not None:
             self.biases += (biases[ends] * (ends >= 0)).sum(axis=1)
 
-        asked = np.zeros(contents.counts[ENTITIES] + 1, bool)  # the last takes the -1s
+        asked = np.zeros(run.count(ENTITIES) + 1, bool)  # the last takes the -1s
         asked[ends] = True
         train, held_out = (
             triples[asked[triples[:, HEAD]] | asked[triples[:, TAIL]]]
-            for triples in (contents.triples, contents.run.held_out)
+            for triples in (run.triples("train"), run.held_out)
         )
         facts = self._keys(np.concatenate([train, held_out]))
         self._facts = np.append(np.sort(facts), np.iinfo(np.int64).max)
         self._seen = np.zeros_like(asked)
         self._seen[train[:, ::2]] = True
-        train = contents.triples
-        self._reflexive = np.zeros(contents.counts[RELATIONS], bool)
+        train = run.triples("train")
+        self._reflexive = np.zeros(run.count(RELATIONS), bool)
         self._reflexive[train[train[:, HEAD] == train[:, TAIL], RELATION]] = True
 
     def is_unseen(self, row: int, end: int) -> bool:
@@ -94,15 +90,15 @@ class _Model:
         return isinstance(term, Term) and term.table == ENTITIES and not self._seen[term.row]
 
     def vote(self, rows: Rows, missing: int, relation: int, top: int) -> Iterator[list[Answer]]:
-        train, given = self.contents.triples, TAIL - missing
-        ballot = Ballot(train[train[:, RELATION] == relation], given)
+        train, given = self.run.triples("train"), TAIL - missing
+        vote = NeighbourVote(train[train[:, RELATION] == relation], given)
         asking = self.vectors[rows, given // 2]
-        for shares in ballot.shares(self.scorer.entities, asking, self._spread):
+        for shares in vote.shares(self.scorer.entities, asking, self._spread):
             best = np.argsort(-shares, kind="stable")[:top]
             yield [
-                replace(self.contents.answer(ENTITIES, row, share, known=False), voted=True)
+                replace(answer_for(self.run, ENTITIES, row, share, known=False), voted=True)
                 for row, share in zip(
-                    ballot.answers[best].tolist(), shares[best].tolist(), strict=True
+                    vote.answers[best].tolist(), shares[best].tolist(), strict=True
                 )
             ]
 
@@ -124,20 +120,20 @@ class _Model:
             triples = filled(places, candidates)
             return np.where(self._are_known(triples), hide_known, self._are_barred(triples))
 
-        count = self.contents.counts[table]
-        leaders = Leaders(len(rows), min(top, count), hides)
+        count = self.run.count(table)
+        best_so_far = TopK(len(rows), min(top, count), hides)
         if missing == RELATION:
             for some in query_blocks(len(rows)):
-                leaders.offer(some.start, 0, self._score(self.scorer, rows[some], range(count)))
+                best_so_far.offer(some.start, 0, self._score(self.scorer, rows[some], range(count)))
         else:
             for some, block, scores in self._against_entities(rows, missing, view):
-                leaders.offer(some.start, block.start, scores)
+                best_so_far.offer(some.start, block.start, scores)
         for place in range(len(rows)):
-            best = leaders.of(place)
+            best = best_so_far.of(place)
             found = np.array([row for row, _ in best], int)
             known = self._are_known(filled(np.full(len(best), place), found))
             yield [
-                self.contents.answer(table, row, score + float(self.biases[rows[place]]), fact)
+                answer_for(self.run, table, row, score + float(self.biases[rows[place]]), fact)
                 for (row, score), fact in zip(best, known.tolist(), strict=True)
             ]
 
@@ -154,20 +150,16 @@ class _Model:
         heads = np.where(self._reflexive[triples[:, RELATION]], -1, triples[:, HEAD])
         ranks = np.ones(len(rows))
         for some, block, scores in self._against_entities(rows, TAIL, view):
-            for no_rival in tails[some], heads[some]:
-                own = np.flatnonzero((no_rival >= block.start) & (no_rival < block.stop))
-                scores[own, no_rival[own] - block.start] = -np.inf
-            for beats in (np.greater, np.greater_equal):
-                ranks[some] += (
-                    np.bitwise_count(np.packbits(beats(scores, true[some, None]), 1)).sum(1) / 2
-                )
+            leave_out(scores, block, tails[some])
+            leave_out(scores, block, heads[some])
+            ranks[some] += rivals(scores, true[some])
         figures = zip(
             totals.tolist(), self._are_known(triples).tolist(), ranks.tolist(), strict=True
         )
         for row, (score, known, rank) in zip(rows.tolist(), figures, strict=True):
             tail = self.patterns[row][2]
             assert tail is not None
-            yield [self.contents.answer(tail.table, tail.row, score, known, rank)]
+            yield [answer_for(self.run, tail.table, tail.row, score, known, rank)]
 
     def _score(self, scorer: Scorer, rows: Rows, relations: Sequence[int]) -> Vectors:
         pairs = np.arange(2 * len(rows), dtype=np.int32).reshape(-1, 2)
@@ -204,5 +196,5 @@ class _Model:
 
     def _keys(self, triples: Ids) -> NDArray[np.int64]:
         heads, relations, tails = triples.astype(np.int64).T
-        counts = self.contents.counts
-        return np.asarray((heads * counts[RELATIONS] + relations) * counts[ENTITIES] + tails)
+        sizes = self.run.sizes
+        return np.asarray((heads * sizes.relations + relations) * sizes.entities + tails)

@@ -28,6 +28,10 @@ class Anchors:
     def hand_made(self) -> NDArray[np.bool_]:
         return np.asarray((self.by_name == 0) & (self.by_link == 0))
 
+    def counts(self) -> dict[str, int]:
+        by_name, by_link = np.count_nonzero([self.by_name, self.by_link], axis=1).tolist()
+        return {"count": len(self), "by_name": by_name, "by_link": by_link}
+
     def same_as(self, other: "Anchors") -> bool:
         return np.array_equal([self.words, self.entities], [other.words, other.entities])
 

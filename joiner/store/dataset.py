@@ -1,8 +1,10 @@
 """A corpus and a graph on disk, numbered and ready to train on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -11,12 +13,25 @@ from joiner.base.arrays import Counts, Ids
 from joiner.base.errors import JoinerError
 from joiner.config.preprocessing import DatasetSettings
 from joiner.store import storage
-from joiner.store.graph import Graph
+from joiner.store.anchors import Anchors
+from joiner.store.graph import SPLITS, Graph
+
+Table = Literal["words", "entities", "relations"]
+Loaded = TypeVar("Loaded")
+
+WORDS: Table = "words"
+ENTITIES: Table = "entities"
+RELATIONS: Table = "relations"
+KINDS = {WORDS: "word", ENTITIES: "entity", RELATIONS: "relation"}
+
+BREAK = -1  # follows each line of the corpus; no window crosses it
+TOKENS = "tokens.npy"
+LINKS = "links.npy"
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """A token of several words is spelled with underscores: `new_york`."""
+    """The words of a corpus, most frequent first. A phrase has underscores: `new_york`."""
 
     words: list[str] = field(default_factory=list)
     counts: Counts = field(default_factory=lambda: np.empty(0, np.int64))
@@ -32,24 +47,12 @@ class Vocabulary:
         storage.write_list(folder / "words.txt", self.words)
         storage.write_array(folder / "counts.npy", self.counts)
 
-    @classmethod
-    def load(cls, folder: storage.Folder) -> "Vocabulary":
-        words, counts = folder.lines("words.txt"), folder.array("counts.npy")
-        if counts.shape != (len(words),):
-            raise storage.damaged(folder.path / "words.txt", "it does not match counts.npy")
-        return cls(words, counts)
-
-
-BREAK = -1  # follows each line of the corpus; no window crosses it
-TOKENS = "tokens.npy"
-LINKS = "links.npy"
-
 
 class Input(msgspec.Struct, frozen=True):
-    role: str  # "text", "triples", "valid", "test", "names" or "titles"
-    path: str
+    role: str  # the option that named it
+    path: str  # as it was typed
     bytes: int | None  # None for a pipe
-    place: str = ""  # relative to the dataset; `path` is as it was typed
+    place: str = ""  # relative to the dataset
 
 
 class Sizes(msgspec.Struct, frozen=True, kw_only=True):
@@ -75,15 +78,71 @@ class DatasetManifest(storage.Manifest, kw_only=True):
 
 @dataclass(frozen=True)
 class NumberedFolder(storage.Folder):
-    """A dataset or a run. Each stores the lists that number words, entities and relations."""
+    """What a dataset and a run both store. Each file is read when it is first needed."""
+
+    @property
+    def source(self) -> DatasetManifest:
+        """The manifest of the dataset that did the numbering."""
+        raise NotImplementedError
+
+    @property
+    def sizes(self) -> Sizes:
+        return self.source.sizes
+
+    def count(self, table: Table) -> int:
+        return int(getattr(self.sizes, table))
+
+    def keys(self, table: Table) -> list[str]:
+        """Return the word or id of each row."""
+        return self._list(f"{table}.txt", self.count(table))
+
+    @property
+    def names(self) -> list[str]:
+        """For each entity: its name and its aliases, with tabs between them."""
+        return self._list("names.txt", self.sizes.entities)
+
+    def name(self, table: Table, row: int) -> str:
+        name = self.names[row].partition("\t")[0] if table == ENTITIES else ""
+        return name or self.keys(table)[row]
+
+    def triples(self, split: str) -> Ids:
+        def load() -> Ids:
+            path, triples = self.path / f"{split}.npy", self.array(f"{split}.npy")
+            if triples.shape[1:] != (3,):
+                raise storage.damaged(path, "it does not hold triples")
+            for column, table in zip(triples.T, (ENTITIES, RELATIONS, ENTITIES), strict=True):
+                storage.check_ids(path, column, self.count(table))
+            return triples
+
+        return self._once(split, load)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        return Vocabulary.load(self)
+        words, counts = self.keys(WORDS), self.array("counts.npy")
+        if counts.shape != (len(words),):
+            raise storage.damaged(self.path / "counts.npy", "it does not match words.txt")
+        return Vocabulary(words, counts)
 
     @cached_property
     def graph(self) -> Graph:
-        return Graph.load(self)
+        names = [line.split("\t") for line in self.names]
+        return Graph(self.keys(ENTITIES), self.keys(RELATIONS), names, *map(self.triples, SPLITS))
+
+    @cached_property
+    def anchors(self) -> Anchors:
+        """Those that are stored."""
+        return Anchors.load(self, self.sizes.words, self.sizes.entities)
+
+    def _list(self, name: str, count: int) -> list[str]:
+        items = self._once(name, lambda: self.lines(name))
+        if len(items) != count:
+            raise storage.damaged(self.path / name, "it does not match the manifest")
+        return items
+
+    def _once(self, key: str, load: Callable[[], Loaded]) -> Loaded:
+        loaded: dict[str, Any] = vars(self).setdefault("_loaded", {})
+        found: Loaded = loaded[key] if key in loaded else loaded.setdefault(key, load())
+        return found
 
 
 @dataclass(frozen=True)
@@ -98,6 +157,10 @@ class Dataset(NumberedFolder):
             )
         return cls(path, storage.read_manifest(path, "dataset", DatasetManifest))
 
+    @property
+    def source(self) -> DatasetManifest:
+        return self.manifest
+
     def with_graph(self, graph: Graph) -> "Dataset":
         """Return the same text beside other triples or names for the same ids."""
         changed = Dataset(self.path, self.manifest)
@@ -110,11 +173,11 @@ class Dataset(NumberedFolder):
         path, tokens = self.path / TOKENS, self.array(TOKENS, mapped=True)
         if tokens.dtype != np.int32 or tokens.ndim != 1:
             raise storage.damaged(path, "it does not hold tokens")
-        storage.check_ids(path, tokens, len(self.vocabulary), lowest=BREAK)
+        storage.check_ids(path, tokens, self.sizes.words, lowest=BREAK)
         return tokens
 
     @cached_property
-    def links(self) -> Counts:
+    def hyperlinks(self) -> Counts:
         """Rows of start, stop and entity, mapped from disk and sorted by start.
 
         `tokens[start:stop]` is a link's text. It is empty where the words were too rare to keep,
@@ -125,7 +188,7 @@ class Dataset(NumberedFolder):
             raise storage.damaged(path, "it does not hold links")
         starts, stops, entities = links.T
         storage.check_ids(path, links[:, :2], len(self.tokens) + 1)
-        storage.check_ids(path, entities, len(self.graph.entities))
+        storage.check_ids(path, entities, self.sizes.entities)
         if (starts > stops).any() or (starts[:-1] > starts[1:]).any():
             raise storage.damaged(path, "its positions are out of order")
         return links

@@ -40,24 +40,6 @@ class Graph:
         for split in SPLITS:
             storage.write_array(folder / f"{split}.npy", getattr(self, split))
 
-    @classmethod
-    def load(cls, folder: storage.Folder) -> "Graph":
-        entities, relations = folder.lines("entities.txt"), folder.lines("relations.txt")
-        names = [line.split("\t") for line in folder.lines("names.txt")]
-        if len(names) != len(entities):
-            raise storage.damaged(folder.path / "names.txt", "it does not match entities.txt")
-        splits = [read_triples(folder, split, len(entities), len(relations)) for split in SPLITS]
-        return cls(entities, relations, names, *splits)
-
-
-def read_triples(folder: storage.Folder, split: str, entities: int, relations: int) -> Ids:
-    path, triples = folder.path / f"{split}.npy", folder.array(f"{split}.npy")
-    if triples.shape[1:] != (3,):
-        raise storage.damaged(path, "it does not hold triples")
-    storage.check_ids(path, triples[:, ::2], entities)
-    storage.check_ids(path, triples[:, 1], relations)
-    return triples
-
 
 def are_linked(triples: Ids, heads: Ids, tails: Ids) -> Mask:
     """Say which pairs of entities a triple joins, in either direction. Nothing joins -1."""

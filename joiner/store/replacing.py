@@ -1,6 +1,6 @@
 """Change a stored folder whole or not at all, and never a file of the user's in it."""
 
-import fcntl
+import errno
 import glob
 import os
 import shutil
@@ -44,32 +44,27 @@ def locked(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _holding(lock: Path, folder: Path) -> Iterator[None]:
+def _holding(path: Path, folder: Path) -> Iterator[None]:
     """The system frees the lock of a process that dies. Its file is removed, to leave no litter."""
+    from filelock import FileLock, Timeout  # slow to import, and queries take no lock
+
+    lock = FileLock(path, blocking=False, fallback_to_soft=False)
     try:
-        lock.parent.mkdir(parents=True, exist_ok=True)
-        file = lock.open("ab")
+        lock.acquire()
+    except Timeout:
+        raise Busy(f"Another job is writing {folder}. Wait, or choose another folder.") from None
     except OSError as error:
-        raise JoinerError(f"Cannot write {folder}: {error.strerror}.") from error
-    with file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not os.path.samestat(os.fstat(file.fileno()), lock.stat()):
-                raise BlockingIOError  # its holder removed it just now
-        except (BlockingIOError, FileNotFoundError):
-            raise Busy(
-                f"Another job is writing {folder}. Wait, or choose another folder."
-            ) from None
-        except OSError as error:
-            storage.discard(lock)
-            raise JoinerError(
-                f"Cannot lock {folder}: its file system has no working locks ({error.strerror}).\n"
-                "Mount it with locks, or choose a folder on a local disk."
-            ) from error
-        try:
-            yield
-        finally:
-            storage.discard(lock)
+        if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP):
+            raise JoinerError(f"Cannot write {folder}: {error.strerror}.") from error
+        raise JoinerError(
+            f"Cannot lock {folder}: its file system has no working locks.\n"
+            "Mount it with locks, or choose a folder on a local disk."
+        ) from error
+    try:
+        yield
+    finally:
+        storage.discard(path)
+        lock.release()
 
 
 @contextmanager

@@ -1,11 +1,12 @@
 """A trained model on disk, with all that it needs to answer queries alone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from msgspec import Struct, field, structs
@@ -15,11 +16,33 @@ from joiner.base.errors import JoinerError
 from joiner.config.settings import Settings
 from joiner.store import replacing, storage
 from joiner.store.anchors import Anchors
-from joiner.store.dataset import Dataset, DatasetManifest, NumberedFolder
-from joiner.store.graph import SPLITS, read_triples
+from joiner.store.dataset import (
+    ENTITIES,
+    RELATIONS,
+    WORDS,
+    Dataset,
+    DatasetManifest,
+    NumberedFolder,
+    Table,
+)
+from joiner_eval.scorer import Scorer
 
 RUNS = Path("runs")
 LOG, CHECKPOINT = "log.jsonl", "checkpoint.npz"
+
+ArrayName = Literal[Table, "entity_extras", "relation_extras", "relation_inverses", "entity_biases"]
+Arrays = Mapping[ArrayName, Vectors]
+
+# All are float32. Each has a row for each key of a table: a vector, or else one number.
+ARRAYS: dict[ArrayName, tuple[Table, bool]] = {
+    "words": (WORDS, True),
+    "entities": (ENTITIES, True),
+    "relations": (RELATIONS, True),
+    "entity_extras": (ENTITIES, True),
+    "relation_extras": (RELATIONS, True),
+    "relation_inverses": (RELATIONS, True),
+    "entity_biases": (ENTITIES, False),
+}
 
 
 class Check(Struct, frozen=True):
@@ -35,18 +58,12 @@ class RunManifest(storage.Manifest, kw_only=True):
     settings: Settings
     dataset_path: str
     dataset: DatasetManifest
-    vectors: list[str] = field(default_factory=list)  # the arrays under vectors/
+    vectors: list[ArrayName] = field(default_factory=list)  # the arrays under vectors/
     finished: datetime | None = None
     seconds: float = 0.0
     tokens: int = 0  # as processed, over all epochs
     triples: int = 0
     validation: list[Check] = field(default_factory=list)
-
-    def is_coupled(self, count_anchors: Callable[[], int]) -> bool:
-        coupling = self.settings.coupling
-        if not (coupling and {"words", "entities"} <= {*self.vectors}):
-            return False
-        return coupling.kind == "samples" or (coupling.beta > 0 and count_anchors() > 0)
 
 
 @dataclass(frozen=True)
@@ -62,41 +79,64 @@ class Run(NumberedFolder):
             raise JoinerError(f"{path} has not finished training. Continue it with --resume.")
         return cls(path, manifest)
 
-    @cached_property
-    def anchors(self) -> Anchors:
-        return Anchors.load(self, len(self.vocabulary), len(self.graph.entities))
-
     @property
+    def source(self) -> DatasetManifest:
+        return self.manifest.dataset
+
+    def has(self, name: ArrayName) -> bool:
+        return name in self.manifest.vectors
+
+    def lack(self, name: ArrayName) -> str:
+        side = "text" if name == WORDS else "graph"
+        return f"{self.path} has no vectors for {name}: it trained on no {side}."
+
+    def require(self, name: ArrayName) -> None:
+        if not self.has(name):
+            raise JoinerError(self.lack(name))
+
+    def vectors(self, name: ArrayName) -> Vectors:
+        """Return an array as the model scores with it, mapped from disk."""
+
+        def load() -> Vectors:
+            (table, is_wide), file = ARRAYS[name], f"vectors/{name}.npy"
+            array = self.array(file, mapped=True)
+            shape = (self.count(table), *[self.manifest.settings.dim] * is_wide)
+            if array.dtype != np.float32 or array.shape != shape:
+                raise storage.damaged(self.path / file, "it does not match the manifest")
+            return array
+
+        self.require(name)
+        return self._once(name, load)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        self.require(ENTITIES)
+        arrays = {name: self.vectors(name) for name in self.manifest.vectors if name != WORDS}
+        return make_scorer(self.manifest.settings, arrays)
+
+    @cached_property
     def is_joint(self) -> bool:
         """Whether words and entities share a space."""
-        return self.manifest.is_coupled(lambda: len(self.anchors))
+        coupling = self.manifest.settings.coupling
+        if not (coupling and self.has(WORDS) and self.has(ENTITIES)):
+            return False
+        return coupling.kind == "samples" or (coupling.beta > 0 and len(self.anchors) > 0)
 
-    def vectors(self, what: str) -> Vectors:
-        """Return the "words", "entities" or "relations" as the model scores with them."""
-        if what not in self.manifest.vectors:
-            side = "text" if what == "words" else "graph"
-            raise JoinerError(f"{self.path} has no vectors for {what}: it trained on no {side}.")
-        path = self.path / "vectors" / f"{what}.npy"
-        vectors = self.array(f"vectors/{what}.npy", mapped=True)
-        if vectors.dtype != np.float32 or vectors.shape[:1] != (len(self.keys(what)),):
-            raise storage.damaged(path, "it does not match the run's lists")
-        return vectors
-
-    def keys(self, what: str) -> list[str]:
-        """Return the word or id of each row of `vectors(what)`."""
-        if what == "words":
-            return self.vocabulary.words
-        return self.graph.relations if what.startswith("relation") else self.graph.entities
+    @cached_property
+    def anchored(self) -> Ids:
+        """For each word: its entity, or -1."""
+        entities = np.full(self.sizes.words, -1, np.int32)
+        entities[self.anchors.words] = self.anchors.entities
+        return entities
 
     @cached_property
     def held_out(self) -> Ids:
         """The validation and test triples. A run of format 1 left them in its dataset."""
-        sizes, folder = self.manifest.dataset.sizes, storage.Folder(self.path, self.manifest)
+        folder: NumberedFolder = self
         if self.manifest.format == 1:
             with suppress(JoinerError):
                 folder = self.open_dataset()
-        counts = sizes.entities, sizes.relations
-        return np.concatenate([read_triples(folder, split, *counts) for split in SPLITS[1:]])
+        return np.concatenate([folder.triples("valid"), folder.triples("test")])
 
     @property
     def dataset_path(self) -> Path:
@@ -104,23 +144,34 @@ class Run(NumberedFolder):
 
     @property
     def inputs(self) -> list[Path]:
-        return self.manifest.dataset.input_paths(self.dataset_path)
+        return self.source.input_paths(self.dataset_path)
 
     def open_dataset(self, path: Path | None = None) -> Dataset:
         """Open the dataset that this run was trained on, at `path` if it has moved."""
-        if path is None:
-            path = self.dataset_path
-            if not path.exists():
-                raise JoinerError(
-                    f"The dataset of {self.path} is no longer at {path}. Pass --data."
-                )
+        path, is_given = path or self.dataset_path, path is not None
+        if not (is_given or path.exists()):
+            raise JoinerError(f"The dataset of {self.path} is no longer at {path}. Pass --data.")
         dataset = Dataset.open(path)
-        if dataset.manifest.fingerprint != self.manifest.dataset.fingerprint:
+        if dataset.manifest.fingerprint != self.source.fingerprint:
             raise JoinerError(
                 f"{path} is not the dataset that {self.path} was trained on.\n"
                 "Pass that one with --data, or train again."
             )
         return dataset
+
+
+def make_scorer(settings: Settings, arrays: Arrays) -> Scorer:
+    assert settings.graph is not None  # or there would be no entities
+    return Scorer(
+        model=settings.graph.model,
+        metric=settings.graph.metric,
+        entities=arrays["entities"],
+        relations=arrays["relations"],
+        entity_extras=arrays.get("entity_extras"),
+        relation_extras=arrays.get("relation_extras"),
+        relation_inverses=arrays.get("relation_inverses"),
+        entity_biases=arrays.get("entity_biases"),
+    )
 
 
 def start_run(folder: Path, manifest: RunManifest, dataset: Dataset, anchors: Anchors) -> None:
@@ -130,11 +181,11 @@ def start_run(folder: Path, manifest: RunManifest, dataset: Dataset, anchors: An
     storage.seal(folder, manifest, LOG, CHECKPOINT)
 
 
-def finish_run(run: Run, finished: RunManifest, vectors: Mapping[str, Vectors]) -> None:
+def finish_run(run: Run, finished: RunManifest, arrays: Arrays) -> None:
     """The run counts as finished once its manifest, which comes last, is replaced."""
     with replacing.amending(run) as draft:
         (draft / "vectors").mkdir()
-        for name, array in vectors.items():
+        for name, array in arrays.items():
             storage.write_array(draft / "vectors" / f"{name}.npy", array)
     storage.write_manifest(run.path, structs.replace(finished, files=run.manifest.files))
 
@@ -149,10 +200,6 @@ def latest_run(parent: Path = RUNS) -> Path:
     times = [(time, folder) for folder, time in finished.items() if time]
     if not times:
         raise JoinerError(
-            f"There is no finished run under {parent}. Name one (queries take --run), or train one."
+            f"There is no finished run under {parent}. Name one with --run, or train one."
         )
     return max(times)[1]
-
-
-WORDS, ENTITIES, RELATIONS = "words", "entities", "relations"
-KINDS = {WORDS: "word", ENTITIES: "entity", RELATIONS: "relation"}

@@ -16,7 +16,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from joiner import __version__
+from joiner.base import __version__
 from joiner.base.errors import JoinerError
 
 FORMAT = 2

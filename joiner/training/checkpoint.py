@@ -11,7 +11,7 @@ import numpy as np
 
 from joiner.base.arrays import Vectors
 from joiner.store import storage
-from joiner.store.run import CHECKPOINT, Check
+from joiner.store.run import ARRAYS, CHECKPOINT, ArrayName, Arrays, Check
 
 BLOCK = 1 << 24  # values; loading a block at a time needs no second copy of the tables
 
@@ -27,7 +27,7 @@ class Position(msgspec.Struct):
 
 
 def write_checkpoint(
-    folder: Path, position: Position, state: Mapping[str, Vectors], best: Mapping[str, Vectors]
+    folder: Path, position: Position, state: Mapping[str, Vectors], best: Arrays
 ) -> None:
     arrays: dict[str, Any] = {"position": np.frombuffer(msgspec.json.encode(position), np.uint8)}
     arrays |= _blocks(state) | {f"best.{name}": array for name, array in best.items()}
@@ -37,14 +37,14 @@ def write_checkpoint(
 
 def read_checkpoint(
     folder: Path, state: Mapping[str, Vectors]
-) -> tuple[Position, dict[str, Vectors]]:
+) -> tuple[Position, dict[ArrayName, Vectors]]:
     """Fill `state` in place. Return the position, and the best vectors so far."""
     if not (folder / CHECKPOINT).exists():
         return Position(), {}
     with _opened(folder) as archive:
         for name, block in _blocks(state).items():
             block[:] = archive[name].reshape(block.shape)
-        best = {n.removeprefix("best."): archive[n] for n in archive if n.startswith("best.")}
+        best = {name: archive[f"best.{name}"] for name in ARRAYS if f"best.{name}" in archive}
         return _position(archive), best
 
 

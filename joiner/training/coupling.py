@@ -6,8 +6,8 @@ from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.config.settings import Settings
 from joiner.store.anchors import Anchors
 from joiner.training.layout import Layout
-from joiner_kernels.copies import Copies
-from joiner_kernels.pulls import Springs
+from joiner_kernels.penalties import AlignmentPenalty
+from joiner_kernels.replicas import Replicas
 from joiner_kernels.space import Space
 from joiner_kernels.tables import aligned
 
@@ -28,32 +28,32 @@ def beta_of(settings: Settings, kind: str) -> float:
     return settings.coupling.beta if settings.coupling and settings.coupling.kind == kind else 0.0
 
 
-def make_space(settings: Settings, anchors: Anchors, layout: Layout, copies: Copies) -> Space:
+def make_space(settings: Settings, anchors: Anchors, layout: Layout, replicas: Replicas) -> Space:
     """Under `score`, a context vector follows its entity, and an entity its commonest word."""
-    vectors, partners = layout.with_copies, np.empty(0, np.int32)
+    vectors, partners = layout.with_replicas, np.empty(0, np.int32)
     if beta := beta_of(settings, "score"):
         partners = name_rows(anchors, layout)
         partners[layout.rows("contexts", anchors.words)] = layout.rows("entities", anchors.entities)
-        tied = np.flatnonzero(partners[copies.originals] != copies.originals)
+        tied = np.flatnonzero(partners[replicas.originals] != replicas.originals)
         partners = np.append(partners, np.arange(len(partners), len(vectors), dtype=np.int32))
-        firsts = copies.first + copies.stride * np.arange(int(settings.threads))
-        partners[firsts[:, None] + tied] = partners[copies.originals[tied]]
-    return Space(vectors, aligned(len(vectors)), partners, np.float32(beta), copies)
+        firsts = replicas.first + replicas.stride * np.arange(int(settings.threads))
+        partners[firsts[:, None] + tied] = partners[replicas.originals[tied]]
+    return Space(vectors, aligned(len(vectors)), partners, np.float32(beta), replicas)
 
 
-def make_springs(
+def make_alignment(
     settings: Settings,
     anchors: Anchors,
     degrees: Counts,
     layout: Layout,
     scores: float,
     rounds: int,
-) -> Springs:
+) -> AlignmentPenalty:
     """Under `term`, the anchors share a weight of β for each of the run's `scores`."""
     beta, coupling = beta_of(settings, "term"), settings.coupling
     if not (coupling and beta and len(anchors)):
         rows, pulls = np.empty(0, np.int32), np.empty(0, np.float32)
-        return Springs(rows, rows, rows, pulls, pulls, 1.0, np.float32(1))
+        return AlignmentPenalty(rows, rows, rows, pulls, pulls, 1.0, np.float32(1))
     on_word = on_entity = np.full(len(anchors), scores / len(anchors))
     if doubt := coupling.doubt:
         # An entity in few triples has little to teach its word, and less if its neighbours are so.
@@ -63,7 +63,7 @@ def make_springs(
         # The graph holds a well-known entity fast, so its word must come to it, in any job.
         on_word = np.maximum(on_entity * graph_trust, FEWEST_SCORES * trust**3)
     pull = PULL_RATE * beta / rounds
-    return Springs(
+    return AlignmentPenalty(
         words=layout.rows("words", anchors.words),
         contexts=layout.rows("contexts", anchors.words),
         entities=layout.rows("entities", anchors.entities),

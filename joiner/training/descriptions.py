@@ -13,7 +13,7 @@ from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
 from joiner.training.mentions import Spelling, words_around
 from joiner_kernels.bags import Bags
-from joiner_kernels.scalars import TINY
+from joiner_kernels.formulas import TINY
 from joiner_kernels.tables import Floats
 
 LONGEST_PHRASE = 4  # parts of a name that are looked up as one word

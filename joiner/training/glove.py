@@ -16,7 +16,7 @@ from joiner.base.errors import JoinerError
 from joiner.config.settings import TextSettings
 from joiner.store.dataset import Dataset
 from joiner.training.layout import Layout
-from joiner.training.objective import Side
+from joiner.training.objective import Objective
 from joiner.training.text import scattering_stride
 from joiner_kernels.optimiser import make_optimiser
 from joiner_kernels.tables import aligned
@@ -26,14 +26,14 @@ WEIGHT_POWER = 0.75
 SCORES_PER_CELL = 20  # two, but each moves its vectors about as far as a window's pairs do
 
 
-def glove_side(
+def glove_objective(
     text: TextSettings,
     dataset: Dataset,
     scratch: Path,
     layout: Layout,
     workers: int,
     random: np.random.Generator,
-) -> Side:
+) -> Objective:
     for kind in "words", "contexts":
         layout.scatter(kind, 0.5 / layout.dim, random)
     path, words = scratch / "cells", len(dataset.vocabulary)
@@ -61,7 +61,7 @@ def glove_side(
         tally=aligned(workers, 2, dtype=np.float64),
     )
     tokens, scores = dataset.manifest.sizes.tokens * epochs, len(cells) * epochs * SCORES_PER_CELL
-    return Side(glove, tokens, scores, {"biases": glove.biases})
+    return Objective(glove, tokens, scores, {"biases": glove.biases})
 
 
 PAIR = np.dtype([("key", np.int64), ("count", np.float32)])

@@ -7,26 +7,27 @@ import numpy as np
 from joiner.base.arrays import Counts, Ids
 from joiner.config.settings import GraphSettings
 from joiner.training.layout import Layout
-from joiner.training.objective import Side, noise_pool
+from joiner.training.objective import Objective, noise_pool
+from joiner_kernels.formulas import ANY_LENGTH, UNIT_BALL, UNIT_SPHERE, Lengths
 from joiner_kernels.graph.batch import OWN, Batches, Kind, make_places
-from joiner_kernels.graph.contest import make_scratch, make_slots
 from joiner_kernels.graph.losses import LOSSES, Loss
 from joiner_kernels.graph.metrics import METRICS
 from joiner_kernels.graph.models import GRAPH_MODELS
-from joiner_kernels.optimiser import ANY_LENGTH, UNIT_BALL, UNIT_SPHERE, Lengths, make_optimiser
+from joiner_kernels.graph.negatives import make_scratch, make_slots
+from joiner_kernels.optimiser import make_optimiser
 from joiner_kernels.tables import Floats, aligned
 
 CONSTRAINTS = {"none": ANY_LENGTH, "ball": UNIT_BALL, "sphere": UNIT_SPHERE}
 
 
-def graph_side(
+def graph_objective(
     graph: GraphSettings,
     train: Ids,
     names: Ids | None,
     layout: Layout,
     workers: int,
     random: np.random.Generator,
-) -> Side:
+) -> Objective:
     """`names` asks for JointAS's name samples: it maps an entity's row to that of its word."""
     model = GRAPH_MODELS[graph.model]
     lengths = {**model._asdict(), "entities": CONSTRAINTS[graph.constraint]}
@@ -51,7 +52,7 @@ def graph_side(
     slots = OWN + negatives + 2 * graph.batch
     batches = Batches(
         steps=len(bounds) * int(graph.epochs),
-        model=model.kernels,
+        model=model.formulas,
         metric=METRICS[graph.metric],
         loss=Loss(LOSSES.index(graph.loss), np.float32(graph.margin), np.float32(graph.sharpness)),
         optimiser=make_optimiser(graph.rate, graph.optimiser == "adagrad", layout.dim),
@@ -73,9 +74,9 @@ def graph_side(
         tally=aligned(workers, 2, dtype=np.float64),
     )
     count = len(triples) * int(graph.epochs)
-    contests = [graph.negatives, graph.negatives, graph.relation_negatives]
-    scores = count * sum(size + 1 for size in contests if size)
-    return Side(batches, count, scores, writes=list(_writes(batches, int(graph.epochs))))
+    corruptions = [graph.negatives, graph.negatives, graph.relation_negatives]
+    scores = count * sum(size + 1 for size in corruptions if size)
+    return Objective(batches, count, scores, writes=list(_writes(batches, int(graph.epochs))))
 
 
 def _writes(batches: Batches, epochs: int) -> Iterator[tuple[Ids, Counts]]:

@@ -9,7 +9,7 @@ from joiner_kernels.graph.models import GRAPH_MODELS
 from joiner_kernels.tables import Table, matrix, padded, table
 
 MOST_HOT = 4096  # rows
-CROWD = 3  # workers; two seldom meet on a row, and copies make them no faster
+CROWD = 3  # workers; two seldom meet on a row, and replicas make them no faster
 
 
 def row_counts(settings: Settings, sizes: Sizes) -> dict[str, int]:
@@ -24,14 +24,14 @@ def row_counts(settings: Settings, sizes: Sizes) -> dict[str, int]:
         if model.relation_extras:
             counts["relation_extras"] = sizes.relations
         if settings.graph.prior:
-            counts["guesses"] = sizes.entities
+            counts["prior_means"] = sizes.entities
         if settings.graph.reciprocal:
             counts["relation_inverses"] = sizes.relations
     return counts
 
 
-def copy_rows(settings: Settings, rows: int) -> int:
-    """Return the room that the workers' copies of hot rows may need."""
+def replica_room(settings: Settings, rows: int) -> int:
+    """Return the room that the workers' replicas of hot rows may need."""
     workers = int(settings.threads)
     return workers * padded(min(rows, MOST_HOT)) if workers >= CROWD else 0
 
@@ -42,8 +42,10 @@ class Layout:
         self.counts = row_counts(settings, sizes)
         starts = np.cumsum([0, *self.counts.values()]).tolist()
         self.starts: dict[str, int] = dict(zip(self.counts, starts, strict=False))
-        self.with_copies = table(padded(starts[-1]) + copy_rows(settings, starts[-1]), settings.dim)
-        self.table = self.with_copies[: starts[-1]]
+        self.with_replicas = table(
+            padded(starts[-1]) + replica_room(settings, starts[-1]), settings.dim
+        )
+        self.table = self.with_replicas[: starts[-1]]
 
     def part(self, kind: str) -> Table:
         return self.table[self.starts[kind] :][: self.counts[kind]]

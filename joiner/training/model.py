@@ -12,29 +12,29 @@ from joiner.base.arrays import Vectors
 from joiner.config.settings import Settings
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
+from joiner.store.run import ARRAYS, ArrayName
 from joiner.training.coupling import (
     anchor_biases,
     beta_of,
     has_samples,
+    make_alignment,
     make_space,
-    make_springs,
     name_rows,
     word_scale,
 )
-from joiner.training.glove import glove_side
-from joiner.training.graph import graph_side
-from joiner.training.hot_rows import make_copies
+from joiner.training.glove import glove_objective
+from joiner.training.graph import graph_objective
 from joiner.training.layout import Layout
-from joiner.training.objective import Side
-from joiner.training.prior import REVISIONS, Guesser, make_leashes
-from joiner.training.text import text_side
+from joiner.training.objective import Objective
+from joiner.training.prior import REVISIONS, PriorMeans, make_prior
+from joiner.training.replicas import make_replicas
+from joiner.training.text import text_objective
 from joiner_kernels.round import Job, run_round
 from joiner_kernels.text.corpus import Windows
 
 ROUND_WORK = 2e9  # scores × dimensions for each worker: about a tenth of a second
 FEWEST_ROUNDS = 200  # so that coupling acts all through a small job
 LARGEST_VALUE = 1e4  # healthy values stay below about 10
-WORKING_ROWS = ("contexts", "guesses")  # which a run does not keep
 
 
 class Model:
@@ -48,45 +48,49 @@ class Model:
         self.layout = layout = Layout(settings, dataset.manifest.sizes)
         # Each side has its own stream, so at β = 0 it trains as it would alone.
         text_random, graph_random = np.random.default_rng(settings.seed).spawn(2)
-        self.text = self.graph = Side()
+        self.text = self.graph = Objective()
         if settings.text and settings.text.model == "glove":
-            self.text = glove_side(settings.text, dataset, scratch, layout, workers, text_random)
+            self.text = glove_objective(
+                settings.text, dataset, scratch, layout, workers, text_random
+            )
         elif settings.text:
             links = has_samples(settings, "aa")
-            self.text = text_side(settings.text, dataset, links, layout, workers, text_random)
+            self.text = text_objective(settings.text, dataset, links, layout, workers, text_random)
         if settings.graph:
             names = name_rows(anchors, layout) if has_samples(settings, "an") else None
             train = dataset.graph.train
-            self.graph = graph_side(settings.graph, train, names, layout, workers, graph_random)
+            self.graph = graph_objective(
+                settings.graph, train, names, layout, workers, graph_random
+            )
 
-        self._guesser = None
+        self._prior_means = None
         if settings.graph and settings.graph.prior:
-            self._guesser = Guesser(settings, dataset, anchors, layout)
+            self._prior_means = PriorMeans(settings, dataset, anchors, layout)
 
         scores = self.text.scores + self.graph.scores
         work = scores * max(settings.dim, 64)  # below that, a score costs no less
         self.rounds = max(math.ceil(work / (ROUND_WORK * workers)), FEWEST_ROUNDS)
-        copies = make_copies(layout, [self.text, self.graph], self.rounds, workers)
-        if isinstance(self.text.objective, Windows):
-            self.text.objective.noise[:] = copies.seats[self.text.objective.noise]
+        replicas = make_replicas(layout, [self.text, self.graph], self.rounds, workers)
+        if isinstance(self.text.kernel, Windows):
+            self.text.kernel.noise[:] = replicas.rows[self.text.kernel.noise]
         self.job = Job(
-            space=make_space(settings, anchors, layout, copies),
-            text=self.text.objective,
-            graph=self.graph.objective,
-            springs=make_springs(settings, anchors, degrees, layout, scores, self.rounds),
-            leashes=make_leashes(settings.graph, degrees, layout, self.rounds),
-            turns=max(self.text.objective.steps, 64 * self.rounds * workers),
+            space=make_space(settings, anchors, layout, replicas),
+            text=self.text.kernel,
+            graph=self.graph.kernel,
+            alignment=make_alignment(settings, anchors, degrees, layout, scores, self.rounds),
+            prior=make_prior(settings.graph, degrees, layout, self.rounds),
+            steps=max(self.text.kernel.steps, 64 * self.rounds * workers),
             seed=settings.seed,
         )
 
     def run_round(self, number: int) -> None:
         """Rounds keep no state but the vectors, so `number` says all about where training is."""
-        first, last = (self.job.turns * n // self.rounds for n in (number, number + 1))
+        first, last = (self.job.steps * n // self.rounds for n in (number, number + 1))
         spread = self._pool.map if self.threads > 1 else map
         run_round(self.job, first, last, self.workers, spread)
-        if self._guesser and (number + 1) * REVISIONS % self.rounds < REVISIONS:  # the last too
+        if self._prior_means and (number + 1) * REVISIONS % self.rounds < REVISIONS:  # the last too
             numba.set_num_threads(min(self.threads, numba.config.NUMBA_NUM_THREADS))
-            self._guesser.revise()
+            self._prior_means.revise()
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
@@ -95,8 +99,8 @@ class Model:
     def load_kernels(self) -> None:
         """Compile them if need be, with a round that changes nothing."""
         run_round(self.job, 0, 0, self.workers)
-        if self._guesser:
-            self._guesser.load_kernels()
+        if self._prior_means:
+            self._prior_means.load_kernels()
 
     def items(self, done: float) -> tuple[int, int]:
         """Return the tokens and the triples that have been processed."""
@@ -112,10 +116,10 @@ class Model:
         values = self.layout.table["row"]
         return bool(values.min() > -LARGEST_VALUE and values.max() < LARGEST_VALUE)  # NaN fails
 
-    def vectors(self, last: bool = False) -> dict[str, Vectors]:
+    def vectors(self, last: bool = False) -> dict[ArrayName, Vectors]:
         """Return the arrays that a run keeps. The `last` time, they may spoil the table."""
         layout, text, graph = self.layout, self.settings.text, self.settings.graph
-        vectors = {kind: layout[kind] for kind in layout.counts if kind not in WORKING_ROWS}
+        vectors = {kind: layout[kind] for kind in ARRAYS if kind in layout.counts}
         if beta_of(self.settings, "score"):
             vectors["entity_biases"] = anchor_biases(self.settings, self.anchors, layout)
         if text:

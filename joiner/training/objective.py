@@ -11,8 +11,8 @@ from joiner_kernels.round import Absent
 
 
 @dataclass(frozen=True)
-class Side:
-    objective: Any = field(default_factory=Absent)  # the kernels' named tuple
+class Objective:
+    kernel: Any = field(default_factory=Absent)  # the named tuple that the round's kernel takes
     items: int = 0  # tokens or triples, over all epochs
     scores: float = 0  # evaluated, over all epochs
     state: dict[str, Vectors] = field(default_factory=dict)  # what it learns beside the table
@@ -22,8 +22,8 @@ class Side:
         """Return the mean loss since the last call, or None if none was sampled."""
         if not self.items:
             return None
-        loss, count = self.objective.tally[:, :2].sum(axis=0)
-        self.objective.tally[:] = 0
+        loss, count = self.kernel.tally[:, :2].sum(axis=0)
+        self.kernel.tally[:] = 0
         return float(loss / count) if count else None
 
 

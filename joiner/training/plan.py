@@ -8,7 +8,7 @@ from joiner.config.settings import CouplingSettings, GraphSettings, Settings, Te
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset, Sizes
 from joiner.training.coupling import has_samples
-from joiner.training.layout import copy_rows, row_counts
+from joiner.training.layout import replica_room, row_counts
 from joiner.training.text import pairs_per_epoch
 from joiner_kernels.tables import padded
 
@@ -99,7 +99,7 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
     text, graph, row = settings.text, settings.graph, 4 * padded(settings.dim)
     rows = sum(row_counts(settings, sizes).values())
     needed = RUNTIME + PER_KEY * (sizes.words + sizes.entities)
-    needed += (rows + copy_rows(settings, rows)) * (row + 12)
+    needed += (rows + replica_room(settings, rows)) * (row + 12)
     if text:
         needed += text.memory * 10**6 * (text.model == "glove")
     if graph:

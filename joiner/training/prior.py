@@ -1,4 +1,4 @@
-"""A guess at each entity that needs none of its triples. Training holds the entity near it."""
+"""Each entity's prior mean, which needs none of its triples. Training holds the entity near it."""
 
 import threading
 
@@ -13,26 +13,28 @@ from joiner.training.coupling import beta_of, word_scale
 from joiner.training.descriptions import describe_entities
 from joiner.training.layout import Layout
 from joiner_kernels.bags import average
-from joiner_kernels.pulls import Leashes
+from joiner_kernels.penalties import PriorPenalty
 from joiner_kernels.tables import matrix, table
 
 REVISIONS = 20  # in a run
 RIDGE = 0.002  # over β, for descriptions of variance 1
-HALFWAY = 0.002  # the β at which a guess lies halfway to the entity's own word
+HALFWAY = 0.002  # the β at which a prior mean lies halfway to the entity's own word
 HALF_KNOWN = 2  # triples, at which an entity counts half as an example
 BLOCK = 20_000  # entities, and the most that a map is fitted on
 _BLAS_LIMIT = threading.Lock()  # the limit is the whole process's, so two runs must take turns
 
 
-def make_leashes(
+def make_prior(
     graph: GraphSettings | None, degrees: Counts, layout: Layout, rounds: int
-) -> Leashes:
+) -> PriorPenalty:
     if not (graph and graph.prior):
-        return Leashes(0, 0, np.empty(0, np.float32))
+        return PriorPenalty(0, 0, np.empty(0, np.float32))
     # The prior's rate is AdaGrad's: it falls with the root of the steps that an entity takes.
     pulls = graph.prior * np.sqrt(int(graph.epochs) / (degrees + 1)) / rounds
     pulls[degrees == 0] = np.inf
-    return Leashes(layout.starts["entities"], layout.starts["guesses"], pulls.astype(np.float32))
+    return PriorPenalty(
+        layout.starts["entities"], layout.starts["prior_means"], pulls.astype(np.float32)
+    )
 
 
 def ridge_regression(features: Vectors, targets: Vectors, ridge: Vectors) -> Vectors:
@@ -40,18 +42,18 @@ def ridge_regression(features: Vectors, targets: Vectors, ridge: Vectors) -> Vec
 
     `ridge` has a penalty for each feature. Cholesky could fail here: the products are float32.
     """
-    slopes: Vectors
+    coefficients: Vectors
     if len(features) < len(ridge):
         scaled = features.T / ridge[:, None].astype(np.float64)
-        slopes = scaled @ np.linalg.solve(features @ scaled + np.eye(len(features)), targets)
+        coefficients = scaled @ np.linalg.solve(features @ scaled + np.eye(len(features)), targets)
     else:
         moments = (features.T @ features).astype(np.float64)
-        slopes = np.linalg.solve(moments + np.diag(ridge), features.T @ targets)
-    return slopes.astype(np.float32)
+        coefficients = np.linalg.solve(moments + np.diag(ridge), features.T @ targets)
+    return coefficients.astype(np.float32)
 
 
-class Guesser:
-    """Guesses by ridge regression on what the text says. At β = 0 that leaves the mean entity."""
+class PriorMeans:
+    """Fits them by ridge regression on what the text says. At β = 0 that leaves the mean entity."""
 
     def __init__(
         self, settings: Settings, dataset: Dataset, anchors: Anchors, layout: Layout
@@ -70,28 +72,28 @@ class Guesser:
             self._describe(self._examples[:0])
 
     def revise(self) -> None:
-        entities, guesses = self._layout["entities"], self._layout["guesses"]
+        entities, means = self._layout["entities"], self._layout["prior_means"]
         examples = entities[self._examples]
         # Idle BLAS threads would spin through the next round.
         with _BLAS_LIMIT, self._blas.limit(limits=1):
-            guesses[:] = centre = self._mean(examples)
+            means[:] = centre = self._mean(examples)
             if self._bags:
-                usual, slopes = self._fit(examples - centre)
-                for rows in np.array_split(np.arange(len(guesses)), -(-len(guesses) // BLOCK)):
-                    guesses[rows] += (self._describe(rows) - usual) @ slopes
+                usual, coefficients = self._fit(examples - centre)
+                for rows in np.array_split(np.arange(len(means)), -(-len(means) // BLOCK)):
+                    means[rows] += (self._describe(rows) - usual) @ coefficients
                 self._lean_to_words()
-        entities[self._unknown] = guesses[self._unknown]
+        entities[self._unknown] = means[self._unknown]
 
     def _lean_to_words(self) -> None:
         """The map knows what kind of thing a word names. This adds which one."""
         layout, anchors = self._layout, self._anchors
-        guesses, lean = layout["guesses"], self._beta / (self._beta + HALFWAY)
-        word_counts = np.bincount(anchors.entities, minlength=len(guesses)).astype(np.float32)
-        guesses *= 1 - lean * np.sign(word_counts)[:, None]
+        means, lean = layout["prior_means"], self._beta / (self._beta + HALFWAY)
+        word_counts = np.bincount(anchors.entities, minlength=len(means)).astype(np.float32)
+        means *= 1 - lean * np.sign(word_counts)[:, None]
         for some in np.array_split(np.arange(len(anchors)), -(-len(anchors) // BLOCK)):
             rows, entities = anchors.words[some], anchors.entities[some]
             words = (layout["words"][rows] + layout["contexts"][rows]) / (2 * self._scale)
-            np.add.at(guesses, entities, lean / word_counts[entities, None] * words)
+            np.add.at(means, entities, lean / word_counts[entities, None] * words)
 
     def _fit(self, targets: Vectors) -> tuple[Vectors, Vectors]:
         """Return the mean description, and the map from a departure from it."""

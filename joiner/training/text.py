@@ -9,7 +9,7 @@ from joiner.base.arrays import Counts
 from joiner.config.settings import TextSettings
 from joiner.store.dataset import Dataset
 from joiner.training.layout import Layout
-from joiner.training.objective import Side, noise_pool
+from joiner.training.objective import Objective, noise_pool
 from joiner_kernels.sampling import CHANCES
 from joiner_kernels.tables import aligned
 from joiner_kernels.text.corpus import MARGIN, Windows
@@ -30,14 +30,14 @@ def pairs_per_epoch(text: TextSettings, counts: Counts) -> float:
     return float((keep_chances(counts, text.sample) * counts).sum()) * (text.window + 1)
 
 
-def text_side(
+def text_objective(
     text: TextSettings,
     dataset: Dataset,
-    with_links: bool,
+    with_hyperlinks: bool,
     layout: Layout,
     workers: int,
     random: np.random.Generator,
-) -> Side:
+) -> Objective:
     counts, tokens, epochs = dataset.vocabulary.counts, dataset.tokens, int(text.epochs)
     for kind in "words", "contexts":
         layout.scatter(kind, 0.5 / layout.dim, random)
@@ -55,7 +55,7 @@ def text_side(
         stride=scattering_stride(spans),
         chances=chances.astype(np.int32),
         noise=noise_pool(layout.rows("contexts"), counts**text.noise_power, pool_size, random),
-        links=dataset.links if with_links else dataset.links[:0],
+        hyperlinks=dataset.hyperlinks if with_hyperlinks else dataset.hyperlinks[:0],
         entities=layout.starts.get("entities", 0),
         contexts=layout.starts["contexts"],
         window=text.window,
@@ -77,7 +77,7 @@ def text_side(
         (layout.rows("words"), kept * (text.window + 1)),
         (layout.rows("contexts"), kept + drawn * (kept.sum() * text.negatives / drawn.sum())),
     ]
-    return Side(windows, dataset.manifest.sizes.tokens * epochs, scores, writes=writes)
+    return Objective(windows, dataset.manifest.sizes.tokens * epochs, scores, writes=writes)
 
 
 def scattering_stride(count: int) -> int:

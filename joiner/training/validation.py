@@ -3,9 +3,8 @@
 import numpy as np
 
 from joiner.base.arrays import Vectors
-from joiner.evaluation.link_prediction import make_scorer
 from joiner.store.graph import Graph
-from joiner.store.run import Check
+from joiner.store.run import ArrayName, Check, make_scorer
 from joiner.training.model import Model
 from joiner_eval.ranking import rank, summarise
 
@@ -20,7 +19,7 @@ class Validation:
         self._every = settings.validate_every if settings else 0
         self._patience = settings.patience if settings else 0
         self.checks: list[Check] = []
-        self.best_vectors: dict[str, Vectors] = {}  # kept only when stopping early
+        self.best_vectors: dict[ArrayName, Vectors] = {}  # kept only when stopping early
 
     def is_due(self, done: float) -> bool:
         if not self._every:

@@ -6,8 +6,8 @@ import numpy as np
 from numba import prange
 
 from joiner_kernels.compiling import entry, kernel
-from joiner_kernels.row import Row, load, prefetch, store, zero
-from joiner_kernels.scalars import HALF, Real
+from joiner_kernels.formulas import HALF, Real, Row
+from joiner_kernels.row import load, prefetch, store, zero
 from joiner_kernels.tables import Floats, Ids, Offsets, Table
 
 AHEAD = 4  # words

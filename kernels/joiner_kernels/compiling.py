@@ -3,21 +3,19 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
 from numba.extending import overload
 
 from joiner_kernels.cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from joiner_kernels.formulas import VERSIONS, Function
 
 FASTMATH = ("reassoc", "contract", "nsz", "arcp")  # not "nnan": it would compile isnan() away
 _OPTIONS = {"error_model": "numpy", "fastmath": set(FASTMATH)}
 # Without the runtime a kernel cannot allocate, and slices cost no atomic reference count.
 _INNER = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_VERSIONS: dict[tuple[Callable[..., Any], type | None], Callable[..., Any]] = {}
 _THREAD_POOL = threading.Lock()
 
 
@@ -84,28 +82,12 @@ def noticing_compilation(notice: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-def by_type(default: Function) -> Function:
-    """Let a kernel have versions, picked by the type of its first argument.
-
-    Passing a version itself as an argument would defeat the cache. Python can call the kernel
-    too, so a formula that is plain arithmetic also serves NumPy arrays.
-    """
-
-    def dispatch(*arguments: Any) -> Any:
-        return _VERSIONS.get((dispatch, type(arguments[0])), default)(*arguments)
+def in_kernels(function: Function) -> Function:
+    """Let kernels call a `by_type` function. Its version is compiled into each caller."""
+    versions = VERSIONS[function]
 
     def choose(*arguments: Any) -> Callable[..., Any]:
-        return _VERSIONS.get((dispatch, getattr(arguments[0], "instance_class", None)), default)
+        return versions.get(getattr(arguments[0], "instance_class", None), versions[None])
 
-    overload(dispatch, jit_options={**_INNER, "forceinline": True}, strict=False)(choose)
-    return cast(Function, dispatch)
-
-
-def version_of(default: Callable[..., Any], kind: type) -> Callable[[Function], Function]:
-    """Register the version of a `by_type` kernel for the named tuple `kind`."""
-
-    def register(version: Function) -> Function:
-        _VERSIONS[default, kind] = version
-        return version
-
-    return register
+    overload(function, jit_options={**_INNER, "forceinline": True}, strict=False)(choose)
+    return function

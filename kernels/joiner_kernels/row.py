@@ -16,12 +16,11 @@ from numba.core import cgutils
 from numba.extending import overload
 
 from joiner_kernels import simd
-from joiner_kernels.compiling import FASTMATH
+from joiner_kernels.compiling import FASTMATH, in_kernels, inlined
+from joiner_kernels.formulas import Lanes, Row, copysign, dot, sqrt
+from joiner_kernels.graph import metrics, transe
 from joiner_kernels.simd import BLOCK, F32, I32, INTEGERS, Builder, RowType, Value, primitive
 from joiner_kernels.tables import LANES
-
-Row = Any  # rows exist only inside compiled code
-Lanes = Any
 
 _add = simd.arithmetic("fadd")
 
@@ -144,11 +143,6 @@ def matches(typing: Any, ids: Any, first: Any, wanted: Any) -> Any:
     return RowType(1)(ids, types.intp, types.int32), emit
 
 
-def dot(a: Row, b: Row) -> Any:
-    """The dot product of two rows, or of NumPy arrays along their last axis, which is kept."""
-    return (a * b).sum(-1, keepdims=True)
-
-
 overload(dot, jit_options={"forceinline": True})(lambda a, b: lambda a, b: total(a * b))
 
 
@@ -200,11 +194,28 @@ for _instruction, _operators in {
         simd.lanewise(_operator, simd.arithmetic(_instruction), 2)
 simd.lanewise(operator.neg, simd.arithmetic("fneg"), 1)
 simd.lanewise(abs, _llvm("fabs"), 1)
+simd.lanewise(sqrt, _llvm("sqrt"), 1)
+simd.lanewise(copysign, _llvm("copysign"), 2)
+for _formula in (
+    *(metrics.terms, metrics.finish, metrics.gradients),
+    *(transe.project, transe.project_back, transe.query, transe.query_back),
+):
+    in_kernels(_formula)
 
-sqrt = _function(_llvm("sqrt"), 1)
 log = _function(_llvm("log"), 1)
 exp = _function(_exp, 1)
-copysign = _function(_llvm("copysign"), 2)
 maximum = _function(_pick(">"), 2)
 minimum = _function(_pick("<"), 2)
 above = _function(_above, 2)  # 1 where a > b, and 0 elsewhere
+
+
+@inlined
+def sigmoid(x: Lanes) -> Lanes:
+    power = exp(x)
+    return power / (1 + power)
+
+
+@inlined
+def softplus(x: Lanes) -> Lanes:
+    """Return -log σ(-x), the logistic loss of a negative that scores x."""
+    return maximum(x, 0) + log(1 + exp(-abs(x)))

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from joiner_kernels.compiling import inlined, kernel
-from joiner_kernels.copies import Copies
-from joiner_kernels.row import Row, load, total
-from joiner_kernels.scalars import HALF, Real
+from joiner_kernels.formulas import HALF, Real, Row
+from joiner_kernels.replicas import Replicas
+from joiner_kernels.row import load, total
 from joiner_kernels.tables import Floats, Ids, Table
 
 
@@ -16,7 +16,7 @@ class Space(NamedTuple):
     squares: Floats  # AdaGrad's running sum for each row
     partners: Ids  # `score` coupling: the row that each row or copy is tied to, or else itself
     score_beta: Real
-    copies: Copies
+    replicas: Replicas
 
 
 @inlined
@@ -31,6 +31,6 @@ def anchor_score(space: Space, row: int) -> Real:
 
 
 @inlined
-def anchor_slope(space: Space, row: int) -> Row:
+def anchor_gradient(space: Space, row: int) -> Row:
     """Return the gradient of `anchor_score`, the partner held constant."""
     return space.score_beta * gap(space, row)

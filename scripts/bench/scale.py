@@ -9,7 +9,8 @@ import numpy as np
 
 from joiner.base.arrays import Ids
 from joiner.config.configure import configure
-from joiner.config.preprocessing import DatasetSettings
+from joiner.config.options import DatasetOptions
+from joiner.config.preprocessing import settings_of
 from joiner.preprocess.corpus.build import growing_array
 from joiner.store import storage
 from joiner.store.anchors import Anchors
@@ -85,7 +86,7 @@ def write_dataset(folder: Path, sizes: Sizes) -> None:
     relations = [f"r{number}" for number in range(sizes.relations)]
     Graph([f"e{e}" for e in entities], relations, names, **splits).save(folder)
     manifest = DatasetManifest(
-        fingerprint="generated", settings=DatasetSettings(), inputs=[], sizes=sizes, dropped={}
+        fingerprint="generated", settings=settings_of(DatasetOptions()), inputs=[], sizes=sizes, dropped={}
     )
     storage.seal(folder, manifest)
 
@@ -153,9 +154,9 @@ def write_run(folder: Path) -> tuple[list[str], Graph]:
         settings=settings,
         dataset_path="",
         dataset=DatasetManifest(
-            fingerprint="", settings=DatasetSettings(), inputs=[], sizes=sizes, dropped={}
+            fingerprint="", settings=settings_of(DatasetOptions()), inputs=[], sizes=sizes, dropped={}
         ),
-        vectors=[*counts, "entity_biases"],
+        vectors=["words", "entities", "relations", "entity_biases"],
         finished=datetime.now(UTC),
         seconds=0,
         tokens=0,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from joiner import load
 from joiner.store.run import Run
-from joiner_cli.common import show_table
+from joiner_cli.output import show_table
 from scripts import command
 from scripts.demo import examples, wordnet
 

@@ -1,12 +1,12 @@
 from pathlib import Path
 
 import pytest
+from planted import preprocess
 
 from joiner.base import machine
 from joiner.base.errors import JoinerError, UsageError
 from joiner.config.configure import configure
 from joiner.preprocess.anchors.finding import anchors_of
-from joiner.preprocess.build import preprocess
 from joiner.training.plan import settle
 
 CONFIGS = Path(__file__).parents[2] / "configs"

@@ -4,18 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import rankdata, spearmanr
+from scipy.stats import rankdata
 
-from joiner_eval import cosine
-from joiner_eval.alignment import alignment_ranks
-from joiner_eval.analogy import answer_analogies
-from joiner_eval.similarity import spearman
+from joiner_eval import search
+from joiner_eval.words import alignment_ranks, answer_analogies, similarity_correlation
 
 
 @pytest.fixture
 def random(monkeypatch):
-    monkeypatch.setattr(cosine, "QUERY_BLOCK", 7)
-    monkeypatch.setattr(cosine, "CANDIDATE_BLOCK", 11)
+    monkeypatch.setattr(search, "_QUERY_BLOCK", 7)
+    monkeypatch.setattr(search, "_CANDIDATE_BLOCK", 11)
     return np.random.default_rng(0)
 
 
@@ -49,9 +47,18 @@ def test_zero_vectors_align_as_chance():
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), max_size=12))
-def test_spearman_matches_scipy_or_is_undefined(pairs):
+def test_the_correlation_is_of_ranks_or_is_undefined(pairs):
     first, second = np.array(pairs, float).reshape(-1, 2).T
     if min(len(set(first)), len(set(second))) < 2:
-        assert spearman(first, second) is None
+        assert correlation(first, second) is None
     else:
-        assert spearman(first, second) == pytest.approx(spearmanr(first, second).statistic)
+        assert correlation(first, second) == pytest.approx(
+            np.corrcoef(rankdata(first), rankdata(second))[0, 1], abs=1e-9
+        )
+
+
+def correlation(cosines, scores):
+    """Each pair is word 0 and a word whose cosine with it rises with `cosines`."""
+    vectors = np.array([[1, 0], *([x, 5] for x in cosines)], np.float32)
+    pairs = np.column_stack([np.zeros(len(cosines), int), 1 + np.arange(len(cosines))])
+    return similarity_correlation(vectors, pairs, np.array(scores))

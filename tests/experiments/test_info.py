@@ -4,8 +4,8 @@ import shutil
 import pytest
 from planted import DIM, PLACES, TOPICS, fit
 
+from joiner import describe
 from joiner.base.errors import JoinerError
-from joiner.experiments.info import describe
 
 
 @pytest.fixture(scope="module")

@@ -163,6 +163,6 @@ def test_links_reach_entities_through_trails_and_redirects(joiner, tmp_path):
     summary = joiner.json("preprocess", *inputs, "--min-count", 1)
     dataset = Dataset.open(tmp_path / "data")
     words, entities = dataset.vocabulary.words, dataset.graph.entities
-    found = [(words[dataset.tokens[start]], entities[e]) for start, _, e in dataset.links]
+    found = [(words[dataset.tokens[start]], entities[e]) for start, _, e in dataset.hyperlinks]
     assert found == [("omnibuses", "q1"), ("town", "q2")]
     assert summary["tokens"] == 4

@@ -1,8 +1,8 @@
 import pytest
+from planted import preprocess
 
 from joiner.base.errors import JoinerError
 from joiner.preprocess.anchors.finding import anchors_of
-from joiner.preprocess.build import preprocess
 
 TEXT = "It is said that aspirin, ibuprofen or warfarin may do it, and it does. We knew.\n" * 6
 

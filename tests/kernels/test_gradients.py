@@ -5,7 +5,7 @@ import pytest
 from formulas import graph_loss, logistic_loss, pair_score, triple_score
 from planted import having, start
 
-from joiner_kernels.optimiser import ANY_LENGTH
+from joiner_kernels.formulas import ANY_LENGTH
 from joiner_kernels.round import run_round
 
 RATE = 1e-3
@@ -33,8 +33,8 @@ def take_one_step(model, text=None, graph=None, leashed=False):
         for name, side in {"text": text, "graph": graph}.items()
         if side
     }
-    leashes = model.job.leashes._replace(pulls=model.job.leashes.pulls * leashed)
-    run_round(model.job._replace(turns=1, leashes=leashes, **sides), 0, 1, 1)
+    prior = model.job.prior._replace(pulls=model.job.prior.pulls * leashed)
+    run_round(model.job._replace(steps=1, prior=prior, **sides), 0, 1, 1)
 
 
 def assert_followed_gradient(model, before, loss):
@@ -44,9 +44,9 @@ def assert_followed_gradient(model, before, loss):
         step = (after[kind] - before[kind]) / RATE
         for direction in step, *random.normal(size=(3, *step.shape)):
             nudged = [{**before, kind: before[kind] + s * 1e-6 * direction} for s in (1, -1)]
-            slope = (loss(nudged[0]) - loss(nudged[1])) / 2e-6
+            gradient = (loss(nudged[0]) - loss(nudged[1])) / 2e-6
             allowed = 0.01 * np.linalg.norm(step) * np.abs(direction).max() + 1e-6
-            assert (step * direction).sum() == pytest.approx(-slope, rel=0.02, abs=allowed), kind
+            assert (step * direction).sum() == pytest.approx(-gradient, rel=0.02, abs=allowed), kind
     assert not model.layout.table["row"][:, model.layout.dim :].any()
 
 
@@ -200,5 +200,5 @@ def test_the_prior_holds_an_entity_less_the_more_triples_it_has(world):
     model, before = prepare(world, "joiner", {"beta": 0, "graph_epochs": 9, "graph.prior": 5})
     take_one_step(model, leashed=True)
     left = np.exp(-5 * 3 / np.sqrt(world.graph.degrees + 1) / model.rounds)[:, None]
-    gaps = [vectors["entities"] - before["guesses"] for vectors in (before, snapshot(model))]
+    gaps = [vectors["entities"] - before["prior_means"] for vectors in (before, snapshot(model))]
     np.testing.assert_allclose(gaps[1], left * gaps[0], atol=1e-6)

@@ -3,9 +3,9 @@
 import re
 
 import pytest
+from planted import preprocess
 
 from joiner.preprocess.anchors.finding import find_anchors
-from joiner.preprocess.build import preprocess
 
 ENTITIES = {"ny": "New York", "fr": "Paris", "tx": "Paris, Texas", "co": "Apple Inc.", "=x": "=1+1"}
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from planted import preprocess
 
 from joiner.base.errors import JoinerError
 from joiner.preprocess.anchors.finding import anchors_of, coverage
-from joiner.preprocess.build import preprocess
 from joiner.preprocess.corpus.matching import without_overlaps
 from joiner.store.anchors import Anchors
 
@@ -121,7 +121,7 @@ def test_a_shared_name_goes_first_by_how_the_text_writes_it(build):
 
 def test_keeping_case_anchors_the_spelling_of_the_name(build):
     text = "an apple at Apple in New York, at Apple in Oslo"
-    dataset = build(text, ["Apple", "New York", "oslo"], lowercase=False)
+    dataset = build(text, ["Apple", "New York", "oslo"], keep_case=True)
     assert anchored(dataset) == {"Apple": "Apple", "New_York": "New York", "Oslo": "oslo"}
 
 

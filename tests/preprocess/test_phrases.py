@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from planted import preprocess
 
 from joiner.preprocess.anchors.finding import anchors_of
-from joiner.preprocess.build import preprocess
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.names import spell
 
@@ -58,7 +58,7 @@ def test_phrases_of_two_and_three_words(build, case):
 
 
 def test_phrases_keep_their_case_if_asked(build):
-    assert phrases(build(prose("New York"), lowercase=False)) == {"New_York": 40}
+    assert phrases(build(prose("New York"), keep_case=True)) == {"New_York": 40}
 
 
 def test_no_phrase_crosses_punctuation_or_lines_or_holds_a_number(build):

@@ -3,9 +3,9 @@ import sys
 
 import numpy as np
 import pytest
+from planted import preprocess
 
 from joiner.base.errors import JoinerError
-from joiner.preprocess.build import preprocess
 from joiner.store import storage
 from joiner.store.dataset import BREAK, Dataset
 

@@ -4,10 +4,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from planted import preprocess
 
 from joiner.base.progress import Progress
 from joiner.base.workers import Workers
-from joiner.preprocess.build import preprocess
 from joiner.preprocess.corpus import words as corpus
 from joiner.store.dataset import BREAK, Dataset
 from joiner_cli import progress as progress_display
@@ -26,7 +26,7 @@ def test_a_pruned_table_keeps_exact_counts(tmp_path, monkeypatch, lowercase):
     monkeypatch.setattr("joiner.preprocess.build.BATCH_SIZE", 100)
     options = {"text": [tmp_path / "a.txt"], "min_count": 1, "phrases": False}
     one, two = (
-        preprocess(tmp_path / str(n), threads=n, lowercase=lowercase, **options) for n in (1, 2)
+        preprocess(tmp_path / str(n), threads=n, keep_case=not lowercase, **options) for n in (1, 2)
     )
     assert one.manifest.fingerprint == two.manifest.fingerprint
     counts = Counter(one.vocabulary.words[token] for token in one.tokens if token != BREAK)

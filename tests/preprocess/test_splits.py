@@ -5,11 +5,10 @@ import pytest
 from graphs import read, spelled
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import fit
+from planted import fit, preprocess
 
 from joiner.base.errors import JoinerError
 from joiner.evaluation.link_prediction import evaluate_links
-from joiner.preprocess.build import preprocess
 from joiner.preprocess.graph.splits import draw_by_pair
 from joiner.store.graph import are_linked
 from joiner.store.run import Run

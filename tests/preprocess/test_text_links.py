@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from planted import preprocess
 
 from joiner.base.errors import JoinerError
 from joiner.base.tokeniser import parts_of
 from joiner.formats.titles import canonical_title
-from joiner.preprocess.build import preprocess
 from joiner.store.dataset import BREAK, Dataset
 
 GRAPH = ["--triples", "graph/train.tsv"]
@@ -52,7 +52,7 @@ def linked(dataset):
     words, entities = dataset.vocabulary.words, dataset.graph.entities
     return [
         (" ".join(words[word] for word in dataset.tokens[start:stop]), entities[entity])
-        for start, stop, entity in dataset.links
+        for start, stop, entity in dataset.hyperlinks
     ]
 
 
@@ -75,8 +75,8 @@ def test_each_form_of_wikiextractor_output(tmp_path, wrap):
     assert linked(dataset) == [("new_york", "ny"), ("the_firm", "att"), ("it", "paris")]
     assert dataset.manifest.dropped == {"links to pages with no entity": 1}
     assert (dataset.manifest.sizes.links, dataset.manifest.sizes.tokens) == (3, 9)
-    assert dataset.links.flags.c_contiguous
-    assert not dataset.links.flags.writeable
+    assert dataset.hyperlinks.flags.c_contiguous
+    assert not dataset.hyperlinks.flags.writeable
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_rare_word_leaves_its_link_in_its_own_line(tmp_path):
     one, two, three, stop = (link("Paris", text) for text in ["one", "two", "three", "!"])
     dataset = build(tmp_path, f"a {one}\n{two}\n{three} a {stop}\n", min_count=2)
     assert dataset.tokens.tolist() == [0, BREAK, 0, BREAK]
-    assert dataset.links.tolist() == [[1, 1, 1], [2, 2, 1]]
+    assert dataset.hyperlinks.tolist() == [[1, 1, 1], [2, 2, 1]]
     assert dataset.manifest.dropped["links in lines with no word left"] == 1
     assert dataset.manifest.dropped["links with no words"] == 1
 
@@ -113,7 +113,7 @@ def test_links_never_change_the_words(tmp_path_factory, runs):
     dataset = build(folder, "".join(link("Paris", run) if on else run for run, on in runs) + end)
     assert words_of(dataset) == expected
     assert linked(dataset)[-1] == ("end", "att")
-    assert all(BREAK not in dataset.tokens[start:stop] for start, stop, _ in dataset.links)
+    assert all(BREAK not in dataset.tokens[start:stop] for start, stop, _ in dataset.hyperlinks)
 
 
 def test_batches_and_workers_do_not_change_the_links(tmp_path, monkeypatch):

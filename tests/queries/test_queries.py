@@ -11,12 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import DIM, fit
 
+from joiner import watching
 from joiner.base.errors import JoinerError
 from joiner.queries.engine import QueryEngine
-from joiner.queries.search import Leaders, candidate_blocks
 from joiner.store import storage
 from joiner.store.run import Run
-from joiner_eval.metrics import similarities
+from joiner_eval.search import TopK, candidate_blocks
+from joiner_eval.similarities import similarities
 
 
 @pytest.fixture(scope="module")
@@ -53,14 +54,14 @@ def ids(answers):
 
 
 @given(st.integers(1, 300), st.integers(1, 80))
-def test_leaders_agree_with_a_stable_sort(count, top):
+def test_top_k_agree_with_a_stable_sort(count, top):
     scores = np.random.default_rng(count).integers(9, size=(3, count)).astype(np.float32)
-    leaders = Leaders(3, top, lambda queries, candidates: candidates % 3 == queries)
+    top_k = TopK(3, top, lambda queries, candidates: candidates % 3 == queries)
     for block in candidate_blocks(count):
-        leaders.offer(0, block.start, scores[:, block])
+        top_k.offer(0, block.start, scores[:, block])
     for query, row in enumerate(scores):
         order = [c for c in np.argsort(-row, kind="stable") if c % 3 != query]
-        assert leaders.of(query) == [(c, row[c]) for c in order[:top]]
+        assert top_k.of(query) == [(c, row[c]) for c in order[:top]]
 
 
 @pytest.mark.parametrize(
@@ -111,8 +112,10 @@ def test_many_l1_queries_score_as_single_ones_do():
 
 def test_words_and_entities_meet(run):
     notes = []
-    asker = QueryEngine(run, notes.append)
-    assert (asker.nearest("atown1")[0].id, asker.nearest("atown1")[0].kind) == ("atown1", "entity")
+    asker = QueryEngine(run)
+    with watching(notes.append):
+        (first, *_) = asker.nearest("atown1")
+    assert (first.id, first.kind) == ("atown1", "entity")
     assert "entity:atown1" in notes[0]
     assert asker.nearest("entity:atown1")[0].kind == "word"
     assert all(word.startswith("atown") for word in ids(asker.nearest("ATown1", "words", 5)))

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from planted import fit
+from planted import fit, preprocess
 
 from joiner.formats.export import write_vectors
-from joiner.preprocess.build import preprocess
 from joiner.relations.jointspace.compare import Comparison, _splits
 from joiner.relations.jointspace.examples import load_relations
 from joiner.relations.jointspace.fit import fit_jointspace

@@ -17,9 +17,8 @@ from joiner.relations.sentences.task import load_task
 from joiner.store.graph import are_linked
 from joiner.store.run import Run
 from joiner_eval.ranking import rank
-from joiner_eval.relation_scores import score_relations
 from joiner_eval.relations import assign_folds, best_alpha, score_answers
-from joiner_eval.scorer import Scorer
+from joiner_eval.scorer import Scorer, score_relations
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,6 @@ from xopen import xopen
 
 import joiner as api
 from joiner import JoinerError, UsageError
-from joiner.store import replacing
 
 SAMPLES = Path(__file__).parents[1] / "released/format1"
 SMALL = {"dim": 20, "threads": 1, "epochs": 2, "graph_epochs": 2}
@@ -96,7 +95,7 @@ def test_a_file_system_without_locks_is_named(monkeypatch):
     def unsupported(*_):
         raise OSError(errno.ENOSYS, "Function not implemented")
 
-    monkeypatch.setattr(replacing.fcntl, "flock", unsupported)
+    monkeypatch.setattr("fcntl.flock", unsupported)
     with pytest.raises(JoinerError, match="file system has no working locks"):
         train()
 

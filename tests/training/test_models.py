@@ -5,12 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from formulas import brute_force_ranks
-from planted import fit, having, start
+from planted import fit, having, preprocess, start
 
 from joiner.config.presets import PRESETS
 from joiner.evaluation.link_prediction import evaluate_links, rank_split
 from joiner.evaluation.words import evaluate_alignment
-from joiner.preprocess.build import preprocess
 from joiner.store.graph import no_triples
 from joiner.store.run import Run
 

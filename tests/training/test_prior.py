@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import PLACES, TOPICS, fit, place, start
+from planted import PLACES, TOPICS, fit, place, preprocess, start
 
 from joiner.base.errors import JoinerError, UsageError
 from joiner.config.preprocessing import GraphSelection
 from joiner.evaluation.new_entities import evaluate_unseen, make_split
 from joiner.preprocess.anchors.finding import anchors_of
-from joiner.preprocess.build import preprocess
 from joiner.queries.engine import QueryEngine
 from joiner.training import mentions
 from joiner.training.descriptions import wording_of
@@ -36,7 +35,7 @@ def named(world, tmp_path_factory):
         names=folder / "names",
         phrases=False,
         min_count=100,
-        graph_settings=GraphSelection(keep_named=True),
+        keep_named=True,
     )
 
 
@@ -96,7 +95,7 @@ def test_an_entity_with_no_triples_does_not_move_its_word(named):
     town = graph.entities.index("atown3")
     train = graph.train[(graph.train[:, ::2] != town).all(axis=1)]
     model = start("joiner", named.with_graph(replace(graph, train=train)), None)
-    shares = model.job.springs.word_pulls
+    shares = model.job.alignment.word_pulls
     assert (shares == 0).tolist() == (model.anchors.entities == town).tolist()
 
 
@@ -181,5 +180,5 @@ def test_ridge_regression_is_penalised_least_squares(examples, width):
 def test_ridge_regression_never_squares_its_longer_side(shape):
     features = np.random.default_rng(0).standard_normal(shape, np.float32)
     targets = features[:, :2].copy()
-    slopes = ridge_regression(features, targets, np.ones(shape[1], np.float32))
-    assert np.abs(features @ slopes - targets).max() < 1e-3
+    gradients = ridge_regression(features, targets, np.ones(shape[1], np.float32))
+    assert np.abs(features @ gradients - targets).max() < 1e-3

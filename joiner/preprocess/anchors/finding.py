@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from joiner.config.options import AnchorKind
 from joiner.preprocess.anchors.evidence import (
     Evidence,
     load_evidence,
@@ -17,8 +18,6 @@ from joiner.preprocess.anchors.evidence import (
 from joiner.store.anchors import FILE, Anchors
 from joiner.store.dataset import Dataset
 from joiner.store.graph import Graph
-
-Kind = Literal["names", "links", "all"]
 
 
 @dataclass(frozen=True)
@@ -34,12 +33,11 @@ class Coverage:
 def anchors_of(dataset: Dataset) -> Anchors:
     """Return the dataset's stored anchors, or else the default ones. Nothing is written."""
     if (dataset.path / FILE).exists():
-        sizes = dataset.manifest.sizes
-        return Anchors.load(dataset, sizes.words, sizes.entities)
+        return dataset.anchors
     return find_anchors(dataset)
 
 
-def find_anchors(dataset: Dataset, kind: Kind = "all") -> Anchors:
+def find_anchors(dataset: Dataset, kind: AnchorKind = "all") -> Anchors:
     """Tie each word to the entity that it names or links to. Nothing is written."""
     stored = dataset, dataset.manifest.sizes.words, len(dataset.graph.entities)
     all_names = load_evidence(*stored)

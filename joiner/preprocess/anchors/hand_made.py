@@ -1,19 +1,28 @@
 """Store the anchors that a user asks for: those found, their own, or both."""
 
 from collections import defaultdict
+from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
-from joiner.base.tokeniser import word_for
+from joiner.config.options import AnchorKind
 from joiner.formats.table import Column, read_table
-from joiner.preprocess.anchors.finding import Kind, anchors_of, find_anchors
+from joiner.preprocess.anchors.finding import (
+    AnchorRow,
+    anchor_rows,
+    anchors_of,
+    coverage,
+    find_anchors,
+)
 from joiner.store import replacing, storage
 from joiner.store.anchors import FILE, Anchors
 from joiner.store.dataset import Dataset
+from joiner.store.lookup import Lookup
 
 DORMANT = "dormant_anchors.txt"
 ANCHOR = (
@@ -26,8 +35,36 @@ UNKNOWN_ENTITY = "rows whose entity is not in the graph"
 Unknown = dict[str, list[str]]  # for each reason, the rows left out, as "'text' (line 3)"
 
 
+def make_anchors(
+    data: Path,
+    kind: AnchorKind | None,
+    own: Path | None,
+    encoding: str,
+    store: bool,
+    rows: int | None,
+) -> dict[str, Any]:
+    stored = store_anchors(data, kind, own, encoding) if store else None
+    dataset = Dataset.open(data)
+    anchors, unknown = stored or choose_anchors(dataset, kind, own, encoding)
+    table = {"columns": AnchorRow._fields, "list": [*islice(anchor_rows(dataset, anchors), rows)]}
+    return describe_anchors(dataset, anchors) | {"dropped": unknown} | table
+
+
+def describe_anchors(dataset: Dataset, anchors: Anchors) -> dict[str, Any]:
+    return {
+        **anchors.counts(),
+        "hand_made": int(anchors.hand_made.sum()),
+        "dormant": [f"{word} ({entity})" for word, entity in dormant_anchors(dataset).items()],
+        "stored": (dataset.path / FILE).exists(),
+        "coverage": asdict(coverage(dataset, anchors)),
+    }
+
+
 def choose_anchors(
-    dataset: Dataset, kind: Kind | None = None, own: Path | None = None, encoding: str = "utf-8"
+    dataset: Dataset,
+    kind: AnchorKind | None = None,
+    own: Path | None = None,
+    encoding: str = "utf-8",
 ) -> tuple[Anchors, Unknown]:
     """Those in `own` stand alone, or override those of `kind`. Nothing is written."""
     if not (kind or own):
@@ -37,7 +74,7 @@ def choose_anchors(
 
 
 def store_anchors(
-    data: Path, kind: Kind | None = None, own: Path | None = None, encoding: str = "utf-8"
+    data: Path, kind: AnchorKind | None = None, own: Path | None = None, encoding: str = "utf-8"
 ) -> tuple[Anchors, Unknown]:
     Dataset.open(data)  # before the lock, which would make the folders above it
     with replacing.locked(data):
@@ -56,7 +93,7 @@ class HandMade(NamedTuple):
     """A dataset's hand-made anchors by word and id, to carry into the one that replaces it."""
 
     pairs: dict[str, str]
-    kind: Kind | None  # of the anchors that were found beside them
+    kind: AnchorKind | None  # of the anchors that were found beside them
 
     @classmethod
     def of(cls, data: Path) -> "HandMade":
@@ -69,7 +106,7 @@ class HandMade(NamedTuple):
                 return cls(pairs, "all")
             words, entities = dataset.vocabulary.words, dataset.graph.entities
             pairs |= {words[w]: entities[e] for w, e in zip(own.words, own.entities, strict=True)}
-            kinds: list[Kind] = ["all", "names", "links"]
+            kinds: list[AnchorKind] = ["all", "names", "links"]
             alike = (k for k in kinds if _beside_found(own, dataset, k).same_as(stored))
             return cls(pairs, next(alike, None))
         except JoinerError as error:
@@ -80,15 +117,13 @@ class HandMade(NamedTuple):
 
     def carry_into(self, dataset: Dataset) -> None:
         """Those that do not apply wait in the dataset, for a later one that has both parts."""
-        words, lowercase = dataset.vocabulary.index, dataset.manifest.settings.lowercase
-        entities = {entity: number for number, entity in enumerate(dataset.graph.entities)}
-        applying, dormant = {}, []
-        for term, entity in self.pairs.items():
-            word = term if term in words else word_for(term, lowercase)
-            if word in words and entity in entities and words[word] not in applying:
-                applying[words[word]] = entities[entity]
+        lookup, applying, dormant = Lookup(dataset), {}, []
+        for term, key in self.pairs.items():
+            word, entity = lookup.words.row(term), lookup.by_id.find(key)
+            if word is None or entity is None or word in applying:
+                dormant.append(f"{term}\t{key}")
             else:
-                dormant.append(f"{term}\t{entity}")
+                applying[word] = entity
         with replacing.amending(dataset) as draft:
             if applying:
                 _beside_found(_hand_made(applying), dataset, self.kind).save(draft)
@@ -104,29 +139,28 @@ def dormant_anchors(dataset: Dataset) -> dict[str, str]:
 
 def read_anchors(path: Path, dataset: Dataset, encoding: str = "utf-8") -> tuple[Anchors, Unknown]:
     """Read rows of a word or phrase, as a text would have it, and an entity's id."""
-    words = dataset.vocabulary.index
-    entities = {entity: number for number, entity in enumerate(dataset.graph.entities)}
-    if not words or not entities:
+    lookup = Lookup(dataset)
+    if not dataset.sizes.words or not dataset.sizes.entities:
         raise JoinerError(f"Anchors need a text and a graph, and {dataset.path} lacks one.")
-    given: dict[str, tuple[str, int]] = {}
+    given: dict[int | str, tuple[str, int]] = {}
     pairs: dict[int, int] = {}
     unknown: Unknown = defaultdict(list)
     for line, (term, entity) in read_table(path, ANCHOR, encoding=encoding):
-        word = term if term in words else word_for(term, dataset.manifest.settings.lowercase)
-        if entity not in entities and entity.removeprefix("'") in entities:
-            entity = entity[1:]  # as --list keeps an id from being a formula
-        earlier, earlier_line = given.setdefault(word or term, (entity, line))
+        word, number = lookup.words.row(term), lookup.by_id.find(entity)
+        if number is None and entity.startswith("'"):  # as --list keeps an id from being a formula
+            number = lookup.by_id.find(entity := entity[1:])
+        earlier, earlier_line = given.setdefault(term if word is None else word, (entity, line))
         if earlier != entity:
             cause = (
                 f"{term!r} is tied to {entity!r}, but line {earlier_line} ties it to {earlier!r}"
             )
             raise line_error(path, line, cause, "A word has one entity: remove one of the rows")
-        if word not in words:
+        if word is None:
             unknown[UNKNOWN_WORD].append(f"{term!r} (line {line})")
-        elif entity not in entities:
+        elif number is None:
             unknown[UNKNOWN_ENTITY].append(f"{entity!r} (line {line})")
         else:
-            pairs[words[word]] = entities[entity]
+            pairs[word] = number
     if not pairs:
         first = next((f": it has {why}, such as {rows[0]}" for why, rows in unknown.items()), "")
         raise JoinerError(
@@ -142,5 +176,5 @@ def _hand_made(pairs: dict[int, int]) -> Anchors:
     return Anchors(ids[0], ids[1], no_evidence, no_evidence)
 
 
-def _beside_found(own: Anchors, dataset: Dataset, kind: Kind | None) -> Anchors:
+def _beside_found(own: Anchors, dataset: Dataset, kind: AnchorKind | None) -> Anchors:
     return find_anchors(dataset, kind).overridden_by(own) if kind else own

@@ -49,20 +49,17 @@ class _File:
 
 def read_graph(
     triples: Sequence[Path],
-    valid: Path | None,
-    test: Path | None,
-    names: Path | None,
-    titles: Path | None,
+    others: dict[str, Path | None],
     *,
     settings: GraphSelection,
     encoding: str,
     workers: Workers,
     scratch: Path,
 ) -> GraphInput:
-    """Read a graph of any format. Its statements wait under `scratch` until they are selected."""
+    """Read a graph of any format. `others` are its other files, by the option that names them."""
     if not triples:
         return GraphInput()
-    paths = assign_roles(triples, {"valid": valid, "test": test, "names": names, "titles": titles})
+    paths = assign_roles(triples, others)
     if settings.keep_named and not paths["names"]:
         raise UsageError("--keep-named needs --names.")
     for split, share in (("valid", settings.valid_share), ("test", settings.test_share)):

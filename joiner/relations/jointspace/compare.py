@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import f1_score
@@ -16,6 +16,7 @@ from joiner.base import progress
 from joiner.base.arrays import Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
+from joiner.config.options import SplitBy
 from joiner.jointspace.svm import best_threshold, concatenated, expanded, with_distance
 from joiner.relations.jointspace.baselines import (
     PairScorer,
@@ -40,7 +41,6 @@ from joiner.store import storage
 from joiner.store.dataset import Dataset
 from joiner.store.run import Run
 
-SplitBy = Literal["pair", "first", "term"]
 Method = Callable[[TrainingPairs], Iterator[PairScorer]]
 Row = dict[str, float | None]  # by relation; None where too few pairs are unseen
 

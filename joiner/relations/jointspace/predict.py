@@ -6,7 +6,7 @@ A relation is fitted on terms of the right kinds, so its scores for other terms 
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -14,12 +14,13 @@ from sklearn.preprocessing import normalize
 from joiner.base.arrays import Counts, Vectors
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import shown
+from joiner.config.options import Partners
 from joiner.formats.export import write_vectors
 from joiner.formats.pairs import read_pairs
 from joiner.formats.records import listed
 from joiner.relations.jointspace.model import ARGUMENTS, FittedRelation, JointSpaceModel, side_of
 
-AMONG = ("similar", "examples", "all")
+AMONG = get_args(Partners)
 _BLOCK_TERMS = 50_000
 
 Result = dict[str, Any]

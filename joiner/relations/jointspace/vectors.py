@@ -13,10 +13,10 @@ from sklearn.preprocessing import normalize
 
 from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.base.errors import JoinerError
-from joiner.base.tokeniser import word_for
 from joiner.formats.vectors import read_word2vec
 from joiner.store import storage
-from joiner.store.dataset import BREAK, Dataset
+from joiner.store.dataset import BREAK, ENTITIES, WORDS, Dataset
+from joiner.store.lookup import WordIndex
 from joiner.store.run import Run
 
 
@@ -28,27 +28,11 @@ class TermVectors:
     graph_run: Run | None = None  # the run, if its triples shaped these vectors
 
     def lookup(self, term: str) -> int | None:
-        """Return a term's row: as it is written, or else as `preprocess` would tokenise it."""
-        for key in (term, "_".join(term.split()), word_for(term, lowercase=False)):
-            if key in self._rows:
-                return self._rows[key]
-        word = word_for(term, lowercase=True)
-        if not word:
-            return None
-        return self._rows[word] if word in self._rows else self._rows_by_word.get(word)
+        return self._index.row(term)
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        return dict(zip(reversed(self.keys), reversed(range(len(self.keys))), strict=True))
-
-    @cached_property
-    def _rows_by_word(self) -> dict[str, int]:
-        """Keys that are not spelled as our words are. The first, so the commonest, wins."""
-        rows: dict[str, int] = {}
-        for row, key in enumerate(self.keys):
-            if not (key.isascii() and key.isalnum() and key.islower()):
-                rows.setdefault(word_for(key, lowercase=True), row)
-        return rows
+    def _index(self) -> WordIndex:
+        return WordIndex(self.keys, foreign=True)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -76,7 +60,7 @@ def open_vectors(path: Path, encoding: str = "utf-8") -> TermVectors:
     if kind != "run":
         raise JoinerError(f"{path} is neither a run nor a dataset. Name one, or a word2vec file.")
     run = Run.open(path)
-    what = "words" if "words" in run.manifest.vectors else "entities"
+    what = WORDS if run.has(WORDS) else ENTITIES
     graph_run = run if what == "entities" or run.is_joint else None
     return TermVectors(run.keys(what), run.vectors(what), f"the {what} of {path}", graph_run)
 

@@ -1,6 +1,5 @@
 """What a run's embeddings say about each pair of entities, as features. No label enters them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,16 +10,14 @@ from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
 from joiner.base.tokeniser import parts_of, word_for
-from joiner.evaluation.link_prediction import scorer_of
 from joiner.formats.sentences import NA, Mention, label_of
 from joiner.formats.table import Column, read_table
 from joiner.relations.sentences.features import Pair
 from joiner.store.graph import are_linked
-from joiner.store.lookup import EntityIndex
+from joiner.store.lookup import EntityIndex, Lookup
 from joiner.store.run import Run
-from joiner_eval.relation_scores import score_relations
 from joiner_eval.relations import Mask
-from joiner_eval.scorer import Scorer
+from joiner_eval.scorer import Scorer, score_relations
 
 SOURCES = ("graph", "word", "parts", "none")
 GRAPH, WORD, PARTS, NONE = range(len(SOURCES))
@@ -28,7 +25,6 @@ MAP = (
     Column("label", "sentence sentencerelation from source relation"),
     Column("graph relation", "graph relation to target"),
 )
-_DOTTED_MID = re.compile(r"[mg]\.\w+")
 
 
 @dataclass(frozen=True)
@@ -41,39 +37,24 @@ class Found:
 
 
 def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
-    table, graph = run.vectors("entities"), run.graph
-    index, lowercase = EntityIndex(graph.entities), run.manifest.dataset.settings.lowercase
-    trained = graph.degrees > 0
-    words = run.vectors("words") if run.is_joint else table[:0]
-    rows = run.vocabulary.index if len(words) else {}
-    anchored = dict(zip(run.anchors.words.tolist(), run.anchors.entities.tolist(), strict=True))
-    named = _by_name(run) if any(not entity.id for entity in wanted) else {}
-
+    table, lookup, trained = run.vectors("entities"), Lookup(run), run.graph.degrees > 0
     vectors = np.zeros((len(wanted), table.shape[1]), np.float32)
     sources, entities = np.full(len(wanted), NONE, np.int32), np.full(len(wanted), -1, np.int32)
-    for place, entity in enumerate(wanted):
-        number = index.find(entity.id or entity.name)
-        if number is None and _DOTTED_MID.fullmatch(entity.id):  # Freebase's m.0x is /m/0x
-            number = index.find("/" + entity.id.replace(".", "/"))
-        if number is None and not entity.id:
-            number = named.get(entity.key)
+    for place, mention in enumerate(wanted):
+        found = [lookup.by_id.find(mention.id)] if mention.id else lookup.entities(mention.name)
+        number = found[0] if len(found) == 1 else None  # a name that several share names none
         if number is not None and trained[number]:
             vectors[place], sources[place], entities[place] = table[number], GRAPH, number
-        elif (word := word_for(entity.name, lowercase)) in rows:
-            vectors[place], sources[place] = words[rows[word]], WORD
-            entities[place] = anchored.get(rows[word], -1)
-        elif parts := [rows[part] for part in parts_of(word) if part in rows]:
-            vectors[place], sources[place] = words[parts].mean(axis=0), PARTS
+        elif not run.is_joint:
+            continue
+        elif (word := lookup.words.row(mention.name)) is not None:
+            vectors[place], sources[place] = run.vectors("words")[word], WORD
+            entities[place] = run.anchored[word]
+        else:
+            parts = map(lookup.words.row, parts_of(word_for(mention.name, lowercase=False)))
+            if rows := [row for row in parts if row is not None]:
+                vectors[place], sources[place] = run.vectors("words")[rows].mean(axis=0), PARTS
     return Found(vectors, sources, entities)
-
-
-def _by_name(run: Run) -> dict[str, int | None]:
-    """A name that several entities share names none."""
-    named: dict[str, int | None] = {}
-    for number, (key, names) in enumerate(zip(run.graph.entities, run.graph.names, strict=True)):
-        for name in {Mention("", name).key for name in [*filter(None, names)] or [key]}:
-            named[name] = None if name in named else number
-    return named
 
 
 def map_relations(
@@ -126,7 +107,7 @@ def evidence_of(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> Pa
     blocks = [heads, tails, (heads * tails).sum(axis=1, keepdims=True)]
     blocks += [_SOURCE_WEIGHT * np.eye(len(SOURCES))[side] for side in sources.T]
 
-    scorer = scorer_of(run)
+    scorer = run.scorer
     centre, spread = _usual_scores(scorer, run.graph.train, relations)
     scorable = (sources != NONE).all(axis=1, keepdims=True)
     for order in (rows, rows[:, ::-1]):

@@ -8,6 +8,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta
 
+from joiner.base import progress
 from joiner.base.errors import JoinerError
 from joiner.formats.sentences import read_sentences
 from joiner.relations.sentences.classifiers import Classifiers, Logistic, MixedClassifier
@@ -61,6 +62,7 @@ def save_extractor(
             pairs=len(task.truth),
         )
         storage.seal(draft, manifest)
+    progress.note(f"Saved the extractor in {folder}")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from joiner.base import progress
 from joiner.base.arrays import Ids
 from joiner.base.errors import JoinerError
 from joiner.formats.sentences import read_sentences
@@ -59,6 +60,9 @@ def load_task(
     relations = map_relations(run, labels, relation_map, encoding)
     examples = examples_of(run, pairs, list(relations.values()))
     unplaced = sum(sentence.context is None for sentence in sentences)
+    progress.note(f"Read {len(sentences):,} sentences about {len(pairs):,} pairs of entities.")
+    if unplaced:
+        progress.note(f"{unplaced:,} of them lack an entity's name, so their words are not used.")
     return ExtractionTask(
         run, labels, relations, examples, truth, couples, len(sentences), unplaced
     )

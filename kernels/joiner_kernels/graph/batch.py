@@ -10,18 +10,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner_kernels.compiling import inlined, kernel, version_of
-from joiner_kernels.copies import own
-from joiner_kernels.graph import contest
-from joiner_kernels.graph.contest import Contest, Scratch, Slots
+from joiner_kernels.compiling import inlined, kernel
+from joiner_kernels.formulas import HALF, ONE, TWO, ZERO, Lengths, Real, version_of
 from joiner_kernels.graph.losses import Loss
-from joiner_kernels.graph.scorer import project, project_back
-from joiner_kernels.optimiser import Lengths, Optimiser, climb
+from joiner_kernels.graph.negatives import (
+    Batch,
+    BatchScratch,
+    Slots,
+    add_gradients,
+    score_all,
+    scratch_of,
+    slots_of,
+    weigh_all,
+)
+from joiner_kernels.graph.transe import project, project_back
+from joiner_kernels.optimiser import Optimiser, update
+from joiner_kernels.replicas import own
 from joiner_kernels.round import learn
 from joiner_kernels.row import load, prefetch, store, zero
 from joiner_kernels.sampling import Key, derive, draw
-from joiner_kernels.scalars import HALF, ONE, TWO, ZERO, Real
-from joiner_kernels.space import Space, anchor_score, anchor_slope
+from joiner_kernels.space import Space, anchor_gradient, anchor_score
 from joiner_kernels.tables import Floats, Ids, Offsets
 
 OWN = 2  # slots of the batch's relation
@@ -54,7 +62,7 @@ class Batches(NamedTuple):
     places: Ids  # the slots of the heads, the relation, the tails and the inverse, for each triple
     slots: Slots
     upcoming: Ids  # for each worker: the rows of its next batch
-    scratch: Scratch
+    scratch: BatchScratch
     tally: NDArray[np.float64]  # for each worker: a sample of the loss, and the triples in it
 
 
@@ -68,8 +76,8 @@ def make_places(batch: int, negatives: int, reciprocal: bool) -> Ids:
 def _learn_batch(
     graph: Batches, space: Space, worker: int, step: int, key: Key, decay: Real
 ) -> None:
-    slots = contest.slots_of(graph.slots, worker)
-    scratch = contest.scratch_of(graph.scratch, worker)
+    slots = slots_of(graph.slots, worker)
+    scratch = scratch_of(graph.scratch, worker)
     used = _choose_rows(graph, step, key, slots.rows)
     _gather(graph, space, worker, slots, used)
     _choose_rows(graph, step + 1, key, graph.upcoming[worker])
@@ -82,19 +90,17 @@ def _learn_batch(
     report = step % REPORT_EVERY == 0
     for side in range(3 if graph.relations.negatives else 2):
         if side == 0:
-            asked = Contest(heads, relation, tails, ONE, first_entity, graph.entities.negatives)
+            asked = Batch(heads, relation, tails, ONE, first_entity, graph.entities.negatives)
             share = TWO - head_share
         elif side == 1:
-            asked = Contest(tails, inverse, heads, -ONE, first_entity, graph.entities.negatives)
+            asked = Batch(tails, inverse, heads, -ONE, first_entity, graph.entities.negatives)
             share = head_share
         else:
-            asked = Contest(tails, heads, relation, -ONE, OWN, graph.relations.negatives)
+            asked = Batch(tails, heads, relation, -ONE, OWN, graph.relations.negatives)
             share = ONE
-        contest.score_all(graph.model, graph.metric, asked, slots, scratch)
-        graph.tally[worker, 0] += share * contest.weigh_all(
-            graph.loss, asked, slots, scratch, report
-        )
-        contest.add_slopes(graph.model, graph.metric, asked, share, slots, scratch)
+        score_all(graph.model, graph.metric, asked, slots, scratch)
+        graph.tally[worker, 0] += share * weigh_all(graph.loss, asked, slots, scratch, report)
+        add_gradients(graph.model, graph.metric, asked, share, slots, scratch)
     graph.tally[worker, 1] += size * report
     _scatter(graph, space, worker, slots, used, decay)
 
@@ -119,16 +125,16 @@ def _choose_rows(graph: Batches, step: int, key: Key, rows: Ids) -> int:
 
 @inlined
 def _gather(graph: Batches, space: Space, worker: int, slots: Slots, used: int) -> None:
-    vectors, copies, rows = space.vectors, space.copies, slots.rows
-    r_extra = load(vectors, own(copies, worker, rows[0] + graph.relations.extra))
+    vectors, replicas, rows = space.vectors, space.replicas, slots.rows
+    r_extra = load(vectors, own(replicas, worker, rows[0] + graph.relations.extra))
     for slot in range(used):
-        row = own(copies, worker, rows[slot])
+        row = own(replicas, worker, rows[slot])
         x = load(vectors, row)
         if slot >= OWN + graph.relations.negatives:
-            e_extra = load(vectors, own(copies, worker, rows[slot] + graph.entities.extra))
+            e_extra = load(vectors, own(replicas, worker, rows[slot] + graph.entities.extra))
             x = project(graph.model, x, e_extra, r_extra)
         store(slots.points, slot, x)
-        store(slots.slopes, slot, zero(vectors))
+        store(slots.gradients, slot, zero(vectors))
         slots.weights[slot] = ZERO
         slots.biases[slot] = anchor_score(space, row) if space.score_beta else ZERO
 
@@ -137,43 +143,43 @@ def _gather(graph: Batches, space: Space, worker: int, slots: Slots, used: int) 
 def _scatter(
     graph: Batches, space: Space, worker: int, slots: Slots, used: int, decay: Real
 ) -> None:
-    vectors, copies, rows = space.vectors, space.copies, slots.rows
+    vectors, replicas, rows = space.vectors, space.replicas, slots.rows
     optimiser, entities, relations = graph.optimiser, graph.entities, graph.relations
-    r_extra_row = own(copies, worker, rows[0] + relations.extra)
+    r_extra_row = own(replicas, worker, rows[0] + relations.extra)
     r_extra, by_r_extra = load(vectors, r_extra_row), zero(vectors)
     first_head = graph.places[0, 0]
     for slot in range(OWN + relations.negatives, used):
         _fetch(space, worker, graph.upcoming[worker, slot], entities)  # a burst would stall
-        row = own(copies, worker, rows[slot])
-        extra_row = own(copies, worker, rows[slot] + entities.extra)
+        row = own(replicas, worker, rows[slot])
+        extra_row = own(replicas, worker, rows[slot] + entities.extra)
         e, e_extra = load(vectors, row), load(vectors, extra_row)
         by_e, by_e_extra, more = project_back(
-            graph.model, load(slots.slopes, slot), e, e_extra, r_extra
+            graph.model, load(slots.gradients, slot), e, e_extra, r_extra
         )
         by_r_extra += more
         if graph.penalty and slot >= first_head:
             by_e -= graph.penalty * abs(e) * e
         if space.score_beta:
-            by_e += slots.weights[slot] * anchor_slope(space, row)
-        climb(optimiser, space, row, by_e, decay, entities.lengths)
+            by_e += slots.weights[slot] * anchor_gradient(space, row)
+        update(optimiser, space, row, by_e, decay, entities.lengths)
         if entities.extra:
-            climb(optimiser, space, extra_row, by_e_extra, decay, entities.extra_lengths)
+            update(optimiser, space, extra_row, by_e_extra, decay, entities.extra_lengths)
     penalty = HALF * graph.penalty * np.float32((used - first_head) // 2)
     for slot in (graph.places[1, 0], graph.places[3, 0]):  # half for each direction
         r = load(slots.points, slot)
-        store(slots.slopes, slot, load(slots.slopes, slot) - penalty * abs(r) * r)
+        store(slots.gradients, slot, load(slots.gradients, slot) - penalty * abs(r) * r)
     for slot in range(OWN + relations.negatives):
         _fetch(space, worker, graph.upcoming[worker, slot], relations)
-        row = own(copies, worker, rows[slot])
-        climb(optimiser, space, row, load(slots.slopes, slot), decay, relations.lengths)
+        row = own(replicas, worker, rows[slot])
+        update(optimiser, space, row, load(slots.gradients, slot), decay, relations.lengths)
     if relations.extra:
-        climb(optimiser, space, r_extra_row, by_r_extra, decay, relations.extra_lengths)
+        update(optimiser, space, r_extra_row, by_r_extra, decay, relations.extra_lengths)
 
 
 @inlined
 def _fetch(space: Space, worker: int, row: int, kind: Kind) -> None:
     """Sixteen rows' squares share a cache line, so another core has often written it last."""
     for offset in range(0, kind.extra + 1, max(kind.extra, 1)):
-        seat = own(space.copies, worker, row + offset)
-        prefetch(space.vectors, seat)
-        prefetch(space.squares, seat)
+        replica_row = own(space.replicas, worker, row + offset)
+        prefetch(space.vectors, replica_row)
+        prefetch(space.squares, replica_row)

@@ -2,14 +2,21 @@
 
 from typing import Any, NamedTuple
 
-from joiner_kernels.compiling import version_of
-from joiner_kernels.graph.scorer import query, query_back
-from joiner_kernels.row import Row
-from joiner_kernels.scalars import Real
+from joiner_kernels.formulas import Real, Row, version_of
+from joiner_kernels.graph.transe import MARGIN_RANKING, GraphModel, query, query_back
 
 
 class DistMult(NamedTuple):
     pass
+
+
+MODEL = GraphModel(
+    DistMult(),
+    metrics=("dot",),
+    # A penalty holds the lengths better than a bound does.
+    defaults=MARGIN_RANKING
+    | {"margin": 2.0, "constraint": "none", "penalty": 0.02, "start_length": 1.0, "rate": 10.0},
+)
 
 
 @version_of(query, DistMult)
@@ -18,5 +25,7 @@ def _query(model: Any, known: Row, via: Row, direction: Real) -> Row:
 
 
 @version_of(query_back, DistMult)
-def _query_back(model: Any, slope: Row, known: Row, via: Row, direction: Real) -> tuple[Row, ...]:
-    return slope * via, slope * known
+def _query_back(
+    model: Any, gradient: Row, known: Row, via: Row, direction: Real
+) -> tuple[Row, ...]:
+    return gradient * via, gradient * known

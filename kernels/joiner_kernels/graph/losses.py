@@ -1,11 +1,25 @@
-"""Losses of one true answer against its negatives. A gain is minus the derivative by a score."""
+"""Losses of one true answer against its negatives.
+
+A coefficient is minus the derivative of the loss by a score.
+"""
 
 from typing import NamedTuple
 
 from joiner_kernels.compiling import inlined, kernel
-from joiner_kernels.losses import sigmoid, softplus
-from joiner_kernels.row import Lanes, above, exp, largest, load, log, maximum, store, total, zero
-from joiner_kernels.scalars import NEVER, ONE, Real
+from joiner_kernels.formulas import NEVER, ONE, Lanes, Real
+from joiner_kernels.row import (
+    above,
+    exp,
+    largest,
+    load,
+    log,
+    maximum,
+    sigmoid,
+    softplus,
+    store,
+    total,
+    zero,
+)
 from joiner_kernels.tables import LANES, Floats
 
 LOSSES = ("logistic", "margin", "adversarial", "softmax")
@@ -27,34 +41,38 @@ class Loss(NamedTuple):
 
 
 @inlined
-def weigh(loss: Loss, score: Real, negatives: Floats, count: Real, gains: Floats) -> Real:
-    """Write the negatives' gains, and return that of the true answer."""
-    true, mass = zero(gains) + score, zero(gains)
+def weigh(loss: Loss, score: Real, negatives: Floats, count: Real, coefficients: Floats) -> Real:
+    """Write the negatives' coefficients, and return that of the true answer."""
+    true, mass = zero(coefficients) + score, zero(coefficients)
 
     if loss.kind == LOGISTIC:
         for j in range(0, len(negatives), LANES):
-            store(gains, j, -sigmoid(loss.margin + load(negatives, j)))
+            store(coefficients, j, -sigmoid(loss.margin + load(negatives, j)))
         return largest(sigmoid(-loss.margin - true))
     if loss.kind == MARGIN:
         for j in range(0, len(negatives), LANES):
             violated = above(loss.margin + load(negatives, j), true) * (ONE / count)
-            store(gains, j, -violated)
+            store(coefficients, j, -violated)
             mass += violated
         return total(mass)
 
     top = _top(negatives)
     for j in range(0, len(negatives), LANES):
         power = exp(loss.sharpness * (load(negatives, j) - top))
-        store(gains, j, power)
+        store(coefficients, j, power)
         mass += power
     if loss.kind == ADVERSARIAL:
         scale = -ONE / total(mass)
         for j in range(0, len(negatives), LANES):
-            store(gains, j, scale * load(gains, j) * sigmoid(loss.margin + load(negatives, j)))
+            store(
+                coefficients,
+                j,
+                scale * load(coefficients, j) * sigmoid(loss.margin + load(negatives, j)),
+            )
         return largest(sigmoid(-loss.margin - true))
     scale = -ONE / (total(mass) + exp(loss.sharpness * (true - top - loss.margin)))
     for j in range(0, len(negatives), LANES):
-        store(gains, j, scale * load(gains, j))
+        store(coefficients, j, scale * load(coefficients, j))
     return total(-scale * mass)
 
 

@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from joiner_kernels.compiling import by_type, version_of
-from joiner_kernels.row import Lanes, Row, copysign, sqrt
-from joiner_kernels.scalars import HALF, Real
+from joiner_kernels.formulas import HALF, Lanes, Real, Row, by_type, copysign, sqrt, version_of
 
 NEAREST = np.float32(1e-6)  # keeps the gradient of a distance finite where it is 0
 
@@ -41,9 +39,9 @@ def finish(metric: Any, sums: Lanes) -> Lanes:
 
 
 @by_type
-def slopes(metric: Any, q: Row, c: Row, score: Real, gain: Real) -> tuple[Row, Row]:
-    """Return `gain` times the gradients of the score, by q and by c."""
-    return gain * (c - q), -gain * (c - q)
+def gradients(metric: Any, q: Row, c: Row, score: Real, coefficient: Real) -> tuple[Row, Row]:
+    """Return `coefficient` times the gradients of the score, by q and by c."""
+    return coefficient * (c - q), -coefficient * (c - q)
 
 
 @version_of(finish, L2)
@@ -51,9 +49,9 @@ def _l2_finish(metric: Any, sums: Lanes) -> Lanes:
     return -sqrt(sums)
 
 
-@version_of(slopes, L2)
-def _l2_slopes(metric: Any, q: Row, c: Row, score: Real, gain: Real) -> tuple[Row, Row]:
-    pull = gain / (NEAREST - score)
+@version_of(gradients, L2)
+def _l2_gradients(metric: Any, q: Row, c: Row, score: Real, coefficient: Real) -> tuple[Row, Row]:
+    pull = coefficient / (NEAREST - score)
     return pull * (c - q), -pull * (c - q)
 
 
@@ -67,10 +65,10 @@ def _l1_finish(metric: Any, sums: Lanes) -> Lanes:
     return -sums
 
 
-@version_of(slopes, L1)
-def _l1_slopes(metric: Any, q: Row, c: Row, score: Real, gain: Real) -> tuple[Row, Row]:
+@version_of(gradients, L1)
+def _l1_gradients(metric: Any, q: Row, c: Row, score: Real, coefficient: Real) -> tuple[Row, Row]:
     sign = copysign(1, c - q)
-    return gain * sign, -gain * sign
+    return coefficient * sign, -coefficient * sign
 
 
 @version_of(terms, Dot)
@@ -83,6 +81,6 @@ def _dot_finish(metric: Any, sums: Lanes) -> Lanes:
     return sums
 
 
-@version_of(slopes, Dot)
-def _dot_slopes(metric: Any, q: Row, c: Row, score: Real, gain: Real) -> tuple[Row, Row]:
-    return gain * c, gain * q
+@version_of(gradients, Dot)
+def _dot_gradients(metric: Any, q: Row, c: Row, score: Real, coefficient: Real) -> tuple[Row, Row]:
+    return coefficient * c, coefficient * q

@@ -4,14 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from joiner_kernels.compiling import version_of
-from joiner_kernels.graph.scorer import project, project_back
-from joiner_kernels.row import Row, dot
-from joiner_kernels.scalars import ONE
+from joiner_kernels.formulas import ONE, UNIT_BALL, Row, dot, version_of
+from joiner_kernels.graph.transe import GraphModel, project, project_back
 
 
 class TransD(NamedTuple):
     pass
+
+
+MODEL = GraphModel(
+    TransD(), relations=UNIT_BALL, entity_extras=UNIT_BALL, relation_extras=UNIT_BALL
+)
 
 
 @version_of(project, TransD)
@@ -21,11 +24,11 @@ def _project(model: Any, e: Row, e_extra: Row, r_extra: Row) -> Row:
 
 
 @version_of(project_back, TransD)
-def _project_back(model: Any, slope: Row, e: Row, e_extra: Row, r_extra: Row) -> tuple[Row, ...]:
+def _project_back(model: Any, gradient: Row, e: Row, e_extra: Row, r_extra: Row) -> tuple[Row, ...]:
     shift = dot(e_extra, e)
     mapped = e + shift * r_extra
     square = dot(mapped, mapped)
     if square > ONE:
-        slope = (slope - dot(slope, mapped) / square * mapped) * (ONE / np.sqrt(square))
-    along = dot(r_extra, slope)
-    return slope + along * e_extra, along * e, shift * slope
+        gradient = (gradient - dot(gradient, mapped) / square * mapped) * (ONE / np.sqrt(square))
+    along = dot(r_extra, gradient)
+    return gradient + along * e_extra, along * e, shift * gradient

@@ -2,13 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from joiner_kernels.compiling import version_of
-from joiner_kernels.graph.scorer import project, project_back
-from joiner_kernels.row import Row, dot
+from joiner_kernels.formulas import UNIT_SPHERE, Row, dot, version_of
+from joiner_kernels.graph.transe import GraphModel, project, project_back
 
 
 class TransH(NamedTuple):
     pass
+
+
+MODEL = GraphModel(TransH(), relation_extras=UNIT_SPHERE)
 
 
 @version_of(project, TransH)
@@ -17,6 +19,6 @@ def _project(model: Any, e: Row, e_extra: Row, normal: Row) -> Row:
 
 
 @version_of(project_back, TransH)
-def _project_back(model: Any, slope: Row, e: Row, e_extra: Row, normal: Row) -> tuple[Row, ...]:
-    along = dot(normal, slope)
-    return slope - along * normal, 0 * slope, -along * e - dot(normal, e) * slope
+def _project_back(model: Any, gradient: Row, e: Row, e_extra: Row, normal: Row) -> tuple[Row, ...]:
+    along = dot(normal, gradient)
+    return gradient - along * normal, 0 * gradient, -along * e - dot(normal, e) * gradient

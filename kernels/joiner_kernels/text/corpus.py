@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner_kernels.compiling import inlined, kernel, version_of
-from joiner_kernels.copies import moved, own
+from joiner_kernels.compiling import inlined, kernel
+from joiner_kernels.formulas import Real, version_of
+from joiner_kernels.replicas import moved, own
 from joiner_kernels.round import learn
 from joiner_kernels.row import prefetch
 from joiner_kernels.sampling import CHANCES, Key, below, derive, draw
-from joiner_kernels.scalars import Real
 from joiner_kernels.space import Space
 from joiner_kernels.tables import Ids, Offsets
-from joiner_kernels.text.window import Score, Scratch, learn_window, scratch_of, window_loss
+from joiner_kernels.text.window import Score, WindowScratch, learn_window, scratch_of, window_loss
 
 MARGIN = 3  # windows' worth of tokens read on each side of a span, before subsampling
 
@@ -26,15 +26,15 @@ class Windows(NamedTuple):
     span: int  # tokens in a step
     stride: int  # spans from one step to the next; coprime to their number, so each comes once
     chances: Ids  # out of CHANCES, that subsampling keeps the word; a line's end comes first
-    noise: Ids  # as seats, for `moved`
-    links: Offsets  # JointAS's hyperlinks, in order: start, stop, entity
+    noise: Ids  # as rows of the first replica, for `moved`
+    hyperlinks: Offsets  # JointAS's hyperlinks, in order: start, stop, entity
     entities: int  # the row of the first entity
     contexts: int
     window: int
     negatives: int
     score: Score
     rate: Real
-    scratch: Scratch
+    scratch: WindowScratch
     line: Ids  # for each worker: the subsampled span, one window of it, and its targets
     rows: Ids  # where the worker has the word vectors of `line`, and its context vectors
     centres: Ids
@@ -61,11 +61,15 @@ def _learn_span(
     line[end] = -1
     _learn_line(text, space, worker, line[: end + 1], first, last, derive(key, -2), rate)
 
-    for link in range(_first_link(text.links, start), _first_link(text.links, stop)):
+    for link in range(_first_link(text.hyperlinks, start), _first_link(text.hyperlinks, stop)):
         # The entity stands in for the link's text, in a pair with each word around it.
-        start, stop, link_key = text.links[link, 0], text.links[link, 1], derive(key, -3 - link)
+        start, stop, link_key = (
+            text.hyperlinks[link, 0],
+            text.hyperlinks[link, 1],
+            derive(key, -3 - link),
+        )
         centre = _subsample(text, start - margin, start, key, line, 1)
-        line[centre] = pair[1] = text.entities + text.links[link, 2]
+        line[centre] = pair[1] = text.entities + text.hyperlinks[link, 2]
         line[_subsample(text, stop, stop + margin, key, line, centre + 1)] = -1
         pair[0] = pair[3] = -1
         for i in range(_gather(line, centre, 1 + below(link_key, -1, text.window), pair[4:])):
@@ -79,12 +83,12 @@ def _learn_line(
     text: Windows, space: Space, worker: int, line: Ids, first: int, last: int, key: Key, rate: Real
 ) -> None:
     """Learn from the window around each of `line[first:last]`. A line's end lies on each side."""
-    vectors, copies, negatives = space.vectors, space.copies, text.negatives
+    vectors, replicas, negatives = space.vectors, space.replicas, text.negatives
     rows, centres, words = text.rows[worker], text.centres[worker], text.words[worker]
     for i in range(len(line)):
-        rows[i] = own(copies, worker, line[i]) if line[i] >= 0 else -1
+        rows[i] = own(replicas, worker, line[i]) if line[i] >= 0 else -1
     for i in range(first, last):
-        centres[i] = own(copies, worker, text.contexts + max(line[i], 0))
+        centres[i] = own(replicas, worker, text.contexts + max(line[i], 0))
 
     scratch, targets = scratch_of(text.scratch, worker), text.targets[worker, : negatives + 1]
     noise = text.noise[draw(text.noise, key, -1, (last - first + 1) * negatives) :]
@@ -92,8 +96,8 @@ def _learn_line(
     for centre in range(first, last):
         drawn = noise[(centre - first) * negatives :]
         for j in range(negatives):
-            targets[1 + j] = moved(copies, worker, drawn[j])
-            prefetch(vectors, moved(copies, worker, drawn[negatives + j]))
+            targets[1 + j] = moved(replicas, worker, drawn[j])
+            prefetch(vectors, moved(replicas, worker, drawn[negatives + j]))
         targets[0] = centres[centre]
         prefetch(vectors, centres[centre + 1])
         prefetch(vectors, max(rows[min(centre + text.window + 1, len(line) - 1)], 0))

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner_kernels.compiling import inlined, version_of
-from joiner_kernels.optimiser import ANY_LENGTH, Optimiser, climb
+from joiner_kernels.compiling import inlined
+from joiner_kernels.formulas import ANY_LENGTH, HALF, ONE, Real, dot, version_of
+from joiner_kernels.optimiser import Optimiser, update
 from joiner_kernels.round import learn
-from joiner_kernels.row import dot, load, prefetch
+from joiner_kernels.row import load, prefetch
 from joiner_kernels.sampling import Key
-from joiner_kernels.scalars import HALF, ONE, Real
 from joiner_kernels.space import Space
 from joiner_kernels.tables import Floats
 
@@ -57,12 +57,12 @@ def _fit(
 ) -> Real:
     w, v, biases = load(space.vectors, word), load(space.vectors, context), glove.biases
     error = target - dot(w, v) - biases[word, 0] - biases[context, 0]
-    gain = weight * error
-    climb(glove.optimiser, space, word, gain * v, decay, ANY_LENGTH)
-    climb(glove.optimiser, space, context, gain * w, decay, ANY_LENGTH)
+    coefficient = weight * error
+    update(glove.optimiser, space, word, coefficient * v, decay, ANY_LENGTH)
+    update(glove.optimiser, space, context, coefficient * w, decay, ANY_LENGTH)
     for row in (np.int64(word), np.int64(context)):
-        biases[row, 1] += gain * gain
+        biases[row, 1] += coefficient * coefficient
         biases[row, 0] += (
-            BIAS_RATE * glove.optimiser.rate * decay * gain / np.sqrt(ONE + biases[row, 1])
+            BIAS_RATE * glove.optimiser.rate * decay * coefficient / np.sqrt(ONE + biases[row, 1])
         )
-    return HALF * gain * error
+    return HALF * coefficient * error

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner_kernels.compiling import inlined, kernel
-from joiner_kernels.losses import sigmoid, softplus
-from joiner_kernels.row import fold, load, store, total, totals, zero
-from joiner_kernels.scalars import HALF, NEVER, ONE, ZERO, Real
-from joiner_kernels.space import Space, anchor_score, anchor_slope
+from joiner_kernels.formulas import HALF, NEVER, ONE, ZERO, Real
+from joiner_kernels.row import fold, load, sigmoid, softplus, store, total, totals, zero
+from joiner_kernels.space import Space, anchor_gradient, anchor_score
 from joiner_kernels.tables import LANES, Floats, Ids, Table, aligned, padded, table
 
 
@@ -23,27 +22,27 @@ class Score(NamedTuple):
     bias: Real
 
 
-class Scratch(NamedTuple):
+class WindowScratch(NamedTuple):
     """Working memory. From `make_scratch`, each array has one more axis in front: the worker."""
 
     before: Table  # the window's words as they were scored
     folded: Table
     scores: Floats  # words × targets
-    gains: Floats
+    coefficients: Floats
     biases: Floats  # for each target, the part of its scores that no word changes
     labels: Floats
-    weights: Floats  # for each target, the sum of its gains
+    weights: Floats  # for each target, the sum of its coefficients
     kept: Floats  # for each word, the share of itself that its update keeps
 
 
-def make_scratch(workers: int, dim: int, words: int, targets: int) -> Scratch:
+def make_scratch(workers: int, dim: int, words: int, targets: int) -> WindowScratch:
     labels, biases = aligned(workers, targets), aligned(workers, targets)
     labels[:, 0], biases[:] = 1, NEVER
-    return Scratch(
+    return WindowScratch(
         before=table(workers, words, dim),
         folded=table(workers, (words + 1) * padded(targets), LANES),
         scores=aligned(workers, words, targets),
-        gains=aligned(workers, words, targets),
+        coefficients=aligned(workers, words, targets),
         biases=biases,
         labels=labels,
         weights=aligned(workers, targets),
@@ -52,20 +51,20 @@ def make_scratch(workers: int, dim: int, words: int, targets: int) -> Scratch:
 
 
 @inlined
-def scratch_of(s: Scratch, i: int) -> Scratch:
-    return Scratch(
-        s.before[i], s.folded[i], s.scores[i], s.gains[i],
+def scratch_of(s: WindowScratch, i: int) -> WindowScratch:
+    return WindowScratch(
+        s.before[i], s.folded[i], s.scores[i], s.coefficients[i],
         s.biases[i], s.labels[i], s.weights[i], s.kept[i],
     )  # fmt: skip
 
 
 @inlined
 def learn_window(
-    space: Space, score: Score, words: Ids, targets: Ids, rate: Real, scratch: Scratch
+    space: Space, score: Score, words: Ids, targets: Ids, rate: Real, scratch: WindowScratch
 ) -> None:
     """Draw `words` towards targets[0] and away from the other targets."""
     vectors = space.vectors
-    before, folded, scores, gains, biases, labels, weights, kept = scratch
+    before, folded, scores, coefficients, biases, labels, weights, kept = scratch
     size, count, width = len(words), len(targets), len(biases)
     curve = ONE if score.euclidean else ZERO
     if score.euclidean:  # or a wide window would pull the centre past its words, ever further
@@ -91,32 +90,32 @@ def learn_window(
         weight = zero(weights)
         for i in range(size):
             s = bias + totals(folded, i * width + j) - HALF * curve * kept[i]
-            gain = rate * (load(labels, j) - sigmoid(s))
+            coefficient = rate * (load(labels, j) - sigmoid(s))
             store(scores[i], j, s)
-            store(gains[i], j, gain)
-            weight += gain
+            store(coefficients[i], j, coefficient)
+            weight += coefficient
         store(weights, j, weight)
 
-    # w += Σ gain (v - w), or Σ gain v for the dot product; and then the same for v.
+    # w += Σ coefficient (v - w), or Σ coefficient v for the dot product; and then the same for v.
     for i in range(size):
         weight = zero(weights)
         for j in range(0, width, LANES):
-            weight += load(gains[i], j)
+            weight += load(coefficients[i], j)
         w = load(vectors, words[i])
         for j in range(count):
-            w += gains[i, j] * load(vectors, targets[j])
+            w += coefficients[i, j] * load(vectors, targets[j])
         store(vectors, words[i], w - curve * total(weight) * load(before, i))
     for j in range(count):
         v = (ONE - curve * weights[j]) * load(vectors, targets[j])
         if space.score_beta:
-            v += weights[j] * anchor_slope(space, targets[j])
+            v += weights[j] * anchor_gradient(space, targets[j])
         for i in range(size):
-            v += gains[i, j] * load(before, i)
+            v += coefficients[i, j] * load(before, i)
         store(vectors, targets[j], v)
 
 
 @kernel
-def window_loss(scratch: Scratch, size: int) -> Real:
+def window_loss(scratch: WindowScratch, size: int) -> Real:
     """Return the loss that the last window had, summed over its pairs."""
     loss = np.float32(0)
     for i in range(size):

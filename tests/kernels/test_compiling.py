@@ -117,6 +117,6 @@ def test_threaded_kernels_may_be_called_from_several_threads(tmp_path):
 
 
 def test_two_threads_train_and_evaluate_alike(tmp_path, world):
-    code = f"import sys; sys.path.append({str(Path(__file__).parent)!r})\n{THREADS}"
+    code = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\n{THREADS}"
     printed = python(tmp_path, code, world.path, NUMBA_THREADING_LAYER="workqueue")
     assert printed == ["True", "workqueue"]

@@ -3,29 +3,29 @@
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from joiner.base.errors import JoinerError, UsageError
-from joiner_cli.common import (
+from joiner import api
+from joiner_cli.options import (
     PATH,
-    choose_run,
+    calls,
+    choice,
     encoding_option,
     json_option,
+    run_option,
+)
+from joiner_cli.output import (
     log,
     show_json,
     show_table,
+    show_tsv,
     yes_or_no,
 )
-from joiner_cli.tsv import show_tsv
-
-if TYPE_CHECKING:
-    from joiner.queries.answers import Answer, Reply
-    from joiner.queries.engine import QueryEngine
 
 _LOGGED = 10
-_AMONG = click.Choice(["words", "entities"], case_sensitive=False)
+_AMONG = choice(api.options.Among)
 
 
 def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -33,15 +33,14 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
         json_option,
         encoding_option,
         click.option("--queries", type=PATH, metavar="FILE", help="Answer each row of a table."),
-        click.option(
-            "--top", type=click.IntRange(1), default=10, show_default=True, help="Answers to give."
-        ),
-        click.option("--run", type=PATH, metavar="RUN", help="[default: the latest run]"),
+        click.option("--top", type=click.IntRange(1), help="Answers to give."),
+        run_option,
     ):
         command = option(command)
     return command
 
 
+@calls(api.Embeddings.ask_file)
 @click.command()
 @click.argument("term", required=False)
 @click.option("--among", type=_AMONG, help="[default: both, where they share a space]")
@@ -55,6 +54,7 @@ def nearest(term: str | None, among: str | None, **shared: Any) -> None:
     _ask("nearest", [term], 1, "a TERM", {"among": among}, **shared)
 
 
+@calls(api.Embeddings.ask_file)
 @click.command()
 @click.argument("a", required=False)
 @click.argument("b", required=False)
@@ -69,15 +69,14 @@ def analogy(a: str | None, b: str | None, c: str | None, among: str | None, **sh
     _ask("analogy", [a, b, c], 3, "three terms, A B C", {"among": among}, **shared)
 
 
+@calls(api.Embeddings.ask_file)
 @click.command()
 @click.option("--head", metavar="TERM", help="An entity's id, name or alias, or else a word.")
 @click.option("--relation", metavar="TERM", help="An id, or a part that only one id has.")
 @click.option("--tail", metavar="TERM", help="As for --head.")
 @click.option(
     "--known",
-    type=click.Choice(["hide", "mark"], case_sensitive=False),
-    default="hide",
-    show_default=True,
+    type=choice(api.options.Known),
     help="What to do with the facts that you gave, in any split.",
 )
 @_shared_options
@@ -90,7 +89,7 @@ def predict(
 
 
 def _ask(
-    command: str,
+    command: Any,
     terms: list[str | None],
     needed: int,
     wanted: str,
@@ -104,32 +103,22 @@ def _ask(
 ) -> None:
     given = sum(term is not None for term in terms)
     if given if queries else given < needed:
-        raise UsageError(f"Give either {wanted}, or --queries FILE.")
-    from joiner.queries.engine import QueryEngine
-    from joiner.store.run import Run
+        raise api.UsageError(f"Give either {wanted}, or --queries FILE.")
 
-    asker = QueryEngine(Run.open(choose_run(run)), log)
+    loaded = api.load(run)
     if queries:
-        replies = asker.ask_file(command, queries, top=top, encoding=encoding, **options)
+        replies = loaded.ask_file(command, queries, top=top, encoding=encoding, **options)
         _show_replies(replies, options.get("known") is not None, as_json)
         return
-    answers = [_fields(each) for each in getattr(asker, command)(*terms, top=top, **options)]
+    answers = [_fields(each) for each in getattr(loaded, command)(*terms, top=top, **options)]
     if as_json:
         show_json({"results": answers})
     elif answers:
         _show_answers(answers, marking=options.get("known") == "mark")
-        if "voted" in answers[0]:
-            log(f"That entity has no triples, so these are shares of a vote. {_basis(asker)}")
-        elif options.get("known") == "hide" and "rank" not in answers[0]:
+        if options.get("known") == "hide" and not answers[0].keys() & {"rank", "voted"}:
             log("Facts that you gave are left out. To include them, pass --known mark.")
     else:
         log("There is no answer." + " Try --known mark." * ("hide" in options.values()))
-
-
-def _basis(asker: "QueryEngine") -> str:
-    if asker.is_joint:
-        return "joiner eval unseen says how far to trust them."
-    return "This run has not coupled names to entities, so any such entity gets the same."
 
 
 def _show_answers(answers: list[dict[str, Any]], marking: bool) -> None:
@@ -140,7 +129,7 @@ def _show_answers(answers: list[dict[str, Any]], marking: bool) -> None:
     show_table(shown, rows, labels=shown.index("score"))
 
 
-def _fields(answer: "Answer") -> dict[str, Any]:
+def _fields(answer: api.Answer) -> dict[str, Any]:
     fields = {key: value for key, value in vars(answer).items() if value is not None}
     if answer.rank and answer.rank.is_integer():  # as it is unless there is a tie
         fields["rank"] = int(answer.rank)
@@ -151,7 +140,7 @@ def _cell(value: Any) -> Any:
     return yes_or_no(value) if isinstance(value, bool) else value
 
 
-def _show_replies(replies: Iterator["Reply"], predicting: bool, as_json: bool) -> None:
+def _show_replies(replies: Iterator[api.Reply], predicting: bool, as_json: bool) -> None:
     first, failed, answered = next(replies), [], 0
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -175,7 +164,7 @@ def _show_replies(replies: Iterator["Reply"], predicting: bool, as_json: bool) -
     for row in failed[:_LOGGED]:
         log(f"Line {row['line']}: {row['error']}")
     if not answered:
-        raise JoinerError("No query could be answered.")
+        raise api.JoinerError("No query could be answered.")
     if failed:
         log(f"{len(failed):,} of {len(failed) + answered:,} queries could not be answered.")
 

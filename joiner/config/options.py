@@ -1,0 +1,79 @@
+"""The choices that commands offer, and the options of preprocessing. Light enough for `--help`."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal
+
+AnyPath = str | os.PathLike[str]
+AnyPaths = AnyPath | Iterable[AnyPath]
+
+AnchorKind = Literal["names", "links", "all"]
+Among = Literal["words", "entities"]
+Known = Literal["hide", "mark"]
+What = Literal["words", "entities", "relations"]
+Exported = Literal[What, "all"]
+Format = Literal["word2vec", "word2vec-binary", "npy", "projector"]
+Split = Literal["test", "valid"]
+Argument = Literal["first", "second"]
+Partners = Literal["similar", "examples", "all"]
+SplitBy = Literal["pair", "first", "term"]
+
+
+def _option(default: Any, value: str, help: str, flag: str = "") -> Any:
+    """`value` says what it takes: PATH, DIR, N, X, a word for text, or nothing for a switch."""
+    return field(default=default, metadata={"value": value, "help": help, "flag": flag})
+
+
+@dataclass(frozen=True)
+class DatasetOptions:
+    """The parameters of `make_dataset`, from which the command line makes its options."""
+
+    data: AnyPath = _option("data", "DIR", "Where the dataset goes.")
+    _: KW_ONLY
+    text: AnyPaths = _option(
+        (),
+        "PATH",
+        "Plain text, a MediaWiki dump, WikiExtractor output, JSON Lines or CSV: a file or a "
+        "folder, plain or compressed, or - for standard input.",
+    )
+    text_fields: str | Sequence[str] = _option(
+        (), "NAME", "The field or column that holds the text, if not `text`.", "--text-field"
+    )
+    triples: AnyPaths = _option(
+        (), "PATH", "Rows of head, relation and tail; N-Triples, Turtle or OpenKE files."
+    )
+    valid: AnyPath | None = _option(None, "PATH", "Triples held out for validation.")
+    test: AnyPath | None = _option(None, "PATH", "Triples held out for testing.")
+    names: AnyPath | None = _option(
+        None, "PATH", "Rows of id and name. More rows for an id are aliases."
+    )
+    titles: AnyPath | None = _option(
+        None, "PATH", "Rows of id and page title, for the hyperlinks in the text."
+    )
+    language: str = _option("en", "TAG", "Of the labels and Wikipedia pages to take from RDF.")
+    max_entities: int | None = _option(
+        None, "N", "Keep the most frequent entities and the triples among them."
+    )
+    keep_named: bool = _option(False, "", "Keep the ids of --names that are in no triple.")
+    valid_share: float = _option(0.0, "X", "Hold out this share of the triples for validation.")
+    test_share: float = _option(0.0, "X", "Hold out this share of the triples for testing.")
+    seed: int = _option(1, "N", "Decides which triples are held out.")
+    min_count: int = _option(5, "N", "Drop words that occur fewer times.")
+    keep_case: bool = _option(False, "", "Do not lower-case the words.")
+    phrases: bool = _option(True, "", "Do not look for frequent phrases.", "--no-phrases")
+    encoding: str = _option("utf-8", "NAME", "Of the text and tables, such as cp1252 or utf-16.")
+    threads: int | None = _option(
+        None, "N", "Processes that parse and tokenise, 5 at most.  [default: one a core]"
+    )
+    scheduler: str | None = _option(None, "ADDRESS", "Parse and tokenise on this Dask cluster.")
+    overwrite: bool = _option(False, "", "Replace the dataset's own files, if there is one.")
+
+    @property
+    def lowercase(self) -> bool:
+        return not self.keep_case
+
+
+def listed(value: Any) -> list[Any]:
+    """Let one path or name stand for a list of them."""
+    return [] if value is None else [value] if isinstance(value, str | os.PathLike) else [*value]

@@ -1,0 +1,135 @@
+"""The terms of a query: which reading is meant, and what to say when there is none or several."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base import progress
+from joiner.base.arrays import Ids, Vectors
+from joiner.base.errors import BadQuery
+from joiner.queries.answers import Answer
+from joiner.store.dataset import ENTITIES, KINDS, RELATIONS, WORDS, Table
+from joiner.store.lookup import Lookup
+from joiner.store.run import Run
+
+_PREFIXES = {"word": WORDS, "entity": ENTITIES}
+_LISTED, _SUGGESTED = 20, 5
+_SUGGESTED_UP_TO = 200  # characters; comparing two texts takes quadratic time
+
+
+class Term(NamedTuple):
+    table: Table
+    row: int
+
+
+def vectors_of(run: Run, terms: Sequence[Term]) -> Vectors:
+    return np.array([run.vectors(table)[row] for table, row in terms], np.float32)
+
+
+def entities_of(run: Run, terms: Sequence[Term]) -> Ids:
+    """Return the entity that each term is, or is anchored to, or else -1."""
+    rows = [row if table == ENTITIES else run.anchored[row] for table, row in terms]
+    return np.array(rows, np.int32)
+
+
+def answer_for(
+    run: Run,
+    table: Table,
+    row: int,
+    score: float,
+    known: bool | None = None,
+    rank: float | None = None,
+) -> Answer:
+    return Answer(run.keys(table)[row], run.name(table, row), KINDS[table], score, known, rank)
+
+
+class Terms:
+    """With `noting`, it says how a term with two readings was taken."""
+
+    def __init__(self, run: Run, lookup: Lookup, noting: bool) -> None:
+        self._run, self._lookup, self._noting = run, lookup, noting
+        self.suggesting = True
+
+    def find(self, text: str, prefer: Table = WORDS) -> Term:
+        """Return the term in the preferred table, or else in the other. A prefix names one."""
+        text, tables = self._split(text.strip(), prefer)
+        for table in tables:
+            if table == WORDS and (row := self._lookup.words.row(text)) is not None:
+                if len(tables) > 1 and self._noting and progress.is_watched():
+                    self._note_word(text, prefer)
+                return Term(WORDS, row)
+            rows = self._lookup.entities(text) if table == ENTITIES else []
+            if len(rows) > 1:
+                labels = [self._label(row) + self._company(row) for row in rows[:_LISTED]]
+                cause = f"{_quoted(text)} names {len(rows):,} entities. Give the id of one"
+                raise BadQuery(f"{cause}:\n{_listed(labels, len(rows))}")
+            if rows:
+                return Term(ENTITIES, rows[0])
+        kinds, run = " or ".join(KINDS[table] for table in tables), self._run
+        lacks = "".join(f" {run.lack(table)}" for table in (WORDS, ENTITIES) if not run.has(table))
+        raise BadQuery(f"There is no {kinds} {_quoted(text)}.{lacks}{self._advice(text, tables)}")
+
+    def relation(self, text: str) -> int:
+        ids, rows = self._run.keys(RELATIONS), self._lookup.relations(text)
+        if len(rows) == 1:
+            return rows[0]
+        if rows:
+            listed = _listed([ids[row] for row in rows[:_LISTED]], len(rows))
+            cause = f"{_quoted(text)} is part of {len(rows):,} relations. Give more of one"
+            raise BadQuery(f"{cause}:\n{listed}")
+        advice = self._advice(text, [RELATIONS])
+        advice = advice or f"\nThey are listed in {self._run.path / 'relations.txt'}."
+        raise BadQuery(f"There is no relation {_quoted(text)}.{advice}")
+
+    def _split(self, text: str, prefer: Table) -> tuple[str, list[Table]]:
+        """Return the term without its prefix, and the tables to look in."""
+        run, lookup = self._run, self._lookup
+        prefix, colon, rest = text.partition(":")
+        table = _PREFIXES.get(prefix.lower()) if colon else None
+        is_id = run.has(ENTITIES) and bool(lookup.ids.find(text))
+        if table and not is_id:
+            if not run.has(table):
+                raise BadQuery(run.lack(table))
+            return rest.strip(), [table]
+        order = [prefer, ENTITIES if prefer == WORDS else WORDS]
+        # The id Q42 is not the word q42. Apart, though, only the preferred table may be of use.
+        if is_id and run.is_joint and not lookup.words.find(text):
+            order = [ENTITIES]
+        return text, [table for table in order if run.has(table)]
+
+    def _note_word(self, text: str, prefer: Table) -> None:
+        if prefer == ENTITIES:
+            if self._run.is_joint:
+                progress.note(f"No entity is named {_quoted(text)}, so the word stands in for one.")
+        elif rows := self._lookup.ids.find(text) or self._lookup.named(text):
+            listed = _listed([self._label(row) for row in rows[:_LISTED]], len(rows))
+            how = f"Write entity:{text} for" if len(rows) == 1 else "Give an id for one of"
+            progress.note(f"Taking {_quoted(text)} as a word. {how} {listed}")
+
+    def _advice(self, text: str, tables: Sequence[Table]) -> str:
+        worthwhile = self.suggesting and len(text) <= _SUGGESTED_UP_TO
+        close = self._lookup.close_to(text, tables) if worthwhile else []
+        return f"\nClose to it: {_listed(close[:_SUGGESTED], 0)}" if close else ""
+
+    def _label(self, row: int) -> str:
+        key, names = self._run.keys(ENTITIES)[row], self._run.names[row].split("\t")[:3]
+        return f"{key} ({', '.join(names)})" if names[0] else key
+
+    def _company(self, row: int) -> str:
+        """Name a few entities that share a triple with this one, to tell it from its namesakes."""
+        if not self.suggesting:
+            return ""
+        ends = self._run.triples("train")[:, ::2]
+        others = dict.fromkeys(ends[:, ::-1][ends == row][:20].tolist())
+        names = [self._run.name(ENTITIES, other) for other in list(others)[:3]]
+        return f", linked to {' / '.join(names)}" if names else ""
+
+
+def _quoted(text: str) -> str:
+    return repr(text[:80])
+
+
+def _listed(items: list[str], count: int) -> str:
+    more = f"; and {count - len(items):,} more" if count > len(items) else ""
+    return "".join(c if c.isprintable() else "\ufffd" for c in "; ".join(items)) + more

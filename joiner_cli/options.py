@@ -1,0 +1,78 @@
+"""Options that commands share. Choices and defaults are the API's, so the two cannot drift."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import click
+
+from joiner import api
+
+PATH = click.Path(path_type=Path)
+EXISTING_FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
+
+Command = Callable[..., None]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+data_option = click.option("--data", type=PATH, metavar="DIR", help="The dataset.")
+moved_data_option = click.option(
+    "--data", type=PATH, metavar="DIR", help="The run's dataset, if it has moved."
+)
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="Of the tables that are read, such as cp1252 or utf-16."
+)
+run_option = click.option("--run", type=PATH, metavar="RUN", help="[default: the latest run]")
+
+
+def calls(function: Callable[..., object]) -> Callable[[click.Command], click.Command]:
+    """Give a command's options the defaults of the function's parameters with the same names."""
+
+    def decorate(command: click.Command) -> click.Command:
+        parameters = inspect.signature(function).parameters
+        for option in command.params:
+            default = parameters[option.name].default if option.name in parameters else None
+            if isinstance(option, click.Option) and type(default) in (str, int, float):
+                option.default, option.show_default = default, True
+        return command
+
+    return decorate
+
+
+def run_argument(command: Command) -> Command:
+    """Take the run as an argument or with --run, and pass it on as `run`."""
+
+    @click.argument("run_path", metavar="[RUN]", type=PATH, required=False)
+    @run_option
+    @wraps(command)
+    def with_run(run_path: Path | None, run: Path | None, **others: Any) -> None:
+        if run_path and run:
+            raise click.UsageError("Give RUN or --run, not both.")
+        command(run=run_path or run, **others)
+
+    return with_run
+
+
+def seed_option(help: str | None = None, most: int | None = None) -> Callable[[Command], Command]:
+    return click.option("--seed", type=click.IntRange(0, most), metavar="N", help=help)
+
+
+def choice(literal: object) -> click.Choice[str]:
+    return click.Choice(get_args(literal), case_sensitive=False)
+
+
+class ModelChoice(click.Choice[str]):
+    """The models are listed only when needed, since they bring NumPy with them."""
+
+    def __init__(self, part: Literal["text", "graph"] | None = None) -> None:
+        self._part, self.case_sensitive = part, False
+
+    @cached_property
+    def choices(self) -> Sequence[str]:  # type: ignore[override]
+        return api.model_names(self._part)
+
+
+def check_streams(out: Path, as_json: bool) -> None:
+    if as_json and str(out) == "-":
+        raise click.UsageError("--out - and --json both need standard output. Leave one out.")
