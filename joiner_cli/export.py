@@ -56,7 +56,9 @@ def export(run: Path | None, as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("source", metavar="[RUN|SWEEP]", type=PATH, required=False)
 @run_option
-@click.option("--out", type=PATH, required=True, metavar="FILE", help="The HTML page to write.")
+@click.option(
+    "--out", type=PATH, required=True, metavar="FILE", help="The HTML page, or - to print it."
+)
 @moved_data_option
 @overwrite_option
 @json_option

@@ -44,8 +44,8 @@ def _pairs(context: click.Context, option: click.Parameter, given: list[str]) ->
     type=click.Choice(["an", "aa", "both"], case_sensitive=False),
     help="jointas: extra samples from names, hyperlinks or both.  [default: all that there are]",
 )
-@click.option("--dim", type=int, metavar="N", help="Dimensions.")
-@click.option("--window", type=int, metavar="N", help="Words on each side.")
+@click.option("--dim", type=int, metavar="N", help="Dimensions.  [default: 100]")
+@click.option("--window", type=int, metavar="N", help="Words on each side.  [default: 5]")
 @click.option("--negatives", type=int, metavar="N", help="Negatives for each true sample.")
 @click.option("--sample", type=float, metavar="X", help="Subsampling threshold; 0 keeps all words.")
 @click.option("--epochs", type=int, metavar="N", help="Passes over the text.  [default: by size]")
@@ -74,7 +74,10 @@ def _pairs(context: click.Context, option: click.Parameter, given: list[str]) ->
 @click.option("--overwrite", is_flag=True, help="Replace the run at --out.")
 @click.option("--resume", is_flag=True, help="Start the run, continue it, or find it finished.")
 @click.option(
-    "--checkpoint-every", type=click.FloatRange(min=0), metavar="SECONDS", help="[default: 300]"
+    "--checkpoint-every",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="[default: 300, or more where writing is slow]",
 )
 @click.option("--quiet", is_flag=True, help="Print nothing on success.")
 @json_option

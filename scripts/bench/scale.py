@@ -86,7 +86,11 @@ def write_dataset(folder: Path, sizes: Sizes) -> None:
     relations = [f"r{number}" for number in range(sizes.relations)]
     Graph([f"e{e}" for e in entities], relations, names, **splits).save(folder)
     manifest = DatasetManifest(
-        fingerprint="generated", settings=settings_of(DatasetOptions()), inputs=[], sizes=sizes, dropped={}
+        fingerprint="generated",
+        settings=settings_of(DatasetOptions()),
+        inputs=[],
+        sizes=sizes,
+        dropped={},
     )
     storage.seal(folder, manifest)
 
@@ -154,7 +158,11 @@ def write_run(folder: Path) -> tuple[list[str], Graph]:
         settings=settings,
         dataset_path="",
         dataset=DatasetManifest(
-            fingerprint="", settings=settings_of(DatasetOptions()), inputs=[], sizes=sizes, dropped={}
+            fingerprint="",
+            settings=settings_of(DatasetOptions()),
+            inputs=[],
+            sizes=sizes,
+            dropped={},
         ),
         vectors=["words", "entities", "relations", "entity_biases"],
         finished=datetime.now(UTC),

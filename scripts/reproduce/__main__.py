@@ -9,9 +9,9 @@ from joiner.experiments.sweep.grid import plan_grid
 from joiner.experiments.sweep.schedule import run_sweep
 from joiner.store import storage
 from joiner.store.dataset import Dataset
+from joiner_cli.main import run_command
 from joiner_cli.options import EXISTING_FILE, PATH
 from joiner_cli.output import log
-from joiner_cli.main import run_command
 from joiner_cli.train import train
 from scripts.command import joiner
 from scripts.reproduce.page import update_manual, write_results

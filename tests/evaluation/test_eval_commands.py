@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from conftest import Shell
 
+from joiner.store import storage
 from joiner.store.run import Run
 
 WORDS = {  # most frequent first
@@ -42,6 +43,7 @@ def run(tmp_path_factory):
         vectors = np.zeros_like(run.vectors(what))
         vectors[:, :4] = [planted[key] for key in run.keys(what)]
         np.save(run.path / "vectors" / f"{what}.npy", vectors)
+    storage.seal(run.path, run.manifest)
     return run.path
 
 

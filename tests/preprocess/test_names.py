@@ -10,6 +10,7 @@ from joiner.base.errors import JoinerError
 from joiner.preprocess.anchors.finding import anchors_of, coverage
 from joiner.preprocess.corpus.matching import without_overlaps
 from joiner.store.anchors import Anchors
+from joiner.store.dataset import Dataset
 
 
 @pytest.fixture
@@ -138,4 +139,4 @@ def test_stored_anchors_replace_the_default_and_are_checked(build):
     assert anchored(dataset) == {}
     Anchors(*np.array([[7], [0], [1], [0]])).save(dataset.path)
     with pytest.raises(JoinerError, match="out of range"):
-        anchors_of(dataset)
+        anchors_of(Dataset.open(dataset.path))

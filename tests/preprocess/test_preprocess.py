@@ -88,5 +88,5 @@ def test_ids_out_of_range_are_refused(tmp_path):
 
 
 def test_opening_a_dataset_imports_nothing_heavy():
-    code = "import sys, joiner.anchors; print({'regex', 'xopen', 'numba'} & set(sys.modules))"
+    code = "import sys, joiner.store.run; print({'regex', 'xopen', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

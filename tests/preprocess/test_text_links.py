@@ -11,6 +11,7 @@ from planted import preprocess
 from joiner.base.errors import JoinerError
 from joiner.base.tokeniser import parts_of
 from joiner.formats.titles import canonical_title
+from joiner.store import storage
 from joiner.store.dataset import BREAK, Dataset
 
 GRAPH = ["--triples", "graph/train.tsv"]
@@ -131,10 +132,11 @@ def test_batches_and_workers_do_not_change_the_links(tmp_path, monkeypatch):
 )
 def test_damaged_links_are_refused(tmp_path, rows):
     path = build(tmp_path, "a b").path
-    assert Dataset.open(path).links.shape == (0, 3)
+    assert Dataset.open(path).hyperlinks.shape == (0, 3)
     np.save(path / "links.npy", np.array(rows, np.int64))
+    storage.seal(path, Dataset.open(path).manifest)
     with pytest.raises(JoinerError, match=r"links\.npy is damaged"):
-        len(Dataset.open(path).links)
+        len(Dataset.open(path).hyperlinks)
 
 
 def test_a_bad_line_of_json_is_placed(tmp_path):

@@ -15,7 +15,7 @@ from joiner import watching
 from joiner.base.errors import JoinerError
 from joiner.queries.engine import QueryEngine
 from joiner.store import storage
-from joiner.store.run import Run
+from joiner.store.run import ARRAYS, Run
 from joiner_eval.search import TopK, candidate_blocks
 from joiner_eval.similarities import similarities
 
@@ -76,7 +76,7 @@ def test_top_k_agree_with_a_stable_sort(count, top):
 )
 def test_predictions_follow_each_models_formula(run, tmp_path, model, metric, more):
     random, entities, train = np.random.default_rng(0), run.graph.entities, run.graph.train
-    shapes = {n: (len(run.keys(n)), DIM) for n in ["entities", "relations", *more]}
+    shapes = {n: (run.count(ARRAYS[n][0]), DIM) for n in ["entities", "relations", *more]}
     shapes |= {"entity_biases": len(entities)} if "entity_biases" in more else {}
     vectors = {n: random.normal(0, 0.3, shape).astype(np.float32) for n, shape in shapes.items()}
     graph = msgspec.structs.replace(run.manifest.settings.graph, model=model, metric=metric)

@@ -60,10 +60,7 @@ def test_headings_do_not_become_entities(tmp_path, above):
     def entities(names):
         (tmp_path / "names").write_text(names)
         files = {"triples": [tmp_path / "triples"], "names": tmp_path / "names"}
-        keeping = GraphSelection(keep_named=True)
-        return preprocess(
-            tmp_path / "d", **files, graph_settings=keeping, overwrite=True
-        ).graph.entities
+        return preprocess(tmp_path / "d", **files, keep_named=True, overwrite=True).graph.entities
 
     assert entities(f"{above}Q7;Seven\nQ1;One\nQ7;Sept\n") == ["Q1", "Q2", "Q7"]
     with pytest.raises(JoinerError, match="names no entity"):
