@@ -4,9 +4,9 @@ import random
 import re
 
 import pytest
+from planted import preprocess
 
 from joiner.preprocess.anchors.finding import find_anchors
-from joiner.preprocess.build import preprocess
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from joiner.base.arrays import Counts, Ids
-from joiner.preprocess.anchors.evidence import Evidence, Mask, pair_keys
+from joiner.base.arrays import Counts, Ids, Mask
+from joiner.preprocess.anchors.evidence import Evidence, pair_keys
 from joiner.preprocess.corpus.merging import MergedBatch
 from joiner.preprocess.corpus.words import END
 from joiner.store.graph import Graph

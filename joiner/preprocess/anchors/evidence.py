@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts
+from joiner.base.arrays import Counts, Mask
 from joiner.store import storage
 
 FILE = "evidence.npy"
-LINK_FILE = "link_evidence.npy"
+HYPERLINK_FILE = "link_evidence.npy"
 ROW = np.dtype(
     [
         ("word", "<i4"),
@@ -20,7 +20,7 @@ ROW = np.dtype(
         ("lower_case", "<i8"),  # occurrences with no capital
     ]
 )
-LINK_ROW = np.dtype(
+HYPERLINK_ROW = np.dtype(
     [
         ("word", "<i4"),
         ("entity", "<i4"),
@@ -35,7 +35,6 @@ LINK_ROW = np.dtype(
     ]
 )
 Evidence = NDArray[np.void]
-Mask = NDArray[np.bool_]
 
 # The share of a word's mentions that must be links. Wikipedia links only a page's first mention.
 HABITUAL_SHARE, FEWEST_HABITUAL = 2 / 3, 3
@@ -47,8 +46,8 @@ def load_evidence(folder: storage.Folder, word_count: int, entity_count: int) ->
     return _load(folder, FILE, ROW, word_count, entity_count)
 
 
-def load_link_evidence(folder: storage.Folder, word_count: int, entity_count: int) -> Evidence:
-    return _load(folder, LINK_FILE, LINK_ROW, word_count, entity_count)
+def load_hyperlink_evidence(folder: storage.Folder, word_count: int, entity_count: int) -> Evidence:
+    return _load(folder, HYPERLINK_FILE, HYPERLINK_ROW, word_count, entity_count)
 
 
 def _load(
@@ -79,8 +78,8 @@ def trusted_names(rows: Evidence) -> Evidence:
     return rows[np.where(proper, as_name, ~rows["common"])]
 
 
-def trusted_links(rows: Evidence, names: Evidence) -> Evidence:
-    """Return the rows whose links show what the word usually means: one a word at most."""
+def trusted_hyperlinks(rows: Evidence, names: Evidence) -> Evidence:
+    """Return the rows whose hyperlinks show what the word usually means: one a word at most."""
     links, as_name = rows["links"], rows["capitalised"] > rows["lower_case"]
     named = look_up(names, "mentions", rows["word"], rows["entity"]) > 0
     enough = np.where(

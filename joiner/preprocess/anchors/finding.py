@@ -10,9 +10,9 @@ from joiner.config.options import AnchorKind
 from joiner.preprocess.anchors.evidence import (
     Evidence,
     load_evidence,
-    load_link_evidence,
+    load_hyperlink_evidence,
     look_up,
-    trusted_links,
+    trusted_hyperlinks,
     trusted_names,
 )
 from joiner.store.anchors import FILE, Anchors
@@ -41,7 +41,10 @@ def find_anchors(dataset: Dataset, kind: AnchorKind = "all") -> Anchors:
     """Tie each word to the entity that it names or links to. Nothing is written."""
     stored = dataset, dataset.manifest.sizes.words, len(dataset.graph.entities)
     all_names = load_evidence(*stored)
-    names, links = trusted_names(all_names), trusted_links(load_link_evidence(*stored), all_names)
+    names, links = (
+        trusted_names(all_names),
+        trusted_hyperlinks(load_hyperlink_evidence(*stored), all_names),
+    )
     if kind == "names":
         links = links[:0]
     elif kind == "links":
@@ -93,7 +96,7 @@ class AnchorRow(NamedTuple):
 def anchor_rows(dataset: Dataset, anchors: Anchors) -> Iterator[AnchorRow]:
     """Yield the commonest words first."""
     vocabulary, graph = dataset.vocabulary, dataset.graph
-    evidence = load_link_evidence(dataset, len(vocabulary), len(graph.entities))
+    evidence = load_hyperlink_evidence(dataset, len(vocabulary), len(graph.entities))
     links = look_up(evidence, "links", anchors.words, anchors.entities)
     all_links = np.zeros(len(vocabulary), np.int64)
     all_links[evidence["word"]] = evidence["all_links"]

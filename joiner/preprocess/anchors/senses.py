@@ -5,16 +5,15 @@ from collections.abc import Iterable, Set
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts
+from joiner.base.arrays import Counts, Mask
 from joiner.base.tokeniser import fold, word_for
 from joiner.formats.titles import unqualified
 from joiner.preprocess.anchors.contexts import Contexts, compare_contexts
 from joiner.preprocess.anchors.evidence import (
     Evidence,
-    Mask,
     look_up,
     pair_keys,
-    trusted_links,
+    trusted_hyperlinks,
     trusted_names,
     written_as_name,
 )
@@ -54,8 +53,8 @@ def likely_senses(
     common: Set[str],
 ) -> Evidence:
     """Keep the rows of each word's likeliest entities."""
-    linked = trusted_links(by_link, rows)
-    rows = np.concatenate([trusted_names(rows), rows[_links(linked, rows) > 0]])
+    linked = trusted_hyperlinks(by_link, rows)
+    rows = np.concatenate([trusted_names(rows), rows[_hyperlinks(linked, rows) > 0]])
     rows = rows[np.unique(pair_keys(rows["word"], rows["entity"]), return_index=True)[1]]
     # Settle which capitals count now, since the rows that are left could not show it.
     ordinary = rows["proper"] & ~rows["common"] & ~written_as_name(rows)
@@ -68,8 +67,8 @@ def likely_senses(
     contexts = compare_contexts(rows, asked, graph, merged, seen.counts)
     fit, misfit = _judge_contexts(rows["mentions"], contexts, title, short, weak)
 
-    links, all_links = _links(by_link, rows), seen.all_links[rows["word"]]
-    confirmed = (_links(linked, rows) > 0) | (links >= MANY_LINKS) & (2 * links > all_links)
+    links, all_links = _hyperlinks(by_link, rows), seen.all_links[rows["word"]]
+    confirmed = (_hyperlinks(linked, rows) > 0) | (links >= MANY_LINKS) & (2 * links > all_links)
     kept = ~_vetoed(rows, links, all_links, title)
     for merit in (confirmed, title == PRIMARY, fit):
         kept &= _highest(rows["word"], merit * kept)
@@ -77,7 +76,7 @@ def likely_senses(
     return rows[likely]
 
 
-def _links(by_link: Evidence, rows: Evidence) -> Counts:
+def _hyperlinks(by_link: Evidence, rows: Evidence) -> Counts:
     return look_up(by_link, "links", rows["word"], rows["entity"])
 
 

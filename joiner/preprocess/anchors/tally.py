@@ -4,14 +4,13 @@ from collections.abc import Iterable, Set
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts
+from joiner.base.arrays import Counts, Mask
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
-from joiner.preprocess.anchors.evidence import LINK_ROW, ROW, Evidence, pair_keys
+from joiner.preprocess.anchors.evidence import HYPERLINK_ROW, ROW, Evidence, pair_keys
 from joiner.preprocess.corpus.batches import Marks
 from joiner.preprocess.corpus.counting import BoundedCounter
-from joiner.preprocess.corpus.hyperlinks import NO_ENTITY, EntityLinks
+from joiner.preprocess.corpus.hyperlinks import NO_ENTITY, EntityHyperlinks
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus
 from joiner.preprocess.corpus.names import Name, pattern_for
 from joiner.preprocess.corpus.words import END, UNKNOWN, Corpus
@@ -20,8 +19,8 @@ from joiner.store.dataset import Vocabulary
 MOST_PAIRS = 4_000_000
 
 
-class LinkTally:
-    """Counts the links whose text is exactly one word of the merged corpus."""
+class HyperlinkTally:
+    """Counts the hyperlinks whose text is exactly one word of the merged corpus."""
 
     def __init__(self, word_count: int) -> None:
         self._pairs = BoundedCounter(MOST_PAIRS, np.int64)
@@ -43,7 +42,7 @@ class LinkTally:
     def rows(self) -> Evidence:
         """Return a row for each word and entity, with only the counts of links filled in."""
         keys, links = self._pairs.totals()
-        rows = np.zeros(len(keys), LINK_ROW)
+        rows = np.zeros(len(keys), HYPERLINK_ROW)
         rows["word"], rows["entity"], rows["links"] = keys >> 32, keys & 0xFFFFFFFF, links
         rows["all_links"] = self.all_links[rows["word"]]
         rows["capitalised_links"] = self._capitalised[rows["word"]]
@@ -60,10 +59,10 @@ class Tally:
     all_links: Counts  # for each word: to any page, with an entity or not
 
 
-def tally(corpus: Corpus, merged: MergedCorpus, links: EntityLinks) -> Tally:
+def tally(corpus: Corpus, merged: MergedCorpus, links: EntityHyperlinks) -> Tally:
     counts, any_case = np.zeros((2, len(merged.words)), np.int64)
     capitalised, lower_case = np.zeros((2, len(corpus.forms)), np.int64)
-    linked = LinkTally(len(merged.words))
+    linked = HyperlinkTally(len(merged.words))
     for batch, rows in zip(merged, links, strict=True):
         linked.add(batch, rows)
         ids, marks, plain, _ = batch
@@ -76,9 +75,9 @@ def tally(corpus: Corpus, merged: MergedCorpus, links: EntityLinks) -> Tally:
     return Tally(counts, capitalised, lower_case, any_case, linked.rows(), linked.all_links)
 
 
-def _capitalised_alone(marks: Marks) -> NDArray[np.bool_]:
+def _capitalised_alone(marks: Marks) -> Mask:
     """A capital says nothing at a sentence's start, nor inside a longer name: "North Korea"."""
-    capital: NDArray[np.bool_] = marks & (CAPITAL | START) == CAPITAL
+    capital: Mask = marks & (CAPITAL | START) == CAPITAL
     joined = capital[:-1] & capital[1:] & (marks[1:] & PAUSE == 0)
     capital[:-1] &= ~joined
     capital[1:] &= ~joined
@@ -128,7 +127,7 @@ def name_evidence(
     return np.array(rows, ROW)
 
 
-def link_evidence(
+def hyperlink_evidence(
     words: list[str], corpus: Corpus, seen: Tally, common: Set[str], min_count: int
 ) -> Evidence:
     """Set each linked word's other uses beside its links. `words` are the merged corpus's."""

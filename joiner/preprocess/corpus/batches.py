@@ -13,7 +13,7 @@ from joiner.base.arrays import Counts, Ids, spans
 from joiner.base.tokeniser import START, normalise, scan
 from joiner.formats.hyperlinks import split_links
 from joiner.formats.mediawiki.articles import Articles
-from joiner.preprocess.corpus.link_spans import covered_tokens, save_links, token_extents
+from joiner.preprocess.corpus.hyperlink_spans import covered_tokens, save_hyperlinks, token_extents
 from joiner.store.storage import write_array
 
 Marks = NDArray[np.uint8]
@@ -25,7 +25,7 @@ NO_WORD = "\1"  # stands for a token that is too long to be a word, or that was 
 
 
 @dataclass(frozen=True)
-class Batch:
+class TokenBatch:
     """The tokens of a batch wait on disk, numbered by their place in `spellings`."""
 
     path: Path
@@ -55,7 +55,7 @@ def gather(pieces: Iterable[str | Articles], size: int) -> Iterator[str | Articl
         yield "".join(held)
 
 
-def tokenise_batch(job: tuple[Path, str | Articles]) -> Batch:
+def tokenise_batch(job: tuple[Path, str | Articles]) -> TokenBatch:
     path, piece = job
     text = piece if isinstance(piece, str) else piece.text()
     runs, titles = split_links(text)
@@ -100,16 +100,16 @@ def tokenise_batch(job: tuple[Path, str | Articles]) -> Batch:
         lengths = np.fromiter(map(len, chunks), np.int64)[sequence]
         extents = token_extents(chunks, sizes, tokens)[:, source]
         extents += np.repeat(np.cumsum(lengths) - lengths, placed)
-        save_links(path, covered_tokens(runs, extents), titles)
+        save_hyperlinks(path, covered_tokens(runs, extents), titles)
     written = [word if len(word) <= LONGEST_WORD else NO_WORD for word in spellings]
     _spellings_file(path).write_bytes("\n".join(written).encode())
-    return Batch(path, written, np.bincount(ids, minlength=len(spellings)))
+    return TokenBatch(path, written, np.bincount(ids, minlength=len(spellings)))
 
 
-def reload_batch(path: Path) -> Batch:
+def reload_batch(path: Path) -> TokenBatch:
     """Return what `tokenise_batch` did."""
     spellings = _spellings_file(path).read_bytes().decode().split()
-    return Batch(path, spellings, np.bincount(load_batch(path)[0], minlength=len(spellings)))
+    return TokenBatch(path, spellings, np.bincount(load_batch(path)[0], minlength=len(spellings)))
 
 
 def save_batch(path: Path, ids: Ids, marks: Marks) -> None:

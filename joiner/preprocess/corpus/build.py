@@ -15,8 +15,8 @@ from joiner.base.workers import Workers
 from joiner.config.preprocessing import DatasetSettings
 from joiner.preprocess.anchors import evidence
 from joiner.preprocess.anchors.senses import likely_senses
-from joiner.preprocess.anchors.tally import link_evidence, name_evidence, tally
-from joiner.preprocess.corpus.hyperlinks import EntityLinks, Pages, link_patterns
+from joiner.preprocess.anchors.tally import hyperlink_evidence, name_evidence, tally
+from joiner.preprocess.corpus.hyperlinks import EntityHyperlinks, Pages, hyperlink_patterns
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus, count_before
 from joiner.preprocess.corpus.names import names_of
 from joiner.preprocess.corpus.phrases import PhrasedCorpus
@@ -26,6 +26,7 @@ from joiner.store.graph import Graph
 from joiner.store.storage import write_array
 
 RARE = "tokens under the minimum count"
+DROPPED = -2  # in place of the id of a word that the vocabulary leaves out
 
 
 def build_text(
@@ -36,19 +37,19 @@ def build_text(
     settings: DatasetSettings,
     workers: Workers,
 ) -> tuple[Vocabulary, int, dict[str, int]]:
-    """Write the text side into `folder`. Return its vocabulary, links kept, and drops by reason."""
+    """Write the text side into `folder`. Return its vocabulary, hyperlink count and drops."""
     least = settings.min_count
     names = list(names_of(graph, settings.lowercase)) if corpus.batches else []
     common = common_words(corpus)
-    links = EntityLinks(corpus, pages)
-    link_texts = link_patterns(corpus, links, common, least)
-    merged = MergedCorpus(corpus, names, link_texts, common, least, workers)
+    links = EntityHyperlinks(corpus, pages)
+    hyperlink_texts = hyperlink_patterns(corpus, links, common, least)
+    merged = MergedCorpus(corpus, names, hyperlink_texts, common, least, workers)
 
     # Evidence is gathered before phrases, so that they change no anchor.
     seen = tally(corpus, merged, links)
     vocabulary, kept = _frequent(merged.words, seen.counts, least)
     by_name = name_evidence(names, vocabulary, kept, corpus, seen, common)
-    by_link = link_evidence(merged.words, corpus, seen, common, least)
+    by_link = hyperlink_evidence(merged.words, corpus, seen, common, least)
     by_name = likely_senses(by_name, by_link, names, graph, pages or {}, merged, seen, common)
 
     text: MergedCorpus | PhrasedCorpus = merged
@@ -56,7 +57,7 @@ def build_text(
     if settings.phrases:
         anchored = np.zeros(len(counts), bool)
         anchored[evidence.trusted_names(by_name)["word"]] = True
-        anchored[evidence.trusted_links(by_link, by_name)["word"]] = True
+        anchored[evidence.trusted_hyperlinks(by_link, by_name)["word"]] = True
         taken = {name.word for name in names if len(name.parts) > 1}
         taken |= {merged.words[word] for word in kept[kept >= len(corpus.words)]}
         text = PhrasedCorpus(corpus, merged, links, counts, anchored, taken, least, workers)
@@ -69,7 +70,7 @@ def build_text(
     dropped = Counter({RARE: int(counts.sum() - vocabulary.counts.sum())}) + links.dropped
     link_count = write_corpus(folder, text, links.to_entities(), final, dropped)
     vocabulary.save(folder)
-    for file, rows in {evidence.FILE: by_name, evidence.LINK_FILE: by_link}.items():
+    for file, rows in {evidence.FILE: by_name, evidence.HYPERLINK_FILE: by_link}.items():
         rows["word"] = final[rows["word"]]
         write_array(folder / file, rows[rows["word"] >= 0])
     return vocabulary, link_count, dict(+dropped)
@@ -82,9 +83,6 @@ def _frequent(words: list[str], counts: Counts, min_count: int) -> tuple[Vocabul
     return Vocabulary([words[word] for word in kept], counts[kept]), kept
 
 
-DROPPED = -2  # in place of the id of a word that the vocabulary leaves out
-
-
 def write_corpus(
     folder: Path,
     batches: Iterable[MergedBatch],
@@ -92,7 +90,7 @@ def write_corpus(
     final: Ids,
     dropped: Counter[str],
 ) -> int:
-    """`final` gives the dataset's id for each merged word. Return how many links were written."""
+    """`final` gives the dataset's id for each merged word. Return the number of hyperlinks."""
     last = BREAK
     with (
         growing_array(folder / TOKENS, np.int32) as token_file,
@@ -118,6 +116,8 @@ def write_corpus(
 
 
 class ArrayFile:
+    """An `.npy` file whose length is known only at the end."""
+
     def __init__(self, file: BinaryIO, dtype: type[np.integer], row: tuple[int, ...]) -> None:
         self._file, self._dtype, self._row = file, np.dtype(dtype), row
         self.length = 0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts
+from joiner.base.arrays import Counts, Mask
 from joiner.base.tokeniser import CAPITAL, PAUSE, START
 from joiner.preprocess.corpus.batches import load_batch
 from joiner.preprocess.corpus.words import FEWEST_FORMS, TIMES_MEDIAN, Corpus
@@ -15,7 +15,28 @@ from joiner.preprocess.corpus.words import FEWEST_FORMS, TIMES_MEDIAN, Corpus
 RANK_BITS = 21
 MOST_RANKS = 2**RANK_BITS - 1
 
+MOST_PHRASES = 200_000
+LEAST_SHARE = 1e-7  # of all tokens, so that a long corpus does not fill up with rare phrases
+MOST_COVERED = 0.2  # of the tokens of a text with no long tail; more is a sign of templates
 Runs = NDArray[np.uint64]
+
+
+class Threshold(NamedTuple):
+    occurrences: int
+    times_chance: float
+    npmi: float  # normalised pointwise mutual information: 0 by chance, 1 if never apart
+
+
+CAPITALISED = Threshold(5, 20, 0.35)
+CASELESS = Threshold(10, 50, 0.5)
+LOWER_CASE = Threshold(20, 50, 0.65)  # strict, as capitals find the names
+NO_LONG_TAIL = Threshold(10, 20, 0.9)  # tiny or made-up text, whose statistics mislead
+
+
+class Collocations(NamedTuple):
+    ranks: Counts  # three for each; a pair's last is 0
+    capitalised: Mask
+    least: Counts  # the occurrences that each needs
 
 
 def pack(capitalised: bool, *ranks: NDArray[np.integer]) -> Runs:
@@ -25,7 +46,7 @@ def pack(capitalised: bool, *ranks: NDArray[np.integer]) -> Runs:
     return keys
 
 
-def unpack(keys: Runs) -> tuple[NDArray[np.bool_], Counts]:
+def unpack(keys: Runs) -> tuple[Mask, Counts]:
     """Return which runs are capitalised, and a row of three ranks for each."""
     shifts = np.array([2, 1, 0], np.uint64) * np.uint64(RANK_BITS)
     ranks = (keys[:, None] >> shifts).astype(np.int64) & MOST_RANKS
@@ -55,29 +76,6 @@ def count_runs(path: Path) -> tuple[Runs, Counts]:
         starts = np.flatnonzero(found)
         keys.append(pack(capitalised, *(ranks[starts + step] for step in range(length))))
     return np.unique(np.concatenate(keys), return_counts=True)
-
-
-MOST_PHRASES = 200_000
-LEAST_SHARE = 1e-7  # of all tokens, so that a long corpus does not fill up with rare phrases
-MOST_COVERED = 0.2  # of the tokens of a text with no long tail; more is a sign of templates
-
-
-class Threshold(NamedTuple):
-    occurrences: int
-    times_chance: float
-    npmi: float  # normalised pointwise mutual information: 0 by chance, 1 if never apart
-
-
-CAPITALISED = Threshold(5, 20, 0.35)
-CASELESS = Threshold(10, 50, 0.5)
-LOWER_CASE = Threshold(20, 50, 0.65)  # strict, as capitals find the names
-NO_LONG_TAIL = Threshold(10, 20, 0.9)  # tiny or made-up text, whose statistics mislead
-
-
-class Collocations(NamedTuple):
-    ranks: Counts  # three for each; a pair's last is 0
-    capitalised: NDArray[np.bool_]
-    least: Counts  # the occurrences that each needs
 
 
 def collocations(

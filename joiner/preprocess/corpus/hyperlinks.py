@@ -9,27 +9,31 @@ import numpy as np
 from joiner.base.arrays import Counts
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
 from joiner.preprocess.corpus.counting import BoundedCounter
-from joiner.preprocess.corpus.link_spans import load_links
+from joiner.preprocess.corpus.hyperlink_spans import load_hyperlinks
 from joiner.preprocess.corpus.names import Name, Pattern, pattern_for, spell
 from joiner.preprocess.corpus.words import Corpus
 from joiner.store.storage import write_array
 
 NO_ENTITY = -1
+LONGEST_TEXT = 8  # words; a longer text is a clause
+MOST_TEXTS = 500_000
+_MARKS = (CAPITAL | PAUSE | START) + 1  # a token is packed as id * _MARKS + marks
+_TEXT = np.dtype((np.void, LONGEST_TEXT * 4))
 
 Pages = Mapping[str, int]  # the entity of each canonical title
 
 
-class EntityLinks:
+class EntityHyperlinks:
     """For each batch, rows of start, stop and entity.
 
-    Links to pages with no entity stay in, as they show what else a word can mean.
+    Hyperlinks to pages with no entity stay in, as they show what else a word can mean.
     """
 
     def __init__(self, corpus: Corpus, pages: Pages | None) -> None:
         self._batches = corpus.batches
         self.dropped: Counter[str] = Counter()
         for path in corpus.batches:
-            links, titles = load_links(path)
+            links, titles = load_hyperlinks(path)
             if pages is None:
                 self.dropped["links, which need --titles"] += len(links)
                 links = links[:0]
@@ -48,20 +52,10 @@ class EntityLinks:
         return (links[links[:, 2] != NO_ENTITY] for links in self)
 
 
-def _entities_file(batch: Path) -> Path:
-    return batch.with_suffix(".entities.npy")
-
-
-LONGEST_TEXT = 8  # words; a longer text is a clause
-MOST_TEXTS = 500_000
-_MARKS = (CAPITAL | PAUSE | START) + 1  # a token is packed as id * _MARKS + marks
-_TEXT = np.dtype((np.void, LONGEST_TEXT * 4))
-
-
-def link_patterns(
-    corpus: Corpus, links: EntityLinks, common: Set[str], min_count: int
+def hyperlink_patterns(
+    corpus: Corpus, links: EntityHyperlinks, common: Set[str], min_count: int
 ) -> Counter[Pattern]:
-    """Return how many links each pattern is the text of."""
+    """Return how many hyperlinks each pattern is the text of."""
     texts, counts = _count_texts(corpus, links, min_count).totals()
     words = list(corpus.words)
     patterns: Counter[Pattern] = Counter()
@@ -75,7 +69,7 @@ def link_patterns(
     return patterns
 
 
-def _count_texts(corpus: Corpus, links: EntityLinks, min_count: int) -> BoundedCounter:
+def _count_texts(corpus: Corpus, links: EntityHyperlinks, min_count: int) -> BoundedCounter:
     counter = BoundedCounter(MOST_TEXTS, _TEXT)
     steps = np.arange(LONGEST_TEXT)
     for path, rows in zip(corpus.batches, links.to_entities(), strict=True):
@@ -92,3 +86,7 @@ def _count_texts(corpus: Corpus, links: EntityLinks, min_count: int) -> BoundedC
         texts = (ids.astype(np.int64) * _MARKS + marks) * inside
         counter.add_each(texts[possible].astype(">u4").view(_TEXT).ravel())
     return counter
+
+
+def _entities_file(batch: Path) -> Path:
+    return batch.with_suffix(".entities.npy")

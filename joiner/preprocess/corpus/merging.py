@@ -1,13 +1,12 @@
-"""Make one token of each name, and each link's text, of several words."""
+"""Make one token of each name, and each hyperlink's text, of several words."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, spans
+from joiner.base.arrays import Counts, Ids, Mask, spans
 from joiner.base.tokeniser import CAPITAL, PAUSE, START
 from joiner.base.workers import Workers
 from joiner.preprocess.anchors.evidence import often_linked
@@ -21,8 +20,8 @@ from joiner.store.storage import write_array
 class MergedBatch(NamedTuple):
     ids: Ids
     marks: Marks  # a merged name is marked as capitalised if its capitals were what found it
-    plain: NDArray[np.bool_]  # which words were not merged
-    heads: NDArray[np.bool_]  # which tokens of the unmerged batch start a word
+    plain: Mask  # which words were not merged
+    heads: Mask  # which tokens of the unmerged batch start a word
 
     def covering(self, extents: Counts) -> Counts:
         """Turn rows of start and stop in the unmerged batch into the words that they touch."""
@@ -31,7 +30,7 @@ class MergedBatch(NamedTuple):
         return touched
 
 
-def count_before(kept: NDArray[np.bool_]) -> Counts:
+def count_before(kept: Mask) -> Counts:
     """Return where each position, and the end, falls once only `kept` is left."""
     return np.pad(np.cumsum(kept, dtype=np.int64), (1, 0))
 
@@ -49,13 +48,13 @@ def add_words(
 
 
 class MergedCorpus:
-    """A corpus in which names and links' texts that reach the minimum count are single words."""
+    """A corpus in which names and hyperlinks' texts are single words, if frequent enough."""
 
     def __init__(
         self,
         corpus: Corpus,
         names: Iterable[Name],
-        link_texts: Mapping[Pattern, int],
+        hyperlink_texts: Mapping[Pattern, int],
         common: Set[str],
         min_count: int,
         workers: Workers,
@@ -63,7 +62,7 @@ class MergedCorpus:
         self._corpus, self._workers = corpus, workers
         named = _patterns(corpus, names, common)
         # The most demanding come first, and so win a tie.
-        patterns = sorted(named | link_texts.keys(), key=lambda p: (-sum(p.needed), p))
+        patterns = sorted(named | hyperlink_texts.keys(), key=lambda p: (-sum(p.needed), p))
         is_name = np.array([pattern in named for pattern in patterns], bool)
         # The text may have a name as one token already, such as `new_york`: that is the same word.
         self.words, self._word_of = add_words(patterns, corpus, corpus.words)
@@ -76,7 +75,7 @@ class MergedCorpus:
         def find(path: Path) -> Counts:
             ids, marks = corpus.load(path)
             matches = matcher.find(corpus.form_of.take(ids), marks)
-            if link_texts:
+            if hyperlink_texts:
                 matches = matches[:, self._sparing_names(matches, is_name, len(ids))]
             write_array(_matches_file(path), matches)
             return matches
@@ -84,9 +83,9 @@ class MergedCorpus:
         mentions = np.zeros(len(patterns), np.int64)
         for matches in workers.map_in_threads(find, corpus.batches):
             np.add.at(mentions, matches[1], 1)
-        links = np.array([link_texts.get(pattern, 0) for pattern in patterns], np.int64)
+        links = np.array([hyperlink_texts.get(pattern, 0) for pattern in patterns], np.int64)
         as_name = np.array([any(p.needed) and p.parts[0] not in common for p in patterns], bool)
-        self._merged: NDArray[np.bool_] = is_name | often_linked(links, mentions, as_name)
+        self._merged: Mask = is_name | often_linked(links, mentions, as_name)
         self._give_up_rare_names(min_count)
 
     def __iter__(self) -> Iterator[MergedBatch]:
@@ -112,25 +111,23 @@ class MergedCorpus:
         write_array(_chosen_file(path), chosen)
         return chosen
 
-    def _sparing_names(
-        self, matches: Counts, is_name: NDArray[np.bool_], size: int
-    ) -> NDArray[np.bool_]:
-        """A link's text may hold a whole name, but may not start or stop inside one."""
+    def _sparing_names(self, matches: Counts, is_name: Mask, size: int) -> Mask:
+        """A hyperlink's text may hold a whole name, but may not start or stop inside one."""
         starts, lengths, named = matches[0], self._lengths[matches[1]], is_name[matches[1]]
         inside = np.zeros(size + 1, bool)
         inside[spans(starts[named] + 1, lengths[named] - 1)] = True
-        sparing: NDArray[np.bool_] = named | ~(inside[starts] | inside[starts + lengths])
+        sparing: Mask = named | ~(inside[starts] | inside[starts + lengths])
         return sparing
 
     def _give_up_rare_names(self, min_count: int) -> None:
         """Leave a rare name as its words, which a shorter name may then claim."""
         unmerged = np.pad(self._corpus.counts, (0, len(self.words) - len(self._corpus.counts)))
 
-        def rare(batches: Iterable[Counts]) -> NDArray[np.bool_]:
+        def rare(batches: Iterable[Counts]) -> Mask:
             counts = unmerged.copy()
             for _, patterns in batches:
                 np.add.at(counts, self._word_of[patterns], 1)
-            few: NDArray[np.bool_] = counts[self._word_of] < min_count
+            few: Mask = counts[self._word_of] < min_count
             return self._merged & few
 
         self._merged &= ~rare(map(self._matches, self._corpus.batches))

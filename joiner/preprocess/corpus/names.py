@@ -24,6 +24,14 @@ class Name:
         return any(mark & CAPITAL for mark in self.marks)
 
 
+class Pattern(NamedTuple):
+    word: str
+    parts: tuple[str, ...]
+    needed: tuple[int, ...]  # the marks that each token must have
+    barred: tuple[int, ...]  # and those that it must not
+    whole: bool  # it must not run on into another capitalised word
+
+
 def spell(tokens: Sequence[str]) -> str:
     """Join tokens as a query for them would be: `new_york`, but 北京."""
     unspaced = "".join(tokens)
@@ -48,14 +56,6 @@ def names_of(graph: Graph, lowercase: bool) -> Iterator[Name]:
             word = "_".join(map(fold, tokens) if lowercase else tokens)
             if len(parts) <= MOST_PARTS and any(map(str.isalpha, word)):
                 yield Name(entity, number > 0, word, tuple(parts), tuple(marks))
-
-
-class Pattern(NamedTuple):
-    word: str
-    parts: tuple[str, ...]
-    needed: tuple[int, ...]  # the marks that each token must have
-    barred: tuple[int, ...]  # and those that it must not
-    whole: bool  # it must not run on into another capitalised word
 
 
 def pattern_for(name: Name, cased: bool, common: Set[str]) -> Pattern | None:

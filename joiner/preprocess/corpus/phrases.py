@@ -1,18 +1,17 @@
-"""Make one token of each phrase, among the words that names and links have left alone."""
+"""Make one token of each phrase, among the words that names and hyperlinks have left alone."""
 
 from collections.abc import Iterator, Set
 from pathlib import Path
 
 import numpy as np
 
-from joiner.base.arrays import Counts, spans
+from joiner.base.arrays import Counts, Mask, spans
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
 from joiner.base.workers import Workers
-from joiner.preprocess.anchors.evidence import Mask
 from joiner.preprocess.corpus.batches import Marks, delete_batch, load_batch, save_batch
 from joiner.preprocess.corpus.collocations import MOST_RANKS, Collocations, collocations, count_runs
 from joiner.preprocess.corpus.counting import BoundedCounter
-from joiner.preprocess.corpus.hyperlinks import EntityLinks
+from joiner.preprocess.corpus.hyperlinks import EntityHyperlinks
 from joiner.preprocess.corpus.matching import Matcher, without_overlaps
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus, add_words
 from joiner.preprocess.corpus.names import Pattern, spell
@@ -30,7 +29,7 @@ class PhrasedCorpus:
         self,
         corpus: Corpus,
         merged: MergedCorpus,
-        links: EntityLinks,
+        links: EntityHyperlinks,
         counts: Counts,
         anchored: Mask,
         names: Set[str],
@@ -74,7 +73,7 @@ class PhrasedCorpus:
         return MergedBatch(ids[keep], marks[keep], plain[keep], heads)
 
     def _save_ranks(
-        self, ranked: Counts, links: EntityLinks, anchored: Mask, cased: bool
+        self, ranked: Counts, links: EntityHyperlinks, anchored: Mask, cased: bool
     ) -> Counts:
         """Write each batch as ranks, with 0 for the tokens that no phrase may take.
 

@@ -1,4 +1,4 @@
-"""A tokenised corpus that waits on disk, with its distinct words numbered in a bounded table."""
+"""A tokenised corpus on disk: its words, numbered in a bounded table, and which are common."""
 
 import operator
 from collections import Counter
@@ -17,8 +17,8 @@ from joiner.preprocess.corpus.batches import (
     LINE_END,
     LONGEST_WORD,
     NO_WORD,
-    Batch,
     Marks,
+    TokenBatch,
     load_batch,
     numbering,
     reload_batch,
@@ -34,6 +34,24 @@ RARE_CASE = 0.01  # a share of spellings under which capitals, or their absence,
 
 TOO_LONG = f"tokens of over {LONGEST_WORD} characters"
 PRUNED = "tokens of rare words that the table of words had no room for"
+
+# Frequency finds the function words of any language, but only in a corpus of some size and only
+# the commonest, so the English ones are listed too.
+_ENGLISH = """
+    a about above after again against all also am an and another any are as at be because been
+    before being below between both but by can could did do does down during each either every few
+    for from had has have he her here hers him his how i if in into is it its may me might more
+    most much must my neither no nor not now of off on once one only onto or other our out over s
+    shall she should so some such than that the their them then there these they this those though
+    through to too under until up upon us very was we were what when where whether which while who
+    whom whose why will with within without would yes yet you your
+"""
+FUNCTION_WORDS = frozenset(_ENGLISH.split())
+
+COMMON_SHARE = 0.002  # of all tokens
+# A small or made-up corpus gives every word a large share. Real text has a long tail as well.
+FEWEST_FORMS = 1000
+TIMES_MEDIAN = 100
 
 
 @dataclass(frozen=True)
@@ -90,6 +108,16 @@ def read_corpus(
     return Corpus(batches, words, counts, forms, form_of, cased)
 
 
+def common_words(corpus: Corpus) -> frozenset[str]:
+    """Return the function words, and the forms that are as frequent as they are."""
+    if len(corpus.forms) < FEWEST_FORMS:
+        return FUNCTION_WORDS
+    counts = np.bincount(corpus.form_of, corpus.counts)
+    least = max(COMMON_SHARE * counts.sum(), TIMES_MEDIAN * np.median(counts))
+    forms = list(corpus.forms)
+    return FUNCTION_WORDS | {forms[number] for number in np.flatnonzero(counts >= least)}
+
+
 def _folded(spellings: list[str]) -> list[str]:
     return fold("\n".join(spellings)).split("\n") if spellings else []
 
@@ -102,7 +130,7 @@ class _WordTable:
         self.counts: Counts = np.zeros(len(self.words), np.int64)
         self.pruned = False
 
-    def add(self, batch: Batch, words: list[str]) -> None:
+    def add(self, batch: TokenBatch, words: list[str]) -> None:
         ids = np.fromiter(map(self.words.__getitem__, words), np.int32)
         if len(self.words) > len(self.counts):
             self.counts = np.pad(self.counts, (0, len(self.words)))
@@ -110,10 +138,10 @@ class _WordTable:
         if len(self.words) > MOST_WORDS:
             self._prune()
 
-    def recount(self, batch: Batch, words: list[str]) -> None:
+    def recount(self, batch: TokenBatch, words: list[str]) -> None:
         self._record(batch, np.fromiter(map(self.words.get, words, repeat(UNKNOWN)), np.int32))
 
-    def _record(self, batch: Batch, ids: Ids) -> None:
+    def _record(self, batch: TokenBatch, ids: Ids) -> None:
         write_array(batch.path.with_suffix(".npy"), ids)
         np.add.at(self.counts, ids, batch.counts)
 
@@ -131,31 +159,3 @@ class _WordTable:
         self.words = numbering()
         for word in words:
             self.words[word]
-
-
-# Frequency finds the function words of any language, but only in a corpus of some size and only
-# the commonest, so the English ones are listed too.
-_ENGLISH = """
-    a about above after again against all also am an and another any are as at be because been
-    before being below between both but by can could did do does down during each either every few
-    for from had has have he her here hers him his how i if in into is it its may me might more
-    most much must my neither no nor not now of off on once one only onto or other our out over s
-    shall she should so some such than that the their them then there these they this those though
-    through to too under until up upon us very was we were what when where whether which while who
-    whom whose why will with within without would yes yet you your
-"""
-FUNCTION_WORDS = frozenset(_ENGLISH.split())
-
-COMMON_SHARE = 0.002  # of all tokens
-# A small or made-up corpus gives every word a large share. Real text has a long tail as well.
-FEWEST_FORMS = 1000
-TIMES_MEDIAN = 100
-
-
-def common_words(corpus: Corpus) -> frozenset[str]:
-    if len(corpus.forms) < FEWEST_FORMS:
-        return FUNCTION_WORDS
-    counts = np.bincount(corpus.form_of, corpus.counts)
-    least = max(COMMON_SHARE * counts.sum(), TIMES_MEDIAN * np.median(counts))
-    forms = list(corpus.forms)
-    return FUNCTION_WORDS | {forms[number] for number in np.flatnonzero(counts >= least)}

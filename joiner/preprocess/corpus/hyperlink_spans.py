@@ -1,4 +1,4 @@
-"""Which tokens of a batch are the text of a link. A link never splits a token."""
+"""Which tokens of a batch are the text of a hyperlink, which never splits a token."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -27,7 +27,7 @@ def token_extents(chunks: Iterable[str], sizes: Iterable[int], tokens: Sequence[
 
 
 def covered_tokens(runs: Sequence[str], extents: Counts) -> Counts:
-    """Return the start and stop of the tokens that each link touches: "[bus]es" is `buses`.
+    """Return the start and stop of the tokens that a hyperlink touches: "[bus]es" is `buses`.
 
     `extents` are those of the batch's tokens, counted in characters other than white space.
     """
@@ -37,14 +37,14 @@ def covered_tokens(runs: Sequence[str], extents: Counts) -> Counts:
     return np.column_stack([starts, stops])
 
 
-def save_links(batch: Path, covered: Counts, titles: Sequence[str]) -> None:
+def save_hyperlinks(batch: Path, covered: Counts, titles: Sequence[str]) -> None:
     """Titles wait on disk with their batch, as a corpus has more of them than it has words."""
     numbers = {title: number for number, title in enumerate(dict.fromkeys(titles))}
     write_array(_rows_file(batch), np.column_stack([covered, [numbers[title] for title in titles]]))
     _titles_file(batch).write_bytes(msgspec.json.encode(list(map(canonical_title, numbers))))
 
 
-def load_links(batch: Path) -> tuple[Counts, list[str]]:
+def load_hyperlinks(batch: Path) -> tuple[Counts, list[str]]:
     """Return rows of start, stop and page, and the canonical title of each page."""
     if not _rows_file(batch).exists():
         return np.empty((0, 3), np.int64), []
