@@ -35,7 +35,7 @@ from joiner.config.options import (
     What,
     listed,
 )
-from joiner.formats.spreadsheet import as_text as as_text
+from joiner.formats.escaping import as_text as as_text
 from joiner.queries.answers import Answer as Answer
 from joiner.queries.answers import Reply as Reply
 

@@ -1,4 +1,4 @@
-"""joiner export, and joiner report"""
+"""joiner export"""
 
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,9 @@ from joiner_cli.options import (
     check_streams,
     choice,
     json_option,
-    moved_data_option,
     run_argument,
-    run_option,
 )
-from joiner_cli.output import log, show_written
+from joiner_cli.output import show_written
 
 format_option = click.option(
     "--format",
@@ -51,21 +49,3 @@ def export(run: Path | None, as_json: bool, **options: Any) -> None:
     size = f"{result['vectors']:,} {noun} in {result['dim']} dimensions"
     keys = f", with their keys in {result['keys']}" if result["keys"] else ""
     show_written(result, f"Wrote {size} to {result['out']} as {result['format']}{keys}", as_json)
-
-
-@click.command()
-@click.argument("source", metavar="[RUN|SWEEP]", type=PATH, required=False)
-@run_option
-@click.option(
-    "--out", type=PATH, required=True, metavar="FILE", help="The HTML page, or - to print it."
-)
-@moved_data_option
-@overwrite_option
-@json_option
-def report(source: Path | None, run: Path | None, as_json: bool, **options: Any) -> None:
-    """Write a web page of scores and charts for a run or a sweep."""
-    check_streams(options["out"], as_json)
-    result = api.write_report(source or api.load(run).path, **options)
-    for note in result["notes"]:
-        log(note)
-    show_written(result, f"Wrote {click.format_filename(result['out'])}", as_json)

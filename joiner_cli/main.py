@@ -6,17 +6,17 @@ import sys
 import click
 
 from joiner import api
+from joiner_cli.anchors import anchors
 from joiner_cli.evaluate import evaluate
-from joiner_cli.export import export, report
+from joiner_cli.export import export
 from joiner_cli.info import info
 from joiner_cli.jointspace import jointspace
-from joiner_cli.output import (
-    log,
-)
-from joiner_cli.preprocess import anchors, preprocess
+from joiner_cli.output import log
+from joiner_cli.preprocess import preprocess
 from joiner_cli.progress import showing_progress
 from joiner_cli.queries import analogy, nearest, predict
 from joiner_cli.relations import extract, relations
+from joiner_cli.report import report
 from joiner_cli.streams import protect_streams
 from joiner_cli.sweep import sweep
 from joiner_cli.train import train

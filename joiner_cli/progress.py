@@ -7,9 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from joiner import api
-from joiner_cli.output import (
-    log,
-)
+from joiner_cli.output import log
 
 QUIET_SECONDS = 5  # the least time between two lines, and before the first
 LONGEST_SILENCE = 60

@@ -16,9 +16,7 @@ from joiner_cli.options import (
     data_option,
     json_option,
 )
-from joiner_cli.output import (
-    show_json,
-)
+from joiner_cli.output import show_json
 from joiner_cli.progress import quietly
 
 

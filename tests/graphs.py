@@ -3,7 +3,7 @@
 import gzip
 
 from joiner.base.workers import Workers
-from joiner.config.preprocessing import GraphSelection
+from joiner.config.dataset_settings import GraphSelection
 from joiner.preprocess.graph.build import read_graph
 
 

@@ -1,4 +1,4 @@
-"""Link prediction: rank each true head and tail among all entities. A tie takes the middle rank."""
+"""Link prediction: rank each true head and tail among all entities, through `count_rivals`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

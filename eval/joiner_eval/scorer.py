@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from joiner_eval.similarities import paired
+from joiner_eval.distances import paired
 from joiner_kernels.graph.models import GRAPH_MODELS
 from joiner_kernels.graph.transe import project, query
 from joiner_kernels.tables import Floats, Ids

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner_eval.similarities import cosines
+from joiner_eval.distances import cosines
 from joiner_kernels.tables import Floats, Ids
 
 Rows = NDArray[np.intp]

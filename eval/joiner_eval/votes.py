@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from joiner_eval.similarities import similarities
+from joiner_eval.distances import similarities
 from joiner_kernels.tables import Floats, Ids
 
 SHARPNESS = 14.0  # a vote falls by this power of e over a distance of the entities' spread

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from joiner_eval.distances import cosines, paired, unit
 from joiner_eval.search import Rows, candidate_blocks, leave_out, nearest, query_blocks, rivals
-from joiner_eval.similarities import cosines, paired, unit
 from joiner_kernels.tables import Floats, Ids
 
 Scores = NDArray[np.floating]

@@ -15,7 +15,7 @@ from joiner_eval.scorer import Scorer
 
 
 def rank_split(run: Run, split: str = "test", data: Path | None = None) -> Ranks:
-    return _rank(run.scorer, run.open_dataset(data).graph, split)
+    return _rank(run.scorer, run.whole_graph(data), split)
 
 
 def evaluate_links(
@@ -24,7 +24,7 @@ def evaluate_links(
     data: Path | None = None,
 ) -> dict[str, Any]:
     """Return raw and filtered figures. Triples with an entity that training never saw stay in."""
-    scorer, graph = run.scorer, run.open_dataset(data).graph
+    scorer, graph = run.scorer, run.whole_graph(data)
     ranks, triples = _rank(scorer, graph, split), getattr(graph, split)
     figures = {
         name: {**summarise(both), "head": summarise(both[:, 0]), "tail": summarise(both[:, 1])}

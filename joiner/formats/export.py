@@ -14,6 +14,7 @@ import numpy as np
 from joiner.base.arrays import Vectors
 from joiner.base.errors import UsageError
 from joiner.config.options import Format
+from joiner.formats.escaping import as_unquoted_text
 from joiner.formats.outputs import (
     STDOUT,
     check_ending,
@@ -22,7 +23,6 @@ from joiner.formats.outputs import (
     ending_of,
     open_output,
 )
-from joiner.formats.spreadsheet import as_unquoted_text
 from joiner.store.dataset import ENTITIES, KINDS, WORDS, Table
 from joiner.store.run import Run
 

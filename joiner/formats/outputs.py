@@ -46,8 +46,8 @@ def check_output(out: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> Non
         raise JoinerError(f"{out} belongs to the {kind} {owner}. Choose another --out.")
     if not out.exists():
         return
-    if not out.is_file():
-        raise JoinerError(f"{out} exists and is not an ordinary file. Choose another --out.")
+    if not out.is_file() or out.parts[:2] == ("/", "dev"):
+        raise JoinerError(f"{out} exists and is not an ordinary file. Choose another --out, or -.")
     if any(path.exists() and out.samefile(path) for path in inputs):
         raise JoinerError(f"{out} is one of the inputs. Choose another --out.")
     if not overwrite:

@@ -14,8 +14,8 @@ from joiner.base.files import STDIN, check_encoding, expand, shown
 from joiner.base.machine import usable_cpus
 from joiner.base.progress import advance, metering, note
 from joiner.base.workers import Workers
+from joiner.config.dataset_settings import DatasetSettings, settings_of
 from joiner.config.options import DatasetOptions, listed
-from joiner.config.preprocessing import DatasetSettings, settings_of
 from joiner.formats.documents import TextReader
 from joiner.formats.titles import Redirects
 from joiner.preprocess.anchors.hand_made import DORMANT, HandMade

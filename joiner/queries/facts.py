@@ -13,9 +13,9 @@ from joiner.queries.answers import Answer
 from joiner.queries.terms import Term, answer_for, entities_of, vectors_of
 from joiner.store.dataset import ENTITIES, RELATIONS
 from joiner.store.run import Run
+from joiner_eval.distances import similarities
 from joiner_eval.scorer import Scorer, score_relations
 from joiner_eval.search import Mask, Rows, TopK, candidate_blocks, leave_out, query_blocks, rivals
-from joiner_eval.similarities import similarities
 from joiner_eval.votes import NeighbourVote, spread_of
 
 Pattern = tuple[Term | None, int | None, Term | None]  # one part at most is missing

@@ -10,8 +10,8 @@ from joiner.queries.answers import Answer
 from joiner.queries.terms import Term, answer_for, entities_of, vectors_of
 from joiner.store.dataset import WORDS, Table
 from joiner.store.run import Run
+from joiner_eval.distances import unit
 from joiner_eval.search import Mask, Rows, TopK, nearest
-from joiner_eval.similarities import unit
 
 _SIGNS = {1: [1], 3: [-1, 1, 1]}
 

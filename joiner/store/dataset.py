@@ -11,7 +11,7 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids
 from joiner.base.errors import JoinerError
-from joiner.config.preprocessing import DatasetSettings
+from joiner.config.dataset_settings import DatasetSettings
 from joiner.store import storage
 from joiner.store.anchors import Anchors
 from joiner.store.graph import SPLITS, Graph

@@ -25,6 +25,7 @@ from joiner.store.dataset import (
     NumberedFolder,
     Table,
 )
+from joiner.store.graph import Graph
 from joiner_eval.scorer import Scorer
 
 RUNS = Path("runs")
@@ -138,6 +139,10 @@ class Run(NumberedFolder):
                 folder = self.open_dataset()
         return np.concatenate([folder.triples("valid"), folder.triples("test")])
 
+    def whole_graph(self, data: Path | None = None) -> Graph:
+        """Return the graph with its held-out splits. `data` is the dataset, if it has moved."""
+        return self.open_dataset(data).graph if data or self.manifest.format == 1 else self.graph
+
     @property
     def dataset_path(self) -> Path:
         return (self.path.resolve() / self.manifest.dataset_path).resolve()
@@ -150,7 +155,7 @@ class Run(NumberedFolder):
         """Open the dataset that this run was trained on, at `path` if it has moved."""
         path, is_given = path or self.dataset_path, path is not None
         if not (is_given or path.exists()):
-            raise JoinerError(f"The dataset of {self.path} is no longer at {path}. Pass --data.")
+            raise JoinerError(f"The dataset of {self.path} is not at {path}. Pass --data.")
         dataset = Dataset.open(path)
         if dataset.manifest.fingerprint != self.source.fingerprint:
             raise JoinerError(

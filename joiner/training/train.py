@@ -82,9 +82,17 @@ def _resumable(
 ) -> Path | None:
     replacing.check_target(out, "run", overwrite=True)
     changed: list[str] = []
-    for folder in successor, out:
-        if storage.kind_of(folder) and not (changed := differences(folder, wanted, anchors)):
-            return folder
+    for folder in filter(storage.kind_of, (successor, out)):
+        try:
+            if not (changed := differences(folder, wanted, anchors)):
+                Run(folder, storage.read_manifest(folder, "run", RunManifest)).verify()
+                return folder
+        except JoinerError as error:
+            if not overwrite:
+                cause, advice = str(error).splitlines()[0], "add --overwrite to start again"
+                raise JoinerError(
+                    f"{cause}\nRestore it, or add --overwrite to start again."
+                ) from None
     if storage.kind_of(out) and not overwrite:
         raise JoinerError(
             f"Cannot resume {out}, because these have changed: {', '.join(changed)}.\n"

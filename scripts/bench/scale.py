@@ -9,8 +9,8 @@ import numpy as np
 
 from joiner.base.arrays import Ids
 from joiner.config.configure import configure
+from joiner.config.dataset_settings import settings_of
 from joiner.config.options import DatasetOptions
-from joiner.config.preprocessing import settings_of
 from joiner.preprocess.corpus.build import growing_array
 from joiner.store import storage
 from joiner.store.anchors import Anchors

@@ -9,6 +9,7 @@ import pytest
 from planted import DIM
 from test_sweep import ENDLESS, children, linux, start, status, wait_for
 
+from joiner import make_dataset
 from joiner.base import cluster
 from joiner.base.errors import JoinerError, UsageError
 from joiner.preprocess import build as preprocess
@@ -56,8 +57,8 @@ def test_a_cluster_gives_the_local_results_though_a_worker_dies(
     monkeypatch.setattr(preprocess, "BATCH_SIZE", 20_000)
     source = world.path.parent
     files = {"text": [source / "text.txt"], "triples": [source / "train.txt"]}
-    preprocess.preprocess(tmp_path / "here", **files, threads=1)
-    preprocess.preprocess(tmp_path / "there", **files, scheduler=address)
+    make_dataset(tmp_path / "here", **files, threads=1)
+    make_dataset(tmp_path / "there", **files, scheduler=address)
     assert contents(tmp_path / "here") == contents(tmp_path / "there")
 
     settings = [

@@ -77,7 +77,7 @@ from pathlib import Path
 import numba
 from planted import fit
 import joiner
-from joiner.dataset import Dataset
+from joiner.store.dataset import Dataset
 
 def work(number):
     run = fit("joiner", Dataset.open(Path(sys.argv[1])), Path(f"run{number}"), {"epochs": 2})

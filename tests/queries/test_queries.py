@@ -16,8 +16,8 @@ from joiner.base.errors import JoinerError
 from joiner.queries.engine import QueryEngine
 from joiner.store import storage
 from joiner.store.run import ARRAYS, Run
+from joiner_eval.distances import similarities
 from joiner_eval.search import TopK, candidate_blocks
-from joiner_eval.similarities import similarities
 
 
 @pytest.fixture(scope="module")

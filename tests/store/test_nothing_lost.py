@@ -197,6 +197,15 @@ def test_a_changed_file_is_named_and_gives_no_answer(damage):
             ask(api.load("run"))
 
 
+@pytest.mark.parametrize("damage", [sort_entities, Path("run/vectors/entities.npy").unlink])
+def test_resuming_does_not_take_a_damaged_run_for_finished(damage):
+    train()
+    damage()
+    with pytest.raises(JoinerError, match=r"(?s)is damaged.*--overwrite"):
+        train(resume=True)
+    assert train(resume=True, overwrite=True).predict("Drugaa", "treats")
+
+
 @pytest.mark.parametrize("folder", ["data", "run"])
 def test_info_notices_a_change_in_any_file(folder):
     api.make_anchors()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from planted import PLACES, TOPICS, fit, place, preprocess, start
 
 from joiner.base.errors import JoinerError, UsageError
-from joiner.config.preprocessing import GraphSelection
+from joiner.config.dataset_settings import GraphSelection
 from joiner.evaluation.new_entities import evaluate_unseen, make_split
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.queries.engine import QueryEngine

@@ -14,7 +14,7 @@ from joiner.base.arrays import Vectors
 from joiner.experiments.report.charts import WIDTH, drawing, svg
 from joiner.experiments.report.markup import Section, printable
 from joiner.store.run import Run
-from joiner_eval.similarities import unit
+from joiner_eval.distances import unit
 
 FONT_SIZE = 8.5
 _LONGEST = 28  # letters

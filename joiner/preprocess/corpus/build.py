@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids
 from joiner.base.workers import Workers
-from joiner.config.preprocessing import DatasetSettings
+from joiner.config.dataset_settings import DatasetSettings
 from joiner.preprocess.anchors import evidence
 from joiner.preprocess.anchors.senses import likely_senses
 from joiner.preprocess.anchors.tally import hyperlink_evidence, name_evidence, tally

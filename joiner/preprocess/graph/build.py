@@ -15,7 +15,7 @@ from joiner.base.arrays import Ids
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.ids import dbpedia_title, id_of_cell
 from joiner.base.workers import Workers
-from joiner.config.preprocessing import GraphSelection
+from joiner.config.dataset_settings import GraphSelection
 from joiner.formats.graphs import Sources, name_table, title_table
 from joiner.formats.rdf.rules import wiki_of
 from joiner.formats.statements import Statements

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from joiner.base.arrays import Ids, Mask
 from joiner.base.errors import JoinerError
-from joiner.config.preprocessing import GraphSelection
+from joiner.config.dataset_settings import GraphSelection
 from joiner.store.graph import are_linked, couple_keys
 
 Keys = NDArray[np.uint64]
