@@ -90,9 +90,7 @@ def _resumable(
         except JoinerError as error:
             if not overwrite:
                 cause, advice = str(error).splitlines()[0], "add --overwrite to start again"
-                raise JoinerError(
-                    f"{cause}\nRestore it, or add --overwrite to start again."
-                ) from None
+                raise JoinerError(f"{cause}\nRestore it, or {advice}.") from None
     if storage.kind_of(out) and not overwrite:
         raise JoinerError(
             f"Cannot resume {out}, because these have changed: {', '.join(changed)}.\n"
