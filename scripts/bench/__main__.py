@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from scripts import markdown
-from scripts.bench import quality, scale, speed
+from scripts.bench import anchors, quality, scale, speed
 from scripts.bench.timing import THREADS, limit_threads
 from scripts.bench.workbench import Workbench
 
@@ -25,6 +25,7 @@ SECTIONS = {
     "unseen": quality.unseen,
     "relations": quality.relations,
     "jointspace": quality.jointspace,
+    "anchors": anchors.measure,
 }
 PAGE, README = Path("docs/results.md"), Path("README.md")
 

@@ -1,4 +1,4 @@
-"""Which entity a name means, by links, page titles and contexts."""
+"""Which entity a name means, by hyperlinks, page titles, contexts and peers."""
 
 import random
 import re
@@ -13,7 +13,7 @@ from joiner.preprocess.anchors.finding import find_anchors
 def anchored(tmp_path):
     """Links are written [page|text]. An entity with no row in `names` is named by its id."""
 
-    def anchored(lines, names, titles=None, triples=(), test=()):
+    def anchored(lines, names, titles=None, triples=(), test=(), kinds=()):
         text = re.sub(r"\[(.+?)\|(.+?)\]", r'<a href="\1">\2</a>', "\n".join(lines))
         (tmp_path / "text.txt").write_text(text)
         tables = {
@@ -22,6 +22,7 @@ def anchored(tmp_path):
             "names": names.items(),
             "titles": (titles or {}).items(),
         }
+        tables["triples"] += [(key, kind, "Q0") for kind in kinds for key in kinds[kind]]
         files = {role: tmp_path / f"{role}.tsv" for role, rows in tables.items() if rows}
         for role, path in files.items():
             path.write_text("".join("\t".join(row) + "\n" for row in tables[role]))
@@ -46,7 +47,7 @@ def anchored(tmp_path):
         ("March (film)", ["March (film)"] * 2, 200, False),
     ],
 )
-def test_links_veto_or_confirm_a_name(anchored, title, targets, unlinked, kept):
+def test_hyperlinks_veto_or_confirm_a_name(anchored, title, targets, unlinked, kept):
     lines = [f"in [{page}|March]" for page in targets] + ["in March"] * unlinked
     assert anchored(lines, {"m": "March"}, {"m": title}) == ({"march": "m"} if kept else {})
 
@@ -109,6 +110,67 @@ def test_a_misfit_goes_only_where_contexts_tell(anchored, name, neighbour, relat
     lines = [f"from {a} to {b}" for a, b in pairs] + [f"the {name} rose"] * 60
     found = anchored(lines, {"h": name}, None, [*TWINS, ("h", neighbour)])
     assert found == {town.lower(): town for town in TOWNS} | ({"heat": "h"} if kept else {})
+
+
+FITTING = [f"from {a} to {b}" for a, b in TWINS * 60]
+
+
+@pytest.mark.parametrize(
+    ("after", "near", "kept"),
+    [("army", 6, False), ("army", 30, True), ("slept", 6, True), (", army", 6, True)],
+)
+def test_a_name_that_is_used_as_an_adjective_needs_a_better_fit(anchored, after, near, kept):
+    lines = [*FITTING, *["the army, the end"] * 700, *[f"of Ruritanian {after}"] * (60 - near)]
+    lines += [f"of Ruritanian {after} in {TOWNS[0]}"] * near
+    found = anchored(lines, {"r": "Ruritanian"}, None, [*TWINS, ("r", TOWNS[0])])
+    assert ("ruritanian" in found) == kept
+
+
+FILMS = [town.replace("Town", "Film") for town in TOWNS]
+
+
+@pytest.fixture
+def among_peers(anchored):
+    """The towns' names fit their contexts, and the films' do not."""
+
+    def among_peers(lines, triples, town=(), film=()):
+        lines = [*FITTING, *[f"of {name}" for name in FILMS] * 60, *lines]
+        triples = [*TWINS, *((name, TOWNS[0]) for name in FILMS), *triples]
+        kinds = {"town": [*TOWNS, *town], "film": [*FILMS, *film]}
+        names = dict.fromkeys([*town, *film], "Fargo")
+        return anchored(lines, names, None, triples, kinds=kinds).get("fargo")
+
+    return among_peers
+
+
+@pytest.mark.parametrize("near", [2, 5])  # either side of the fit that is needed without peers
+@pytest.mark.parametrize(("kind", "expected"), [("town", "x"), ("film", None)])
+def test_peers_decide_a_middling_fit(among_peers, near, kind, expected):
+    lines = ["of Fargo"] * (100 - near) + [f"from {TOWNS[0]} to Fargo"] * near
+    assert among_peers(lines, [("x", TOWNS[0])], **{kind: ["x"]}) == expected
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("town", "x"), ("film", None)])
+def test_peers_decide_where_no_neighbour_is_mentioned(among_peers, kind, expected):
+    assert among_peers(["of Fargo"] * 60, [], **{kind: ["x"]}) == expected
+
+
+def test_peers_choose_among_rare_namesakes_before_triples_do(among_peers):
+    cast = [("film", f"Actor{letter}") for letter in "abc"]
+    assert among_peers(["of Fargo"], cast, town=["town"], film=["film"]) == "town"
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "kept"),
+    [
+        ("Senate", "Senate", True),
+        ("Senate", "Ruritanian Senate", False),
+        ("Upper House", "Ruritanian Senate", True),  # a long alias is seldom another's name
+    ],
+)
+def test_a_short_name_that_is_not_the_title_must_fit(anchored, name, title, kept):
+    found = anchored([*FITTING, *[f"of {name}"] * 60], {"u": name}, {"u": title}, TWINS)
+    assert ("u" in found.values()) == kept
 
 
 def test_vetoes_do_not_make_the_graphs_capitals_seem_habitual(anchored):

@@ -1,6 +1,6 @@
-"""Count how often the names of an entity's neighbours in the graph stand near its own name."""
+"""What stands near a name: the names of its entity's neighbours in the graph, or a noun."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from joiner.base.arrays import Counts, Ids, Mask
+from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
 from joiner.preprocess.anchors.evidence import Evidence, pair_keys
-from joiner.preprocess.corpus.merging import MergedBatch
+from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus
 from joiner.preprocess.corpus.words import END
 from joiner.store.graph import Graph
 
 WINDOW = 20  # words on each side, within a line
+AFTER_ARTICLE = 0.03  # the share of its mentions that marks a noun or an adjective
 
 
 class Contexts(NamedTuple):
@@ -46,6 +48,25 @@ def compare_contexts(
     excess = np.maximum(together[key_of] - chance, 0)
     columns = excess, chance, counts[neighbour]
     return Contexts(*(np.bincount(row, column, len(rows)) for column in columns))
+
+
+def count_before_nouns(merged: MergedCorpus, counts: Counts, common: Set[str]) -> Counts:
+    """Return how often each word stands right before a noun, as in "Russian army".
+
+    A noun is a word that often follows the commonest one, which in many languages is an article.
+    """
+    article = counts.argmax()
+    after_article, before_noun = np.zeros((2, len(counts)), np.int64)
+    for batch in merged:
+        np.add.at(after_article, batch.ids[1:][batch.ids[:-1] == article], 1)
+    noun = after_article > AFTER_ARTICLE * counts
+    forms = [fold(merged.words[word]) for word in np.flatnonzero(noun).tolist()]
+    noun[noun.copy()] = [form[0].isalpha() and form not in common for form in forms]
+    for batch in merged:
+        modified = noun.take(batch.ids[1:]) & (batch.marks[1:] & (CAPITAL | PAUSE | START) == 0)
+        np.add.at(before_noun, batch.ids[:-1][modified], 1)
+    counted: Counts = before_noun
+    return counted
 
 
 def _neighbours_names(

@@ -1,14 +1,16 @@
-"""Decide which entity a name means, if any, by links, page titles and contexts."""
+"""Decide which entity a name means, if any, by hyperlinks, page titles and contexts."""
 
 from collections.abc import Iterable, Set
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
 
-from joiner.base.arrays import Counts, Mask
-from joiner.base.tokeniser import fold, word_for
+from joiner.base.arrays import Counts, Ids, Mask
+from joiner.base.tokeniser import CAPITAL, fold, word_for
 from joiner.formats.titles import unqualified
-from joiner.preprocess.anchors.contexts import Contexts, compare_contexts
+from joiner.preprocess.anchors.contexts import Contexts, compare_contexts, count_before_nouns
 from joiner.preprocess.anchors.evidence import (
     Evidence,
     look_up,
@@ -40,6 +42,17 @@ FEWEST_MENTIONS, FEWEST_NEIGHBOURS = 50, 10  # to tell a poor fit from bad luck
 CLEAR_EXCESS = 3  # fewer may be luck
 # The names that must fit, to show that the text speaks of what the graph holds.
 FEWEST_FITTING, FITTING_SHARE = 20, 0.25
+ADJECTIVE_SHARE = 0.4  # of mentions, before a noun
+PEER_WEIGHT = 8  # the log of a weight, for each unit of the share of peers that fit
+POOR_PEERS = 0.5  # a weight under which a name must fit, however rare its neighbours
+PRIOR_PEERS = 5  # of average fit, added to each relation's, so that a few decide little
+
+
+class NameShapes(NamedTuple):
+    capitalised: Mask
+    proper: Mask  # its last word too, unlike "Video game"
+    short: Mask  # capitalised, with one telling word at most
+    weak: Mask  # short, and starts with a common word, like "The Queen"
 
 
 def likely_senses(
@@ -62,10 +75,8 @@ def likely_senses(
 
     senses = [(fold(merged.words[w]), e) for w, e in rows[["word", "entity"]].tolist()]
     title = _titles(senses, pages)
-    capitalised, short, weak = _shapes(senses, names, common) & ~ordinary
-    asked = capitalised | (title == BRACKETS) | (title == COMMA)
-    contexts = compare_contexts(rows, asked, graph, merged, seen.counts)
-    fit, misfit = _judge_contexts(rows["mentions"], contexts, title, short, weak)
+    shapes = NameShapes(*_shapes(senses, names, common) & ~ordinary)
+    fit, misfit = _judge_contexts(rows, title, shapes, graph, merged, seen.counts, common)
 
     links, all_links = _hyperlinks(by_link, rows), seen.all_links[rows["word"]]
     confirmed = (_hyperlinks(linked, rows) > 0) | (links >= MANY_LINKS) & (2 * links > all_links)
@@ -99,33 +110,75 @@ def _titles(senses: list[Sense], pages: Pages) -> Counts:
 
 
 def _shapes(senses: list[Sense], names: Iterable[Name], common: Set[str]) -> Mask:
-    """Return which names have capitals; one telling word too; and a common word before it."""
+    """Return a row for each field of `NameShapes`."""
     shapes = {}
     for name in names:
         if name.has_capitals:
             short = sum(part not in common for part in name.parts) <= 1
-            shapes[fold(name.word), name.entity] = True, short, short and name.parts[0] in common
-    return np.array([shapes.get(sense, (False,) * 3) for sense in senses], bool).reshape(-1, 3).T
+            weak, proper = short and name.parts[0] in common, bool(name.marks[-1] & CAPITAL)
+            shapes[fold(name.word), name.entity] = True, proper, short, weak
+    return np.array([shapes.get(sense, (False,) * 4) for sense in senses], bool).reshape(-1, 4).T
 
 
 def _judge_contexts(
-    mentions: Counts, contexts: Contexts, title: Counts, short: Mask, weak: Mask
+    rows: Evidence,
+    title: Counts,
+    shapes: NameShapes,
+    graph: Graph,
+    merged: MergedCorpus,
+    counts: Counts,
+    common: Set[str],
 ) -> tuple[NDArray[np.number], Mask]:
     """Return how well each sense fits its contexts, or 0 if unclear, and which fit too badly."""
-    excess, chance, neighbours = contexts
-    doubtful = (title == BRACKETS) | (title == COMMA) | weak
-    fits = excess >= np.where(doubtful, DOUBTFUL_FIT, FIT) * mentions
-    frequent = short & (mentions >= FEWEST_MENTIONS)
-    testable = frequent & (neighbours >= FEWEST_NEIGHBOURS)
-    fitting = np.count_nonzero(testable & fits & (excess > chance))
-    telling = fitting >= max(FEWEST_FITTING, FITTING_SHARE * np.count_nonzero(testable))
+    mentions, qualified = rows["mentions"], (title == BRACKETS) | (title == COMMA)
+    asked = shapes.capitalised | qualified
+    excess, chance, neighbours = contexts = compare_contexts(rows, asked, graph, merged, counts)
+    clear = excess * (excess >= CLEAR_EXCESS)
+    if not _speaks_of_graph(mentions, contexts, shapes):
+        misfit = (title == BRACKETS) & (excess < DOUBTFUL_FIT * mentions)
+        return clear * (excess**2 > 9 * chance), misfit  # three deviations
 
-    must_fit = title == BRACKETS
-    if telling:
-        must_fit |= (title == COMMA) & (DOUBTFUL_FIT * mentions >= CLEAR_EXCESS)
-        must_fit |= frequent & (title == OTHER) | testable & (title == UNTITLED)
-    clear = (excess >= CLEAR_EXCESS) & (telling | (excess**2 > 9 * chance))  # three deviations
-    return excess * clear, must_fit & ~fits
+    frequent = shapes.capitalised & (mentions >= FEWEST_MENTIONS)
+    before_noun = count_before_nouns(merged, counts, common)[rows["word"]]
+    adjective = frequent & shapes.proper & (before_noun > ADJECTIVE_SHARE * mentions)
+    weight = _peer_weights(rows["entity"], excess >= FIT * mentions, frequent, graph)
+    needed = np.where(qualified | shapes.weak | adjective, DOUBTFUL_FIT, FIT) * mentions
+    # Peers stand in for a title, or for one that only says where a place is.
+    weighed = np.where((title == UNTITLED) | (title == COMMA), excess * weight, excess)
+
+    testable = neighbours >= FEWEST_NEIGHBOURS
+    must_fit = adjective | (title == BRACKETS)
+    must_fit |= (title == COMMA) & (needed >= CLEAR_EXCESS)
+    must_fit |= (title == OTHER) & frequent & shapes.short
+    must_fit |= (title == UNTITLED) & frequent & shapes.short & (testable | (weight < POOR_PEERS))
+    # One neighbour more for a main name, so that peers decide where the text is silent.
+    return (clear + (asked & ~rows["alias"])) * weight, must_fit & (weighed < needed)
+
+
+def _speaks_of_graph(mentions: Counts, contexts: Contexts, shapes: NameShapes) -> bool:
+    """Whether so many names fit their contexts that a poor fit means something."""
+    excess, chance, neighbours = contexts
+    testable = shapes.short & (mentions >= FEWEST_MENTIONS) & (neighbours >= FEWEST_NEIGHBOURS)
+    fitting = np.count_nonzero(testable & (excess >= FIT * mentions) & (excess > chance))
+    return bool(fitting >= max(FEWEST_FITTING, FITTING_SHARE * np.count_nonzero(testable)))
+
+
+def _peer_weights(entities: Ids, fits: Mask, tested: Mask, graph: Graph) -> NDArray[np.floating]:
+    """Weigh each entity by how well the names of its peers fit: above 1 if better than most.
+
+    Peers are heads, or tails, of the same relations. Countries own their names; films borrow them.
+    """
+    named = np.zeros(len(graph.entities), bool)
+    named[entities] = True
+    sides = []
+    for end in (0, 2):
+        ends, relations = graph.train[named[graph.train[:, end]]][:, [end, 1]].T
+        shape = len(named), len(graph.relations)
+        sides.append(csr_array((np.ones(len(ends), bool), (ends, relations)), shape))
+    roles = hstack(sides, "csr")[entities].astype(float)
+    surplus = roles.T @ (tested * (fits - fits[tested].mean())) / (roles.T @ tested + PRIOR_PEERS)
+    weights: NDArray[np.floating] = np.exp(PEER_WEIGHT * (roles @ surplus) / roles.sum(1).clip(1))
+    return weights
 
 
 def _highest(words: Counts, merit: NDArray[np.generic]) -> Mask:
