@@ -42,7 +42,7 @@ def preprocess(as_json: bool, **options: Any) -> None:
     if as_json:
         show_json(sizes | {"dropped": dropped, "dormant_anchors": dormant, "data": facts["path"]})
         return
-    counted = "tokens", "words", "links", "entities", "relations"
+    counted = "tokens", "words", "links", "entities", "descriptions", "relations"
     rows = [
         *((key.capitalize(), sizes[key]) for key in counted),
         *((f"Triples: {split}", count) for split, count in sizes["triples"].items()),

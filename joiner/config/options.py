@@ -51,7 +51,10 @@ class DatasetOptions:
     titles: AnyPath | None = _option(
         None, "PATH", "Rows of id and page title, for the hyperlinks in the text."
     )
-    language: str = _option("en", "TAG", "Of the labels and Wikipedia pages to take from RDF.")
+    descriptions: AnyPaths = _option(
+        (), "PATH", "Rows of id and text about the entity, or a folder of documents named by id."
+    )
+    language: str = _option("en", "TAG", "Of the labels, descriptions and pages to take from RDF.")
     max_entities: int | None = _option(
         None, "N", "Keep the most frequent entities and the triples among them."
     )

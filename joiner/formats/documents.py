@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import decode, decode_blocks, lines_of, open_bytes, shown
+from joiner.base.files import TextBlock, decode, decode_blocks, lines_of, open_bytes, shown
 from joiner.formats.hyperlinks import before_open_link, mark_links, strip_documents
+from joiner.formats.leads import Leads
 from joiner.formats.mediawiki.articles import Articles, read_dump
 from joiner.formats.mediawiki.xml import is_dump
 from joiner.formats.records import (
@@ -23,7 +24,7 @@ from joiner.formats.titles import Redirects, unescape
 
 LONGEST_RUN = 1_000_000  # characters with no white space
 
-_PACKED = frozenset([".gz", ".bz2", ".xz", ".zst"])
+PACKED = frozenset([".gz", ".bz2", ".xz", ".zst"])
 _PROSE = frozenset([".txt", ".md"])
 _OTHER_KINDS = {
     rb"PK\x03\x04": "a zip archive or an office document",
@@ -42,6 +43,7 @@ class TextReader:
     fields: Sequence[str] = ()  # those of a record that hold its text
     redirects: Redirects = field(default_factory=lambda: Redirects({}))
     dropped: Counter[str] = field(default_factory=Counter)
+    leads: Leads = field(default_factory=Leads)
 
     def read(self, path: Path) -> Iterator[str | Articles]:
         """Yield the text with its links marked. Every line ends with a line feed."""
@@ -49,23 +51,30 @@ class TextReader:
             start = file.peek()
             _refuse_other_kinds(start, path)
             if is_dump(start):
-                yield from read_dump(file, path, self.size, self.redirects, self.dropped)
+                yield from read_dump(
+                    file, path, self.size, self.redirects, self.dropped, self.leads
+                )
                 return
             head = start.decode(self.encoding, "ignore").removeprefix("\ufeff").replace("\r", "\n")
-            suffix = (path.with_suffix("") if path.suffix in _PACKED else path).suffix.lower()
+            suffix = suffix_of(path)
             blocks = decode_blocks(file, path, self.encoding)
             if suffix in JSON_SUFFIXES or is_json(head):
-                yield from self._documents(read_records(lines_of(blocks), path, self.fields), path)
+                yield from self._documents(self._records(blocks, path), path)
             elif self._is_table(suffix, head):
                 yield from self._documents(read_documents(blocks, path, self.fields), path)
             else:  # a line of prose may be of any length
                 pieces = decode(file, path, self.encoding, self.size)
-                yield from _prose((piece.text for piece in pieces), path)
+                yield from self._prose((piece.text for piece in pieces), path)
 
     def _is_table(self, suffix: str, head: str) -> bool:
         if suffix in TABLE_SUFFIXES or has_header(head):
             return True
         return bool(self.fields) and suffix not in _PROSE and not head.startswith("<doc id=")
+
+    def _records(self, blocks: Iterable[TextBlock], path: Path) -> Iterator[str]:
+        for record, text in read_records(lines_of(blocks), path, self.fields):
+            self.leads.add_record(record, text)
+            yield text
 
     def _documents(self, documents: Iterable[str], path: Path) -> Iterator[str]:
         step = max(1, self.size // 4)  # a character is at most four bytes
@@ -75,7 +84,19 @@ class TextReader:
                 continue
             text = unescape(document).replace("\r", "\n")
             blocks = (text[start : start + step] for start in range(0, len(text), step))
-            yield from _prose(blocks, path, numbered=False)
+            yield from self._prose(blocks, path, numbered=False)
+
+    def _prose(self, blocks: Iterable[str], path: Path, numbered: bool = True) -> Iterator[str]:
+        extracted = False
+        for text in _cut_at_gaps(blocks, path, numbered):
+            if extracted := extracted or "<doc id=" in text:
+                self.leads.add_blocks(text)
+            yield mark_links(strip_documents(text) if extracted else text)
+
+
+def suffix_of(path: Path) -> str:
+    """Return the ending that a file has once it is unpacked."""
+    return (path.with_suffix("") if path.suffix in PACKED else path).suffix.lower()
 
 
 def _refuse_other_kinds(start: bytes, path: Path) -> None:
@@ -85,13 +106,6 @@ def _refuse_other_kinds(start: bytes, path: Path) -> None:
                 f"{shown(path)} is {kind}, not text.\n"
                 "Unpack it, or save it as plain text, CSV or JSON Lines."
             )
-
-
-def _prose(blocks: Iterable[str], path: Path, numbered: bool = True) -> Iterator[str]:
-    extracted = False
-    for text in _cut_at_gaps(blocks, path, numbered):
-        extracted = extracted or "<doc id=" in text
-        yield mark_links(strip_documents(text) if extracted else text)
 
 
 def _cut_at_gaps(blocks: Iterable[str], path: Path, numbered: bool) -> Iterator[str]:

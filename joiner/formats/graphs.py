@@ -1,7 +1,7 @@
 """Read any of a graph's files as statements: triples, names and page titles."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -10,12 +10,21 @@ from urllib.parse import unquote
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, check_text, read_blocks
 from joiner.base.workers import Workers
+from joiner.formats.hyperlinks import mark_prose
 from joiner.formats.openke import openke_role, read_openke
 from joiner.formats.rdf.parsing import LineBlock, parse_block, rdf_syntax, read_turtle
 from joiner.formats.rdf.rules import MALFORMED
+from joiner.formats.records import is_json
 from joiner.formats.statements import BATCH_ROWS, Statements, triple_batches
 from joiner.formats.table import TableReader
-from joiner.formats.table_layout import Column, Schema
+from joiner.formats.table_layout import (
+    SPACES,
+    TITLE_LINES,
+    Column,
+    Schema,
+    TableSample,
+    find_columns,
+)
 
 TRIPLE = (
     Column("head", "subject subj sub source src from start entity1 node1 h s"),
@@ -26,6 +35,13 @@ ENTITY_ID = Column("id", "identifier entity mid qid uri iri node item key code")
 NAME = (
     ENTITY_ID,
     Column("name", "label entityname itemlabel title alias text", blank=True, free_text=True),
+)
+DESCRIPTION = Column(
+    "description",
+    "descriptions entitydescription itemdescription desc definition abstract summary gloss text "
+    "body content",
+    blank=True,
+    free_text=True,
 )
 TITLE = (
     ENTITY_ID,
@@ -55,11 +71,17 @@ class Sources:
             return triple_batches(read_openke(path, self.encoding))
         return self.read(path, _triple_table)
 
-    def read(self, path: Path, table: ReadTable) -> Iterator[Statements]:
+    def read(
+        self, path: Path, table: ReadTable, records: ReadTable | None = None
+    ) -> Iterator[Statements]:
+        """Read RDF, or else a `table`, or JSON Lines if there is a reader of `records`."""
         blocks = read_blocks(path, self.encoding, allow_nul=True)  # as RDF does
         head = next(blocks, TextBlock(1, ""))
         blocks = chain([head], blocks)
-        syntax = rdf_syntax(path, head.text)
+        if records and is_json(head.text[: 1 << 16]):
+            table, syntax = records, None
+        else:
+            syntax = rdf_syntax(path, head.text)
         if syntax is None:
             yield from table(path, (check_text(block, path, self.encoding) for block in blocks))
             return
@@ -73,7 +95,7 @@ class Sources:
         malformed = statements = 0
         for batch in self.workers.map(parse_block, jobs):
             malformed += batch.dropped[MALFORMED]
-            statements += len(batch.triples) + len(batch.names) + len(batch.pages)
+            statements += any([batch.triples, batch.names, batch.pages, batch.descriptions])
             yield batch
         if malformed and not statements:
             raise JoinerError(
@@ -86,11 +108,35 @@ def _triple_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statement
     return triple_batches(part for _, part in TableReader(path, blocks, Schema(TRIPLE)).parts())
 
 
+class ProseSchema(Schema):
+    """A table that may have a column of descriptions."""
+
+    def may_span(self, separator: str, following: str) -> bool:
+        if separator != "\t" or DESCRIPTION not in self.columns:
+            return super().may_span(separator, following)
+        # Prose may open a quote and never close it. The next line is then a row, with a tab.
+        return bool(following) and "\t" not in following.replace('""', "").partition('"')[0]
+
+
+class _NameSchema(ProseSchema):
+    def choose_columns(self, sample: TableSample, separator: str) -> Sequence[Column]:
+        described = (*NAME, DESCRIPTION)
+        for mark in {separator, *self.separators} - {SPACES}:
+            for _, cells in sample.rows(mark)[:TITLE_LINES]:
+                places = find_columns(cells, described)
+                # A spreadsheet's "Column3" could hold anything.
+                if places and not cells[places[-1]].endswith("3"):
+                    return described
+        return NAME
+
+
 def name_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
-    table = TableReader(path, blocks, Schema(NAME))
-    rows = ((entity, 0, name) for _, (entity, name) in table.rows())
-    while names := list(islice(rows, BATCH_ROWS)):
-        yield Statements(names=names)
+    rows = TableReader(path, blocks, _NameSchema(NAME)).rows()
+    while some := [cells for _, cells in islice(rows, BATCH_ROWS)]:
+        yield Statements(
+            names=[(cells[0], 0, cells[1]) for cells in some],
+            descriptions=[(cells[0], mark_prose(cells[2])) for cells in some if any(cells[2:])],
+        )
 
 
 def title_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from joiner.formats.titles import unescape
 
 MARK = "\0"  # no reader lets it through as text
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can escape these, and half an emoji is common
 
 
 def mark_link(title: str, text: str) -> str:
@@ -24,6 +25,10 @@ def split_links(text: str) -> tuple[list[str], list[str]]:
     titles = runs[1::3]
     del runs[1::3]
     return runs, titles
+
+
+def without_marks(text: str) -> str:
+    return "".join(split_links(text)[0])
 
 
 LONGEST_LINK = 2000  # characters of its target, and of its text
@@ -45,6 +50,11 @@ def strip_documents(text: str) -> str:
 def mark_links(text: str) -> str:
     """Mark each link to a page. Other links, and tags with no partner, leave only their text."""
     return _LINK.sub(_marked, text) if "/a>" in text or "/a&gt;" in text else text
+
+
+def mark_prose(text: str) -> str:
+    """Mark the links of a cell or a literal, whose escapes may have given it any character."""
+    return mark_links(NOT_TEXT.sub(" ", unescape(text)))
 
 
 def _marked(link: re.Match[str]) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from joiner.base.files import LONGEST_LINE, TextBlock, line_error
+from joiner.formats.hyperlinks import NOT_TEXT
 from joiner.formats.table import TableReader
 from joiner.formats.table_layout import (
     TITLE_LINES,
@@ -31,7 +32,6 @@ JSON_SUFFIXES = frozenset([".json", ".jsonl", ".ndjson"])
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _OBJECT = rf"\{{\s*(?:{_STRING}\s*:|\}})"
 _START = re.compile(rf"\s*(?:(?:\[\s*)*+{_OBJECT}|(?:\[\s*)++{_STRING}\s*(?:,|\]\s*$))", re.M)
-NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can escape these, and half an emoji is common
 # Python writes a missing value as NaN, which is not strict JSON.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
@@ -82,8 +82,8 @@ def is_json(head: str) -> bool:
 
 def read_records(
     lines: Iterable[tuple[int, str]], path: Path, wanted: Sequence[str]
-) -> Iterator[str]:
-    """Yield the text of each record. The first record settles which fields hold it."""
+) -> Iterator[tuple[dict[str, Any], str]]:
+    """Yield each record and its text. The first record settles which fields hold it."""
     fields: list[str] = []
     for number, line in lines:
         if not (line := line.strip()):
@@ -96,7 +96,7 @@ def read_records(
             if not isinstance(record[field], str | None):
                 advice = "Correct the record, or name another field with --text-field"
                 raise line_error(path, number, f"the field {field!r} is not a string", advice)
-        yield NOT_TEXT.sub(" ", "\n".join(record[field] or "" for field in fields))
+        yield record, NOT_TEXT.sub(" ", "\n".join(record[field] or "" for field in fields))
 
 
 def parse_record(line: str, path: Path, number: int) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, expand, line_error, lines_of, read_blocks, shown
 from joiner.base.tokeniser import fold, normalise
-from joiner.formats.records import NOT_TEXT, is_json, parse_record
+from joiner.formats.hyperlinks import NOT_TEXT
+from joiner.formats.records import is_json, parse_record
 from joiner.formats.table import TableReader
 from joiner.formats.table_layout import Column, RowError, Schema
 

@@ -159,9 +159,8 @@ class TableReader:
             return None
         if schema.comments and cells[0].startswith("#") and not schema.fits(cells):
             return None
-        # Files with tabs are seldom quoted, and a name may start with a quote.
-        may_span = schema.prose or separator not in ("\t", SPACES)
-        if may_span and '"' in [cell[:1] for cell in cells] and ends_inside_quotes(line, separator):
+        is_open = '"' in [cell[:1] for cell in cells] and ends_inside_quotes(line, separator)
+        if is_open and schema.may_span(separator, self._peek()):
             cells = split_cells(self._close_quotes(line), separator)
         row = schema.pick(cells, self.layout)
         if max(map(len, row)) > schema.longest_cell:
@@ -193,6 +192,11 @@ class TableReader:
 
     def _hold(self, block: TextBlock) -> None:
         self._pending.extend(line for line in block.lines() if line[1].strip())
+
+    def _peek(self) -> str:
+        following = list(islice(self._following(), 1))
+        self._pending.extendleft(following)
+        return following[0][1] if following else ""
 
     def _following(self) -> Iterator[Line]:
         """Take the next lines that are not blank, from later blocks if need be."""

@@ -98,6 +98,11 @@ class Schema:
     def is_remark(self, line: str) -> bool:
         return bool(_COMMENT.match(line) or (self.heading and line.lstrip()[:1] == self.heading))
 
+    def may_span(self, separator: str, following: str) -> bool:
+        """Say whether an open quote starts a cell that goes on to the `following` line."""
+        # Files with tabs are seldom quoted, and a name may start with a quote.
+        return self.prose or separator not in ("\t", SPACES)
+
     def fits(self, cells: list[str]) -> bool:
         return count_filled(cells) == len(self.columns)
 

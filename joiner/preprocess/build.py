@@ -17,20 +17,24 @@ from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings, settings_of
 from joiner.config.options import DatasetOptions, listed
 from joiner.formats.documents import TextReader
+from joiner.formats.leads import Leads
+from joiner.formats.mediawiki.articles import Articles
 from joiner.formats.titles import Redirects
 from joiner.preprocess.anchors.hand_made import DORMANT, HandMade
 from joiner.preprocess.corpus.batches import BATCH_SIZE, gather
 from joiner.preprocess.corpus.build import RARE, build_text
 from joiner.preprocess.corpus.words import read_corpus
-from joiner.preprocess.graph.build import read_graph
+from joiner.preprocess.graph.build import GraphInput, read_graph
+from joiner.preprocess.graph.descriptions import lead_pages
 from joiner.store import replacing, storage
 from joiner.store.anchors import FILE as ANCHORS
-from joiner.store.dataset import Dataset, DatasetManifest, Input, Sizes
+from joiner.store.dataset import DESCRIPTIONS, Dataset, DatasetManifest, Input, Sizes
 from joiner.store.graph import SPLITS
 
 Files = Mapping[str, Sequence[Path]]  # by role
 
-ROLES = ("text", "triples", "valid", "test", "names", "titles")
+ROLES = ("text", "triples", "valid", "test", "names", "titles", "descriptions")
+DESCRIBED_SHARE = 0.5  # of the entities, at which a graph's own descriptions make a corpus
 MOST_JOBS = 32  # out on a cluster at a time; each is held in memory here until it is done
 
 
@@ -51,26 +55,27 @@ def preprocess(given: DatasetOptions) -> Dataset:
         ):
             read = read_graph(
                 sources["triples"],
-                {role: next(iter(sources[role]), None) for role in ROLES[2:]},
+                {role: next(iter(sources[role]), None) for role in ROLES[2:-1]},
                 settings=settings.graph,
                 encoding=settings.encoding,
                 workers=workers,
                 scratch=scratch,
+                descriptions=sources["descriptions"],
+                corpus={path.resolve() for path in files["text"]},
             )
             graph, dropped = read.graph, Counter(read.dropped)
             graph.save(draft)
 
             redirects = Redirects(read.pages)
-            reader = TextReader(
-                BATCH_SIZE, settings.encoding, settings.text_fields, redirects, dropped
-            )
-            pieces = (piece for path in files["text"] for piece in reader.read(path))
-            batches = gather(pieces, BATCH_SIZE)
+            batches = gather(_text(files, read, redirects, settings, dropped), BATCH_SIZE)
             corpus = read_corpus(batches, scratch, settings.lowercase, workers, dropped)
-            advance("Building the vocabulary" if files["text"] else "Writing")
+            advance("Building the vocabulary" if corpus.batches else "Writing")
             pages = None if read.pages is None else redirects.resolved()
             vocabulary, links, rest = build_text(corpus, graph, pages, draft, settings, workers)
             dropped.update(rest)
+            if read.descriptions:
+                stored = read.descriptions.stored(len(graph.entities))
+                storage.write_list(draft / DESCRIPTIONS, stored)
         if files["text"] and not vocabulary:
             raise JoinerError(
                 f"No word of the text occurs {settings.min_count} times. "
@@ -85,6 +90,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             relations=len(graph.relations),
             triples={split: len(getattr(graph, split)) for split in SPLITS},
             links=links,
+            descriptions=len(read.descriptions),
         )
         manifest = DatasetManifest(
             fingerprint=_fingerprint(draft),
@@ -96,9 +102,36 @@ def preprocess(given: DatasetOptions) -> Dataset:
         storage.seal(draft, manifest, ANCHORS, DORMANT)
         if hand_made.pairs:
             hand_made.carry_into(Dataset(draft, manifest))
+    if dropped[RARE] and not vocabulary:
+        note(
+            f"No word of the descriptions occurs {settings.min_count} times, so the dataset has "
+            "no words. Lower --min-count to keep some."
+        )
     if given.keep_named:
         note(f"{(graph.degrees == 0).sum():,} of the entities are in no training triple.")
     return Dataset(data, manifest)
+
+
+def _text(
+    files: Files,
+    read: GraphInput,
+    redirects: Redirects,
+    settings: DatasetSettings,
+    dropped: Counter[str],
+) -> Iterator[str | Articles]:
+    """Yield the corpus: the text, whose wiki pages give their leads, and then the descriptions."""
+    names, described = read.graph.names, read.descriptions
+    if files["text"]:
+        wanted = lead_pages(names, read.pages or {}, described, by_name=not files["titles"])
+        leads = Leads(wanted, described.add_lead)
+        reader = TextReader(
+            BATCH_SIZE, settings.encoding, settings.text_fields, redirects, dropped, leads
+        )
+        for path in files["text"]:
+            yield from reader.read(path)
+    # A few stray comments in an ontology should not make its run a joint one.
+    if files["text"] or files["descriptions"] or len(described) >= DESCRIBED_SHARE * len(names):
+        yield from described.corpus_lines(names)
 
 
 @contextmanager

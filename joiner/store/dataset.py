@@ -27,6 +27,7 @@ KINDS = {WORDS: "word", ENTITIES: "entity", RELATIONS: "relation"}
 BREAK = -1  # follows each line of the corpus; no window crosses it
 TOKENS = "tokens.npy"
 LINKS = "links.npy"
+DESCRIPTIONS = "descriptions.txt"  # stored only if some entity has one
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Sizes(msgspec.Struct, frozen=True, kw_only=True):
     relations: int
     triples: dict[str, int]  # by split
     links: int = 0
+    descriptions: int = 0  # entities that have one
 
 
 class DatasetManifest(storage.Manifest, kw_only=True):
@@ -100,6 +102,13 @@ class NumberedFolder(storage.Folder):
     def names(self) -> list[str]:
         """For each entity: its name and its aliases, with tabs between them."""
         return self._list("names.txt", self.sizes.entities)
+
+    @property
+    def descriptions(self) -> list[str]:
+        """For each entity: a line of text about it, which may be empty."""
+        if self.sizes.descriptions:
+            return self._list(DESCRIPTIONS, self.sizes.entities)
+        return self._once(DESCRIPTIONS, lambda: [""] * self.sizes.entities)
 
     def name(self, table: Table, row: int) -> str:
         name = self.names[row].partition("\t")[0] if table == ENTITIES else ""

@@ -17,6 +17,7 @@ from joiner.config.settings import Settings
 from joiner.store import replacing, storage
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import (
+    DESCRIPTIONS,
     ENTITIES,
     RELATIONS,
     WORDS,
@@ -182,6 +183,8 @@ def make_scorer(settings: Settings, arrays: Arrays) -> Scorer:
 def start_run(folder: Path, manifest: RunManifest, dataset: Dataset, anchors: Anchors) -> None:
     dataset.vocabulary.save(folder)
     dataset.graph.save(folder)
+    if dataset.sizes.descriptions:
+        storage.write_list(folder / DESCRIPTIONS, dataset.descriptions)
     anchors.save(folder)
     storage.seal(folder, manifest, LOG, CHECKPOINT)
 

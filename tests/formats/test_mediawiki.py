@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from joiner.base.errors import JoinerError
+from joiner.formats.leads import Leads
 from joiner.formats.mediawiki import xml as export
 from joiner.formats.mediawiki.articles import read_dump
 from joiner.formats.mediawiki.xml import is_dump
@@ -33,7 +34,7 @@ def dump(*pages, language="en", siteinfo=""):
 
 def read(data, pages=None, size=1000):
     redirects, dropped = Redirects(pages), Counter()
-    batches = list(read_dump(io.BytesIO(data), Path("wiki.xml"), size, redirects, dropped))
+    batches = list(read_dump(io.BytesIO(data), Path("wiki.xml"), size, redirects, dropped, Leads()))
     text = "".join(pickle.loads(pickle.dumps(batch)).text() for batch in batches)
     return text, redirects.resolved(), dropped
 

@@ -111,7 +111,7 @@ def test_freebase_as_published(tmp_path):
     ]
     assert names(found)["/m/01"] == ['Café "X"', "The X", "Café (X)"]
     assert pages(found) == {"Café (X)": "/m/01"}
-    counts = {rules.LITERAL: 3, rules.SCHEMA: 4, rules.MALFORMED: 1, rules.NOT_ENTITY: 1}
+    counts = {rules.LITERAL: 2, rules.SCHEMA: 4, rules.MALFORMED: 2, rules.NOT_ENTITY: 1}
     assert found.dropped == counts
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import unquote
 
+from joiner.formats.leads import Leads
 from joiner.formats.mediawiki.site import REDIRECT_WORDS, Site, name_key
 from joiner.formats.mediawiki.tags import strip_extensions
 from joiner.formats.mediawiki.wikitext import clean
@@ -30,7 +31,7 @@ class Articles:
 
 
 def read_dump(
-    file: BinaryIO, path: Path, size: int, redirects: Redirects, dropped: Counter[str]
+    file: BinaryIO, path: Path, size: int, redirects: Redirects, dropped: Counter[str], leads: Leads
 ) -> Iterator[Articles]:
     """Yield the articles, about `size` characters at a time, and count the other pages."""
     held: list[str] = []
@@ -39,6 +40,7 @@ def read_dump(
         if reason := _sort(page, redirects):
             dropped[reason] += 1
             continue
+        leads.add_page(page)
         held.append(page.text)
         length += len(page.text)
         if length >= size:

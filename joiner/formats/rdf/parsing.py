@@ -83,7 +83,7 @@ def _worth_parsing(text: str, language: str, dropped: Counter[str]) -> list[str]
     """Leave out the lines that predicate or language rules out, which is most of a dump."""
     title = title_predicate(language)
     lines = []
-    literals = foreign = schema = 0
+    literals = schema = 0
     for line in text.split("\n"):
         parts = line.split(None, 2)
         if len(parts) == 3 and parts[0][-1] == ">" == parts[1][-1] and parts[0][0] == "<":
@@ -94,18 +94,18 @@ def _worth_parsing(text: str, language: str, dropped: Counter[str]) -> list[str]
                 if rules.is_schema(predicate):
                     schema += 1
                     continue
-            elif predicate in rules.LABEL_RANKS:
+            elif (is_label := predicate in rules.LABEL_RANKS) or predicate in rules.DESCRIBING:
                 _, tagged, tag = value.rpartition('"@')
                 tag = tag.rstrip(". \t").lower()
                 is_tag = tagged and tag.replace("-", "").isalnum()
                 if is_tag and "#" not in value and rules.language_rank(tag, language) is None:
-                    foreign += 1
+                    dropped[rules.OTHER_LANGUAGE if is_label else rules.FOREIGN_DESCRIPTION] += 1
                     continue
             elif predicate != title and (value[0] == '"' or value.startswith(_BARE_LITERALS)):
                 literals += 1
                 continue
         lines.append(line)
-    dropped.update({rules.LITERAL: literals, rules.OTHER_LANGUAGE: foreign, rules.SCHEMA: schema})
+    dropped.update({rules.LITERAL: literals, rules.SCHEMA: schema})
     return lines
 
 

@@ -8,11 +8,13 @@ from urllib.parse import unquote
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
 from joiner.base.ids import FREEBASE, WIKIDATA, id_of
+from joiner.formats.hyperlinks import mark_prose
 from joiner.formats.statements import Statements
 from joiner.formats.table_layout import LONGEST_CELL
 
 LITERAL = "statements whose value is a literal"
 OTHER_LANGUAGE = "labels in other languages"
+FOREIGN_DESCRIPTION = "descriptions in other languages"
 SCHEMA = "schema and housekeeping statements"
 NOT_ENTITY = "statements whose value is unknown or not an entity"
 MALFORMED = "malformed RDF lines"
@@ -48,6 +50,21 @@ LABEL_RANKS = {
     "https://schema.org/alternateName": 2,
     _DBO + "alias": 2,
 }
+
+DESCRIBING = frozenset(
+    [
+        "http://schema.org/description",
+        "https://schema.org/description",
+        _RDFS + "comment",
+        _SKOS + "definition",
+        "http://purl.org/dc/terms/description",
+        "http://purl.org/dc/terms/abstract",
+        "http://purl.org/dc/elements/1.1/description",
+        _DBO + "abstract",
+        "http://purl.obolibrary.org/obo/IAO_0000115",  # the OBO Foundry's "definition"
+        FREEBASE + "common.topic.description",
+    ]
+)
 
 # Wikimedia's category, disambiguation page, template, list article, module, portal, project page,
 # duplicated page and internal item. Their instances describe a wiki, not the world.
@@ -162,6 +179,11 @@ def sort_statements(
             kind = LABEL_RANKS.get(predicate)
             if predicate == title:
                 batch.pages.append((node_id(subject), _unescape_key(value.value)))
+            elif predicate in DESCRIBING:
+                if language_rank(value.language or "", language) is None:
+                    batch.dropped[FOREIGN_DESCRIPTION] += 1
+                else:
+                    batch.descriptions.append((node_id(subject), mark_prose(value.value)))
             elif kind is None:
                 batch.dropped[LITERAL] += 1
             elif (rank := language_rank(value.language or "", language)) is None:

@@ -1,8 +1,8 @@
-"""Read triples, splits, names and titles into a numbered graph."""
+"""Read triples, splits, names, titles and descriptions into a numbered graph."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
@@ -13,12 +13,15 @@ import numpy as np
 
 from joiner.base.arrays import Ids
 from joiner.base.errors import JoinerError, UsageError
+from joiner.base.files import shown
 from joiner.base.ids import dbpedia_title, id_of_cell
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import GraphSelection
+from joiner.formats.descriptions import read_descriptions
 from joiner.formats.graphs import Sources, name_table, title_table
 from joiner.formats.rdf.rules import wiki_of
 from joiner.formats.statements import Statements
+from joiner.preprocess.graph.descriptions import Descriptions
 from joiner.preprocess.graph.names import EntityTexts, add_titles, collapse, merge_pages, only_named
 from joiner.preprocess.graph.roles import assign_roles
 from joiner.preprocess.graph.selection import Spill, most_frequent
@@ -29,6 +32,7 @@ from joiner.store.lookup import EntityIndex
 
 @dataclass(frozen=True)
 class GraphInput:
+    descriptions: Descriptions
     graph: Graph = field(default_factory=Graph)
     pages: dict[str, int] | None = None  # the entity of each canonical title
     dropped: dict[str, int] = field(default_factory=dict)  # how much was left out, by reason
@@ -55,11 +59,17 @@ def read_graph(
     encoding: str,
     workers: Workers,
     scratch: Path,
+    descriptions: Sequence[Path] = (),
+    corpus: Collection[Path] = (),
 ) -> GraphInput:
-    """Read a graph of any format. `others` are its other files, by the option that names them."""
+    """Read a graph of any format. `others` are its other files, by the option that names them.
+
+    `corpus` holds the resolved paths of the files that are read as text too.
+    """
+    described = Descriptions(scratch)
     if not triples:
-        return GraphInput()
-    paths = assign_roles(triples, others)
+        return GraphInput(described)
+    paths = assign_roles(triples, others, descriptions)
     if settings.keep_named and not paths["names"]:
         raise UsageError("--keep-named needs --names.")
     for split, share in (("valid", settings.valid_share), ("test", settings.test_share)):
@@ -82,12 +92,18 @@ def read_graph(
             kept = list(given_names)
             entities, given_names = entities + only_named(kept, entities), chain(kept)
         index = EntityIndex(entities)
-        own = EntityTexts(index, dropped)
-        if sources.rdf:
-            own.add(_batches(files), exact=True)
-    entity_names, pages = _describe(index, own, given_names, paths, sources, dropped)
+        statements = _batches(files if sources.rdf else [])
+        named, titled, own = (EntityTexts(index, described, dropped) for _ in range(3))
+        for source in descriptions:
+            _add_descriptions(source, named, index, sources, corpus, dropped)
+        named.add(given_names)
+        for path in paths["titles"]:
+            titled.add(sources.read(path, title_table))
+        _check_found(index, paths, named, titled)
+        own.add(statements, exact=True)
+    entity_names, pages = _names_and_pages(index, named, titled, own, sources.language, dropped)
     graph = Graph(entities, relations, entity_names, *splits)
-    return GraphInput(graph, pages, dict(+dropped))
+    return GraphInput(described, graph, pages, dict(+dropped))
 
 
 def _spill(
@@ -134,26 +150,47 @@ def _select(
     return list(numbering.entities), list(numbering.relations), splits
 
 
-def _describe(
+def _add_descriptions(
+    source: Path,
+    texts: EntityTexts,
     index: EntityIndex,
-    own: EntityTexts,
-    given_names: Iterable[Statements],
-    paths: dict[str, list[Path]],
     sources: Sources,
+    corpus: Collection[Path],
     dropped: Counter[str],
-) -> tuple[list[list[str]], dict[str, int] | None]:
-    """Return each entity's names, and the entity of each page."""
-    named, titled = EntityTexts(index, dropped), EntityTexts(index, dropped)
-    named.add(given_names)
-    for path in paths["titles"]:
-        titled.add(sources.read(path, title_table))
+) -> None:
+    kept = 0
+    for path, batch in read_descriptions(source, sources, lambda key: index.find(key) is not None):
+        dropped.update(batch.dropped)
+        kept += texts.describe(batch.descriptions, in_corpus=path.resolve() in corpus)
+    if not kept:
+        form = "files must be named by id" if source.is_dir() else "rows must be id, description"
+        raise JoinerError(
+            f"{shown(source)} describes no entity of the graph.\n"
+            f"Its {form}, with ids such as {next(iter(index.numbers))!r}."
+        )
+
+
+def _check_found(
+    index: EntityIndex, paths: dict[str, list[Path]], named: EntityTexts, titled: EntityTexts
+) -> None:
     for role, found_for in ("names", named.names), ("titles", titled.pages):
         if paths[role] and not found_for:
             raise JoinerError(
                 f"{_listed(paths[role])} names no entity of the graph.\n"
                 f"Its rows must be id, {role[:-1]}, with ids such as {next(iter(index.numbers))!r}."
             )
-    wiki = wiki_of(sources.language)
+
+
+def _names_and_pages(
+    index: EntityIndex,
+    named: EntityTexts,
+    titled: EntityTexts,
+    own: EntityTexts,
+    language: str,
+    dropped: Counter[str],
+) -> tuple[list[list[str]], dict[str, int] | None]:
+    """Return each entity's names, and the entity of each page."""
+    wiki = wiki_of(language)
     resources = {e: title for e in index.numbers if (title := dbpedia_title(e, wiki))}
     own.add([Statements(pages=list(resources.items()))])
     names = []

@@ -6,17 +6,25 @@ from collections.abc import Iterable, Sequence
 from itertools import dropwhile
 from operator import itemgetter
 
+from joiner.formats.hyperlinks import without_marks
 from joiner.formats.statements import Statements
 from joiner.formats.titles import canonical_title, unqualified
+from joiner.preprocess.graph.descriptions import Descriptions
 from joiner.store.lookup import EntityIndex
 
 _SHARED = -1
 
 
 class EntityTexts:
-    """The names and pages that one source gives to the graph's entities."""
+    """The names and pages that one source gives to the graph's entities.
 
-    def __init__(self, index: EntityIndex, dropped: Counter[str]) -> None:
+    Its descriptions join those of the other sources.
+    """
+
+    def __init__(
+        self, index: EntityIndex, descriptions: Descriptions, dropped: Counter[str]
+    ) -> None:
+        self._descriptions = descriptions
         self._index = index
         self._dropped = dropped
         self.names: dict[int, list[tuple[int, str]]] = {}
@@ -40,6 +48,24 @@ class EntityTexts:
                     self._dropped["empty titles"] += 1
                 elif self.pages.setdefault(title, entity) != entity:
                     self.pages[title] = _SHARED  # to choose one of the entities would be a guess
+            self.describe(batch.descriptions, exact=exact)
+
+    def describe(
+        self, rows: Iterable[tuple[str, str]], *, exact: bool = False, in_corpus: bool = False
+    ) -> int:
+        """Return how many of the descriptions are kept."""
+        find = self._index.numbers.get if exact else self._index.find
+        kept = []
+        for written, text in rows:
+            if (entity := find(written)) is None:
+                self._dropped["descriptions of ids that are in no triple"] += 1
+            elif without_marks(text).strip():
+                kept.append((entity, text))
+            else:
+                self._dropped["empty descriptions"] += 1
+        if kept:
+            self._descriptions.add(kept, in_corpus=in_corpus)
+        return len(kept)
 
     def names_of(self, entity: int) -> list[str]:
         return [name for _, name in sorted(self.names.get(entity, ()), key=itemgetter(0))]

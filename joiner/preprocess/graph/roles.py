@@ -13,14 +13,18 @@ _ROLE_WORDS = {
     **dict.fromkeys(("test", "testing"), "test"),
     "names": "names",
     "titles": "titles",
+    "descriptions": "descriptions",
 }
 
 
-def assign_roles(triples: Sequence[Path], given: dict[str, Path | None]) -> dict[str, list[Path]]:
+def assign_roles(
+    triples: Sequence[Path], given: dict[str, Path | None], descriptions: Sequence[Path]
+) -> dict[str, list[Path]]:
     """Return the files of "train" and of each role in `given`."""
     files = {role: expand([path]) if path else [] for role, path in given.items()}
     taken = {file.resolve() for paths in files.values() for file in paths}
     named = {path.resolve() for path in triples}
+    taken |= {file.resolve() for file in expand(descriptions)} - named
     train: dict[Path, Path] = {}
     for source in triples:
         found = expand([source])
@@ -44,7 +48,8 @@ def assign_roles(triples: Sequence[Path], given: dict[str, Path | None]) -> dict
             )
     if not train:
         raise UsageError(
-            "Every file of --triples is also given as --valid, --test, --names or --titles."
+            "Every file of --triples is also given as --valid, --test, --names, --titles or "
+            "--descriptions."
         )
     return {"train": list(train.values()), **files}
 

@@ -23,7 +23,7 @@ class Spill:
         # One string is much quicker to store than many. No id holds a line feed.
         packed = ("\n".join(batch.triples), batch.names, batch.pages, batch.hidden)
         with self._path.open("ab") as file:
-            pickle.dump(packed, file)
+            pickle.dump((*packed, batch.descriptions), file)
         self._batches += 1
         self.triples += len(batch.triples) // 3
         self.hidden += len(batch.hidden)

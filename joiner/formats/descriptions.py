@@ -1,0 +1,85 @@
+"""Text about entities: rows of a table, JSON Lines, or a folder of documents named by id."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from urllib.parse import unquote
+
+from joiner.base.files import LONGEST_LINE, TextBlock, expand, line_error, lines_of
+from joiner.formats.documents import PACKED, TextReader, suffix_of
+from joiner.formats.graphs import DESCRIPTION, ENTITY_ID, ProseSchema, Sources
+from joiner.formats.hyperlinks import mark_prose
+from joiner.formats.records import JSON_SUFFIXES, TABLE_SUFFIXES, listed, parse_record
+from joiner.formats.statements import Statements
+from joiner.formats.table import TableReader
+from joiner.formats.table_layout import Column, count_filled, find_columns
+
+# In many small graphs, an entity's name is its id.
+COLUMNS = (Column("id", f"{ENTITY_ID.synonyms} name term title label"), DESCRIPTION)
+_MANY_ENTITIES = JSON_SUFFIXES | TABLE_SUFFIXES | {".nt", ".ttl"}
+_ROWS = 1000  # at a time; each may be a whole article
+_PIECE = 1 << 20  # bytes
+
+
+def read_descriptions(
+    source: Path, sources: Sources, is_entity: Callable[[str], bool]
+) -> Iterator[tuple[Path, Statements]]:
+    """Yield what a file says, or each file of a folder."""
+    for path in expand([source]):
+        ids = _ids(path.relative_to(source)) if path != source else []
+        entity = next(filter(is_entity, ids), None)
+        if not ids or (entity is None and suffix_of(path) in _MANY_ENTITIES):
+            yield from ((path, batch) for batch in sources.read(path, _table, _records))
+        elif entity is None:  # it is counted, and need not be text
+            yield path, Statements(descriptions=[(ids[0], "")])
+        else:
+            pieces = TextReader(_PIECE, sources.encoding).read(path)
+            text = "".join(piece if isinstance(piece, str) else piece.text() for piece in pieces)
+            yield path, Statements(descriptions=[(entity, text)])
+
+
+def _ids(file: Path) -> list[str]:
+    """Return the ids that a file's name could mean: `m/01v3x8.txt` may be `/m/01v3x8`."""
+    name = (file.with_suffix("") if file.suffix in PACKED else file).as_posix()
+    stems = name, os.path.splitext(name)[0]  # noqa: PTH122
+    ways = [way for stem in stems for way in (stem, f"/{stem}")]
+    ways += [stem.rpartition("/")[2] for stem in stems]
+    return [spelling for way in ways for spelling in (way, unquote(way))]
+
+
+class _DescriptionSchema(ProseSchema):
+    longest_row = longest_cell = line_breaks = LONGEST_LINE
+
+    def suits(self, rows: list[list[str]]) -> bool:
+        """Prose may hold any separator, but the id before it holds none."""
+        split = [row for row in rows if count_filled(row) > 1 and set(row[0]).isdisjoint(',;|"')]
+        return 2 * len(split) > len(rows)
+
+
+def _table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+    rows = TableReader(path, blocks, _DescriptionSchema(COLUMNS)).rows()
+    return _batches((entity, text) for _, (entity, text) in rows)
+
+
+def _records(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+    lines = ((number, line.strip()) for number, line in lines_of(blocks) if line.strip())
+    return _batches(_record(path, number, line) for number, line in lines)
+
+
+def _record(path: Path, number: int, line: str) -> tuple[str, str]:
+    record = parse_record(line, path, number)
+    names, values = list(record), list(record.values())
+    if not (places := find_columns(names, COLUMNS)):
+        cause = f"there is no id and description among {listed(names)}"
+        raise line_error(path, number, cause, "Give each record those two fields")
+    entity, text = (values[place] for place in places)
+    if not isinstance(entity, str | int) or not isinstance(text, str | None):
+        cause = "the id or the description is not a string"
+        raise line_error(path, number, cause, "Correct the record")
+    return str(entity).strip(), text or ""
+
+
+def _batches(rows: Iterator[tuple[str, str]]) -> Iterator[Statements]:
+    while some := list(islice(rows, _ROWS)):
+        yield Statements(descriptions=[(entity, mark_prose(text)) for entity, text in some])

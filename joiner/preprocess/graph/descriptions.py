@@ -1,0 +1,95 @@
+"""Gather the text about each entity, from any source. It waits on disk until all has been read."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
+from pathlib import Path
+
+from joiner.formats.hyperlinks import without_marks
+from joiner.formats.titles import canonical_title
+from joiner.store.lookup import loosely
+
+LONGEST = 10_000  # characters that are stored for an entity
+
+
+class Descriptions:
+    """An entity's texts keep the order in which they were added. Their hyperlinks are marked."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._path = scratch / "descriptions"
+        self._places: dict[int, list[int]] = {}  # of each entity's lines in the file
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __contains__(self, entity: int) -> bool:
+        return entity in self._places
+
+    def add(self, texts: Iterable[tuple[int, str]], *, in_corpus: bool = False) -> None:
+        """`in_corpus` says that the corpus has these texts already."""
+        with self._path.open("ab") as file:
+            for entity, text in texts:
+                self._places.setdefault(entity, []).append(file.tell())
+                file.write(f"{in_corpus:d}{' '.join(text.split())}\n".encode())
+
+    def add_lead(self, entity: int, lead: str) -> None:
+        if entity not in self and without_marks(lead).strip():
+            self.add([(entity, lead)], in_corpus=True)
+
+    def corpus_lines(self, names: list[list[str]]) -> Iterator[str]:
+        """Yield the texts that the corpus lacks. Each starts with a name, to tie its words to."""
+        for entity, texts in enumerate(self._texts(len(names))):
+            name = names[entity][0]
+            for plain, line in texts.items():
+                if line[0] == "0":
+                    yield line[1:] if _starts_with(plain, name) else f"{name}: {line[1:]}"
+
+    def stored(self, entities: int) -> Iterator[str]:
+        """Yield a line for each entity."""
+        return (_cut(" ".join(texts)) for texts in self._texts(entities))
+
+    def _texts(self, entities: int) -> Iterator[dict[str, str]]:
+        """Yield each entity's distinct texts, without marks, and the line that holds each."""
+        if not self._places:
+            return
+        with self._path.open("rb") as file:
+            for entity in range(entities):
+                texts: dict[str, str] = {}
+                for place in self._places.get(entity, ()):
+                    file.seek(place)
+                    line = file.readline().decode()
+                    plain = " ".join(without_marks(line[1:]).split())
+                    if plain not in texts or line[0] == "1":
+                        texts[plain] = line
+                # DBpedia's comment is the start of its abstract.
+                for text, following in pairwise(sorted(texts)):
+                    if following.startswith(f"{text} "):
+                        del texts[text]
+                yield texts
+
+
+def lead_pages(
+    names: list[list[str]], pages: Mapping[str, int], described: Descriptions, by_name: bool
+) -> dict[str, int]:
+    """Return the entity of each page whose lead is wanted. `by_name`, a name may be the title."""
+    wanted = dict(pages)
+    if by_name:
+        titles = [name.replace("_", " ") for name, *_ in names]
+        counts, with_page = Counter(titles), set(pages.values())
+        for entity, title in enumerate(titles):
+            if counts[title] == 1 and entity not in with_page and title == canonical_title(title):
+                wanted.setdefault(title, entity)
+    return {title: entity for title, entity in wanted.items() if entity not in described}
+
+
+def _starts_with(text: str, name: str) -> bool:
+    start, name = loosely(text[: 2 * len(name) + 1]), loosely(name)
+    return start.startswith(name) and not re.match(r"\w", start[len(name) :], re.ASCII)
+
+
+def _cut(text: str) -> str:
+    if len(text) <= LONGEST:
+        return text
+    gap = text.rfind(" ", LONGEST - 100, LONGEST + 1)  # some scripts have none
+    return text[: gap if gap > 0 else LONGEST]
