@@ -1,23 +1,25 @@
 """Text about entities: rows of a table, JSON Lines, or a folder of documents named by id."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
-from joiner.base.files import LONGEST_LINE, TextBlock, expand, line_error, lines_of
+from joiner.base.files import LONGEST_LINE, Line, TextBlock, expand, line_error, lines_of
 from joiner.formats.documents import PACKED, TextReader, suffix_of
 from joiner.formats.graphs import DESCRIPTION, ENTITY_ID, ProseSchema, Sources
 from joiner.formats.hyperlinks import mark_prose
 from joiner.formats.records import JSON_SUFFIXES, TABLE_SUFFIXES, listed, parse_record
 from joiner.formats.statements import Statements
 from joiner.formats.table import TableReader
-from joiner.formats.table_layout import Column, count_filled, find_columns
+from joiner.formats.table_layout import Column, count_filled, ends_inside_quotes, find_columns
 
 # In many small graphs, an entity's name is its id.
 COLUMNS = (Column("id", f"{ENTITY_ID.synonyms} name term title label"), DESCRIPTION)
 _MANY_ENTITIES = JSON_SUFFIXES | TABLE_SUFFIXES | {".nt", ".ttl"}
+_ID_AND_QUOTE = re.compile(r'[^\s",;|]+([\t,;|])"')
 _ROWS = 1000  # at a time; each may be a whole article
 _PIECE = 1 << 20  # bytes
 
@@ -50,6 +52,14 @@ def _ids(file: Path) -> list[str]:
 
 class _DescriptionSchema(ProseSchema):
     longest_row = longest_cell = line_breaks = LONGEST_LINE
+
+    def choose_separators(self, lines: list[Line]) -> Sequence[str]:
+        """Where cells span lines, most lines are no rows. The start of such a cell decides."""
+        for _, line in lines:
+            start = _ID_AND_QUOTE.match(line)
+            if start and start[1] in lines[0][1] and ends_inside_quotes(line, start[1]):
+                return [start[1]]
+        return self.separators
 
     def suits(self, rows: list[list[str]]) -> bool:
         """Prose may hold any separator, but the id before it holds none."""

@@ -110,6 +110,9 @@ class Schema:
         """Say whether the separator that gave these rows gave them the right width."""
         return 2 * sum(map(self.fits, rows)) > len(rows)
 
+    def choose_separators(self, lines: list[Line]) -> Sequence[str]:
+        return self.separators
+
     def choose_columns(self, sample: TableSample, separator: str) -> Sequence[Column]:
         """For a format whose files do not all have the same columns."""
         return self.columns
@@ -172,7 +175,7 @@ class Schema:
 
 def find_layout(path: Path, lines: list[Line], schema: Schema) -> TableLayout:
     """Decide a table's layout from its first lines, and settle the schema's columns."""
-    separators, top = schema.separators, 0
+    separators, top = schema.choose_separators(lines), 0
     if lines and (declared := _SEPARATOR_LINE.fullmatch(lines[0][1])):
         separators, top, lines = [declared[1]], lines[0][0], lines[1:]
     sample = TableSample(path, lines)
