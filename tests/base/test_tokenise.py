@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from joiner.base.scanning import LINE_END
 from joiner.base.tokeniser import scan, tokenise, word_for
-from joiner.preprocess.corpus.batches import LINE_END, load_batch, tokenise_batch
+from joiner.preprocess.corpus.batches import load_batch, tokenise_batch
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from joiner.base.arrays import Counts, Mask
+from joiner.base.scanning import Marks
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
 from joiner.preprocess.anchors.evidence import HYPERLINK_ROW, ROW, Evidence, pair_keys
-from joiner.preprocess.corpus.batches import Marks
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlinks import NO_ENTITY, EntityHyperlinks
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus

@@ -1,29 +1,14 @@
 """Which tokens of a batch are the text of a hyperlink, which never splits a token."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from joiner.base.arrays import Counts
-from joiner.base.tokeniser import normalise
 from joiner.formats.titles import canonical_title
 from joiner.store.storage import write_array
-
-
-def token_extents(chunks: Iterable[str], sizes: Iterable[int], tokens: Sequence[str]) -> Counts:
-    """Return where each token starts and ends in its chunk, as two rows."""
-    starts, first = [], 0
-    for chunk, size in zip(map(normalise, chunks), sizes, strict=True):
-        end = 0
-        for token in tokens[first : first + size]:
-            starts.append(chunk.index(token, end))
-            end = starts[-1] + len(token)
-        first += size
-    extents = np.array([starts, starts], np.int64)
-    extents[1] += np.fromiter(map(len, tokens), np.int64)
-    return extents
 
 
 def covered_tokens(runs: Sequence[str], extents: Counts) -> Counts:

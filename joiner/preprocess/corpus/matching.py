@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, spans
+from joiner.base.scanning import Marks
 from joiner.base.tokeniser import CAPITAL, PAUSE
-from joiner.preprocess.corpus.batches import Marks
 from joiner.preprocess.corpus.names import Pattern
 
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from joiner.base.arrays import Counts, Mask, spans
+from joiner.base.scanning import Marks
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
 from joiner.base.workers import Workers
-from joiner.preprocess.corpus.batches import Marks, delete_batch, load_batch, save_batch
+from joiner.preprocess.corpus.batches import delete_batch, load_batch, save_batch
 from joiner.preprocess.corpus.collocations import MOST_RANKS, Collocations, collocations, count_runs
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlinks import EntityHyperlinks

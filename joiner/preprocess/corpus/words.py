@@ -10,17 +10,15 @@ from pathlib import Path
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids
+from joiner.base.scanning import LINE_END, Marks, numbering
 from joiner.base.tokeniser import fold
 from joiner.base.workers import Workers
 from joiner.formats.mediawiki.articles import Articles
 from joiner.preprocess.corpus.batches import (
-    LINE_END,
     LONGEST_WORD,
     NO_WORD,
-    Marks,
     TokenBatch,
     load_batch,
-    numbering,
     reload_batch,
     tokenise_batch,
 )
