@@ -34,6 +34,6 @@ def similarities(metric: str, queries: Floats, candidates: Floats) -> Floats:
     """Score every candidate for every query."""
     if len(queries) < _WORTH_A_KERNEL:
         return np.array([paired(metric, query, candidates) for query in queries])
-    from joiner_eval.ranking import score_all
+    from joiner_eval.ranking import Tiles
 
-    return score_all(metric, queries, candidates)
+    return Tiles(metric, candidates).scores(queries)[:, : len(candidates)]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from joiner_eval.scorer import Scorer
 from joiner_kernels.graph.metrics import METRICS
 from joiner_kernels.ranking import BLOCK, GROUP, TILE, Candidates, count_rivals, score_tiles
-from joiner_kernels.tables import Floats, Ids, Offsets, Table, table
+from joiner_kernels.tables import Floats, Ids, Offsets, table
 
 CHUNK_WORK = 2e10  # multiply-adds between returns to Python, where Ctrl-C is heard
 
@@ -55,12 +55,7 @@ def rank(
 
     Filtering removes the other answers that `known` holds. Progress is in triples done.
     """
-    entities = len(scorer.entities)
     filters = [KnownAnswers(known, 2 - end, len(scorer.relations)) for end in ends]
-    biases = table(-(-entities // TILE), TILE)
-    biases["row"].flat[entities:] = -3e38  # the padding beats nothing
-    if scorer.entity_biases is not None:
-        biases["row"].flat[:entities] = scorer.entity_biases
     scores = table(workers, BLOCK + 1, 1, TILE)  # the last row holds the true scores
     flat_scores = scores.view(np.float32)
     chunk = max(int(CHUNK_WORK / scorer.entities.size / BLOCK), 1) * BLOCK * workers
@@ -68,7 +63,7 @@ def rank(
     rivals, done = np.zeros((len(triples), len(ends), 2)), 0
     for group in _groups(scorer, triples):
         points = scorer.points(triples[group[0], 1])
-        candidates = Candidates(_tiles(points), biases)
+        candidates = Tiles(scorer.metric, points, scorer.entity_biases).candidates
         for rows in np.split(group, range(chunk, len(group), chunk)):
             some = triples[rows]
             for side, end in enumerate(ends):
@@ -92,13 +87,26 @@ def rank(
     return Ranks(raw, raw - rivals[..., 1])
 
 
-def score_all(metric: str, queries: Floats, candidates: Floats) -> Floats:
-    """Return a row of scores for each query. It takes one thread."""
-    tiles = _tiles(candidates)
-    padded = _whole_groups(queries)
-    scores = table(len(padded), len(tiles), TILE)
-    score_tiles(METRICS[metric], padded, Candidates(tiles, table(len(tiles), TILE)), scores)
-    return scores.view(np.float32)[: len(queries), : len(candidates)]
+class Tiles:
+    """Candidates, laid out for the kernels."""
+
+    def __init__(self, metric: str, points: Floats, biases: Floats | None = None) -> None:
+        whole, dim = len(points) // TILE, points.shape[1]
+        tiles = table(-(-len(points) // TILE), dim, TILE)
+        tiles["row"][:whole] = points[: whole * TILE].reshape(whole, TILE, dim).transpose(0, 2, 1)
+        tiles["row"][whole:, :, : len(points) % TILE] = points[whole * TILE :].T
+        added = table(len(tiles), TILE)
+        added["row"].flat[len(points) :] = -3e38  # the padding beats nothing
+        if biases is not None:
+            added["row"].flat[: len(points)] = biases
+        self._metric, self.candidates = METRICS[metric], Candidates(tiles, added)
+
+    def scores(self, queries: Floats) -> Floats:
+        """Return a row for each query, padded to whole tiles. It takes one thread."""
+        padded = _whole_groups(queries)
+        scores = table(len(padded), len(self.candidates.tiles), TILE)
+        score_tiles(self._metric, padded, self.candidates, scores)
+        return scores.view(np.float32)[: len(queries)]
 
 
 def _whole_groups(queries: Floats) -> Floats:
@@ -111,14 +119,6 @@ def _groups(scorer: Scorer, triples: Ids) -> list[Offsets]:
         return [np.arange(len(triples))]
     order = np.argsort(triples[:, 1], kind="stable")
     return np.split(order, 1 + np.flatnonzero(np.diff(triples[order, 1])))
-
-
-def _tiles(points: Floats) -> Table:
-    whole, dim = len(points) // TILE, points.shape[1]
-    tiles = table(-(-len(points) // TILE), dim, TILE)
-    tiles["row"][:whole] = points[: whole * TILE].reshape(whole, TILE, dim).transpose(0, 2, 1)
-    tiles["row"][whole:, :, : len(points) % TILE] = points[whole * TILE :].T
-    return tiles
 
 
 def summarise(ranks: NDArray[np.float64]) -> dict[str, float]:

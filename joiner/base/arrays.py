@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 Ids = NDArray[np.int32]
 Counts = NDArray[np.int64]
 Vectors = NDArray[np.float32]
-
-
 Mask = NDArray[np.bool_]
+Integers = NDArray[np.integer]
+Numbers = NDArray[np.floating]
 
 
 def spans(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Counts:

@@ -15,6 +15,7 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -31,7 +32,6 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         try:
             stored = self._path(signature, context.codegen()).read_bytes()
         except UNUSABLE:
@@ -40,6 +40,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
         if checksum != hashlib.sha256(content).digest():
             return None
         saved_for, code = pickle.loads(content)  # two types can print alike, and so share a path
+        rtsys.initialize(
+            context
+        )  # the rest of `context.refresh()` serves only compiling, and is slow
         return CompileResult._rebuild(context, *code) if saved_for == signature else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

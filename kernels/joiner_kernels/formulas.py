@@ -23,6 +23,9 @@ TINY: Real = np.float32(1e-10)
 NEVER: Real = np.float32(-1e30)  # the score of a pair that must not count, under any loss
 
 
+wide: Any = np.int64  # for an id or a literal that is passed on, so that a kernel compiles once
+
+
 class Lengths(NamedTuple):
     """The range that a row's Euclidean length is kept in."""
 

@@ -1,0 +1,33 @@
+"""Keep BLAS to the calling thread, where we have threads of our own."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+_LOCK, _LIMIT = threading.Lock(), ExitStack()
+_holders: list[None] = []
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is the whole process's, so the last to leave lifts it."""
+    with _LOCK:
+        if not _holders:
+            _LIMIT.enter_context(_libraries().limit(limits=1))
+        _holders.append(None)
+    try:
+        yield
+    finally:
+        with _LOCK:
+            _holders.pop()
+            if not _holders:
+                _LIMIT.close()

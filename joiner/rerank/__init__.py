@@ -1,0 +1,1 @@
+"""Rerank the vectors' shortlist by what the graph and the text say. Arrays in, arrays out."""

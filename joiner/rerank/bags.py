@@ -1,0 +1,150 @@
+"""Entities as TF-IDF bags of terms, and the index that finds the like ones."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Counts, Ids, Integers, Numbers, Vectors, spans
+from joiner.rerank.wording import BASE, Keys, Wording, keys_of
+from joiner_kernels.rerank.likeness import Index, Sparse
+
+MOST_TERMS, MOST_POSTINGS = 64, 400  # of an entity's bag, and of a term
+GRAM = 4  # characters
+HALF_PLACE = 3  # tokens into a description, where a word counts 1/√2
+
+
+class Terms(NamedTuple):
+    """Occurrences of terms, before they are numbered and weighted by their rarity."""
+
+    entities: Ids
+    keys: Keys
+    weights: Vectors
+
+
+def word_terms(wording: Wording) -> Terms:
+    names, text = wording.names, wording.descriptions
+    weights = np.ones(len(names.ids)), (1 + text.places / HALF_PLACE) ** -0.5
+    return Terms(
+        np.concatenate([wording.owners[names.lines], text.lines]),
+        np.concatenate([names.stems, text.stems]),
+        np.concatenate(weights, dtype=np.float32),
+    )
+
+
+def pair_terms(wording: Wording) -> Terms:
+    """Return the pairs of neighbouring words in the descriptions."""
+    text = wording.descriptions
+    seconds = np.flatnonzero(text.places)
+    weights = ((1 + text.places[seconds] / HALF_PLACE) ** -0.5).astype(np.float32)
+    return Terms(text.lines[seconds], text.stems[seconds - 1] * BASE + text.stems[seconds], weights)
+
+
+def spelling_terms(wording: Wording) -> Terms:
+    """Return the character n-grams of the names."""
+    names = wording.names
+    grams = [
+        [f" {word} "[start : start + GRAM] for start in range(max(len(word) + 3 - GRAM, 1))]
+        for word in names.spellings
+    ]
+    sizes = np.fromiter(map(len, grams), np.int64, len(grams))
+    keys = keys_of(gram for some in grams for gram in some)
+    keys = keys[spans((np.cumsum(sizes) - sizes)[names.ids], sizes[names.ids])]
+    entities = np.repeat(wording.owners[names.lines], sizes[names.ids])
+    return Terms(entities, keys, np.ones(len(keys), np.float32))
+
+
+class Lexicon(NamedTuple):
+    keys: Keys  # sorted
+    counts: Vectors  # of the entities that have each
+    rarities: Vectors
+
+    @classmethod
+    def of(cls, terms: Terms, entities: int, most: int, power: float = 1) -> "Lexicon":
+        """Keep the commonest terms. A rarity is a power of the inverse document frequency."""
+        keys, numbers = np.unique(terms.keys, return_inverse=True)
+        pairs = np.sort(numbers * entities + terms.entities)
+        counts = np.bincount(pairs[firsts_of(pairs)] // entities, minlength=len(keys))
+        kept = np.sort(np.argsort(-counts, kind="stable")[:most])
+        rarities = (np.log((entities + 1) / counts[kept]) ** power).astype(np.float32)
+        return cls(keys[kept], counts[kept].astype(np.float32), rarities)
+
+    def bags(self, terms: Terms, entities: int) -> Sparse:
+        """Return a row of length 1 for each entity, with its weightiest terms."""
+        numbers = find(self.keys, terms.keys)
+        cells = (terms.entities.astype(np.int64) * len(self.keys) + numbers)[numbers >= 0]
+        order = np.argsort(cells)
+        firsts = firsts_of(cells[order])
+        rows, columns = np.divmod(cells[order][firsts], max(len(self.keys), 1))
+        summed = np.add.reduceat(terms.weights[numbers >= 0][order] ** 2, firsts)
+        values = summed**0.35 * self.rarities[columns]  # a repeat adds less than the first
+        rows, columns, values = heaviest(rows, columns, values, MOST_TERMS)
+        values /= np.sqrt(np.bincount(rows, values**2, entities))[rows]
+        return sparse(rows, columns, values, entities)
+
+
+def find(keys: Integers, wanted: Integers) -> Counts:
+    """Return the place of each wanted key among sorted ones, or -1."""
+    places = np.searchsorted(keys, wanted)
+    return (
+        np.where(keys.take(places, mode="clip") == wanted, places, -1) if len(keys) else places - 1
+    )
+
+
+def firsts_of(ordered: Counts) -> Counts:
+    """Return where each run of equal values starts."""
+    return np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
+
+
+def heaviest(rows: Integers, columns: Integers, values: Numbers, most: int) -> tuple[Any, Any, Any]:
+    """Keep so many cells of each row, and sort them by row, the heaviest first."""
+    order = np.argsort(rows + 1 / (2 + values.astype(np.float64)), kind="stable")
+    sizes = np.bincount(rows)
+    order = order[spans(np.cumsum(sizes) - sizes, np.minimum(sizes, most))]
+    return rows[order], columns[order], values[order]
+
+
+def sparse(rows: Integers, columns: Integers, values: NDArray[Any], count: int) -> Sparse:
+    """The cells must be sorted by row."""
+    starts = np.searchsorted(rows, np.arange(count + 1))
+    return Sparse(starts, columns.astype(np.int32), values.astype(np.float32))
+
+
+def rows_of(cells: Sparse) -> Counts:
+    return np.repeat(np.arange(len(cells.starts) - 1), np.diff(cells.starts))
+
+
+def cells_of(starts: Counts, rows: Integers) -> tuple[Counts, Counts]:
+    """Return the cells of some rows, and which of those rows each is in."""
+    sizes = starts[rows + 1] - starts[rows]
+    return spans(starts[rows], sizes), np.repeat(np.arange(len(rows)), sizes)
+
+
+def interleave(bags: Sequence[Sparse], offsets: Counts) -> Sparse:
+    """Put each entity's bags of all kinds in neighbouring rows, with the terms numbered on."""
+    sizes = np.column_stack([np.diff(some.starts) for some in bags])
+    starts = np.append(0, np.cumsum(sizes))
+    columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+    for kind, some in enumerate(bags):
+        places = spans(starts[kind : -1 : len(bags)], sizes[:, kind])
+        columns[places], values[places] = some.columns + offsets[kind], some.values
+    return Sparse(starts, columns, values)
+
+
+def first_terms(lexicons: Sequence[Lexicon]) -> Counts:
+    return np.cumsum([0, *(len(lexicon.keys) for lexicon in lexicons)])
+
+
+def make_index(bags: Sequence[Sparse], lexicons: Sequence[Lexicon]) -> Index:
+    parts = []
+    for some, lexicon in zip(bags, lexicons, strict=True):
+        cells = heaviest(some.columns.astype(np.int64), rows_of(some), some.values, MOST_POSTINGS)
+        parts.append(sparse(*cells, len(lexicon.keys)))
+    postings = Sparse(
+        np.append(0, np.cumsum(np.concatenate([np.diff(part.starts) for part in parts]))),
+        np.concatenate([part.columns for part in parts]),
+        np.concatenate([part.values for part in parts]),
+    )
+    counts = np.concatenate([lexicon.counts for lexicon in lexicons])
+    return Index(interleave(bags, first_terms(lexicons)), postings, counts)

@@ -1,0 +1,68 @@
+"""Turn scores into probabilities that come true as often as they say."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Vectors
+
+Reals = NDArray[np.float64]
+
+BINS = 10
+# The coefficients of `terms` before any evidence: the softmax itself, a little less sure.
+CAUTIOUS = np.array([1.0, 0.0, 0.0, -0.5])
+
+
+def logistic(odds: NDArray[np.floating]) -> Reals:
+    return np.asarray(np.exp(-np.logaddexp(0, -np.asarray(odds, np.float64))))
+
+
+def fit_logistic(
+    features: NDArray[np.floating],
+    truths: NDArray[np.bool_],
+    weights: Reals | Vectors,
+    prior: Reals,
+    ridge: float | Reals = 1,
+) -> Reals:
+    """Return the coefficients, held towards `prior`, by Newton's method."""
+    x, found = features.astype(np.float64), prior
+    penalty = np.broadcast_to(ridge, len(prior))
+
+    def loss(coefficients: Reals) -> float:
+        odds = x @ coefficients
+        return float(
+            weights @ (np.logaddexp(0, odds) - truths * odds)
+            + penalty @ (coefficients - prior) ** 2 / 2
+        )
+
+    for _ in range(30):
+        chances = logistic(x @ found)
+        gradient = (weights * (chances - truths)) @ x + penalty * (found - prior)
+        curvature = (x.T * (weights * chances * (1 - chances))) @ x + np.diag(penalty)
+        step, before = np.linalg.solve(curvature, gradient), loss(found)
+        while loss(found - step) > before and abs(step).max() > 1e-6:
+            step /= 2
+        found = found - step
+        if abs(step).max() < 1e-3:
+            break
+    return found
+
+
+def terms(scores: Vectors, weights: Vectors, known: NDArray[np.floating]) -> Reals:
+    """Return what a candidate's log-odds are a weighted sum of. Lists lie along the last axis.
+
+    Only the first term differs within a list, so calibration never changes an order.
+    """
+    shifted = np.where(weights > 0, scores, -np.inf).astype(np.float64)
+    shifted -= shifted.max(axis=-1, keepdims=True, initial=-1e30)
+    logs = shifted - np.log((np.exp(shifted) * weights).sum(axis=-1, keepdims=True) + 1e-30)
+    logs = np.where(weights > 0, logs, -50)
+    chances = np.exp(logs)
+    entropy = -(weights * chances * logs).sum(axis=-1, keepdims=True)
+    odds = logs - np.log1p(-0.999 * chances)
+    return np.stack(np.broadcast_arrays(odds, np.log1p(known)[..., None], entropy, 1), axis=-1)
+
+
+def calibration_error(chances: Reals, truths: NDArray[np.bool_]) -> float:
+    """Return the mean gap between the chance and the share that is true, over ten equal ranges."""
+    bins = np.minimum(chances * BINS, BINS - 1).astype(int)
+    return float(abs(np.bincount(bins, chances - truths)).sum() / len(chances))

@@ -1,0 +1,178 @@
+"""All that the reranker knows of a graph and its text, as the kernels take it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from joiner.base.arrays import Counts, Ids, Mask, Vectors
+from joiner.rerank import bags
+from joiner.rerank.bags import Lexicon, Terms
+from joiner.rerank.corpus import Corpus, Passages, co_mentions, no_passages
+from joiner.rerank.edges import Links, joined, links, make_edges, plain_words, text_links
+from joiner.rerank.mentions import Names
+from joiner.rerank.wording import Wording
+from joiner_kernels.rerank import paths
+from joiner_kernels.rerank.likeness import Index, Sparse
+from joiner_kernels.rerank.paths import Edges
+
+Parts = TypeVar("Parts")
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MOST_THREADS = 8  # each has scratch in proportion to the graph
+# Rules are learnt from a sample of the entities with answers: so many in all, and for each label.
+ALL_SOURCES, SOURCES = 80_000, (60, 5_000)
+DOUBT = (5, 2)  # wrong paths that every kind is taken to have, by certainty and by chance
+MOST_RULES, MOST_TERMS = 2_000_000, 1_000_000
+
+
+class Rules(NamedTuple):
+    """For each label: the kinds of path that have led to its answers."""
+
+    starts: Counts
+    kinds: Counts  # sorted
+    confidences: Vectors
+
+    def of(self, label: int) -> tuple[Counts, Vectors]:
+        own = slice(self.starts[label], self.starts[label + 1])
+        return self.kinds[own], self.confidences[own]
+
+
+class Evidence(NamedTuple):
+    edges: Edges
+    groups: Sparse  # for each label of a fact: its groups of edges, and their sizes
+    reflexive: Mask  # for each relation: whether it joins any entity to itself
+    rules: Rules
+    index: Index  # type: ignore[assignment]
+    first_terms: Counts  # of each kind
+    counts: Vectors  # for each entity, as `Entities` has them
+    names: Names
+    plain: Mask  # for each name
+    words: Lexicon
+    spellings: Lexicon
+    passages: Passages
+
+    def answers(self, entity: int, label: int) -> Ids:
+        """Return those in the training triples. An entity of -1 has none."""
+        edges = self.edges
+        first = edges.firsts[max(entity, 0)]
+        for group in first + np.flatnonzero(
+            edges.labels[first : edges.firsts[entity + 1]] == label
+        ):
+            return edges.ends[edges.starts[group] : edges.starts[group + 1]]
+        return edges.ends[:0]
+
+    def askers(self, label: int) -> tuple[Ids, Counts]:
+        """Return the entities that have answers, and where those lie among the edges."""
+        groups = self.groups.columns[self.groups.starts[label] : self.groups.starts[label + 1]]
+        askers = np.searchsorted(self.edges.firsts, groups, side="right") - 1
+        return askers.astype(np.int32), self.edges.starts[groups[:, None] + np.arange(2)]
+
+
+def frozen(parts: Parts) -> Parts:
+    """Make arrays read-only, as those of a stored run are, so that a kernel compiles once."""
+    if isinstance(parts, np.ndarray):
+        view = np.ascontiguousarray(parts).view()
+        view.flags.writeable = False
+        return view  # type: ignore[return-value]
+    return type(parts)(*map(frozen, parts)) if isinstance(parts, tuple) else parts
+
+
+def in_threads(
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int
+) -> Iterator[Result]:
+    """Like `map`. Leaving early drops the jobs that have not started."""
+    pool = ThreadPoolExecutor(min(threads, MOST_THREADS))
+    try:
+        yield from pool.map(work, jobs)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class TextEvidence(NamedTuple):
+    """The part that the text gives, which need be found only once."""
+
+    links: list[Links]
+    bags: list[Sparse]
+    lexicons: list[Lexicon]
+    counts: list[Counts]
+    names: Names
+    plain: Mask
+    passages: Passages
+
+
+def read_text(wording: Wording, corpus: Corpus | None, degrees: Counts) -> TextEvidence:
+    count, names = wording.count, Names.of(wording)
+    plain = plain_words(wording, names, degrees)
+    found = list(text_links(wording, np.arange(count, dtype=np.int32), names, plain))
+    together, passages = co_mentions(corpus, names, degrees) if corpus else ([], no_passages())
+    terms = [bags.word_terms(wording), bags.spelling_terms(wording)]
+    lexicons = [Lexicon.of(some, count, MOST_TERMS) for some in terms]
+    rows = [lexicon.bags(some, count) for lexicon, some in zip(lexicons, terms, strict=True)]
+    namesakes = np.repeat(np.diff(names.starts), np.diff(names.starts))
+    counts = [
+        np.bincount(wording.descriptions.lines, minlength=count),
+        np.bincount(names.entities, namesakes, count),
+        np.bincount(found[0].ends, found[0].weights, count),
+    ]
+    return TextEvidence(found + together, rows, lexicons, counts, names, plain, passages)
+
+
+def gather(triples: Ids, relations: int, text: TextEvidence, threads: int) -> Evidence:
+    count, facts = len(text.counts[0]), links(*triples.T)
+    both_ways = (way for part in (facts, *text.links) for way in (part, part.reversed()))
+    edges = frozen(make_edges(both_ways, count))
+
+    groups = np.flatnonzero(edges.channels == paths.FACT)
+    groups = groups[np.argsort(edges.labels[groups], kind="stable")]
+    labels, sizes = edges.labels[groups].astype(np.int64), np.diff(edges.starts)[groups]
+    askers = (np.searchsorted(edges.firsts, groups, side="right") - 1).astype(np.int32)
+    sources, fact_labels, ends, ones = joined([facts, facts.reversed()])
+    terms = (
+        Terms(sources, fact_labels << 32 | ends, ones),
+        Terms(askers, labels, ones[: len(labels)]),
+    )
+    by_fact, by_role = (Lexicon.of(some, count, MOST_TERMS) for some in terms)
+    rows = [by_fact.bags(terms[0], count), *text.bags, by_role.bags(terms[1], count)]
+    lexicons = [by_fact, *text.lexicons, by_role]
+
+    by_label = bags.sparse(labels, groups, sizes, 2 * relations)
+    degrees = np.bincount(sources, minlength=count)
+    evidence = Evidence(
+        edges=edges,
+        groups=by_label,
+        reflexive=np.isin(np.arange(relations), triples[triples[:, 0] == triples[:, 2], 1]),
+        rules=_learn_rules(edges, np.split(askers, by_label.starts[1:-1]), threads),
+        index=bags.make_index(rows, lexicons),
+        first_terms=bags.first_terms(lexicons),
+        counts=np.column_stack([degrees, *text.counts]).astype(np.float32),
+        names=text.names,
+        plain=text.plain,
+        words=text.lexicons[0],
+        spellings=text.lexicons[1],
+        passages=text.passages,
+    )
+    return frozen(evidence)
+
+
+def _learn_rules(edges: Edges, askers: list[Ids], threads: int) -> Rules:
+    sizes, limits = np.array([len(some) for some in askers]), np.arange(*SOURCES, 20)
+    affordable = [limit for limit in limits if np.minimum(sizes, limit).sum() <= ALL_SOURCES]
+    most = max(affordable, default=SOURCES[0])
+
+    def learn(label: int) -> tuple[Counts, Vectors]:
+        sources = np.random.default_rng(label).permutation(askers[label])[:most]
+        size = 1 << min(len(sources).bit_length() + 11, len(edges.ends).bit_length() + 6, 20)
+        kinds, tallies = np.zeros(size, np.int64), np.zeros((size, 5), np.float32)
+        paths.count_paths(edges, label, sources, paths.make_walk(), kinds, tallies)
+        kept = np.flatnonzero(tallies[:, 4] > 1)
+        confidences = (tallies[kept, 0:4:2] / (tallies[kept, 1:4:2] + DOUBT)).astype(np.float32)
+        best = np.argsort(-confidences.sum(axis=1), kind="stable")[: MOST_RULES // len(askers)]
+        best = best[np.argsort(kinds[kept[best]])]
+        return kinds[kept[best]], confidences[best]
+
+    kinds, confidences = zip(*in_threads(learn, range(len(askers)), threads), strict=True)
+    starts = np.cumsum([0, *map(len, kinds)])
+    return Rules(starts, np.concatenate(kinds), np.concatenate(confidences))

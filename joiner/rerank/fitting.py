@@ -1,0 +1,245 @@
+"""Fit the network and its calibration on triples that the vectors and the rules have not seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base import progress
+from joiner.base.arrays import Counts, Ids, Mask, Vectors
+from joiner.rerank import calibration
+from joiner.rerank.bags import firsts_of
+from joiner.rerank.calibration import Reals
+from joiner.rerank.evidence import in_threads
+from joiner.rerank.network import (
+    Lists,
+    Network,
+    Scaling,
+    fit_member,
+    no_network,
+    no_scaling,
+    softmax,
+)
+from joiner.rerank.shortlists import Shortlister, Shortlists
+from joiner_eval.scorer import Scorer, score_relations
+from joiner_kernels.rerank.features import GAP, KNOWN
+
+MEMBERS = 4  # each is fitted without one fold of the queries, and judged on it
+WIDTH = 32  # rows of a list that are kept for fitting
+MOST_QUERIES, PILOT_QUERIES, SCALING_QUERIES = 20_000, 2_000, 300
+PILOT_HIDDEN = 16
+MOST_ANSWERS = 20  # of one query
+FEWEST_QUERIES = 60
+CLEARLY = 2  # standard errors, by which the network must beat the vectors
+MASKED_SHARE = 0.15
+
+
+class Ranker(NamedTuple):
+    scaling: Scaling
+    network: Network  # with no member, the vectors' order stands
+    calibration: Reals
+    sharpness: Reals  # of the vectors' own softmax: over entities, and over relations
+    # The held-out answers, and their mean reciprocal rank by the vectors and by unseeing members.
+    outcome: Reals
+
+
+class Examples(NamedTuple):
+    """Queries, and the answers that were held out."""
+
+    entities: Ids
+    labels: Ids
+    masked: Mask
+    answers: list[Ids]
+
+    def first(self, count: int) -> "Examples":
+        return Examples(*(column[:count] for column in self))  # type: ignore[arg-type]
+
+
+class Sample(NamedTuple):
+    """A list for each answer, even one that is not on its shortlist."""
+
+    lists: Lists
+    found: Mask  # whether the list's first row is an answer
+    queries: Counts
+    gaps: Vectors  # of each row from the vectors' best score
+    known: Vectors  # for each query: its answers in training
+    vector_ranks: Reals
+
+
+def fold_of(entities: Ids, labels: Ids | int) -> Counts:
+    mixed = (entities.astype(np.int64) * 1_000_003 + labels) * 0x2545F4914F6CDD1D
+    return np.asarray((mixed >> 40) % MEMBERS)
+
+
+def make_examples(held: Ids, shortlister: Shortlister, random: np.random.Generator) -> Examples:
+    heads, relations, tails = held.astype(np.int64).T
+    keys = np.concatenate([heads << 32 | 2 * relations, tails << 32 | 2 * relations + 1])
+    order = np.argsort(keys, kind="stable")
+    queries, firsts = np.unique(keys[order], return_index=True)
+    answers = np.split(np.append(tails, heads)[order].astype(np.int32), firsts[1:])
+    chosen = random.permutation(len(queries))[:MOST_QUERIES]
+    # Some are asked again as newcomers would ask them, unless enough of them are newcomers.
+    degrees = shortlister.evidence.counts[queries[chosen] >> 32, 0]
+    wanted = int(MASKED_SHARE * len(chosen)) - int((degrees == 0).sum())
+    again = chosen[np.argsort(random.random(len(chosen)) * (degrees + 10))[: max(wanted, 0)]]
+    again = again[: len(again) * bool(shortlister.entities.described.size)]
+    order = random.permutation(len(chosen) + len(again))
+    masked, chosen = order >= len(chosen), np.append(chosen, again)[order]
+    entities, labels = (queries[chosen] >> 32).astype(np.int32), queries[chosen].astype(np.int32)
+    return Examples(entities, labels, masked, [answers[query] for query in chosen])
+
+
+def draw_sample(
+    shortlister: Shortlister,
+    examples: Examples,
+    scaling: Scaling,
+    pilot: Network | None,
+    threads: int,
+) -> Sample:
+    """Keep the rows that the pilot finds likely, weighted to stand for the whole shortlist."""
+    most = sum(min(len(answers), MOST_ANSWERS) for answers in examples.answers)
+    inputs = np.empty((most + WIDTH * len(examples.answers), len(scaling.centres)), np.float16)
+    gaps, known = np.zeros(len(inputs), np.float32), np.zeros(len(examples.answers), np.float32)
+    firsts = np.cumsum(
+        [0, *(min(len(answers), MOST_ANSWERS) + WIDTH for answers in examples.answers)]
+    )
+
+    def thin(some: Shortlists) -> list[tuple[Counts, Vectors, bool, int, float]]:
+        every, found = scaling.inputs(some.features, some.starts), []
+        scores = pilot.scores(every, some.label) if pilot else -np.sqrt(some.features[:, GAP])
+        random = np.random.default_rng(some.queries)
+        for place, query in enumerate(some.queries.tolist()):
+            start, stop = some.starts[place : place + 2]
+            answers, by_vectors = examples.answers[query], some.scores[place]
+            is_right = (some.candidates[start:stop, None] == answers).any(axis=1)
+            wrong = start + np.flatnonzero(~is_right)
+            kept, weights = _priority_sample(scores[wrong], random)
+            wanted = answers[:MOST_ANSWERS]
+            hits = some.candidates[start:stop, None] == wanted
+            rows = (
+                np.concatenate([wrong[kept], start + hits.argmax(axis=0)])
+                if stop > start
+                else wrong
+            )
+            stored = firsts[query] + np.arange(len(rows))
+            inputs[stored], gaps[stored] = every[rows], some.features[rows, GAP]
+            known[query] = some.features[start:stop, KNOWN].max(initial=0)
+            for number, answer in enumerate(wanted if stop > start else ()):
+                score, listed = by_vectors[answer], bool(hits[:, number].any())
+                rank = (
+                    1 + np.count_nonzero(by_vectors > score) - (by_vectors[answers] > score).sum()
+                )
+                members = np.full(WIDTH, stored[len(kept) + number])
+                members[1 : 1 + len(kept)] = stored[: len(kept)]
+                found.append((members, np.append(np.float32(listed), weights), listed, query, rank))
+        return found
+
+    asked = shortlister.ask(examples.entities, examples.labels, examples.masked)
+    lists: list[tuple[Counts, Vectors, bool, int, float]] = []
+    for some in shortlister.map(asked, thin, threads):
+        lists += some
+        progress.advance("Shortlisting held-out triples", len(lists), most)
+    rows, weights, found, queries, ranks = map(np.array, zip(*lists, strict=True))
+    return Sample(
+        Lists(inputs, rows, weights, examples.labels[queries]), found, queries, gaps, known, ranks
+    )
+
+
+def _priority_sample(scores: Vectors, random: np.random.Generator) -> tuple[Counts, Vectors]:
+    """Draw rows for sums over all of them (Duffield, Lund and Thorup, 2007). Weights are padded."""
+    sizes = np.exp(0.7 * (scores - scores.max(initial=-np.inf)).clip(-40))
+    priorities = np.append(sizes / (1 - random.random(len(sizes))), 0)
+    *kept, cut = np.argsort(-priorities, kind="stable")[:WIDTH]
+    weights = np.zeros(WIDTH - 1, np.float32)
+    weights[: len(kept)] = np.maximum(priorities[cut] / sizes[kept], 1)
+    return np.array(kept, np.int64), weights
+
+
+def fit_ranker(shortlister: Shortlister, held: Ids, seed: int, threads: int) -> Ranker:
+    examples = make_examples(held, shortlister, np.random.default_rng(seed))
+    labels = 2 * len(shortlister.scorer.relations)
+    by_vectors = Ranker(no_scaling(), no_network(), calibration.CAUTIOUS, np.ones(2), np.zeros(3))
+    if len(examples.answers) < FEWEST_QUERIES:
+        return by_vectors
+    scaling = _scaling(shortlister, examples.first(SCALING_QUERIES), threads)
+    trial = draw_sample(shortlister, examples.first(PILOT_QUERIES), scaling, None, threads)
+    if trial.found.sum() < FEWEST_QUERIES / 2:
+        return by_vectors
+    pilot = fit_member(trial.lists.where(trial.found), labels, seed, PILOT_HIDDEN)
+    sample = draw_sample(shortlister, examples, scaling, pilot, threads)
+    network, scores = cross_fit(sample, examples, labels, seed, threads)
+
+    ranks = 1 + (sample.lists.weights * (scores > scores[:, :1])).sum(axis=1)
+    ranks = np.where(sample.found, ranks, np.maximum(sample.vector_ranks, ranks.max()))
+    usual = ~examples.masked[sample.queries]
+    before, after = 1 / sample.vector_ranks[usual], 1 / ranks[usual]
+    outcome = np.array([usual.sum(), before.mean(), after.mean()])
+    found = trial.lists.where(trial.found)
+    sharpness = np.array(
+        [
+            _sharpness(-trial.gaps[found.rows], found.weights),
+            _relation_sharpness(shortlister.scorer, held[:: len(held) // 500 + 1]),
+        ]
+    )
+    if (after - before).mean() > CLEARLY * (after - before).std() / np.sqrt(len(after)):
+        return Ranker(scaling, network, _calibrate(sample, scores), sharpness, outcome)
+    scores = -sharpness[0] * trial.gaps[trial.lists.rows]
+    return by_vectors._replace(
+        calibration=_calibrate(trial, scores), sharpness=sharpness, outcome=outcome
+    )
+
+
+def cross_fit(
+    sample: Sample, examples: Examples, labels: int, seed: int, threads: int
+) -> tuple[Network, Vectors]:
+    """Return the ensemble, and each list's scores by the member that has not seen it."""
+    folds = fold_of(examples.entities, examples.labels)[sample.queries]
+    scores = np.zeros(sample.lists.rows.shape, np.float32)
+
+    def fit(fold: int) -> Network:
+        member = fit_member(sample.lists.where(sample.found & (folds != fold)), labels, seed + fold)
+        scores[folds == fold] = member.list_scores(sample.lists.where(folds == fold))
+        return member
+
+    progress.advance("Fitting the reranker")
+    members = in_threads(fit, range(MEMBERS), threads)
+    return Network(*map(np.concatenate, zip(*members, strict=True))), scores
+
+
+def _calibrate(sample: Sample, scores: Vectors) -> Reals:
+    """Put each query's answers back in one list, as they are when it is asked."""
+    firsts = firsts_of(sample.queries)
+    query = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(sample.queries)))
+    cells = query, np.arange(len(query)) - firsts[query]
+    right_scores, right_weights = np.zeros((2, len(firsts), MOST_ANSWERS), np.float32)
+    right_scores[cells], right_weights[cells] = scores[:, 0], sample.found
+    weights = np.hstack([right_weights, sample.lists.weights[firsts, 1:]])
+    known = sample.known[sample.queries[firsts]]
+    terms = calibration.terms(np.hstack([right_scores, scores[firsts, 1:]]), weights, known)
+    truths = np.broadcast_to(np.arange(weights.shape[1]) < MOST_ANSWERS, weights.shape)
+    real = weights > 0
+    found = calibration.fit_logistic(terms[real], truths[real], weights[real], calibration.CAUTIOUS)
+    return np.append(max(found[0], 0.01), found[1:])  # so that the order stands
+
+
+def _sharpness(scores: Vectors, weights: Vectors) -> float:
+    """Return the factor that makes the first of each row likeliest."""
+    factors = np.geomspace(0.01, 100, 41)
+    fits = [np.log(softmax(x * scores, weights)[:, 0] + 1e-30).sum() for x in factors.tolist()]
+    return float(factors[np.argmax(fits)])
+
+
+def _relation_sharpness(scorer: Scorer, held: Ids) -> float:
+    ends, count = held[:, ::2].ravel(), len(scorer.relations)
+    pairs = np.arange(len(ends), dtype=np.int32).reshape(-1, 2)
+    scores = score_relations(scorer, scorer.entities[ends], ends, pairs, range(count))
+    scores = np.take_along_axis(scores, (held[:, 1:2] + np.arange(count)) % count, axis=1)
+    return _sharpness(scores, np.ones_like(scores))
+
+
+def _scaling(shortlister: Shortlister, examples: Examples, threads: int) -> Scaling:
+    asked = shortlister.ask(examples.entities, examples.labels, examples.masked)
+    features, sizes = zip(
+        *shortlister.map(asked, lambda some: (some.features, np.diff(some.starts)), threads),
+        strict=True,
+    )
+    return Scaling.of(np.concatenate(features), np.append(0, np.cumsum(np.concatenate(sizes))))

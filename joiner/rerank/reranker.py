@@ -1,0 +1,82 @@
+"""A fitted reranker. Its scores are the log-odds that an entity is a right answer."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from joiner.base.arrays import Counts, Ids, Vectors
+from joiner.base.blas import one_blas_thread
+from joiner.base.machine import usable_cpus
+from joiner.rerank import calibration
+from joiner.rerank.evidence import Result, frozen
+from joiner.rerank.fitting import fold_of
+from joiner.rerank.shortlists import Asked, Shortlister, Shortlists
+from joiner.rerank.stored import Stored, is_sound, restored
+from joiner.store import storage
+from joiner.store.run import RERANKER, Run
+from joiner_kernels.rerank.features import GAP, KNOWN
+
+CERTAIN = 40.0  # the score of a training triple, whose probability rounds to 1
+BELOW = 0.01  # from a shortlist's last candidate to the first of the rest
+
+
+class Reranker(Shortlister):
+    def __init__(self, run: Run) -> None:
+        stored = restored(Stored, lambda name: run.array(f"{RERANKER}/{name}.npy", mapped=True))
+        if not is_sound(stored, run.scorer.entities):
+            raise storage.damaged(run.path / RERANKER, "its arrays do not agree")
+        super().__init__(frozen(stored.evidence), run.scorer, stored.described, stored.worded)
+        self.ranker, self.gaps = stored.learnt
+
+    @classmethod
+    def of(cls, run: Run) -> "Reranker":
+        return run.once(RERANKER, lambda: cls(run))
+
+    def rank(
+        self, asked: Asked, use: Callable[[Counts, Vectors], Result], unseeing: bool = False
+    ) -> Iterator[Result]:
+        """Call `use` with some of the queries, and a row of every entity's scores for each.
+
+        With `unseeing`, a query is scored by the member that was fitted without it.
+        """
+
+        def rerank(some: Shortlists) -> Result:
+            own = asked.own[some.queries]
+            return use(some.queries, self._rerank(some, own, self._score(some, own, unseeing)))
+
+        with one_blas_thread():
+            yield from self.map(
+                asked, rerank, usable_cpus(), widen=len(self.ranker.network.linear) > 0
+            )
+
+    def _score(self, some: Shortlists, own: Ids, unseeing: bool) -> Vectors:
+        scaling, network = self.ranker.scaling, self.ranker.network
+        if not (len(network.linear) and len(some.features)):
+            return np.asarray(-self.ranker.sharpness[0] * some.features[:, GAP])
+        inputs = scaling.inputs(some.features, some.starts)
+        if not unseeing:
+            return network.scores(inputs, some.label)
+        folds, scores = (
+            np.repeat(fold_of(own, some.label), np.diff(some.starts)),
+            inputs[:, 0].copy(),
+        )
+        for fold in range(len(network.linear)):
+            scores[folds == fold] = network.member(fold).scores(inputs[folds == fold], some.label)
+        return scores
+
+    def _rerank(self, some: Shortlists, own: Ids, scores: Vectors) -> Vectors:
+        """Those off the shortlist follow it, in the vectors' order."""
+        sizes, every = np.diff(some.starts), some.scores
+        listed = np.arange(sizes.max()) < sizes[:, None]
+        padded, known = np.zeros((2, *listed.shape), np.float32)
+        padded[listed], known[listed] = scores, some.features[:, KNOWN]
+        terms = calibration.terms(padded, listed.astype(np.float32), known.max(axis=1, initial=0))
+        odds = np.minimum(terms @ self.ranker.calibration, CERTAIN - 1)
+        cells = np.repeat(np.arange(len(sizes)), sizes), some.candidates
+        every[cells] = -np.inf
+        floors = odds.min(axis=1, where=listed, initial=CERTAIN) - BELOW
+        every += (floors - every.max(axis=1, initial=-1e30))[:, None].astype(np.float32)
+        every[cells] = odds[listed]
+        for row, entity in zip(every, own.tolist(), strict=True):
+            row[self.evidence.answers(entity, some.label)] = CERTAIN
+        return every

@@ -1,0 +1,119 @@
+"""Score every entity by the vectors, and describe the candidates that are worth a second look."""
+
+import threading
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base.arrays import Counts, Ids, Mask, Vectors
+from joiner.rerank.evidence import Evidence, Result, frozen, in_threads
+from joiner_eval.ranking import Tiles
+from joiner_eval.scorer import Scorer
+from joiner_kernels.rerank import features
+from joiner_kernels.rerank.features import Entities, Label, Queries
+
+BATCH, BATCH_SCORES = (8, 64), 4_000_000  # queries, and scores of all entities for them
+
+
+class Asked(NamedTuple):
+    """Queries of the form (asker, label, ?)."""
+
+    askers: Entities
+    rows: Ids
+    labels: Ids
+    own: Ids  # the asker's entity, or -1
+    masked: Mask  # it asks by its text alone
+
+
+class Shortlists(NamedTuple):
+    """Those of some queries with one label, end to end."""
+
+    queries: Counts
+    label: int
+    starts: Counts
+    candidates: Ids
+    features: Vectors
+    scores: Vectors  # a row for each query: of all entities, with -inf for those left out
+
+
+class Shortlister:
+    def __init__(
+        self, evidence: Evidence, scorer: Scorer, described: Vectors, worded: Vectors
+    ) -> None:
+        self.evidence, self.scorer = evidence, scorer
+        parts = evidence.edges, evidence.index.bags, scorer.entities, described, worded
+        self.entities = frozen(Entities(*parts, evidence.counts))
+        self._local = threading.local()
+
+    def ask(self, entities: Ids, labels: Ids, masked: Mask | None = None) -> Asked:
+        masked = np.zeros(len(labels), bool) if masked is None else masked
+        return Asked(self.entities, entities, labels, entities, masked)
+
+    def map(
+        self, asked: Asked, use: Callable[[Shortlists], Result], threads: int, widen: bool = True
+    ) -> Iterator[Result]:
+        """Unless they `widen`, shortlists hold the vectors' best alone."""
+        size = int(np.clip(BATCH_SCORES // len(self.scorer.entities), *BATCH))
+        order = np.argsort(asked.labels, kind="stable")
+        groups = np.split(order, 1 + np.flatnonzero(np.diff(asked.labels[order])))
+        batches = [some[i : i + size] for some in groups for i in range(0, len(some), size)]
+        return in_threads(lambda some: use(self._draw(asked, some, widen)), batches, threads)
+
+    def _draw(self, asked: Asked, queries: Counts, widen: bool) -> Shortlists:
+        local, number = self._local, int(asked.labels[queries[0]])
+        if not hasattr(local, "scratch"):
+            terms = len(self.evidence.index.counts)
+            local.scratch, local.label = (
+                features.make_scratch(len(self.scorer.entities), terms),
+                None,
+            )
+        if not local.label or local.label.number != number:
+            local.label, local.tiles = self.label(number), self._tiles_for(number >> 1)
+        rows, own = asked.rows[queries].astype(np.int32), asked.own[queries].astype(np.int32)
+        masked = asked.masked[queries]
+        points = self._points(asked.askers, rows, own, masked, number)
+        scores = local.tiles.scores(points[:, 3])
+        stops = np.zeros(len(queries), np.int64)
+        candidates = np.empty(len(queries) * features.LONGEST, np.int32)
+        described = np.empty((len(candidates), features.FEATURES), np.float32)
+        features.shortlist(
+            self.entities, self.evidence.index, asked.askers, local.label,
+            Queries(rows, own, masked, points, scores), features.BY_SIGNAL * widen,
+            local.scratch, stops, candidates, described,
+        )  # fmt: skip
+        end, scores = stops[-1], scores[:, : len(self.scorer.entities)]
+        return Shortlists(
+            queries, number, np.append(0, stops), candidates[:end], described[:end], scores
+        )
+
+    def label(self, number: int) -> Label:
+        evidence = self.evidence
+        (askers, spans), (answers, theirs) = evidence.askers(number), evidence.askers(number ^ 1)
+        commonest = answers[np.argsort(theirs[:, 0] - theirs[:, 1], kind="stable")]
+        parts = *evidence.rules.of(number), askers, spans, commonest
+        return frozen(
+            Label(number, *parts, int(np.diff(spans).sum()), bool(evidence.reflexive[number >> 1]))
+        )
+
+    def _points(self, askers: Entities, rows: Ids, own: Ids, masked: Mask, label: int) -> Vectors:
+        points = np.zeros((len(rows), 5, askers.vectors.shape[1]), np.float32)
+        for place, table in enumerate((askers.vectors, askers.described, askers.worded)):
+            points[:, place, : table.shape[1]] = table[rows]
+        points[masked, 0] = points[masked, 1]
+        relations = np.full(len(rows), label >> 1, np.int32)
+        for place in range(2):
+            seen = self.scorer.with_stand_ins(points[:, place], own).points(label >> 1)
+            points[:, 3 + place] = self.scorer.queries(seen, relations, -1 if label & 1 else 1)
+        return points
+
+    def _tiles_for(self, relation: int) -> Tiles:
+        scorer = self.scorer
+        if scorer.relation_extras is None:
+            return self._tiles
+        return Tiles(scorer.metric, scorer.points(relation), scorer.entity_biases)
+
+    @cached_property
+    def _tiles(self) -> Tiles:
+        return Tiles(self.scorer.metric, self.scorer.entities, self.scorer.entity_biases)

@@ -1,0 +1,82 @@
+"""A reranker as named arrays, which a run keeps in files."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, get_type_hints
+
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Vectors
+from joiner.rerank.evidence import Evidence
+from joiner.rerank.fitting import Ranker
+from joiner.rerank.gaps import Gaps
+from joiner_kernels.rerank.likeness import KINDS
+from joiner_kernels.rerank.paths import COSTS, TWO
+
+Nested = TypeVar("Nested")
+
+
+class Learnt(NamedTuple):
+    """What held-out triples taught."""
+
+    ranker: Ranker
+    gaps: Gaps
+
+
+class Stored(NamedTuple):
+    evidence: Evidence
+    described: Vectors
+    worded: Vectors
+    learnt: Learnt
+
+
+def arrays_of(nested: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
+    if not isinstance(nested, tuple):
+        return {prefix[:-1]: nested}
+    parts = (arrays_of(part, f"{prefix}{name}.") for name, part in nested._asdict().items())  # type: ignore[attr-defined]
+    return {name: array for part in parts for name, array in part.items()}
+
+
+def restored(kind: type[Nested], load: Callable[[str], Any], prefix: str = "") -> Nested:
+    parts = (
+        restored(part, load, f"{prefix}{name}.")
+        if hasattr(part, "_fields")
+        else load(prefix + name)
+        for name, part in get_type_hints(kind).items()
+    )
+    return kind(*parts)
+
+
+def is_sound(stored: Stored, vectors: Vectors) -> bool:
+    """Kernels check no bounds, so no stored number reaches one unchecked."""
+    evidence, (count, dim) = stored.evidence, vectors.shape
+    edges, (bags, postings, counts), rules = evidence.edges, evidence.index, evidence.rules
+    groups = len(edges.labels)
+    tables: Any = (
+        (edges.firsts, count, edges.labels, edges.channels, edges.costs, edges.masses),
+        (edges.starts, groups, edges.ends, edges.weights),
+        (bags.starts, KINDS * count, bags.columns, bags.values),
+        (postings.starts, len(counts), postings.columns, postings.values),
+        (rules.starts, 2 * len(evidence.reflexive), rules.kinds, rules.confidences),
+    )
+    bounds: Any = (
+        *((ids, count) for ids in (edges.ends, postings.columns, evidence.names.entities)),
+        (bags.columns, len(counts)),
+        (edges.channels, TWO),
+        (edges.costs, COSTS),
+        (evidence.groups.columns, groups),
+    )
+    return (
+        all(
+            len(starts) == rows + 1
+            and starts[0] == 0
+            and (starts[:-1] <= starts[1:]).all()
+            and all(len(cells) == starts[-1] for cells in others)
+            for starts, rows, *others in tables
+        )
+        and all(
+            0 <= ids.min(initial=0) <= ids.max(initial=0) < max(bound, 1) for ids, bound in bounds
+        )
+        and {stored.described.shape, stored.worded.shape} <= {(count, dim), (count, 0)}
+        and (evidence.counts.shape, rules.confidences.shape[1:]) == ((count, 4), (2,))
+        and bool((evidence.counts >= 0).all())
+    )

@@ -1,0 +1,46 @@
+"""A vector for each term, such that an entity is near the weighted sum of its terms' vectors."""
+
+from typing import Any
+
+import numpy as np
+
+from joiner_kernels.compiling import kernel, serial_entry
+from joiner_kernels.formulas import ONE, Row
+from joiner_kernels.rerank.likeness import Sparse
+from joiner_kernels.row import load, prefetch, store, zero
+from joiner_kernels.tables import Floats, Table
+
+AHEAD = 6  # terms
+
+
+@serial_entry
+def fit_terms(bags: Sparse, ridges: Floats, targets: Table, duals: Table, terms: Table) -> None:
+    """Take one pass of dual coordinate descent on a ridge regression. Bags have length 1.
+
+    An entity whose ridge is infinite is no example. `terms` stays the bags' sum of the `duals`.
+    """
+    for i in range(len(ridges)):
+        if ridges[i] < np.inf:
+            dual = load(duals, i)
+            step = (load(targets, i) - _sum(bags, i, terms) - ridges[i] * dual) * (
+                ONE / (ONE + ridges[i])
+            )
+            store(duals, i, dual + step)
+            for place in range(bags.starts[i], bags.starts[i + 1]):
+                term = bags.columns[place]
+                store(terms, term, load(terms, term) + bags.values[place] * step)
+
+
+@serial_entry
+def add_terms(bags: Sparse, terms: Table, sums: Table) -> None:
+    for i in range(len(sums)):
+        store(sums, i, load(sums, i) + _sum(bags, i, terms))
+
+
+@kernel
+def _sum(bags: Sparse, i: Any, terms: Table) -> Row:
+    summed = zero(terms)
+    for place in range(bags.starts[i], bags.starts[i + 1]):
+        prefetch(terms, bags.columns[min(place + AHEAD, len(bags.columns) - 1)])
+        summed += bags.values[place] * load(terms, bags.columns[place])
+    return summed
