@@ -211,9 +211,10 @@ class Embeddings:
         *,
         top: int = 10,
         known: Known = "hide",
+        explain: bool = False,
     ) -> list[Answer]:
-        """Fill in the part of a triple that is missing, or score a full one."""
-        return self._engine.predict(head, relation, tail, top=top, known=known)
+        """Fill in a triple's missing part, score a full one, or list a relation's new facts."""
+        return self._engine.predict(head, relation, tail, top=top, known=known, explain=explain)
 
     def ask_file(
         self,
@@ -223,11 +224,18 @@ class Embeddings:
         among: Among | None = None,
         top: int = 10,
         known: Known = "hide",
+        explain: bool = False,
         encoding: str = "utf-8",
     ) -> Iterator[Reply]:
         """Answer a table of queries, in its order. A row that fails has an `error`."""
         return self._engine.ask_file(
-            command, Path(queries), among=among, top=top, known=known, encoding=encoding
+            command,
+            Path(queries),
+            among=among,
+            top=top,
+            known=known,
+            explain=explain,
+            encoding=encoding,
         )
 
     def export(
@@ -259,12 +267,28 @@ class Embeddings:
 
         return evaluate_alignment(self._run)
 
-    def eval_links(self, split: Split = "test", *, data: AnyPath | None = None) -> Result:
+    def eval_links(
+        self, split: Split = "test", *, data: AnyPath | None = None, by_relation: bool = False
+    ) -> Result:
         """Rank the heads and tails of held-out triples. `data` is the dataset, if it has moved."""
         from joiner.evaluation.link_prediction import evaluate_links
 
         _check("split", split, Split)
-        return evaluate_links(self._run, split, _path(data))
+        return evaluate_links(self._run, split, _path(data), by_relation)
+
+    def eval_triples(
+        self,
+        negatives: AnyPath,
+        *,
+        valid_negatives: AnyPath | None = None,
+        data: AnyPath | None = None,
+        encoding: str = "utf-8",
+    ) -> Result:
+        """Tell the test triples from a file of false ones."""
+        from joiner.evaluation.triples import evaluate_triples
+
+        files = Path(negatives), _path(valid_negatives), _path(data)
+        return evaluate_triples(self._run, *files, encoding)
 
     def eval_unseen(
         self, *, share: float = 0.1, seed: int = 1, data: AnyPath | None = None

@@ -85,6 +85,7 @@ def similarity(run: Path | None, as_json: bool, **options: Any) -> None:
 @evaluate.command()
 @run_argument
 @click.option("--split", type=choice(api.options.Split), help="The held-out triples to score.")
+@click.option("--by-relation", is_flag=True, help="Score each relation too.")
 @moved_data_option
 @json_option
 def links(run: Path | None, split: api.options.Split, as_json: bool, **options: Any) -> None:
@@ -95,15 +96,30 @@ def links(run: Path | None, split: api.options.Split, as_json: bool, **options: 
         show_json(result)
         return
     keys = ("mrr", "mean_rank", "hits@1", "hits@3", "hits@10")
-    show_table(
-        ["Ranks", "Side", "MRR", "Mean rank", "Hits@1", "Hits@3", "Hits@10"],
-        [
-            [ranks, side, *(result[ranks].get(side, result[ranks])[key] for key in keys)]
-            for ranks in ("filtered", "raw")
-            for side in ("both", "head", "tail")
-        ],
-        labels=2,
-    )
+    rows = [
+        [ranks, side, *(result[ranks].get(side, result[ranks])[key] for key in keys)]
+        for ranks in ("filtered", "raw")
+        for side in ("both", "head", "tail")
+    ]
+    if result["reranked"]:
+        rows.append(
+            ["filtered, vectors alone", "both", *map(result["vectors"]["filtered"].get, keys)]
+        )
+    show_table(["Ranks", "Side", "MRR", "Mean rank", "Hits@1", "Hits@3", "Hits@10"], rows, labels=2)
+    if relations := result.get("relations"):
+        click.echo()
+        show_table(
+            ["Relation", "Triples", "MRR", "Hits@1", "Hits@10", "MRR, vectors alone"],
+            [
+                [
+                    key,
+                    each["triples"],
+                    *map(each["filtered"].get, ("mrr", "hits@1", "hits@10")),
+                    each["vectors"]["filtered"]["mrr"],
+                ]
+                for key, each in relations.items()
+            ],
+        )
     unseen = f"{result['unseen']:,} of them with an entity that training never saw"
     click.echo(f"\n{result['triples']:,} {split} triples, {unseen}.")
     if result["linked"]:
@@ -112,6 +128,35 @@ def links(run: Path | None, split: api.options.Split, as_json: bool, **options: 
             "which can give the answer away.\n"
             f"joiner preprocess --{split}-share draws a split with none."
         )
+
+
+@calls(api.Embeddings.eval_triples)
+@evaluate.command()
+@run_argument
+@click.option(
+    "--negatives",
+    type=EXISTING_FILE,
+    required=True,
+    help="False triples, to mix with the test split.",
+)
+@click.option(
+    "--valid-negatives",
+    type=EXISTING_FILE,
+    help="Others, to set the thresholds on the validation split.",
+)
+@moved_data_option
+@encoding_option
+@json_option
+def triples(run: Path | None, as_json: bool, **options: Any) -> None:
+    """Tell the test triples from false ones."""
+    result = api.load(run).eval_triples(**options)
+    if as_json:
+        show_json(result)
+        return
+    row = [
+        result[key] for key in ("true", "false", "skipped", "accuracy", "f1", "calibration_error")
+    ]
+    show_table(["True", "False", "Skipped", "Accuracy", "F1", "Calibration error"], [row], labels=0)
 
 
 @evaluate.command()

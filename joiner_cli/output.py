@@ -44,6 +44,10 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], labels: 
     console.print(table)
 
 
+def show_lines(lines: Iterable[str]) -> None:
+    click.echo("\n".join(map(_cell, lines)))
+
+
 def show_tsv(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
     """Print a table that is safe to open in a spreadsheet."""
     writer = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")

@@ -19,6 +19,7 @@ from joiner_cli.options import (
 from joiner_cli.output import (
     log,
     show_json,
+    show_lines,
     show_table,
     show_tsv,
     yes_or_no,
@@ -79,13 +80,29 @@ def analogy(a: str | None, b: str | None, c: str | None, among: str | None, **sh
     type=choice(api.options.Known),
     help="What to do with the facts that you gave, in any split.",
 )
+@click.option("--explain", is_flag=True, help="Give the reasons for each answer.")
 @_shared_options
 def predict(
-    head: str | None, relation: str | None, tail: str | None, known: str, **shared: Any
+    head: str | None,
+    relation: str | None,
+    tail: str | None,
+    known: str,
+    explain: bool,
+    **shared: Any,
 ) -> None:
-    """Fill in the missing part of a triple, or score a full one."""
-    wanted = "at least two of --head, --relation and --tail"
-    _ask("predict", [head, relation, tail], 2, wanted, {"known": known}, **shared)
+    """Fill in the missing part of a triple, or score a full one.
+
+    With --relation alone, list its likeliest new facts over the whole graph.
+    """
+    needed, wanted = 1 if relation else 2, "--relation or both --head and --tail"
+    _ask(
+        "predict",
+        [head, relation, tail],
+        needed,
+        wanted,
+        {"known": known, "explain": explain},
+        **shared,
+    )
 
 
 def _ask(
@@ -108,7 +125,7 @@ def _ask(
     loaded = api.load(run)
     if queries:
         replies = loaded.ask_file(command, queries, top=top, encoding=encoding, **options)
-        _show_replies(replies, options.get("known") is not None, as_json)
+        _show_replies(replies, command == "predict", options.get("explain", False), as_json)
         return
     answers = [_fields(each) for each in getattr(loaded, command)(*terms, top=top, **options)]
     if as_json:
@@ -122,15 +139,40 @@ def _ask(
 
 
 def _show_answers(answers: list[dict[str, Any]], marking: bool) -> None:
-    named = any(answer["name"] != answer["id"] for answer in answers)
-    useful = {"name": named, "voted": False, "known": marking or "rank" in answers[0]}
-    shown = [key for key in answers[0] if useful.get(key, True)]
-    rows = ([_cell(answer[key]) for key in shown] for answer in answers)
-    show_table(shown, rows, labels=shown.index("score"))
+    first, whole = answers[0], "head" in answers[0]
+    named = any(a["name"] != a["id"] or a.get("head_name") != a.get("head") for a in answers)
+    ends = ["head", "head_name", "tail", "tail_name"] if whole else ["id", "name", "kind"]
+    labels = [key for key in ends if named or not key.endswith("name")]
+    useful = {
+        "score": not whole,
+        "known": marking or "rank" in first,
+        "rank": "rank" in first,
+        "probability": first.get("probability") is not None,
+        "implied": any(answer.get("implied") for answer in answers),
+    }
+    shown = labels + [key for key, wanted in useful.items() if wanted]
+    if "reasons" not in first:
+        show_table(shown, ([_cell(a[key]) for key in shown] for a in answers), labels=len(labels))
+        return
+    for answer in answers:
+        title = _titled(answer["name"], answer["id"])
+        if whole:
+            title = (
+                f"{_titled(answer['head_name'], answer['head'])} -[{answer['relation']}]-> {title}"
+            )
+        remarks = [f", {key}" for key in ("known", "implied") if answer[key]]
+        heading = f"{answer['probability']:.3f}  {title}{''.join(remarks)}"
+        show_lines([heading, *(f"       {reason}" for reason in answer["reasons"])])
+
+
+def _titled(name: str, key: str) -> str:
+    return key if name == key else f"{name} ({key})"
 
 
 def _fields(answer: api.Answer) -> dict[str, Any]:
     fields = {key: value for key, value in vars(answer).items() if value is not None}
+    if answer.known is not None:
+        fields.setdefault("probability", None)
     if answer.rank and answer.rank.is_integer():  # as it is unless there is a tie
         fields["rank"] = int(answer.rank)
     return fields
@@ -140,7 +182,9 @@ def _cell(value: Any) -> Any:
     return yes_or_no(value) if isinstance(value, bool) else value
 
 
-def _show_replies(replies: Iterator[api.Reply], predicting: bool, as_json: bool) -> None:
+def _show_replies(
+    replies: Iterator[api.Reply], predicting: bool, explaining: bool, as_json: bool
+) -> None:
     first, failed, answered = next(replies), [], 0
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -159,7 +203,14 @@ def _show_replies(replies: Iterator[api.Reply], predicting: bool, as_json: bool)
         show_json({"results": list(rows()), "errors": failed})
     else:
         figures = ["rank", "id", "name", "kind", "score", *["known"] * predicting]
-        header = ["line", *first.query, *figures, "error", *["voted"] * predicting]
+        header = [
+            "line",
+            *first.query,
+            *figures,
+            "error",
+            *["voted", "probability", "implied"] * predicting,
+            *["reasons"] * explaining,
+        ]
         show_tsv(header, ([_rounded(row.get(key, "")) for key in header] for row in rows()))
     for row in failed[:_LOGGED]:
         log(f"Line {row['line']}: {row['error']}")
@@ -170,4 +221,6 @@ def _show_replies(replies: Iterator[api.Reply], predicting: bool, as_json: bool)
 
 
 def _rounded(value: Any) -> Any:
-    return round(value, 4) if isinstance(value, float) else _cell(value)
+    if isinstance(value, list):
+        return " | ".join(value)
+    return "" if value is None else round(value, 4) if isinstance(value, float) else _cell(value)

@@ -42,6 +42,11 @@ def _pairs(context: click.Context, option: click.Parameter, given: list[str]) ->
     type=click.Choice(["an", "aa", "both"], case_sensitive=False),
     help="jointas: extra samples from names, hyperlinks or both.  [default: all that there are]",
 )
+@click.option(
+    "--rerank/--no-rerank",
+    default=None,
+    help="Fit a reranker for predict.  [default: for joiner with term coupling]",
+)
 @click.option("--dim", type=int, metavar="N", help="Dimensions.  [default: 100]")
 @click.option("--window", type=int, metavar="N", help="Words on each side.  [default: 5]")
 @click.option("--negatives", type=int, metavar="N", help="Negatives for each true sample.")

@@ -15,6 +15,7 @@ from joiner.config.presets import (
     GRAPH_PRESETS,
     PAPER_GRAPH,
     PRESETS,
+    RELEASED_DEFAULTS,
     SCALE_BESIDE_UNIT_ENTITIES,
     TEXT_PRESETS,
     Layer,
@@ -110,10 +111,10 @@ def flatten(layer: Layer) -> Iterator[tuple[str, Any]]:
 
 def _with_objectives(model: str, choices: list[Choice]) -> Layer:
     """Start from the preset. Naming an objective brings in the settings that suit it."""
-    layer = dict(PRESETS[model])
+    layer = {"rerank": False, **PRESETS[model]}
     kinds = [kind for _, keys, kind in choices if keys == ["coupling.kind"]]
     if model == DEFAULT and kinds and kinds[-1] != "term":
-        layer |= {"graph": PAPER_GRAPH, "coupling": {}}
+        layer |= {"graph": PAPER_GRAPH, "coupling": {}, "rerank": False}
     for source, keys, name in choices:
         for part, objectives in ("text", TEXT_PRESETS), ("graph", GRAPH_PRESETS):
             if keys != [f"{part}.model"] or part not in layer:
@@ -139,6 +140,21 @@ def _assign(layer: Layer, choice: Choice, model: str) -> None:
         if not part or part in layer:
             (layer[part] if part else layer)[name] = choice.value
     _convert(layer, f"{choice.source}: ")
+
+
+def as_begun(wanted: Settings, stored: Settings) -> Settings:
+    """A run or a sweep of release 0.1 goes on with the defaults that it began with."""
+    if stored.rerank is not None:
+        return wanted
+    layer, then = msgspec.to_builtins(wanted), dict(flatten(msgspec.to_builtins(stored)))
+    for key, released in RELEASED_DEFAULTS.items():
+        part, name = key.split(".")
+        if (
+            then.get(key) == released
+            and (layer[part] or {}).get(name) == PRESETS[DEFAULT][part][name]
+        ):
+            layer[part][name] = released
+    return _convert(layer | {"rerank": None, "rerank_text": stored.rerank_text}, "")
 
 
 def all_idle(keys: Iterable[str], settings: Settings) -> bool:

@@ -30,12 +30,13 @@ PAPER_GRAPH: Layer = {
 DEFAULT = "joiner"  # the one preset whose parts may be exchanged
 PRESETS: dict[str, Layer] = {
     DEFAULT: {
+        "rerank": True,
         "text": TEXT_PRESETS["euclidean"],
         "graph": {
             **GRAPH_PRESETS["transe"],
             "metric": "l1",
             "loss": "adversarial",
-            "margin": 6.0,
+            "margin": 8.5,
             "batch": 16,
             "prior": 8.0,
             "popularity": 0.2,
@@ -46,6 +47,8 @@ PRESETS: dict[str, Layer] = {
             "entity_pull": 0.5,
             "doubt": 10.0,
             "word_fade": 0.5,
+            "terms": 1.0,
+            "described": 0.1,
         },
     },
     "jointas": {
@@ -57,6 +60,8 @@ PRESETS: dict[str, Layer] = {
     "skipgram": {"text": TEXT_PRESETS["skipgram"]},
     "glove": {"text": TEXT_PRESETS["glove"]},
 }
+
+RELEASED_DEFAULTS = {"graph.margin": 6.0, "coupling.terms": 0.0, "coupling.described": 0.0}
 
 # Words need more room than the unit ball that a graph model may hold its entities in.
 SCALE_BESIDE_UNIT_ENTITIES = 3.0

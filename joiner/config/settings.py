@@ -60,6 +60,8 @@ class CouplingSettings(Part, frozen=True, kw_only=True):
     word_pull: Amount = 1.0
     entity_pull: Amount = 1.0
     doubt: Amount = 0.0  # triples
+    terms: Amount = 0.0
+    described: Amount = 0.0
     word_fade: Annotated[float, Meta(ge=0, le=10)] = 1.0
     samples: Literal["an", "aa", "both", "auto"] = "auto"
 
@@ -70,6 +72,8 @@ class Settings(Part, frozen=True, kw_only=True):
     dim: Annotated[int, Meta(ge=1, le=1024)] = 100
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 1
     threads: Annotated[int, Meta(ge=1, le=1024)] | Literal["auto"] = "auto"
+    rerank: bool | None = None  # None only in what release 0.1 stored
+    rerank_text: bool = True
     text: TextSettings | None = None
     graph: GraphSettings | None = None
     coupling: CouplingSettings | None = None
@@ -83,12 +87,14 @@ def ignored_keys(settings: Settings) -> set[str]:
         keys |= {f"text.{key}" for key in ("negatives", "sample", "noise_power", "bias", "batch")}
     elif text:
         keys |= {"text.count_cap", "text.memory"}
+    if not graph:
+        keys |= {"rerank", "rerank_text"}
     if graph and graph.loss not in ("adversarial", "softmax"):
         keys.add("graph.sharpness")
     if coupling:
         keys.add("coupling.beta" if coupling.kind == "samples" else "coupling.samples")
         if coupling.kind != "term":
-            own = "scale", "word_pull", "entity_pull", "doubt", "word_fade"
+            own = "scale", "word_pull", "entity_pull", "doubt", "word_fade", "terms", "described"
             keys |= {f"coupling.{key}" for key in own}
     return keys
 

@@ -1,52 +1,123 @@
 """Link prediction on a run's held-out triples."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from joiner.base import progress
+from joiner.base.arrays import Counts, Ids, Numbers, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
+from joiner.rerank.reranker import Reranker
 from joiner.store.graph import Graph, are_linked
 from joiner.store.run import Run
-from joiner_eval.ranking import Ranks, rank, summarise
-from joiner_eval.scorer import Scorer
+from joiner_eval.ranking import KnownAnswers, Ranks, rank, summarise
 
 
 def rank_split(run: Run, split: str = "test", data: Path | None = None) -> Ranks:
-    return _rank(run.scorer, run.whole_graph(data), split)
+    """Rank as `predict` does."""
+    return (_rerank if run.manifest.reranker else _rank)(run, run.whole_graph(data), split)
 
 
 def evaluate_links(
-    run: Run,
-    split: str = "test",
-    data: Path | None = None,
+    run: Run, split: str = "test", data: Path | None = None, by_relation: bool = False
 ) -> dict[str, Any]:
     """Return raw and filtered figures. Triples with an entity that training never saw stay in."""
-    scorer, graph = run.scorer, run.whole_graph(data)
-    ranks, triples = _rank(scorer, graph, split), getattr(graph, split)
-    figures = {
-        name: {**summarise(both), "head": summarise(both[:, 0]), "tail": summarise(both[:, 1])}
-        for name, both in (("filtered", ranks.filtered), ("raw", ranks.raw))
+    run.require("entities")
+    graph = run.whole_graph(data)
+    by_vectors, triples = _rank(run, graph, split), held_out(graph, split)
+    ranks = _rerank(run, graph, split) if run.manifest.reranker else by_vectors
+
+    def figures(chosen: Any) -> dict[str, Any]:
+        own = {"triples": len(triples[chosen]), "vectors": _summary(by_vectors, chosen)}
+        return _summary(ranks, chosen) | own
+
+    result = figures(slice(None)) | {
+        "unseen": int((graph.degrees[triples[:, ::2]] == 0).any(axis=1).sum()),
+        "linked": int(are_linked(graph.train, triples[:, 0], triples[:, 2]).sum()),
+        "reranked": run.manifest.reranker is not None,
     }
-    unseen = int((graph.degrees[triples[:, ::2]] == 0).any(axis=1).sum())
-    linked = int(are_linked(graph.train, triples[:, 0], triples[:, 2]).sum())
-    return {**figures, "triples": len(triples), "unseen": unseen, "linked": linked}
+    if by_relation:
+        counts = np.bincount(triples[:, 1])
+        commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        result["relations"] = {graph.relations[r]: figures(triples[:, 1] == r) for r in commonest}
+    return result
 
 
-def _rank(scorer: Scorer, graph: Graph, split: str) -> Ranks:
-    triples = getattr(graph, split)
+def _summary(ranks: Ranks, chosen: Any) -> dict[str, Any]:
+    return {
+        name: {**summarise(both), "head": summarise(both[:, 0]), "tail": summarise(both[:, 1])}
+        for name, both in (("filtered", ranks.filtered[chosen]), ("raw", ranks.raw[chosen]))
+    }
+
+
+def held_out(graph: Graph, split: str) -> Ids:
+    triples: Ids = getattr(graph, split)
     if not len(triples):
         other = "valid" if split == "test" else "test"
         instead = f"Pass --split {other}, or run" if len(getattr(graph, other)) else "Run"
         raise JoinerError(
             f"The dataset has no {split} triples. {instead} joiner preprocess with --{split}."
         )
-    known = np.concatenate([graph.train, graph.valid, graph.test])
+    return triples
+
+
+def _rank(run: Run, graph: Graph, split: str) -> Ranks:
+    triples = held_out(graph, split)
 
     def report(done: int) -> None:
         progress.advance("Ranking", done, len(triples), "triples")
 
     report(0)
-    return rank(scorer, triples, known, usable_cpus(), report)
+    known = np.concatenate([graph.train, graph.valid, graph.test])
+    return rank(run.scorer, triples, known, usable_cpus(), report)
+
+
+def _rerank(run: Run, graph: Graph, split: str) -> Ranks:
+    triples = held_out(graph, split)
+    known = np.concatenate([graph.train, graph.valid, graph.test])
+    filters = [KnownAnswers(known, given, len(graph.relations)) for given in (2, 0)]
+    spans = [each.spans(triples) for each in filters]
+    raw, filtered = np.empty((2, len(triples), 2))
+
+    def count(scores: Vectors, numbers: Counts, side: int) -> None:
+        true = scores[triples[numbers, 2 * side]]
+        others = scores[filters[side].answers[slice(*spans[side][numbers[0]])]]
+        raw[numbers, side] = ranks = 0.5 + _beating(scores, true)
+        filtered[numbers, side] = ranks + 0.5 - _beating(others, true)
+
+    for_each_query(run, triples, count, unseeing=split == "valid")
+    return Ranks(raw, filtered)
+
+
+def _beating(scores: Vectors, true: Vectors) -> Numbers:
+    """A tie counts half, and so does the answer itself."""
+    hopeful = np.sort(scores[scores >= true.min()])
+    return np.asarray(
+        len(hopeful) - (hopeful.searchsorted(true) + hopeful.searchsorted(true, "right")) / 2
+    )
+
+
+def for_each_query(
+    run: Run, triples: Ids, use: Callable[[Vectors, Counts, int], None], unseeing: bool
+) -> None:
+    """Call `use` with each query's scores, the triples that ask it, and its side: 0 for heads."""
+    reranker = Reranker.of(run)
+    keys = (
+        triples[:, ::-2].astype(np.int64) << 32 | 2 * triples[:, 1:2] + np.array([1, 0], np.int64)
+    ).ravel()
+    order = np.argsort(keys, kind="stable")
+    queries, firsts = np.unique(keys[order], return_index=True)
+    askers = np.split(order, firsts[1:])
+
+    def hand_over(some: Counts, scores: Vectors) -> int:
+        for query, row in zip(some.tolist(), scores, strict=True):
+            use(row, askers[query] // 2, int(askers[query][0] % 2))
+        return len(some)
+
+    done = 0
+    asked = reranker.ask((queries >> 32).astype(np.int32), queries.astype(np.int32))
+    for count in reranker.rank(asked, hand_over, unseeing):
+        progress.advance("Reranking", done := done + count, len(queries), "queries")

@@ -17,11 +17,12 @@ from joiner.config.settings import Settings
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
 from joiner.store.run import ArrayName, Run, make_scorer
-from joiner.training.descriptions import COMMON_IN_NAMES, rarity, wording_of
+from joiner.training.descriptions import COMMON_IN_NAMES, name_words, rarity
 from joiner.training.log import announce
 from joiner.training.loop import Fitting
 from joiner.training.model import Model
 from joiner.training.plan import check_memory
+from joiner.training.reranking import Reranking
 from joiner.training.validation import Validation
 from joiner_eval.ranking import summarise
 from joiner_eval.unseen import Questions
@@ -101,17 +102,21 @@ def _settings_of(run: Run) -> Settings:
             "Train on text and a graph, with anchors and a --beta above 0."
         )
     graph = structs.replace(settings.graph, validate_every=0, patience=0)
-    return structs.replace(settings, graph=graph, threads=min(int(settings.threads), usable_cpus()))
+    return structs.replace(
+        settings, rerank=False, graph=graph, threads=min(int(settings.threads), usable_cpus())
+    )
 
 
 def _train(settings: Settings, split: HiddenSplit) -> dict[ArrayName, Vectors]:
     check_memory(settings, split.dataset.manifest.sizes)
-    announce("again", settings, settings, len(split.anchors))
+    announce("again", settings, settings, len(split.anchors), split.dataset.sizes.descriptions)
     with TemporaryDirectory() as folder:
         model = Model(settings, split.dataset, split.anchors, Path(folder))
         validation = Validation(model, split.dataset.graph)
         try:
-            Fitting(model, validation, Path(folder)).finish(checkpoint_every=np.inf)
+            Fitting(model, validation, Reranking(settings, split.dataset), Path(folder)).finish(
+                checkpoint_every=np.inf
+            )
         except Stopped:
             raise KeyboardInterrupt from None  # there is nothing to resume
     return {name: array.copy() for name, array in model.vectors(last=True).items()}
@@ -166,7 +171,7 @@ def name_vectors(dataset: Dataset, anchors: Anchors, words: Vectors) -> Vectors:
     """Return the mean of the words in each entity's names, as joint training weighs them."""
     weights = rarity(dataset.vocabulary.counts, COMMON_IN_NAMES)
     vectors = np.zeros((len(dataset.graph.entities), words.shape[1]), np.float32)
-    for entity, rows in enumerate(wording_of(dataset, anchors).words):
+    for entity, rows in enumerate(name_words(dataset, anchors).words):
         if rows:
             vectors[entity] = weights[rows] @ words[rows] / weights[rows].sum()
     return vectors

@@ -70,6 +70,7 @@ def _run(path: Path) -> Facts:
         facts |= {"state": "finished", **_fields(manifest, "finished", "seconds", "vectors")}
         facts["trained_on"] = _fields(manifest, "tokens", "triples")
         facts["validation"] = manifest.validation
+        facts["reranker"] = manifest.reranker or {}
     else:
         facts |= {"state": "unfinished", "checkpoint": checkpoint_done(path)}
     facts |= {

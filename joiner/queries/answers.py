@@ -12,6 +12,24 @@ class Answer:
     known: bool | None = None  # for predictions: whether the user gave it, in any split
     rank: float | None = None  # for a full triple: the place of its tail among all entities
     voted: bool | None = None  # True where the score is a share of a vote, not the model's own
+    probability: float | None = None  # that it is right, if the query lacks an answer
+    implied: bool | None = None  # it follows from known facts of a transitive relation
+    reasons: list[str] | None = None
+    # The whole fact, where only its relation was given.
+    head: str | None = None
+    head_name: str | None = None
+    relation: str | None = None
+    tail: str | None = None
+    tail_name: str | None = None
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What a prediction is to list."""
+
+    top: int
+    hide_known: bool
+    explain: bool
 
 
 @dataclass(frozen=True)

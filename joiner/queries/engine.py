@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from joiner.base import progress
 from joiner.base.errors import BadQuery, UsageError
-from joiner.queries.answers import Answer, Reply
-from joiner.queries.facts import Pattern, predict
+from joiner.queries.answers import Answer, Reply, Wanted
+from joiner.queries.facts import predict
 from joiner.queries.neighbours import Search, find_neighbours
-from joiner.queries.terms import Term, Terms
+from joiner.queries.terms import Pattern, Term, Terms
 from joiner.store.dataset import ENTITIES, WORDS, Table
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
@@ -49,13 +49,18 @@ class QueryEngine:
         tail: str | None = None,
         top: int = 10,
         known: str = "hide",
+        explain: bool = False,
     ) -> list[Answer]:
         """Fill in the missing part, or score a full triple. `known` is "hide" or "mark"."""
-        parts = [head or "", relation or "", tail or ""]
+        parts, wanted = [head or "", relation or "", tail or ""], self._wanted(top, known, explain)
+        if [*map(_is_gap, parts)] == [True, False, True]:
+            from joiner.queries.reranked import discover
+
+            self._require_reranker("--relation alone")
+            return discover(self._run, self._terms.relation(parts[1]), wanted)
         if sum(map(_is_gap, parts)) > 1:
-            raise UsageError("Give at least two of --head, --relation and --tail.")
-        self._check(top, ENTITIES, known)
-        (answers,) = self._predict([self._pattern(self._terms, parts)], top, known)
+            raise UsageError("Give --relation, or both --head and --tail.")
+        (answers,) = predict(self._run, [self._pattern(self._terms, parts)], wanted)
         if answers and answers[0].voted:
             progress.note(
                 "That entity has no triples, so these are shares of a vote. "
@@ -75,6 +80,7 @@ class QueryEngine:
         among: Table | None = None,
         top: int = 10,
         known: str = "hide",
+        explain: bool = False,
         encoding: str = "utf-8",
     ) -> Iterator[Reply]:
         """Answer a table of "nearest", "analogy" or "predict" queries, in its order."""
@@ -89,7 +95,8 @@ class QueryEngine:
             for row in read_queries(path, layouts[command], encoding)
         ]
         if command == "predict":
-            return self._replies(rows, top, self._pattern, lambda q: self._predict(q, top, known))
+            wanted = self._wanted(top, known, explain)
+            return self._replies(rows, top, self._pattern, lambda q: predict(self._run, q, wanted))
         return self._replies(
             rows,
             top,
@@ -155,8 +162,17 @@ class QueryEngine:
         head, relation, tail = parts
         return entity(head), None if _is_gap(relation) else terms.relation(relation), entity(tail)
 
-    def _predict(self, patterns: list[Pattern], top: int, known: str) -> list[list[Answer]]:
-        return predict(self._run, patterns, top, known == "hide")
+    def _wanted(self, top: int, known: str, explain: bool) -> Wanted:
+        self._check(top, ENTITIES, known)
+        if explain:
+            self._require_reranker("--explain")
+        return Wanted(top, known == "hide", explain)
+
+    def _require_reranker(self, feature: str) -> None:
+        if not self._run.manifest.reranker:
+            raise UsageError(
+                f"{feature} needs a reranker, and {self._run.path} has none. Train with --rerank."
+            )
 
     def _check_crossing(self, text: str, term: Term, table: Table) -> None:
         if term.table != table and not self._run.is_joint:

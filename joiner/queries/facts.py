@@ -6,25 +6,38 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from joiner.base.arrays import Ids, Vectors
-from joiner.queries.answers import Answer
-from joiner.queries.terms import Term, answer_for, entities_of, vectors_of
+from joiner.queries.answers import Answer, Wanted
+from joiner.queries.known import KnownFacts
+from joiner.queries.terms import Pattern, Term, answer_for, entities_of, vectors_of
 from joiner.store.dataset import ENTITIES, RELATIONS
-from joiner.store.run import Run
+from joiner.store.run import RERANKER, Run
 from joiner_eval.distances import similarities
 from joiner_eval.scorer import Scorer, score_relations
 from joiner_eval.search import Mask, Rows, TopK, candidate_blocks, leave_out, query_blocks, rivals
 from joiner_eval.votes import NeighbourVote, spread_of
 
-Pattern = tuple[Term | None, int | None, Term | None]  # one part at most is missing
 HEAD, RELATION, TAIL, NOTHING = range(4)
 
 
-def predict(
-    run: Run, patterns: Sequence[Pattern], top: int, hide_known: bool
-) -> list[list[Answer]]:
+def predict(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
+    if not run.manifest.reranker:
+        return _by_vectors(run, patterns, wanted)
+    from joiner.queries.reranked import predict_reranked  # Numba takes a while to import
+
+    # The reranker ranks entities: not relations, nor a word that stands for no entity.
+    suits = [r is not None and not (h and t and entities_of(run, [t]) < 0) for h, r, t in patterns]
+    reranked, others = (
+        [p for p, ok in zip(patterns, suits, strict=True) if ok == x] for x in (1, 0)
+    )
+    first = iter(predict_reranked(run, reranked, wanted) if reranked else ())
+    second = iter(_by_vectors(run, others, wanted) if others else ())
+    return [next(first if ok else second) for ok in suits]
+
+
+def _by_vectors(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
+    top, hide_known = wanted.top, wanted.hide_known
     model = _Completer(run, patterns)
     groups: dict[tuple[int, int, bool], list[int]] = defaultdict(list)
     for number, pattern in enumerate(patterns):
@@ -70,17 +83,9 @@ class _Completer:
         if biases is not None:
             self.biases += (biases[ends] * (ends >= 0)).sum(axis=1)
 
-        asked = np.zeros(run.count(ENTITIES) + 1, bool)  # the last takes the -1s
-        asked[ends] = True
-        train, held_out = (
-            triples[asked[triples[:, HEAD]] | asked[triples[:, TAIL]]]
-            for triples in (run.triples("train"), run.held_out)
-        )
-        facts = self._keys(np.concatenate([train, held_out]))
-        self._facts = np.append(np.sort(facts), np.iinfo(np.int64).max)
-        self._seen = np.zeros_like(asked)
+        self._known, train = KnownFacts.of(run), run.triples("train")
+        self._seen = np.zeros(run.count(ENTITIES), bool)
         self._seen[train[:, ::2]] = True
-        train = run.triples("train")
         self._reflexive = np.zeros(run.count(RELATIONS), bool)
         self._reflexive[train[train[:, HEAD] == train[:, TAIL], RELATION]] = True
 
@@ -118,7 +123,7 @@ class _Completer:
 
         def hides(places: Rows, candidates: Rows) -> Mask:
             triples = filled(places, candidates)
-            return np.where(self._are_known(triples), hide_known, self._are_barred(triples))
+            return np.where(self._known.hold(triples), hide_known, self._are_barred(triples))
 
         count = self.run.count(table)
         best_so_far = TopK(len(rows), min(top, count), hides)
@@ -131,11 +136,30 @@ class _Completer:
         for place in range(len(rows)):
             best = best_so_far.of(place)
             found = np.array([row for row, _ in best], int)
-            known = self._are_known(filled(np.full(len(best), place), found))
-            yield [
+            triples = filled(np.full(len(best), place), found)
+            answers = [
                 answer_for(self.run, table, row, score + float(self.biases[rows[place]]), fact)
-                for (row, score), fact in zip(best, known.tolist(), strict=True)
+                for (row, score), fact in zip(best, self._known.hold(triples).tolist(), strict=True)
             ]
+            if missing == RELATION and self.run.manifest.reranker:
+                answers = self._with_chances(answers, rows[place : place + 1], found)
+            yield self._marked(answers, triples)
+
+    def _with_chances(self, answers: list[Answer], row: Rows, relations: Rows) -> list[Answer]:
+        """A softmax over the other relations, as sharp as suited the held-out triples."""
+        sharpness = self.run.array(f"{RERANKER}/learnt.ranker.sharpness.npy")[1]
+        scores = sharpness * self._score(self.scorer, row, range(self.run.count(RELATIONS)))[0]
+        triples = np.repeat(self.triples[row], len(scores), axis=0)
+        triples[:, RELATION] = np.arange(len(scores))
+        known, powers = self._known.hold(triples), np.exp(scores - scores.max(), dtype=np.float64)
+        chances = np.where(known, 1, powers / (powers[~known].sum() + 1e-300))[relations].tolist()
+        return [replace(a, probability=x) for a, x in zip(answers, chances, strict=True)]
+
+    def _marked(self, answers: list[Answer], triples: Ids) -> list[Answer]:
+        return [
+            replace(answer, implied=not answer.known and self._known.imply(*triple))
+            for answer, triple in zip(answers, triples.tolist(), strict=True)
+        ]
 
     def judge(self, rows: Rows, view: int) -> Iterator[list[Answer]]:
         """Score full triples, and rank each tail among all entities. A tie takes the middle."""
@@ -154,12 +178,15 @@ class _Completer:
             leave_out(scores, block, heads[some])
             ranks[some] += rivals(scores, true[some])
         figures = zip(
-            totals.tolist(), self._are_known(triples).tolist(), ranks.tolist(), strict=True
+            totals.tolist(), self._known.hold(triples).tolist(), ranks.tolist(), strict=True
         )
         for row, (score, known, rank) in zip(rows.tolist(), figures, strict=True):
             tail = self.patterns[row][2]
             assert tail is not None
-            yield [answer_for(self.run, tail.table, tail.row, score, known, rank)]
+            yield self._marked(
+                [answer_for(self.run, tail.table, tail.row, score, known, rank)],
+                self.triples[[row]],
+            )
 
     def _score(self, scorer: Scorer, rows: Rows, relations: Sequence[int]) -> Vectors:
         pairs = np.arange(2 * len(rows), dtype=np.int32).reshape(-1, 2)
@@ -187,14 +214,3 @@ class _Completer:
         """An entity lies near itself, but only some relations join it to itself."""
         heads, relations, tails = triples.T
         return np.asarray((heads == tails) & (heads >= 0) & ~self._reflexive[relations])
-
-    def _are_known(self, triples: Ids) -> Mask:
-        keys = self._keys(triples)
-        return np.asarray(
-            (self._facts[self._facts.searchsorted(keys)] == keys) & (triples >= 0).all(1)
-        )
-
-    def _keys(self, triples: Ids) -> NDArray[np.int64]:
-        heads, relations, tails = triples.astype(np.int64).T
-        sizes = self.run.sizes
-        return np.asarray((heads * sizes.relations + relations) * sizes.entities + tails)

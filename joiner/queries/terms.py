@@ -23,6 +23,9 @@ class Term(NamedTuple):
     row: int
 
 
+Pattern = tuple[Term | None, int | None, Term | None]  # one part at most is missing
+
+
 def vectors_of(run: Run, terms: Sequence[Term]) -> Vectors:
     return np.array([run.vectors(table)[row] for table, row in terms], np.float32)
 

@@ -35,6 +35,12 @@ class Anchors:
     def same_as(self, other: "Anchors") -> bool:
         return np.array_equal([self.words, self.entities], [other.words, other.entities])
 
+    def by_word(self, words: int) -> Ids:
+        """Return each word's entity, or -1."""
+        entities = np.full(words, -1, np.int32)
+        entities[self.words] = self.entities
+        return entities
+
     def where(self, kept: NDArray[np.bool_]) -> "Anchors":
         return Anchors(
             self.words[kept], self.entities[kept], self.by_name[kept], self.by_link[kept]

@@ -108,7 +108,7 @@ class NumberedFolder(storage.Folder):
         """For each entity: a line of text about it, which may be empty."""
         if self.sizes.descriptions:
             return self._list(DESCRIPTIONS, self.sizes.entities)
-        return self._once(DESCRIPTIONS, lambda: [""] * self.sizes.entities)
+        return self.once(DESCRIPTIONS, lambda: [""] * self.sizes.entities)
 
     def name(self, table: Table, row: int) -> str:
         name = self.names[row].partition("\t")[0] if table == ENTITIES else ""
@@ -123,7 +123,7 @@ class NumberedFolder(storage.Folder):
                 storage.check_ids(path, column, self.count(table))
             return triples
 
-        return self._once(split, load)
+        return self.once(split, load)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -143,12 +143,12 @@ class NumberedFolder(storage.Folder):
         return Anchors.load(self, self.sizes.words, self.sizes.entities)
 
     def _list(self, name: str, count: int) -> list[str]:
-        items = self._once(name, lambda: self.lines(name))
+        items = self.once(name, lambda: self.lines(name))
         if len(items) != count:
             raise storage.damaged(self.path / name, "it does not match the manifest")
         return items
 
-    def _once(self, key: str, load: Callable[[], Loaded]) -> Loaded:
+    def once(self, key: str, load: Callable[[], Loaded]) -> Loaded:
         loaded: dict[str, Any] = vars(self).setdefault("_loaded", {})
         found: Loaded = loaded[key] if key in loaded else loaded.setdefault(key, load())
         return found

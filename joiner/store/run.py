@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct, field, structs
+from numpy.typing import NDArray
 
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
@@ -30,7 +31,7 @@ from joiner.store.graph import Graph
 from joiner_eval.scorer import Scorer
 
 RUNS = Path("runs")
-LOG, CHECKPOINT = "log.jsonl", "checkpoint.npz"
+LOG, CHECKPOINT, RERANKER = "log.jsonl", "checkpoint.npz", "reranker"
 
 ArrayName = Literal[Table, "entity_extras", "relation_extras", "relation_inverses", "entity_biases"]
 Arrays = Mapping[ArrayName, Vectors]
@@ -54,6 +55,16 @@ class Check(Struct, frozen=True):
     mrr: float
 
 
+class RerankerSummary(Struct, frozen=True, kw_only=True):
+    """What it was fitted on, and how it did there by cross-validation."""
+
+    valid: int  # triples of the validation split
+    train: int  # and training triples, which the vectors learnt only afterwards
+    vectors_mrr: float | None
+    mrr: float | None
+    helps: bool  # if not, answers are in the vectors' order
+
+
 class RunManifest(storage.Manifest, kw_only=True):
     kind: str = "run"
     model: str
@@ -66,6 +77,7 @@ class RunManifest(storage.Manifest, kw_only=True):
     tokens: int = 0  # as processed, over all epochs
     triples: int = 0
     validation: list[Check] = field(default_factory=list)
+    reranker: RerankerSummary | None = None
 
 
 @dataclass(frozen=True)
@@ -108,7 +120,7 @@ class Run(NumberedFolder):
             return array
 
         self.require(name)
-        return self._once(name, load)
+        return self.once(name, load)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -122,14 +134,15 @@ class Run(NumberedFolder):
         coupling = self.manifest.settings.coupling
         if not (coupling and self.has(WORDS) and self.has(ENTITIES)):
             return False
-        return coupling.kind == "samples" or (coupling.beta > 0 and len(self.anchors) > 0)
+        described = bool(coupling.kind == "term" and coupling.described and self.sizes.descriptions)
+        return coupling.kind == "samples" or (
+            coupling.beta > 0 and (len(self.anchors) > 0 or described)
+        )
 
     @cached_property
     def anchored(self) -> Ids:
         """For each word: its entity, or -1."""
-        entities = np.full(self.sizes.words, -1, np.int32)
-        entities[self.anchors.words] = self.anchors.entities
-        return entities
+        return self.anchors.by_word(self.sizes.words)
 
     @cached_property
     def held_out(self) -> Ids:
@@ -189,12 +202,15 @@ def start_run(folder: Path, manifest: RunManifest, dataset: Dataset, anchors: An
     storage.seal(folder, manifest, LOG, CHECKPOINT)
 
 
-def finish_run(run: Run, finished: RunManifest, arrays: Arrays) -> None:
+def finish_run(
+    run: Run, finished: RunManifest, arrays: Arrays, reranker: Mapping[str, NDArray[Any]]
+) -> None:
     """The run counts as finished once its manifest, which comes last, is replaced."""
     with replacing.amending(run) as draft:
-        (draft / "vectors").mkdir()
-        for name, array in arrays.items():
-            storage.write_array(draft / "vectors" / f"{name}.npy", array)
+        for part, some in ("vectors", arrays), (RERANKER, reranker):
+            for name, array in some.items():
+                (draft / part).mkdir(exist_ok=True)
+                storage.write_array(draft / part / f"{name}.npy", array)
     storage.write_manifest(run.path, structs.replace(finished, files=run.manifest.files))
 
 

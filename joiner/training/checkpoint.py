@@ -11,7 +11,7 @@ import numpy as np
 
 from joiner.base.arrays import Vectors
 from joiner.store import storage
-from joiner.store.run import ARRAYS, CHECKPOINT, ArrayName, Arrays, Check
+from joiner.store.run import CHECKPOINT, Check
 
 BLOCK = 1 << 24  # values; loading a block at a time needs no second copy of the tables
 
@@ -26,26 +26,32 @@ class Position(msgspec.Struct):
     checks: list[Check] = []
 
 
+Kept = Mapping[str, dict[Any, Any]]  # arrays whose names and shapes vary, by a prefix
+
+
 def write_checkpoint(
-    folder: Path, position: Position, state: Mapping[str, Vectors], best: Arrays
+    folder: Path, position: Position, state: Mapping[str, Vectors], kept: Kept
 ) -> None:
     arrays: dict[str, Any] = {"position": np.frombuffer(msgspec.json.encode(position), np.uint8)}
-    arrays |= _blocks(state) | {f"best.{name}": array for name, array in best.items()}
+    arrays |= _blocks(state) | {
+        f"{prefix}.{name}": array for prefix, some in kept.items() for name, array in some.items()
+    }
     with storage.replacing_file(folder / CHECKPOINT) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)
 
 
-def read_checkpoint(
-    folder: Path, state: Mapping[str, Vectors]
-) -> tuple[Position, dict[ArrayName, Vectors]]:
-    """Fill `state` in place. Return the position, and the best vectors so far."""
+def read_checkpoint(folder: Path, state: Mapping[str, Vectors], kept: Kept) -> Position:
+    """Fill `state` and `kept` in place."""
     if not (folder / CHECKPOINT).exists():
-        return Position(), {}
+        return Position()
     with _opened(folder) as archive:
         for name, block in _blocks(state).items():
             block[:] = archive[name].reshape(block.shape)
-        best = {name: archive[f"best.{name}"] for name in ARRAYS if f"best.{name}" in archive}
-        return _position(archive), best
+        for key in archive:
+            prefix, _, name = key.partition(".")
+            if prefix in kept:
+                kept[prefix][name] = archive[key]
+        return _position(archive)
 
 
 def checkpoint_done(folder: Path) -> float | None:

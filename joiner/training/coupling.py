@@ -4,14 +4,17 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.config.settings import Settings
+from joiner.rerank.bags import heaviest
 from joiner.store.anchors import Anchors
 from joiner.training.layout import Layout
+from joiner_kernels.bags import Bags
 from joiner_kernels.penalties import AlignmentPenalty
 from joiner_kernels.replicas import Replicas
 from joiner_kernels.space import Space
 from joiner_kernels.tables import aligned
 
 PULL_RATE = 0.05  # the penalty's own learning rate, so that β means the same beside any model
+TELLING = 4  # words of a description that are drawn to its entity
 FEWEST_SCORES = 1.2e6  # that the word of a wholly trusted entity is weighted by
 
 
@@ -44,6 +47,7 @@ def make_space(settings: Settings, anchors: Anchors, layout: Layout, replicas: R
 def make_alignment(
     settings: Settings,
     anchors: Anchors,
+    described: Bags | None,
     degrees: Counts,
     layout: Layout,
     scores: float,
@@ -51,27 +55,49 @@ def make_alignment(
 ) -> AlignmentPenalty:
     """Under `term`, the anchors share a weight of β for each of the run's `scores`."""
     beta, coupling = beta_of(settings, "term"), settings.coupling
-    if not (coupling and beta and len(anchors)):
+    if not (coupling and beta and (len(anchors) or described)):
         rows, pulls = np.empty(0, np.int32), np.empty(0, np.float32)
         return AlignmentPenalty(rows, rows, rows, pulls, pulls, 1.0, np.float32(1))
-    on_word = on_entity = np.full(len(anchors), scores / len(anchors))
+    words, entities = anchors.words, anchors.entities
+    on_word = on_entity = np.full(len(anchors), scores / max(len(anchors), 1))
+    shares = np.ones((2, len(anchors)))
+    if described and coupling.described:
+        more_words, more_entities, more_shares = _telling_words(described, anchors)
+        words, entities = np.append(words, more_words), np.append(entities, more_entities)
+        each = scores / max(len(np.unique(words)), 1)
+        on_word = on_entity = np.append(on_word, np.full(len(more_words), each))
+        shares = np.hstack([shares, coupling.described * more_shares])
     if doubt := coupling.doubt:
         # An entity in few triples has little to teach its word, and less if its neighbours are so.
-        triples, usual = degrees[anchors.entities], degrees[degrees > 0].mean()
+        triples, usual = degrees[entities], degrees[degrees > 0].mean()
         trust, graph_trust = triples / (triples + doubt), usual / (usual + 2 * doubt)
         on_entity = on_entity * trust
         # The graph holds a well-known entity fast, so its word must come to it, in any job.
         on_word = np.maximum(on_entity * graph_trust, FEWEST_SCORES * trust**3)
     pull = PULL_RATE * beta / rounds
     return AlignmentPenalty(
-        words=layout.rows("words", anchors.words),
-        contexts=layout.rows("contexts", anchors.words),
-        entities=layout.rows("entities", anchors.entities),
-        word_pulls=(coupling.word_pull * pull * on_word).astype(np.float32),
-        entity_pulls=(coupling.entity_pull * pull * on_entity).astype(np.float32),
+        words=layout.rows("words", words),
+        contexts=layout.rows("contexts", words),
+        entities=layout.rows("entities", entities),
+        word_pulls=(coupling.word_pull * pull * on_word * shares[0]).astype(np.float32),
+        entity_pulls=(coupling.entity_pull * pull * on_entity * shares[1]).astype(np.float32),
         word_fade=coupling.word_fade,
         scale=np.float32(word_scale(settings)),
     )
+
+
+def _telling_words(described: Bags, anchors: Anchors) -> tuple[Ids, Ids, Vectors]:
+    """Return each description's weightiest words, and each pair's share of its word and entity."""
+    sizes = np.diff(described.spans)[:, 0]
+    entities = np.repeat(np.arange(len(sizes)), sizes)
+    places = np.arange(len(entities)) - described.spans[entities, 0]
+    weights = described.weights[described.words] / np.sqrt(1 + places / TELLING)
+    free = ~np.isin(described.words, anchors.words)  # an anchored word belongs to its entity
+    entities, words, weights = heaviest(
+        entities[free], described.words[free], weights[free], TELLING
+    )
+    shares = [weights / np.maximum(np.bincount(ids, weights), 1)[ids] for ids in (words, entities)]
+    return words.astype(np.int32), entities.astype(np.int32), np.array(shares)
 
 
 def name_rows(anchors: Anchors, layout: Layout) -> Ids:

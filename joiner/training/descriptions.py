@@ -1,4 +1,4 @@
-"""What the corpus says of each entity: the words of its names, and the words around them."""
+"""What the text says of each entity, as bags of words: its names, its mentions, its description."""
 
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -9,41 +9,57 @@ import numpy as np
 from joiner.base.arrays import Counts
 from joiner.base.tokeniser import fold
 from joiner.preprocess.corpus.names import Name, names_of, spell
+from joiner.rerank.wording import Tokens
 from joiner.store.anchors import Anchors
-from joiner.store.dataset import Dataset
+from joiner.store.dataset import Dataset, NumberedFolder
 from joiner.training.mentions import Spelling, words_around
 from joiner_kernels.bags import Bags
 from joiner_kernels.formulas import TINY
 from joiner_kernels.tables import Floats
 
+MOST_WORDS = 100  # of a description
 LONGEST_PHRASE = 4  # parts of a name that are looked up as one word
 # A word that makes up this share of the corpus counts half.
 COMMON_IN_NAMES, COMMON_AROUND = 1e-3, 1e-4
 DOUBT = np.float32(3)  # in rare words: one mention is weak evidence
 
 
-class Wording(NamedTuple):
+class NameWords(NamedTuple):
     """For each entity: the words in its names, and how the corpus would mention it."""
 
     words: list[list[int]]
     spellings: list[Spelling]  # empty where the vocabulary cannot spell any of its names
 
 
-def describe_entities(dataset: Dataset, anchors: Anchors) -> tuple[Bags, Bags]:
-    wording, counts = wording_of(dataset, anchors), dataset.vocabulary.counts
+def describe_entities(dataset: Dataset, anchors: Anchors, described: Tokens) -> list[Bags]:
+    wording, counts = name_words(dataset, anchors), dataset.vocabulary.counts
     stops = np.cumsum([len(words) for words in wording.words])
     spans = np.column_stack([np.append(0, stops[:-1]), stops])
     named = np.fromiter(chain.from_iterable(wording.words), np.int32)
     around = words_around(dataset.tokens, len(counts), wording.spellings)
-    return (
+    bags = [
         Bags(spans, named, rarity(counts, COMMON_IN_NAMES), TINY),
         Bags(*around, rarity(counts, COMMON_AROUND), DOUBT),
-    )
+    ]
+    if len(described.ids):
+        bags.append(bags_of(described, len(spans), folded_index(dataset), bags[0].weights))
+    return bags
 
 
-def wording_of(dataset: Dataset, anchors: Anchors) -> Wording:
-    # Where case is kept, a word's commonest form stands for it.
-    index = {fold(word): row for word, row in reversed(dataset.vocabulary.index.items())}
+def folded_index(folder: NumberedFolder) -> dict[str, int]:
+    """Where case is kept, a word's commonest form stands for it."""
+    return {fold(word): row for word, row in reversed(folder.vocabulary.index.items())}
+
+
+def bags_of(text: Tokens, lines: int, index: Mapping[str, int], weights: Floats) -> Bags:
+    words = np.array([index.get(word, -1) for word in text.spellings], np.int32)[text.ids]
+    kept = (words >= 0) & (text.places < MOST_WORDS)
+    starts = np.searchsorted(text.lines[kept], np.arange(lines + 1))
+    return Bags(np.column_stack([starts[:-1], starts[1:]]), words[kept], weights, np.float32(1))
+
+
+def name_words(dataset: Dataset, anchors: Anchors) -> NameWords:
+    index = folded_index(dataset)
     words: list[list[int]] = [[] for _ in dataset.graph.entities]
     spellings: list[Spelling] = [()] * len(words)
     for word, entity in sorted(zip(anchors.words.tolist(), anchors.entities.tolist(), strict=True)):
@@ -52,7 +68,7 @@ def wording_of(dataset: Dataset, anchors: Anchors) -> Wording:
     for name in names_of(dataset.graph, lowercase=True):
         words[name.entity] = sorted({*words[name.entity], *_words_in(name, index)})
         spellings[name.entity] = spellings[name.entity] or _spelling(name, index)
-    return Wording(words, spellings)
+    return NameWords(words, spellings)
 
 
 def rarity(counts: Counts, common: float) -> Floats:

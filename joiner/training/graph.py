@@ -1,6 +1,7 @@
 """Prepare the graph objective. It sees the training triples alone."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,18 @@ from joiner_kernels.tables import Floats, aligned
 CONSTRAINTS = {"none": ANY_LENGTH, "ball": UNIT_BALL, "sphere": UNIT_SPHERE}
 
 
+def _lengths(graph: GraphSettings) -> dict[str, Any]:
+    model = GRAPH_MODELS[graph.model]
+    lengths = {**model._asdict(), "entities": CONSTRAINTS[graph.constraint]}
+    return lengths | {"relation_inverses": model.relations if graph.reciprocal else None}
+
+
+def start_graph(graph: GraphSettings, layout: Layout, random: np.random.Generator) -> None:
+    for kind in "entities", "relations", "entity_extras", "relation_extras", "relation_inverses":
+        if allowed := _lengths(graph)[kind]:
+            _start(layout, kind, graph.start_length, allowed, random)
+
+
 def graph_objective(
     graph: GraphSettings,
     train: Ids,
@@ -29,13 +42,7 @@ def graph_objective(
     random: np.random.Generator,
 ) -> Objective:
     """`names` asks for JointAS's name samples: it maps an entity's row to that of its word."""
-    model = GRAPH_MODELS[graph.model]
-    lengths = {**model._asdict(), "entities": CONSTRAINTS[graph.constraint]}
-    lengths["relation_inverses"] = model.relations if graph.reciprocal else None
-    for kind in "entities", "relations", "entity_extras", "relation_extras", "relation_inverses":
-        if lengths[kind]:
-            _start(layout, kind, graph.start_length, lengths[kind], random)
-
+    model, lengths = GRAPH_MODELS[graph.model], _lengths(graph)
     firsts = [layout.starts[kind] for kind in ("entities", "relations", "entities")]
     triples, candidates = train + np.array(firsts, np.int32), layout.rows("entities")
     if names is not None:

@@ -24,7 +24,7 @@ class Status:
     graph_loss: float | None  # for each triple
 
 
-def announce(name: str, asked: Settings, settings: Settings, anchors: int) -> None:
+def announce(name: str, asked: Settings, settings: Settings, anchors: int, described: int) -> None:
     parts = [f"{settings.dim} dimensions"]
     for side in "text", "graph":
         if part := getattr(settings, side):
@@ -36,8 +36,11 @@ def announce(name: str, asked: Settings, settings: Settings, anchors: int) -> No
     progress.note(f"Training {name}: {', '.join(parts)}, threads {settings.threads}")
     if settings.coupling and settings.coupling.kind == "samples":
         progress.note(f"Extra samples: {settings.coupling.samples}, with {anchors:,} anchors")
-    elif settings.coupling and anchors:
-        progress.note(f"Coupling: beta {settings.coupling.beta:g} on {anchors:,} anchors")
+    elif settings.coupling and (anchors or (described and settings.coupling.described)):
+        also = (
+            f" and {described:,} descriptions" if described and settings.coupling.described else ""
+        )
+        progress.note(f"Coupling: beta {settings.coupling.beta:g} on {anchors:,} anchors{also}")
     elif settings.coupling:
         progress.note(
             "No word is anchored to an entity, so the two sides train apart. Check --names."

@@ -11,9 +11,10 @@ from typing import Any, Self
 
 from joiner.base import progress
 from joiner.base.errors import JoinerError, Stopped
-from joiner.training.checkpoint import Position, read_checkpoint, write_checkpoint
+from joiner.training.checkpoint import Kept, Position, read_checkpoint, write_checkpoint
 from joiner.training.log import Log, Status
 from joiner.training.model import Model
+from joiner.training.reranking import Reranking
 from joiner.training.validation import Validation
 from joiner_kernels.compiling import noticing_compilation
 
@@ -61,10 +62,12 @@ WORK_PER_WRITE = 100  # by default, however slow the disk, checkpoints take 1% o
 
 
 class Fitting:
-    def __init__(self, model: Model, validation: Validation, folder: Path) -> None:
+    def __init__(
+        self, model: Model, validation: Validation, reranking: Reranking, folder: Path
+    ) -> None:
         self._model, self._validation = model, validation
-        self._folder = folder
-        self.position, validation.best_vectors = read_checkpoint(folder, model.state())
+        self._reranking, self._folder = reranking, folder
+        self.position = read_checkpoint(folder, model.state(), self._kept())
         validation.checks = self.position.checks
         self._log = Log(folder, self.position.log_bytes, self.position.done)
 
@@ -79,24 +82,28 @@ class Fitting:
         with Signals() as signals:
             try:
                 while self._validate() and position.done < 1:
+                    self._reranking.before_round(self._model, position.done)
                     with signals.held():
                         self._take_round()
                         if (now := time.monotonic()) >= due:
                             self.save()
                             cost = (time.monotonic() - now) * (checkpoint_every is None)
                             due = time.monotonic() + max(wait, WORK_PER_WRITE * cost)
+                self._check_sound()
+                self._reranking.finish(self._model, self._validation.best_vectors)
             except KeyboardInterrupt:
                 signals.hold_from_now()  # a second signal must not cost the checkpoint
                 self.save()
                 raise Stopped(position.done) from None
-        self._check_sound()
         return position
 
     def save(self) -> None:
         self._check_sound()
         self.position.log_bytes = self._log.size
-        best = self._validation.best_vectors
-        write_checkpoint(self._folder, self.position, self._model.state(), best)
+        write_checkpoint(self._folder, self.position, self._model.state(), self._kept())
+
+    def _kept(self) -> Kept:
+        return {"best": self._validation.best_vectors, "reranker": self._reranking.learnt}
 
     def _take_round(self) -> None:
         model, position, started = self._model, self.position, time.monotonic()

@@ -10,8 +10,10 @@ import numpy as np
 
 from joiner.base.arrays import Vectors
 from joiner.config.settings import Settings
+from joiner.rerank.wording import Wording, reach_of
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
+from joiner.store.graph import Graph
 from joiner.store.run import ARRAYS, ArrayName
 from joiner.training.coupling import (
     anchor_biases,
@@ -22,8 +24,9 @@ from joiner.training.coupling import (
     name_rows,
     word_scale,
 )
+from joiner.training.descriptions import describe_entities
 from joiner.training.glove import glove_objective
-from joiner.training.graph import graph_objective
+from joiner.training.graph import graph_objective, start_graph
 from joiner.training.layout import Layout
 from joiner.training.objective import Objective
 from joiner.training.prior import REVISIONS, PriorMeans, make_prior
@@ -57,15 +60,18 @@ class Model:
             links = has_samples(settings, "aa")
             self.text = text_objective(settings.text, dataset, links, layout, workers, text_random)
         if settings.graph:
-            names = name_rows(anchors, layout) if has_samples(settings, "an") else None
-            train = dataset.graph.train
-            self.graph = graph_objective(
-                settings.graph, train, names, layout, workers, graph_random
-            )
+            start_graph(settings.graph, layout, graph_random)
+            self.graph = self._graph_objective(dataset.graph, graph_random)
 
-        self._prior_means = None
+        self._dataset, bags = dataset, []
+        if beta_of(settings, "term") and (len(anchors) or dataset.sizes.descriptions):
+            bags = describe_entities(dataset, anchors, self.wording.descriptions)
+        self.prior_means = None
         if settings.graph and settings.graph.prior:
-            self._prior_means = PriorMeans(settings, dataset, anchors, layout)
+            self.prior_means = PriorMeans(
+                settings, bags, self.wording if bags else None, anchors, layout
+            )
+            self.prior_means.weigh(degrees)
 
         scores = self.text.scores + self.graph.scores
         work = scores * max(settings.dim, 64)  # below that, a score costs no less
@@ -77,20 +83,50 @@ class Model:
             space=make_space(settings, anchors, layout, replicas),
             text=self.text.kernel,
             graph=self.graph.kernel,
-            alignment=make_alignment(settings, anchors, degrees, layout, scores, self.rounds),
+            alignment=make_alignment(
+                settings,
+                anchors,
+                bags[2] if bags[2:] else None,
+                degrees,
+                layout,
+                scores,
+                self.rounds,
+            ),
             prior=make_prior(settings.graph, degrees, layout, self.rounds),
             steps=max(self.text.kernel.steps, 64 * self.rounds * workers),
             seed=settings.seed,
         )
+
+    def learn_from(self, graph: Graph) -> None:
+        """Go on with other triples of the same entities."""
+        self.graph = self._graph_objective(graph, np.random.default_rng(self.settings.seed))
+        self._degrees = graph.degrees
+        prior = make_prior(self.settings.graph, graph.degrees, self.layout, self.rounds)
+        self.job = self.job._replace(graph=self.graph.kernel, prior=prior)
+        if self.prior_means:
+            self.prior_means.weigh(graph.degrees)
+
+    def _graph_objective(self, graph: Graph, random: np.random.Generator) -> Objective:
+        settings, layout = self.settings, self.layout
+        assert settings.graph is not None
+        names = name_rows(self.anchors, layout) if has_samples(settings, "an") else None
+        return graph_objective(settings.graph, graph.train, names, layout, self.workers, random)
 
     def run_round(self, number: int) -> None:
         """Rounds keep no state but the vectors, so `number` says all about where training is."""
         first, last = (self.job.steps * n // self.rounds for n in (number, number + 1))
         spread = self._pool.map if self.threads > 1 else map
         run_round(self.job, first, last, self.workers, spread)
-        if self._prior_means and (number + 1) * REVISIONS % self.rounds < REVISIONS:  # the last too
+        if self.prior_means and (number + 1) * REVISIONS % self.rounds < REVISIONS:  # the last too
             numba.set_num_threads(min(self.threads, numba.config.NUMBA_NUM_THREADS))
-            self._prior_means.revise()
+            self.prior_means.revise()
+
+    @cached_property
+    def wording(self) -> Wording:
+        dataset = self._dataset
+        return Wording.of(
+            dataset.graph.names, dataset.descriptions, reach_of(dataset.sizes.descriptions)
+        )
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
@@ -99,8 +135,8 @@ class Model:
     def load_kernels(self) -> None:
         """Compile them if need be, with a round that changes nothing."""
         run_round(self.job, 0, 0, self.workers)
-        if self._prior_means:
-            self._prior_means.load_kernels()
+        if self.prior_means:
+            self.prior_means.load_kernels()
 
     def items(self, done: float) -> tuple[int, int]:
         """Return the tokens and the triples that have been processed."""
@@ -110,7 +146,7 @@ class Model:
         """Return the arrays that training changes."""
         table = self.layout.table
         state = {"vectors": table["row"], "squares": self.job.space.squares[: len(table)]}
-        return state | self.text.state
+        return state | self.text.state | (self.prior_means.state() if self.prior_means else {})
 
     def is_sound(self) -> bool:
         values = self.layout.table["row"]
@@ -118,17 +154,28 @@ class Model:
 
     def vectors(self, last: bool = False) -> dict[ArrayName, Vectors]:
         """Return the arrays that a run keeps. The `last` time, they may spoil the table."""
-        layout, text, graph = self.layout, self.settings.text, self.settings.graph
-        vectors = {kind: layout[kind] for kind in ARRAYS if kind in layout.counts}
+        layout, text, vectors = self.layout, self.settings.text, self.graph_vectors()
+        if not text:
+            return vectors
+        words = layout["words"] if last else layout["words"].copy()
+        if text.vectors == "mean":
+            words += layout["contexts"]
+            words /= 2
+        words /= np.float32(word_scale(self.settings))
+        return {"words": words, **vectors}
+
+    def graph_vectors(self) -> dict[ArrayName, Vectors]:
+        layout, graph = self.layout, self.settings.graph
+        vectors: dict[ArrayName, Vectors] = {
+            kind: layout[kind] for kind in ARRAYS if kind in layout.counts and kind != "words"
+        }
         if beta_of(self.settings, "score"):
             vectors["entity_biases"] = anchor_biases(self.settings, self.anchors, layout)
-        if text:
-            words = vectors["words"] = layout["words"] if last else layout["words"].copy()
-            if text.vectors == "mean":
-                words += layout["contexts"]
-                words /= 2
-            words /= np.float32(word_scale(self.settings))
         if graph and graph.popularity:
             biases = (graph.popularity * np.log1p(self._degrees)).astype(np.float32)
+            if self.prior_means:  # one that is new and described is not thereby unpopular
+                biases[self.prior_means.described & (self._degrees == 0)] = biases[
+                    self._degrees > 0
+                ].mean()
             vectors["entity_biases"] = biases + vectors.get("entity_biases", np.float32(0))
         return vectors

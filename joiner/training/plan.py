@@ -49,9 +49,12 @@ def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
     coupling = settings.coupling if text and graph else None
     if coupling and coupling.kind == "samples":
         coupling = _settle_samples(coupling, dataset, anchors)
+    is_coupled = bool(settings.coupling and settings.coupling.beta)
     return replace(
         settings,
         threads=usable_cpus() if settings.threads == "auto" else settings.threads,
+        rerank=settings.rerank and graph is not None,
+        rerank_text=settings.rerank_text and (is_coupled or not settings.rerank),
         text=text,
         graph=graph,
         coupling=coupling,
@@ -92,6 +95,8 @@ RUNTIME = 250_000_000  # bytes: Python, NumPy and Numba
 PER_KEY = 250  # its text, its names and its share of a pool of negatives
 PER_TRIPLE = 64  # at the peak of sorting them into batches
 PER_DESCRIPTION, ALL_DESCRIPTIONS = 7500, 150_000_000  # the words around mentions, and their map
+TERMS_EACH, ALL_TERMS = 10, 260_000
+RERANKING, ALL_RERANKING = 2000, 900_000_000  # for each triple; most of it is sampled
 
 
 def estimate_memory(settings: Settings, sizes: Sizes) -> int:
@@ -108,6 +113,12 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
         needed += int(settings.threads) * slots * (2 * row + 8 * graph.batch)
         if graph.prior and text:
             needed += min(PER_DESCRIPTION * sizes.entities, ALL_DESCRIPTIONS)
+        if settings.coupling and settings.coupling.terms:
+            needed += (3 * sizes.entities + min(TERMS_EACH * sizes.entities, ALL_TERMS)) * row
+        if settings.rerank:
+            needed += min(
+                RERANKING * (sizes.triples["train"] + 10 * sizes.descriptions), ALL_RERANKING
+            )
         if graph.validate_every:  # ranking lays the entities out anew; patience keeps a copy
             needed += 2 * sizes.entities * row + rows * row * bool(graph.patience)
             needed += sizes.words * row * bool(text)

@@ -1,27 +1,28 @@
 """Each entity's prior mean, which needs none of its triples. Training holds the entity near it."""
 
-import threading
-
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from joiner.base.arrays import Counts, Vectors
+from joiner.base.blas import one_blas_thread
 from joiner.config.settings import GraphSettings, Settings
+from joiner.rerank.wording import Wording
 from joiner.store.anchors import Anchors
-from joiner.store.dataset import Dataset
 from joiner.training.coupling import beta_of, word_scale
-from joiner.training.descriptions import describe_entities
 from joiner.training.layout import Layout
-from joiner_kernels.bags import average
+from joiner.training.terms import TermVectors
+from joiner_kernels.bags import Bags, average
+from joiner_kernels.formulas import TINY
 from joiner_kernels.penalties import PriorPenalty
 from joiner_kernels.tables import matrix, table
 
 REVISIONS = 20  # in a run
 RIDGE = 0.002  # over β, for descriptions of variance 1
+TERM_RIDGE = 0.0003  # over β
+BESIDE_TERMS = 0.3  # the weight of the words' vectors, for an entity with a description
+STRETCH = 0.8
 HALFWAY = 0.002  # the β at which a prior mean lies halfway to the entity's own word
 HALF_KNOWN = 2  # triples, at which an entity counts half as an example
 BLOCK = 20_000  # entities, and the most that a map is fitted on
-_BLAS_LIMIT = threading.Lock()  # the limit is the whole process's, so two runs must take turns
 
 
 def make_prior(
@@ -52,20 +53,41 @@ def ridge_regression(features: Vectors, targets: Vectors, ridge: Vectors) -> Vec
     return coefficients.astype(np.float32)
 
 
+def stretched(guesses: Vectors, length: float) -> Vectors:
+    """A regression's guesses are short, and would crowd in the middle of the space."""
+    factors = (length / (np.linalg.norm(guesses, axis=1, keepdims=True) + TINY)) ** STRETCH
+    return np.asarray(guesses * factors, np.float32)
+
+
 class PriorMeans:
     """Fits them by ridge regression on what the text says. At β = 0 that leaves the mean entity."""
 
     def __init__(
-        self, settings: Settings, dataset: Dataset, anchors: Anchors, layout: Layout
+        self,
+        settings: Settings,
+        bags: list[Bags],
+        wording: Wording | None,
+        anchors: Anchors,
+        layout: Layout,
     ) -> None:
         self._layout, self._anchors, self._scale = layout, anchors, word_scale(settings)
-        self._beta = beta = beta_of(settings, "term")
-        self._blas = ThreadpoolController().select(user_api="blas")
-        degrees = dataset.graph.degrees
-        self._bags = describe_entities(dataset, anchors) if beta and len(anchors) else ()
+        self._beta, self._bags = beta_of(settings, "term"), bags
+        self._terms, self.described = None, np.zeros(layout.counts["entities"], bool)
+        if wording and settings.coupling and settings.coupling.terms:
+            self.described[wording.descriptions.lines] = True
+            self._terms = TermVectors(
+                wording, TERM_RIDGE / (self._beta * settings.coupling.terms), layout.dim
+            )
+
+    def weigh(self, degrees: Counts) -> None:
+        """Say how many triples each entity has."""
         known, self._unknown = np.flatnonzero(degrees), degrees == 0
         self._examples = known[:: -(-len(known) // BLOCK)]
-        self._weights = (degrees / (degrees + HALF_KNOWN))[self._examples].astype(np.float32)
+        self._all_weights = (degrees / (degrees + HALF_KNOWN)).astype(np.float32)
+        self._weights = self._all_weights[self._examples]
+
+    def state(self) -> dict[str, Vectors]:
+        return self._terms.state() if self._terms else {}
 
     def load_kernels(self) -> None:
         if self._bags:
@@ -75,14 +97,35 @@ class PriorMeans:
         entities, means = self._layout["entities"], self._layout["prior_means"]
         examples = entities[self._examples]
         # Idle BLAS threads would spin through the next round.
-        with _BLAS_LIMIT, self._blas.limit(limits=1):
+        with one_blas_thread():
             means[:] = centre = self._mean(examples)
             if self._bags:
                 usual, coefficients = self._fit(examples - centre)
                 for rows in np.array_split(np.arange(len(means)), -(-len(means) // BLOCK)):
                     means[rows] += (self._describe(rows) - usual) @ coefficients
                 self._lean_to_words()
+        if self._terms:
+            means[self.described] += (1 - BESIDE_TERMS) * (centre - means[self.described])
+            self._terms.refit(entities - means, self._all_weights)
+            self._terms.add_to(self._layout.part("prior_means"))
+            means[self.described] = stretched(means[self.described], self._usual_length())
         entities[self._unknown] = means[self._unknown]
+
+    def _usual_length(self) -> float:
+        return float(np.linalg.norm(self._layout["entities"][self._examples], axis=1).mean())
+
+    def text_vectors(self) -> tuple[Vectors, Vectors]:
+        """Return where each entity would lie by its text alone, and the mean of its words."""
+        means = self._layout["prior_means"].copy()
+        if not self._bags:
+            return means[:, :0], means[:, :0]
+        if self._terms:
+            means -= self._terms.own_shares()
+            means[self.described] = stretched(means[self.described], self._usual_length())
+        worded = np.zeros_like(means)
+        for rows in np.array_split(np.arange(len(means)), -(-len(means) // BLOCK)):
+            worded[rows] = self._describe(rows).reshape(len(rows), len(self._bags), -1).sum(axis=1)
+        return means, worded - worded.mean(axis=0)
 
     def _lean_to_words(self) -> None:
         """The map knows what kind of thing a word names. This adds which one."""
@@ -90,7 +133,7 @@ class PriorMeans:
         means, lean = layout["prior_means"], self._beta / (self._beta + HALFWAY)
         word_counts = np.bincount(anchors.entities, minlength=len(means)).astype(np.float32)
         means *= 1 - lean * np.sign(word_counts)[:, None]
-        for some in np.array_split(np.arange(len(anchors)), -(-len(anchors) // BLOCK)):
+        for some in np.array_split(np.arange(len(anchors)), len(anchors) // BLOCK + 1):
             rows, entities = anchors.words[some], anchors.entities[some]
             words = (layout["words"][rows] + layout["contexts"][rows]) / (2 * self._scale)
             np.add.at(means, entities, lean / word_counts[entities, None] * words)

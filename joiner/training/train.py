@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from joiner.base import progress
 from joiner.base.errors import JoinerError, Stopped
-from joiner.config.configure import flatten
+from joiner.config.configure import as_begun, flatten
 from joiner.config.settings import Settings
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.store import replacing, storage
@@ -22,6 +22,7 @@ from joiner.training.log import announce
 from joiner.training.loop import Fitting, Signals
 from joiner.training.model import Model
 from joiner.training.plan import check_memory, settle
+from joiner.training.reranking import Reranking
 from joiner.training.validation import Validation
 
 
@@ -111,12 +112,13 @@ def _complete(
     started, settings = time.monotonic(), run.manifest.settings
     check_memory(settings, dataset.manifest.sizes)
     in_use = replace(settings, threads=min(int(settings.threads), threads))
-    announce(run.manifest.model, asked, in_use, len(run.anchors))
+    announce(run.manifest.model, asked, in_use, len(run.anchors), run.sizes.descriptions)
     with replacing.scratch_in(run.path) as scratch:
-        model = Model(settings, dataset, run.anchors, scratch)
+        reranking = Reranking(settings, dataset)
+        model = Model(settings, reranking.shown, run.anchors, scratch)
         model.threads = min(model.workers, threads)
         validation = Validation(model, dataset.graph)
-        fitting = Fitting(model, validation, run.path)
+        fitting = Fitting(model, validation, reranking, run.path)
         earlier = fitting.position.seconds
         position = fitting.finish(checkpoint_every)
     if validation.best_vectors:
@@ -136,8 +138,9 @@ def _complete(
             tokens=tokens,
             triples=triples,
             validation=position.checks,
+            reranker=reranking.summary,
         )
-        finish_run(run, manifest, vectors)
+        finish_run(run, manifest, vectors, reranking.arrays)
 
 
 def _discard_if_empty(folder: Path) -> None:
@@ -154,7 +157,8 @@ def differences(folder: Path, wanted: RunManifest, anchors: Anchors) -> list[str
         return ["the dataset"]
     if run.manifest.model != wanted.model:
         return [f"the model ({run.manifest.model} then, {wanted.model} now)"]
-    then, now = (dict(flatten(msgspec.to_builtins(m.settings))) for m in (run.manifest, wanted))
+    both = run.manifest.settings, as_begun(wanted.settings, run.manifest.settings)
+    then, now = (dict(flatten(msgspec.to_builtins(settings))) for settings in both)
     changed = [
         f"{key} ({then.get(key)} then, {now.get(key)} now)"
         for key in then | now

@@ -14,7 +14,7 @@ from joiner.evaluation.new_entities import evaluate_unseen, make_split
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.queries.engine import QueryEngine
 from joiner.training import mentions
-from joiner.training.descriptions import wording_of
+from joiner.training.descriptions import name_words
 from joiner.training.prior import ridge_regression
 from joiner_eval.unseen import Questions
 from joiner_eval.votes import SHARPNESS, spread_of
@@ -68,7 +68,7 @@ def test_headings_do_not_become_entities(tmp_path, above):
 
 
 def test_a_name_is_described_by_its_known_words(named):
-    wording, index = wording_of(named, anchors_of(named)), named.vocabulary.index
+    wording, index = name_words(named, anchors_of(named)), named.vocabulary.index
     new, town = (named.graph.entities.index(key) for key in ("new3", "dtown4"))
     assert wording.words[new] == sorted([index["dtown0"], index["dtown1"]])
     assert (wording.spellings[new], wording.spellings[town]) == ((), (index["dtown4"],))
@@ -122,7 +122,7 @@ def test_the_split_leaks_nothing(world):
     assert not hidden[graph.train[:, ::2]].any()
     assert (hidden[split.questions.triples[:, ::2]].sum(axis=1) == 1).all()
     assert sorted([*split.anchors.words, *split.untied.words]) == anchors.words.tolist()
-    wording = wording_of(split.dataset, split.anchors)
+    wording = name_words(split.dataset, split.anchors)
     assert len(split.untied) > 10
     assert not any(wording.words[e] or wording.spellings[e] for e in split.untied.entities)
 

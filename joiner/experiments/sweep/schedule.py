@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from joiner.base import progress
 from joiner.base.cluster import SchedulerLost, connect
 from joiner.base.errors import JoinerError, UsageError
-from joiner.config.configure import flatten
+from joiner.config.configure import as_begun, flatten
 from joiner.config.settings import Settings
 from joiner.experiments.sweep.grid import Variant, plan_grid
 from joiner.experiments.sweep.inputs import (
@@ -154,10 +154,17 @@ def _open_sweep(
         yield manifest, to_do
 
 
+def _as_begun(earlier: SweepManifest, wanted: SweepManifest) -> dict[str, Settings]:
+    return {
+        name: as_begun(own, earlier.settings.get(name, own))
+        for name, own in wanted.settings.items()
+    }
+
+
 def _extended(
     earlier: SweepManifest, wanted: SweepManifest, kept: Collection[Trial]
 ) -> SweepManifest:
-    settings, models = earlier.settings | wanted.settings, earlier.models | wanted.models
+    settings, models = earlier.settings | _as_begun(earlier, wanted), earlier.models | wanted.models
     names = list(settings)
     trials = sorted(
         {*kept, *wanted.trials}, key=lambda t: (names.index(t.model), t.beta or 0, t.seed)
@@ -175,7 +182,7 @@ def _refuse_changes(
         for name in differences(earlier.fingerprints, wanted.fingerprints)
         if name not in SCORE_OF or any(outcome.has(SCORE_OF[name]) for outcome in outcomes)
     ]
-    for model, settings in wanted.settings.items():
+    for model, settings in _as_begun(earlier, wanted).items():
         before, now = _flat(earlier.settings.get(model, settings)), _flat(settings)
         changes += [
             f"{key} of {model} (was {before.get(key)}, now {now.get(key)})"

@@ -1,0 +1,109 @@
+"""Triple classification: tell held-out triples from false ones."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from joiner.base.arrays import Counts, Ids, Mask, Vectors
+from joiner.base.errors import JoinerError
+from joiner.evaluation.link_prediction import for_each_query, held_out
+from joiner.formats.graphs import TRIPLE
+from joiner.formats.table import read_table
+from joiner.rerank.calibration import Reals, calibration_error, fit_logistic, logistic
+from joiner.rerank.reranker import CERTAIN, Reranker
+from joiner.store.lookup import Lookup
+from joiner.store.run import Run
+from joiner_eval.scorer import score_relations
+
+FOLDS = 5
+BY_RELATION = 0.3  # the ridge on each relation's own threshold
+
+
+def evaluate_triples(
+    run: Run, negatives: Path, valid_negatives: Path | None, data: Path | None, encoding: str
+) -> dict[str, Any]:
+    """A logistic regression decides, fitted on the validation split or else on the other folds."""
+    run.require("entities")
+    graph = run.whole_graph(data)
+    false, skipped = _read(run, negatives, encoding)
+    features, truths = _examples(run, held_out(graph, "test"), false, unseeing=False)
+    if valid_negatives:
+        false_too = _read(run, valid_negatives, encoding)[0]
+        chances = _classify(
+            *_examples(run, held_out(graph, "valid"), false_too, unseeing=True), features
+        )
+    else:
+        chances, folds = np.empty(len(truths)), np.arange(len(truths)) % FOLDS
+        for fold in range(FOLDS):
+            others = folds != fold
+            chances[~others] = _classify(features[others], truths[others], features[~others])
+    said = chances >= 0.5
+    return {
+        "accuracy": float((said == truths).mean()),
+        "f1": float(2 * (said & truths).sum() / (said.sum() + truths.sum())),
+        "calibration_error": calibration_error(chances, truths),
+        "true": int(truths.sum()),
+        "false": len(false),
+        "skipped": skipped,
+    }
+
+
+def _read(run: Run, path: Path, encoding: str) -> tuple[Ids, int]:
+    """Return the triples that the run has every part of, and count the others."""
+    lookup, rows = Lookup(run), []
+    for _, (head, relation, tail) in read_table(path, TRIPLE, encoding=encoding):
+        parts = lookup.entities(head), lookup.relations(relation), lookup.entities(tail)
+        rows.append([found[0] if len(found) == 1 else -1 for found in parts])
+    triples = np.array(rows, np.int32).reshape(-1, 3)
+    usable = triples[(triples >= 0).all(axis=1)]
+    if not len(usable):
+        raise JoinerError(
+            f"{path} has no triple of this run's entities and relations.\n"
+            "Its rows must be head, relation and tail, as in the graph."
+        )
+    return usable, len(triples) - len(usable)
+
+
+def _examples(run: Run, true: Ids, false: Ids, unseeing: bool) -> tuple[Reals, Mask]:
+    """Return each triple's relation and its scores, and whether it is true."""
+    triples, scorer = np.concatenate([true, false]), run.scorer
+    features = np.zeros((len(triples), 8 if run.manifest.reranker else 2))
+    features[:, 0] = triples[:, 1]
+    for relation in np.unique(triples[:, 1]).tolist():
+        ends = triples[triples[:, 1] == relation, ::2].ravel()
+        pairs = np.arange(len(ends), dtype=np.int32).reshape(-1, 2)
+        scores = score_relations(scorer, scorer.entities[ends], ends, pairs, [relation])
+        features[triples[:, 1] == relation, 1:2] = scores
+    if scorer.entity_biases is not None:
+        features[:, 1] += scorer.entity_biases[triples[:, ::2]].sum(axis=1)
+
+    def note(scores: Vectors, numbers: Counts, side: int) -> None:
+        own = scores[triples[numbers, 2 * side]]
+        features[numbers, 2 + side] = own.clip(-15, 15)
+        features[numbers, 4 + side] = np.log1p(np.count_nonzero(scores == CERTAIN))
+
+    if run.manifest.reranker:
+        for_each_query(run, triples, note, unseeing)
+        # The reranker's odds are those of a query that lacks an answer.
+        reranker = Reranker.of(run)
+        for side in range(2):
+            askers, labels = triples[:, 2 - 2 * side], 2 * triples[:, 1] + 1 - side
+            for label in np.unique(labels).tolist():
+                lacking = reranker.gaps.odds(reranker.evidence, label, askers[labels == label])
+                features[labels == label, 6 + side] = lacking
+    return features, np.arange(len(triples)) < len(true)
+
+
+def _classify(features: Reals, truths: Mask, asked: Reals) -> Reals:
+    relations = np.unique(features[:, 0])
+    centre, spread = features[:, 1:].mean(axis=0), features[:, 1:].std(axis=0) + 1e-9
+
+    def inputs(rows: Reals) -> Reals:
+        return np.column_stack(
+            [np.ones(len(rows)), (rows[:, 1:] - centre) / spread, rows[:, :1] == relations]
+        )
+
+    ridge = np.append(np.full(features.shape[1], 0.1), np.full(len(relations), BY_RELATION))
+    coefficients = fit_logistic(inputs(features), truths, np.ones(len(truths)), 0 * ridge, ridge)
+    return logistic(inputs(asked) @ coefficients)

@@ -1,0 +1,173 @@
+"""Complete, score and discover triples with the run's reranker."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from joiner.base import progress
+from joiner.base.arrays import Counts, Ids, Vectors
+from joiner.queries.answers import Answer, Wanted
+from joiner.queries.known import KnownFacts
+from joiner.queries.terms import Pattern, Term, answer_for, entities_of, vectors_of
+from joiner.rerank.calibration import logistic
+from joiner.rerank.newcomers import ask_as_newcomers
+from joiner.rerank.reasons import Reasons
+from joiner.rerank.reranker import Reranker
+from joiner.rerank.shortlists import Asked
+from joiner.rerank.wording import Wording
+from joiner.store.dataset import ENTITIES, RELATIONS, WORDS
+from joiner.store.run import Run
+from joiner_eval.search import rivals
+
+MOST_ASKERS = 2_000  # on each side, for the new facts of a relation
+LEAST = -100.0  # the score of an entity as its own answer, under a relation with no self-loops
+EACH = 10  # facts that one of them may propose, unless there are too few askers
+
+
+def predict_reranked(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
+    """Each pattern has its relation. A full one is asked for its tail, which must be an entity."""
+    reranker, given = Reranker.of(run), [head or tail for head, _, tail in patterns]
+    terms = list(filter(None, given))
+    labels = np.array(
+        [2 * (relation or 0) + (not head) for head, relation, _ in patterns], np.int32
+    )
+    tails = np.array([entities_of(run, [t])[0] if h and t else -1 for h, _, t in patterns])
+    entities = entities_of(run, terms)
+    answers: dict[int, list[Answer]] = {}
+    if len(places := np.flatnonzero(entities >= 0)):
+        asked = reranker.ask(entities[places], labels[places])
+        answers |= dict(
+            zip(places.tolist(), _answer(run, asked, tails[places], wanted), strict=True)
+        )
+    if len(places := np.flatnonzero(entities < 0)):
+        asked, texts = _as_newcomers(run, [terms[place] for place in places], labels[places])
+        answers |= dict(
+            zip(places.tolist(), _answer(run, asked, tails[places], wanted, texts), strict=True)
+        )
+    return [answers[place] for place in range(len(patterns))]
+
+
+def _as_newcomers(run: Run, words: list[Term], labels: Ids) -> tuple[Asked, list[tuple[str, str]]]:
+    texts = [(run.keys(WORDS)[row], "") for _, row in words]
+    wording, vectors = Wording.of([[name] for name, _ in texts], [], 0), vectors_of(run, words)
+    return ask_as_newcomers(Reranker.of(run).evidence, wording, vectors, vectors, labels), texts
+
+
+def _answer(
+    run: Run, asked: Asked, tails: Counts, wanted: Wanted, texts: Sequence[tuple[str, str]] = ()
+) -> list[list[Answer]]:
+    reranker, known = Reranker.of(run), KnownFacts.of(run)
+    answers: list[list[Answer]] = [[] for _ in asked.rows]
+
+    def choose(queries: Counts, scores: Vectors) -> list[tuple[int, Counts, Vectors, float | None]]:
+        chosen: list[tuple[int, Counts, Vectors, float | None]] = []
+        for query, row in zip(queries.tolist(), scores, strict=True):
+            if (tail := tails[query : query + 1]) >= 0:
+                rank = 0.5 + float(rivals(row[None], row[tail])[0])
+                chosen.append((query, tail, np.maximum(row[tail], LEAST), rank))
+            else:
+                best = _best(row, asked.own[query], asked.labels[query], wanted, known)
+                chosen.append((query, best, row[best], None))
+        return chosen
+
+    for some in reranker.rank(asked, choose):
+        for query, entities, scores, rank in some:
+            triples = _triples(asked.own[query], asked.labels[query], entities)
+            found = _answers(run, triples, entities, scores, rank)
+            if wanted.explain:
+                reasons = Reasons(
+                    run, reranker.evidence, asked, query, texts[query] if texts else None
+                )
+                found = [
+                    replace(a, reasons=reasons.of(e))
+                    for a, e in zip(found, entities.tolist(), strict=True)
+                ]
+            answers[query] = found
+    return answers
+
+
+def _triples(own: int, label: int, answers: Counts) -> Ids:
+    triples = np.full((len(answers), 3), own, np.int32)
+    triples[:, 1], triples[:, 0 if label & 1 else 2] = label >> 1, answers
+    return triples
+
+
+def _best(scores: Vectors, own: int, label: int, wanted: Wanted, known: KnownFacts) -> Counts:
+    """Of two that tie, the earlier entity leads."""
+    count = wanted.top + 16
+    while True:
+        floor = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
+        best = np.flatnonzero((scores >= floor) & (scores > -np.inf))
+        best = best[~(known.hold(_triples(own, label, best)) & wanted.hide_known)]
+        if len(best) >= wanted.top or count >= len(scores):
+            return best[np.argsort(-scores[best], kind="stable")[: wanted.top]]
+        count *= 8
+
+
+def _answers(
+    run: Run, triples: Ids, entities: Counts, scores: Vectors, rank: float | None = None
+) -> list[Answer]:
+    known = KnownFacts.of(run)
+    columns = entities, scores, logistic(scores), known.hold(triples), triples
+    return [
+        replace(
+            answer_for(run, ENTITIES, entity, score, is_known, rank),
+            probability=chance,
+            implied=not is_known and known.imply(*triple),
+        )
+        for entity, score, chance, is_known, triple in zip(
+            *(c.tolist() for c in columns), strict=True
+        )
+    ]
+
+
+def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
+    """Return the likeliest facts of a relation that training did not see, from either end."""
+    reranker, known = Reranker.of(run), KnownFacts.of(run)
+    sides = []
+    for label in 2 * relation, 2 * relation + 1:
+        lacking = reranker.gaps.chances(reranker.evidence, label)
+        askers = np.argsort(-lacking, kind="stable")[: max(MOST_ASKERS, wanted.top)]
+        sides.append(
+            (askers.astype(np.int32), np.full(len(askers), label, np.int32), lacking[askers])
+        )
+    askers, labels, lacking = map(np.concatenate, zip(*sides, strict=True))
+    asked = reranker.ask(askers.astype(np.int32), labels)
+    each = replace(wanted, top=min(wanted.top, max(EACH, 4 * wanted.top // len(askers))))
+
+    def propose(queries: Counts, scores: Vectors) -> list[tuple[float, int, int]]:
+        found = []
+        for query, row in zip(queries.tolist(), scores, strict=True):
+            row[reranker.evidence.answers(askers[query], labels[query])] = -np.inf
+            best = _best(row, askers[query], labels[query], each, known)
+            chances = (lacking[query] * logistic(row[best])).tolist()
+            found += [
+                (chance, query, answer)
+                for chance, answer in zip(chances, best.tolist(), strict=True)
+            ]
+        return found
+
+    progress.advance("Searching for new facts")
+    facts: dict[tuple[int, ...], Answer] = {}
+    proposals = [proposal for some in reranker.rank(asked, propose) for proposal in some]
+    for chance, query, answer in sorted(proposals, key=lambda proposal: -proposal[0]):
+        triples = _triples(askers[query], labels[query], np.array([answer]))
+        if (triple := tuple(triples[0].tolist())) in facts:
+            continue
+        odds = np.log([max(chance, 1e-40)]) - np.log1p(-min(chance, 1 - 1e-9))
+        (found,) = _answers(run, triples, triples[:, 2].astype(np.int64), odds)
+        facts[triple] = replace(
+            found,
+            head=run.keys(ENTITIES)[triple[0]],
+            head_name=run.name(ENTITIES, triple[0]),
+            relation=run.keys(RELATIONS)[relation],
+            tail=found.id,
+            tail_name=found.name,
+            reasons=Reasons(run, reranker.evidence, asked, query).of(answer)
+            if wanted.explain
+            else None,
+        )
+        if len(facts) == wanted.top:
+            break
+    return list(facts.values())

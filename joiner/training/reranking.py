@@ -1,0 +1,126 @@
+"""Fit a run's reranker on triples that the vectors have not learnt yet."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base import progress
+from joiner.base.arrays import Ids, Mask
+from joiner.base.blas import one_blas_thread
+from joiner.config.settings import Settings
+from joiner.preprocess.graph.splits import draw_by_pair
+from joiner.rerank.corpus import Corpus
+from joiner.rerank.evidence import TextEvidence, gather, read_text
+from joiner.rerank.fitting import fit_ranker
+from joiner.rerank.gaps import fit_gaps
+from joiner.rerank.shortlists import Shortlister
+from joiner.rerank.stored import Learnt, Stored, arrays_of, restored
+from joiner.rerank.wording import Wording
+from joiner.store.dataset import Dataset
+from joiner.store.graph import couple_keys
+from joiner.store.run import Arrays, RerankerSummary, make_scorer
+from joiner.training.model import Model
+
+PAUSE = 0.8  # of the training; the rest learns the held-back triples too
+SHARE, MOST = 0.08, 12_000  # of the training triples, to fit on
+ENOUGH = 500  # validation triples
+FEWEST = 300  # training triples, to spare any
+
+
+def hold_back(dataset: Dataset, settings: Settings) -> Mask:
+    """Choose the training triples to fit on, beside the validation split."""
+    train, valid = dataset.graph.train, dataset.graph.valid
+    held, random = np.zeros(len(train), bool), np.random.default_rng(settings.seed)
+    # Stopping early might come before the vectors had learnt them.
+    if not (settings.rerank and settings.graph) or settings.graph.patience or len(train) < FEWEST:
+        return held
+    wanted = min(round(SHARE * len(train)), MOST)
+    if len(valid) < min(wanted / 2, ENOUGH):
+        lots = random.integers(2**63, size=len(dataset.graph.entities), dtype=np.uint64)
+        (held,) = draw_by_pair(train, lots, [wanted - len(valid)])
+    elif not dataset.manifest.settings.graph.valid_share:
+        return held
+    # Whole pairs cannot show that one triple predicts another between the same entities.
+    order = random.permutation(np.flatnonzero(~held))
+    _, firsts, counts = np.unique(couple_keys(*train[order].T[::2]), True, return_counts=True)
+    linked = order[np.sort(firsts[counts > 1])]
+    held[linked[: (held.sum() + len(valid)) * len(linked) // len(train)]] = True
+    return held
+
+
+class Reranking:
+    def __init__(self, settings: Settings, dataset: Dataset) -> None:
+        self._settings, self._dataset = settings, dataset
+        held, graph = hold_back(dataset, settings), dataset.graph
+        self._held, self._waiting = graph.train[held], bool(held.any())
+        self.shown = (
+            dataset.with_graph(replace(graph, train=graph.train[~held])) if held.any() else dataset
+        )
+        self.learnt: dict[str, NDArray[Any]] = {}  # a checkpoint keeps it
+        self.arrays: dict[str, NDArray[Any]] = {}
+        self.summary: RerankerSummary | None = None
+        self._text: TextEvidence | None = None
+
+    def before_round(self, model: Model, done: float) -> None:
+        if self._waiting and done >= PAUSE:
+            if not self.learnt:
+                self._fit(self._shortlister(model, {}, self.shown.graph.train), model.threads)
+            model.learn_from(self._dataset.graph)
+            self._waiting = False
+
+    def finish(self, model: Model, best: Arrays) -> None:
+        if not self._settings.rerank:
+            return
+        graph = self._dataset.graph
+        shortlister = self._shortlister(model, best, graph.train)
+        if not self.learnt:
+            self._fit(shortlister, model.threads)
+        learnt, entities = restored(Learnt, self.learnt.__getitem__), shortlister.entities
+        self.arrays = arrays_of(
+            Stored(shortlister.evidence, entities.described, entities.worded, learnt)
+        )
+        answers, before, after = learnt.ranker.outcome.tolist()
+        self.summary = RerankerSummary(
+            valid=len(graph.valid),
+            train=len(self._held),
+            vectors_mrr=before if answers else None,
+            mrr=after if answers else None,
+            helps=len(learnt.ranker.network.linear) > 0,
+        )
+        if self.summary.helps:
+            progress.note(
+                f"The reranker lifts MRR on held-out triples from {before:.3f} to {after:.3f}"
+            )
+        else:
+            cause = (
+                "does not clearly help on this graph"
+                if answers
+                else "has too few triples to learn from"
+            )
+            progress.note(f"The reranker {cause}, so answers are in the vectors' order.")
+
+    def _fit(self, shortlister: Shortlister, threads: int) -> None:
+        held, seed = np.concatenate([self._dataset.graph.valid, self._held]), self._settings.seed
+        with one_blas_thread():
+            ranker = fit_ranker(shortlister, held, seed, threads)
+            self.learnt |= arrays_of(Learnt(ranker, fit_gaps(shortlister.evidence, held, seed)))
+
+    def _shortlister(self, model: Model, best: Arrays, triples: Ids) -> Shortlister:
+        progress.advance("Learning rules")
+        scorer = make_scorer(self._settings, best or model.graph_vectors())
+        self._text = self._text or self._read_text(model)
+        evidence = gather(triples, len(scorer.relations), self._text, model.threads)
+        if model.prior_means and self._settings.rerank_text:
+            return Shortlister(evidence, scorer, *model.prior_means.text_vectors())
+        return Shortlister(evidence, scorer, scorer.entities[:, :0], scorer.entities[:, :0])
+
+    def _read_text(self, model: Model) -> TextEvidence:
+        dataset, degrees, corpus = self.shown, self.shown.graph.degrees, None
+        if not self._settings.rerank_text:
+            return read_text(Wording.of([[]] * len(degrees), [], 0), None, degrees)
+        if any(each.role == "text" for each in dataset.manifest.inputs):  # not descriptions alone
+            anchored = model.anchors.by_word(dataset.sizes.words)
+            corpus = Corpus(dataset.tokens, dataset.vocabulary.words, anchored, dataset.hyperlinks)
+        return read_text(model.wording, corpus, degrees)
