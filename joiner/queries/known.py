@@ -78,6 +78,7 @@ class KnownFacts:
         return successors
 
     def _is_closed(self, triples: Ids) -> bool:
+        triples = triples[triples[:, 0] != triples[:, 2]]  # a self-loop closes any chain
         triples = triples[np.argsort(triples[:, 0])]
         firsts = triples[:: len(triples) // CHAINS[1] + 1]
         low, high = (triples[:, 0].searchsorted(firsts[:, 2], side) for side in ("left", "right"))

@@ -68,6 +68,8 @@ class Fitting:
         self._model, self._validation = model, validation
         self._reranking, self._folder = reranking, folder
         self.position = read_checkpoint(folder, model.state(), self._kept())
+        if reranking.learnt:  # the checkpoint is from after the pause, and no round may be left
+            reranking.before_round(model, self.position.done)
         validation.checks = self.position.checks
         self._log = Log(folder, self.position.log_bytes, self.position.done)
 

@@ -39,7 +39,9 @@ def hold_back(dataset: Dataset, settings: Settings) -> Mask:
     wanted = min(round(SHARE * len(train)), MOST)
     if len(valid) < min(wanted / 2, ENOUGH):
         lots = random.integers(2**63, size=len(dataset.graph.entities), dtype=np.uint64)
-        (held,) = draw_by_pair(train, lots, [wanted - len(valid)])
+        _, pairs, sizes = np.unique(couple_keys(*train.T[::2]), False, True, True)
+        free = sizes[pairs] <= wanted  # or one pair might take all the triples
+        (held,) = draw_by_pair(train, lots, [wanted - len(valid)], free)
     elif not dataset.manifest.settings.graph.valid_share:
         return held
     # Whole pairs cannot show that one triple predicts another between the same entities.
