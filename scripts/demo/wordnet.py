@@ -90,9 +90,9 @@ def merged_triples(synsets: Iterable[Synset]) -> list[Triple]:
 
 
 def write_inputs(source: Path, folder: Path) -> None:
-    """Write glosses.txt, names.tsv and triples.tsv."""
+    """Write glosses.tsv, names.tsv and triples.tsv."""
     synsets = list(read_synsets(source))
-    _write(folder / "glosses.txt", (synset.gloss for synset in synsets))
+    _write(folder / "glosses.tsv", ["id\tgloss", *(f"{s.id}\t{s.gloss}" for s in synsets)])
     _write(folder / "names.tsv", (f"{s.id}\t{lemma}" for s in synsets for lemma in s.lemmas))
     _write(folder / "triples.tsv", map("\t".join, merged_triples(synsets)))
 

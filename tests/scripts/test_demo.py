@@ -15,7 +15,7 @@ FILES = {
 }
 
 
-def test_wordnet_becomes_text_names_and_triples_stated_once(tmp_path):
+def test_wordnet_becomes_descriptions_names_and_triples_stated_once(tmp_path):
     for part, lines in FILES.items():
         (tmp_path / f"data.{part}").write_text("\n".join(lines) + "\n", newline="\r\n")
     write_inputs(tmp_path, tmp_path)
@@ -23,7 +23,12 @@ def test_wordnet_becomes_text_names_and_triples_stated_once(tmp_path):
     def lines(name):
         return (tmp_path / name).read_text().splitlines()
 
-    assert lines("glosses.txt")[:3] == ["a pet", 'a creature; "animals move"', "to follow"]
+    assert lines("glosses.tsv")[:4] == [
+        "id\tgloss",
+        "00000010-n\ta pet",
+        '00000020-n\ta creature; "animals move"',
+        "00000010-v\tto follow",
+    ]
     assert lines("names.tsv")[:2] == ["00000010-n\tdog", "00000010-n\tdomestic dog"]
     assert "00000020-a\tat hand" in lines("names.tsv")
     assert lines("triples.tsv") == [
