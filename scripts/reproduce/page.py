@@ -17,6 +17,7 @@ OPENING = """# The JOINER paper's comparison
 
 - Figures in brackets are the published ones, from other data. With several seeds, ± is their
   standard deviation.
+- Link prediction ranks by the vectors alone, as the paper does. No run has a reranker.
 - JointAS's AN samples come from names, and its AA samples from hyperlinks, where there are any.
 - At the defaults, JointAS and the paper's coupling keep the paper's graph objective. They differ
   from "apart" in more than the coupling.

@@ -74,13 +74,14 @@ def variants_for(dataset: Dataset, seeds: int, given: Mapping[str, Any]) -> list
     possible = {key: m for key, m in METHODS.items() if all(has[need] for need in m.needs)}
     variants = {}
     for schedule in SCHEDULES:
-        passes = {"graph_epochs": _joint_passes(schedule, given, dataset, anchors)}
+        passes = _joint_passes(schedule, given, dataset, anchors)
+        of_graphs = {"graph_epochs": passes, "rerank": False}  # the paper compares vectors
         for key, method in possible.items():
             own = PLAIN_TERM if (schedule, key) == (PAPER, "term") else method.flags
             variants[schedule, key] = Variant(
                 f"{schedule}-{key}",
                 method.model,
-                settings={**own, **(passes if key in GRAPH else {})},
+                settings={**own, **(of_graphs if key in GRAPH else {})},
                 config=_config(schedule, method.model),
                 betas=[] if method.beta is None else [method.beta],
                 seeds=1 if schedule == PAPER else seeds,

@@ -61,6 +61,10 @@ def test_at_the_papers_settings_the_couplings_differ_in_nothing_else(world):
     assert (theirs.text, theirs.graph) == (ours.text, ours.graph)
 
 
+def test_every_row_scores_the_vectors_alone(world):
+    assert {each.rerank for each in plan(world).settings.values()} == {False}
+
+
 def test_aa_needs_hyperlinks_and_the_comparison_both_sides(world):
     def methods(dataset):
         return {name.split("-")[1] for name in plan(dataset).settings}
