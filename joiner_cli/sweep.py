@@ -141,6 +141,8 @@ def _show_rows(result: "api.Sweep") -> None:
             for row in rows
         ],
     )
+    if remark := result.reranked_remark():
+        click.echo(f"\n{remark}")
     for row in rows:
         if row.best:
             click.echo(f"\nBest β for {row.model}, by validation MRR: {row.beta:g}")

@@ -123,9 +123,9 @@ def test_names_stay_text(run, copy, tmp_path):
 def test_a_moved_dataset_is_noted_or_named(run, world, copy, tmp_path):
     rewrite(run, copy, dataset_path="../gone")
     assert "--data" in write_report(copy, tmp_path / "a.html")["notes"][0]
-    assert "Links, test" not in Parsed(tmp_path / "a.html").texts
+    assert "Links, test, reranked" not in Parsed(tmp_path / "a.html").texts
     assert write_report(copy, tmp_path / "b.html", data=world.path)["notes"] == []
-    assert "Links, test" in Parsed(tmp_path / "b.html").texts
+    assert "Links, test, reranked" in Parsed(tmp_path / "b.html").texts
 
 
 def test_nothing_is_lost(copy, tmp_path):

@@ -140,7 +140,7 @@ def test_a_sweep_outlives_a_failure_then_extends_and_refuses_changes(joiner, tmp
     obstacle.write_text("in the way")
     done = joiner(*call, "--beta", "0,0.5,1", status=1)
     assert "joiner-beta0.5-seed1 failed" in done.stderr and "1 of 3 runs failed" in done.stderr
-    assert "Best β for joiner" in done.stdout
+    assert "Best β for joiner" in done.stdout and "reranked for joiner." in done.stdout
     obstacle.unlink()
     result = joiner.json(*call, "--beta", "0.5")
     assert [row["beta"] for row in result["rows"]] == [0, 0.5, 1]

@@ -65,7 +65,8 @@ def _run_results(run: Run, splits: list[str], data: Path | None) -> Section | No
 
         for split in splits:
             links = evaluate_links(run, split, data)
-            rows.append(_row(_SPLITS[split], links["triples"], links["filtered"]))
+            task = _SPLITS[split] + ", reranked" * links["reranked"]
+            rows.append(_row(task, links["triples"], links["filtered"]))
         remarks.append("Links: filtered ranks of the heads and tails of held-out triples.")
     if has_anchors(run):
         alignment = evaluate_alignment(run)
@@ -97,7 +98,7 @@ def sweep_page(path: Path) -> Page:
         if not run.error and run.path.exists():  # vectors are large, and people delete them
             samples.setdefault((run.model, run.beta), run.path)
     parts = [
-        _sweep_results(rows),
+        _sweep_results(rows, sweep.reranked_remark()),
         _failures(sweep),
         beta_part(rows),
         loss_part(samples, "Each curve is one seed. Different models' losses do not compare."),
@@ -117,7 +118,7 @@ def sweep_page(path: Path) -> Page:
     return Page(f"Sweep {path.resolve().name}", counted(counts), notes, [*filter(None, parts)])
 
 
-def _sweep_results(rows: list[Summary]) -> Section | None:
+def _sweep_results(rows: list[Summary], remark: str) -> Section | None:
     if not rows:
         return None
     scores = scores_in(rows)
@@ -135,6 +136,8 @@ def _sweep_results(rows: list[Summary]) -> Section | None:
     caption = "Mean ± standard deviation over the seeds." if spread else "One seed for each row."
     if best:
         caption += " ★ marks a model's best β, by validation MRR."
+    if remark:
+        caption += f" {remark}"
     header = ["Model", "β", "Runs", *(SCORES[score].full for score in scores)]
     return Section("results", "Results", caption, table(header, cells, labels=1, best=best))
 

@@ -122,6 +122,12 @@ class Sweep:
     def pending(self) -> int:
         return len(self.manifest.trials) - len(self.runs)
 
+    def reranked_remark(self) -> str:
+        """Name the models whose link scores are not the vectors' own, if there are any."""
+        scored = {run.model for run in self.runs if {"mrr", "valid_mrr"} & run.scores.keys()}
+        models = [m for m, own in self.manifest.settings.items() if own.rerank and m in scored]
+        return f"MRR and Hits@10 are reranked for {', '.join(models)}." if models else ""
+
     def rows(self) -> list[Summary]:
         groups: dict[tuple[str, float | None], list[RunResult]] = defaultdict(list)
         for run in self.runs:
