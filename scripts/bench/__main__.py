@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from scripts import markdown
-from scripts.bench import anchors, quality, scale, speed
+from scripts.bench import anchors, completion, quality, scale, speed
 from scripts.bench.timing import THREADS, limit_threads
 from scripts.bench.workbench import Workbench
 
@@ -19,6 +19,10 @@ SECTIONS = {
     "threads": speed.threads,
     "scale": scale.paper_size,
     "queries": scale.queries,
+    "completion": completion.completion,
+    "unvalidated": completion.without_validation,
+    "gain": completion.text_gain,
+    "triples": completion.classification,
     "models": quality.models,
     "tuned": quality.tuned,
     "joint": quality.joint,

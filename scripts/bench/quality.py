@@ -46,7 +46,7 @@ def _link_cells(scores: Figures) -> list[str]:
 
 def joint(bench: Workbench) -> ResultTable:
     # With every entity kept, the words are the same, and so are their figures at β = 0.
-    thin = bench.files.graph | {"--triples": _tenth(bench)}
+    thin = bench.files.graph | {"--triples": tenth(bench)}
     runs = {
         "apart": (bench.standard, 0.0),
         "joint": (bench.standard, BETA),
@@ -57,7 +57,7 @@ def joint(bench: Workbench) -> ResultTable:
     return joint_table(trials)
 
 
-def _tenth(bench: Workbench) -> Path:
+def tenth(bench: Workbench) -> Path:
     lines = bench.files.graph["--triples"].read_text("utf-8").splitlines(keepends=True)
     path = bench.folder / "tenth.tsv"
     path.write_text("".join(np.random.default_rng(1).permutation(lines)[::10]), "utf-8")

@@ -1,0 +1,90 @@
+"""How well the default model completes a graph, and what the text adds to that."""
+
+import json
+from pathlib import Path
+
+from scripts.bench.quality import tenth
+from scripts.bench.workbench import BRIEF_GRAPH, ResultTable, Workbench
+from scripts.command import Figures, joiner
+
+GRAPHS = {"wn18rr": "WN18RR", "fb15k-237": "FB15k-237", "codex-s": "CoDEx-S"}
+
+
+def _files(bench: Workbench, graph: str) -> dict[str, Path]:
+    names = {
+        "--triples": "train",
+        **{f"--{x}": x for x in ("valid", "test", "names", "descriptions")},
+    }
+    return {flag: bench.data / graph / f"{name}.tsv" for flag, name in names.items()}
+
+
+def completion(bench: Workbench) -> ResultTable:
+    rows, figures = [], {}
+    for graph, title in GRAPHS.items():
+        dataset = bench.preprocess(graph, _files(bench, graph))
+        training = bench.train(graph, dataset, brief=("--epochs", 1, *BRIEF_GRAPH))
+        ranking = bench.time("eval", "links", training.run, "--json")
+        result, times = json.loads(ranking.output), (training.timing.seconds, ranking.seconds)
+        figures[graph] = result | {"seconds": times}
+        scores = (
+            *map(result["filtered"].get, ("mrr", "hits@1", "hits@10")),
+            result["vectors"]["filtered"]["mrr"],
+        )
+        rows.append([title, *(f"{x:.3f}" for x in scores), *(f"{x:.0f} s" for x in times)])
+    columns = ["MRR", "Hits@1", "Hits@10", "MRR, vectors alone", "`train`", "`eval links`"]
+    return ResultTable(columns, rows, figures)
+
+
+def without_validation(bench: Workbench) -> ResultTable:
+    """The validation triples are not trained on, and not filtered either."""
+    rows, figures = [], {}
+    for graph, title in GRAPHS.items():
+        files = {flag: path for flag, path in _files(bench, graph).items() if flag != "--valid"}
+        figures[graph] = bench.train_and_score(
+            "unvalidated", bench.preprocess("unvalidated", files)
+        )
+        rows.append([title, *(f"{figures[graph][key]:.3f}" for key in ("mrr", "hits@10"))])
+    return ResultTable(["MRR", "Hits@10"], rows, figures)
+
+
+def text_gain(bench: Workbench) -> ResultTable:
+    freebase = _files(bench, "fb15k-237")
+    corpus = {
+        "--text": bench.data / "enwiki-links",
+        "--titles": bench.data / "fb15k-237/titles.tsv",
+    }
+    cases = {
+        "WN18RR, descriptions": _files(bench, "wn18rr"),
+        "A tenth of FB15k-237, descriptions": freebase | {"--triples": tenth(bench)},
+        "FB15k-237, `enwiki-links/`": bench.files.graph | corpus,
+    }
+    rows = []
+    figures: Figures = {}
+    for title, files in cases.items():
+        joint = bench.preprocess("with-text", files)
+        # At β = 0 the graph trains as it would alone, so the text need not be trained.
+        alone = bench.preprocess(
+            "no-text", {flag: files[flag] for flag in ("--triples", "--valid", "--test")}
+        )
+        both = [
+            bench.train_and_score("gain", alone, "--beta", 0),
+            bench.train_and_score("gain", joint),
+        ]
+        figures[title] = both
+        rows.append([title, *(f"{each[key]:.3f}" for key in ("mrr", "hits@10") for each in both)])
+    return ResultTable(["MRR, β = 0", "MRR", "Hits@10, β = 0", "Hits@10"], rows, figures)
+
+
+def classification(bench: Workbench) -> ResultTable:
+    folder, run = bench.data / "codex-s", bench.run_path("codex-s")
+    if not run.exists():
+        bench.train_and_score("codex-s", bench.preprocess("codex-s", _files(bench, "codex-s")))
+    negatives = (
+        "--negatives",
+        folder / "test-negatives.tsv",
+        "--valid-negatives",
+        folder / "valid-negatives.tsv",
+    )
+    result = joiner("eval", "triples", run, *negatives)
+    cells = [f"{result[key]:.3f}" for key in ("accuracy", "f1", "calibration_error")]
+    return ResultTable(["Accuracy", "F1", "Calibration error"], [["CoDEx-S", *cells]], result)
