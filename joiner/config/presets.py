@@ -43,7 +43,7 @@ PRESETS: dict[str, Layer] = {
         },
         "coupling": {
             "scale": 4.5,
-            "word_pull": 0.18,
+            "word_pull": 0.1,
             "entity_pull": 0.5,
             "doubt": 10.0,
             "word_fade": 0.5,
@@ -61,7 +61,12 @@ PRESETS: dict[str, Layer] = {
     "glove": {"text": TEXT_PRESETS["glove"]},
 }
 
-RELEASED_DEFAULTS = {"graph.margin": 6.0, "coupling.terms": 0.0, "coupling.described": 0.0}
+RELEASED_DEFAULTS = {
+    "graph.margin": 6.0,
+    "coupling.word_pull": 0.18,
+    "coupling.terms": 0.0,
+    "coupling.described": 0.0,
+}
 
 # Words need more room than the unit ball that a graph model may hold its entities in.
 SCALE_BESIDE_UNIT_ENTITIES = 3.0

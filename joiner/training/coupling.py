@@ -15,7 +15,6 @@ from joiner_kernels.tables import aligned
 
 PULL_RATE = 0.05  # the penalty's own learning rate, so that β means the same beside any model
 TELLING = 4  # words of a description that are drawn to its entity
-FEWEST_SCORES = 1.2e6  # that the word of a wholly trusted entity is weighted by
 
 
 def word_scale(settings: Settings) -> float:
@@ -59,21 +58,21 @@ def make_alignment(
         rows, pulls = np.empty(0, np.int32), np.empty(0, np.float32)
         return AlignmentPenalty(rows, rows, rows, pulls, pulls, 1.0, np.float32(1))
     words, entities = anchors.words, anchors.entities
-    on_word = on_entity = np.full(len(anchors), scores / max(len(anchors), 1))
+    on_entity = np.full(len(anchors), scores / max(len(anchors), 1))
     shares = np.ones((2, len(anchors)))
     if described and coupling.described:
         more_words, more_entities, more_shares = _telling_words(described, anchors)
         words, entities = np.append(words, more_words), np.append(entities, more_entities)
         each = scores / max(len(np.unique(words)), 1)
-        on_word = on_entity = np.append(on_word, np.full(len(more_words), each))
+        on_entity = np.append(on_entity, np.full(len(more_words), each))
         shares = np.hstack([shares, coupling.described * more_shares])
+    on_word = on_entity
     if doubt := coupling.doubt:
         # An entity in few triples has little to teach its word, and less if its neighbours are so.
         triples, usual = degrees[entities], degrees[degrees > 0].mean()
         trust, graph_trust = triples / (triples + doubt), usual / (usual + 2 * doubt)
         on_entity = on_entity * trust
-        # The graph holds a well-known entity fast, so its word must come to it, in any job.
-        on_word = np.maximum(on_entity * graph_trust, FEWEST_SCORES * trust**3)
+        on_word = on_entity * graph_trust
     pull = PULL_RATE * beta / rounds
     return AlignmentPenalty(
         words=layout.rows("words", words),

@@ -19,6 +19,7 @@ SECTIONS = {
     "threads": speed.threads,
     "scale": scale.paper_size,
     "queries": scale.queries,
+    "reranking": scale.reranking,
     "completion": completion.completion,
     "unvalidated": completion.without_validation,
     "gain": completion.text_gain,

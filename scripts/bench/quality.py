@@ -1,11 +1,14 @@
 """How good the vectors are: each model's, and what joint training adds to each task."""
 
 import re
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 
+from joiner.store.lookup import Lookup
+from joiner.store.run import Run
 from scripts.bench.workbench import BETA, BRIEF_GRAPH, ResultTable, Workbench
 from scripts.command import Figures, joiner
 
@@ -65,12 +68,26 @@ def tenth(bench: Workbench) -> Path:
 
 
 def _score(bench: Workbench, dataset: Path, beta: float, seed: int) -> Figures:
-    scores = bench.train_and_score("joint", dataset, "--beta", beta, "--seed", seed)
+    scores = bench.train_and_score("joint", dataset, "--no-rerank", "--beta", beta, "--seed", seed)
     if "analogy" in scores:
+        scores["unlinked"] = unlinked_accuracy(bench, bench.run_path("joint"))
         for name, file in SIMILARITY.items():
             run, pairs = bench.run_path("joint"), bench.data / "words" / file
             scores[name] = joiner("eval", "similarity", run, "--pairs", pairs)["spearman"]
     return scores
+
+
+def unlinked_accuracy(bench: Workbench, path: Path) -> float:
+    """Score the semantic questions A : B = C : D where no training triple joins a C and a D."""
+    run, kept = Run.open(path), []
+    lookup, linked = Lookup(run), set(map(frozenset, run.triples("train")[:, ::2].tolist()))
+    for line in bench.questions.read_text("utf-8").partition(": gram")[0].splitlines():
+        ends = [lookup.named(term) for term in line.split()[2:]]
+        if ends and linked.isdisjoint(map(frozenset, product(*ends))):
+            kept.append(line)
+    questions = bench.folder / "unlinked.txt"
+    questions.write_text("\n".join(kept), "utf-8")
+    return float(joiner("eval", "analogy", path, "--questions", questions)["accuracy"])
 
 
 def joint_table(trials: list[Figures]) -> ResultTable:
@@ -84,6 +101,7 @@ def joint_table(trials: list[Figures]) -> ResultTable:
         row("Syntactic", "syntactic", ".1%"),
         row("Filtered MRR", "mrr", ".3f"),
         row("Filtered Hits@10", "hits@10", ".1%"),
+        row("Semantic, answer in no training triple", "unlinked", ".1%"),
         *(row(name, name, ".3f") for name in SIMILARITY),
         row("A tenth: analogies", "analogy", ".1%", on="thin_joint"),
         row("A tenth: MRR", "mrr", ".3f", "thin_apart", "thin_joint"),

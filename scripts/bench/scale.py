@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from joiner.base.arrays import Ids
 from joiner.config.configure import configure
@@ -14,10 +15,11 @@ from joiner.config.options import DatasetOptions
 from joiner.preprocess.corpus.build import growing_array
 from joiner.store import storage
 from joiner.store.anchors import Anchors
-from joiner.store.dataset import BREAK, LINKS, TOKENS, DatasetManifest, Sizes, Vocabulary
+from joiner.store.dataset import BREAK, LINKS, TOKENS, DatasetManifest, Input, Sizes, Vocabulary
 from joiner.store.graph import Graph
 from joiner.store.run import RunManifest
 from joiner.training.objective import noise_pool
+from scripts.bench.timing import Timing
 from scripts.bench.workbench import ResultTable, Workbench
 
 PAPER = Sizes(
@@ -36,7 +38,7 @@ def paper_size(bench: Workbench) -> ResultTable:
     data, run = bench.folder / "scale/data", bench.folder / "scale/run"
     write_dataset(data, PAPER)
     training = bench.time(
-        "train", "--epochs", 1, "--data", data, "--out", run, "--overwrite", "--json"
+        "train", "--no-rerank", "--epochs", 1, "--data", data, "--out", run, "--overwrite", "--json"
     )
     ranking = bench.time("eval", "links", run, "--json")
     done, ranked = json.loads(training.output), json.loads(ranking.output)["triples"]
@@ -48,6 +50,30 @@ def paper_size(bench: Workbench) -> ResultTable:
         [f"Ranking {ranked:,} test triples", f"{ranking.seconds / 60:.1f} min", ""],
     ]
     figures = {"training": training.seconds, "memory": memory, "ranking": ranking.seconds}
+    return ResultTable(["Time", "Peak memory"], rows, figures)
+
+
+def reranking(bench: Workbench) -> ResultTable:
+    """The reranker's work does not depend on the epochs, and it reads only a sample of the text."""
+    folder = bench.folder / "reranking"
+    data, run, queries = folder / "data", folder / "run", folder / "queries.tsv"
+    write_dataset(data, structs.replace(PAPER, tokens=2 * BLOCK))
+    flags = "--epochs", 1, "--graph-epochs", 1, "--data", data, "--out", run, "--overwrite"
+    without, training = (bench.time("train", x, *flags) for x in ("--no-rerank", "--rerank"))
+    asked = storage.read_array(data / "test.npy")[:QUERIES].tolist()
+    storage.write_list(queries, (f"e{head}\tr{relation}\t?" for head, relation, _ in asked))
+    one = "--head", f"e{asked[0][0]}", "--relation", f"r{asked[0][1]}"
+    timings = {
+        "Added to `train`": Timing(
+            "", training.seconds - without.seconds, training.peak_bytes - without.peak_bytes
+        ),
+        "One `predict`": bench.time("predict", *one, "--run", run),
+        f"{QUERIES:,} of them": bench.time("predict", "--queries", queries, "--run", run),
+    }
+    rows = [
+        [what, f"{t.seconds:.1f} s", f"{t.peak_bytes / 1e9:.2f} GB"] for what, t in timings.items()
+    ]
+    figures = {what: [t.seconds, t.peak_bytes] for what, t in timings.items()}
     return ResultTable(["Time", "Peak memory"], rows, figures)
 
 
@@ -83,12 +109,14 @@ def write_dataset(folder: Path, sizes: Sizes) -> None:
         split: np.column_stack([zipf(*part, count) for part in parts])
         for split, count in sizes.triples.items()
     }
+    mirrored = splits["train"][:-1:5]  # so that a reranker has something to learn
+    mirrored[:] = splits["train"][1::5][: len(mirrored), ::-1]
     relations = [f"r{number}" for number in range(sizes.relations)]
     Graph([f"e{e}" for e in entities], relations, names, **splits).save(folder)
     manifest = DatasetManifest(
         fingerprint="generated",
         settings=settings_of(DatasetOptions()),
-        inputs=[],
+        inputs=[Input("text", "generated", None)],
         sizes=sizes,
         dropped={},
     )
@@ -143,7 +171,7 @@ def write_run(folder: Path) -> tuple[list[str], Graph]:
     )
     counts = {"words": WORDS, "entities": ENTITIES, "relations": RELATIONS}
     sizes = Sizes(tokens=WORDS, triples={"train": TRIPLES, "valid": 0, "test": 0}, **counts)
-    name, settings = configure("joiner", None, {})
+    name, settings = configure("joiner", None, {"rerank": False})
     (folder / "vectors").mkdir(parents=True, exist_ok=True)
     for table, count in counts.items():
         vectors = random.standard_normal((count, settings.dim), np.float32)
