@@ -4,20 +4,23 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Vectors
+from joiner.base.arrays import Counts, Ids, Vectors, spans
 from joiner.base.blas import one_blas_thread
 from joiner.base.machine import usable_cpus
 from joiner.rerank import calibration
+from joiner.rerank.bags import find
 from joiner.rerank.evidence import Result, frozen
 from joiner.rerank.fitting import fold_of
 from joiner.rerank.shortlists import Asked, Shortlister, Shortlists
 from joiner.rerank.stored import Stored, is_sound, restored
 from joiner.store import storage
 from joiner.store.run import RERANKER, Run
+from joiner_eval.votes import NeighbourVote, spread_of
 from joiner_kernels.rerank.features import GAP, KNOWN
 
 CERTAIN = 40.0  # the score of a training triple, whose probability rounds to 1
 BELOW = 0.01  # from a shortlist's last candidate to the first of the rest
+ENOUGH_FOR_NEWCOMERS = 2_000  # held-out answers, of which only a share are asked as newcomers
 
 
 class Reranker(Shortlister):
@@ -42,7 +45,10 @@ class Reranker(Shortlister):
 
         def rerank(some: Shortlists) -> Result:
             own = asked.own[some.queries]
-            return use(some.queries, self._rerank(some, own, self._score(some, own, unseeing)))
+            scores = self._score(some, own, unseeing)
+            if not len(self.ranker.network.linear) or self.ranker.outcome[0] < ENOUGH_FOR_NEWCOMERS:
+                self._mix_in_votes(asked, some, scores)
+            return use(some.queries, self._rerank(some, own, scores))
 
         with one_blas_thread():
             yield from self.map(
@@ -63,6 +69,22 @@ class Reranker(Shortlister):
         for fold in range(len(network.linear)):
             scores[folds == fold] = network.member(fold).scores(inputs[folds == fold], some.label)
         return scores
+
+    def _mix_in_votes(self, asked: Asked, some: Shortlists, scores: Vectors) -> None:
+        """For an asker with no triples, a vote of the entities near it has half the say."""
+        rows, (voters, bounds) = asked.rows[some.queries], self.evidence.askers(some.label)
+        new = np.flatnonzero(asked.askers.counts[rows, 0] == 0)
+        if not (len(new) and len(voters)):
+            return
+        sizes, entities = np.diff(bounds)[:, 0], self.scorer.entities
+        answers = self.evidence.edges.ends[spans(bounds[:, 0], sizes)]
+        vote = NeighbourVote(np.column_stack([voters.repeat(sizes), 0 * answers, answers]), 0)
+        votes = vote.shares(entities, asked.askers.vectors[rows[new]], spread_of(entities))
+        for query, shares in zip(new, votes, strict=True):
+            listed = slice(*some.starts[query : query + 2])
+            voted = np.append(shares, 0)[find(vote.answers, some.candidates[listed])]
+            logs = scores[listed] - np.logaddexp.reduce(scores[listed])
+            scores[listed] = np.logaddexp(logs, np.log(voted + 1e-30))
 
     def _rerank(self, some: Shortlists, own: Ids, scores: Vectors) -> Vectors:
         """Those off the shortlist follow it, in the vectors' order."""

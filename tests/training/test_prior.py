@@ -41,7 +41,7 @@ def named(world, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def run(named, tmp_path_factory):
-    return fit("joiner", named, tmp_path_factory.mktemp("run") / "run")
+    return fit("joiner", named, tmp_path_factory.mktemp("run") / "run", {"rerank": False})
 
 
 def test_named_ids_are_kept_only_on_request(world, named):
@@ -79,6 +79,7 @@ def test_an_entity_with_no_triples_is_predicted_from_its_name(named, run, tmp_pa
         answers = [asker.predict(key, "lies in", top=1)[0].id for key in NEW]
         return sum(answer == f"region {topic}" for topic, answer in enumerate(answers))
 
+    assert right(QueryEngine(fit("joiner", named, tmp_path / "reranked"))) == TOPICS
     assert right(QueryEngine(run)) == TOPICS
     assert right(QueryEngine(fit("joiner", named, tmp_path / "apart", {"beta": 0}))) == 1
     shares = [answer.score for answer in QueryEngine(run).predict("new2", "lies in", top=50)]
