@@ -36,3 +36,21 @@ def world(tmp_path_factory):
     from planted import build_world
 
     return build_world(tmp_path_factory.mktemp("world"))
+
+
+@pytest.fixture(scope="session")
+def composed(tmp_path_factory):
+    from planted import fit
+    from planted_facts import composition
+
+    folder = tmp_path_factory.mktemp("composed")
+    return fit("joiner", composition(folder), folder / "run")
+
+
+@pytest.fixture(scope="session")
+def described(tmp_path_factory):
+    from planted import fit
+    from planted_facts import descriptions
+
+    folder = tmp_path_factory.mktemp("described")
+    return fit("joiner", descriptions(folder), folder / "run")

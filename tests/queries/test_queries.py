@@ -23,7 +23,7 @@ from joiner_eval.search import TopK, candidate_blocks
 @pytest.fixture(scope="module")
 def run(world, tmp_path_factory):
     tight = {"beta": 0.01}  # a topic's towns are nearly alike, and each must find its own word
-    run = fit("joiner", world, tmp_path_factory.mktemp("asked") / "run", tight)
+    run = fit("joiner", world, tmp_path_factory.mktemp("asked") / "run", tight | {"rerank": False})
     names = {
         "region 0": "São Tomé\tThe Isle",
         "region 1": "Springfield",
@@ -203,4 +203,4 @@ def test_the_commands(run, joiner):
     done = joiner("predict", *query, "--run", run.path, env=env)
     assert "São Tomé" in done.stdout
     assert "numba" not in done.stderr
-    assert "at least two" in joiner("predict", "--head", "x", "--run", run.path, status=2).stderr
+    assert "or both" in joiner("predict", "--head", "x", "--run", run.path, status=2).stderr

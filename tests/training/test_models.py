@@ -3,15 +3,22 @@
 from dataclasses import replace
 
 import numpy as np
+import planted
 import pytest
 from formulas import brute_force_ranks
-from planted import fit, having, preprocess, start
+from planted import having, preprocess, start
 
 from joiner.config.presets import PRESETS
 from joiner.evaluation.link_prediction import evaluate_links, rank_split
 from joiner.evaluation.words import evaluate_alignment
 from joiner.store.graph import no_triples
 from joiner.store.run import Run
+
+
+def fit(name, dataset, out, flags=None):
+    """The vectors alone."""
+    plain = {"rerank": False} if name == "joiner" else {}
+    return planted.fit(name, dataset, out, plain | (flags or {}))
 
 
 @pytest.fixture(scope="module")

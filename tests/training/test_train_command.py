@@ -12,7 +12,7 @@ from planted import DIM
 @pytest.fixture
 def train(joiner, world):
     shutil.copytree(world.path, joiner.folder / "data")
-    return lambda *args, **options: joiner("train", "--dim", DIM, *args, **options)
+    return lambda *args, **options: joiner("train", "--dim", DIM, "--no-rerank", *args, **options)
 
 
 def test_train_needs_no_paths_and_logs_plain_lines(joiner, train, world):
@@ -76,7 +76,8 @@ def test_a_token_out_of_range_never_reaches_a_kernel(joiner, train):
 def test_links_refuse_another_dataset(joiner, train, world):
     train("--out", "run")
     joiner("preprocess", "--triples", world.path.parent / "train.txt", "--overwrite")
-    assert "not the dataset" in joiner("eval", "links", "run", status=1).stderr
+    assert "not the dataset" in joiner("eval", "links", "run", "--data=data", status=1).stderr
+    assert joiner.json("eval", "links", "run")["triples"] == 60
     assert joiner.json("eval", "links", "run", "--data", world.path)["triples"] == 60
 
 

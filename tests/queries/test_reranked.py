@@ -1,0 +1,124 @@
+"""Probabilities, reasons and new facts, as `predict` gives them."""
+
+import csv
+import io
+import re
+
+import numpy as np
+import pytest
+from planted import fit
+from planted_facts import TRUTHFUL, dataset_of, spelt
+
+from joiner.api import Embeddings
+from joiner.rerank.calibration import calibration_error
+
+
+def test_probabilities_come_true_as_often_as_they_say(described):
+    loaded, chances, truths = Embeddings(described), [], []
+    for head, relation, tail in spelt(described, described.graph.test):
+        answers = loaded.predict(head, relation, known="mark", top=3)
+        chances.append([answer.probability for answer in answers])
+        truths.append([answer.id == tail for answer in answers])
+    chances, truths = np.array(chances), np.array(truths)
+    assert (np.diff(chances) <= 0).all()
+    assert chances[:, 0].mean() == pytest.approx(TRUTHFUL, abs=0.12)
+    assert calibration_error(chances.ravel(), truths.ravel()) < 0.06
+
+
+def test_known_facts_of_any_split_are_hidden_and_change_no_other_answer(composed):
+    loaded = Embeddings(composed)
+    for head, relation, tail in spelt(composed, composed.graph.test[:5]):
+        marked = loaded.predict(head, relation, known="mark", top=1000)
+        assert tail in [answer.id for answer in marked if answer.known]
+        assert head not in [answer.id for answer in marked]
+        assert loaded.predict(head, relation) == [a for a in marked if not a.known][:10]
+
+
+def test_reasons_name_the_path(composed):
+    facts = spelt(composed, composed.graph.train)
+    for head, relation, tail in spelt(composed, composed.graph.test[:10]):
+        (answer,) = Embeddings(composed).predict(head, relation, tail, explain=True)
+        pattern = rf"{head} -\[visited\]-> (\w+) -\[speaks\]-> {tail} \(\d\d% of such paths"
+        place = re.match(pattern, answer.reasons[0])[1]
+        assert (head, "visited", place) in facts and (place, "speaks", tail) in facts
+
+
+def test_reasons_quote_the_sentence_from_either_end(described):
+    loaded, quoted = Embeddings(described), 0
+    for head, relation, tail in spelt(described, described.graph.test[:10]):
+        (answer,) = loaded.predict(head, relation, tail, explain=True)
+        sentence = f"It was built by {answer.name}."
+        if sentence in described.descriptions[described.graph.entities.index(head)]:
+            heads = loaded.predict(None, relation, tail, known="mark", explain=True)
+            (asker,) = (each for each in heads if each.id == head)
+            quote = f'The description of {asker.name} says: "{sentence}"'
+            assert quote == answer.reasons[0] == asker.reasons[0]
+            quoted += 1
+    assert quoted > 3
+
+
+def test_a_tiny_graph_has_reasons_too(tmp_path):
+    rows = [("Ada", "born in", "Leeds"), ("Leeds", "lies in", "England"), ("Bo", "from", "Peru")]
+    texts = [("Ada", "She sings. Her home is England, mostly. She is tall.")]
+    run = fit("joiner", dataset_of(tmp_path, rows, descriptions=texts), tmp_path / "run")
+    loaded = Embeddings(run)
+    assert loaded.predict("Ada", "from", "England", explain=True)[0].reasons == [
+        'The description of Ada says: "Her home is England, mostly."',
+        "Ada -[born in]-> Leeds -[lies in]-> England",
+    ]
+    assert loaded.predict("Bo", "from", "Leeds", explain=True)[0].reasons == [
+        "Only the vectors suggest it."
+    ]
+
+
+def test_a_relation_alone_lists_its_likeliest_new_facts(composed):
+    loaded, held = Embeddings(composed), set(spelt(composed, composed.held_out))
+    marked = loaded.predict(relation="knows", top=50, known="mark")
+    facts, chances = [(a.head, a.relation, a.tail) for a in marked], [a.probability for a in marked]
+    assert len(set(facts) & held) >= 48
+    assert chances == sorted(chances, reverse=True)
+    hidden = loaded.predict(relation="knows", top=50)
+    known = held | set(spelt(composed, composed.graph.train))
+    assert len({(a.head, a.relation, a.tail) for a in hidden} - known) == 50
+    assert hidden[0].probability < chances[-1]
+
+
+def test_only_a_transitive_relation_implies_facts(tmp_path):
+    chain = [(f"n{i}", f"n{i + 1}") for i in range(30)]
+    rows = [(a, relation, b) for relation in ("is_a", "parent_of", "likes") for a, b in chain[:9]]
+    rows += [(f"n{i}", "likes", f"n{i}") for i in range(31)]
+    rows += [(a, relation, b) for relation in ("parent_of", "likes") for a, b in chain[10::2]]
+    rows += [(f"n{a}", "before", f"n{b}") for b in range(12) for a in range(b) if (a, b) != (0, 3)]
+    rows.remove(("n4", "likes", "n5"))
+    loaded = Embeddings(fit("joiner", dataset_of(tmp_path, rows), tmp_path / "run"))
+
+    def implied(*query):
+        return {a.id for a in loaded.predict(*query, top=99, known="mark") if a.implied}
+
+    assert implied("n0", "is_a") == {f"n{i}" for i in range(2, 10)}
+    assert implied(None, "is_a", "n3") == {"n0", "n1"}
+    assert implied("n0", "before") == {"n3"}
+    assert implied("n0", "parent_of") == implied("n0", "likes") == set()
+    assert implied("n0", None, "n3") == {"is_a", "before"}
+
+
+def test_a_file_of_queries_is_explained_and_its_text_stays_text(described, joiner):
+    (joiner.folder / "q").write_text(
+        "=Sum Total\tfollows\t?\nnobody\tfollows\t?\n?\tbuilt_by\te5\n"
+    )
+    call = "predict", "--run", described.path, "--queries", "q", "--explain", "--top", 700
+    rows = list(csv.DictReader(io.StringIO(joiner(*call).stdout), delimiter="\t"))
+    assert [row["line"] for row in rows if row["error"]] == ["2"]
+    assert not any(cell.startswith("=") for row in rows for cell in row.values())
+    assert any(row["reasons"].startswith("'=Sum Total -[") for row in rows)
+    single = Embeddings(described).predict(None, "built_by", "e5", top=700, explain=True)
+    assert [(row["id"], row["reasons"].lstrip("'")) for row in rows if row["line"] == "3"] == [
+        (answer.id, " | ".join(answer.reasons)) for answer in single
+    ]
+
+
+def test_the_command_shows_new_facts_with_their_reasons(composed, joiner):
+    call = "predict", "--run", composed.path, "--relation", "knows", "--known", "mark", "--explain"
+    heading, reason, *_ = joiner(*call).stdout.splitlines()
+    assert re.fullmatch(r"[01]\.\d{3}  person\d+ -\[knows\]-> tongue\d+, known", heading)
+    assert "[visited]" in reason
