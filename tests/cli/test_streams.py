@@ -38,21 +38,22 @@ def unread():
 
 @pytest.fixture(scope="module")
 def run(world, tmp_path_factory):
-    return fit("joiner", world, tmp_path_factory.mktemp("streams") / "run", {"epochs": 1}).path
+    flags = {"epochs": 1, "rerank": False}
+    return fit("joiner", world, tmp_path_factory.mktemp("streams") / "run", flags).path
 
 
 @pytest.mark.parametrize(
     "redirect", ["2>&1", ">&- 2>&-", pytest.param("2>/dev/full", marks=has_full)]
 )
 def test_training_outlives_its_output(world, tmp_path, unread, redirect):
-    args = "train", "--data", world.path, *QUICK, "--out", "run"
+    args = "train", "--data", world.path, *QUICK, "--no-rerank", "--out", "run"
     assert start(tmp_path, *args, redirect=redirect, stdout=unread).wait() == 0
     assert Run.open(tmp_path / "run").manifest.finished
 
 
 def test_training_outlives_the_terminal_that_shows_its_bar(world, tmp_path):
     screen, terminal = pty.openpty()
-    args = "train", "--data", world.path, *QUICK, "--out", "run"
+    args = "train", "--data", world.path, *QUICK, "--no-rerank", "--out", "run"
     process = start(tmp_path, *args, stdout=terminal, stderr=terminal)
     os.close(terminal)
     assert b"Training" in os.read(screen, 1000)

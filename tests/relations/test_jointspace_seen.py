@@ -31,8 +31,8 @@ def folder(tmp_path_factory):
     lines = np.random.default_rng(0).choice(words, (2000, 8))
     text = write(folder / "text", zip(map(" ".join, lines)), "{}\n")
     dataset = preprocess(folder / "data", text=[text], triples=[triples], names=names)
-    fit("joiner", dataset, folder / "coupled")
-    fit("joiner", dataset, folder / "apart", {"beta": 0})
+    fit("joiner", dataset, folder / "coupled", {"rerank": False})
+    fit("joiner", dataset, folder / "apart", {"beta": 0, "rerank": False})
     fit("transe", dataset, folder / "entities")
     write(folder / "pairs", EDGES)
     return folder

@@ -24,7 +24,7 @@ from joiner_eval.scorer import Scorer, score_relations
 @pytest.fixture(scope="module")
 def run(world, tmp_path_factory):
     path = tmp_path_factory.mktemp("relations") / "run"
-    fit("joiner", world, path)
+    fit("joiner", world, path, {"rerank": False})
     return Run.open(path)
 
 

@@ -17,7 +17,7 @@ def train(joiner, world):
 
 def test_train_needs_no_paths_and_logs_plain_lines(joiner, train, world):
     before = {path: path.read_bytes() for path in (joiner.folder / "data").iterdir()}
-    done = train("--beta", 0.001)
+    done = train("--beta", 0.001, "--rerank")
     assert done.stdout.startswith("runs/")
     assert "\x1b" not in done.stderr
     assert all(part in done.stderr for part in ("100%", "tokens/s loss", "triples/s loss", "left"))
