@@ -205,7 +205,7 @@ def test_descriptions_alone_draw_words_to_their_entities(tmp_path):
 
     joint, apart = (
         fit("joiner", dataset, tmp_path / str(beta), {"beta": beta, "rerank": False})
-        for beta in (0.001, 0)
+        for beta in (0.01, 0)
     )
     assert (joint.is_joint, apart.is_joint, len(joint.anchors)) == (True, False, 0)
     assert ranks(joint).mean() < 20 < 25 < ranks(apart).mean()  # chance is 30, give or take 2
