@@ -160,8 +160,9 @@ def _show_answers(answers: list[dict[str, Any]], marking: bool) -> None:
             title = (
                 f"{_titled(answer['head_name'], answer['head'])} -[{answer['relation']}]-> {title}"
             )
-        remarks = [f", {key}" for key in ("known", "implied") if answer[key]]
-        heading = f"{answer['probability']:.3f}  {title}{''.join(remarks)}"
+        remarks = [f", {key}" for key in ("known", "implied") if answer.get(key)]
+        chance = "    -" if answer["probability"] is None else f"{answer['probability']:.3f}"
+        heading = f"{chance}  {title}{''.join(remarks)}"
         show_lines([heading, *(f"       {reason}" for reason in answer["reasons"])])
 
 

@@ -25,7 +25,7 @@ from joiner_cli.train import train, with_settings
 
 FROM_TRAIN = {
     *("coupling", "text_model", "graph_model", "samples", "dim", "window", "negatives", "sample"),
-    *("epochs", "graph_epochs", "validate_every", "patience", "settings"),
+    *("epochs", "graph_epochs", "validate_every", "patience", "rerank", "settings"),
 }
 NO_VALIDATION = (
     "No best β: the dataset has no validation triples. Preprocess with --valid or --valid-share."

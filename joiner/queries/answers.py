@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+ONLY_VECTORS = "Only the vectors suggest it."
+
 
 @dataclass(frozen=True)
 class Answer:

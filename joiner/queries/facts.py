@@ -1,39 +1,62 @@
 """Complete and score triples with the run's graph model."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from joiner.base.arrays import Ids, Vectors
-from joiner.queries.answers import Answer, Wanted
+from joiner.queries.answers import ONLY_VECTORS, Answer, Wanted
 from joiner.queries.known import KnownFacts
 from joiner.queries.terms import Pattern, Term, answer_for, entities_of, vectors_of
 from joiner.store.dataset import ENTITIES, RELATIONS
-from joiner.store.run import RERANKER, Run
+from joiner.store.run import Run
 from joiner_eval.distances import similarities
 from joiner_eval.scorer import Scorer, score_relations
 from joiner_eval.search import Mask, Rows, TopK, candidate_blocks, leave_out, query_blocks, rivals
 from joiner_eval.votes import NeighbourVote, spread_of
 
+Way = Callable[[list[Pattern]], list[list[Answer]]]
 HEAD, RELATION, TAIL, NOTHING = range(4)
+RELATIONS_RERANKED = 24
 
 
 def predict(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
     if not run.manifest.reranker:
         return _by_vectors(run, patterns, wanted)
-    from joiner.queries.reranked import predict_reranked  # Numba takes a while to import
+    from joiner.queries import reranked  # Numba takes a while to import
 
-    # The reranker ranks entities: not relations, nor a word that stands for no entity.
-    suits = [r is not None and not (h and t and entities_of(run, [t]) < 0) for h, r, t in patterns]
-    reranked, others = (
-        [p for p, ok in zip(patterns, suits, strict=True) if ok == x] for x in (1, 0)
-    )
-    first = iter(predict_reranked(run, reranked, wanted) if reranked else ())
-    second = iter(_by_vectors(run, others, wanted) if others else ())
-    return [next(first if ok else second) for ok in suits]
+    def relations(some: list[Pattern]) -> list[list[Answer]]:
+        shortlists = _by_vectors(
+            run, some, replace(wanted, top=max(wanted.top, RELATIONS_RERANKED))
+        )
+        return reranked.rerank_relations(run, some, shortlists, wanted)
+
+    def of_words(some: list[Pattern]) -> list[list[Answer]]:
+        reasons = [ONLY_VECTORS] if wanted.explain else None
+        return [
+            [replace(a, reasons=reasons) for a in found] for found in _by_vectors(run, some, wanted)
+        ]
+
+    def way_for(head: Term | None, relation: int | None, tail: Term | None) -> Way:
+        """The reranker knows nothing of a word that stands for no entity, unless it asks."""
+        if (
+            head
+            and tail
+            and entities_of(run, [tail] if relation is not None else [head, tail]).min() < 0
+        ):
+            return of_words
+        return relations if relation is None else entities
+
+    entities = partial(reranked.predict_reranked, run, wanted=wanted)
+    ways = [way_for(*pattern) for pattern in patterns]
+    answers = {
+        way: iter(way([p for p, own in zip(patterns, ways, strict=True) if own is way]))
+        for way in dict.fromkeys(ways)
+    }
+    return [next(answers[way]) for way in ways]
 
 
 def _by_vectors(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
@@ -141,19 +164,7 @@ class _Completer:
                 answer_for(self.run, table, row, score + float(self.biases[rows[place]]), fact)
                 for (row, score), fact in zip(best, self._known.hold(triples).tolist(), strict=True)
             ]
-            if missing == RELATION and self.run.manifest.reranker:
-                answers = self._with_chances(answers, rows[place : place + 1], found)
             yield self._marked(answers, triples)
-
-    def _with_chances(self, answers: list[Answer], row: Rows, relations: Rows) -> list[Answer]:
-        """A softmax over the other relations, as sharp as suited the held-out triples."""
-        sharpness = self.run.array(f"{RERANKER}/learnt.ranker.sharpness.npy")[1]
-        scores = sharpness * self._score(self.scorer, row, range(self.run.count(RELATIONS)))[0]
-        triples = np.repeat(self.triples[row], len(scores), axis=0)
-        triples[:, RELATION] = np.arange(len(scores))
-        known, powers = self._known.hold(triples), np.exp(scores - scores.max(), dtype=np.float64)
-        chances = np.where(known, 1, powers / (powers[~known].sum() + 1e-300))[relations].tolist()
-        return [replace(a, probability=x) for a, x in zip(answers, chances, strict=True)]
 
     def _marked(self, answers: list[Answer], triples: Ids) -> list[Answer]:
         return [

@@ -7,13 +7,13 @@ import numpy as np
 
 from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Vectors
-from joiner.queries.answers import Answer, Wanted
+from joiner.queries.answers import ONLY_VECTORS, Answer, Wanted
 from joiner.queries.known import KnownFacts
 from joiner.queries.terms import Pattern, Term, answer_for, entities_of, vectors_of
 from joiner.rerank.calibration import logistic
 from joiner.rerank.newcomers import ask_as_newcomers
 from joiner.rerank.reasons import Reasons
-from joiner.rerank.reranker import Reranker
+from joiner.rerank.reranker import CERTAIN, Reranker
 from joiner.rerank.shortlists import Asked
 from joiner.rerank.wording import Wording
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS
@@ -48,6 +48,60 @@ def predict_reranked(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> l
     return [answers[place] for place in range(len(patterns))]
 
 
+def rerank_relations(
+    run: Run, patterns: Sequence[Pattern], shortlists: list[list[Answer]], wanted: Wanted
+) -> list[list[Answer]]:
+    """Share the probability among the vectors' best relations, by how likely each triple is."""
+    reranker, rows = Reranker.of(run), {key: row for row, key in enumerate(run.keys(RELATIONS))}
+    ends = entities_of(run, [term for head, _, tail in patterns for term in (head, tail) if term])
+    sizes = [len(answers) for answers in shortlists]
+    ends = ends.reshape(-1, 2).repeat(sizes, axis=0)
+    forwards = np.array([2 * rows[a.id] for answers in shortlists for a in answers], np.int32)
+    askers, labels, others = ends.T.ravel(), np.append(forwards, forwards + 1), ends.T[::-1].ravel()
+    asked, logs = reranker.ask(askers, labels), np.empty(len(labels))
+
+    def note(queries: Counts, scores: Vectors) -> None:
+        own = np.maximum(scores[np.arange(len(queries)), others[queries]], LEAST)
+        logs[queries] = np.log(logistic(own))
+
+    list(reranker.rank(asked, note))
+    for label in np.unique(labels).tolist():
+        lacking = reranker.gaps.chances(reranker.evidence, label, askers[labels == label])
+        logs[labels == label] += np.log(lacking + 1e-30)
+    weights, found = np.exp(logs.reshape(2, -1).mean(axis=0)), []
+    for answers, first in zip(shortlists, np.cumsum([0, *sizes]).tolist(), strict=False):
+        own, known = (
+            weights[first : first + len(answers)],
+            np.array([a.known for a in answers], bool),
+        )
+        chances = np.where(known, 1, own / (own[~known].sum() + 1e-300))
+        found.append(
+            [
+                replace(
+                    answers[place],
+                    score=_log_odds(chances[place]),
+                    probability=float(chances[place]),
+                    reasons=_reasons(run, asked, first + place, [others[first + place]])[0]
+                    if wanted.explain
+                    else None,
+                )
+                for place in np.argsort(-chances, kind="stable")[: wanted.top].tolist()
+            ]
+        )
+    return found
+
+
+def _log_odds(chance: float) -> float:
+    return float(np.log(max(chance, 1e-40)) - np.log(max(1 - chance, np.exp(-CERTAIN))))
+
+
+def _reasons(
+    run: Run, asked: Asked, query: int, answers: list[int], text: tuple[str, str] | None = None
+) -> list[list[str]]:
+    reasons = Reasons(run, Reranker.of(run).evidence, asked, query, text)
+    return [reasons.of(answer) or [ONLY_VECTORS] for answer in answers]
+
+
 def _as_newcomers(run: Run, words: list[Term], labels: Ids) -> tuple[Asked, list[tuple[str, str]]]:
     texts = [(run.keys(WORDS)[row], "") for _, row in words]
     wording, vectors = Wording.of([[name] for name, _ in texts], [], 0), vectors_of(run, words)
@@ -76,13 +130,10 @@ def _answer(
             triples = _triples(asked.own[query], asked.labels[query], entities)
             found = _answers(run, triples, entities, scores, rank)
             if wanted.explain:
-                reasons = Reasons(
-                    run, reranker.evidence, asked, query, texts[query] if texts else None
+                reasons = _reasons(
+                    run, asked, query, entities.tolist(), texts[query] if texts else None
                 )
-                found = [
-                    replace(a, reasons=reasons.of(e))
-                    for a, e in zip(found, entities.tolist(), strict=True)
-                ]
+                found = [replace(a, reasons=why) for a, why in zip(found, reasons, strict=True)]
             answers[query] = found
     return answers
 
@@ -127,7 +178,7 @@ def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
     reranker, known = Reranker.of(run), KnownFacts.of(run)
     sides = []
     for label in 2 * relation, 2 * relation + 1:
-        lacking = reranker.gaps.chances(reranker.evidence, label)
+        lacking = reranker.gaps.chances(reranker.evidence, label, np.arange(run.count(ENTITIES)))
         askers = np.argsort(-lacking, kind="stable")[: max(MOST_ASKERS, wanted.top)]
         sides.append(
             (askers.astype(np.int32), np.full(len(askers), label, np.int32), lacking[askers])
@@ -155,7 +206,7 @@ def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
         triples = _triples(askers[query], labels[query], np.array([answer]))
         if (triple := tuple(triples[0].tolist())) in facts:
             continue
-        odds = np.log([max(chance, 1e-40)]) - np.log1p(-min(chance, 1 - 1e-9))
+        odds = np.array([_log_odds(chance)])
         (found,) = _answers(run, triples, triples[:, 2].astype(np.int64), odds)
         facts[triple] = replace(
             found,
@@ -164,9 +215,7 @@ def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
             relation=run.keys(RELATIONS)[relation],
             tail=found.id,
             tail_name=found.name,
-            reasons=Reasons(run, reranker.evidence, asked, query).of(answer)
-            if wanted.explain
-            else None,
+            reasons=_reasons(run, asked, query, [answer])[0] if wanted.explain else None,
         )
         if len(facts) == wanted.top:
             break

@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 MOST_THREADS = 8  # each has scratch in proportion to the graph
 # Rules are learnt from a sample of the entities with answers: so many in all, and for each label.
-ALL_SOURCES, SOURCES = 80_000, (60, 5_000)
+ALL_SOURCES, SOURCES = 80_000, (30, 5_000)
 DOUBT = (5, 2)  # wrong paths that every kind is taken to have, by certainty and by chance
 MOST_RULES, MOST_TERMS = 2_000_000, 1_000_000
 
@@ -120,7 +120,10 @@ def read_text(wording: Wording, corpus: Corpus | None, degrees: Counts) -> TextE
     return TextEvidence(found + together, rows, lexicons, counts, names, plain, passages)
 
 
-def gather(triples: Ids, relations: int, text: TextEvidence, threads: int) -> Evidence:
+def gather(
+    triples: Ids, relations: int, text: TextEvidence, threads: int, rules: Rules | None = None
+) -> Evidence:
+    """Without `rules`, learn them from these triples."""
     count, facts = len(text.counts[0]), links(*triples.T)
     both_ways = (way for part in (facts, *text.links) for way in (part, part.reversed()))
     edges = frozen(make_edges(both_ways, count))
@@ -144,7 +147,7 @@ def gather(triples: Ids, relations: int, text: TextEvidence, threads: int) -> Ev
         edges=edges,
         groups=by_label,
         reflexive=np.isin(np.arange(relations), triples[triples[:, 0] == triples[:, 2], 1]),
-        rules=_learn_rules(edges, np.split(askers, by_label.starts[1:-1]), threads),
+        rules=rules or _learn_rules(edges, np.split(askers, by_label.starts[1:-1]), threads),
         index=bags.make_index(rows, lexicons),
         first_terms=bags.first_terms(lexicons),
         counts=np.column_stack([degrees, *text.counts]).astype(np.float32),

@@ -20,7 +20,6 @@ from joiner.rerank.network import (
     softmax,
 )
 from joiner.rerank.shortlists import Shortlister, Shortlists
-from joiner_eval.scorer import Scorer, score_relations
 from joiner_kernels.rerank.features import GAP, KNOWN
 
 MEMBERS = 4  # each is fitted without one fold of the queries, and judged on it
@@ -37,7 +36,7 @@ class Ranker(NamedTuple):
     scaling: Scaling
     network: Network  # with no member, the vectors' order stands
     calibration: Reals
-    sharpness: Reals  # of the vectors' own softmax: over entities, and over relations
+    sharpness: Reals  # of the vectors' own softmax
     # The held-out answers, and their mean reciprocal rank by the vectors and by unseeing members.
     outcome: Reals
 
@@ -137,7 +136,9 @@ def draw_sample(
     lists: list[tuple[Counts, Vectors, bool, int, float]] = []
     for some in shortlister.map(asked, thin, threads):
         lists += some
-        progress.advance("Shortlisting held-out triples", len(lists), most)
+        progress.advance(
+            "Shortlisting held-out triples" if pilot else "Trying a pilot", len(lists), most
+        )
     rows, weights, found, queries, ranks = map(np.array, zip(*lists, strict=True))
     return Sample(
         Lists(inputs, rows, weights, examples.labels[queries]), found, queries, gaps, known, ranks
@@ -157,7 +158,7 @@ def _priority_sample(scores: Vectors, random: np.random.Generator) -> tuple[Coun
 def fit_ranker(shortlister: Shortlister, held: Ids, seed: int, threads: int) -> Ranker:
     examples = make_examples(held, shortlister, np.random.default_rng(seed))
     labels = 2 * len(shortlister.scorer.relations)
-    by_vectors = Ranker(no_scaling(), no_network(), calibration.CAUTIOUS, np.ones(2), np.zeros(3))
+    by_vectors = Ranker(no_scaling(), no_network(), calibration.CAUTIOUS, np.ones(1), np.zeros(3))
     if len(examples.answers) < FEWEST_QUERIES:
         return by_vectors
     scaling = _scaling(shortlister, examples.first(SCALING_QUERIES), threads)
@@ -174,12 +175,7 @@ def fit_ranker(shortlister: Shortlister, held: Ids, seed: int, threads: int) -> 
     before, after = 1 / sample.vector_ranks[usual], 1 / ranks[usual]
     outcome = np.array([usual.sum(), before.mean(), after.mean()])
     found = trial.lists.where(trial.found)
-    sharpness = np.array(
-        [
-            _sharpness(-trial.gaps[found.rows], found.weights),
-            _relation_sharpness(shortlister.scorer, held[:: len(held) // 500 + 1]),
-        ]
-    )
+    sharpness = np.array([_sharpness(-trial.gaps[found.rows], found.weights)])
     if (after - before).mean() > CLEARLY * (after - before).std() / np.sqrt(len(after)):
         return Ranker(scaling, network, _calibrate(sample, scores), sharpness, outcome)
     scores = -sharpness[0] * trial.gaps[trial.lists.rows]
@@ -218,22 +214,14 @@ def _calibrate(sample: Sample, scores: Vectors) -> Reals:
     truths = np.broadcast_to(np.arange(weights.shape[1]) < MOST_ANSWERS, weights.shape)
     real = weights > 0
     found = calibration.fit_logistic(terms[real], truths[real], weights[real], calibration.CAUTIOUS)
-    return np.append(max(found[0], 0.01), found[1:])  # so that the order stands
+    return np.append(max(found[0], 0.1), found[1:])  # so that the order stands
 
 
 def _sharpness(scores: Vectors, weights: Vectors) -> float:
     """Return the factor that makes the first of each row likeliest."""
-    factors = np.geomspace(0.01, 100, 41)
+    factors = np.geomspace(0.2, 100, 28)
     fits = [np.log(softmax(x * scores, weights)[:, 0] + 1e-30).sum() for x in factors.tolist()]
     return float(factors[np.argmax(fits)])
-
-
-def _relation_sharpness(scorer: Scorer, held: Ids) -> float:
-    ends, count = held[:, ::2].ravel(), len(scorer.relations)
-    pairs = np.arange(len(ends), dtype=np.int32).reshape(-1, 2)
-    scores = score_relations(scorer, scorer.entities[ends], ends, pairs, range(count))
-    scores = np.take_along_axis(scores, (held[:, 1:2] + np.arange(count)) % count, axis=1)
-    return _sharpness(scores, np.ones_like(scores))
 
 
 def _scaling(shortlister: Shortlister, examples: Examples, threads: int) -> Scaling:

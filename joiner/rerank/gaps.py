@@ -14,6 +14,7 @@ from joiner_kernels.rerank.paths import kind_of
 
 QUERIES = (100, 3_000)  # the fewest to fit on, and the most
 RIVALS = 24  # for each: half from all entities, and half from those that have an answer already
+RIVALS_ASKED = 300
 SAMPLE, HIDDEN, BLOCK = 300, 16, 20_000
 
 
@@ -32,10 +33,18 @@ class Gaps(NamedTuple):
             return np.log(features[:, ROLES] + 1e-6)
         return self.network.scores(self.scaling.inputs(features, _alone(features)), label)
 
-    def chances(self, evidence: Evidence, label: int) -> Reals:
-        odds = self.odds(evidence, label, np.arange(len(evidence.counts)))
-        shares = np.exp(odds - odds.max(), dtype=np.float64)
-        return np.asarray(-np.expm1(-self.missing[label] * shares / shares.sum()))
+    def chances(self, evidence: Evidence, label: int, entities: Integers) -> Reals:
+        """The softmax is over all entities, for which a sample stands unless all are asked."""
+        count, odds = len(evidence.counts), self.odds(evidence, label, entities)
+        sample = np.arange(0, count, count // RIVALS_ASKED + 1)
+        usual = (
+            odds
+            if np.array_equal(entities, np.arange(count))
+            else self.odds(evidence, label, sample)
+        )
+        total = np.logaddexp.reduce(usual) + np.log(count / len(usual))
+        shares = np.exp(np.minimum(odds - total, 0), dtype=np.float64)
+        return np.asarray(-np.expm1(-self.missing[label] * shares))
 
 
 def describe(evidence: Evidence, label: int, entities: Counts) -> Vectors:

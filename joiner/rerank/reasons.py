@@ -23,15 +23,15 @@ _SENTENCE_END = re.compile(
 )
 _TEXT_EDGES = {
     **dict.fromkeys(range(labels.MENTION, labels.NAMESAKE), "description mentions"),
-    labels.NAMESAKE: "has the name of",
-    labels.NAME_END: "name ends in",
-    labels.NAME_PART: "name contains",
+    labels.NAMESAKE: "shares a name with",
+    labels.NAME_END: "a name ends in",
+    labels.NAME_PART: "a name contains",
     **dict.fromkeys(range(labels.NEAR, labels.TOPIC), "mentioned with"),
     labels.TOPIC: "passage mentions",
 }
 _ALIKE = {  # and the cosine from which that is worth saying
     likeness.FACTS: ("similar facts", 0.2),
-    likeness.WORDS: ("similar wording", 0.2),
+    likeness.WORDS: ("similar wording", 0.3),
     likeness.SPELLING: ("a similar name", 0.6),
 }
 
@@ -67,8 +67,7 @@ class Reasons:
     def of(self, answer: int) -> list[str]:
         if answer in self._evidence.answers(self._own, self._label):
             return ["It is one of the training triples."]
-        found = [*self._quotes(answer), *self._paths(answer), *self._peer(answer)]
-        return found or ["Only the vectors suggest it."]
+        return [*self._quotes(answer), *self._paths(answer), *self._peer(answer)]
 
     def _name_of(self, entity: int) -> str:
         return self._run.name(ENTITIES, entity)
@@ -94,7 +93,7 @@ class Reasons:
                 confidence = self._confidences[number]
                 trust = f" ({confidence:.0%} of such paths end at an answer)" if floor else ""
                 shown[via] = self._route(number, answer) + trust
-        yield from shown.values()
+        yield from dict.fromkeys(shown.values())  # namesakes read alike
 
     def _route(self, number: int, end: int) -> str:
         if number < 0:

@@ -14,6 +14,7 @@ from joiner_kernels.space import Space
 from joiner_kernels.tables import aligned
 
 PULL_RATE = 0.05  # the penalty's own learning rate, so that β means the same beside any model
+MOST_SCORES = 1e6  # that a word is weighted by; with more, it parts from its other forms
 TELLING = 4  # words of a description that are drawn to its entity
 
 
@@ -66,13 +67,12 @@ def make_alignment(
         each = scores / max(len(np.unique(words)), 1)
         on_entity = np.append(on_entity, np.full(len(more_words), each))
         shares = np.hstack([shares, coupling.described * more_shares])
-    on_word = on_entity
+    on_word = np.minimum(on_entity, MOST_SCORES) if coupling.doubt else on_entity
     if doubt := coupling.doubt:
         # An entity in few triples has little to teach its word, and less if its neighbours are so.
         triples, usual = degrees[entities], degrees[degrees > 0].mean()
         trust, graph_trust = triples / (triples + doubt), usual / (usual + 2 * doubt)
-        on_entity = on_entity * trust
-        on_word = on_entity * graph_trust
+        on_word, on_entity = on_word * trust * graph_trust, on_entity * trust
     pull = PULL_RATE * beta / rounds
     return AlignmentPenalty(
         words=layout.rows("words", words),

@@ -125,7 +125,8 @@ class PriorMeans:
         worded = np.zeros_like(means)
         for rows in np.array_split(np.arange(len(means)), -(-len(means) // BLOCK)):
             worded[rows] = self._describe(rows).reshape(len(rows), len(self._bags), -1).sum(axis=1)
-        return means, worded - worded.mean(axis=0)
+        worded -= worded.mean(axis=0)
+        return means, worded
 
     def _lean_to_words(self) -> None:
         """The map knows what kind of thing a word names. This adds which one."""

@@ -12,7 +12,7 @@ from joiner.base.blas import one_blas_thread
 from joiner.config.settings import Settings
 from joiner.preprocess.graph.splits import draw_by_pair
 from joiner.rerank.corpus import Corpus
-from joiner.rerank.evidence import TextEvidence, gather, read_text
+from joiner.rerank.evidence import Rules, TextEvidence, gather, read_text
 from joiner.rerank.fitting import fit_ranker
 from joiner.rerank.gaps import fit_gaps
 from joiner.rerank.shortlists import Shortlister
@@ -24,8 +24,9 @@ from joiner.store.run import Arrays, RerankerSummary, make_scorer
 from joiner.training.model import Model
 
 PAUSE = 0.8  # of the training; the rest learns the held-back triples too
-SHARE, MOST = 0.08, 12_000  # of the training triples, to fit on
+SHARE, MOST = 0.08, 8_000  # of the training triples, to fit on
 ENOUGH = 500  # validation triples
+LINKED = 0.02  # of the triples; if fewer share their pair, that is not worth a pause
 FEWEST = 300  # training triples, to spare any
 
 
@@ -48,7 +49,8 @@ def hold_back(dataset: Dataset, settings: Settings) -> Mask:
     order = random.permutation(np.flatnonzero(~held))
     _, firsts, counts = np.unique(couple_keys(*train[order].T[::2]), True, return_counts=True)
     linked = order[np.sort(firsts[counts > 1])]
-    held[linked[: (held.sum() + len(valid)) * len(linked) // len(train)]] = True
+    if len(linked) >= LINKED * len(train) or held.any():
+        held[linked[: (held.sum() + len(valid)) * len(linked) // len(train)]] = True
     return held
 
 
@@ -108,12 +110,14 @@ class Reranking:
         with one_blas_thread():
             ranker = fit_ranker(shortlister, held, seed, threads)
             self.learnt |= arrays_of(Learnt(ranker, fit_gaps(shortlister.evidence, held, seed)))
+        self.learnt |= arrays_of(shortlister.evidence.rules, "rules.")
 
     def _shortlister(self, model: Model, best: Arrays, triples: Ids) -> Shortlister:
         progress.advance("Learning rules")
         scorer = make_scorer(self._settings, best or model.graph_vectors())
         self._text = self._text or self._read_text(model)
-        evidence = gather(triples, len(scorer.relations), self._text, model.threads)
+        rules = restored(Rules, self.learnt.__getitem__, "rules.") if self.learnt else None
+        evidence = gather(triples, len(scorer.relations), self._text, model.threads, rules)
         if model.prior_means and self._settings.rerank_text:
             return Shortlister(evidence, scorer, *model.prior_means.text_vectors())
         return Shortlister(evidence, scorer, scorer.entities[:, :0], scorer.entities[:, :0])

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from scripts.bench.quality import tenth
-from scripts.bench.workbench import BRIEF_GRAPH, ResultTable, Workbench
+from scripts.bench.workbench import BRIEF_GRAPH, ResultTable, TimedRun, Workbench
 from scripts.command import Figures, joiner
 
-GRAPHS = {"wn18rr": "WN18RR", "fb15k-237": "FB15k-237", "codex-s": "CoDEx-S"}
+GRAPHS = {"codex-s": "CoDEx-S", "wn18rr": "WN18RR", "fb15k-237": "FB15k-237"}
 
 
 def _files(bench: Workbench, graph: str) -> dict[str, Path]:
@@ -18,11 +18,21 @@ def _files(bench: Workbench, graph: str) -> dict[str, Path]:
     return {flag: bench.data / graph / f"{name}.tsv" for flag, name in names.items()}
 
 
+def _default_run(bench: Workbench, graph: str) -> TimedRun:
+    if graph not in bench.described:
+        dataset, brief = (
+            bench.preprocess(graph, _files(bench, graph)),
+            ("--epochs", 1, *BRIEF_GRAPH),
+        )
+        # Any graph compiles the kernels for all.
+        bench.described[graph] = bench.train(graph, dataset, brief=() if bench.described else brief)
+    return bench.described[graph]
+
+
 def completion(bench: Workbench) -> ResultTable:
     rows, figures = [], {}
     for graph, title in GRAPHS.items():
-        dataset = bench.preprocess(graph, _files(bench, graph))
-        training = bench.train(graph, dataset, brief=("--epochs", 1, *BRIEF_GRAPH))
+        training = _default_run(bench, graph)
         ranking = bench.time("eval", "links", training.run, "--json")
         result, times = json.loads(ranking.output), (training.timing.seconds, ranking.seconds)
         figures[graph] = result | {"seconds": times}
@@ -61,14 +71,17 @@ def text_gain(bench: Workbench) -> ResultTable:
     rows = []
     figures: Figures = {}
     for title, files in cases.items():
-        joint = bench.preprocess("with-text", files)
+        if files == _files(bench, "wn18rr"):
+            joint = bench.score(_default_run(bench, "wn18rr").run)
+        else:
+            joint = bench.train_and_score("gain", bench.preprocess("with-text", files))
         # At β = 0 the graph trains as it would alone, so the text need not be trained.
         alone = bench.preprocess(
             "no-text", {flag: files[flag] for flag in ("--triples", "--valid", "--test")}
         )
         both = [
             bench.train_and_score("gain", alone, "--beta", 0),
-            bench.train_and_score("gain", joint),
+            joint,
         ]
         figures[title] = both
         rows.append([title, *(f"{each[key]:.3f}" for key in ("mrr", "hits@10") for each in both)])
@@ -76,9 +89,7 @@ def text_gain(bench: Workbench) -> ResultTable:
 
 
 def classification(bench: Workbench) -> ResultTable:
-    folder, run = bench.data / "codex-s", bench.run_path("codex-s")
-    if not run.exists():
-        bench.train_and_score("codex-s", bench.preprocess("codex-s", _files(bench, "codex-s")))
+    folder, run = bench.data / "codex-s", _default_run(bench, "codex-s").run
     negatives = (
         "--negatives",
         folder / "test-negatives.tsv",

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from multiprocessing import get_context
 from pathlib import Path
@@ -47,6 +47,7 @@ class Workbench:
     folder: Path
     repeat_under: float
     configs: Path
+    described: dict[str, TimedRun] = field(default_factory=dict)  # default runs, by graph
 
     @property
     def files(self) -> StandardSet:
@@ -88,7 +89,8 @@ class Workbench:
         """Time a training, after one with the `brief` flags has warmed the kernel cache."""
         run = self.run_path(name)
         args = ("train", *flags, *_run_flags(dataset, run))
-        joiner(*args, *brief)
+        if brief:
+            joiner(*args, *brief)
         timing = self.time(*args, "--json")
         return TimedRun(run, json.loads(timing.output), timing)
 
