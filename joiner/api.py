@@ -193,9 +193,36 @@ class Embeddings:
         _check("what", what, What)
         return list(self._run.keys(what))
 
-    def nearest(self, term: str, *, among: Among | None = None, top: int = 10) -> list[Answer]:
-        """Return a term's neighbours, best first."""
-        return self._engine.nearest(term, among=among, top=top)
+    def nearest(
+        self,
+        term: str | None = None,
+        *,
+        text: str | None = None,
+        among: Among | None = None,
+        top: int = 10,
+    ) -> list[Answer]:
+        """Return the neighbours of a term or of any text, best first."""
+        return self._engine.nearest(term, among=among, top=top, text=text)
+
+    def embed(self, texts: str | Sequence[str]) -> Vectors:
+        """Return a row for each text. It is zero if the run knows nothing of the text."""
+        from joiner.queries.embedding import embed_texts
+
+        return embed_texts(self._run, listed(texts))[0]
+
+    def embed_file(
+        self,
+        text: AnyPath,
+        out: AnyPath,
+        *,
+        format: Format | None = None,
+        overwrite: bool = False,
+        encoding: str = "utf-8",
+    ) -> Result:
+        """Write a vector for each line of a file, or for each row of a table with `text`."""
+        from joiner.queries.embedding import embed_file
+
+        return embed_file(self._run, Path(text), Path(out), format, overwrite, encoding)
 
     def analogy(
         self, a: str, b: str, c: str, *, among: Among | None = None, top: int = 10
@@ -209,12 +236,13 @@ class Embeddings:
         relation: str | None = None,
         tail: str | None = None,
         *,
+        text: str | None = None,
         top: int = 10,
         known: Known = "hide",
         explain: bool = False,
     ) -> list[Answer]:
         """Fill in a triple's missing part, score a full one, or list a relation's new facts."""
-        return self._engine.predict(head, relation, tail, top=top, known=known, explain=explain)
+        return self._engine.predict(head, relation, tail, top, known, explain, text)
 
     def ask_file(
         self,

@@ -174,7 +174,8 @@ def alignment(run: Path | None, as_json: bool) -> None:
 
 
 METHODS = {
-    "joint": "Joint training, as joiner predict answers",
+    "joint": "Joint training, as joiner predict --text answers",
+    "tfidf_vote": "A vote of the likest texts, by TF-IDF",
     "commonest": "The relation's commonest answers",
     "linear_map": "Training apart, with a linear map",
     "joint_translated": "Joint training, by the model's score",
@@ -197,8 +198,8 @@ METHODS = {
 def unseen(run: Path | None, as_json: bool, **options: Any) -> None:
     """Score predictions for entities with no triples.
 
-    It hides some entities' triples and trains the run's settings again, jointly and apart, so it
-    takes twice as long as the run did. The run is not changed.
+    It hides some entities' triples and text, and trains the run's settings again, jointly and
+    apart, so it takes twice as long as the run did. The run is not changed.
     """
 
     result = api.load(run).eval_unseen(**options)
@@ -208,7 +209,7 @@ def unseen(run: Path | None, as_json: bool, **options: Any) -> None:
     click.echo(f"{result['triples']:,} triples of {result['entities']:,} hidden entities\n")
     _show_methods(result["links"], METHODS)
     if result["links"]["joint"]["mrr"] <= result["links"]["commonest"]["mrr"]:
-        click.echo("\nHere, a name says no more than the relation's commonest answers do.")
+        click.echo("\nHere, the text says no more than the relation's commonest answers do.")
     if result["alignment"]:
         click.echo(f"\n{result['anchors']:,} hidden anchors: the word finds its entity\n")
         _show_methods(result["alignment"], METHODS | {"joint": "Joint training"})

@@ -7,6 +7,7 @@ import click
 
 from joiner import api
 from joiner_cli.anchors import anchors
+from joiner_cli.embed import embed
 from joiner_cli.evaluate import evaluate
 from joiner_cli.export import export
 from joiner_cli.info import info
@@ -33,6 +34,7 @@ evaluate.add_command(relations)
         nearest,
         analogy,
         predict,
+        embed,
         export,
         info,
         jointspace,

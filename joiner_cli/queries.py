@@ -44,15 +44,16 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @calls(api.Embeddings.ask_file)
 @click.command()
 @click.argument("term", required=False)
+@click.option("--text", metavar="TEXT", help="Any text, in place of a term. It finds entities.")
 @click.option("--among", type=_AMONG, help="[default: both, where they share a space]")
 @_shared_options
-def nearest(term: str | None, among: str | None, **shared: Any) -> None:
+def nearest(term: str | None, text: str | None, among: str | None, **shared: Any) -> None:
     """List the words and entities nearest to a term.
 
     TERM is a word, or an entity's id, name or alias. If it is both, the word is meant; write
     entity:TERM or word:TERM to say which.
     """
-    _ask("nearest", [term], 1, "a TERM", {"among": among}, **shared)
+    _ask("nearest", [term], 1, "a TERM or --text", {"among": among}, text=text, **shared)
 
 
 @calls(api.Embeddings.ask_file)
@@ -74,6 +75,7 @@ def analogy(a: str | None, b: str | None, c: str | None, among: str | None, **sh
 @click.command()
 @click.option("--head", metavar="TERM", help="An entity's id, name or alias, or else a word.")
 @click.option("--relation", metavar="TERM", help="An id, or a part that only one id has.")
+@click.option("--text", metavar="TEXT", help='A new thing as the head: "name: description".')
 @click.option("--tail", metavar="TERM", help="As for --head.")
 @click.option(
     "--known",
@@ -94,7 +96,7 @@ def predict(
 
     With --relation alone, list its likeliest new facts over the whole graph.
     """
-    needed, wanted = 1 if relation else 2, "--relation or both --head and --tail"
+    needed, wanted = 1 if relation else 2, "--relation, or a head and --tail"
     _ask(
         "predict",
         [head, relation, tail],
@@ -112,13 +114,14 @@ def _ask(
     wanted: str,
     options: dict[str, Any],
     *,
+    text: str | None = None,
     run: Path | None,
     top: int,
     queries: Path | None,
     encoding: str,
     as_json: bool,
 ) -> None:
-    given = sum(term is not None for term in terms)
+    given = sum(term is not None for term in [*terms, text])
     if given if queries else given < needed:
         raise api.UsageError(f"Give either {wanted}, or --queries FILE.")
 
@@ -127,12 +130,17 @@ def _ask(
         replies = loaded.ask_file(command, queries, top=top, encoding=encoding, **options)
         _show_replies(replies, command == "predict", options.get("explain", False), as_json)
         return
+    options |= {} if text is None else {"text": text}
     answers = [_fields(each) for each in getattr(loaded, command)(*terms, top=top, **options)]
     if as_json:
         show_json({"results": answers})
     elif answers:
         _show_answers(answers, marking=options.get("known") == "mark")
-        if options.get("known") == "hide" and not answers[0].keys() & {"rank", "voted"}:
+        if (
+            options.get("known") == "hide"
+            and text is None
+            and not answers[0].keys() & {"rank", "voted"}
+        ):
             log("Facts that you gave are left out. To include them, pass --known mark.")
     else:
         log("There is no answer." + " Try --known mark." * ("hide" in options.values()))
@@ -210,6 +218,7 @@ def _show_replies(
             *figures,
             "error",
             *["voted", "probability", "implied"] * predicting,
+            "guessed",
             *["reasons"] * explaining,
         ]
         show_tsv(header, ([_rounded(row.get(key, "")) for key in header] for row in rows()))

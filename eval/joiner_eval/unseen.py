@@ -1,7 +1,7 @@
 """Rank the answers to questions about entities that training never saw."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import repeat
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from joiner_kernels.tables import Floats, Ids
 
 Ranks = NDArray[np.float64]
 
+POWERS = (2, 4, 8)  # of a voter's likeness
+
 
 class _Group(NamedTuple):
     """The questions that have the same relation, and the same end given."""
@@ -23,7 +25,6 @@ class _Group(NamedTuple):
     rows: NDArray[np.intp]
     given: int
     vote: NeighbourVote
-    known: KnownAnswers
 
 
 class Questions:
@@ -32,13 +33,13 @@ class Questions:
     def __init__(self, triples: Ids, hidden: NDArray[np.bool_], train: Ids, known: Ids) -> None:
         self.triples, self._train, self._known = triples, train, known
         self._entities, self._relations = len(hidden), int(known[:, 1].max()) + 1
-        self._given = np.where(hidden[triples[:, 0]], 0, 2)
+        self.given = np.where(hidden[triples[:, 0]], 0, 2)
 
     def by_score(self, scorer: Scorer, workers: int) -> Ranks:
         """Rank by the graph model's own formula."""
         ranks = np.empty(len(self.triples))
-        for given in np.unique(self._given).tolist():
-            rows = self._given == given
+        for given in np.unique(self.given).tolist():
+            rows = self.given == given
             found = rank(scorer, self.triples[rows], self._known, workers, ends=[2 - given])
             ranks[rows] = found.filtered[:, 0]
         return ranks
@@ -47,22 +48,41 @@ class Questions:
         spread = spread_of(entities)
         return self._rank(lambda vote, ids: vote.shares(entities, entities[ids], spread))
 
+    def by_text(self, texts: list[str]) -> Ranks:
+        """Let the entities with the likest TF-IDF bags vote, at the setting that does best here."""
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        bags = TfidfVectorizer(sublinear_tf=True, token_pattern=r"[^\W_]+|:").fit_transform(texts)
+        trials = (
+            self._rank(partial(NeighbourVote.by_likeness, bags=bags, power=power))
+            for power in POWERS
+        )
+        return max(trials, key=lambda ranks: float((1 / ranks).mean()))
+
     def by_count(self) -> Ranks:
         """Guess each relation's commonest answers."""
         return self._rank(lambda vote, ids: repeat(vote.counts(), len(ids)))
 
     def _rank(self, score: Callable[[NeighbourVote, Ids], Iterable[Floats]]) -> Ranks:
         ranks = np.empty(len(self.triples))
-        for rows, given, vote, known in self._groups:
+        for rows, given, vote in self._groups:
             asked = self.triples[rows]
-            each = zip(score(vote, asked[:, given]), known.spans(asked), strict=True)
-            for row, (shares, (start, stop)) in zip(rows, each, strict=True):
+            for row, shares in zip(rows, score(vote, asked[:, given]), strict=True):
                 scores = np.zeros(self._entities, np.float32)
                 scores[vote.answers] = shares
-                true = scores[self.triples[row, 2 - given]]
-                scores[known.answers[start:stop]] = -1  # the true answer is among them
-                ranks[row] = 1 + rivals(scores[None], np.array([true]))[0]
+                ranks[row] = self.rank_in(row, scores)
         return ranks
+
+    def rank_in(self, row: int, scores: Floats) -> float:
+        """Rank a question's answer among all entities' scores, which this spoils."""
+        triple, known = self.triples[row : row + 1], self._filters[self.given[row]]
+        true = scores[triple[:, 2 - self.given[row]]]
+        scores[known.answers[slice(*known.spans(triple)[0])]] = np.nan  # the answer is among them
+        return float(1 + rivals(scores[None], true)[0])
+
+    @cached_property
+    def _filters(self) -> dict[int, KnownAnswers]:
+        return {given: KnownAnswers(self._known, given, self._relations) for given in (0, 2)}
 
     @cached_property
     def _groups(self) -> list[_Group]:
@@ -70,9 +90,8 @@ class Questions:
         bounds = train[:, 1].searchsorted(np.arange(self._relations + 1))
         groups = []
         for given in 0, 2:
-            known = KnownAnswers(self._known, given, self._relations)
-            relations = np.where(self._given == given, self.triples[:, 1], -1)
+            relations = np.where(self.given == given, self.triples[:, 1], -1)
             for relation in np.unique(relations[relations >= 0]):
                 vote = NeighbourVote(train[bounds[relation] : bounds[relation + 1]], given)
-                groups.append(_Group(np.flatnonzero(relations == relation), given, vote, known))
+                groups.append(_Group(np.flatnonzero(relations == relation), given, vote))
         return groups

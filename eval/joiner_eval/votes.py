@@ -5,6 +5,7 @@ like, and the question itself says that the entity is of the kind that has the r
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,13 @@ class NeighbourVote:
 
     def counts(self) -> Floats:
         return np.diff(self._firsts, append=len(self._voter_of)).astype(np.float32)
+
+    def by_likeness(self, asking: Ids, bags: Any, power: float) -> Iterator[Floats]:
+        """As `shares`, for rows of a sparse matrix. A voter counts as a power of its cosine."""
+        voters = bags[self._voters].T.tocsr()
+        for some in np.array_split(asking, 1 + len(asking) * len(self._voter_of) // BLOCK):
+            weights = (bags[some] @ voters).power(power).toarray()[:, self._voter_of]
+            yield from np.add.reduceat(weights, self._firsts, axis=1)
 
     def shares(self, entities: Floats, asking: Floats, spread: float) -> Iterator[Floats]:
         """For each asking vector, yield each answer's share. A nearer voter counts for more."""

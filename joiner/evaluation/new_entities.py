@@ -10,58 +10,64 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Ids, Vectors
+from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.base.errors import JoinerError, Stopped, UsageError
 from joiner.base.machine import usable_cpus
 from joiner.config.settings import Settings
+from joiner.queries.embedding import embed_texts
+from joiner.queries.reranked import as_newcomers
+from joiner.queries.terms import Term
+from joiner.rerank.bags import find
+from joiner.rerank.reranker import Reranker
+from joiner.rerank.wording import BASE, Tokens
 from joiner.store.anchors import Anchors
-from joiner.store.dataset import Dataset
-from joiner.store.run import ArrayName, Run, make_scorer
-from joiner.training.descriptions import COMMON_IN_NAMES, name_words, rarity
-from joiner.training.log import announce
-from joiner.training.loop import Fitting
-from joiner.training.model import Model
-from joiner.training.plan import check_memory
-from joiner.training.reranking import Reranking
-from joiner.training.validation import Validation
+from joiner.store.dataset import BREAK, ENTITIES, TOKENS, WORDS, Dataset
+from joiner.store.run import Run
+from joiner.training.train import train
 from joiner_eval.ranking import summarise
 from joiner_eval.unseen import Questions
 from joiner_eval.words import alignment_ranks
 
 MOST_QUESTIONS = 50_000
+RIDGE = 1.0  # in examples
+BLOCK, SAME_LINE = 4_000_000, 0.85  # tokens; the share of a line's pairs that a hidden text has
 
 
 @dataclass(frozen=True)
 class HiddenSplit:
-    """Some entities lose their triples. Others keep them, and lose their anchors and names."""
+    """Some entities lose their triples and their text. Others lose only their anchors and names."""
 
     dataset: Dataset  # what is left to train on
     anchors: Anchors
     hidden: NDArray[np.bool_]  # for each entity
     questions: Questions
     untied: Anchors
+    texts: list[str]  # for each entity, as `--text` would be given it
 
 
 def evaluate_unseen(
-    run: Run,
-    share: float = 0.1,
-    seed: int = 1,
-    data: Path | None = None,
+    run: Run, share: float = 0.1, seed: int = 1, data: Path | None = None
 ) -> dict[str, Any]:
     """Train the run's settings on a split of its dataset, jointly and then apart."""
     if not 0 < share <= 0.5 or seed < 0:
         raise UsageError("--share must be above 0 and at most 0.5, and --seed 0 or more.")
     settings = _settings_of(run)
     split = make_split(run.open_dataset(data), run.anchors, share, seed)
-    joint = _train(settings, split)
-    apart = _train(structs.replace(settings, coupling=None), split)
-    return {
-        "links": _score_links(settings, split, joint, apart),
-        "entities": int(split.hidden.sum()),
-        "triples": len(split.questions.triples),
-        "alignment": _score_alignment(split, joint, apart),
-        "anchors": len(split.untied),
-    }
+    with TemporaryDirectory() as folder:
+        joint = _train(run, settings, split, Path(folder, "joint"))
+        apart = _train(
+            run,
+            structs.replace(settings, coupling=None, rerank=False),
+            split,
+            Path(folder, "apart"),
+        )
+        return {
+            "links": _score_links(split, joint, apart),
+            "entities": int(split.hidden.sum()),
+            "triples": len(split.questions.triples),
+            "alignment": _score_alignment(split, joint, apart),
+            "anchors": len(split.untied),
+        }
 
 
 def make_split(dataset: Dataset, anchors: Anchors, share: float, seed: int) -> HiddenSplit:
@@ -74,7 +80,8 @@ def make_split(dataset: Dataset, anchors: Anchors, share: float, seed: int) -> H
 
     hidden = draw(np.flatnonzero(graph.degrees))
     hidden_ends = hidden[graph.train[:, ::2]].sum(axis=1)
-    rest = replace(graph, train=graph.train[hidden_ends == 0])
+    valid = graph.valid[~hidden[graph.valid[:, ::2]].any(axis=1)]
+    rest = replace(graph, train=graph.train[hidden_ends == 0], valid=valid)
     asked: Ids = random.permutation(graph.train[hidden_ends == 1])[:MOST_QUESTIONS]
     if not (len(asked) and len(rest.train)):
         raise JoinerError(
@@ -83,15 +90,47 @@ def make_split(dataset: Dataset, anchors: Anchors, share: float, seed: int) -> H
         )
     untied = draw(np.unique(anchors.entities[rest.degrees[anchors.entities] > 0]))
     # A name would give the anchor away. "?" has no word in it, where an id might.
-    names = [["?"] if lost else own for own, lost in zip(graph.names, untied, strict=True)]
+    names = [["?"] if lost else own for own, lost in zip(graph.names, untied | hidden, strict=True)]
+    described = [
+        "" if lost else own for own, lost in zip(dataset.descriptions, hidden, strict=True)
+    ]
+    texts = [
+        f"{own[0]}: {text}" for own, text in zip(graph.names, dataset.descriptions, strict=True)
+    ]
+    secret = [texts[entity] for entity in np.flatnonzero(hidden) if dataset.descriptions[entity]]
     known = np.concatenate([graph.train, graph.valid, graph.test])
     return HiddenSplit(
-        dataset=dataset.with_graph(replace(rest, names=names)),
-        anchors=anchors.where(~untied[anchors.entities]),
+        dataset=dataset.but(
+            graph=replace(rest, names=names),
+            descriptions=described,
+            tokens=_without(dataset, secret),
+        ),
+        anchors=anchors.where(~(untied | hidden)[anchors.entities]),
         hidden=hidden,
         questions=Questions(asked, hidden, rest.train, known),
         untied=anchors.where(untied[anchors.entities]),
+        texts=texts,
     )
+
+
+def _without(dataset: Dataset, texts: list[str]) -> Ids:
+    """Blank the corpus's lines that are among these texts, known by their pairs of words."""
+    if not texts:
+        return dataset.tokens
+    tokens = np.asarray(np.load(dataset.checked(TOKENS), mmap_mode="c"))
+    parts, text = Tokens.of(dataset.vocabulary.words), Tokens.of(texts)
+    firsts, lasts = np.zeros((2, len(dataset.vocabulary) + 1), np.int64)
+    lasts[parts.lines], firsts[parts.lines[::-1]] = parts.stems, parts.stems[::-1]
+    # A word may be missing from a line, as too rare, or be there within a phrase.
+    pairs = np.unique([text.stems * BASE + np.roll(text.stems, -step) for step in range(1, 5)])
+    for start in range(0, len(tokens), BLOCK):
+        block = tokens[start : start + BLOCK]
+        lines, real = np.cumsum(block < 0)[:-1], (block[:-1] >= 0) & (block[1:] >= 0)
+        found = real & (find(pairs, lasts[block[:-1]] * BASE + firsts[block[1:]]) >= 0)
+        block[:-1][(np.bincount(lines, found) > SAME_LINE * np.bincount(lines, real))[lines]] = (
+            BREAK
+        )
+    return tokens
 
 
 def _settings_of(run: Run) -> Settings:
@@ -102,79 +141,72 @@ def _settings_of(run: Run) -> Settings:
             "Train on text and a graph, with anchors and a --beta above 0."
         )
     graph = structs.replace(settings.graph, validate_every=0, patience=0)
-    return structs.replace(
-        settings, rerank=False, graph=graph, threads=min(int(settings.threads), usable_cpus())
-    )
+    return structs.replace(settings, graph=graph, threads=min(int(settings.threads), usable_cpus()))
 
 
-def _train(settings: Settings, split: HiddenSplit) -> dict[ArrayName, Vectors]:
-    check_memory(settings, split.dataset.manifest.sizes)
-    announce("again", settings, settings, len(split.anchors), split.dataset.sizes.descriptions)
-    with TemporaryDirectory() as folder:
-        model = Model(settings, split.dataset, split.anchors, Path(folder))
-        validation = Validation(model, split.dataset.graph)
-        try:
-            Fitting(model, validation, Reranking(settings, split.dataset), Path(folder)).finish(
-                checkpoint_every=np.inf
-            )
-        except Stopped:
-            raise KeyboardInterrupt from None  # there is nothing to resume
-    return {name: array.copy() for name, array in model.vectors(last=True).items()}
+def _train(like: Run, settings: Settings, split: HiddenSplit, out: Path) -> Run:
+    try:
+        return train(like.manifest.model, settings, split.dataset, out, anchors=split.anchors)
+    except Stopped:
+        raise KeyboardInterrupt from None  # there is nothing to resume
 
 
-def _score_links(
-    settings: Settings,
-    split: HiddenSplit,
-    joint: dict[ArrayName, Vectors],
-    apart: dict[ArrayName, Vectors],
-) -> dict[str, dict[str, float]]:
-    names = name_vectors(split.dataset, split.anchors, apart["words"])
-    examples = (split.dataset.graph.degrees > 0) & names.any(axis=1)
-    placed = apart["entities"].copy()
-    placed[split.hidden] = fit_map(names[examples], placed[examples])(names[split.hidden])
-    questions, workers = split.questions, usable_cpus()
+def _score_links(split: HiddenSplit, joint: Run, apart: Run) -> dict[str, dict[str, float]]:
+    questions, workers, hidden = split.questions, usable_cpus(), split.hidden
+    by_text = np.array(joint.vectors(ENTITIES))
+    by_text[hidden] = embed_texts(
+        joint, [split.texts[entity] for entity in np.flatnonzero(hidden)]
+    )[0]
+    words, placed = embed_texts(apart, split.texts)[0], np.array(apart.vectors(ENTITIES))
+    examples = (split.dataset.graph.degrees > 0) & words.any(axis=1)
+    placed[hidden] = fit_map(words[examples], placed[examples])(words[hidden])
     ranks = {
-        "joint": questions.by_vote(joint["entities"]),
+        "joint": _rerank(split, joint, by_text)
+        if joint.manifest.reranker
+        else questions.by_vote(by_text),
+        "tfidf_vote": questions.by_text(split.texts),
         "commonest": questions.by_count(),
-        "linear_map": questions.by_score(
-            make_scorer(settings, apart | {"entities": placed}), workers
-        ),
-        "joint_translated": questions.by_score(make_scorer(settings, joint), workers),
+        "linear_map": questions.by_score(replace(apart.scorer, entities=placed), workers),
+        "joint_translated": questions.by_score(replace(joint.scorer, entities=by_text), workers),
         "linear_map_voted": questions.by_vote(placed),
     }
     return {method: summarise(each) for method, each in ranks.items()}
 
 
+def _rerank(split: HiddenSplit, run: Run, vectors: Vectors) -> NDArray[np.float64]:
+    """Ask as `predict --text` does."""
+    questions = split.questions
+    backwards = questions.given == 2
+    askers = np.where(backwards, questions.triples[:, 2], questions.triples[:, 0])
+    terms = [Term(WORDS, -1, vectors[asker], split.texts[asker]) for asker in askers.tolist()]
+    asked = as_newcomers(run, terms, (2 * questions.triples[:, 1] + backwards).astype(np.int32))[0]
+    ranks = np.empty(len(askers))
+
+    def note(rows: Counts, scores: Vectors) -> None:
+        ranks[rows] = list(map(questions.rank_in, rows, scores))
+
+    list(Reranker.of(run).rank(asked, note))
+    return ranks
+
+
 def _score_alignment(
-    split: HiddenSplit, joint: dict[ArrayName, Vectors], apart: dict[ArrayName, Vectors]
+    split: HiddenSplit, joint: Run, apart: Run
 ) -> dict[str, dict[str, float]] | None:
     if not len(split.untied):
         return None
     taught = split.anchors.where(split.dataset.graph.degrees[split.anchors.entities] > 0)
-    to_entity = fit_map(apart["words"][taught.words], apart["entities"][taught.entities])
+    to_entity = fit_map(
+        apart.vectors(WORDS)[taught.words], apart.vectors(ENTITIES)[taught.entities]
+    )
     words, entities = split.untied.words, split.untied.entities
-    # Hidden entities lie where their names put them in one model alone, so neither has them.
     shown, rows = ~split.hidden, np.cumsum(~split.hidden)[entities] - 1
     ranks = {
-        "joint": alignment_ranks(joint["words"][words], joint["entities"][shown], rows),
+        "joint": alignment_ranks(joint.vectors(WORDS)[words], joint.vectors(ENTITIES)[shown], rows),
         "linear_map": alignment_ranks(
-            to_entity(apart["words"][words]), apart["entities"][shown], rows
+            to_entity(apart.vectors(WORDS)[words]), apart.vectors(ENTITIES)[shown], rows
         ),
     }
     return {method: summarise(each) for method, each in ranks.items()}
-
-
-RIDGE = 1.0  # in examples
-
-
-def name_vectors(dataset: Dataset, anchors: Anchors, words: Vectors) -> Vectors:
-    """Return the mean of the words in each entity's names, as joint training weighs them."""
-    weights = rarity(dataset.vocabulary.counts, COMMON_IN_NAMES)
-    vectors = np.zeros((len(dataset.graph.entities), words.shape[1]), np.float32)
-    for entity, rows in enumerate(name_words(dataset, anchors).words):
-        if rows:
-            vectors[entity] = weights[rows] @ words[rows] / weights[rows].sum()
-    return vectors
 
 
 def fit_map(sources: Vectors, targets: Vectors) -> Callable[[Vectors], Vectors]:

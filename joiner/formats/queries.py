@@ -3,14 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import TextBlock, read_blocks, shown
+from joiner.base.files import TextBlock, lines_of, read_blocks, shown
 from joiner.formats.table import TableReader
 from joiner.formats.table_layout import (
     SPACES,
+    TITLE_LINES,
     Column,
     Row,
     RowError,
@@ -29,6 +31,9 @@ PREDICT = (
     Column("tail", "object target t", blank=True),
 )
 
+TEXT = Column("text", blank=True, free_text=True)  # in place of the first column, or beside it
+KEY = Column("id", "identifier key code")
+
 _ANSWER = Column("answer", blank=True)  # the fourth word of an analogy question
 _REMARK = re.compile(
     r'^[^\S\n]*+([#:]+([^\S\n].*)?|```.*|"?sep=.[^\w\n]*|([^\S\n]|[,;|])*+)$', re.M
@@ -43,7 +48,7 @@ class QueryRow(NamedTuple):
 
 def read_queries(path: Path, columns: Sequence[Column], encoding: str) -> list[QueryRow]:
     """Return the rows in order, each with its error if it has one."""
-    names = [column.name for column in columns]
+    schema = _QuerySchema(columns, comments=True)
     queries: list[QueryRow] = []
 
     def keep(number: int, error: RowError) -> None:
@@ -52,11 +57,57 @@ def read_queries(path: Path, columns: Sequence[Column], encoding: str) -> list[Q
         queries.append(QueryRow(number, dict.fromkeys(names, ""), message))
 
     blocks = (TextBlock(line, _REMARK.sub("", text)) for line, text in read_blocks(path, encoding))
-    for number, cells in TableReader(path, blocks, _QuerySchema(columns, comments=True)).rows(keep):
+    table = TableReader(path, blocks, schema)
+    names = [column.name for column in schema.columns if column is not _ANSWER]
+    for number, cells in table.rows(keep):
         queries.append(QueryRow(number, dict(zip(names, cells, strict=False))))
     if not queries:
         raise JoinerError(f"There are no queries in {shown(path)}.")
     return queries
+
+
+def read_texts(path: Path, encoding: str) -> tuple[list[str], list[str]]:
+    """Return keys and texts. With no column `text`, each line is one, keyed by its number."""
+    blocks = read_blocks(path, encoding)
+    first = next(blocks, TextBlock(1, ""))
+    lines = [line for line in enumerate(first.text.split("\n")[:TITLE_LINES], 1) if line[1].strip()]
+    header, blocks = _text_header(TableSample(path, lines)), chain([first], blocks)
+    if len(header) > 1:
+        keyed = bool(find_columns(header, [KEY]))
+        table = TableReader(path, blocks, _TextSchema([KEY, TEXT] if keyed else [TEXT]))
+        rows = [(cells[0] if keyed else str(line), cells[-1]) for line, cells in table.rows()]
+    else:
+        rows = [(str(line), text) for line, text in lines_of(blocks) if text.strip()]
+        rows = (
+            rows[[text.strip(' "').lower() for _, text in rows[:3]].index("text") + 1 :]
+            if header
+            else rows
+        )
+    if not rows:
+        raise JoinerError(f"There are no texts in {shown(path)}.")
+    return [key for key, _ in rows], [text for _, text in rows]
+
+
+class _TextSchema(Schema):
+    prose = True
+
+
+def _text_header(sample: TableSample) -> list[str]:
+    """Return the cells of a header that names the column `text`, or nothing."""
+    rows = (cells for mark in "\t,;|" for _, cells in sample.rows(mark)[:3])
+    headers = (
+        c for c in rows if "text" in map(str.lower, c) and all(len(cell.split()) < 4 for cell in c)
+    )
+    return max(headers, key=len, default=[])
+
+
+def _with_text(sample: TableSample, columns: Sequence[Column]) -> Sequence[Column]:
+    header = _text_header(sample)
+    # Beside a text, a name or an id only labels the row.
+    first = replace(
+        columns[0], blank=True, synonyms="" if columns == NEAREST else columns[0].synonyms
+    )
+    return (*[first] * bool(find_columns(header, [first])), TEXT, *columns[1:]) if header else ()
 
 
 class _QuerySchema(Schema):
@@ -71,6 +122,8 @@ class _QuerySchema(Schema):
         return 2 * sum(len(cells) >= len(self.columns) for cells in rows) >= len(rows)
 
     def choose_columns(self, sample: TableSample, separator: str) -> Sequence[Column]:
+        if self.columns != ANALOGY and (columns := _with_text(sample, self.columns)):
+            return columns
         widths = [len(cells) for _, cells in sample.rows(separator)]
         has_answers = self.columns == ANALOGY and 2 * widths.count(4) > len(widths)
         return (*ANALOGY, _ANSWER) if has_answers else self.columns
@@ -91,7 +144,10 @@ class _QuerySchema(Schema):
 
     def _all_but_one(self, cells: list[str]) -> list[int]:
         """A header may leave out one column that can be blank, which then comes last."""
-        additions = [[], *([column.name] for column in self.columns if column.blank)]
+        additions = [
+            [],
+            *([column.name] for column in self.columns if column.blank and column is not TEXT),
+        ]
         ways = (find_columns([*cells, *added], self.columns) for added in additions)
         return next(filter(None, ways), [])
 

@@ -17,6 +17,7 @@ from joiner.store.lookup import Lookup
 from joiner.store.run import Run
 
 Query = TypeVar("Query")
+Asking = str | Term  # a term as it was typed, or a text that has been given its vector
 
 _BATCH_ANSWERS = 100_000
 _ERRORS_WITH_ADVICE = 20  # in a file; each search for close terms reads every name
@@ -29,10 +30,18 @@ class QueryEngine:
         self._run, self._lookup = run, Lookup(run)
         self._terms = Terms(run, self._lookup, noting=True)
 
-    def nearest(self, term: str, among: Table | None = None, top: int = 10) -> list[Answer]:
-        """Return the words and entities with the highest cosine to a term."""
+    def nearest(
+        self, term: str | None, among: Table | None = None, top: int = 10, text: str | None = None
+    ) -> list[Answer]:
+        """Return the words and entities with the highest cosine to a term, or to a text."""
+        if (term is None) == (text is None):
+            raise UsageError("Give either a TERM or --text.")
         self._check(top, among)
-        return find_neighbours(self._run, [self._search(self._terms, [term], among)], top)[0]
+        search = self._search(self._terms, [self._text(text) if term is None else term], among)
+        return find_neighbours(self._run, [search], top)[0]
+
+    def _text(self, text: str | None) -> Term:
+        return _known_text(self._terms.texts([text or ""])[0])
 
     def analogy(
         self, a: str, b: str, c: str, among: Table | None = None, top: int = 10
@@ -50,20 +59,28 @@ class QueryEngine:
         top: int = 10,
         known: str = "hide",
         explain: bool = False,
+        text: str | None = None,
     ) -> list[Answer]:
         """Fill in the missing part, or score a full triple. `known` is "hide" or "mark"."""
-        parts, wanted = [head or "", relation or "", tail or ""], self._wanted(top, known, explain)
+        if head and text is not None:
+            raise UsageError("--text stands for the head. Leave out one of --head and --text.")
+        wanted = self._wanted(top, known, explain)
+        parts: list[Asking] = [
+            head or "" if text is None else self._text(text),
+            relation or "",
+            tail or "",
+        ]
         if [*map(_is_gap, parts)] == [True, False, True]:
             from joiner.queries.reranked import discover
 
             self._require_reranker("--relation alone")
-            return discover(self._run, self._terms.relation(parts[1]), wanted)
+            return discover(self._run, self._terms.relation(relation or ""), wanted)
         if sum(map(_is_gap, parts)) > 1:
             raise UsageError("Give --relation, or both --head and --tail.")
         (answers,) = predict(self._run, [self._pattern(self._terms, parts)], wanted)
         if answers and answers[0].voted:
             progress.note(
-                "That entity has no triples, so these are shares of a vote. "
+                "That has no triples, so these are shares of a vote. "
                 + (
                     "joiner eval unseen says how far to trust them."
                     if self._run.is_joint
@@ -108,16 +125,17 @@ class QueryEngine:
         self,
         rows: list[Reply],
         top: int,
-        parse: Callable[[Terms, list[str]], Query],
+        parse: Callable[[Terms, list[Asking]], Query],
         solve: Callable[[list[Query]], list[list[Answer]]],
     ) -> Iterator[Reply]:
         terms, failures, rest = Terms(self._run, self._lookup, noting=False), 0, iter(rows)
         while batch := list(islice(rest, max(_BATCH_ANSWERS // top, 1))):
-            queries = []
+            queries, texts = [], [row.query["text"] for row in batch if row.query.get("text")]
+            embedded = iter(terms.texts(texts) if texts else ())
             for place, row in enumerate(batch):
                 try:
                     if not row.error:
-                        queries.append(parse(terms, list(row.query.values())))
+                        queries.append(parse(terms, _parts(row.query, embedded)))
                 except BadQuery as error:
                     batch[place], failures = replace(row, error=str(error)), failures + 1
                     terms.suggesting = failures < _ERRORS_WITH_ADVICE
@@ -135,12 +153,17 @@ class QueryEngine:
         if among:
             self._run.require(among)
 
-    def _search(self, terms: Terms, texts: Sequence[str], among: Table | None) -> Search:
+    def _search(self, terms: Terms, asked: Sequence[Asking], among: Table | None) -> Search:
+        if isinstance(text := asked[0], Term):
+            table = among or (ENTITIES if self._run.is_joint else WORDS)
+            self._check_crossing(text.text or "", text, table)
+            return Search((text,), (table,))
+        texts = list(map(str, asked))
         if self._run.is_joint:
-            found = tuple(map(terms.find, texts))
+            found = tuple(terms.find(text, guess=True) for text in texts)
             usual = (WORDS, ENTITIES) if len(found) == 1 else (found[1].table,)
             return Search(found, (among,) if among else usual)
-        found = tuple(terms.find(text, among or WORDS) for text in texts)
+        found = tuple(terms.find(text, among or WORDS, among != ENTITIES) for text in texts)
         if not among and len({term.table for term in found}) > 1:
             found = tuple(terms.find(text, ENTITIES) for text in texts)
         table = among or found[0].table
@@ -148,19 +171,23 @@ class QueryEngine:
             self._check_crossing(text, term, table)
         return Search(found, (table,))
 
-    def _pattern(self, terms: Terms, parts: Sequence[str]) -> Pattern:
+    def _pattern(self, terms: Terms, parts: Sequence[Asking]) -> Pattern:
         if sum(map(_is_gap, parts)) > 1:
             raise BadQuery("Give at least two of head, relation and tail.")
 
-        def entity(text: str) -> Term | None:
+        def entity(text: Asking) -> Term | None:
             if _is_gap(text):
                 return None
-            term = terms.find(text, ENTITIES)
-            self._check_crossing(text, term, ENTITIES)
+            term = text if isinstance(text, Term) else terms.find(text, ENTITIES)
+            self._check_crossing(term.text or str(text), term, ENTITIES)
             return term
 
         head, relation, tail = parts
-        return entity(head), None if _is_gap(relation) else terms.relation(relation), entity(tail)
+        return (
+            entity(head),
+            None if _is_gap(relation) else terms.relation(str(relation)),
+            entity(tail),
+        )
 
     def _wanted(self, top: int, known: str, explain: bool) -> Wanted:
         self._check(top, ENTITIES, known)
@@ -183,5 +210,22 @@ class QueryEngine:
             )
 
 
-def _is_gap(text: str) -> bool:
-    return text.strip() in ("", "?")
+def _is_gap(text: Asking) -> bool:
+    return isinstance(text, str) and text.strip() in ("", "?")
+
+
+def _known_text(term: Term | None) -> Term:
+    if term is None:
+        raise BadQuery("The run knows no word of that text, nor any that is spelt like one.")
+    return term
+
+
+def _parts(query: dict[str, str], embedded: Iterator[Term | None]) -> list[Asking]:
+    """A row's text takes the place of its first term."""
+    parts: list[Asking] = [cell for column, cell in query.items() if column != "text"]
+    if not query.get("text"):
+        return parts if "term" in query or len(parts) > 2 else ["", *parts]
+    text = _known_text(next(embedded))
+    if len(parts) in (1, 3) and not _is_gap(parts.pop(0)):
+        raise BadQuery("The row has both a text and what it stands for. Empty one of them.")
+    return [text, *parts]

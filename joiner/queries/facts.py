@@ -10,7 +10,7 @@ import numpy as np
 from joiner.base.arrays import Ids, Vectors
 from joiner.queries.answers import ONLY_VECTORS, Answer, Wanted
 from joiner.queries.known import KnownFacts
-from joiner.queries.terms import Pattern, Term, answer_for, entities_of, vectors_of
+from joiner.queries.terms import Pattern, Term, answer_for, entities_of, flagged, vectors_of
 from joiner.store.dataset import ENTITIES, RELATIONS
 from joiner.store.run import Run
 from joiner_eval.distances import similarities
@@ -24,8 +24,11 @@ RELATIONS_RERANKED = 24
 
 
 def predict(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
-    if not run.manifest.reranker:
-        return _by_vectors(run, patterns, wanted)
+    answers = (_reranked if run.manifest.reranker else _by_vectors)(run, patterns, wanted)
+    return list(map(flagged, answers, patterns))
+
+
+def _reranked(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
     from joiner.queries import reranked  # Numba takes a while to import
 
     def relations(some: list[Pattern]) -> list[list[Answer]]:
@@ -113,9 +116,10 @@ class _Completer:
         self._reflexive[train[train[:, HEAD] == train[:, TAIL], RELATION]] = True
 
     def is_unseen(self, row: int, end: int) -> bool:
-        """Say whether that end of a pattern is an entity with no training triple."""
+        """Say whether that end of a pattern is a text, or an entity with no training triple."""
         term = self.patterns[row][end]
-        return isinstance(term, Term) and term.table == ENTITIES and not self._seen[term.row]
+        assert isinstance(term, Term)
+        return term.text is not None or (term.table == ENTITIES and not self._seen[term.row])
 
     def vote(self, rows: Rows, missing: int, relation: int, top: int) -> Iterator[list[Answer]]:
         train, given = self.run.triples("train"), TAIL - missing

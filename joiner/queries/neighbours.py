@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.queries.answers import Answer
-from joiner.queries.terms import Term, answer_for, entities_of, vectors_of
+from joiner.queries.terms import Term, answer_for, entities_of, flagged, vectors_of
 from joiner.store.dataset import WORDS, Table
 from joiner.store.run import Run
 from joiner_eval.distances import unit
@@ -33,14 +33,17 @@ def find_neighbours(run: Run, searches: Sequence[Search], top: int) -> list[list
         for place, number in enumerate(some):
             found[number] += [(score, table, row) for row, score in best_so_far.of(place)]
     ranked = (sorted(each, key=lambda item: -item[0])[:top] for each in found)
-    return [[answer_for(run, table, row, score) for score, table, row in each] for each in ranked]
+    return [
+        flagged([answer_for(run, table, row, score) for score, table, row in each], search.terms)
+        for each, search in zip(ranked, searches, strict=True)
+    ]
 
 
 def _search(run: Run, table: Table, asked: list[tuple[Term, ...]], top: int) -> TopK:
     columns = list(zip(*asked, strict=True))
     vectors = np.stack([unit(vectors_of(run, column)) for column in columns], axis=-1)
     queries = unit(vectors @ np.array(_SIGNS[len(columns)], np.float32))
-    own = np.array([[row if kind == table else -1 for kind, row in terms] for terms in asked])
+    own = np.array([[term.row if term.table == table else -1 for term in terms] for terms in asked])
     # Across the tables, B − A + C is mostly nearest to the partner of B or C, which is no answer.
     partners = np.full((len(asked), 0), -1)
     if len(columns) > 1 and run.is_joint:

@@ -15,7 +15,6 @@ from joiner.rerank.newcomers import ask_as_newcomers
 from joiner.rerank.reasons import Reasons
 from joiner.rerank.reranker import CERTAIN, Reranker
 from joiner.rerank.shortlists import Asked
-from joiner.rerank.wording import Wording
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS
 from joiner.store.run import Run
 from joiner_eval.search import rivals
@@ -41,7 +40,7 @@ def predict_reranked(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> l
             zip(places.tolist(), _answer(run, asked, tails[places], wanted), strict=True)
         )
     if len(places := np.flatnonzero(entities < 0)):
-        asked, texts = _as_newcomers(run, [terms[place] for place in places], labels[places])
+        asked, texts = as_newcomers(run, [terms[place] for place in places], labels[places])
         answers |= dict(
             zip(places.tolist(), _answer(run, asked, tails[places], wanted, texts), strict=True)
         )
@@ -102,10 +101,16 @@ def _reasons(
     return [reasons.of(answer) or [ONLY_VECTORS] for answer in answers]
 
 
-def _as_newcomers(run: Run, words: list[Term], labels: Ids) -> tuple[Asked, list[tuple[str, str]]]:
-    texts = [(run.keys(WORDS)[row], "") for _, row in words]
-    wording, vectors = Wording.of([[name] for name, _ in texts], [], 0), vectors_of(run, words)
-    return ask_as_newcomers(Reranker.of(run).evidence, wording, vectors, vectors, labels), texts
+def as_newcomers(
+    run: Run, terms: Sequence[Term], labels: Ids
+) -> tuple[Asked, list[tuple[str, str]]]:
+    """A word that stands for no entity asks as a name would, from its own vector."""
+    from joiner.queries.texts import TextEmbedder, name_and_description
+
+    texts = [run.keys(WORDS)[t.row].replace("_", " ") if t.text is None else t.text for t in terms]
+    some, evidence = TextEmbedder.of(run).embed(texts), Reranker.of(run).evidence
+    asked = ask_as_newcomers(evidence, some.wording, vectors_of(run, terms), some.worded, labels)
+    return asked, [(name or "it", text) for name, text in map(name_and_description, texts)]
 
 
 def _answer(

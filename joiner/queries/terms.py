@@ -1,6 +1,7 @@
 """The terms of a query: which reading is meant, and what to say when there is none or several."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from joiner.base import progress
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import BadQuery
+from joiner.base.tokeniser import word_for
 from joiner.queries.answers import Answer
 from joiner.store.dataset import ENTITIES, KINDS, RELATIONS, WORDS, Table
 from joiner.store.lookup import Lookup
@@ -20,19 +22,24 @@ _SUGGESTED_UP_TO = 200  # characters; comparing two texts takes quadratic time
 
 class Term(NamedTuple):
     table: Table
-    row: int
+    row: int  # -1 for a word that the run lacks, or a text
+    vector: Vectors | None = None  # of those two
+    text: str | None = None
+    guessed: bool = False  # some word of it has a vector from its spelling
 
 
 Pattern = tuple[Term | None, int | None, Term | None]  # one part at most is missing
 
 
 def vectors_of(run: Run, terms: Sequence[Term]) -> Vectors:
-    return np.array([run.vectors(table)[row] for table, row in terms], np.float32)
+    return np.array(
+        [run.vectors(t.table)[t.row] if t.vector is None else t.vector for t in terms], np.float32
+    )
 
 
 def entities_of(run: Run, terms: Sequence[Term]) -> Ids:
     """Return the entity that each term is, or is anchored to, or else -1."""
-    rows = [row if table == ENTITIES else run.anchored[row] for table, row in terms]
+    rows = [t.row if t.table == ENTITIES or t.row < 0 else run.anchored[t.row] for t in terms]
     return np.array(rows, np.int32)
 
 
@@ -47,6 +54,13 @@ def answer_for(
     return Answer(run.keys(table)[row], run.name(table, row), KINDS[table], score, known, rank)
 
 
+def flagged(answers: list[Answer], terms: Iterable[object]) -> list[Answer]:
+    """Mark the answers if a term that was asked rests on a guess."""
+    if any(isinstance(term, Term) and term.guessed for term in terms):
+        return [replace(answer, guessed=True) for answer in answers]
+    return answers
+
+
 class Terms:
     """With `noting`, it says how a term with two readings was taken."""
 
@@ -54,7 +68,7 @@ class Terms:
         self._run, self._lookup, self._noting = run, lookup, noting
         self.suggesting = True
 
-    def find(self, text: str, prefer: Table = WORDS) -> Term:
+    def find(self, text: str, prefer: Table = WORDS, guess: bool = False) -> Term:
         """Return the term in the preferred table, or else in the other. A prefix names one."""
         text, tables = self._split(text.strip(), prefer)
         for table in tables:
@@ -69,9 +83,33 @@ class Terms:
                 raise BadQuery(f"{cause}:\n{_listed(labels, len(rows))}")
             if rows:
                 return Term(ENTITIES, rows[0])
+        if guess and WORDS in tables and (term := self._guess(text)):
+            return term
         kinds, run = " or ".join(KINDS[table] for table in tables), self._run
         lacks = "".join(f" {run.lack(table)}" for table in (WORDS, ENTITIES) if not run.has(table))
         raise BadQuery(f"There is no {kinds} {_quoted(text)}.{lacks}{self._advice(text, tables)}")
+
+    def _guess(self, text: str) -> Term | None:
+        from joiner.queries.spelling import Speller
+
+        guess = Speller.of(self._run).guess(word_for(text, self._run.source.settings.lowercase))
+        if guess and self._noting:
+            note_guesses({text: guess.closest})
+        return Term(WORDS, -1, guess.vector, guessed=True) if guess else None
+
+    def texts(self, texts: Sequence[str]) -> list[Term | None]:
+        """Return None for a text of which the run knows nothing."""
+        from joiner.queries.texts import TextEmbedder  # Numba takes a while to import
+
+        some = TextEmbedder.of(self._run).embed(texts)
+        if self._noting:
+            note_guesses(some.guessed)
+        return [
+            None if is_empty else Term(WORDS, -1, vector, text, bool(guessed))
+            for text, vector, guessed, is_empty in zip(
+                texts, some.vectors, some.has_guess, some.is_empty, strict=True
+            )
+        ]
 
     def relation(self, text: str) -> int:
         ids, rows = self._run.keys(RELATIONS), self._lookup.relations(text)
@@ -127,6 +165,13 @@ class Terms:
         others = dict.fromkeys(ends[:, ::-1][ends == row][:20].tolist())
         names = [self._run.name(ENTITIES, other) for other in list(others)[:3]]
         return f", linked to {' / '.join(names)}" if names else ""
+
+
+def note_guesses(closest: dict[str, str]) -> None:
+    for word, known in list(closest.items())[:_SUGGESTED]:
+        progress.note(
+            f"{_quoted(word)} is unknown, so its vector is guessed from words such as {known!r}."
+        )
 
 
 def _quoted(text: str) -> str:

@@ -12,8 +12,9 @@ from joiner.rerank.bags import find
 from joiner.rerank.evidence import Result, frozen
 from joiner.rerank.fitting import fold_of
 from joiner.rerank.shortlists import Asked, Shortlister, Shortlists
-from joiner.rerank.stored import Stored, is_sound, restored
+from joiner.rerank.stored import Stored, is_sound
 from joiner.store import storage
+from joiner.store.nested import restored
 from joiner.store.run import RERANKER, Run
 from joiner_eval.votes import NeighbourVote, spread_of
 from joiner_kernels.rerank.features import GAP, KNOWN

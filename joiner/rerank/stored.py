@@ -1,9 +1,6 @@
 """A reranker as named arrays, which a run keeps in files."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, get_type_hints
-
-from numpy.typing import NDArray
+from typing import Any, NamedTuple
 
 from joiner.base.arrays import Vectors
 from joiner.rerank.evidence import Evidence
@@ -11,8 +8,6 @@ from joiner.rerank.fitting import Ranker
 from joiner.rerank.gaps import Gaps
 from joiner_kernels.rerank.likeness import KINDS
 from joiner_kernels.rerank.paths import COSTS, TWO
-
-Nested = TypeVar("Nested")
 
 
 class Learnt(NamedTuple):
@@ -27,23 +22,6 @@ class Stored(NamedTuple):
     described: Vectors
     worded: Vectors
     learnt: Learnt
-
-
-def arrays_of(nested: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
-    if not isinstance(nested, tuple):
-        return {prefix[:-1]: nested}
-    parts = (arrays_of(part, f"{prefix}{name}.") for name, part in nested._asdict().items())  # type: ignore[attr-defined]
-    return {name: array for part in parts for name, array in part.items()}
-
-
-def restored(kind: type[Nested], load: Callable[[str], Any], prefix: str = "") -> Nested:
-    parts = (
-        restored(part, load, f"{prefix}{name}.")
-        if hasattr(part, "_fields")
-        else load(prefix + name)
-        for name, part in get_type_hints(kind).items()
-    )
-    return kind(*parts)
 
 
 def is_sound(stored: Stored, vectors: Vectors) -> bool:

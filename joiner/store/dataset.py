@@ -103,12 +103,12 @@ class NumberedFolder(storage.Folder):
         """For each entity: its name and its aliases, with tabs between them."""
         return self._list("names.txt", self.sizes.entities)
 
-    @property
+    @cached_property
     def descriptions(self) -> list[str]:
         """For each entity: a line of text about it, which may be empty."""
         if self.sizes.descriptions:
             return self._list(DESCRIPTIONS, self.sizes.entities)
-        return self.once(DESCRIPTIONS, lambda: [""] * self.sizes.entities)
+        return [""] * self.sizes.entities
 
     def name(self, table: Table, row: int) -> str:
         name = self.names[row].partition("\t")[0] if table == ENTITIES else ""
@@ -170,10 +170,10 @@ class Dataset(NumberedFolder):
     def source(self) -> DatasetManifest:
         return self.manifest
 
-    def with_graph(self, graph: Graph) -> "Dataset":
-        """Return the same text beside other triples or names for the same ids."""
+    def but(self, **parts: Any) -> "Dataset":
+        """Return it with another `graph`, `descriptions` or `tokens`, for the same ids."""
         changed = Dataset(self.path, self.manifest)
-        vars(changed)["graph"] = graph
+        vars(changed).update(vars(self), **parts)
         return changed
 
     @cached_property

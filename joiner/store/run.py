@@ -31,7 +31,8 @@ from joiner.store.graph import Graph
 from joiner_eval.scorer import Scorer
 
 RUNS = Path("runs")
-LOG, CHECKPOINT, RERANKER = "log.jsonl", "checkpoint.npz", "reranker"
+LOG, CHECKPOINT = "log.jsonl", "checkpoint.npz"
+VECTORS, RERANKER, ENCODER = "vectors", "reranker", "encoder"  # folders of arrays
 
 ArrayName = Literal[Table, "entity_extras", "relation_extras", "relation_inverses", "entity_biases"]
 Arrays = Mapping[ArrayName, Vectors]
@@ -78,6 +79,7 @@ class RunManifest(storage.Manifest, kw_only=True):
     triples: int = 0
     validation: list[Check] = field(default_factory=list)
     reranker: RerankerSummary | None = None
+    has_encoder: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class Run(NumberedFolder):
         """Return an array as the model scores with it, mapped from disk."""
 
         def load() -> Vectors:
-            (table, is_wide), file = ARRAYS[name], f"vectors/{name}.npy"
+            (table, is_wide), file = ARRAYS[name], f"{VECTORS}/{name}.npy"
             array = self.array(file, mapped=True)
             shape = (self.count(table), *[self.manifest.settings.dim] * is_wide)
             if array.dtype != np.float32 or array.shape != shape:
@@ -203,11 +205,11 @@ def start_run(folder: Path, manifest: RunManifest, dataset: Dataset, anchors: An
 
 
 def finish_run(
-    run: Run, finished: RunManifest, arrays: Arrays, reranker: Mapping[str, NDArray[Any]]
+    run: Run, finished: RunManifest, parts: Mapping[str, Mapping[Any, NDArray[Any]]]
 ) -> None:
     """The run counts as finished once its manifest, which comes last, is replaced."""
     with replacing.amending(run) as draft:
-        for part, some in ("vectors", arrays), (RERANKER, reranker):
+        for part, some in parts.items():
             for name, array in some.items():
                 (draft / part).mkdir(exist_ok=True)
                 storage.write_array(draft / part / f"{name}.npy", array)

@@ -12,9 +12,9 @@ from joiner.preprocess.corpus.names import Name, names_of, spell
 from joiner.rerank.wording import Tokens
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset, NumberedFolder
-from joiner.training.mentions import Spelling, words_around
+from joiner.training.mentions import REACH, Spelling, words_around
 from joiner_kernels.bags import Bags
-from joiner_kernels.formulas import TINY
+from joiner_kernels.formulas import ONE, TINY, Real
 from joiner_kernels.tables import Floats
 
 MOST_WORDS = 100  # of a description
@@ -42,7 +42,9 @@ def describe_entities(dataset: Dataset, anchors: Anchors, described: Tokens) -> 
         Bags(*around, rarity(counts, COMMON_AROUND), DOUBT),
     ]
     if len(described.ids):
-        bags.append(bags_of(described, len(spans), folded_index(dataset), bags[0].weights))
+        bags.append(
+            bags_of(described, len(spans), folded_index(dataset), bags[0].weights, ONE, MOST_WORDS)
+        )
     return bags
 
 
@@ -51,11 +53,32 @@ def folded_index(folder: NumberedFolder) -> dict[str, int]:
     return {fold(word): row for word, row in reversed(folder.vocabulary.index.items())}
 
 
-def bags_of(text: Tokens, lines: int, index: Mapping[str, int], weights: Floats) -> Bags:
+def bags_of(
+    text: Tokens, lines: int, index: Mapping[str, int], weights: Floats, doubt: Real, most: int
+) -> Bags:
     words = np.array([index.get(word, -1) for word in text.spellings], np.int32)[text.ids]
-    kept = (words >= 0) & (text.places < MOST_WORDS)
+    kept = (words >= 0) & (text.places < most)
     starts = np.searchsorted(text.lines[kept], np.arange(lines + 1))
-    return Bags(np.column_stack([starts[:-1], starts[1:]]), words[kept], weights, np.float32(1))
+    return Bags(np.column_stack([starts[:-1], starts[1:]]), words[kept], weights, doubt)
+
+
+def bags_of_text(
+    names: Tokens,
+    described: Tokens,
+    lines: int,
+    index: Mapping[str, int],
+    counts: Counts,
+    total: int,
+) -> list[Bags]:
+    """Return the same three bags for new things. A description stands for the words around one."""
+    in_names, around = (
+        rarity(counts, common, total) for common in (COMMON_IN_NAMES, COMMON_AROUND)
+    )
+    return [
+        bags_of(names, lines, index, in_names, TINY, MOST_WORDS),
+        bags_of(described, lines, index, around, DOUBT, 2 * REACH),
+        bags_of(described, lines, index, in_names, ONE, MOST_WORDS),
+    ]
 
 
 def name_words(dataset: Dataset, anchors: Anchors) -> NameWords:
@@ -71,8 +94,8 @@ def name_words(dataset: Dataset, anchors: Anchors) -> NameWords:
     return NameWords(words, spellings)
 
 
-def rarity(counts: Counts, common: float) -> Floats:
-    weights: Floats = (common / (common + counts / counts.sum())).astype(np.float32)
+def rarity(counts: Counts, common: float, total: int = 0) -> Floats:
+    weights: Floats = (common / (common + counts / (total or counts.sum()))).astype(np.float32)
     return weights
 
 

@@ -14,6 +14,7 @@ from joiner.rerank.wording import Wording, reach_of
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
 from joiner.store.graph import Graph
+from joiner.store.nested import arrays_of
 from joiner.store.run import ARRAYS, ArrayName
 from joiner.training.coupling import (
     anchor_biases,
@@ -163,6 +164,10 @@ class Model:
             words /= 2
         words /= np.float32(word_scale(self.settings))
         return {"words": words, **vectors}
+
+    def encoder(self) -> dict[str, Vectors]:
+        encoder = self.prior_means and self.prior_means.encoder()
+        return arrays_of(encoder) if encoder else {}
 
     def graph_vectors(self) -> dict[ArrayName, Vectors]:
         layout, graph = self.layout, self.settings.graph

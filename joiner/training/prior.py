@@ -8,18 +8,16 @@ from joiner.config.settings import GraphSettings, Settings
 from joiner.rerank.wording import Wording
 from joiner.store.anchors import Anchors
 from joiner.training.coupling import beta_of, word_scale
+from joiner.training.encoder import Encoder, WordMap, stretched
 from joiner.training.layout import Layout
 from joiner.training.terms import TermVectors
 from joiner_kernels.bags import Bags, average
-from joiner_kernels.formulas import TINY
 from joiner_kernels.penalties import PriorPenalty
 from joiner_kernels.tables import matrix, table
 
 REVISIONS = 20  # in a run
 RIDGE = 0.002  # over β, for descriptions of variance 1
 TERM_RIDGE = 0.0003  # over β
-BESIDE_TERMS = 0.3  # the weight of the words' vectors, for an entity with a description
-STRETCH = 0.8
 HALFWAY = 0.002  # the β at which a prior mean lies halfway to the entity's own word
 HALF_KNOWN = 2  # triples, at which an entity counts half as an example
 BLOCK = 20_000  # entities, and the most that a map is fitted on
@@ -51,12 +49,6 @@ def ridge_regression(features: Vectors, targets: Vectors, ridge: Vectors) -> Vec
         moments = (features.T @ features).astype(np.float64)
         coefficients = np.linalg.solve(moments + np.diag(ridge), features.T @ targets)
     return coefficients.astype(np.float32)
-
-
-def stretched(guesses: Vectors, length: float) -> Vectors:
-    """A regression's guesses are short, and would crowd in the middle of the space."""
-    factors = (length / (np.linalg.norm(guesses, axis=1, keepdims=True) + TINY)) ** STRETCH
-    return np.asarray(guesses * factors, np.float32)
 
 
 class PriorMeans:
@@ -100,16 +92,35 @@ class PriorMeans:
         with one_blas_thread():
             means[:] = centre = self._mean(examples)
             if self._bags:
-                usual, coefficients = self._fit(examples - centre)
+                word_map = WordMap(centre, *self._fit(examples - centre))
                 for rows in np.array_split(np.arange(len(means)), -(-len(means) // BLOCK)):
-                    means[rows] += (self._describe(rows) - usual) @ coefficients
+                    means[rows] = word_map.apply(self._describe(rows))
                 self._lean_to_words()
         if self._terms:
-            means[self.described] += (1 - BESIDE_TERMS) * (centre - means[self.described])
+            word_map.soften(means, self.described)
             self._terms.refit(entities - means, self._all_weights)
             self._terms.add_to(self._layout.part("prior_means"))
             means[self.described] = stretched(means[self.described], self._usual_length())
         entities[self._unknown] = means[self._unknown]
+
+    def encoder(self) -> Encoder | None:
+        """The map is fitted anew, since a resumed run may have no revision left."""
+        if not self._terms:
+            return None
+        examples = self._layout["entities"][self._examples]
+        with one_blas_thread():
+            centre = self._mean(examples)
+            word_map = WordMap(centre, *self._fit(examples - centre))
+        length = np.array([self._usual_length()], np.float32)
+        return Encoder(
+            word_map, self._terms.lexicons, self._terms.vectors(), length, self._usual_words()
+        )
+
+    def _usual_words(self) -> Vectors:
+        sample = np.arange(len(self.described))[:: len(self.described) // BLOCK + 1]
+        return np.asarray(
+            self._describe(sample).mean(axis=0).reshape(len(self._bags), -1).sum(axis=0)
+        )
 
     def _usual_length(self) -> float:
         return float(np.linalg.norm(self._layout["entities"][self._examples], axis=1).mean())
@@ -125,7 +136,7 @@ class PriorMeans:
         worded = np.zeros_like(means)
         for rows in np.array_split(np.arange(len(means)), -(-len(means) // BLOCK)):
             worded[rows] = self._describe(rows).reshape(len(rows), len(self._bags), -1).sum(axis=1)
-        worded -= worded.mean(axis=0)
+        worded -= self._usual_words()
         return means, worded
 
     def _lean_to_words(self) -> None:

@@ -16,10 +16,11 @@ from joiner.rerank.evidence import Rules, TextEvidence, gather, read_text
 from joiner.rerank.fitting import fit_ranker
 from joiner.rerank.gaps import fit_gaps
 from joiner.rerank.shortlists import Shortlister
-from joiner.rerank.stored import Learnt, Stored, arrays_of, restored
+from joiner.rerank.stored import Learnt, Stored
 from joiner.rerank.wording import Wording
 from joiner.store.dataset import Dataset
 from joiner.store.graph import couple_keys
+from joiner.store.nested import arrays_of, restored
 from joiner.store.run import Arrays, RerankerSummary, make_scorer
 from joiner.training.model import Model
 
@@ -60,7 +61,7 @@ class Reranking:
         held, graph = hold_back(dataset, settings), dataset.graph
         self._held, self._waiting = graph.train[held], bool(held.any())
         self.shown = (
-            dataset.with_graph(replace(graph, train=graph.train[~held])) if held.any() else dataset
+            dataset.but(graph=replace(graph, train=graph.train[~held])) if held.any() else dataset
         )
         self.learnt: dict[str, NDArray[Any]] = {}  # a checkpoint keeps it
         self.arrays: dict[str, NDArray[Any]] = {}

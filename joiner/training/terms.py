@@ -68,6 +68,9 @@ class TermVectors:
         for _ in range(PASSES):
             fit_terms(self._bags, ridges, wanted, self._duals, self._terms)
 
+    def vectors(self) -> Vectors:
+        return matrix(self._terms, self._dim)
+
     def add_to(self, sums: Table) -> None:
         add_terms(self._bags, self._terms, sums)
 

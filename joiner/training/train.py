@@ -17,7 +17,17 @@ from joiner.preprocess.anchors.finding import anchors_of
 from joiner.store import replacing, storage
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
-from joiner.store.run import CHECKPOINT, RUNS, Run, RunManifest, finish_run, start_run
+from joiner.store.run import (
+    CHECKPOINT,
+    ENCODER,
+    RERANKER,
+    RUNS,
+    VECTORS,
+    Run,
+    RunManifest,
+    finish_run,
+    start_run,
+)
 from joiner.training.log import announce
 from joiner.training.loop import Fitting, Signals
 from joiner.training.model import Model
@@ -35,9 +45,11 @@ def train(
     *,
     resume: bool = False,
     checkpoint_every: float | None = None,
+    anchors: Anchors | None = None,
 ) -> Run:
     """With `resume`, start the run, continue it, or find it finished, whichever is due."""
-    anchors = anchors_of(dataset) if settings.text and settings.graph else Anchors()
+    if anchors is None:
+        anchors = anchors_of(dataset) if settings.text and settings.graph else Anchors()
     wanted = RunManifest(
         model=name,
         settings=settle(settings, dataset, anchors),
@@ -128,6 +140,7 @@ def _complete(
         )
     with Signals() as signals:
         signals.hold_from_now()  # the work is done, and saving it is no slower than a checkpoint
+        encoder = model.encoder()
         vectors = validation.best_vectors or model.vectors(last=True)
         tokens, triples = model.items(position.done)
         manifest = replace(
@@ -139,8 +152,9 @@ def _complete(
             triples=triples,
             validation=position.checks,
             reranker=reranking.summary,
+            has_encoder=bool(encoder),
         )
-        finish_run(run, manifest, vectors, reranking.arrays)
+        finish_run(run, manifest, {VECTORS: vectors, RERANKER: reranking.arrays, ENCODER: encoder})
 
 
 def _discard_if_empty(folder: Path) -> None:

@@ -123,7 +123,7 @@ def pausing(described, tmp_path_factory):
 
 def test_a_run_is_the_same_whatever_its_test_split_holds(pausing, tmp_path):
     dataset, run = pausing
-    other = dataset.with_graph(replace(dataset.graph, test=dataset.graph.test[:50, ::-1].copy()))
+    other = dataset.but(graph=replace(dataset.graph, test=dataset.graph.test[:50, ::-1].copy()))
     assert learnt_bytes(fit("joiner", other, tmp_path / "run", BRIEF)) == learnt_bytes(run)
 
 

@@ -54,7 +54,7 @@ def test_ranking_uses_the_score_that_training_used(trained, world, name):
 
 @pytest.mark.parametrize("name", having("graph"))
 def test_held_out_triples_play_no_part_in_training(trained, world, tmp_path, name):
-    blind = world.with_graph(replace(world.graph, valid=no_triples(), test=no_triples()))
+    blind = world.but(graph=replace(world.graph, valid=no_triples(), test=no_triples()))
     again = fit(name, blind, tmp_path / "run")
     assert again.vectors("entities").tobytes() == trained(name).vectors("entities").tobytes()
 

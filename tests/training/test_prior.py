@@ -92,7 +92,7 @@ def test_an_entity_with_no_triples_does_not_move_its_word(named):
     graph = named.graph
     town = graph.entities.index("atown3")
     train = graph.train[(graph.train[:, ::2] != town).all(axis=1)]
-    model = start("joiner", named.with_graph(replace(graph, train=train)), None)
+    model = start("joiner", named.but(graph=replace(graph, train=train)), None)
     shares = model.job.alignment.word_pulls
     assert (shares == 0).tolist() == (model.anchors.entities == town).tolist()
 

@@ -1,0 +1,96 @@
+"""A vector for a word that the run lacks, from the words that share its character n-grams."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base.arrays import Integers, Vectors, spans
+from joiner.store.dataset import WORDS
+from joiner.store.run import Run
+
+CANDIDATES, MOST_POSTINGS = 60, 6_000  # words by shared n-grams, and of one n-gram, commonest first
+LEAST_LIKENESS, SHARPNESS, BY_COUNT = 0.65, 25, 0.2
+SCANS = 8  # cost about as much as sorting the n-grams
+LENGTHS = (3, 60)
+
+
+class Guess(NamedTuple):
+    vector: Vectors
+    closest: str
+    is_slip: bool  # one typing error away from it
+
+
+class Speller:
+    def __init__(self, run: Run) -> None:
+        self._run, self._words = run, run.keys(WORDS)
+        self._guesses: dict[str, Guess | None] = {}
+
+    @classmethod
+    def of(cls, run: Run) -> "Speller":
+        return run.once("speller", lambda: cls(run))
+
+    def guess(self, word: str) -> Guess | None:
+        """A number or a code is not like those that are spelt like it, so it gets none."""
+        if word not in self._guesses:
+            is_word = LENGTHS[0] <= len(word) <= LENGTHS[1] and 2 * sum(
+                map(str.isalpha, word)
+            ) > len(word)
+            self._guesses[word] = self._guess(word) if is_word else None
+        return self._guesses[word]
+
+    def _guess(self, word: str) -> Guess | None:
+        from rapidfuzz.distance import OSA
+
+        rows, shared = np.unique(self._holders(np.unique(_grams([word])[0])), return_counts=True)
+        overlaps = shared / (self._lengths[rows] + len(word) + 2)
+        rows = rows[np.argsort(-overlaps, kind="stable")[:CANDIDATES]]
+        edits = np.array([OSA.distance(word, self._words[row]) for row in rows.tolist()])
+        likenesses = 1 - edits / np.maximum(self._lengths[rows], len(word))
+        if likenesses.max(initial=0) < LEAST_LIKENESS:
+            return None
+        # Words are numbered by frequency, which falls about as the number grows.
+        weights = np.exp(-SHARPNESS * edits / len(word)) * (rows + 10.0) ** -BY_COUNT
+        vector = (weights / weights.sum()) @ self._run.vectors(WORDS)[rows]
+        best = weights.argmax()
+        return Guess(
+            vector.astype(np.float32), self._words[rows[best]], edits[best] == 1 and len(word) > 4
+        )
+
+    def _holders(self, wanted: Integers) -> Integers:
+        grams, owners = self._every
+        if len(self._guesses) < SCANS:
+            places = np.flatnonzero(np.isin(grams, wanted))
+            grams, owners = _sorted(grams[places], owners[places])
+        else:
+            grams, owners = self._index
+        starts, stops = (grams.searchsorted(wanted, side) for side in ("left", "right"))
+        return owners[spans(starts, np.minimum(stops - starts, MOST_POSTINGS))]
+
+    @cached_property
+    def _every(self) -> tuple[Integers, Integers]:
+        return _grams(self._words)
+
+    @cached_property
+    def _index(self) -> tuple[Integers, Integers]:
+        return _sorted(*self._every)
+
+    @cached_property
+    def _lengths(self) -> Integers:
+        return np.fromiter(map(len, self._words), np.int64)
+
+
+def _grams(words: list[str]) -> tuple[Integers, Integers]:
+    """Return a hash of each trigram, and its word. Padding gives the first letter its own."""
+    text = "\n\n" + "\n\n".join(words) + "\n"
+    codes = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+    breaks = codes == ord("\n")
+    hashes = (codes[:-2] * np.uint32(1009) + codes[1:-1]) * np.uint32(1013) + codes[2:]
+    kept = ~(breaks[1:-1] & breaks[2:])
+    owners = np.cumsum(breaks[:-2] & breaks[1:-1], dtype=np.int32) - 1
+    return (hashes[kept] & 0xFFFFFF).astype(np.int32), owners[kept]
+
+
+def _sorted(grams: Integers, owners: Integers) -> tuple[Integers, Integers]:
+    keys = np.sort(grams.astype(np.int64) << 32 | owners)
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
