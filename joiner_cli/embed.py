@@ -37,6 +37,8 @@ def embed(run: Path | None, as_json: bool, **options: Any) -> None:
     """Write a vector for each text of a file."""
     check_streams(options["out"], as_json)
     result = api.load(run).embed_file(**options)
+    if result["skipped"]:
+        log(f"Lines with no text, such as blank ones and titles: {result['skipped']:,}")
     if result["guessed"]:
         log(f"Texts with a word that is guessed from its spelling: {result['guessed']:,}")
     if result["empty"]:

@@ -18,7 +18,8 @@ from joiner_cli.output import show_written
 format_option = click.option(
     "--format",
     type=choice(api.options.Format),
-    help="[default: word2vec-binary for .bin, npy for .npy, projector for .tsv, else word2vec]",
+    help="[default: as the name ends; word2vec-binary for .bin, projector for .tsv, "
+    "and word2vec for .txt or any other]",
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 
@@ -29,7 +30,7 @@ overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the f
     "--what",
     type=choice(api.options.Exported),
     required=True,
-    help="The vectors to write. all is words and entities together.",
+    help="The vectors to write. all is words and entities, and in a table also relations.",
 )
 @click.option(
     "--out",

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, BinaryIO, Literal, NamedTuple, get_args
+from typing import Any, BinaryIO, Literal, get_args
 from urllib.parse import quote
 
-import msgspec
 import numpy as np
 
 from joiner.base.arrays import Vectors
@@ -23,7 +22,9 @@ from joiner.formats.outputs import (
     ending_of,
     open_output,
 )
-from joiner.store.dataset import ENTITIES, KINDS, WORDS, Table
+from joiner.formats.scoring import columns_of, formula_of
+from joiner.formats.vector_tables import WRITERS, Metadata, Point, Section, decimal_rows
+from joiner.store.dataset import ENTITIES, KINDS, RELATIONS, WORDS, Table
 from joiner.store.run import Run
 
 # TensorBoard looks for this name in its --logdir, and takes the paths as relative to it.
@@ -34,12 +35,6 @@ embeddings {
   tensor_path: "vectors.tsv"
   metadata_path: "metadata.tsv"
 }"""
-
-
-class Point(NamedTuple):
-    label: str
-    id: str
-    kind: str
 
 
 def projector_files(out: Path) -> dict[str, Path]:
@@ -59,7 +54,17 @@ def metadata_lines(points: Iterable[Point]) -> Iterator[str]:
 FORMATS = get_args(Format)
 ENTITY_PREFIX = "ENTITY/"  # no word holds a slash
 
-_FORMAT_OF_ENDING = {"txt": "word2vec", "bin": "word2vec-binary", "npy": "npy", "tsv": "projector"}
+_FORMAT_OF_ENDING = {
+    "txt": "word2vec",
+    "bin": "word2vec-binary",
+    "npy": "npy",
+    "tsv": "projector",
+    "parquet": "parquet",
+    "pq": "parquet",
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+    "csv": "csv",
+}
 _NEEDS_ESCAPE = re.compile(r"\s|%(?=[0-9A-Fa-f]{2})")
 _BLOCK_VALUES = 1 << 16
 
@@ -71,8 +76,10 @@ def export_vectors(
     format: str | None = None,
     overwrite: bool = False,
 ) -> dict[str, Any]:
-    """Write the "words", "entities" or "relations" of a run, or "all" of the first two."""
+    """Write the "words", "entities" or "relations" of a run, or "all" that the format can hold."""
     format = _choose_format(out, format)
+    if format in WRITERS:
+        return {"what": what, **_export_table(run, what, out, format, overwrite)}
     sides = [side for side in (WORDS, ENTITIES) if run.has(side)]
     parts = sides if what == "all" else [what]
     tables = [run.vectors(part) for part in parts]
@@ -89,6 +96,39 @@ def export_vectors(
     return {"what": what, **written}
 
 
+def _export_table(
+    run: Run, what: Table | Literal["all"], out: Path, format: str, overwrite: bool
+) -> dict[str, Any]:
+    every = [table for table in (WORDS, ENTITIES, RELATIONS) if run.has(table)]
+    parts = every if what == "all" else [what]
+    sections = [Section(_points(run, part), columns_of(run, part)) for part in parts]
+    metadata = {} if parts == [WORDS] else {"formula": formula_of(run)}
+    check_output(out, overwrite, run.inputs)
+    return _write_sections(sections, out, format, metadata)
+
+
+def _write_sections(
+    sections: Sequence[Section], out: Path, format: str, metadata: Metadata
+) -> dict[str, Any]:
+    with open_output(out) as file:
+        WRITERS[format](sections, file, metadata)
+    count, dim = sum(len(points) for points, _ in sections), sections[0].columns["vector"].shape[1]
+    return _written({"out": out}, format, count, dim) | dict(metadata)
+
+
+def plan_files(
+    out: Path, format: str | None, overwrite: bool, inputs: Sequence[Path]
+) -> tuple[str, dict[str, Path]]:
+    """Return the format and the files to write, or refuse to write them."""
+    format = _choose_format(out, format)
+    files = projector_files(out) if format == "projector" else {"out": out}
+    if format == "npy":
+        files["keys"] = out.with_suffix(".keys.txt")
+    for path in files.values():
+        check_output(path, overwrite, inputs)
+    return format, files
+
+
 def write_vectors(
     keys: Sequence[str],
     vectors: Vectors,
@@ -98,13 +138,11 @@ def write_vectors(
     points: Iterable[Point] | None = None,
     inputs: Sequence[Path] = (),
 ) -> dict[str, Any]:
-    """Write one vector a key. The projector shows `points`, if given, in place of the keys."""
-    format = _choose_format(out, format)
-    files = projector_files(out) if format == "projector" else {"out": out}
-    if format == "npy":
-        files["keys"] = out.with_suffix(".keys.txt")
-    for path in files.values():
-        check_output(path, overwrite, inputs)
+    """Write one vector a key. Tables and the projector show `points`, if given, in their place."""
+    format, files = plan_files(out, format, overwrite, inputs)
+    points = points or (Point(key, key, "term") for key in keys)
+    if format in WRITERS:
+        return _write_sections([Section(list(points), {"vector": vectors})], out, format, {})
 
     with ExitStack() as stack:  # no file is replaced until all are whole
         opened = {role: stack.enter_context(open_output(path)) for role, path in files.items()}
@@ -113,22 +151,20 @@ def write_vectors(
             _write_lines(map(escape_key, keys), opened["keys"])
         elif format == "projector":
             _write_table(vectors, opened["out"])
-            points = points or (Point(key, key, "term") for key in keys)
             _write_lines(metadata_lines(points), opened["keys"])
             if "config" in opened:
                 _write_lines([CONFIG], opened["config"])
         else:
-            encode = _as_text if format == "word2vec" else _as_binary
+            encode = decimal_rows if format == "word2vec" else _as_binary
             _write_word2vec(keys, vectors, opened["out"], encode)
         for file in opened.values():
             file.flush()
-    return {
-        "keys": None,
-        **{role: str(path) for role, path in files.items()},
-        "format": format,
-        "vectors": len(vectors),
-        "dim": vectors.shape[1],
-    }
+    return _written(files, format, len(vectors), vectors.shape[1])
+
+
+def _written(files: dict[str, Path], format: str, count: int, dim: int) -> dict[str, Any]:
+    paths = {role: str(path) for role, path in files.items()}
+    return {"keys": None, **paths, "format": format, "vectors": count, "dim": dim}
 
 
 def escape_key(key: str) -> str:
@@ -151,6 +187,8 @@ def _choose_format(out: Path, format: str | None) -> str:
         raise UsageError(f"{format} has its keys in a second file, so --out must name a file.")
     if format == "npy" and compression_of(out):
         raise UsageError(f"NumPy cannot load a compressed {out.name}. End the name with .npy.")
+    if format == "parquet" and compression_of(out):
+        raise UsageError(f"Parquet has its own compression. End {out.name} with .parquet.")
     if format == "projector" and compression_of(out):
         raise UsageError(f"The projector cannot load a compressed {out.name}. End it with .tsv.")
     return format
@@ -167,7 +205,7 @@ def _write_lines(lines: Iterable[str], file: BinaryIO) -> None:
 
 def _write_table(vectors: Vectors, file: BinaryIO) -> None:
     for block in _blocks(vectors):
-        file.write(b"\n".join(_as_text(vectors[block])).replace(b" ", b"\t") + b"\n")
+        file.write(b"\n".join(decimal_rows(vectors[block], b"\t")) + b"\n")
 
 
 def _write_word2vec(
@@ -184,12 +222,3 @@ def _write_word2vec(
 
 def _as_binary(vectors: Vectors) -> Iterable[bytes]:
     return (row.tobytes() for row in vectors.astype("<f4"))
-
-
-def _as_text(vectors: Vectors) -> Iterable[bytes]:
-    """Print nine significant digits, which is enough to give back every float32 exactly."""
-    values = vectors.astype(np.float64)
-    scale = 10 ** (8 - np.floor(np.log10(np.where(values == 0, 1, np.abs(values)))))
-    # The JSON encoder prints floats several times faster than string formatting does.
-    rows = msgspec.json.encode((np.rint(values * scale) / scale).tolist())
-    return rows[2:-2].replace(b",", b" ").split(b"] [")

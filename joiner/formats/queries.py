@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import TextBlock, lines_of, read_blocks, shown
+from joiner.base.files import TextBlock, read_blocks, shown
 from joiner.formats.table import TableReader
 from joiner.formats.table_layout import (
     SPACES,
@@ -22,6 +22,7 @@ from joiner.formats.table_layout import (
     count_filled,
     find_columns,
 )
+from joiner.formats.texts import MARKS, TEXT, names_text
 
 NEAREST = (Column("term", "query word entity name id"),)
 ANALOGY = tuple(Column(c, f"word{n} word{c} term{n} term{c}") for n, c in enumerate("abc", 1))
@@ -30,9 +31,6 @@ PREDICT = (
     Column("relation", "predicate relationship rel property r", blank=True),
     Column("tail", "object target t", blank=True),
 )
-
-TEXT = Column("text", blank=True, free_text=True)  # in place of the first column, or beside it
-KEY = Column("id", "identifier key code")
 
 _ANSWER = Column("answer", blank=True)  # the fourth word of an analogy question
 _REMARK = re.compile(
@@ -66,48 +64,14 @@ def read_queries(path: Path, columns: Sequence[Column], encoding: str) -> list[Q
     return queries
 
 
-def read_texts(path: Path, encoding: str) -> tuple[list[str], list[str]]:
-    """Return keys and texts. With no column `text`, each line is one, keyed by its number."""
-    blocks = read_blocks(path, encoding)
-    first = next(blocks, TextBlock(1, ""))
-    lines = [line for line in enumerate(first.text.split("\n")[:TITLE_LINES], 1) if line[1].strip()]
-    header, blocks = _text_header(TableSample(path, lines)), chain([first], blocks)
-    if len(header) > 1:
-        keyed = bool(find_columns(header, [KEY]))
-        table = TableReader(path, blocks, _TextSchema([KEY, TEXT] if keyed else [TEXT]))
-        rows = [(cells[0] if keyed else str(line), cells[-1]) for line, cells in table.rows()]
-    else:
-        rows = [(str(line), text) for line, text in lines_of(blocks) if text.strip()]
-        rows = (
-            rows[[text.strip(' "').lower() for _, text in rows[:3]].index("text") + 1 :]
-            if header
-            else rows
-        )
-    if not rows:
-        raise JoinerError(f"There are no texts in {shown(path)}.")
-    return [key for key, _ in rows], [text for _, text in rows]
-
-
-class _TextSchema(Schema):
-    prose = True
-
-
-def _text_header(sample: TableSample) -> list[str]:
-    """Return the cells of a header that names the column `text`, or nothing."""
-    rows = (cells for mark in "\t,;|" for _, cells in sample.rows(mark)[:3])
-    headers = (
-        c for c in rows if "text" in map(str.lower, c) and all(len(cell.split()) < 4 for cell in c)
-    )
-    return max(headers, key=len, default=[])
-
-
-def _with_text(sample: TableSample, columns: Sequence[Column]) -> Sequence[Column]:
-    header = _text_header(sample)
+def _with_text(header: list[str], columns: Sequence[Column]) -> Sequence[Column]:
+    """Return the columns that a header with `text` would stand for."""
+    first = replace(columns[0], blank=True)
+    places = find_columns(header, [first])
     # Beside a text, a name or an id only labels the row.
-    first = replace(
-        columns[0], blank=True, synonyms="" if columns == NEAREST else columns[0].synonyms
-    )
-    return (*[first] * bool(find_columns(header, [first])), TEXT, *columns[1:]) if header else ()
+    if columns == NEAREST and places and header[places[0]].lower().endswith(("id", "name")):
+        places = []
+    return (*[first] * len(places), TEXT, *columns[1:])
 
 
 class _QuerySchema(Schema):
@@ -122,15 +86,29 @@ class _QuerySchema(Schema):
         return 2 * sum(len(cells) >= len(self.columns) for cells in rows) >= len(rows)
 
     def choose_columns(self, sample: TableSample, separator: str) -> Sequence[Column]:
-        if self.columns != ANALOGY and (columns := _with_text(sample, self.columns)):
+        if self.columns != ANALOGY and (columns := self._columns_with_text(sample)):
             return columns
         widths = [len(cells) for _, cells in sample.rows(separator)]
         has_answers = self.columns == ANALOGY and 2 * widths.count(4) > len(widths)
         return (*ANALOGY, _ANSWER) if has_answers else self.columns
 
+    def _columns_with_text(self, sample: TableSample) -> Sequence[Column]:
+        """The first header decides. Anywhere else, "text" is a term like any other."""
+        for index, mark in product(range(min(len(sample.lines), TITLE_LINES)), MARKS):
+            cells = sample.rows(mark)[index][1]
+            if names_text(cells) and (len(cells) > 1 or index == 0):
+                columns = _with_text(cells, self.columns)
+                if replace(self, columns=columns).locate(sample, mark, index, cells):
+                    return columns
+            if self.locate(sample, mark, index, cells):
+                break
+        return ()
+
     def locate(
         self, sample: TableSample, separator: str, index: int, cells: list[str]
     ) -> list[int]:
+        if separator == SPACES and TEXT in self.columns:
+            return []
         rows = sample.rows(separator)
         width = len(rows[-1][1])
         if any(count_filled(above) > 1 and len(above) == width for _, above in rows[:index]):

@@ -9,8 +9,9 @@ import numpy as np
 from joiner.base import progress
 from joiner.base.arrays import Vectors
 from joiner.base.machine import usable_cpus
-from joiner.formats.export import Point, write_vectors
-from joiner.formats.queries import read_texts
+from joiner.formats.export import plan_files, write_vectors
+from joiner.formats.texts import read_texts
+from joiner.formats.vector_tables import Point
 from joiner.queries.texts import TextEmbedder
 from joiner.rerank.evidence import in_threads
 from joiner.store.run import Run
@@ -40,9 +41,10 @@ def embed_texts(run: Run, texts: Sequence[str]) -> tuple[Vectors, dict[str, int]
 def embed_file(
     run: Run, source: Path, out: Path, format: str | None, overwrite: bool, encoding: str
 ) -> dict[str, Any]:
-    keys, texts = read_texts(source, encoding)
+    inputs = [source, *run.inputs]
+    plan_files(out, format, overwrite, inputs)  # so that a refusal comes before the work
+    keys, texts, skipped = read_texts(source, encoding)
     vectors, counts = embed_texts(run, texts)
     points = (Point(text, key, "text") for key, text in zip(keys, texts, strict=True))
-    return (
-        write_vectors(keys, vectors, out, format, overwrite, points, [source, *run.inputs]) | counts
-    )
+    written = write_vectors(keys, vectors, out, format, overwrite, points, inputs)
+    return written | counts | {"skipped": skipped}

@@ -130,18 +130,26 @@ class QueryEngine:
     ) -> Iterator[Reply]:
         terms, failures, rest = Terms(self._run, self._lookup, noting=False), 0, iter(rows)
         while batch := list(islice(rest, max(_BATCH_ANSWERS // top, 1))):
-            queries, texts = [], [row.query["text"] for row in batch if row.query.get("text")]
-            embedded = iter(terms.texts(texts) if texts else ())
+            queries, texts = [], [row.query["text"] for row in batch if _asks_by_text(row.query)]
+            embedded = iter(terms.texts(texts) if texts and self._run.has(WORDS) else ())
             for place, row in enumerate(batch):
                 try:
                     if not row.error:
-                        queries.append(parse(terms, _parts(row.query, embedded)))
+                        queries.append(parse(terms, self._parts(row.query, embedded)))
                 except BadQuery as error:
                     batch[place], failures = replace(row, error=str(error)), failures + 1
                     terms.suggesting = failures < _ERRORS_WITH_ADVICE
             answers = iter(solve(queries) if queries else [])
             for row in batch:
                 yield row if row.error else replace(row, answers=next(answers))
+
+    def _parts(self, query: dict[str, str], embedded: Iterator[Term | None]) -> list[Asking]:
+        first, others = _first_and_others(query)
+        if not _asks_by_text(query):
+            return [first or "", *others]
+        if not self._run.has(WORDS):
+            raise BadQuery(self._run.lack(WORDS))
+        return [_known_text(next(embedded)), *others]
 
     def _check(self, top: int, among: Table | None, known: str = "hide") -> None:
         if top < 1:
@@ -162,14 +170,14 @@ class QueryEngine:
         if self._run.is_joint:
             found = tuple(terms.find(text, guess=True) for text in texts)
             usual = (WORDS, ENTITIES) if len(found) == 1 else (found[1].table,)
-            return Search(found, (among,) if among else usual)
+            return Search(_as_meant(found), (among,) if among else usual)
         found = tuple(terms.find(text, among or WORDS, among != ENTITIES) for text in texts)
         if not among and len({term.table for term in found}) > 1:
             found = tuple(terms.find(text, ENTITIES) for text in texts)
         table = among or found[0].table
         for text, term in zip(texts, found, strict=True):
             self._check_crossing(text, term, table)
-        return Search(found, (table,))
+        return Search(_as_meant(found), (table,))
 
     def _pattern(self, terms: Terms, parts: Sequence[Asking]) -> Pattern:
         if sum(map(_is_gap, parts)) > 1:
@@ -214,18 +222,26 @@ def _is_gap(text: Asking) -> bool:
     return isinstance(text, str) and text.strip() in ("", "?")
 
 
+def _as_meant(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+    """An analogy's terms are no answers to it, and nor are the words that they misspell."""
+    return tuple(t._replace(row=t.meant) if t.guessed and len(terms) > 1 else t for t in terms)
+
+
 def _known_text(term: Term | None) -> Term:
     if term is None:
         raise BadQuery("The run knows no word of that text, nor any that is spelt like one.")
     return term
 
 
-def _parts(query: dict[str, str], embedded: Iterator[Term | None]) -> list[Asking]:
-    """A row's text takes the place of its first term."""
-    parts: list[Asking] = [cell for column, cell in query.items() if column != "text"]
-    if not query.get("text"):
-        return parts if "term" in query or len(parts) > 2 else ["", *parts]
-    text = _known_text(next(embedded))
-    if len(parts) in (1, 3) and not _is_gap(parts.pop(0)):
-        raise BadQuery("The row has both a text and what it stands for. Empty one of them.")
-    return [text, *parts]
+def _first_and_others(query: dict[str, str]) -> tuple[str | None, list[str]]:
+    """The first term is None if the file has only `text` for it."""
+    cells = [cell for column, cell in query.items() if column != "text"]
+    return (None, cells) if next(iter(query)) == "text" else (cells[0], cells[1:])
+
+
+def _asks_by_text(query: dict[str, str]) -> bool:
+    """Beside terms that make a query without it, a text is only a remark."""
+    if _is_gap(query.get("text", "")):
+        return False
+    first, others = _first_and_others(query)
+    return first is None or (_is_gap(first) and (not others or any(map(_is_gap, others))))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Integers, Vectors, spans
+from joiner.base.tokeniser import fold
 from joiner.store.dataset import WORDS
 from joiner.store.run import Run
 
@@ -18,12 +19,14 @@ LENGTHS = (3, 60)
 class Guess(NamedTuple):
     vector: Vectors
     closest: str
-    is_slip: bool  # one typing error away from it
+    meant: int  # its row if it is at most one typing error away, or else -1
 
 
 class Speller:
     def __init__(self, run: Run) -> None:
         self._run, self._words = run, run.keys(WORDS)
+        if not run.source.settings.lowercase:
+            self._words = list(map(fold, self._words))
         self._guesses: dict[str, Guess | None] = {}
 
     @classmethod
@@ -32,10 +35,9 @@ class Speller:
 
     def guess(self, word: str) -> Guess | None:
         """A number or a code is not like those that are spelt like it, so it gets none."""
-        if word not in self._guesses:
-            is_word = LENGTHS[0] <= len(word) <= LENGTHS[1] and 2 * sum(
-                map(str.isalpha, word)
-            ) > len(word)
+        if (word := fold(word)) not in self._guesses:
+            is_code = 2 * sum(map(str.isdigit, word)) >= len(word)
+            is_word = LENGTHS[0] <= len(word) <= LENGTHS[1] and not is_code
             self._guesses[word] = self._guess(word) if is_word else None
         return self._guesses[word]
 
@@ -53,9 +55,8 @@ class Speller:
         weights = np.exp(-SHARPNESS * edits / len(word)) * (rows + 10.0) ** -BY_COUNT
         vector = (weights / weights.sum()) @ self._run.vectors(WORDS)[rows]
         best = weights.argmax()
-        return Guess(
-            vector.astype(np.float32), self._words[rows[best]], edits[best] == 1 and len(word) > 4
-        )
+        row, is_slip = int(rows[best]), edits[best] <= (len(word) > 4)
+        return Guess(vector.astype(np.float32), self._run.keys(WORDS)[row], row if is_slip else -1)
 
     def _holders(self, wanted: Integers) -> Integers:
         grams, owners = self._every

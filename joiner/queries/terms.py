@@ -26,6 +26,7 @@ class Term(NamedTuple):
     vector: Vectors | None = None  # of those two
     text: str | None = None
     guessed: bool = False  # some word of it has a vector from its spelling
+    meant: int = -1  # the row of the word that it misspells
 
 
 Pattern = tuple[Term | None, int | None, Term | None]  # one part at most is missing
@@ -95,7 +96,7 @@ class Terms:
         guess = Speller.of(self._run).guess(word_for(text, self._run.source.settings.lowercase))
         if guess and self._noting:
             note_guesses({text: guess.closest})
-        return Term(WORDS, -1, guess.vector, guessed=True) if guess else None
+        return Term(WORDS, -1, guess.vector, guessed=True, meant=guess.meant) if guess else None
 
     def texts(self, texts: Sequence[str]) -> list[Term | None]:
         """Return None for a text of which the run knows nothing."""

@@ -9,6 +9,8 @@ import numpy as np
 
 from joiner.base.arrays import Mask, Vectors
 from joiner.base.blas import one_blas_thread
+from joiner.base.tokeniser import fold, parts_of
+from joiner.preprocess.corpus.names import spell
 from joiner.queries.spelling import Speller
 from joiner.rerank.bags import find
 from joiner.rerank.wording import Tokens, Wording, keys_of, reach_of, stem
@@ -24,15 +26,19 @@ from joiner_kernels.tables import Table, matrix, table
 from joiner_kernels.terms import add_terms
 
 LONGEST_NAME = 5  # words of a text that is taken for a name alone
+MOST_PARTS = 12  # and its characters, in a script with no spaces
 FEW_WORDS = 25  # are found sooner by scanning the vocabulary than by indexing it
-_NAMED = re.compile(r"((?:\S+ ){0,11}?\S+?)(?: ?: | [-–—] |\t|(?<=\w{3})\. |：)(.*)", re.DOTALL)
+_NAMED = re.compile(
+    r"((?:\S+ ){0,11}?\S+?)(?: ?:(?: |$)| [-–—] |\t|(?<=\w{3})\. |：)(.*)", re.DOTALL
+)
 
 
 def name_and_description(text: str) -> tuple[str, str]:
     """Read "name: description", or else a few words as a name and more as a description."""
     if named := _NAMED.match(text := text.strip()):
         return named[1], named[2].strip()
-    return (text, "") if len(text.split(None, LONGEST_NAME)) <= LONGEST_NAME else ("", text)
+    is_short = len(text.split(None, LONGEST_NAME)) <= LONGEST_NAME
+    return (text, "") if is_short and len(parts_of(text)) <= MOST_PARTS else ("", text)
 
 
 class Embedded(NamedTuple):
@@ -50,7 +56,7 @@ class TextEmbedder:
         self._run, self._counts = run, run.array("counts.npy")
         self._words = Spellings(run.keys(WORDS))
         self._encoder = None
-        if run.manifest.has_encoder:
+        if run.manifest.has_encoder and run.is_joint:  # or a text belongs among the words
             self._encoder = restored(
                 Encoder, lambda name: run.array(f"{ENCODER}/{name}.npy", mapped=True)
             )
@@ -63,15 +69,13 @@ class TextEmbedder:
         names, described = zip(*map(name_and_description, texts), strict=True)
         reach = reach_of(self._run.sizes.descriptions)
         wording, count = Wording.of([[name] for name in names], described, reach), len(texts)
-        spellings = list(dict.fromkeys(wording.names.spellings + wording.descriptions.spellings))
+        named = self._with_phrases(wording.names)
+        spellings = list(dict.fromkeys(named.spellings + wording.descriptions.spellings))
         rows, vectors, guessed, slips = self._look_up(spellings)
         index = {word: place for place, word in enumerate(spellings) if vectors["row"][place].any()}
         counts, total = np.where(rows >= 0, self._counts[rows], 0), self._counts.sum()
 
-        lines = (
-            wording.names._replace(lines=wording.owners[wording.names.lines]),
-            wording.descriptions,
-        )
+        lines = named._replace(lines=wording.owners[named.lines]), wording.descriptions
         bags = descriptions.bags_of_text(*lines, count, index, counts, total)
         means = [self._mean(some, vectors) for some in bags]
         has_guess, has_word = np.zeros((2, count), bool)
@@ -89,15 +93,42 @@ class TextEmbedder:
             placed = worded = (means[0] + means[2]) / word_scale(self._run.manifest.settings)
         return Embedded(placed * has_word[:, None], worded, wording, guessed, has_guess, ~has_word)
 
+    def _with_phrases(self, names: Tokens) -> Tokens:
+        """As in training, the name "New York" also holds the word `new_york`."""
+        parts, lines = [names.spellings[i] for i in names.ids.tolist()], names.lines.tolist()
+        runs = [
+            (start, spell(tuple(parts[start : start + size])))
+            for size in range(2, descriptions.LONGEST_PHRASE + 1)
+            for start in range(len(parts) - size + 1)
+            if lines[start] == lines[start + size - 1]
+        ]
+        rows = self._rows([phrase for _, phrase in runs])
+        found = [runs[place] for place in np.flatnonzero(rows >= 0).tolist()]
+        sources = np.array([*range(len(parts)), *(start for start, _ in found)], np.int64)
+        order = np.argsort(sources, kind="stable")
+        ids = np.append(names.ids, len(names.spellings) + np.arange(len(found), dtype=np.int32))
+        spellings = names.spellings + [phrase for _, phrase in found]
+        at = sources[order]
+        return Tokens(
+            spellings,
+            ids[order],
+            names.stems[at],
+            names.marks[at],
+            names.lines[at],
+            names.places[at],
+        )
+
+    def _rows(self, spellings: list[str]) -> np.ndarray:
+        if len(spellings) <= FEW_WORDS and self._run.source.settings.lowercase:
+            return np.array([[*self._words.find(word), -1][0] for word in spellings], np.int64)
+        return np.array([self._index.get(word, -1) for word in spellings], np.int64)
+
     def _look_up(
         self, spellings: list[str]
     ) -> tuple[np.ndarray, Table, dict[str, str], dict[str, str]]:
         """Return each word's row or -1, and its vector as it was in training. Guess at the rest."""
         run, guessed, slips = self._run, {}, {}
-        if len(spellings) <= FEW_WORDS and run.source.settings.lowercase:
-            rows = np.array([[*self._words.find(word), -1][0] for word in spellings], np.int64)
-        else:
-            rows = np.array([self._index.get(word, -1) for word in spellings], np.int64)
+        rows = self._rows(spellings)
         vectors = table(len(spellings), run.manifest.settings.dim)
         plain = matrix(vectors, run.manifest.settings.dim)
         plain[rows >= 0] = run.vectors(WORDS)[rows[rows >= 0]]
@@ -108,8 +139,8 @@ class TextEmbedder:
         for place in unknown.tolist():
             if guess := Speller.of(run).guess(word := spellings[place]):
                 plain[place], guessed[word] = guess.vector, guess.closest
-                if guess.is_slip:
-                    slips[word] = guess.closest
+                if guess.meant >= 0:
+                    slips[word] = fold(guess.closest)
         plain *= np.float32(word_scale(run.manifest.settings))
         return rows, vectors, guessed, slips
 

@@ -1,15 +1,32 @@
+import csv
+import functools
 import gzip
+import itertools
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import unquote
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
+from planted_facts import spelt
+from pyarrow import BufferReader, parquet
+from xopen import xopen
 
+from joiner.api import Embeddings
 from joiner.base.errors import JoinerError
-from joiner.formats import export
+from joiner.formats import export, vector_tables
 from joiner.formats.export import escape_key, write_vectors
+from joiner.store.run import ARRAYS, Run
+from joiner_kernels.graph.models import GRAPH_MODELS
 
+RELEASED = Path(__file__).parents[1] / "released/format1"
 KEYS = ["New York", "New_York", "New%20York", "100%", "Zürich\xa0HB"]
 VECTORS = np.arange(10, dtype=np.float32).reshape(5, 2) / 7
 
@@ -76,3 +93,112 @@ def test_a_failed_export_leaves_the_old_file(tmp_path):
     with pytest.raises(ValueError, match="zip"):
         write_vectors(KEYS[:-1] * 2, VECTORS, tmp_path / "v.txt", overwrite=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def read_table(path):
+    """Return a table's rows as the manual says to read them."""
+    if path.suffix == ".parquet":
+        return parquet.read_table(path).to_pylist()
+    with xopen(path, encoding="utf-8", newline="") as file:
+        if ".jsonl" in path.suffixes:
+            return [json.loads(line) for line in file]
+        rows = []
+        for cells in csv.DictReader(file):
+            row = {"id": cells.pop("id").removeprefix("'")}
+            row |= {key: cells.pop(key) for key in ("name", "kind")}
+            for title, cell in cells.items():
+                if cell:
+                    row.setdefault(title.partition("_")[0], []).append(float(cell))
+            rows.append(row)
+        return rows
+
+
+@pytest.mark.parametrize("name", ["v.parquet", "v.jsonl", "v.csv", "v.csv.gz", "v.jsonl.xz"])
+def test_tables_give_back_every_id_and_float(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(vector_tables, "TEXT_VALUES", 1000)
+    monkeypatch.setattr(vector_tables, "GROUP_VALUES", 1000)
+    keys = [*KEYS, "=1+1", "'=1+1", "'tis", " -2", 'a,"b";=c', "two\nlines", "007", "東京"]
+    vectors = np.random.default_rng(0).integers(2**32, size=(13, 500), dtype=np.uint32).view("f4")
+    vectors[~np.isfinite(vectors)] = 0
+    assert write_vectors(keys, vectors, tmp_path / name)["vectors"] == len(keys)
+    rows = read_table(tmp_path / name)
+    assert [row["id"] for row in rows] == keys
+    assert np.float32([row["vector"] for row in rows]).tobytes() == vectors.tobytes()
+
+
+def test_a_csv_holds_no_formula(tmp_path):
+    write_vectors(["=1+1", "@a", " +b", "a;=b", "\t-c"], VECTORS, tmp_path / "v.csv")
+    lines = (tmp_path / "v.csv").read_text("utf-8").splitlines()
+    assert lines[0] == "id,name,kind,vector_0,vector_1"
+    for separator in ",;":
+        cells = [cell for row in csv.reader(lines, delimiter=separator) for cell in row]
+        assert not [cell for cell in cells if cell.lstrip().startswith(tuple("=+-@"))]
+
+
+def test_parquet_is_not_compressed_twice(tmp_path):
+    with pytest.raises(JoinerError, match="its own compression"):
+        write_vectors(KEYS, VECTORS, tmp_path / "v.parquet.gz")
+
+
+def test_parquet_goes_down_a_pipe():
+    command = "export", RELEASED / "transd", "--what", "all", "--format", "parquet", "--out", "-"
+    data = subprocess.check_output([sys.executable, "-m", "joiner_cli", *command])
+    table = parquet.read_table(BufferReader(data))
+    assert table.column_names == ["id", "name", "kind", "vector", "extra"]
+    assert set(table["kind"].to_pylist()) == {"entity", "relation"}
+
+
+def ranks_from(rows, formula, triples, known):
+    """Rank by the exported rows and the exported formula, with nothing of joiner's."""
+    entities, relations = (
+        {
+            row["id"]: SimpleNamespace(**{k: np.squeeze(v) for k, v in row.items()})
+            for row in rows
+            if row["kind"] == kind
+        }
+        for kind in ("entity", "relation")
+    )
+    names = {"dot": np.dot, "norm": np.linalg.norm, "sum": np.sum}
+    project = eval(f"lambda e, r: {formula['p']}", names)
+    ranks = []
+    for triple, (side, end) in itertools.product(triples, [("head", 0), ("tail", 2)]):
+        score, r = eval(f"lambda h, r, t, p: {formula[side]}", names), relations[triple[1]]
+        rivals = [(*triple[:end], e, *triple[end + 1 :]) for e in entities]
+        scores = {
+            (h, key, t): score(entities[h], r, entities[t], functools.partial(project, r=r))
+            for h, key, t in rivals
+        }
+        beating = [rival for rival in rivals if scores[rival] > scores[triple]]
+        ranks.append((1 + len(beating), 1 + len(set(beating) - known)))
+    return np.array(ranks).T
+
+
+@pytest.mark.parametrize("reciprocal", [False, True])
+@pytest.mark.parametrize(
+    ("model", "metric"), [(name, m) for name, model in GRAPH_MODELS.items() for m in model.metrics]
+)
+def test_an_export_reproduces_the_vectors_ranking(tmp_path, model, metric, reciprocal):
+    run, random = Run.open(RELEASED / "run"), np.random.default_rng(0)
+    graph, extras = run.whole_graph(), ["entity_extras", "relation_extras"]
+    names = ["words", "entities", "relations"]
+    names += [name for name in extras if getattr(GRAPH_MODELS[model], name)]
+    names += ["relation_inverses", "entity_biases"] * reciprocal
+    shutil.copytree(run.path, tmp_path / "run")
+    for name in names:
+        table, is_wide = ARRAYS[name]
+        array = random.normal(0, 0.3, (run.count(table), *[run.manifest.settings.dim] * is_wide))
+        np.save(tmp_path / f"run/vectors/{name}.npy", array.astype(np.float32))
+    settings = run.manifest.settings
+    settings = replace(settings, graph=replace(settings.graph, model=model, metric=metric))
+    loaded = Embeddings(
+        Run(tmp_path / "run", replace(run.manifest, settings=settings, vectors=names))
+    )
+    expected = loaded.eval_links(data=run.dataset_path)["vectors"]
+    known = {*spelt(run, np.concatenate([graph.train, graph.valid, graph.test]))}
+    for out in tmp_path / "v.parquet", tmp_path / "v.jsonl", tmp_path / "v.csv":
+        formula = loaded.export(out, what="all")["formula"]
+        both = ranks_from(read_table(out), formula, spelt(run, graph.test), known)
+        for key, ranks in zip(["raw", "filtered"], both, strict=True):
+            assert ranks.mean() == pytest.approx(expected[key]["mean_rank"])
+            assert (1 / ranks).mean() == pytest.approx(expected[key]["mrr"])
+    assert json.loads(parquet.read_schema(tmp_path / "v.parquet").metadata[b"formula"]) == formula

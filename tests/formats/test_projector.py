@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from planted import fit
 
 from joiner.base.errors import JoinerError
-from joiner.formats.export import Point, export_vectors, metadata_lines
+from joiner.formats.export import export_vectors, metadata_lines
+from joiner.formats.vector_tables import Point
 from joiner.formats.vectors import read_word2vec
 
 

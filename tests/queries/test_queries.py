@@ -203,4 +203,7 @@ def test_the_commands(run, joiner):
     done = joiner("predict", *query, "--run", run.path, env=env)
     assert "São Tomé" in done.stdout
     assert "numba" not in done.stderr
-    assert "or both" in joiner("predict", "--head", "x", "--run", run.path, status=2).stderr
+    assert (
+        "or a head and --tail"
+        in joiner("predict", "--head", "x", "--run", run.path, status=2).stderr
+    )

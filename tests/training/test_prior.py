@@ -122,10 +122,12 @@ def test_the_split_leaks_nothing(world):
     assert hidden.sum() == round(0.2 * len(hidden))
     assert not hidden[graph.train[:, ::2]].any()
     assert (hidden[split.questions.triples[:, ::2]].sum(axis=1) == 1).all()
-    assert sorted([*split.anchors.words, *split.untied.words]) == anchors.words.tolist()
+    shown = anchors.words[~hidden[anchors.entities]].tolist()
+    assert sorted([*split.anchors.words, *split.untied.words]) == shown
     wording = name_words(split.dataset, split.anchors)
     assert len(split.untied) > 10
-    assert not any(wording.words[e] or wording.spellings[e] for e in split.untied.entities)
+    nameless = [*split.untied.entities, *np.flatnonzero(hidden)]
+    assert not any(wording.words[e] or wording.spellings[e] for e in nameless)
 
 
 def test_votes_and_counts_rank_as_brute_force_does():

@@ -1,0 +1,48 @@
+"""What an export needs beside its vectors to score a triple: more columns, and the formula."""
+
+from joiner.base.arrays import Vectors
+from joiner.store.dataset import Table
+from joiner.store.run import ARRAYS, ArrayName, Run
+
+COLUMNS: dict[ArrayName, str] = {
+    "entity_biases": "bias",
+    "entity_extras": "extra",
+    "relation_extras": "extra",
+    "relation_inverses": "inverse",
+}
+
+_MAPPED = "e.vector + dot(e.extra, e.vector) * r.extra"
+_TRANSLATED = "p(h) + {relation} - p(t)"
+# For each model: an entity as the relation sees it, and what the metric sums up.
+_MODELS = {
+    "transe": ("e.vector", _TRANSLATED),
+    "transh": ("e.vector - dot(r.extra, e.vector) * r.extra", _TRANSLATED),
+    "transd": (f"({_MAPPED}) / max(1, norm({_MAPPED}))", _TRANSLATED),
+    "distmult": ("e.vector", "p(h) * {relation} * p(t)"),
+}
+_METRICS = {
+    "l1": "-sum(abs({}))",
+    "l2": "-norm({})",
+    "squared": "-norm({}) ** 2 / 2",
+    "dot": "sum({})",
+}
+
+
+def columns_of(run: Run, table: Table) -> dict[str, Vectors]:
+    own = (array for array in COLUMNS if run.has(array) and ARRAYS[array][0] == table)
+    return {"vector": run.vectors(table)} | {COLUMNS[array]: run.vectors(array) for array in own}
+
+
+def formula_of(run: Run) -> dict[str, str]:
+    """Return `p(e)`, and the scores that rank tails and heads, in terms of the rows h, r and t."""
+    graph = run.manifest.settings.graph
+    assert graph is not None  # or there would be no entities
+    projection, terms = _MODELS[graph.model]
+    score = _METRICS[graph.metric].format(terms) + " + h.bias + t.bias" * run.has("entity_biases")
+    backwards = "r.inverse" if run.has("relation_inverses") else "r.vector"
+    return {
+        "model": graph.model,
+        "p": projection,
+        "tail": score.format(relation="r.vector"),
+        "head": score.format(relation=backwards),
+    }

@@ -1,0 +1,132 @@
+"""Vectors as rows of Parquet, JSON Lines or CSV, each with its id, name and kind."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import repeat
+from typing import BinaryIO, NamedTuple
+
+import msgspec
+import numpy as np
+
+from joiner.base.arrays import Vectors
+from joiner.formats.escaping import as_key, as_text
+
+TEXT_VALUES, GROUP_VALUES = 1 << 16, 1 << 22  # in a block of text, and in a row group of Parquet
+
+
+class Point(NamedTuple):
+    label: str
+    id: str
+    kind: str
+
+
+class Section(NamedTuple):
+    """Rows that have the same columns. Each is `vector`, a row like it, or one number."""
+
+    points: Sequence[Point]
+    columns: Mapping[str, Vectors]
+
+
+Metadata = Mapping[str, object]
+
+
+def write_parquet(sections: Sequence[Section], file: BinaryIO, metadata: Metadata) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    shapes = _shapes(sections)
+    # Not every version of pyarrow reads back a list of fixed size that is null.
+    kinds = {
+        name: pa.list_(pa.float32(), shape[0] if name == "vector" else -1)
+        if shape
+        else pa.float32()
+        for name, shape in shapes.items()
+    }
+    schema = pa.schema(
+        dict.fromkeys(["id", "name", "kind"], pa.string()) | kinds,
+        {key: msgspec.json.encode(value) for key, value in metadata.items()},
+    )
+
+    def cells(name: str, block: Section) -> pa.Array:
+        if (array := block.columns.get(name)) is None:
+            return pa.nulls(len(block.points), kinds[name])
+        flat = pa.array(array.ravel(), pa.float32())
+        if array.ndim == 1:
+            return flat
+        if name == "vector":
+            return pa.FixedSizeListArray.from_arrays(flat, array.shape[1])
+        offsets = np.arange(0, array.size + 1, array.shape[1], dtype=np.int32)
+        return pa.ListArray.from_arrays(offsets, flat)
+
+    with parquet.ParquetWriter(file, schema, use_dictionary=["kind"]) as writer:
+        for block in _blocks(sections, GROUP_VALUES):
+            names, ids, row_kinds = zip(*block.points, strict=True)
+            columns = [ids, names, row_kinds, *(cells(name, block) for name in shapes)]
+            writer.write_table(pa.table(columns, schema=schema))
+
+
+def write_json_lines(sections: Sequence[Section], file: BinaryIO, metadata: Metadata) -> None:
+    encoder = msgspec.json.Encoder()
+    for points, columns in _blocks(sections, TEXT_VALUES):
+        numbers = zip(*(_rounded(array).tolist() for array in columns.values()), strict=True)
+        rows = [
+            {"id": key, "name": name, "kind": kind, **dict(zip(columns, own, strict=True))}
+            for (name, key, kind), own in zip(points, numbers, strict=True)
+        ]
+        file.write(encoder.encode_lines(rows))
+
+
+def write_csv(sections: Sequence[Section], file: BinaryIO, metadata: Metadata) -> None:
+    titles = {
+        name: [f"{name}_{place}" for place in range(shape[0])] if shape else [name]
+        for name, shape in _shapes(sections).items()
+    }
+    header = ["id", "name", "kind", *(title for some in titles.values() for title in some)]
+    file.write(f"{','.join(header)}\n".encode())
+    for points, columns in _blocks(sections, TEXT_VALUES):
+        labels = (
+            f"{_quoted(as_key(key))},{_quoted(as_text(name))},{kind}".encode()
+            for name, key, kind in points
+        )
+        numbers = (
+            decimal_rows(columns[name].reshape(len(points), -1), b",")
+            if name in columns
+            else repeat(b"," * (len(some) - 1), len(points))
+            for name, some in titles.items()
+        )
+        file.write(b"\n".join(map(b",".join, zip(labels, *numbers, strict=True))) + b"\n")
+
+
+WRITERS: dict[str, Callable[[Sequence[Section], BinaryIO, Metadata], None]] = {
+    "parquet": write_parquet,
+    "jsonl": write_json_lines,
+    "csv": write_csv,
+}
+
+
+def decimal_rows(vectors: Vectors, separator: bytes = b" ") -> list[bytes]:
+    # The JSON encoder prints floats several times faster than string formatting does.
+    rows = msgspec.json.encode(_rounded(vectors).tolist())
+    return rows[2:-2].replace(b",", separator).split(b"]%b[" % separator)
+
+
+def _rounded(vectors: Vectors) -> np.ndarray:
+    """Keep nine significant digits, which is enough to give back every float32 exactly."""
+    values = vectors.astype(np.float64)
+    scale = 10 ** (8 - np.floor(np.log10(np.where(values == 0, 1, np.abs(values)))))
+    return np.asarray(np.rint(values * scale) / scale)
+
+
+def _quoted(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'
+
+
+def _shapes(sections: Sequence[Section]) -> dict[str, tuple[int, ...]]:
+    return {name: array.shape[1:] for _, columns in sections for name, array in columns.items()}
+
+
+def _blocks(sections: Sequence[Section], values: int) -> Iterator[Section]:
+    for points, columns in sections:
+        step = max(1, values // columns["vector"].shape[1])
+        for start in range(0, len(points), step):
+            rows = slice(start, start + step)
+            yield Section(points[rows], {name: array[rows] for name, array in columns.items()})
