@@ -75,9 +75,11 @@ def _with_text(header: list[str], columns: Sequence[Column]) -> Sequence[Column]
 
 
 class _QuerySchema(Schema):
-    """A query is one line, and may have a gap. No doubt about a header stops the file."""
+    """A query may have a gap, and a text may span lines. No doubtful header stops the file."""
 
-    line_breaks = 0
+    @property
+    def line_breaks(self) -> int:  # type: ignore[override]
+        return Schema.line_breaks if TEXT in self.columns else 0
 
     def fits(self, cells: list[str]) -> bool:
         return count_filled(cells) >= min(2, len(self.columns))
@@ -111,6 +113,8 @@ class _QuerySchema(Schema):
             return []
         rows = sample.rows(separator)
         width = len(rows[-1][1])
+        if TEXT in self.columns:  # the last line may be the end of a cell
+            width = max((len(row) for _, row in rows[index + 1 :]), default=width)
         if any(count_filled(above) > 1 and len(above) == width for _, above in rows[:index]):
             return []  # that was a query, and not a title
         if len(self.columns) > 1:

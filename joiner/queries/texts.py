@@ -35,7 +35,7 @@ _NAMED = re.compile(
 
 def name_and_description(text: str) -> tuple[str, str]:
     """Read "name: description", or else a few words as a name and more as a description."""
-    if named := _NAMED.match(text := text.strip()):
+    if named := _NAMED.match(text := text.replace("\xa0", " ").strip()):
         return named[1], named[2].strip()
     is_short = len(text.split(None, LONGEST_NAME)) <= LONGEST_NAME
     return (text, "") if is_short and len(parts_of(text)) <= MOST_PARTS else ("", text)

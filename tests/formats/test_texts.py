@@ -39,6 +39,7 @@ def test_what_cannot_be_read_as_texts_is_refused(tmp_path, content, message):
     [
         (NEAREST, "text\na, b c\n", {"text": "a, b c"}),
         (NEAREST, 'My list\n\nid,Text\n1,"a, b"\n', {"text": "a, b"}),
+        (NEAREST, 'id,text\n1,"a\nb"\n', {"text": "a b"}),
         (NEAREST, "word;text\na;b c\n", {"term": "a", "text": "b c"}),
         (NEAREST, "a\ntext\nb\n", {"term": "b"}),
         (NEAREST, "term\ntext\nb\n", {"term": "b"}),

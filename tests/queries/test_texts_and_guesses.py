@@ -65,6 +65,7 @@ def cased(tmp_path_factory):
     [
         ("New York: a city: large", "New York", "a city: large"),
         ("a name of more than five words:", "a name of more than five words", ""),
+        ("Rome\xa0:\xa0une ville", "Rome", "une ville"),
         ("St. Paul", "St. Paul", ""),
         ("a swelling of the left kidney", "", "a swelling of the left kidney"),
         ("北京大学", "北京大学", ""),
