@@ -8,7 +8,7 @@ import numpy as np
 
 from joiner.queries.answers import Answer
 from joiner.queries.terms import Term, answer_for, entities_of, flagged, vectors_of
-from joiner.store.dataset import WORDS, Table
+from joiner.store.dataset import ENTITIES, WORDS, Table
 from joiner.store.run import Run
 from joiner_eval.distances import unit
 from joiner_eval.search import Mask, Rows, TopK, nearest
@@ -23,13 +23,22 @@ class Search(NamedTuple):
 
 def find_neighbours(run: Run, searches: Sequence[Search], top: int) -> list[list[Answer]]:
     """The searches all have the same number of terms."""
-    numbers = defaultdict(list)
+    numbers, settings = defaultdict(list), run.manifest.settings
+    is_indexed = bool(run.manifest.reranker and settings.rerank_text and run.sizes.descriptions)
     for number, search in enumerate(searches):
         for table in search.tables:
-            numbers[table].append(number)
+            numbers[
+                table, table == ENTITIES and is_indexed and search.terms[0].text is not None
+            ].append(number)
     found: list[list[tuple[float, Table, int]]] = [[] for _ in searches]
-    for table, some in numbers.items():
-        best_so_far = _search(run, table, [searches[number].terms for number in some], top)
+    for (table, by_wording), some in numbers.items():
+        asked = [searches[number].terms for number in some]
+        if by_wording:
+            from joiner.queries.retrieval import retrieve  # Numba takes a while to import
+
+            best_so_far = retrieve(run, [text for (text,) in asked], top)
+        else:
+            best_so_far = _search(run, table, asked, top)
         for place, number in enumerate(some):
             found[number] += [(score, table, row) for row, score in best_so_far.of(place)]
     ranked = (sorted(each, key=lambda item: -item[0])[:top] for each in found)

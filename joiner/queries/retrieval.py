@@ -1,0 +1,42 @@
+"""The entities that a text is about: by its vector, and by the words that it shares with theirs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.queries.terms import Term, vectors_of
+from joiner.queries.texts import TextEmbedder
+from joiner.rerank.bags import Lexicon, cells_of, rows_of, word_terms
+from joiner.store.dataset import ENTITIES
+from joiner.store.nested import restored
+from joiner.store.run import RERANKER, Run
+from joiner_eval.distances import cosines, unit
+from joiner_eval.search import TopK, candidate_blocks
+from joiner_kernels.rerank.likeness import WORDS, Sparse
+
+BLOCK = 8_000_000  # scores at a time
+
+
+def retrieve(run: Run, texts: Sequence[Term], top: int) -> TopK:
+    """Score by the mean of two cosines: a vector knows the kind of thing, but seldom which."""
+
+    def load(name: str) -> NDArray[Any]:
+        return run.once(name, lambda: run.array(f"{RERANKER}/evidence.{name}.npy", mapped=True))
+
+    lexicon, postings = restored(Lexicon, load, "words."), restored(Sparse, load, "index.postings.")
+    entities = run.vectors(ENTITIES)
+    best = TopK(len(texts), min(top, len(entities)), lambda queries, _: queries < 0)
+    step = max(BLOCK // len(entities), 1)
+    for first in range(0, len(texts), step):
+        some = texts[first : first + step]
+        wording = TextEmbedder.of(run).embed([term.text or "" for term in some]).wording
+        bags = lexicon.bags(word_terms(wording), len(some))
+        cells, terms = cells_of(postings.starts, bags.columns + load("first_terms")[WORDS])
+        scores = cosines(unit(vectors_of(run, some)), entities)
+        shared = bags.values[terms] * postings.values[cells]
+        np.add.at(scores, (rows_of(bags)[terms], postings.columns[cells]), shared)
+        for block in candidate_blocks(len(entities)):
+            best.offer(first, block.start, scores[:, block] * np.float32(0.5))
+    return best

@@ -1,0 +1,104 @@
+"""Things that a run has never seen: entities known only by their text, and misspelt words."""
+
+from collections import Counter
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from scripts.bench.workbench import ResultTable, Workbench
+from scripts.command import Figures, joiner
+
+LEAVES = 1_000  # at most, and a fifth of them
+Rows = list[list[str]]
+
+
+def inductive(bench: Workbench) -> ResultTable:
+    rows, figures = [], {}
+    for graph, title in {"wn18rr": "WN18RR", "fb15k-237": "FB15k-237"}.items():
+        splits = {"--triples": "train", "--valid": "valid", "--test": "test"}
+        files = {
+            flag: bench.data / f"{graph}-inductive/{name}.tsv.xz" for flag, name in splits.items()
+        }
+        files |= {
+            f"--{name}": bench.data / graph / f"{name}.tsv" for name in ("names", "descriptions")
+        }
+        figures[graph] = bench.train_and_score(
+            "inductive", bench.preprocess("inductive", files), "--no-rerank"
+        )
+        rows.append([title, *(f"{figures[graph][key]:.3f}" for key in ("mrr", "hits@10"))])
+    return ResultTable(["MRR", "Hits@10"], rows, figures)
+
+
+def leaves(bench: Workbench) -> ResultTable:
+    figures = {"WN18RR": place_leaves(bench, bench.data / "wn18rr", "_hypernym")}
+    rows = [
+        [title, f"{own['joiner']:.1%}", f"{own['tfidf']:.1%}"] for title, own in figures.items()
+    ]
+    return ResultTable(["`predict --text`", "TF-IDF vote"], rows, figures)
+
+
+def place_leaves(bench: Workbench, folder: Path, relation: str, *flags: object) -> Figures:
+    """Hide terms that are nobody's parent, with their text, and ask for a parent of each."""
+    tables = {name: _read(folder / f"{name}.tsv") for name in ("train", "names", "descriptions")}
+    parents: dict[str, set[str]] = {}
+    for head, own, tail in tables["train"]:
+        if own == relation:
+            parents.setdefault(head, set()).add(tail)
+    names, described = dict(tables["names"][::-1]), dict(tables["descriptions"])
+    childless = sorted(parents.keys() & described.keys() - set().union(*parents.values()))
+    asked = (
+        np.random.default_rng(1).permutation(childless)[: min(LEAVES, len(childless) // 5)].tolist()
+    )
+    texts = {key: f"{name}: {described.get(key, '')}" for key, name in names.items()}
+
+    hidden, files = set(asked), {}
+    for flag, (name, rows) in zip(
+        ("--triples", "--names", "--descriptions"), tables.items(), strict=True
+    ):
+        files[flag] = _write(
+            bench.folder / f"leaves-{name}.tsv", [r for r in rows if hidden.isdisjoint(r[::2])]
+        )
+    run = bench.train("leaves", bench.preprocess("leaves", files), *flags, brief=()).run
+    queries = [["text", "relation"], *([texts[key], relation] for key in asked)]
+    path = _write(bench.folder / "leaves.tsv", queries)
+    answers = joiner("predict", "--run", run, "--queries", path, "--top", 1)["results"]
+    right = sum(answer["id"] in parents[asked[answer["line"] - 2]] for answer in answers)
+    return {
+        "joiner": right / len(asked),
+        "tfidf": _best_vote(names, texts, parents, asked),
+        "leaves": len(asked),
+    }
+
+
+def _best_vote(
+    names: dict[str, str], texts: dict[str, str], parents: dict[str, set[str]], asked: list[str]
+) -> float:
+    """The likest terms vote for their parents, and perhaps themselves. Tuned on the answers."""
+    voters, best = sorted(parents.keys() - set(asked)), 0.0
+    for repeats in range(3):  # of the name
+        documents = [f"{names[key]} " * repeats + texts[key] for key in voters + asked]
+        bags = TfidfVectorizer(sublinear_tf=True).fit_transform(documents)
+        likeness = (bags[len(voters) :] @ bags[: len(voters)].T).toarray()
+        nearest = np.argsort(-likeness, axis=1)[:, :30]
+        for count, power, own in product((1, 5, 10, 30), (1, 2, 4), (0, 0.5, 1)):
+            right = 0
+            for key, row, weights in zip(asked, nearest, likeness, strict=True):
+                votes: dict[str, float] = Counter()  # type: ignore[assignment]
+                for voter in row[:count].tolist():
+                    votes[voters[voter]] += own * weights[voter] ** power
+                    for parent in parents[voters[voter]]:
+                        votes[parent] += weights[voter] ** power
+                right += max(votes, key=votes.__getitem__) in parents[key]
+            best = max(best, right / len(asked))
+    return best
+
+
+def _read(path: Path) -> Rows:
+    return [line.split("\t") for line in path.read_text("utf-8").splitlines()]
+
+
+def _write(path: Path, rows: Rows) -> Path:
+    path.write_text("".join("\t".join(row) + "\n" for row in rows), "utf-8")
+    return path
