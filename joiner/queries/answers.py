@@ -15,7 +15,7 @@ class Answer:
     rank: float | None = None  # for a full triple: the place of its tail among all entities
     voted: bool | None = None  # True where the score is a share of a vote, not the model's own
     probability: float | None = None  # that it is right, if the query lacks an answer
-    implied: bool | None = None  # it follows from known facts of a transitive relation
+    implied: bool | None = None  # it follows from known facts, by transitivity or symmetry
     guessed: bool | None = None  # True where an unknown word got a vector from its spelling
     reasons: list[str] | None = None
     # The whole fact, where only its relation was given.

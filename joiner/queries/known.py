@@ -1,30 +1,24 @@
 """The facts that the user gave, in any split, and those that follow from them."""
 
-import re
 from collections import defaultdict
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask
 from joiner.store.dataset import RELATIONS
+from joiner.store.graph import is_hierarchy
 from joiner.store.run import Run
 
-# The ends of ids, without punctuation. A hierarchy seldom states what follows, so data cannot tell.
-_TRANSITIVE = """
-    isa subclassof subclass subtypeof kindof hypernym hyponym broader broadertransitive narrower
-    partof haspart locatedin contains containedby ancestor ancestorof
-    p279 p361 p527 p131 bfo0000050 bfo0000051
-"""
 CHAINS, CLOSED = (20, 1_000), 0.8  # of two triples, and the share whose ends a third must join
+MIRRORED = 0.95
 MOST_STEPS = 10_000
 
 
 class KnownFacts:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._successors: dict[int, dict[int, list[int]]] = {}
 
     @classmethod
     def of(cls, run: Run) -> "KnownFacts":
@@ -52,27 +46,46 @@ class KnownFacts:
         )
 
     def imply(self, head: int, relation: int, tail: int) -> bool:
-        """Say whether a chain of two or more triples of a transitive relation joins the two."""
-        if relation not in self._successors:
-            self._successors[relation] = self._chains(relation)
-        successors = self._successors[relation]
-        reached = [entity for entity in successors.get(head, ()) if entity != tail]
-        seen = {head, *reached}
+        return bool(self.proof(head, relation, tail))
+
+    def proof(self, head: int, relation: int, tail: int) -> list[tuple[int, int]]:
+        """Return the ends of the other triples of the relation that this one follows from."""
+        if (
+            self.is_symmetric(relation)
+            and head != tail
+            and self.hold(np.array([[tail, relation, head]]))[0]
+        ):
+            return [(tail, head)]
+        successors = self._run.once(f"chains of {relation}", lambda: self._chains(relation))
+        reached = [entity for entity in successors.get(head, ()) if entity not in (head, tail)]
+        before = {head: -1, **dict.fromkeys(reached, head)}
         for entity in islice(reached, MOST_STEPS):
-            following = successors.get(entity, ())
+            following = [other for other in successors.get(entity, ()) if other not in before]
+            reached += following
+            before |= dict.fromkeys(following, entity)
             if tail in following:
-                return True
-            reached += [other for other in following if other not in seen]
-            seen.update(following)
-        return False
+                chain = [tail]
+                while chain[0] != head:
+                    chain.insert(0, before[chain[0]])
+                return list(pairwise(chain))
+        return []
+
+    def is_symmetric(self, relation: int) -> bool:
+        def check() -> bool:
+            triples = self._of(relation)
+            triples = triples[triples[:, 0] != triples[:, 2]]
+            sample = triples[:: len(triples) // CHAINS[1] + 1]
+            return len(sample) >= CHAINS[0] and bool(self.hold(sample[:, ::-1]).mean() >= MIRRORED)
+
+        return self._run.once(f"symmetry of {relation}", check)
+
+    def _of(self, relation: int) -> Ids:
+        return self._triples.compress(self._triples[:, 1] == relation, axis=0)
 
     def _chains(self, relation: int) -> dict[int, list[int]]:
         """Return each head's tails, or nothing if the relation is not transitive."""
-        triples = self._triples[self._triples[:, 1] == relation]
-        end = re.split("[/#]", self._run.keys(RELATIONS)[relation].lower())[-1]
-        spellings = {re.sub(r"[\W_]", "", text) for text in (end, end.rpartition(":")[2])}
-        successors = defaultdict(list)
-        if not spellings.isdisjoint(_TRANSITIVE.split()) or self._is_closed(triples):
+        triples, successors = self._of(relation), defaultdict(list)
+        if is_hierarchy(self._run.keys(RELATIONS)[relation]) or self._is_closed(triples):
             for head, _, tail in triples.tolist():
                 successors[head].append(tail)
         return successors

@@ -98,7 +98,22 @@ def _reasons(
     run: Run, asked: Asked, query: int, answers: list[int], text: tuple[str, str] | None = None
 ) -> list[list[str]]:
     reasons = Reasons(run, Reranker.of(run).evidence, asked, query, text)
-    return [reasons.of(answer) or [ONLY_VECTORS] for answer in answers]
+    triples = _triples(asked.own[query], asked.labels[query], np.array(answers))
+    return [
+        [*_proof(run, *triple), *reasons.of(answer)] or [ONLY_VECTORS]
+        for answer, triple in zip(answers, triples.tolist(), strict=True)
+    ]
+
+
+def _proof(run: Run, head: int, relation: int, tail: int) -> list[str]:
+    steps, arrow = (
+        KnownFacts.of(run).proof(head, relation, tail),
+        f" -[{run.keys(RELATIONS)[relation]}]-> ",
+    )
+    if not steps or KnownFacts.of(run).hold(np.array([[head, relation, tail]]))[0]:
+        return []
+    names = (run.name(ENTITIES, entity) for entity in (steps[0][0], *(end for _, end in steps)))
+    return [f"It follows from known facts: {arrow.join(names)}"]
 
 
 def as_newcomers(
@@ -209,7 +224,8 @@ def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
     proposals = [proposal for some in reranker.rank(asked, propose) for proposal in some]
     for chance, query, answer in sorted(proposals, key=lambda proposal: -proposal[0]):
         triples = _triples(askers[query], labels[query], np.array([answer]))
-        if (triple := tuple(triples[0].tolist())) in facts:
+        triple = tuple(triples[0].tolist())
+        if triple in facts or (triple[::-1] in facts and known.is_symmetric(relation)):
             continue
         odds = np.array([_log_odds(chance)])
         (found,) = _answers(run, triples, triples[:, 2].astype(np.int64), odds)

@@ -10,6 +10,7 @@ from joiner.rerank import calibration
 from joiner.rerank.bags import firsts_of
 from joiner.rerank.calibration import Reals
 from joiner.rerank.evidence import in_threads
+from joiner.rerank.examples import MOST_ANSWERS, Example, columns, held_examples, masked_examples
 from joiner.rerank.network import (
     Lists,
     Network,
@@ -20,16 +21,14 @@ from joiner.rerank.network import (
     softmax,
 )
 from joiner.rerank.shortlists import Shortlister, Shortlists
-from joiner_kernels.rerank.features import GAP, KNOWN
+from joiner_kernels.rerank.features import ANSWERED, DEGREE, GAP, KNOWN
 
 MEMBERS = 4  # each is fitted without one fold of the queries, and judged on it
 WIDTH = 32  # rows of a list that are kept for fitting
-MOST_QUERIES, PILOT_QUERIES, SCALING_QUERIES = 20_000, 2_000, 300
+PILOT_QUERIES, SCALING_QUERIES = 2_000, 300
 PILOT_HIDDEN = 16
-MOST_ANSWERS = 20  # of one query
 FEWEST_QUERIES = 60
 CLEARLY = 2  # standard errors, by which the network must beat the vectors
-MASKED_SHARE = 0.15
 
 
 class Ranker(NamedTuple):
@@ -39,18 +38,6 @@ class Ranker(NamedTuple):
     sharpness: Reals  # of the vectors' own softmax
     # The held-out answers, and their mean reciprocal rank by the vectors and by unseeing members.
     outcome: Reals
-
-
-class Examples(NamedTuple):
-    """Queries, and the answers that were held out."""
-
-    entities: Ids
-    labels: Ids
-    masked: Mask
-    answers: list[Ids]
-
-    def first(self, count: int) -> "Examples":
-        return Examples(*(column[:count] for column in self))  # type: ignore[arg-type]
 
 
 class Sample(NamedTuple):
@@ -69,50 +56,37 @@ def fold_of(entities: Ids, labels: Ids | int) -> Counts:
     return np.asarray((mixed >> 40) % MEMBERS)
 
 
-def make_examples(held: Ids, shortlister: Shortlister, random: np.random.Generator) -> Examples:
-    heads, relations, tails = held.astype(np.int64).T
-    keys = np.concatenate([heads << 32 | 2 * relations, tails << 32 | 2 * relations + 1])
-    order = np.argsort(keys, kind="stable")
-    queries, firsts = np.unique(keys[order], return_index=True)
-    answers = np.split(np.append(tails, heads)[order].astype(np.int32), firsts[1:])
-    chosen = random.permutation(len(queries))[:MOST_QUERIES]
-    # Some are asked again as newcomers would ask them, unless enough of them are newcomers.
-    degrees = shortlister.evidence.counts[queries[chosen] >> 32, 0]
-    wanted = int(MASKED_SHARE * len(chosen)) - int((degrees == 0).sum())
-    again = chosen[np.argsort(random.random(len(chosen)) * (degrees + 10))[: max(wanted, 0)]]
-    again = again[: len(again) * bool(shortlister.entities.described.size)]
-    order = random.permutation(len(chosen) + len(again))
-    masked, chosen = order >= len(chosen), np.append(chosen, again)[order]
-    entities, labels = (queries[chosen] >> 32).astype(np.int32), queries[chosen].astype(np.int32)
-    return Examples(entities, labels, masked, [answers[query] for query in chosen])
-
-
 def draw_sample(
     shortlister: Shortlister,
-    examples: Examples,
+    examples: list[Example],
     scaling: Scaling,
     pilot: Network | None,
     threads: int,
 ) -> Sample:
     """Keep the rows that the pilot finds likely, weighted to stand for the whole shortlist."""
-    most = sum(min(len(answers), MOST_ANSWERS) for answers in examples.answers)
-    inputs = np.empty((most + WIDTH * len(examples.answers), len(scaling.centres)), np.float16)
-    gaps, known = np.zeros(len(inputs), np.float32), np.zeros(len(examples.answers), np.float32)
-    firsts = np.cumsum(
-        [0, *(min(len(answers), MOST_ANSWERS) + WIDTH for answers in examples.answers)]
-    )
+    most = sum(len(example.answers) for example in examples)
+    firsts = np.cumsum([0, *(len(example.answers) + WIDTH for example in examples)])
+    inputs = np.empty((firsts[-1], len(scaling.centres)), np.float16)
+    gaps, known = np.zeros(len(inputs), np.float32), np.zeros(len(examples), np.float32)
 
     def thin(some: Shortlists) -> list[tuple[Counts, Vectors, bool, int, float]]:
+        for place, query in enumerate(some.queries.tolist()):
+            if (
+                example := examples[query]
+            ).masked:  # its own triples must not count for its answers
+                cells = slice(*some.starts[place : place + 2])
+                own = np.isin(some.candidates[cells], shortlister.evidence.answers(*example[:2]))
+                some.features[cells, [ANSWERED, DEGREE]] -= own[:, None]
         every, found = scaling.inputs(some.features, some.starts), []
         scores = pilot.scores(every, some.label) if pilot else -np.sqrt(some.features[:, GAP])
         random = np.random.default_rng(some.queries)
         for place, query in enumerate(some.queries.tolist()):
             start, stop = some.starts[place : place + 2]
-            answers, by_vectors = examples.answers[query], some.scores[place]
+            wanted, by_vectors = examples[query].answers, some.scores[place]
+            answers = np.append(wanted, examples[query].others)
             is_right = (some.candidates[start:stop, None] == answers).any(axis=1)
             wrong = start + np.flatnonzero(~is_right)
             kept, weights = _priority_sample(scores[wrong], random)
-            wanted = answers[:MOST_ANSWERS]
             hits = some.candidates[start:stop, None] == wanted
             rows = (
                 np.concatenate([wrong[kept], start + hits.argmax(axis=0)])
@@ -132,7 +106,7 @@ def draw_sample(
                 found.append((members, np.append(np.float32(listed), weights), listed, query, rank))
         return found
 
-    asked = shortlister.ask(examples.entities, examples.labels, examples.masked)
+    asked = shortlister.ask(*columns(examples))
     lists: list[tuple[Counts, Vectors, bool, int, float]] = []
     for some in shortlister.map(asked, thin, threads):
         lists += some
@@ -141,7 +115,12 @@ def draw_sample(
         )
     rows, weights, found, queries, ranks = map(np.array, zip(*lists, strict=True))
     return Sample(
-        Lists(inputs, rows, weights, examples.labels[queries]), found, queries, gaps, known, ranks
+        Lists(inputs, rows, weights, columns(examples)[1][queries]),
+        found,
+        queries,
+        gaps,
+        known,
+        ranks,
     )
 
 
@@ -156,13 +135,17 @@ def _priority_sample(scores: Vectors, random: np.random.Generator) -> tuple[Coun
 
 
 def fit_ranker(shortlister: Shortlister, held: Ids, seed: int, threads: int) -> Ranker:
-    examples = make_examples(held, shortlister, np.random.default_rng(seed))
+    random = np.random.default_rng(seed)
+    examples = held_examples(held, random)
     labels = 2 * len(shortlister.scorer.relations)
     by_vectors = Ranker(no_scaling(), no_network(), calibration.CAUTIOUS, np.ones(1), np.zeros(3))
-    if len(examples.answers) < FEWEST_QUERIES:
+    if len(examples) < FEWEST_QUERIES:
         return by_vectors
-    scaling = _scaling(shortlister, examples.first(SCALING_QUERIES), threads)
-    trial = draw_sample(shortlister, examples.first(PILOT_QUERIES), scaling, None, threads)
+    if shortlister.entities.described.size:
+        examples += masked_examples(examples, shortlister.evidence, random)
+        examples = [examples[place] for place in random.permutation(len(examples))]
+    scaling = _scaling(shortlister, examples[:SCALING_QUERIES], threads)
+    trial = draw_sample(shortlister, examples[:PILOT_QUERIES], scaling, None, threads)
     if trial.found.sum() < FEWEST_QUERIES / 2:
         return by_vectors
     pilot = fit_member(trial.lists.where(trial.found), labels, seed, PILOT_HIDDEN)
@@ -171,24 +154,25 @@ def fit_ranker(shortlister: Shortlister, held: Ids, seed: int, threads: int) -> 
 
     ranks = 1 + (sample.lists.weights * (scores > scores[:, :1])).sum(axis=1)
     ranks = np.where(sample.found, ranks, np.maximum(sample.vector_ranks, ranks.max()))
-    usual = ~examples.masked[sample.queries]
+    usual = ~columns(examples)[2][sample.queries]
     before, after = 1 / sample.vector_ranks[usual], 1 / ranks[usual]
     outcome = np.array([usual.sum(), before.mean(), after.mean()])
-    found = trial.lists.where(trial.found)
+    unseen = np.array([not example.seen for example in examples])
+    found = trial.lists.where(trial.found & unseen[trial.queries])
     sharpness = np.array([_sharpness(-trial.gaps[found.rows], found.weights)])
     if (after - before).mean() > CLEARLY * (after - before).std() / np.sqrt(len(after)):
-        return Ranker(scaling, network, _calibrate(sample, scores), sharpness, outcome)
+        return Ranker(scaling, network, _calibrate(sample, scores, unseen), sharpness, outcome)
     scores = -sharpness[0] * trial.gaps[trial.lists.rows]
     return by_vectors._replace(
-        calibration=_calibrate(trial, scores), sharpness=sharpness, outcome=outcome
+        calibration=_calibrate(trial, scores, unseen), sharpness=sharpness, outcome=outcome
     )
 
 
 def cross_fit(
-    sample: Sample, examples: Examples, labels: int, seed: int, threads: int
+    sample: Sample, examples: list[Example], labels: int, seed: int, threads: int
 ) -> tuple[Network, Vectors]:
     """Return the ensemble, and each list's scores by the member that has not seen it."""
-    folds = fold_of(examples.entities, examples.labels)[sample.queries]
+    folds = fold_of(*columns(examples)[:2])[sample.queries]
     scores = np.zeros(sample.lists.rows.shape, np.float32)
 
     def fit(fold: int) -> Network:
@@ -201,7 +185,7 @@ def cross_fit(
     return Network(*map(np.concatenate, zip(*members, strict=True))), scores
 
 
-def _calibrate(sample: Sample, scores: Vectors) -> Reals:
+def _calibrate(sample: Sample, scores: Vectors, unseen: Mask) -> Reals:
     """Put each query's answers back in one list, as they are when it is asked."""
     firsts = firsts_of(sample.queries)
     query = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(sample.queries)))
@@ -212,7 +196,7 @@ def _calibrate(sample: Sample, scores: Vectors) -> Reals:
     known = sample.known[sample.queries[firsts]]
     terms = calibration.terms(np.hstack([right_scores, scores[firsts, 1:]]), weights, known)
     truths = np.broadcast_to(np.arange(weights.shape[1]) < MOST_ANSWERS, weights.shape)
-    real = weights > 0
+    real = (weights > 0) & unseen[sample.queries[firsts], None]
     found = calibration.fit_logistic(terms[real], truths[real], weights[real], calibration.CAUTIOUS)
     return np.append(max(found[0], 0.1), found[1:])  # so that the order stands
 
@@ -224,8 +208,8 @@ def _sharpness(scores: Vectors, weights: Vectors) -> float:
     return float(factors[np.argmax(fits)])
 
 
-def _scaling(shortlister: Shortlister, examples: Examples, threads: int) -> Scaling:
-    asked = shortlister.ask(examples.entities, examples.labels, examples.masked)
+def _scaling(shortlister: Shortlister, examples: list[Example], threads: int) -> Scaling:
+    asked = shortlister.ask(*columns(examples))
     features, sizes = zip(
         *shortlister.map(asked, lambda some: (some.features, np.diff(some.starts)), threads),
         strict=True,

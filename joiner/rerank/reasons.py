@@ -32,7 +32,7 @@ _TEXT_EDGES = {
 _ALIKE = {  # and the cosine from which that is worth saying
     likeness.FACTS: ("similar facts", 0.2),
     likeness.WORDS: ("similar wording", 0.3),
-    likeness.SPELLING: ("a similar name", 0.6),
+    likeness.SPELLING: ("similar names", 0.6),
 }
 
 
@@ -146,9 +146,15 @@ class Reasons:
         if likenesses.max(initial=0) >= 1:
             kind, place = np.unravel_index(likenesses.argmax(), likenesses.shape)
             alike = _ALIKE[int(kind)][0]
-            yield f"{self._name_of(peers[place])}, with {alike}, has this answer too."
+            peer, relation = (
+                self._name_of(peers[place]),
+                self._run.keys(RELATIONS)[self._label >> 1],
+            )
+            head, tail = (peer, self._name_of(answer))[:: -1 if self._label & 1 else 1]
+            fact = f"{head} -[{relation}]-> {tail}"
+            yield f"{peer} and {self._name} have {alike}, and {fact} is known."
         elif len(every) > 1:
-            yield f"{len(every):,} other entities have this answer."
+            yield f"{self._name_of(answer)} is in {len(every):,} such facts already."
 
     def _likeness(self, peers: Ids, kind: int) -> Numbers:
         own, bags, row = (

@@ -8,18 +8,21 @@ from joiner.base.arrays import Counts, Ids, Vectors, spans
 from joiner.base.blas import one_blas_thread
 from joiner.base.machine import usable_cpus
 from joiner.rerank import calibration
-from joiner.rerank.bags import find
+from joiner.rerank.bags import cells_of, find
 from joiner.rerank.evidence import Result, frozen
 from joiner.rerank.fitting import fold_of
 from joiner.rerank.shortlists import Asked, Shortlister, Shortlists
 from joiner.rerank.stored import Stored, is_sound
 from joiner.store import storage
+from joiner.store.dataset import RELATIONS
+from joiner.store.graph import is_hierarchy
 from joiner.store.nested import restored
 from joiner.store.run import RERANKER, Run
 from joiner_eval.votes import NeighbourVote, spread_of
 from joiner_kernels.rerank.features import GAP, KNOWN
 
 CERTAIN = 40.0  # the score of a training triple, whose probability rounds to 1
+CYCLE_LENGTH, MOST_BELOW, BARRED = 4, 300, np.float32(10)  # triples, entities at a depth, log-odds
 BELOW = 0.01  # from a shortlist's last candidate to the first of the rest
 ENOUGH_FOR_NEWCOMERS = 2_000  # held-out answers, of which only a share are asked as newcomers
 
@@ -31,6 +34,7 @@ class Reranker(Shortlister):
             raise storage.damaged(run.path / RERANKER, "its arrays do not agree")
         super().__init__(frozen(stored.evidence), run.scorer, stored.described, stored.worded)
         self.ranker, self.gaps = stored.learnt
+        self._relations = run.keys(RELATIONS)
 
     @classmethod
     def of(cls, run: Run) -> "Reranker":
@@ -49,6 +53,8 @@ class Reranker(Shortlister):
             scores = self._score(some, own, unseeing)
             if not len(self.ranker.network.linear) or self.ranker.outcome[0] < ENOUGH_FOR_NEWCOMERS:
                 self._mix_in_votes(asked, some, scores)
+            if is_hierarchy(self._relations[some.label >> 1]):
+                self._bar_cycles(some, own, scores)
             return use(some.queries, self._rerank(some, own, scores))
 
         with one_blas_thread():
@@ -86,6 +92,25 @@ class Reranker(Shortlister):
             voted = np.append(shares, 0)[find(vote.answers, some.candidates[listed])]
             logs = scores[listed] - np.logaddexp.reduce(scores[listed])
             scores[listed] = np.logaddexp(logs, np.log(voted + 1e-30))
+
+    def _bar_cycles(self, some: Shortlists, own: Ids, scores: Vectors) -> None:
+        """What lies below an entity is not above it. A small graph is too little to teach that."""
+        edges, backwards = self.evidence.edges, some.label ^ 1
+        for query, entity in enumerate(own.tolist()):
+            listed, reached = (
+                slice(*some.starts[query : query + 2]),
+                self.evidence.answers(entity, backwards),
+            )
+            for _ in range(CYCLE_LENGTH - 1):
+                if not len(reached):
+                    break
+                scores[listed] -= BARRED * (
+                    some.candidates[listed, None] == reached[:MOST_BELOW]
+                ).any(axis=1)
+                groups = cells_of(edges.firsts, reached[:MOST_BELOW])[0]
+                reached = edges.ends[
+                    cells_of(edges.starts, groups[edges.labels[groups] == backwards])[0]
+                ]
 
     def _rerank(self, some: Shortlists, own: Ids, scores: Vectors) -> Vectors:
         """Those off the shortlist follow it, in the vectors' order."""

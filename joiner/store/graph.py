@@ -1,5 +1,6 @@
 """A knowledge graph with its ids numbered, as datasets and runs store it."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,19 @@ from joiner.base.arrays import Counts, Ids, Mask
 from joiner.store import storage
 
 SPLITS = ("train", "valid", "test")
+# The ends of ids, without punctuation. A hierarchy seldom states what follows, so data cannot tell.
+_HIERARCHIES = """
+    isa subclassof subclass subtypeof kindof hypernym hyponym broader broadertransitive narrower
+    partof haspart locatedin contains containedby ancestor ancestorof
+    p279 p361 p527 p131 bfo0000050 bfo0000051
+"""
+
+
+def is_hierarchy(relation: str) -> bool:
+    """Say whether an id names a relation that is transitive and has no cycles."""
+    end = re.split("[/#]", relation.lower())[-1]
+    spellings = {re.sub(r"[\W_]", "", text) for text in (end, end.rpartition(":")[2])}
+    return not spellings.isdisjoint(_HIERARCHIES.split())
 
 
 def no_triples() -> Ids:

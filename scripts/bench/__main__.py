@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from scripts import markdown
-from scripts.bench import anchors, completion, quality, scale, speed
+from scripts.bench import anchors, completion, newcomers, quality, scale, speed
 from scripts.bench.timing import THREADS, limit_threads
 from scripts.bench.workbench import Workbench
 
@@ -27,7 +27,10 @@ SECTIONS = {
     "models": quality.models,
     "tuned": quality.tuned,
     "joint": quality.joint,
-    "unseen": quality.unseen,
+    "inductive": newcomers.inductive,
+    "leaves": newcomers.leaves,
+    "typos": newcomers.typos,
+    "texts": newcomers.texts,
     "relations": quality.relations,
     "jointspace": quality.jointspace,
     "anchors": anchors.measure,
@@ -65,9 +68,10 @@ def main(data: Path, only: tuple[str, ...], page: Path, work: Path, repeat_under
         raw = {"machine": markdown.describe_machine(THREADS, table.peers), **table.figures}
         (work / f"{name}.json").write_text(json.dumps(raw, indent=2) + "\n", encoding="utf-8")
         markdown.update(page, f"bench:{name}", table.render())
-        if name == "joint" and page == PAGE:
-            summary = markdown.table(["", *table.columns], table.rows[: quality.HEADLINES])
-            markdown.update(README, "bench:summary", summary)
+        if name == "completion" and page == PAGE:
+            markdown.update(
+                README, "bench:summary", markdown.table(["", *table.columns], table.rows)
+            )
         print(f"\n## {name}\n\n{table.render()}\n", flush=True)
 
 

@@ -18,7 +18,7 @@ def _files(bench: Workbench, graph: str) -> dict[str, Path]:
     return {flag: bench.data / graph / f"{name}.tsv" for flag, name in names.items()}
 
 
-def _default_run(bench: Workbench, graph: str) -> TimedRun:
+def default_run(bench: Workbench, graph: str) -> TimedRun:
     if graph not in bench.described:
         dataset, brief = (
             bench.preprocess(graph, _files(bench, graph)),
@@ -32,7 +32,7 @@ def _default_run(bench: Workbench, graph: str) -> TimedRun:
 def completion(bench: Workbench) -> ResultTable:
     rows, figures = [], {}
     for graph, title in GRAPHS.items():
-        training = _default_run(bench, graph)
+        training = default_run(bench, graph)
         ranking = bench.time("eval", "links", training.run, "--json")
         result, times = json.loads(ranking.output), (training.timing.seconds, ranking.seconds)
         figures[graph] = result | {"seconds": times}
@@ -72,7 +72,7 @@ def text_gain(bench: Workbench) -> ResultTable:
     figures: Figures = {}
     for title, files in cases.items():
         if files == _files(bench, "wn18rr"):
-            joint = bench.score(_default_run(bench, "wn18rr").run)
+            joint = bench.score(default_run(bench, "wn18rr").run)
         else:
             joint = bench.train_and_score("gain", bench.preprocess("with-text", files))
         # At β = 0 the graph trains as it would alone, so the text need not be trained.
@@ -89,7 +89,7 @@ def text_gain(bench: Workbench) -> ResultTable:
 
 
 def classification(bench: Workbench) -> ResultTable:
-    folder, run = bench.data / "codex-s", _default_run(bench, "codex-s").run
+    folder, run = bench.data / "codex-s", default_run(bench, "codex-s").run
     negatives = (
         "--negatives",
         folder / "test-negatives.tsv",

@@ -3,14 +3,19 @@
 from collections import Counter
 from itertools import product
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from joiner import load
+from scripts.bench import peers
+from scripts.bench.completion import default_run
 from scripts.bench.workbench import ResultTable, Workbench
 from scripts.command import Figures, joiner
 
 LEAVES = 1_000  # at most, and a fifth of them
+TYPOS = 1_000
 Rows = list[list[str]]
 
 
@@ -93,6 +98,61 @@ def _best_vote(
                 right += max(votes, key=votes.__getitem__) in parents[key]
             best = max(best, right / len(asked))
     return best
+
+
+def typos(bench: Workbench) -> ResultTable:
+    """Both train on the same tokens for one epoch. A typing error is any one edit."""
+    dataset = bench.preprocess(
+        "typos", {"--text": min(bench.files.text["--text"].iterdir())}, "--no-phrases"
+    )
+    run = load(bench.train("typos", dataset, "--epochs", 1, brief=()).run)
+    words, random, wrong = run.ids("words"), np.random.default_rng(1), {}
+    for word in random.permutation(
+        [word for word in words if word.isalpha() and len(word) > 3]
+    ).tolist()[:TYPOS]:
+        place, letter = random.integers(len(word) - 1), chr(random.integers(97, 123))
+        start, (one, other), rest = word[:place], word[place : place + 2], word[place + 2 :]
+        edits = other, other + one, letter + other, letter + one + other
+        wrong[start + edits[random.integers(len(edits))] + rest] = word
+    wrong = {typo: wrong[typo] for typo in sorted(wrong.keys() - set(words))}
+    replies = run.ask_file(
+        "nearest", _write(bench.folder / "typos.tsv", [[typo] for typo in wrong])
+    )
+    figures = {
+        "joiner": fmean(
+            wrong[reply.query["term"]] in [a.id for a in reply.answers] for reply in replies
+        ),
+        **bench.peer(peers.fasttext_typos, dataset, wrong),
+    }
+    cells = [f"{figures[name]:.1%}" for name in ("joiner", "fasttext")]
+    return ResultTable(
+        ["joiner", "gensim's fastText"],
+        [["The right word is in the top ten", *cells]],
+        figures,
+        ("gensim",),
+    )
+
+
+def texts(bench: Workbench) -> ResultTable:
+    """WordNet's glosses, five times over, on the run that was trained with them."""
+    run, glosses = (
+        default_run(bench, "wn18rr").run,
+        [row[1:] for row in _read(bench.data / "wn18rr/descriptions.tsv")],
+    )
+    path, out = _write(bench.folder / "glosses.txt", 5 * glosses), bench.folder / "glosses.npy"
+    timings = {
+        "`nearest --text`": bench.time("nearest", "--run", run, "--text", glosses[1][0]),
+        "`predict --text`": bench.time(
+            "predict", "--run", run, "--text", glosses[1][0], "--relation", "_hypernym"
+        ),
+        f"`embed`, {5 * len(glosses):,} texts": bench.time(
+            "embed", run, "--text", path, "--out", out, "--overwrite"
+        ),
+    }
+    figures = {what: timing.seconds for what, timing in timings.items()}
+    return ResultTable(
+        ["Time"], [[what, f"{seconds:.1f} s"] for what, seconds in figures.items()], figures
+    )
 
 
 def _read(path: Path) -> Rows:

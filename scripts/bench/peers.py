@@ -69,6 +69,15 @@ def gensim_skipgram(data: Path, settings: dict[str, float], corpus: Path, out: P
     return {"seconds": seconds, "tokens": tokens}
 
 
+def fasttext_typos(data: Path, right: dict[str, str]) -> Figures:
+    from gensim.models import FastText
+
+    write_corpus(Dataset.open(data), corpus := data.with_suffix(".txt"))
+    vectors = FastText(corpus_file=str(corpus), sg=1, epochs=1, min_count=0, workers=THREADS).wv
+    found = [word in dict(vectors.most_similar(typo)) for typo, word in right.items()]
+    return {"fasttext": float(np.mean(found))}
+
+
 def write_corpus(dataset: Dataset, path: Path) -> None:
     """Write the tokens as lines of words. The -1 that ends a line indexes the last spelling."""
     spellings = np.array([*(f"{word} " for word in dataset.vocabulary.words), "\n"], dtype=object)

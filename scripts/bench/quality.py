@@ -3,7 +3,6 @@
 import re
 from itertools import product
 from pathlib import Path
-from statistics import fmean
 
 import numpy as np
 
@@ -12,12 +11,10 @@ from joiner.store.run import Run
 from scripts.bench.workbench import BETA, BRIEF_GRAPH, ResultTable, Workbench
 from scripts.command import Figures, joiner
 
-SEEDS = (1, 2, 3)
 SPLITS = 5  # of the labelled sentences
 GRAPH_MODELS = ("transe", "transh", "transd", "distmult")
 LINK_SCORES = {"mrr": "MRR", "hits@10": "Hits@10"}
 SIMILARITY = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
-HEADLINES = 5  # the rows of the joint table that the README repeats
 
 
 def models(bench: Workbench) -> ResultTable:
@@ -48,16 +45,7 @@ def _link_cells(scores: Figures) -> list[str]:
 
 
 def joint(bench: Workbench) -> ResultTable:
-    # With every entity kept, the words are the same, and so are their figures at β = 0.
-    thin = bench.files.graph | {"--triples": tenth(bench)}
-    runs = {
-        "apart": (bench.standard, 0.0),
-        "joint": (bench.standard, BETA),
-        "thin_apart": (bench.preprocess("tenth-alone", thin, "--keep-named"), 0.0),
-        "thin_joint": (bench.preprocess("tenth", bench.files.text | thin, "--keep-named"), BETA),
-    }
-    trials = [{name: _score(bench, *run, seed) for name, run in runs.items()} for seed in SEEDS]
-    return joint_table(trials)
+    return joint_table({"apart": _score(bench, 0.0), "joint": _score(bench, BETA)})
 
 
 def tenth(bench: Workbench) -> Path:
@@ -67,14 +55,13 @@ def tenth(bench: Workbench) -> Path:
     return path
 
 
-def _score(bench: Workbench, dataset: Path, beta: float, seed: int) -> Figures:
-    scores = bench.train_and_score("joint", dataset, "--no-rerank", "--beta", beta, "--seed", seed)
-    if "analogy" in scores:
-        scores["unlinked"] = unlinked_accuracy(bench, bench.run_path("joint"))
-        for name, file in SIMILARITY.items():
-            run, pairs = bench.run_path("joint"), bench.data / "words" / file
-            scores[name] = joiner("eval", "similarity", run, "--pairs", pairs)["spearman"]
-    return scores
+def _score(bench: Workbench, beta: float) -> Figures:
+    scores = bench.train_and_score("joint", bench.standard, "--no-rerank", "--beta", beta)
+    run = bench.run_path("joint")
+    for name, file in SIMILARITY.items():
+        pairs = bench.data / "words" / file
+        scores[name] = joiner("eval", "similarity", run, "--pairs", pairs)["spearman"]
+    return scores | {"unlinked": unlinked_accuracy(bench, run)}
 
 
 def unlinked_accuracy(bench: Workbench, path: Path) -> float:
@@ -90,40 +77,18 @@ def unlinked_accuracy(bench: Workbench, path: Path) -> float:
     return float(joiner("eval", "analogy", path, "--questions", questions)["accuracy"])
 
 
-def joint_table(trials: list[Figures]) -> ResultTable:
-    def row(what: str, key: str, style: str, off: str = "apart", on: str = "joint") -> list[str]:
-        means = (fmean(trial[run][key] for trial in trials) for run in (off, on))
-        return [what, *(format(mean, style) for mean in means)]
+def joint_table(runs: Figures) -> ResultTable:
+    def row(what: str, key: str, style: str) -> list[str]:
+        return [what, *(format(runs[run][key], style) for run in ("apart", "joint"))]
 
     rows = [
         row("Analogies", "analogy", ".1%"),
         row("Semantic", "semantic", ".1%"),
+        row("Semantic, whose answer is in no training triple", "unlinked", ".1%"),
         row("Syntactic", "syntactic", ".1%"),
-        row("Filtered MRR", "mrr", ".3f"),
-        row("Filtered Hits@10", "hits@10", ".1%"),
-        row("Semantic, answer in no training triple", "unlinked", ".1%"),
         *(row(name, name, ".3f") for name in SIMILARITY),
-        row("A tenth: analogies", "analogy", ".1%", on="thin_joint"),
-        row("A tenth: MRR", "mrr", ".3f", "thin_apart", "thin_joint"),
-        row("A tenth: Hits@10", "hits@10", ".1%", "thin_apart", "thin_joint"),
     ]
-    return ResultTable(["Apart", "Joint"], rows, {"trials": trials})
-
-
-def unseen(bench: Workbench) -> ResultTable:
-    trials = [joiner("eval", "unseen", bench.coupled, "--seed", seed) for seed in SEEDS]
-
-    def row(what: str, task: str, key: str, *methods: str) -> list[str]:
-        means = (fmean(trial[task][method][key] for trial in trials) for method in methods)
-        return [what, *(f"{mean:.3f}" for mean in means)]
-
-    rows = [
-        row("MRR, by vote", "links", "mrr", "joint", "linear_map_voted", "commonest"),
-        [*row("MRR, by score", "links", "mrr", "joint_translated", "linear_map"), ""],
-        [*row("Hidden anchors: Hits@1", "alignment", "hits@1", "joint", "linear_map"), ""],
-        [*row("Hidden anchors: Hits@10", "alignment", "hits@10", "joint", "linear_map"), ""],
-    ]
-    return ResultTable(["Joint", "Linear map", "Commonest answers"], rows, {"trials": trials})
+    return ResultTable(["Apart", "Joint"], rows, runs)
 
 
 def relations(bench: Workbench) -> ResultTable:

@@ -46,22 +46,18 @@ def test_the_page_has_a_place_for_every_section():
     assert all(f"<!-- bench:{name} -->" in page for name in SECTIONS)
 
 
-def test_the_readme_repeats_the_head_of_the_joint_table():
+def test_the_readme_repeats_the_completion_table():
     def rows(path, marker):
         section = (ROOT / path).read_text("utf-8").split(f"bench:{marker} -->")[1]
         return [line for line in section.splitlines() if line.startswith("|")]
 
-    assert rows("README.md", "summary") == rows("docs/results.md", "joint")[: 2 + quality.HEADLINES]
+    assert rows("README.md", "summary") == rows("docs/results.md", "completion")
 
 
-def test_the_joint_table_has_means_over_the_seeds():
-    keys = "analogy", "semantic", "syntactic", "mrr", "hits@10", *quality.SIMILARITY
-    runs = {"apart": 0.1, "joint": 0.2, "thin_apart": 0.3, "thin_joint": 0.4}
-    trials = [{run: dict.fromkeys(keys, x + step) for run, x in runs.items()} for step in (0, 0.1)]
-    table = quality.joint_table(trials).render()
-    assert "| Analogies | 15.0% | 25.0% |" in table
-    assert "| A tenth: analogies | 15.0% | 45.0% |" in table
-    assert "| A tenth: MRR | 0.350 | 0.450 |" in table
+def test_the_joint_table_has_a_column_for_each_run():
+    keys = "analogy", "semantic", "unlinked", "syntactic", *quality.SIMILARITY
+    runs = {run: dict.fromkeys(keys, x) for run, x in {"joint": 0.2, "apart": 0.1}.items()}
+    assert "| Analogies | 10.0% | 20.0% |" in quality.joint_table(runs).render()
 
 
 def test_a_peers_vectors_open_as_a_run(world, tmp_path):

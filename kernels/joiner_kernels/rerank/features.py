@@ -25,7 +25,8 @@ PROFILES = SIGNALS
 AROUND = PROFILES + KINDS * BY_PROFILE
 DENSE = AROUND + 4
 COUNTS = DENSE + 7
-GAP, KNOWN = COUNTS, COUNTS + 10  # from the vectors' best score; answers in training
+# From the vectors' best score; triples with this answer; all its triples; the query's answers.
+GAP, ANSWERED, DEGREE, KNOWN = (COUNTS + column for column in (0, 4, 6, 10))
 FEATURES = COUNTS + 15
 
 BY_VECTORS, BY_SIGNAL = 150, 12
@@ -116,7 +117,7 @@ def shortlist(
         row, own = wide(queries.rows[query]), wide(queries.own[query])
         facts = not queries.masked[query]
         low, high = paths.answers_of(graph.edges, own, label.number)
-        known = graph.edges.ends[low:high]
+        known = graph.edges.ends[low : high if facts else low]
         _add_paths(askers.edges, row, own, facts, graph.edges, kinds, rules, label, scratch)
         for kind in range(like.FACTS if facts else like.WORDS, like.ROLES):
             like.add_votes(
@@ -126,7 +127,7 @@ def shortlist(
         scores = queries.scores[query][: len(listed)]
         count = _choose(scores, known, own, label, by_signal, scratch, listed, candidates[start:])
         stops[query], chosen = start + count, candidates[start : start + count]
-        out, known = features[start : stops[query]], known[: len(known) * facts]
+        out = features[start : stops[query]]
         _note_query(index, askers, row, facts, known, scratch.profiles, 1.0)
         _describe(graph, index, chosen, float(len(known)), scratch, out)
         _note_query(index, askers, row, facts, known, scratch.profiles, 0.0)
