@@ -3,6 +3,9 @@
 import json
 from pathlib import Path
 
+from joiner.evaluation.link_prediction import rank_split
+from joiner.store.run import Run
+from joiner_eval.ranking import summarise
 from scripts.bench.quality import tenth
 from scripts.bench.workbench import BRIEF_GRAPH, ResultTable, TimedRun, Workbench
 from scripts.command import Figures, joiner
@@ -46,13 +49,15 @@ def completion(bench: Workbench) -> ResultTable:
 
 
 def without_validation(bench: Workbench) -> ResultTable:
-    """The validation triples are not trained on, and not filtered either."""
+    """The validation triples follow the test split's, so that they are filtered as usual."""
     rows, figures = [], {}
     for graph, title in GRAPHS.items():
-        files = {flag: path for flag, path in _files(bench, graph).items() if flag != "--valid"}
-        figures[graph] = bench.train_and_score(
-            "unvalidated", bench.preprocess("unvalidated", files)
-        )
+        files, both = _files(bench, graph), bench.folder / "test-and-valid.tsv"
+        test = files["--test"].read_text("utf-8")
+        both.write_text(test + files.pop("--valid").read_text("utf-8"), "utf-8")
+        dataset = bench.preprocess("unvalidated", files | {"--test": both})
+        ranks = rank_split(Run.open(bench.train("unvalidated", dataset, brief=()).run))
+        figures[graph] = summarise(ranks.filtered[: len(test.splitlines())])
         rows.append([title, *(f"{figures[graph][key]:.3f}" for key in ("mrr", "hits@10"))])
     return ResultTable(["MRR", "Hits@10"], rows, figures)
 
