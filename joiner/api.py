@@ -128,16 +128,36 @@ def train(
     overwrite: bool = False,
     resume: bool = False,
     checkpoint_every: float | None = None,
+    init: AnyPath | None = None,
+    freeze: bool = False,
 ) -> Embeddings:
-    """Train a model. `settings` takes flags, as "graph_epochs", and keys, as "text.rate"."""
+    """Train a model. `settings` takes flags, as "graph_epochs", and keys, as "text.rate".
+
+    `init` is a run or a file of word vectors to start from, and `freeze` keeps its vectors.
+    """
     from joiner.config.configure import configure
     from joiner.store.dataset import Dataset
 
-    job = *configure(model, _path(config), settings), Dataset.open(Path(data))
+    source = earlier = None
+    if init is not None:
+        from joiner.training.start import open_source, settings_of
+
+        earlier = settings_of(source := open_source(Path(init)))
+    elif freeze:
+        raise UsageError("--freeze keeps the vectors of --init. Give that too, or leave it out.")
+    job = *configure(model, _path(config), settings, earlier), Dataset.open(Path(data))
 
     from joiner.training.train import train  # only now, so that a wrong call is refused at once
 
-    run = train(*job, _path(out), overwrite, resume=resume, checkpoint_every=checkpoint_every)
+    run = train(
+        *job,
+        _path(out),
+        overwrite,
+        resume=resume,
+        checkpoint_every=checkpoint_every,
+        init=source,
+        freeze=freeze,
+    )
     return Embeddings(run)
 
 

@@ -122,6 +122,11 @@ def links(run: Path | None, split: api.options.Split, as_json: bool, **options: 
         )
     unseen = f"{result['unseen']:,} of them with an entity that training never saw"
     click.echo(f"\n{result['triples']:,} {split} triples, {unseen}.")
+    if result["leaked"]:
+        click.echo(
+            f"The run that this one started from was trained on {result['leaked']:,} of them, "
+            "so these scores are too high."
+        )
     if result["linked"]:
         click.echo(
             f"In {result['linked']:,} of them, a training triple joins the same two entities, "

@@ -72,6 +72,13 @@ def _pairs(context: click.Context, option: click.Parameter, given: list[str]) ->
     metavar="KEY=VALUE",
     help="Any setting of a config file, such as graph.rate=0.1.",
 )
+@click.option(
+    "--init",
+    type=PATH,
+    metavar="RUN|VECTORS",
+    help="Update an earlier run, or start the words from a word2vec, GloVe or .vec file.",
+)
+@click.option("--freeze", is_flag=True, help="Keep the vectors of --init, and learn only new ones.")
 @data_option
 @click.option("--out", type=PATH, metavar="DIR", help="[default: a new folder under runs]")
 @click.option("--overwrite", is_flag=True, help="Replace the run at --out.")

@@ -11,6 +11,8 @@ import pytest
 from pages import examples, page
 from planted import DIM, write_world
 
+from joiner.store.run import Run
+
 SCRIPTS = sysconfig.get_path("scripts")
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if not name.startswith("MAKE")},
@@ -66,16 +68,29 @@ def test_the_makefile_rebuilds_only_what_changed(tmp_path):
     assert make("--dry-run", "--what-if=text.txt") == ["preprocess", "train", "export", "eval"]
 
 
-def test_the_crontab_line_trains_once_and_says_nothing(world, tmp_path):
-    (line,) = examples("tutorial.md", "crontab")
+@pytest.mark.skipif(not shutil.which("flock"), reason="flock is not installed")
+def test_the_crontab_trains_then_updates_and_speaks_only_of_failure(tmp_path):
+    def here(text):
+        return text.replace("/srv/vectors", str(tmp_path)).replace("/opt/joiner/bin", SCRIPTS)
+
+    def week():
+        done = run(["/bin/sh", "-c", here(line.split(maxsplit=5)[5])], "/", env=cron)
+        return done.stdout + done.stderr, Run.open((tmp_path / "runs/current").resolve())
+
+    (line,), (script,) = examples("tutorial.md", "crontab"), examples("tutorial.md", "bash")
     assert "%" not in line  # cron would end the command there
-    command = line.split(maxsplit=5)[5]
-    command = command.replace("/srv/vectors", str(tmp_path)).replace("/opt/joiner/bin", SCRIPTS)
-    (tmp_path / "data").symlink_to(world.path)
+    cron = {"PATH": "/usr/bin:/bin", "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+    (tmp_path / "update.sh").write_text(here(script))
     (tmp_path / "train.toml").write_text(CONFIG)
-    written = set()
-    for _ in range(2):
-        done = run(["/bin/sh", "-c", command], "/", env={})
-        assert done.stdout + done.stderr == ""
-        written.add((tmp_path / "runs/main/vectors/words.npy").stat().st_mtime_ns)
-    assert len(written) == 1
+    write_world(tmp_path)
+    said, first = week()
+    assert (said, first.manifest.init) == ("", None)
+    with (tmp_path / "train.txt").open("a") as file:
+        file.write("newtown\tlies in\tregion 0\n")
+    said, second = week()
+    assert (said, second.manifest.init.path) == ("", str(first.path))
+    assert set(second.keys("entities")) - set(first.keys("entities")) == {"newtown"}
+    (tmp_path / "text.txt").unlink()
+    said, third = week()
+    assert "text.txt" in said
+    assert third.path == second.path

@@ -39,6 +39,16 @@ SHORT_NAMES = {
     "validate_every": ["graph.validate_every"],
     "patience": ["graph.patience"],
 }
+# The keys that say what a vector means.
+FRAME = (
+    "dim",
+    "text.model",
+    "text.vectors",
+    "graph.model",
+    "graph.metric",
+    "graph.reciprocal",
+    "coupling.kind",
+)
 UNKNOWN = "there is no such setting. Keys look like dim, text.rate and graph.margin"
 ADVICE = {
     "text.epochs": "Passes over the triples are --graph-epochs",
@@ -54,21 +64,38 @@ class Choice(NamedTuple):
     value: Any
 
 
+class Earlier(NamedTuple):
+    """What `--init` brings, which beats the preset."""
+
+    path: Path
+    model: str | None
+    layer: Layer
+
+
 def configure(
-    model: str | None = None, config: Path | None = None, flags: Mapping[str, Any] | None = None
+    model: str | None = None,
+    config: Path | None = None,
+    flags: Mapping[str, Any] | None = None,
+    earlier: Earlier | None = None,
 ) -> tuple[str, Settings]:
     """Return the model's name and settings. A flag is a short name, or a key like `text.rate`."""
     stated, flags = read_config(config) if config else {}, flags or {}
     named = stated.pop("model", None)
     if model and named and model != named:
         raise UsageError(f"{config} holds settings for {named}, not for {model}.")
-    model = model or str(named or DEFAULT)
+    model = model or str(named or (earlier and earlier.model) or DEFAULT)
+    if earlier and earlier.model not in (None, model):
+        raise UsageError(
+            f"{earlier.path} is a run of {earlier.model}, so it cannot start {model}. "
+            "Leave out the model, or --init."
+        )
     if model not in PRESETS:
         raise UsageError(f"There is no model {model!r}. Choose from {', '.join(PRESETS)}.")
 
     filed = [Choice(f"{config}: {key}", [key], value) for key, value in flatten(stated)]
     flagged = [choice_of(name, value) for name, value in flags.items()]
     layer = _with_objectives(model, filed + flagged)
+    layer |= copy.deepcopy(earlier.layer) if earlier else {}
     for choice in filed + flagged:
         _assign(layer, choice, model)
     graph = layer.get("graph", {})
@@ -78,11 +105,15 @@ def configure(
         layer["coupling"].setdefault("scale", SCALE_BESIDE_UNIT_ENTITIES)
 
     settings = _convert(layer, "")
+    if earlier:
+        _refuse_changed(settings, earlier)
     if cause := conflict(settings):
         raise UsageError(cause)
     _refuse_ignored(settings, flagged, model)
     # A flag may leave some of a file's settings idle, as --coupling does. That is no mistake.
-    _refuse_ignored(configure(model, config)[1] if flagged else settings, filed, model)
+    _refuse_ignored(
+        configure(model, config, None, earlier)[1] if flagged else settings, filed, model
+    )
     return model, settings
 
 
@@ -161,6 +192,16 @@ def all_idle(keys: Iterable[str], settings: Settings) -> bool:
     """Whether each key has no effect, or belongs to a part that the model lacks."""
     idle = ignored_keys(settings) | {part for part in PARTS if not getattr(settings, part)}
     return all(key in idle or key.partition(".")[0] in idle for key in keys)
+
+
+def _refuse_changed(settings: Settings, earlier: Earlier) -> None:
+    now = dict(flatten(msgspec.to_builtins(settings)))
+    for key, then in flatten(earlier.layer):
+        if key in FRAME and now[key] != then:
+            raise UsageError(
+                f"The vectors of {earlier.path} have {key} = {then}, and cannot start a run with "
+                f"{now[key]}.\nLeave out that setting, or --init."
+            )
 
 
 def _refuse_ignored(settings: Settings, choices: list[Choice], model: str) -> None:

@@ -6,6 +6,8 @@ from msgspec import Meta, Struct
 
 from joiner_kernels.graph.models import GRAPH_MODELS
 
+MOST_DIMENSIONS = 1024
+
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Amount = Annotated[float, Meta(ge=0, le=1e6)]
 Rate = Annotated[float, Meta(gt=0, le=1e6)]
@@ -69,7 +71,7 @@ class CouplingSettings(Part, frozen=True, kw_only=True):
 class Settings(Part, frozen=True, kw_only=True):
     """A model is a text objective, a graph objective and a coupling. Any may be absent."""
 
-    dim: Annotated[int, Meta(ge=1, le=1024)] = 100
+    dim: Annotated[int, Meta(ge=1, le=MOST_DIMENSIONS)] = 100
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 1
     threads: Annotated[int, Meta(ge=1, le=1024)] | Literal["auto"] = "auto"
     rerank: bool | None = None  # None only in what release 0.1 stored

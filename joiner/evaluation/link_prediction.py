@@ -37,6 +37,7 @@ def evaluate_links(
     result = figures(slice(None)) | {
         "unseen": int((graph.degrees[triples[:, ::2]] == 0).any(axis=1).sum()),
         "linked": int(are_linked(graph.train, triples[:, 0], triples[:, 2]).sum()),
+        "leaked": run.manifest.init.leaked.get(split, 0) if run.manifest.init else 0,
         "reranked": run.manifest.reranker is not None,
     }
     if by_relation:

@@ -79,6 +79,8 @@ def _run(path: Path) -> Facts:
         "settings": _settings_in_use(manifest),
         "sizes": sizes,
     }
+    if manifest.init:
+        facts["init"] = manifest.init
     facts["anchors"] = Run(path, manifest).anchors.counts()
     return facts
 

@@ -23,6 +23,7 @@ _TEXT_VALUES = re.compile(rb"[-+.,0-9eEnNaAiIfF \t]{3,}[\r\n]")
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
 _GAP = re.compile(r"[ \t]+")  # other white space may be part of a key
 _OTHER_FORMATS = (b"\x80", b"\x93NUMPY", b"PK\x03\x04")
+_FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
 _BLOCK = 1 << 20
 _FORMAT = "Each line must be a term and its numbers, with spaces between them"
 
@@ -37,6 +38,11 @@ def read_word2vec(path: Path, encoding: str = "utf-8") -> tuple[list[str], Vecto
             raise JoinerError(
                 f"{path} is a pickle, a NumPy file or a zip archive, not a word2vec file.\n"
                 "Unpack it, or write it with gensim's save_word2vec_format."
+            )
+        if file.peek().startswith(_FASTTEXT_MODEL):
+            raise JoinerError(
+                f"{path} is a fastText model, not a list of vectors.\n"
+                "Use the .vec file that fastText writes beside it."
             )
         if _is_binary(file.peek(), path):
             rows = _binary_rows(file, path, encoding)

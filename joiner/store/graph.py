@@ -60,6 +60,13 @@ def are_linked(triples: Ids, heads: Ids, tails: Ids) -> Mask:
     return np.isin(couple_keys(heads, tails), couple_keys(triples[:, 0], triples[:, 2]))
 
 
+def are_among(triples: Ids, others: Ids) -> Mask:
+    both = np.concatenate([triples, others]).astype(np.int64)
+    pairs = np.unique(both[:, 0] << 32 | both[:, 2], return_inverse=True)[1]
+    keys = pairs << 32 | both[:, 1]
+    return np.isin(keys[: len(triples)], keys[len(triples) :])
+
+
 def couple_keys(heads: Ids, tails: Ids) -> NDArray[np.int64]:
     lower = np.minimum(heads, tails).astype(np.int64)
     return np.asarray((lower << 32) + np.maximum(heads, tails))

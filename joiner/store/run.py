@@ -33,6 +33,7 @@ from joiner_eval.scorer import Scorer
 RUNS = Path("runs")
 LOG, CHECKPOINT = "log.jsonl", "checkpoint.npz"
 VECTORS, RERANKER, ENCODER = "vectors", "reranker", "encoder"  # folders of arrays
+TRAINING = "training"  # and one of those that only an update reads
 
 ArrayName = Literal[Table, "entity_extras", "relation_extras", "relation_inverses", "entity_biases"]
 Arrays = Mapping[ArrayName, Vectors]
@@ -64,6 +65,18 @@ class RerankerSummary(Struct, frozen=True, kw_only=True):
     vectors_mrr: float | None
     mrr: float | None
     helps: bool  # if not, answers are in the vectors' order
+    inherited: bool = False  # from the run that this one started from, as are the figures above
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    """What `--init` named."""
+
+    kind: Literal["run", "vectors"]
+    path: str
+    fingerprint: str  # of the vectors that were taken
+    frozen: bool
+    matched: dict[Table, int]  # keys that it had a vector for
+    leaked: dict[str, int] = {}  # by split: held-out triples that it had been trained on
 
 
 class RunManifest(storage.Manifest, kw_only=True):
@@ -80,6 +93,7 @@ class RunManifest(storage.Manifest, kw_only=True):
     validation: list[Check] = field(default_factory=list)
     reranker: RerankerSummary | None = None
     has_encoder: bool = False
+    init: Origin | None = None
 
 
 @dataclass(frozen=True)

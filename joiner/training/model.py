@@ -4,11 +4,13 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
-from joiner.base.arrays import Vectors
+from joiner.base.arrays import Ids, Vectors
 from joiner.config.settings import Settings
 from joiner.rerank.wording import Wording, reach_of
 from joiner.store.anchors import Anchors
@@ -33,7 +35,8 @@ from joiner.training.objective import Objective
 from joiner.training.prior import REVISIONS, PriorMeans, make_prior
 from joiner.training.replicas import make_replicas
 from joiner.training.text import text_objective
-from joiner_kernels.round import Job, run_round
+from joiner_kernels.penalties import AlignmentPenalty, PriorPenalty
+from joiner_kernels.round import Job, Spread, run_round
 from joiner_kernels.text.corpus import Windows
 
 ROUND_WORK = 2e9  # scores × dimensions for each worker: about a tenth of a second
@@ -42,31 +45,29 @@ LARGEST_VALUE = 1e4  # healthy values stay below about 10
 
 
 class Model:
+    effort = 1.0  # its share of a full run's work
+
     def __init__(
         self, settings: Settings, dataset: Dataset, anchors: Anchors, scratch: Path
     ) -> None:
         """`settings` must have been settled. `scratch` is a folder for working files."""
-        self.settings, self.anchors = settings, anchors
+        self.settings, self.anchors, self._dataset = settings, anchors, dataset
         self._degrees = degrees = dataset.graph.degrees
         self.threads = self.workers = workers = int(settings.threads)
         self.layout = layout = Layout(settings, dataset.manifest.sizes)
         # Each side has its own stream, so at β = 0 it trains as it would alone.
         text_random, graph_random = np.random.default_rng(settings.seed).spawn(2)
         self.text = self.graph = Objective()
-        if settings.text and settings.text.model == "glove":
-            self.text = glove_objective(
-                settings.text, dataset, scratch, layout, workers, text_random
-            )
-        elif settings.text:
-            links = has_samples(settings, "aa")
-            self.text = text_objective(settings.text, dataset, links, layout, workers, text_random)
+        if settings.text:
+            self.text = self._text_objective(scratch, text_random)
         if settings.graph:
             start_graph(settings.graph, layout, graph_random)
             self.graph = self._graph_objective(dataset.graph, graph_random)
 
-        self._dataset, bags = dataset, []
+        bags = []
         if beta_of(settings, "term") and (len(anchors) or dataset.sizes.descriptions):
             bags = describe_entities(dataset, anchors, self.wording.descriptions)
+        self._descriptions = bags[2] if bags[2:] else None
         self.prior_means = None
         if settings.graph and settings.graph.prior:
             self.prior_means = PriorMeans(
@@ -76,7 +77,7 @@ class Model:
 
         scores = self.text.scores + self.graph.scores
         work = scores * max(settings.dim, 64)  # below that, a score costs no less
-        self.rounds = max(math.ceil(work / (ROUND_WORK * workers)), FEWEST_ROUNDS)
+        self.rounds = math.ceil(max(work / (ROUND_WORK * workers), self.effort * FEWEST_ROUNDS))
         replicas = make_replicas(layout, [self.text, self.graph], self.rounds, workers)
         if isinstance(self.text.kernel, Windows):
             self.text.kernel.noise[:] = replicas.rows[self.text.kernel.noise]
@@ -84,16 +85,8 @@ class Model:
             space=make_space(settings, anchors, layout, replicas),
             text=self.text.kernel,
             graph=self.graph.kernel,
-            alignment=make_alignment(
-                settings,
-                anchors,
-                bags[2] if bags[2:] else None,
-                degrees,
-                layout,
-                scores,
-                self.rounds,
-            ),
-            prior=make_prior(settings.graph, degrees, layout, self.rounds),
+            alignment=self._alignment(scores),
+            prior=self._prior(),
             steps=max(self.text.kernel.steps, 64 * self.rounds * workers),
             seed=settings.seed,
         )
@@ -102,25 +95,55 @@ class Model:
         """Go on with other triples of the same entities."""
         self.graph = self._graph_objective(graph, np.random.default_rng(self.settings.seed))
         self._degrees = graph.degrees
-        prior = make_prior(self.settings.graph, graph.degrees, self.layout, self.rounds)
-        self.job = self.job._replace(graph=self.graph.kernel, prior=prior)
+        self.job = self.job._replace(graph=self.graph.kernel, prior=self._prior())
         if self.prior_means:
             self.prior_means.weigh(graph.degrees)
 
+    def _text_objective(self, scratch: Path, random: np.random.Generator) -> Objective:
+        text, dataset, layout = self.settings.text, self._dataset, self.layout
+        assert text is not None
+        if text.model == "glove":
+            return glove_objective(text, dataset, scratch, layout, self.workers, random)
+        links = has_samples(self.settings, "aa")
+        return text_objective(text, dataset, links, layout, self.workers, random)
+
     def _graph_objective(self, graph: Graph, random: np.random.Generator) -> Objective:
-        settings, layout = self.settings, self.layout
-        assert settings.graph is not None
-        names = name_rows(self.anchors, layout) if has_samples(settings, "an") else None
-        return graph_objective(settings.graph, graph.train, names, layout, self.workers, random)
+        settings, names = self.settings.graph, self._names()
+        assert settings is not None
+        return graph_objective(settings, graph.train, names, self.layout, self.workers, random)
+
+    def _names(self) -> Ids | None:
+        return name_rows(self.anchors, self.layout) if has_samples(self.settings, "an") else None
+
+    def _prior(self) -> PriorPenalty:
+        return make_prior(self.settings.graph, self._degrees, self.layout, self.rounds)
+
+    def _alignment(self, scores: float) -> AlignmentPenalty:
+        return make_alignment(
+            self.settings,
+            self.anchors,
+            self._descriptions,
+            self._degrees,
+            self.layout,
+            scores,
+            self.rounds,
+        )
 
     def run_round(self, number: int) -> None:
         """Rounds keep no state but the vectors, so `number` says all about where training is."""
         first, last = (self.job.steps * n // self.rounds for n in (number, number + 1))
-        spread = self._pool.map if self.threads > 1 else map
-        run_round(self.job, first, last, self.workers, spread)
-        if self.prior_means and (number + 1) * REVISIONS % self.rounds < REVISIONS:  # the last too
+        run_round(self.job, first, last, self.workers, self.spread)
+        if self.prior_means and self.is_due(number, math.ceil(self.effort * REVISIONS)):
             numba.set_num_threads(min(self.threads, numba.config.NUMBA_NUM_THREADS))
             self.prior_means.revise()
+
+    def is_due(self, number: int, times: int) -> bool:
+        """Whether a thing that is done so many times follows this round. It follows the last."""
+        return (number + 1) * times % self.rounds < times
+
+    @property
+    def spread(self) -> Spread:
+        return self._pool.map if self.threads > 1 else map
 
     @cached_property
     def wording(self) -> Wording:
@@ -164,6 +187,12 @@ class Model:
             words /= 2
         words /= np.float32(word_scale(self.settings))
         return {"words": words, **vectors}
+
+    def for_updates(self) -> dict[str, NDArray[Any]]:
+        """Return what an update needs beside the vectors. Half precision will do to start from."""
+        return (
+            {"contexts": self.layout["contexts"].astype(np.float16)} if self.settings.text else {}
+        )
 
     def encoder(self) -> dict[str, Vectors]:
         encoder = self.prior_means and self.prior_means.encoder()

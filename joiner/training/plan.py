@@ -31,10 +31,8 @@ def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
         side, option = ("text", "--text") if no_text else ("training triples", "--triples")
         raise JoinerError(f"{dataset.path} has no {side}. Run joiner preprocess with {option}.")
 
-    if text and text.epochs == "auto" and text.model == "glove":
-        text = replace(text, epochs=_passes(GLOVE_TOKENS / sizes.tokens, *GLOVE_EPOCHS))
-    elif text and text.epochs == "auto":
-        text = replace(text, epochs=_passes(TOKENS / sizes.tokens, *TEXT_EPOCHS))
+    if text and text.epochs == "auto":
+        text = replace(text, epochs=_text_epochs(text, sizes))
     if graph:
         _check(graph, dataset)
         triples = sizes.triples["train"]
@@ -43,7 +41,7 @@ def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
             pairs = pairs_per_epoch(matched, dataset.vocabulary.counts) * int(matched.epochs)
             graph = replace(graph, epochs=_passes(pairs / triples, 1, 1_000_000))
         elif isinstance(graph.epochs, str):
-            graph = replace(graph, epochs=_passes(TRIPLES / triples, *GRAPH_EPOCHS))
+            graph = replace(graph, epochs=_graph_epochs(sizes))
         if graph.patience and not graph.validate_every:
             graph = replace(graph, validate_every=max(int(graph.epochs) // CHECKS, 1))
     coupling = settings.coupling if text and graph else None
@@ -59,6 +57,26 @@ def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
         graph=graph,
         coupling=coupling,
     )
+
+
+def unsettle(settings: Settings, sizes: Sizes) -> Settings:
+    """Return a run's settings with "auto" for what came from its data and its machine."""
+    text, graph = settings.text, settings.graph
+    if text and text.epochs == _text_epochs(text, sizes):
+        text = replace(text, epochs="auto")
+    if graph and graph.epochs == _graph_epochs(sizes):
+        graph = replace(graph, epochs="auto")
+    return replace(settings, threads="auto", rerank=bool(settings.rerank), text=text, graph=graph)
+
+
+def _text_epochs(text: TextSettings, sizes: Sizes) -> int:
+    if text.model == "glove":
+        return _passes(GLOVE_TOKENS / sizes.tokens, *GLOVE_EPOCHS)
+    return _passes(TOKENS / sizes.tokens, *TEXT_EPOCHS)
+
+
+def _graph_epochs(sizes: Sizes) -> int:
+    return _passes(TRIPLES / sizes.triples["train"], *GRAPH_EPOCHS)
 
 
 def _passes(wanted: float, fewest: int, most: int) -> int:

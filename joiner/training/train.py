@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from joiner.base import progress
-from joiner.base.errors import JoinerError, Stopped
+from joiner.base.errors import JoinerError, Stopped, UsageError
 from joiner.config.configure import as_begun, flatten
 from joiner.config.settings import Settings
 from joiner.preprocess.anchors.finding import anchors_of
@@ -22,6 +22,7 @@ from joiner.store.run import (
     ENCODER,
     RERANKER,
     RUNS,
+    TRAINING,
     VECTORS,
     Run,
     RunManifest,
@@ -33,6 +34,8 @@ from joiner.training.loop import Fitting, Signals
 from joiner.training.model import Model
 from joiner.training.plan import check_memory, settle
 from joiner.training.reranking import Reranking
+from joiner.training.start import Start, WordFile, match
+from joiner.training.update import Update
 from joiner.training.validation import Validation
 
 
@@ -46,15 +49,22 @@ def train(
     resume: bool = False,
     checkpoint_every: float | None = None,
     anchors: Anchors | None = None,
+    init: Run | WordFile | None = None,
+    freeze: bool = False,
 ) -> Run:
     """With `resume`, start the run, continue it, or find it finished, whichever is due."""
     if anchors is None:
         anchors = anchors_of(dataset) if settings.text and settings.graph else Anchors()
+    if out and isinstance(init, Run) and out.resolve() == init.path.resolve():
+        raise UsageError(f"--init never changes {init.path}. Choose another --out.")
+    settled = settle(settings, dataset, anchors)
+    start = match(init, settled, dataset, freeze) if init else None
     wanted = RunManifest(
         model=name,
-        settings=settle(settings, dataset, anchors),
+        settings=settled,
         dataset_path="",
         dataset=dataset.manifest,
+        init=start.origin if start else None,
     )
     out = out or (matching_run(RUNS, wanted, anchors) if resume else None)
     out = out or RUNS / f"{datetime.now():%Y%m%d-%H%M%S}-{name}-{secrets.token_hex(2)}"
@@ -74,7 +84,7 @@ def train(
         if not run.manifest.finished:
             threads = int(wanted.settings.threads)
             try:
-                _complete(run, dataset, settings, threads, checkpoint_every)
+                _complete(run, dataset, settings, threads, checkpoint_every, start)
             except BaseException as error:
                 _discard_if_empty(folder)
                 if isinstance(error, Stopped):
@@ -119,15 +129,23 @@ def _check_target(out: Path, overwrite: bool) -> None:
 
 
 def _complete(
-    run: Run, dataset: Dataset, asked: Settings, threads: int, checkpoint_every: float | None
+    run: Run,
+    dataset: Dataset,
+    asked: Settings,
+    threads: int,
+    checkpoint_every: float | None,
+    start: Start | None,
 ) -> None:
     started, settings = time.monotonic(), run.manifest.settings
     check_memory(settings, dataset.manifest.sizes)
     in_use = replace(settings, threads=min(int(settings.threads), threads))
     announce(run.manifest.model, asked, in_use, len(run.anchors), run.sizes.descriptions)
+    if start:
+        start.announce()
     with replacing.scratch_in(run.path) as scratch:
-        reranking = Reranking(settings, dataset)
-        model = Model(settings, reranking.shown, run.anchors, scratch)
+        reranking = Reranking(settings, dataset, start)
+        parts = settings, reranking.shown, run.anchors, scratch
+        model = Update(*parts, start) if start else Model(*parts)
         model.threads = min(model.workers, threads)
         validation = Validation(model, dataset.graph)
         fitting = Fitting(model, validation, reranking, run.path)
@@ -154,7 +172,16 @@ def _complete(
             reranker=reranking.summary,
             has_encoder=bool(encoder),
         )
-        finish_run(run, manifest, {VECTORS: vectors, RERANKER: reranking.arrays, ENCODER: encoder})
+        finish_run(
+            run,
+            manifest,
+            {
+                VECTORS: vectors,
+                RERANKER: reranking.arrays,
+                TRAINING: model.for_updates(),
+                ENCODER: encoder,
+            },
+        )
 
 
 def _discard_if_empty(folder: Path) -> None:
@@ -171,6 +198,11 @@ def differences(folder: Path, wanted: RunManifest, anchors: Anchors) -> list[str
         return ["the dataset"]
     if run.manifest.model != wanted.model:
         return [f"the model ({run.manifest.model} then, {wanted.model} now)"]
+    before, after = (
+        init and (init.fingerprint, init.frozen) for init in (run.manifest.init, wanted.init)
+    )
+    if before != after:
+        return ["--init or --freeze"]
     both = run.manifest.settings, as_begun(wanted.settings, run.manifest.settings)
     then, now = (dict(flatten(msgspec.to_builtins(settings))) for settings in both)
     changed = [

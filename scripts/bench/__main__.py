@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from scripts import markdown
-from scripts.bench import anchors, completion, newcomers, quality, scale, speed
+from scripts.bench import anchors, completion, newcomers, quality, scale, speed, updates
 from scripts.bench.timing import THREADS, limit_threads
 from scripts.bench.workbench import Workbench
 
@@ -31,6 +31,7 @@ SECTIONS = {
     "leaves": newcomers.leaves,
     "typos": newcomers.typos,
     "texts": newcomers.texts,
+    "updates": updates.measure,
     "relations": quality.relations,
     "jointspace": quality.jointspace,
     "anchors": anchors.measure,

@@ -1,0 +1,184 @@
+"""What training starts from: an earlier run or a file of word vectors, matched by key."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import xxhash
+
+from joiner.base import progress
+from joiner.base.arrays import Ids, Mask, Vectors
+from joiner.base.errors import JoinerError, UsageError
+from joiner.base.tokeniser import word_for
+from joiner.config.configure import Earlier
+from joiner.config.settings import MOST_DIMENSIONS, Settings
+from joiner.formats.vectors import read_word2vec
+from joiner.store.dataset import ENTITIES, KINDS, RELATIONS, WORDS, Dataset, Table
+from joiner.store.graph import are_among, no_triples
+from joiner.store.run import ARRAYS, TRAINING, VECTORS, ArrayName, Origin, Run
+from joiner.store.storage import Checksum
+from joiner.training.coupling import word_scale
+from joiner.training.plan import unsettle
+
+SPREAD = 2.5  # the root mean square distance of words from their mean, as training leaves them
+
+
+class WordFile(NamedTuple):
+    path: Path
+    keys: list[str]
+    vectors: Vectors
+
+
+def open_source(path: Path) -> Run | WordFile:
+    if not path.exists():
+        raise JoinerError(f"There is no run or file of vectors at {path}. Check --init.")
+    return Run.open(path) if path.is_dir() else WordFile(path, *read_word2vec(path))
+
+
+def settings_of(source: Run | WordFile) -> Earlier:
+    if isinstance(source, WordFile):
+        if (dim := source.vectors.shape[1]) > MOST_DIMENSIONS:
+            raise JoinerError(
+                f"{source.path} has {dim:,} dimensions, and a run has {MOST_DIMENSIONS:,} at most."
+            )
+        return Earlier(source.path, None, {"dim": dim})
+    settings = unsettle(source.manifest.settings, source.sizes)
+    # The preset supplies a side that the run's data lacked.
+    layer = {
+        key: value for key, value in msgspec.to_builtins(settings).items() if value is not None
+    }
+    if not settings.graph:
+        del layer["rerank"], layer["rerank_text"]
+    return Earlier(source.path, source.manifest.model, layer)
+
+
+@dataclass(frozen=True)
+class Start:
+    origin: Origin
+    rows: Mapping[Table, Ids]  # for each of the dataset's keys: its earlier row, or -1
+    arrays: Mapping[ArrayName, Vectors]  # by earlier row
+    scale: float  # from the earlier words to those in training
+    run: Run | None = None
+    learnt: Ids = field(default_factory=no_triples)  # by that run, or by those that it came from
+
+    def has(self, table: Table) -> Mask:
+        return self.rows[table] >= 0
+
+    def vectors(self, name: ArrayName) -> Vectors:
+        """Return those of the keys that it has, in the dataset's order."""
+        rows = self.rows[ARRAYS[name][0]]
+        return self.arrays[name][rows[rows >= 0]]
+
+    def contexts(self) -> Vectors | None:
+        """A file has none, and nor has a run of format 1."""
+        name = f"{TRAINING}/contexts.npy"
+        if not (self.run and name in self.run.manifest.files):
+            return None
+        return self.run.array(name)[self.rows[WORDS][self.has(WORDS)]].astype(np.float32)
+
+    def announce(self) -> None:
+        origin = self.origin
+        found = (
+            f"{count:,} of {len(self.rows[table]):,} {table}"
+            for table, count in origin.matched.items()
+        )
+        progress.note(f"Starting from {origin.path}, which has {', '.join(found)}")
+        for split, count in origin.leaked.items():
+            if count:
+                progress.note(
+                    f"It was trained on {count:,} of this dataset's {split} triples, "
+                    "so scores on that split will be too high."
+                )
+
+
+def match(source: Run | WordFile, settings: Settings, dataset: Dataset, freeze: bool) -> Start:
+    """`settings` must have been settled."""
+    if isinstance(source, Run):
+        start = _match_run(source, settings, dataset, freeze)
+    else:
+        start = _match_file(source, settings, dataset, freeze)
+    if not any(start.origin.matched.values()):
+        kinds = " or ".join(KINDS[table] for table in start.origin.matched) or "vector"
+        raise JoinerError(
+            f"{source.path} has no {kinds} of {dataset.path}. Check --init, or leave it out."
+        )
+    return start
+
+
+def _match_run(run: Run, settings: Settings, dataset: Dataset, freeze: bool) -> Start:
+    sides = {WORDS: settings.text, ENTITIES: settings.graph, RELATIONS: settings.graph}
+    rows = {
+        table: _rows_of(dataset.keys(table), run.keys(table) if side and run.has(table) else [])
+        for table, side in sides.items()
+    }
+    names = [name for name in run.manifest.vectors if (rows[ARRAYS[name][0]] >= 0).any()]
+    scale = word_scale(run.manifest.settings)
+    if freeze and WORDS in names and scale != word_scale(settings):
+        raise UsageError(
+            f"--freeze cannot keep the words of {run.path}, since the coupling would rescale them."
+            "\nLeave it out, or keep that run's --beta and coupling.scale."
+        )
+    learnt, graph = _learnt(run, rows), dataset.graph
+    checksums = [Checksum.of(run.path / VECTORS / f"{name}.npy").xxh3 for name in names]
+    origin = Origin(
+        kind="run",
+        path=str(run.path.resolve()),
+        fingerprint=xxhash.xxh3_64_hexdigest("".join(checksums).encode()),
+        frozen=freeze,
+        matched={table: int((rows[table] >= 0).sum()) for table in rows if sides[table]},
+        leaked={
+            "valid": int(are_among(graph.valid, learnt).sum()),
+            "test": int(are_among(graph.test, learnt).sum()),
+        },
+    )
+    return Start(origin, rows, {name: run.vectors(name) for name in names}, scale, run, learnt)
+
+
+def _learnt(run: Run, rows: Mapping[Table, Ids]) -> Ids:
+    """Return, in the dataset's ids, the triples that the run's vectors have been trained on."""
+    triples, earlier = run.triples("train"), f"{TRAINING}/earlier"
+    if f"{earlier}.npy" in run.manifest.files:
+        triples = np.concatenate([triples, run.triples(earlier)])
+    columns = []
+    for column, table in zip(triples.T, (ENTITIES, RELATIONS, ENTITIES), strict=True):
+        ids = np.full(run.count(table) + 1, -1, np.int32)  # the last takes the keys that it lacks
+        ids[rows[table]] = np.arange(len(rows[table]))
+        columns.append(ids[column])
+    renumbered: Ids = np.column_stack(columns)
+    return renumbered[(renumbered >= 0).all(axis=1)]
+
+
+def _match_file(file: WordFile, settings: Settings, dataset: Dataset, freeze: bool) -> Start:
+    if not settings.text:
+        raise UsageError(
+            f"{file.path} holds word vectors, and this training has no text. Give --init a run."
+        )
+    words, lowercase = dataset.vocabulary.words, dataset.manifest.settings.lowercase
+    exact = _rows_of(words, file.keys)
+    respelt = _rows_of(words, [word_for(key, lowercase) for key in file.keys])
+    found = np.where(exact >= 0, exact, respelt)
+    vectors = file.vectors[found[found >= 0]].astype(np.float64)
+    if len(vectors):
+        spread = np.sqrt(vectors.var(axis=0).sum()) or np.linalg.norm(vectors[0]) or 1
+        if settings.text.model == "euclidean" and len(vectors) > 1:
+            vectors -= vectors.mean(axis=0)  # its words lie around the origin, as entities do
+        vectors *= SPREAD / spread / word_scale(settings)
+    rows = {table: np.full(dataset.count(table), -1, np.int32) for table in KINDS}
+    rows[WORDS][found >= 0] = np.arange(len(vectors))
+    origin = Origin(
+        kind="vectors",
+        path=str(file.path.resolve()),
+        fingerprint=xxhash.xxh3_64_hexdigest(found.tobytes() + vectors.tobytes()),
+        frozen=freeze,
+        matched={WORDS: len(vectors)},
+    )
+    return Start(origin, rows, {WORDS: vectors.astype(np.float32)}, word_scale(settings))
+
+
+def _rows_of(wanted: Sequence[str], keys: Sequence[str]) -> Ids:
+    """Of equal keys the first counts, since files list the commonest first."""
+    index = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
+    return np.array([index.get(key, -1) for key in wanted], np.int32)
