@@ -101,8 +101,8 @@ def _dataset_of(run: Path, manifest: RunManifest) -> Facts:
 
 def _settings_in_use(manifest: RunManifest) -> Facts:
     settings = msgspec.to_builtins(manifest.settings)
-    for part, key in (key.split(".") for key in ignored_keys(manifest.settings)):
-        del settings[part][key]
+    for part, key in (key.rpartition(".")[::2] for key in ignored_keys(manifest.settings)):
+        del (settings[part] if part else settings)[key]
     return {key: value for key, value in settings.items() if value is not None}
 
 

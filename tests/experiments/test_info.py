@@ -61,3 +61,8 @@ def test_foreign_and_damaged_folders_are_refused(tmp_path, manifest, message):
     (tmp_path / "manifest.json").write_text(manifest)
     with pytest.raises(JoinerError, match=message):
         describe(tmp_path)
+
+
+def test_a_run_with_no_graph_shows_no_reranker_settings(world, tmp_path, joiner):
+    settings = joiner.json("info", fit("skipgram", world, tmp_path / "run").path)["settings"]
+    assert set(settings) == {"dim", "seed", "threads", "text"}
