@@ -1,6 +1,7 @@
 """Write a vector for each text of a file."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -13,28 +14,28 @@ from joiner.formats.export import plan_files, write_vectors
 from joiner.formats.texts import read_texts
 from joiner.formats.vector_tables import Point
 from joiner.queries.texts import TextEmbedder
+from joiner.rerank.bags import firsts_of
 from joiner.rerank.evidence import in_threads
 from joiner.store.run import Run
 
-BATCH = 10_000  # texts
+BATCH, EACH = 6_000_000, 50  # characters; most of the work is for each distinct word of a batch
 
 
 def embed_texts(run: Run, texts: Sequence[str]) -> tuple[Vectors, dict[str, int]]:
     """Return the vectors, and how many texts have a guessed word or nothing that is known."""
     embedder, counts = TextEmbedder.of(run), {"guessed": 0, "empty": 0}
     vectors = np.empty((len(texts), run.manifest.settings.dim), np.float32)
-    starts = range(0, len(texts), BATCH)
+    batch_of = np.cumsum([len(text) + EACH for text in texts], dtype=np.int64) // BATCH
+    bounds = [*firsts_of(batch_of).tolist(), len(texts)]
 
-    def embed(start: int) -> tuple[int, int]:
-        some = embedder.embed(texts[start : start + BATCH])
-        vectors[start : start + BATCH] = some.vectors
-        return int(some.has_guess.sum()), int(some.is_empty.sum())
+    def embed(span: tuple[int, int]) -> tuple[int, int, int]:
+        some = embedder.embed(texts[slice(*span)])
+        vectors[slice(*span)] = some.vectors
+        return span[1], int(some.has_guess.sum()), int(some.is_empty.sum())
 
-    for start, (guessed, empty) in zip(
-        starts, in_threads(embed, starts, usable_cpus()), strict=True
-    ):
+    for done, guessed, empty in in_threads(embed, pairwise(bounds), usable_cpus()):
         counts = {"guessed": counts["guessed"] + guessed, "empty": counts["empty"] + empty}
-        progress.advance("Embedding", min(start + BATCH, len(texts)), len(texts), "texts")
+        progress.advance("Embedding", done, len(texts), "texts")
     return vectors, counts
 
 

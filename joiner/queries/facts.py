@@ -12,7 +12,7 @@ from joiner.queries.answers import ONLY_VECTORS, Answer, Wanted
 from joiner.queries.known import KnownFacts
 from joiner.queries.terms import Pattern, Term, answer_for, entities_of, flagged, vectors_of
 from joiner.store.dataset import ENTITIES, RELATIONS
-from joiner.store.run import Run
+from joiner.store.run import RERANKER, Run
 from joiner_eval.distances import similarities
 from joiner_eval.scorer import Scorer, score_relations
 from joiner_eval.search import Mask, Rows, TopK, candidate_blocks, leave_out, query_blocks, rivals
@@ -29,6 +29,7 @@ def predict(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[
 
 
 def _reranked(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
+    run.check_early(RERANKER)
     from joiner.queries import reranked  # Numba takes a while to import
 
     def relations(some: list[Pattern]) -> list[list[Answer]]:

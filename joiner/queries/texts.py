@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Mask, Vectors
+from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.base.blas import one_blas_thread
 from joiner.base.tokeniser import fold, parts_of
 from joiner.preprocess.corpus.names import spell
@@ -72,7 +72,9 @@ class TextEmbedder:
         named = self._with_phrases(wording.names)
         spellings = list(dict.fromkeys(named.spellings + wording.descriptions.spellings))
         rows, vectors, guessed, slips = self._look_up(spellings)
-        index = {word: place for place, word in enumerate(spellings) if vectors["row"][place].any()}
+        index = {
+            spellings[place]: place for place in np.flatnonzero(vectors["row"].any(1)).tolist()
+        }
         counts, total = np.where(rows >= 0, self._counts[rows], 0), self._counts.sum()
 
         lines = named._replace(lines=wording.owners[named.lines]), wording.descriptions
@@ -118,14 +120,14 @@ class TextEmbedder:
             names.places[at],
         )
 
-    def _rows(self, spellings: list[str]) -> np.ndarray:
+    def _rows(self, spellings: list[str]) -> Counts:
         if len(spellings) <= FEW_WORDS and self._run.source.settings.lowercase:
             return np.array([[*self._words.find(word), -1][0] for word in spellings], np.int64)
         return np.array([self._index.get(word, -1) for word in spellings], np.int64)
 
     def _look_up(
         self, spellings: list[str]
-    ) -> tuple[np.ndarray, Table, dict[str, str], dict[str, str]]:
+    ) -> tuple[Counts, Table, dict[str, str], dict[str, str]]:
         """Return each word's row or -1, and its vector as it was in training. Guess at the rest."""
         run, guessed, slips = self._run, {}, {}
         rows = self._rows(spellings)

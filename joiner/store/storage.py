@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,10 +93,21 @@ class Folder:
 
     def checked(self, name: str) -> Path:
         path, expected = self.path / name, self.manifest.files.get(name)
+        early = vars(self).get("_early", {}).pop(name, None)
         with reading(path):
-            if expected and Checksum.of(path) != expected:
+            if expected and (early.result() if early else Checksum.of(path)) != expected:
                 raise ValueError("it has changed since joiner wrote it")
         return path
+
+    def check_early(self, *folders: str) -> None:
+        """Start on these checksums in another thread, once, while this one has imports to do."""
+        if "_early" not in vars(self):
+            names, pool = (
+                (n for n in self.manifest.files if n.startswith(folders)),
+                ThreadPoolExecutor(1),
+            )
+            vars(self)["_early"] = {n: pool.submit(Checksum.of, self.path / n) for n in names}
+            pool.shutdown(wait=False)
 
     def copy_to(self, folder: Path) -> None:
         """Copy our files, and none of the user's."""

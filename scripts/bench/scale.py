@@ -73,6 +73,7 @@ def reranking(bench: Workbench) -> ResultTable:
     rows = [
         [what, f"{t.seconds:.1f} s", f"{t.peak_bytes / 1e9:.2f} GB"] for what, t in timings.items()
     ]
+    shutil.rmtree(folder)
     figures = {what: [t.seconds, t.peak_bytes] for what, t in timings.items()}
     return ResultTable(["Time", "Peak memory"], rows, figures)
 
