@@ -10,12 +10,14 @@ from joiner.queries.terms import Term, vectors_of
 from joiner.queries.texts import TextEmbedder
 from joiner.rerank.bags import Lexicon, cells_of, rows_of, word_terms
 from joiner.store.dataset import ENTITIES
+from joiner.store.lookup import Lookup
 from joiner.store.nested import restored
 from joiner.store.run import RERANKER, Run
 from joiner_eval.distances import cosines, unit
 from joiner_eval.search import TopK, candidate_blocks
 from joiner_kernels.rerank.likeness import WORDS, Sparse
 
+LONGEST_NAME = 60  # characters of a text that may be an entity's very name
 BLOCK = 8_000_000  # scores at a time
 
 
@@ -26,7 +28,7 @@ def retrieve(run: Run, texts: Sequence[Term], top: int) -> TopK:
         return run.once(name, lambda: run.array(f"{RERANKER}/evidence.{name}.npy", mapped=True))
 
     lexicon, postings = restored(Lexicon, load, "words."), restored(Sparse, load, "index.postings.")
-    entities = run.vectors(ENTITIES)
+    entities, lookup = run.vectors(ENTITIES), run.once("lookup", lambda: Lookup(run))
     best = TopK(len(texts), min(top, len(entities)), lambda queries, _: queries < 0)
     step = max(BLOCK // len(entities), 1)
     for first in range(0, len(texts), step):
@@ -37,6 +39,8 @@ def retrieve(run: Run, texts: Sequence[Term], top: int) -> TopK:
         scores = cosines(unit(vectors_of(run, some)), entities)
         shared = bags.values[terms] * postings.values[cells]
         np.add.at(scores, (rows_of(bags)[terms], postings.columns[cells]), shared)
+        for row, term in zip(scores, some, strict=True):
+            row[lookup.named(term.text or "") if len(term.text or "") <= LONGEST_NAME else []] = 2
         for block in candidate_blocks(len(entities)):
             best.offer(first, block.start, scores[:, block] * np.float32(0.5))
     return best

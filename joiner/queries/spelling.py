@@ -1,5 +1,6 @@
 """A vector for a word that the run lacks, from the words that share its character n-grams."""
 
+import re
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,9 +25,10 @@ class Guess(NamedTuple):
 
 class Speller:
     def __init__(self, run: Run) -> None:
-        self._run, self._words = run, run.keys(WORDS)
-        if not run.source.settings.lowercase:
-            self._words = list(map(fold, self._words))
+        words = (
+            run.keys(WORDS) if run.source.settings.lowercase else list(map(fold, run.keys(WORDS)))
+        )
+        self._run, self._vocabulary = run, _Trigrams(words)
         self._guesses: dict[str, Guess | None] = {}
 
     @classmethod
@@ -41,14 +43,21 @@ class Speller:
             self._guesses[word] = self._guess(word) if is_word else None
         return self._guesses[word]
 
-    def _guess(self, word: str) -> Guess | None:
-        from rapidfuzz.distance import OSA
+    def in_names(self, word: str) -> str | None:
+        """Return the word of a name that is one typing error away. It may have no vector."""
+        if not (4 < len(word) <= LENGTHS[1] and word.isalpha()):
+            return None
+        rows, edits = self._names.closest(word)
+        return next((self._names.words[row] for row in rows[edits <= 1].tolist()), None)
 
-        rows, shared = np.unique(self._holders(np.unique(_grams([word])[0])), return_counts=True)
-        overlaps = shared / (self._lengths[rows] + len(word) + 2)
-        rows = rows[np.argsort(-overlaps, kind="stable")[:CANDIDATES]]
-        edits = np.array([OSA.distance(word, self._words[row]) for row in rows.tolist()])
-        likenesses = 1 - edits / np.maximum(self._lengths[rows], len(word))
+    @cached_property
+    def _names(self) -> "_Trigrams":
+        words = re.findall(r"[^\W\d_]{4,}", fold("\n".join(self._run.names)))
+        return _Trigrams(list(dict.fromkeys(words)))
+
+    def _guess(self, word: str) -> Guess | None:
+        rows, edits = self._vocabulary.closest(word)
+        likenesses = 1 - edits / np.maximum(self._vocabulary.lengths[rows], len(word))
         if likenesses.max(initial=0) < LEAST_LIKENESS:
             return None
         # Words are numbered by frequency, which falls about as the number grows.
@@ -58,9 +67,24 @@ class Speller:
         row, is_slip = int(rows[best]), edits[best] <= (len(word) > 4)
         return Guess(vector.astype(np.float32), self._run.keys(WORDS)[row], row if is_slip else -1)
 
+
+class _Trigrams:
+    def __init__(self, words: list[str]) -> None:
+        self.words, self._searches = words, 0
+
+    def closest(self, word: str) -> tuple[Integers, Integers]:
+        """Return the words that share most trigrams with this one, and their edit distances."""
+        from rapidfuzz.distance import OSA
+
+        rows, shared = np.unique(self._holders(np.unique(_grams([word])[0])), return_counts=True)
+        overlaps = shared / (self.lengths[rows] + len(word) + 2)
+        rows = rows[np.argsort(-overlaps, kind="stable")[:CANDIDATES]]
+        return rows, np.array([OSA.distance(word, self.words[row]) for row in rows.tolist()], int)
+
     def _holders(self, wanted: Integers) -> Integers:
         grams, owners = self._every
-        if len(self._guesses) < SCANS:
+        self._searches += 1
+        if self._searches <= SCANS:
             places = np.flatnonzero(np.isin(grams, wanted))
             grams, owners = _sorted(grams[places], owners[places])
         else:
@@ -70,15 +94,15 @@ class Speller:
 
     @cached_property
     def _every(self) -> tuple[Integers, Integers]:
-        return _grams(self._words)
+        return _grams(self.words)
 
     @cached_property
     def _index(self) -> tuple[Integers, Integers]:
         return _sorted(*self._every)
 
     @cached_property
-    def _lengths(self) -> Integers:
-        return np.fromiter(map(len, self._words), np.int64)
+    def lengths(self) -> Integers:
+        return np.fromiter(map(len, self.words), np.int64)
 
 
 def _grams(words: list[str]) -> tuple[Integers, Integers]:

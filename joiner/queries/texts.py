@@ -143,6 +143,8 @@ class TextEmbedder:
                 plain[place], guessed[word] = guess.vector, guess.closest
                 if guess.meant >= 0:
                     slips[word] = fold(guess.closest)
+            if self._encoder and word not in slips and (meant := Speller.of(run).in_names(word)):
+                slips[word] = guessed[word] = meant
         plain *= np.float32(word_scale(run.manifest.settings))
         return rows, vectors, guessed, slips
 

@@ -24,6 +24,7 @@ CUE, BETWEEN, CUES = 2 * TEXT, 3 * TEXT, TEXT  # a hash of the words at a mentio
 
 MOST_MENTIONS = 700_000  # edges from all descriptions
 PLAIN_WORD = 100  # mentions for each triple, beyond which a name is an ordinary word such as "a"
+COMMON, FEW, COMMON_WORD = 0.15, 20, 10  # with more mentions for each description, fewer will do
 
 
 class Links(NamedTuple):
@@ -97,7 +98,8 @@ def plain_words(wording: Wording, names: Names, degrees: Counts) -> Mask:
     text = wording.descriptions
     counts = np.bincount(names.find(text.stems, text.lines).names, minlength=len(names.keys))
     triples = np.maximum.reduceat(degrees[names.entities], names.starts[:-1])
-    return np.asarray(counts > PLAIN_WORD * (triples + 2))
+    is_common = counts > COMMON * len(firsts_of(text.lines.astype(np.int64))) + FEW
+    return np.asarray(counts > np.where(is_common, COMMON_WORD, PLAIN_WORD) * (triples + 2))
 
 
 def text_links(wording: Wording, own: Ids, names: Names, plain: Mask) -> Iterator[Links]:

@@ -202,3 +202,11 @@ def test_a_hidden_entitys_description_leaves_the_corpus(things):
     assert len(hidden) > 10
     assert all(text in before and text not in after for text in hidden)
     assert not set(hidden) & set(split.dataset.descriptions)
+
+
+def test_a_name_finds_its_entity_first_even_with_a_slip_in_a_rare_word(run):
+    rare = max(NAMES, key=lambda name: len(name.split()[0]))
+    assert rare.split()[0] not in run.ids("words")
+    assert [(a.name, a.score) for a in run.nearest(text=rare, top=1)] == [(rare, 1)]
+    (found,) = run.nearest(text=f"{rare[:2]}x{rare[2:]}", top=1)
+    assert (found.name, found.guessed) == (rare, True)
