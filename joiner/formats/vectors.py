@@ -1,11 +1,12 @@
 """Vectors in word2vec's text or binary format, or as text with no header, as GloVe writes them."""
 
+import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from joiner.base.arrays import Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.files import Line, check_encoding, decode_blocks, line_error, lines_of, open_bytes
+from joiner.formats.export import escape_key
 
 MOST_DIMENSIONS = 100_000
 
@@ -22,6 +24,12 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _TEXT_VALUES = re.compile(rb"[-+.,0-9eEnNaAiIfF \t]{3,}[\r\n]")
 _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
 _GAP = re.compile(r"[ \t]+")  # other white space may be part of a key
+# word2vec and fastText end each row with a space, and `joiner export` does not.
+_SPACED_ROW = re.compile(rb"[^\n]*\n[^\n]* \r?\n")
+# Only a long key is cut. In a short one, such bytes betray another encoding.
+_CUT_KEY = re.compile(
+    rb"(\n[^ \n]{45,})(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})(?= )"
+)
 _OTHER_FORMATS = (b"\x80", b"\x93NUMPY", b"PK\x03\x04")
 _FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
 _BLOCK = 1 << 20
@@ -29,7 +37,7 @@ _FORMAT = "Each line must be a term and its numbers, with spaces between them"
 
 
 def read_word2vec(path: Path, encoding: str = "utf-8") -> tuple[list[str], Vectors]:
-    """Return the keys, with the escapes of `joiner export` undone, and their vectors."""
+    """Return the keys and their vectors. Only the escapes of `joiner export` are undone."""
     check_encoding(encoding)
     keys: list[str] = []
     values = bytearray()
@@ -45,11 +53,14 @@ def read_word2vec(path: Path, encoding: str = "utf-8") -> tuple[list[str], Vecto
                 "Use the .vec file that fastText writes beside it."
             )
         if _is_binary(file.peek(), path):
-            rows = _binary_rows(file, path, encoding)
+            rows, foreign = _binary_rows(file, path, encoding), False
         else:
-            rows = _text_rows(lines_of(decode_blocks(file, path, encoding)), path)
+            foreign = bool(_SPACED_ROW.match(file.peek()))
+            is_utf8 = codecs.lookup(encoding).name == "utf-8"
+            text = io.BufferedReader(_CutKeysMended(file)) if is_utf8 else file
+            rows = _text_rows(lines_of(decode_blocks(text, path, encoding)), path)
         for key, row in rows:
-            keys.append(_unescape(key))
+            keys.append(key)
             values += row
     if not keys:
         raise JoinerError(f"There are no vectors in {path}.")
@@ -57,7 +68,25 @@ def read_word2vec(path: Path, encoding: str = "utf-8") -> tuple[list[str], Vecto
     if not (finite := np.isfinite(vectors).all(axis=1)).all():
         key = keys[finite.argmin()][:40]
         raise JoinerError(f"{path}: the vector of {key!r} is not finite. Correct or delete it.")
-    return keys, vectors
+    return keys if foreign else _unescaped(keys), vectors
+
+
+class _CutKeysMended(io.RawIOBase):
+    """word2vec cuts a long word at a byte. What is left of a character becomes U+FFFD."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._lines = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if count := self._lines.readinto(buffer):
+            return count
+        lines = b"\n" + self._file.read(_BLOCK) + self._file.readline(_BLOCK)
+        self._lines = io.BytesIO(_CUT_KEY.sub("\\1\ufffd".encode(), lines)[1:])
+        return self._lines.readinto(buffer)
 
 
 def _is_binary(start: bytes, path: Path) -> bool:
@@ -132,6 +161,9 @@ def _wrong_count(path: Path, count: int, found: int) -> JoinerError:
     )
 
 
-def _unescape(key: str) -> str:
+def _unescaped(keys: list[str]) -> list[str]:
+    """The format has no mark of its writer, but one key that we would not write rules us out."""
+    if any(escape_key(unquote(key)) != key for key in keys):
+        return keys
     # A line feed would break the list of terms in a saved model.
-    return (unquote(key) if "%" in key else key).replace("\n", " ")
+    return [unquote(key).replace("\n", " ") for key in keys]
