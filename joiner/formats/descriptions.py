@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
 from joiner.base.files import LONGEST_LINE, Line, TextBlock, expand, line_error, lines_of
-from joiner.formats.documents import PACKED, TextReader, suffix_of
+from joiner.formats.documents import PACKED, TextReader, kind_of, suffix_of
 from joiner.formats.graphs import DESCRIPTION, ENTITY_ID, ProseSchema, Sources
 from joiner.formats.hyperlinks import mark_prose
 from joiner.formats.records import JSON_SUFFIXES, TABLE_SUFFIXES, listed, parse_record
@@ -25,20 +26,31 @@ _PIECE = 1 << 20  # bytes
 
 
 def read_descriptions(
-    source: Path, sources: Sources, is_entity: Callable[[str], bool]
+    source: Path, sources: Sources, is_entity: Callable[[str], bool], corpus: Collection[Path]
 ) -> Iterator[tuple[Path, Statements]]:
-    """Yield what a file says, or each file of a folder."""
+    """Yield what a file says, or each file of a folder. `corpus` has those read as text too."""
     for path in expand([source]):
         ids = _ids(path.relative_to(source)) if path != source else []
         entity = next(filter(is_entity, ids), None)
-        if not ids or (entity is None and suffix_of(path) in _MANY_ENTITIES):
+        counted = path.resolve() in corpus
+        if kind := kind_of(path, sources.encoding):
+            if path == source:
+                raise kind.refusal(path)
+            yield path, Statements(dropped=Counter([] if counted else [kind.many]))
+        elif not ids or (entity is None and suffix_of(path) in _MANY_ENTITIES):
             yield from ((path, batch) for batch in sources.read(path, _table, _records))
-        elif entity is None:  # it is counted, and need not be text
+        elif entity is None:  # it is counted, and need not be read
             yield path, Statements(descriptions=[(ids[0], "")])
         else:
-            pieces = TextReader(_PIECE, sources.encoding).read(path)
+            reader = TextReader(_PIECE, sources.encoding)
+            pieces = reader.read(path)
             text = "".join(piece if isinstance(piece, str) else piece.text() for piece in pieces)
-            yield path, Statements(descriptions=[(entity, text)])
+            yield (
+                path,
+                Statements(
+                    descriptions=[(entity, text)], dropped=Counter() if counted else reader.dropped
+                ),
+            )
 
 
 def _ids(file: Path) -> list[str]:

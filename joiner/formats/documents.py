@@ -1,15 +1,22 @@
 """Any file of text, in pieces of bounded size. Its start and its name say what kind it is."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, decode, decode_blocks, lines_of, open_bytes, shown
-from joiner.formats.hyperlinks import before_open_link, mark_links, strip_documents
-from joiner.formats.leads import Leads
+from joiner.formats.file_kinds import Kind, other_kind
+from joiner.formats.hyperlinks import before_open_link, mark_links, strip_documents, strip_tags
+from joiner.formats.leads import Leads, is_wiki_record
+from joiner.formats.markup import (
+    HTML_START,
+    HTML_SUFFIXES,
+    MARKDOWN_SUFFIXES,
+    read_html,
+    read_markdown,
+)
 from joiner.formats.mediawiki.articles import Articles, read_dump
 from joiner.formats.mediawiki.xml import is_dump
 from joiner.formats.records import (
@@ -25,15 +32,7 @@ from joiner.formats.titles import Redirects, unescape
 LONGEST_RUN = 1_000_000  # characters with no white space
 
 PACKED = frozenset([".gz", ".bz2", ".xz", ".zst"])
-_PROSE = frozenset([".txt", ".md"])
-_OTHER_KINDS = {
-    rb"PK\x03\x04": "a zip archive or an office document",
-    rb"7z\xbc\xaf": "a 7z archive",
-    rb".{257}ustar[ \0]{1,2}[\0\d]": "a tar archive",
-    rb"%PDF-": "a PDF",
-    rb"\{\\rtf": "an RTF document",
-    rb"PAR1\x15": "a Parquet file",
-}
+_PAGE_PARTS = frozenset([".css", ".js"])  # saved beside a web page
 
 
 @dataclass
@@ -45,11 +44,29 @@ class TextReader:
     dropped: Counter[str] = field(default_factory=Counter)
     leads: Leads = field(default_factory=Leads)
 
+    def read_all(self, files: Sequence[Path], named: Collection[Path]) -> Iterator[str | Articles]:
+        """Read each file. Those that are not `named` were found in a folder, and may be skipped."""
+        skipped: Counter[str] = Counter()
+        for path in files:
+            if "multistream-index" in path.name:  # even if named, as `dump/*` names it
+                skipped["indexes of a dump"] += 1
+            elif path not in named and suffix_of(path) in _PAGE_PARTS:
+                skipped["style sheets and scripts"] += 1
+            elif path not in named and (kind := kind_of(path, self.encoding)):
+                skipped[kind.many] += 1
+            else:
+                yield from self.read(path)
+        if files and skipped.total() == len(files):
+            raise JoinerError(
+                f"--text holds no text, only {', '.join(skipped)}, such as {files[0]}.\n"
+                "Give it plain text, HTML, Markdown, CSV, JSON Lines or a dump's articles."
+            )
+        self.dropped.update(skipped)
+
     def read(self, path: Path) -> Iterator[str | Articles]:
         """Yield the text with its links marked. Every line ends with a line feed."""
         with open_bytes(path) as file:
             start = file.peek()
-            _refuse_other_kinds(start, path)
             if is_dump(start):
                 yield from read_dump(
                     file, path, self.size, self.redirects, self.dropped, self.leads
@@ -57,8 +74,16 @@ class TextReader:
                 return
             head = start.decode(self.encoding, "ignore").removeprefix("\ufeff").replace("\r", "\n")
             suffix = suffix_of(path)
+            if kind := other_kind(start, suffix, self.encoding):
+                raise kind.refusal(path)
             blocks = decode_blocks(file, path, self.encoding)
-            if suffix in JSON_SUFFIXES or is_json(head):
+            if suffix in HTML_SUFFIXES or HTML_START.match(head):
+                page = read_html(file, path, self.encoding, self.dropped)
+                yield from self._documents([page], path)
+            elif suffix in MARKDOWN_SUFFIXES:
+                parts = filter(None, read_markdown(blocks, self.dropped))
+                yield from self._documents(parts, path)
+            elif suffix in JSON_SUFFIXES or is_json(head):
                 yield from self._documents(self._records(blocks, path), path)
             elif self._is_table(suffix, head):
                 yield from self._documents(read_documents(blocks, path, self.fields), path)
@@ -69,12 +94,12 @@ class TextReader:
     def _is_table(self, suffix: str, head: str) -> bool:
         if suffix in TABLE_SUFFIXES or has_header(head):
             return True
-        return bool(self.fields) and suffix not in _PROSE and not head.startswith("<doc id=")
+        return bool(self.fields) and suffix != ".txt" and not head.startswith("<doc id=")
 
     def _records(self, blocks: Iterable[TextBlock], path: Path) -> Iterator[str]:
         for record, text in read_records(lines_of(blocks), path, self.fields):
             self.leads.add_record(record, text)
-            yield text
+            yield strip_tags(unescape(text)) if is_wiki_record(record) else text
 
     def _documents(self, documents: Iterable[str], path: Path) -> Iterator[str]:
         step = max(1, self.size // 4)  # a character is at most four bytes
@@ -99,13 +124,12 @@ def suffix_of(path: Path) -> str:
     return (path.with_suffix("") if path.suffix in PACKED else path).suffix.lower()
 
 
-def _refuse_other_kinds(start: bytes, path: Path) -> None:
-    for pattern, kind in _OTHER_KINDS.items():
-        if re.match(pattern, start, re.DOTALL):
-            raise JoinerError(
-                f"{shown(path)} is {kind}, not text.\n"
-                "Unpack it, or save it as plain text, CSV or JSON Lines."
-            )
+def kind_of(path: Path, encoding: str) -> Kind | None:
+    """Say what a file is, if it is not text. A pipe can be read only once, so it passes."""
+    if not path.is_file():
+        return None
+    with open_bytes(path) as file:
+        return other_kind(file.peek(), suffix_of(path), encoding)
 
 
 def _cut_at_gaps(blocks: Iterable[str], path: Path, numbered: bool) -> Iterator[str]:

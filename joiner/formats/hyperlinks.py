@@ -34,6 +34,9 @@ def without_marks(text: str) -> str:
 LONGEST_LINK = 2000  # characters of its target, and of its text
 
 _DOCUMENT = re.compile(r"<doc id=[^\n]*>|</doc>")
+# What `wikiextractor --html` adds. It closes a numbered item with `</<li>`.
+_BLOCK_TAG = re.compile(r"<(?:/<?)?(?:h[1-6]|[uod]l|li|d[dt])>")
+_INLINE_TAG = re.compile(r"</?[bi]>")
 # Version 3 escapes its own tags.
 _OPEN, _CLOSE = "(?:<|&lt;)a href=", "(?:<|&lt;)/a(?:>|&gt;)"
 _LINK = re.compile(
@@ -44,7 +47,12 @@ _EXTERNAL = re.compile(r"(?:[a-z]+:)?//|mailto:", re.IGNORECASE)
 
 
 def strip_documents(text: str) -> str:
-    return html.unescape(_DOCUMENT.sub("\n", text))
+    return strip_tags(html.unescape(_DOCUMENT.sub("\n", text)))
+
+
+def strip_tags(text: str) -> str:
+    """Remove WikiExtractor's HTML, apart from links, and the escapes that it escaped again."""
+    return unescape(_BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", text)))
 
 
 def mark_links(text: str) -> str:

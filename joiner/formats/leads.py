@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-from joiner.formats.hyperlinks import mark_prose, without_marks
+from joiner.formats.hyperlinks import mark_prose, strip_tags, without_marks
 from joiner.formats.mediawiki.wikitext import clean
 from joiner.formats.mediawiki.xml import WikiPage
 from joiner.formats.titles import canonical_title
@@ -24,6 +24,11 @@ _HEADING = re.compile(r"(?:Section::::|==|## |<h\d>).*|(?=.{,60}$)(?:\S+ ){,4}\S
 _LIST_OF_SENSES = re.compile(r".{,100}:")  # "Mercury may refer to:"
 
 
+def is_wiki_record(record: Mapping[str, Any]) -> bool:
+    """Other records have titles too, but a news story called "Paris" describes no city."""
+    return bool(_WIKI_ADDRESS.search(str(record.get("url"))))
+
+
 @dataclass
 class Leads:
     """Watches the text go by, and hands `found` the lead of each wanted page, with links marked."""
@@ -38,9 +43,8 @@ class Leads:
             self.found(entity, clean(_WIKITEXT_HEADING.split(page.text, 1)[0], page.site))
 
     def add_record(self, record: Mapping[str, Any], text: str) -> None:
-        """Other records have titles too, but a news story called "Paris" describes no city."""
         title = record.get("title")
-        if self.wanted and isinstance(title, str) and _WIKI_ADDRESS.search(str(record.get("url"))):
+        if self.wanted and isinstance(title, str) and is_wiki_record(record):
             self._add_extracted(title, text)
 
     def add_blocks(self, text: str) -> None:
@@ -71,4 +75,4 @@ class Leads:
         near = range(1, min(len(lines), 1 + sum(end <= LONGEST_LEAD for end in ends)))
         heading = next((number for number in near if _HEADING.fullmatch(lines[number])), None)
         count = heading or max(1, sum(end <= USUAL_LEAD for end in ends))
-        self.found(entity, " ".join(lines[:count]))
+        self.found(entity, strip_tags(" ".join(lines[:count])))

@@ -67,7 +67,8 @@ def preprocess(given: DatasetOptions) -> Dataset:
             graph.save(draft)
 
             redirects = Redirects(read.pages)
-            batches = gather(_text(files, read, redirects, settings, dropped), BATCH_SIZE)
+            text = _text(files, set(sources["text"]), read, redirects, settings, dropped)
+            batches = gather(text, BATCH_SIZE)
             corpus = read_corpus(batches, scratch, settings.lowercase, workers, dropped)
             advance("Building the vocabulary" if corpus.batches else "Writing")
             pages = None if read.pages is None else redirects.resolved()
@@ -114,6 +115,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
 
 def _text(
     files: Files,
+    named: set[Path],
     read: GraphInput,
     redirects: Redirects,
     settings: DatasetSettings,
@@ -127,8 +129,7 @@ def _text(
         reader = TextReader(
             BATCH_SIZE, settings.encoding, settings.text_fields, redirects, dropped, leads
         )
-        for path in files["text"]:
-            yield from reader.read(path)
+        yield from reader.read_all(files["text"], named)
     # A few stray comments in an ontology should not make its run a joint one.
     if files["text"] or files["descriptions"] or len(described) >= DESCRIBED_SHARE * len(names):
         yield from described.corpus_lines(names)

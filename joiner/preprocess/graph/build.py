@@ -159,7 +159,8 @@ def _add_descriptions(
     dropped: Counter[str],
 ) -> None:
     kept = 0
-    for path, batch in read_descriptions(source, sources, lambda key: index.find(key) is not None):
+    batches = read_descriptions(source, sources, lambda key: index.find(key) is not None, corpus)
+    for path, batch in batches:
         dropped.update(batch.dropped)
         kept += texts.describe(batch.descriptions, in_corpus=path.resolve() in corpus)
     if not kept:
