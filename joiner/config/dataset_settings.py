@@ -18,7 +18,7 @@ class GraphSelection(msgspec.Struct, frozen=True, kw_only=True):
     seed: int = 1
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8})*", self.language):
+        if not re.fullmatch(r"simple|[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,9})*", self.language):
             raise UsageError(f"--language takes a code such as en or pt-BR, not {self.language!r}.")
         if self.max_entities is not None and self.max_entities < 1:
             raise UsageError("--max-entities must be at least 1.")

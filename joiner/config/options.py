@@ -56,7 +56,7 @@ class DatasetOptions:
     )
     language: str = _option("en", "TAG", "Of the labels, descriptions and pages to take from RDF.")
     max_entities: int | None = _option(
-        None, "N", "Keep the most frequent entities and the triples among them."
+        None, "N", "Keep the most frequent entities, those with a page first."
     )
     keep_named: bool = _option(False, "", "Keep the ids of --names that are in no triple.")
     valid_share: float = _option(0.0, "X", "Hold out this share of the triples for validation.")

@@ -13,7 +13,7 @@ class Statements:
     triples: list[str] = field(default_factory=list)  # head, relation, tail, head, ...
     names: list[tuple[str, int, str]] = field(default_factory=list)  # id, rank (low first), name
     pages: list[tuple[str, str]] = field(default_factory=list)  # id, page title
-    hidden: list[str] = field(default_factory=list)  # housekeeping items, whose triples all go
+    hidden: list[str] = field(default_factory=list)  # nodes whose triples all go
     descriptions: list[tuple[str, str]] = field(default_factory=list)  # id, text with links marked
     dropped: Counter[str] = field(default_factory=Counter)
 

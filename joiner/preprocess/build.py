@@ -26,9 +26,10 @@ from joiner.preprocess.corpus.build import RARE, build_text
 from joiner.preprocess.corpus.words import read_corpus
 from joiner.preprocess.graph.build import GraphInput, read_graph
 from joiner.preprocess.graph.descriptions import lead_pages
+from joiner.preprocess.graph.names import titles_by_entity
 from joiner.store import replacing, storage
 from joiner.store.anchors import FILE as ANCHORS
-from joiner.store.dataset import DESCRIPTIONS, Dataset, DatasetManifest, Input, Sizes
+from joiner.store.dataset import DESCRIPTIONS, PAGES, Dataset, DatasetManifest, Input, Sizes
 from joiner.store.graph import SPLITS
 
 Files = Mapping[str, Sequence[Path]]  # by role
@@ -100,6 +101,8 @@ def preprocess(given: DatasetOptions) -> Dataset:
             sizes=sizes,
             dropped=dict(+dropped),
         )
+        if read.pages:  # only look-ups read them, so they are no part of the fingerprint
+            storage.write_list(draft / PAGES, titles_by_entity(read.pages, sizes.entities))
         storage.seal(draft, manifest, ANCHORS, DORMANT)
         if hand_made.pairs:
             hand_made.carry_into(Dataset(draft, manifest))

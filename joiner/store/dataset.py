@@ -28,6 +28,7 @@ BREAK = -1  # follows each line of the corpus; no window crosses it
 TOKENS = "tokens.npy"
 LINKS = "links.npy"
 DESCRIPTIONS = "descriptions.txt"  # stored only if some entity has one
+PAGES = "page_titles.txt"  # likewise
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,11 @@ class NumberedFolder(storage.Folder):
         if self.sizes.descriptions:
             return self._list(DESCRIPTIONS, self.sizes.entities)
         return [""] * self.sizes.entities
+
+    @property
+    def pages(self) -> list[str]:
+        """For each entity: its pages' titles, with tabs between them. Empty if none is stored."""
+        return self._list(PAGES, self.sizes.entities) if PAGES in self.manifest.files else []
 
     def name(self, table: Table, row: int) -> str:
         name = self.names[row].partition("\t")[0] if table == ENTITIES else ""

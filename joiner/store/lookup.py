@@ -1,9 +1,11 @@
 """Which word, entity or relation a user means. Every command finds its terms by these rules."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from joiner.store.dataset import ENTITIES, RELATIONS, WORDS, NumberedFolder, Tab
 _SCANS = 30  # cost about as much as building an index
 _LIKE_ENOUGH = 60  # out of 100
 _MOST_CLOSE = 10
+_PAGE_ADDRESS = re.compile(r"<?https?://[^/]+/wiki/([^#>]+)(?:#[^>]*)?>?")
 _QUALIFIER = re.compile(r" \([^()\n]*\)$", re.MULTILINE)
 
 
@@ -117,10 +120,12 @@ class Lookup:
         return EntityIndex(self.ids.items)
 
     def entities(self, text: str) -> list[int]:
-        """Return the entity with this id, or else those with this name or alias."""
+        """Return the entity with this id or page, or else those with this name or alias."""
         if not text:
             return []
         if rows := self.ids.find(text) or self.ids.find(id_of_cell(text)):
+            return rows
+        if (address := _PAGE_ADDRESS.fullmatch(text)) and (rows := self._with_page(address[1])):
             return rows
         rows, loose = self.named(text), _tidy(text)
         if len(rows) > 1:
@@ -159,6 +164,20 @@ class Lookup:
             close += [(likeness, folder.keys(RELATIONS)[row]) for likeness, row in found]
         return list(dict.fromkeys(text for _, text in sorted(close, key=lambda pair: -pair[0])))
 
+    def _with_page(self, path: str) -> list[int]:
+        # A browser leaves a title's own question mark escaped, so a bare one starts a query.
+        titles = (_page_key(unquote(written)) for written in (path, path.partition("?")[0]))
+        return next(filter(None, map(self._pages.get, titles)), [])
+
+    @cached_property
+    def _pages(self) -> dict[str, list[int]]:
+        """Where no titles are stored, a name that is the whole title stands for one."""
+        pages: dict[str, list[int]] = {}
+        for row, titles in enumerate(self._folder.pages or self._folder.names):
+            for title in set(map(_page_key, titles.split("\t"))) - {""}:
+                pages.setdefault(title, []).append(row)
+        return pages
+
     def _owners_of(self, places: list[int]) -> list[int]:
         return list(dict.fromkeys(self._owners[places].tolist())) if places else []
 
@@ -190,6 +209,11 @@ class Lookup:
         codes = np.frombuffer(("\n" + "\n".join(self._folder.names)).encode(), np.uint8)
         separators = codes[(codes == ord("\n")) | (codes == ord("\t"))]
         return np.asarray(np.cumsum(separators == ord("\n")) - 1)
+
+
+def _page_key(title: str) -> str:
+    title = unicodedata.normalize("NFC", " ".join(title.replace("_", " ").split()))
+    return title[:1].upper() + title[1:]
 
 
 def _tidy(text: str) -> str:

@@ -20,6 +20,7 @@ from joiner.store.anchors import Anchors
 from joiner.store.dataset import (
     DESCRIPTIONS,
     ENTITIES,
+    PAGES,
     RELATIONS,
     WORDS,
     Dataset,
@@ -214,6 +215,8 @@ def start_run(folder: Path, manifest: RunManifest, dataset: Dataset, anchors: An
     dataset.graph.save(folder)
     if dataset.sizes.descriptions:
         storage.write_list(folder / DESCRIPTIONS, dataset.descriptions)
+    if dataset.pages:
+        storage.write_list(folder / PAGES, dataset.pages)
     anchors.save(folder)
     storage.seal(folder, manifest, LOG, CHECKPOINT)
 

@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
-from pyoxigraph import Quad, RdfFormat, parse
+from pyoxigraph import NamedNode, Quad, RdfFormat, parse
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
@@ -49,7 +50,7 @@ def rdf_syntax(path: Path, head: str) -> Syntax | None:
     return "ntriples" if statements and 2 * statements >= len(lines) else None
 
 
-_BARE_LITERALS = (*"0123456789+-", "true", "false")  # not N-Triples, but Freebase writes them
+_LITERALS = (*'"0123456789+-', "true", "false")  # Freebase writes some without quotes
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def _parse(text: str) -> list[Quad] | None:
 
 def _worth_parsing(text: str, language: str, dropped: Counter[str]) -> list[str]:
     """Leave out the lines that predicate or language rules out, which is most of a dump."""
-    title = title_predicate(language)
+    of_pages = {title_predicate(language), *rules.MAIN_PAGE}
     lines = []
     literals = schema = 0
     for line in text.split("\n"):
@@ -101,7 +102,7 @@ def _worth_parsing(text: str, language: str, dropped: Counter[str]) -> list[str]
                 if is_tag and "#" not in value and rules.language_rank(tag, language) is None:
                     dropped[rules.OTHER_LANGUAGE if is_label else rules.FOREIGN_DESCRIPTION] += 1
                     continue
-            elif predicate != title and (value[0] == '"' or value.startswith(_BARE_LITERALS)):
+            elif predicate not in of_pages and value.startswith(_LITERALS):
                 literals += 1
                 continue
         lines.append(line)
@@ -110,6 +111,7 @@ def _worth_parsing(text: str, language: str, dropped: Counter[str]) -> list[str]
 
 
 _RANDOM_LABEL = re.compile("[0-9a-f]{20,32}")  # what the parser calls a `[ ]` node
+_RUN_ON = re.compile(r"\s<|\n")
 _PLACE = re.compile(r"^Parser error [^:]*: ")
 
 
@@ -123,15 +125,41 @@ def read_turtle(
             return f"{blank_prefix}[{unnamed.setdefault(label, len(unnamed) + 1)}]"
         return blank_prefix + label
 
-    quads = parse(io.BufferedReader(_Encoded(blocks)), RdfFormat.TURTLE, base_iri=RELATIVE)
+    # A strict parser would stop at the first of the bad addresses that Wikidata's editors typed.
+    file = io.BufferedReader(_Encoded(blocks))
+    quads = parse(file, RdfFormat.TURTLE, base_iri=RELATIVE, lenient=True)
     try:
         while some := list(islice(quads, BATCH_ROWS)):
-            yield sort_statements(some, language, blank_id)
+            valid = [quad for quad in some if _has_valid_iris(quad, path)]
+            batch = sort_statements(valid, language, blank_id)
+            batch.dropped[rules.BAD_IRI] += len(some) - len(valid)
+            yield batch
     except SyntaxError as error:
         cause = f"this is not valid Turtle: {_PLACE.sub('', error.msg)[:200]!r}"
         raise line_error(path, error.lineno or 1, cause, "Correct the statement") from error
     except MemoryError as error:  # how the parser refuses a term that fills its buffer
         raise JoinerError(f"{path} has a term of over 16 MB.\nClose its quotes.") from error
+
+
+def _has_valid_iris(quad: Quad, path: Path) -> bool:
+    for term in quad.object, quad.predicate, quad.subject:
+        if isinstance(term, NamedNode) and not _is_iri(iri := term.value):
+            if _RUN_ON.search(iri):  # it has swallowed the statements that follow it
+                raise JoinerError(
+                    f"{path} is not valid Turtle: the IRI {iri[:80]!r} is not closed.\n"
+                    "End it with >."
+                )
+            return False
+    return True
+
+
+@lru_cache(1 << 12)
+def _is_iri(text: str) -> bool:
+    try:
+        NamedNode(text)
+    except ValueError:
+        return False
+    return True
 
 
 class _Encoded(io.RawIOBase):

@@ -9,6 +9,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
 from joiner.base.ids import FREEBASE, WIKIDATA, id_of
 from joiner.formats.hyperlinks import mark_prose
+from joiner.formats.languages import tag_of, wiki_of
 from joiner.formats.statements import Statements
 from joiner.formats.table_layout import LONGEST_CELL
 
@@ -17,6 +18,7 @@ OTHER_LANGUAGE = "labels in other languages"
 FOREIGN_DESCRIPTION = "descriptions in other languages"
 SCHEMA = "schema and housekeeping statements"
 NOT_ENTITY = "statements whose value is unknown or not an entity"
+BAD_IRI = "statements with a malformed IRI"
 MALFORMED = "malformed RDF lines"
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
@@ -33,6 +35,8 @@ _MIDS = (FREEBASE + "m.", FREEBASE + "g.")
 TYPE = _RDF + "type"
 ABOUT = "http://schema.org/about"
 INSTANCE_OF = _DIRECT + "P31"
+REIFIES = _RDF + "reifies"  # its subject stands for a quoted statement
+MAIN_PAGE = frozenset(f"{scheme}://schema.org/mainEntityOfPage" for scheme in ("http", "https"))
 
 # The lowest rank gives an entity's name, and the others its aliases.
 LABEL_RANKS = {
@@ -73,6 +77,9 @@ HOUSEKEEPING_CLASSES = frozenset(
     for number in (
         *(4167836, 4167410, 11266439, 13406463, 15184295),
         *(4663903, 14204246, 17362920, 17442446),
+        *(22808320, 11753321, 19842659, 21528878, 35250433),  # kinds of those pages
+        *(15407973, 15647814, 20010800, 20769287, 23894233, 24046192),  # kinds of category
+        *(24514938, 24574745, 30330522, 30432511, 56428020, 59541917, 59542487),
     )
 )
 # Links to and from such pages: main category and topic, template, portal, WikiProject and so on.
@@ -91,27 +98,27 @@ _SCHEMA_PREFIXES = (
     "http://rdf.freebase.com/key/",
     *(f"{FREEBASE}{d}." for d in ("type", "common", "freebase", "kg", "dataworld", "pipeline")),
     _DBO + "wikiPage",
-    "http://dbpedia.org/property/wikiPage",
 )
 _FACT_PREFIXES = (_DIRECT, _OWL + "sameAs", _OWL + "differentFrom", _DBO + "wikiPageWikiLink")
 _SCHEMA_CLASSES = (_RDF, _RDFS, _OWL, _WIKIBASE, WIKIDATA + "prop/", FREEBASE)
 _DBPEDIA = re.compile(r"http://(?:[a-z-]+\.)?dbpedia\.org/")
+_DBPEDIA_MARKUP = re.compile(_DBPEDIA.pattern + "property/wikiPage")
 _DBPEDIA_ADDRESSES = frozenset(
     [
         *(_FOAF + name for name in ("depiction", "homepage", "isPrimaryTopicOf", "primaryTopic")),
         "http://www.w3.org/ns/prov#wasDerivedFrom",
     ]
 )
-_WIKI_PAGE = re.compile(r"https?://[\w.-]+\.(?:wik[a-z]+|mediawiki)\.org/wiki/")
+_WIKI_PAGE = re.compile(r"https?://(?:[\w.-]+\.)?(?:wik[a-z]+|mediawiki)\.org/wiki/")
 _PAGE_PREDICATES = (TYPE, ABOUT, "http://schema.org/isPartOf")
 
 
 @lru_cache(1 << 16)
 def is_schema(predicate: str) -> bool:
     """Say whether the predicate alone rules a statement out."""
-    return predicate in _SCHEMA_PREDICATES or (
-        predicate.startswith(_SCHEMA_PREFIXES) and not predicate.startswith(_FACT_PREFIXES)
-    )
+    if predicate in _SCHEMA_PREDICATES or _DBPEDIA_MARKUP.match(predicate):
+        return True
+    return predicate.startswith(_SCHEMA_PREFIXES) and not predicate.startswith(_FACT_PREFIXES)
 
 
 def reason_to_drop(subject: str, predicate: str, value: str) -> str | None:
@@ -133,6 +140,7 @@ def reason_to_drop(subject: str, predicate: str, value: str) -> str | None:
     if (
         (predicate == TYPE and value.startswith(_SCHEMA_CLASSES))
         or (predicate in _PAGE_PREDICATES and _WIKI_PAGE.match(subject))
+        or (predicate in MAIN_PAGE and _WIKI_PAGE.match(value))
         or (predicate in _DBPEDIA_ADDRESSES and (_DBPEDIA.match(subject) or _DBPEDIA.match(value)))
     ):
         return SCHEMA
@@ -141,6 +149,7 @@ def reason_to_drop(subject: str, predicate: str, value: str) -> str | None:
 
 def language_rank(tag: str, language: str) -> int | None:
     """Rank a label's tag: the language itself, a regional form of it, then no language at all."""
+    tag, language = tag_of(tag), tag_of(language)
     if tag == language:
         return 0
     if tag.startswith(language + "-") or language.startswith(tag + "-"):
@@ -152,11 +161,6 @@ _KEY_ESCAPES = re.compile(r"(?:\$[0-9A-Fa-f]{4})+")
 _NODES = (NamedNode, BlankNode)
 
 
-def wiki_of(language: str) -> str:
-    """Return the code of the language's Wikipedia: `pt` for `pt-br`."""
-    return language.partition("-")[0]
-
-
 def title_predicate(language: str) -> str:
     return f"http://rdf.freebase.com/key/wikipedia.{wiki_of(language)}_title"
 
@@ -165,7 +169,7 @@ def sort_statements(
     quads: Iterable[Quad], language: str, blank_id: Callable[[str], str]
 ) -> Statements:
     batch = Statements()
-    site = f"https://{wiki_of(language)}.wikipedia.org/wiki/"
+    site = f"{wiki_of(language)}.wikipedia.org/wiki/"
     title = title_predicate(language)
 
     def node_id(node: NamedNode | BlankNode) -> str:
@@ -175,6 +179,10 @@ def sort_statements(
         subject, predicate, value = quad.subject, quad.predicate.value, quad.object
         if not isinstance(subject, _NODES) or not isinstance(value, (Literal, *_NODES)):
             batch.dropped[NOT_ENTITY] += 1  # a statement about a statement
+            if predicate == REIFIES and isinstance(subject, _NODES):
+                batch.hidden.append(node_id(subject))
+        elif predicate in MAIN_PAGE and (page := _title_in(site, value.value)):
+            batch.pages.append((node_id(subject), page))
         elif isinstance(value, Literal):
             kind = LABEL_RANKS.get(predicate)
             if predicate == title:
@@ -195,8 +203,8 @@ def sort_statements(
         else:
             head = subject.value if isinstance(subject, NamedNode) else ""
             tail = value.value if isinstance(value, NamedNode) else ""
-            if predicate == ABOUT and head.startswith(site):
-                batch.pages.append((node_id(value), unquote(head.removeprefix(site))))
+            if predicate == ABOUT and (page := _title_in(site, head)):
+                batch.pages.append((node_id(value), page))
             elif reason := reason_to_drop(head, predicate, tail):
                 batch.dropped[reason] += 1
             else:
@@ -205,6 +213,11 @@ def sort_statements(
                     batch.hidden.append(node_id(subject))
     batch.names = list(dict.fromkeys(batch.names))  # the dumps state each label two or three times
     return batch
+
+
+def _title_in(site: str, address: str) -> str:
+    place = address.partition("://")[2]
+    return unquote(place.removeprefix(site)) if place.startswith(site) else ""
 
 
 def _unescape_key(key: str) -> str:

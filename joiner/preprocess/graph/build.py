@@ -19,12 +19,12 @@ from joiner.base.workers import Workers
 from joiner.config.dataset_settings import GraphSelection
 from joiner.formats.descriptions import read_descriptions
 from joiner.formats.graphs import Sources, name_table, title_table
-from joiner.formats.rdf.rules import wiki_of
+from joiner.formats.languages import wiki_of
 from joiner.formats.statements import Statements
 from joiner.preprocess.graph.descriptions import Descriptions
 from joiner.preprocess.graph.names import EntityTexts, add_titles, collapse, merge_pages, only_named
 from joiner.preprocess.graph.roles import assign_roles
-from joiner.preprocess.graph.selection import Spill, most_frequent
+from joiner.preprocess.graph.selection import Spill, choose_entities
 from joiner.preprocess.graph.splits import hold_out, separate
 from joiner.store.graph import SPLITS, Graph, no_triples
 from joiner.store.lookup import EntityIndex
@@ -82,12 +82,18 @@ def read_graph(
     dropped: Counter[str] = Counter()
     with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
         files = _spill(paths, sources, Path(folder), dropped)
-        entities, relations, splits = _select(files, settings.max_entities, Path(folder), dropped)
+        given: dict[str, Iterable[Statements]] = {
+            "names": chain.from_iterable(sources.read(p, name_table) for p in paths["names"]),
+            "titles": chain.from_iterable(sources.read(p, title_table) for p in paths["titles"]),
+        }
+        entities, relations, splits = _select(
+            files, given, settings.max_entities, wiki_of(sources.language), Path(folder), dropped
+        )
         splits = separate(splits, dropped)
         if not len(splits[0]):
             raise JoinerError("Every training triple is also held out, so none is left.")
         splits = hold_out(splits, entities, settings)
-        given_names = chain.from_iterable(sources.read(path, name_table) for path in paths["names"])
+        given_names = given["names"]
         if settings.keep_named:
             kept = list(given_names)
             entities, given_names = entities + only_named(kept, entities), chain(kept)
@@ -97,8 +103,7 @@ def read_graph(
         for source in descriptions:
             _add_descriptions(source, named, index, sources, corpus, dropped)
         named.add(given_names)
-        for path in paths["titles"]:
-            titled.add(sources.read(path, title_table))
+        titled.add(given["titles"])
         _check_found(index, paths, named, titled)
         own.add(statements, exact=True)
     entity_names, pages = _names_and_pages(index, named, titled, own, sources.language, dropped)
@@ -127,12 +132,25 @@ def _spill(
 
 
 def _select(
-    files: list[_File], limit: int | None, folder: Path, dropped: Counter[str]
+    files: list[_File],
+    given: dict[str, Iterable[Statements]],
+    limit: int | None,
+    wiki: str,
+    folder: Path,
+    dropped: Counter[str],
 ) -> tuple[list[str], list[str], list[Ids]]:
+    """A limit reads the `given` names and titles, which are left spilled to be read again."""
     numbering = Numbering(dropped)
     if limit:
-        triples = sum(file.spill.triples for file in files)
-        numbering.chosen, others = most_frequent(_batches(files), triples, limit, folder)
+        rows = sum(file.spill.rows for file in files)
+        for role, batches in given.items():
+            given[role] = spill = Spill(folder / f"{role}.spill")
+            for batch in batches:
+                dropped.update(batch.dropped)
+                spill.add(replace(batch, triples=[], hidden=[]))
+            rows += spill.rows
+        spills = [*files, *given.values()]
+        numbering.chosen, others = choose_entities(spills, rows, limit, wiki, folder)
         dropped["entities beyond --max-entities"] = others
     else:
         hiding = (file for file in files if file.spill.hidden)
@@ -140,10 +158,10 @@ def _select(
     splits = [numbering.number(_batches(f for f in files if f.split == s)) for s in SPLITS]
     if not len(splits[0]):
         raise JoinerError(
-            f"No training triple joins two of the {limit:,} commonest entities.\n"
+            f"No training triple joins two of the {limit:,} entities that were chosen.\n"
             "Raise --max-entities."
             if limit
-            else "Every training triple is about one of Wikimedia's housekeeping items."
+            else "Every training triple is about a housekeeping item or a quoted statement."
         )
     if numbering.chosen:
         dropped["entities left with no triple"] = len(numbering.chosen) - len(numbering.entities)
@@ -250,7 +268,7 @@ class Numbering:
             reason = "triples with an entity beyond --max-entities"
             kept = [key for row in rows if row[0] in chosen and row[2] in chosen for key in row]
         elif hidden:
-            reason = "triples of Wikimedia's housekeeping items"
+            reason = "triples of housekeeping items and quoted statements"
             kept = [key for row in rows if hidden.isdisjoint(row[::2]) for key in row]
         else:
             return triples.copy()

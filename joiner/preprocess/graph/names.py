@@ -89,6 +89,13 @@ def add_titles(names: list[list[str]], pages: dict[str, int]) -> None:
             names[entity].append(title)
 
 
+def titles_by_entity(pages: dict[str, int], entities: int) -> list[str]:
+    titles: list[list[str]] = [[] for _ in range(entities)]
+    for title, entity in pages.items():
+        titles[entity].append(title)
+    return list(map("\t".join, titles))
+
+
 def collapse(name: str) -> str:
     return " ".join(name.split())
 

@@ -1,12 +1,14 @@
-"""Find a graph's most frequent entities, in memory that does not grow with the graph."""
+"""Choose the entities to keep of a graph, in memory that does not grow with the graph."""
 
 import heapq
 import pickle
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
+from joiner.base.ids import dbpedia_title, id_of_cell
 from joiner.formats.statements import Statements
 
 
@@ -18,6 +20,7 @@ class Spill:
         self._batches = 0
         self.triples = 0
         self.hidden = 0
+        self.rows = 0  # triples, names and pages
 
     def add(self, batch: Statements) -> None:
         # One string is much quicker to store than many. No id holds a line feed.
@@ -27,6 +30,7 @@ class Spill:
         self._batches += 1
         self.triples += len(batch.triples) // 3
         self.hidden += len(batch.hidden)
+        self.rows += len(batch.triples) // 3 + len(batch.names) + len(batch.pages)
 
     def __iter__(self) -> Iterator[Statements]:
         if self._batches:
@@ -37,46 +41,64 @@ class Spill:
 
 
 PART_TRIPLES = 500_000  # held in memory at a time
-_HIDDEN = "hidden"
+_HIDDEN, _PAGE, _NAME = "hidden", "page", "name"
+# Any other id serves as a name.
+_OPAQUE = re.compile(r"Q\d+$|/[mg]/|_:")
 
 
-def most_frequent(
-    batches: Iterable[Statements], triples: int, limit: int, scratch: Path
+def choose_entities(
+    spills: Iterable[Iterable[Statements]], rows: int, limit: int, wiki: str, scratch: Path
 ) -> tuple[set[str], int]:
-    """Return the `limit` entities in most distinct triples, and how many others there are.
+    """Return the `limit` entities that text can best reach, and how many others there are.
 
-    A tie goes to the lower id, so the order of the rows does not matter.
+    Those with a page come first, and those with no name last. Within each group, the most distinct
+    triples win, and then the lower id, so the order of the rows does not matter.
     """
-    parts = triples // PART_TRIPLES + 1
-    # Copies of a triple meet in one part, and then all counts of an entity meet in one part.
+    parts = rows // PART_TRIPLES + 1
+    # Copies of a triple meet in one part, and then all that is known of an entity meets in one.
     by_triple, by_entity = _Parts(scratch / "triples", parts), _Parts(scratch / "counts", parts)
-    for batch in batches:
+
+    def note(facts: Iterable[tuple[str, object]]) -> None:
+        by_entity.add((id_of_cell(entity), f"{entity}\0{fact}") for entity, fact in facts)
+
+    for batch in chain.from_iterable(spills):
         heads, relations, tails = (batch.triples[place::3] for place in range(3))
-        rows = map("\0".join, zip(heads, relations, tails, strict=True))
-        by_triple.add((row, row) for row in rows)
-        by_entity.add((entity, f"{entity}\0{_HIDDEN}") for entity in batch.hidden)
+        triples = map("\0".join, zip(heads, relations, tails, strict=True))
+        by_triple.add((row, row) for row in triples)
+        note((entity, _HIDDEN) for entity in batch.hidden)
+        note({(entity, _PAGE) for entity, title in batch.pages if title.strip()})
+        note({(entity, _NAME) for entity, _, name in batch.names if name.strip()})
     for part in by_triple:
-        counts = Counter(chain.from_iterable(row.split("\0")[::2] for row in set(part)))
-        by_entity.add((entity, f"{entity}\0{count}") for entity, count in counts.items())
-    best: list[tuple[int, str]] = []
+        note(Counter(chain.from_iterable(row.split("\0")[::2] for row in set(part))).items())
+    best: list[tuple[int, int, str]] = []
     entities = 0
     for part in by_entity:
-        totals = _totals(part)
-        entities += len(totals)
-        best = heapq.nsmallest(limit, chain(best, ((-n, entity) for entity, n in totals.items())))
-    return {entity for _, entity in best}, entities - len(best)
+        ranks = _ranks(part, wiki)
+        entities += len(ranks)
+        best = heapq.nsmallest(limit, chain(best, ranks))
+    return {entity for _, _, entity in best}, entities - len(best)
 
 
-def _totals(rows: Iterable[str]) -> dict[str, int]:
-    totals: dict[str, int] = {}
-    hidden = set()
+def _ranks(rows: Iterable[str], wiki: str) -> list[tuple[int, int, str]]:
+    totals: Counter[str] = Counter()
+    marked: dict[str, set[str]] = {_HIDDEN: set(), _PAGE: set(), _NAME: set()}
     for row in rows:
-        entity, count = row.split("\0")
-        if count == _HIDDEN:
-            hidden.add(entity)
+        entity, fact = row.split("\0")
+        if fact in marked:
+            marked[fact].add(id_of_cell(entity))
         else:
-            totals[entity] = totals.get(entity, 0) + int(count)
-    return {entity: total for entity, total in totals.items() if entity not in hidden}
+            totals[entity] += int(fact)
+
+    def group(key: str) -> int:
+        if key in marked[_PAGE] or dbpedia_title(key, wiki):
+            return 0
+        return 2 if _OPAQUE.match(key) and key not in marked[_NAME] else 1
+
+    return [
+        (group(id_of_cell(entity)), -total, entity)
+        for entity, total in totals.items()
+        if entity not in marked[_HIDDEN]
+    ]
 
 
 class _Parts:
