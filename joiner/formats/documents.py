@@ -18,6 +18,7 @@ from joiner.formats.markup import (
     read_markdown,
 )
 from joiner.formats.mediawiki.articles import Articles, read_dump
+from joiner.formats.mediawiki.disambiguation import Disambiguation
 from joiner.formats.mediawiki.xml import is_dump
 from joiner.formats.records import (
     JSON_SUFFIXES,
@@ -43,6 +44,7 @@ class TextReader:
     redirects: Redirects = field(default_factory=lambda: Redirects({}))
     dropped: Counter[str] = field(default_factory=Counter)
     leads: Leads = field(default_factory=Leads)
+    wikis: dict[str, Disambiguation] = field(default_factory=dict, init=False)
 
     def read_all(self, files: Sequence[Path], named: Collection[Path]) -> Iterator[str | Articles]:
         """Read each file. Those that are not `named` were found in a folder, and may be skipped."""
@@ -69,7 +71,7 @@ class TextReader:
             start = file.peek()
             if is_dump(start):
                 yield from read_dump(
-                    file, path, self.size, self.redirects, self.dropped, self.leads
+                    file, path, self.size, self.redirects, self.dropped, self.leads, self.wikis
                 )
                 return
             head = start.decode(self.encoding, "ignore").removeprefix("\ufeff").replace("\r", "\n")

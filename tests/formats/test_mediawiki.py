@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from joiner.base.errors import JoinerError
+from joiner.formats.documents import TextReader
 from joiner.formats.leads import Leads
 from joiner.formats.mediawiki import xml as export
 from joiner.formats.mediawiki.articles import read_dump
@@ -34,7 +35,9 @@ def dump(*pages, language="en", siteinfo=""):
 
 def read(data, pages=None, size=1000):
     redirects, dropped = Redirects(pages), Counter()
-    batches = list(read_dump(io.BytesIO(data), Path("wiki.xml"), size, redirects, dropped, Leads()))
+    batches = list(
+        read_dump(io.BytesIO(data), Path("wiki.xml"), size, redirects, dropped, Leads(), {})
+    )
     text = "".join(pickle.loads(pickle.dumps(batch)).text() for batch in batches)
     return text, redirects.resolved(), dropped
 
@@ -167,3 +170,49 @@ def test_links_reach_entities_through_trails_and_redirects(joiner, tmp_path):
     found = [(words[dataset.tokens[start]], entities[e]) for start, _, e in dataset.hyperlinks]
     assert found == [("omnibuses", "q1"), ("town", "q2")]
     assert summary["tokens"] == 4
+
+
+@pytest.mark.parametrize(
+    ("language", "template", "is_article"),
+    [
+        ("fr", "Communes françaises homonymes", False),
+        ("fr", "Homonymie de clubs sportifs", False),
+        ("fr", "Voir homonymes|A", True),
+        ("nb", "Peker", False),
+        ("yue", "搞清楚", False),
+        ("en", "Peker", True),
+    ],
+)
+def test_listed_disambiguation_templates(language, template, is_article):
+    text = read(dump(page("A", f"{{{{{template}}}}} a"), language=language))[0]
+    assert text.strip() == ("a" if is_article else "")
+
+
+def test_a_dump_says_which_templates_disambiguate_in_its_later_parts_too(tmp_path):
+    marking = {
+        "Own": "<includeonly>{{#if:{{NAMESPACE}}||__DISAMBIG__}}</includeonly>",
+        "Caller": "{{own|{{{1|}}}}}",
+    }
+    others = {
+        "Documented": "x<noinclude>{{Own}}</noinclude>",
+        "Optional": "{{#ifeq:{{{type|}}}|list|__DISAMBIG__}}",
+        "Infobox": "{{{dab|}}} {{{disambig}}} {{#ifeq:dab|a|b}}",
+        "Passing": "{{yesno|{{{list}}}|yes={{Own}}}}",
+        "Quoting": "<nowiki>__DISAMBIG__</nowiki>",
+        "Only": "<onlyinclude>x</onlyinclude>{{Own}}",
+    }
+    first = dump(
+        page("Mal:Early", "", extra='<ns>10</ns><redirect title="Mal:Own"/>'),
+        *(page(f"Mal:{n}", text, extra="<ns>10</ns>") for n, text in (marking | others).items()),
+        page("Mal:Late", "", extra='<ns>10</ns><redirect title="Mal:Own"/>'),
+        page("MediaWiki:Disambiguationspage", "[[Mal:Only]]\n* [[Mal:Listed]]", extra="<ns>8</ns>"),
+        language="nb",
+    )
+    used = [*marking, "Early", "Late", "Listed", *others]
+    second = dump(*(page(name, f"{name}{{{{{name}}}}}") for name in used), language="nb")
+    reader, text = TextReader(1000), ""
+    for name, data in ("1.xml", first), ("2.xml", second):
+        (tmp_path / name).write_bytes(data)
+        text += "".join(batch.text() for batch in reader.read(tmp_path / name))
+    assert text.split() == list(others)
+    assert reader.dropped["disambiguation pages"] == 5

@@ -123,3 +123,41 @@ def test_unbalanced_markup_takes_linear_time(piece):
 
 def test_nesting_has_no_depth_limit():
     assert lines("a " + "{{x|[[File:y|" * 20_000 + "]]}}" * 20_000 + " b") == ["a b"]
+
+
+@pytest.mark.parametrize(
+    ("wikitext", "expected"),
+    [
+        ("covers {{formatnum:4200}} hectares", "covers 4200 hectares"),
+        (
+            "{{convert|12|km}}, {{Convert|12|km|mi|0|abbr=on}}, {{cvt|12|km|0}}",
+            "12 km, 12 km, 12 km",
+        ),
+        ("{{convert|5|to|7|km|mi}} {{convert|6|ft|2|in|m}}", "5 to 7 km 6 ft 2 in"),
+        ("({{lang|fi|Orvajärvi|italic=no}}) {{lang-ru|Орва}}", "(Orvajärvi) Орва"),
+        ("{{transl|ar|DIN|qamar}} {{chem|H|2|O}} {{frac|1|1|2}}", "qamar H2O 1 1/2"),
+        ("{{nowrap|1=a = {{small|[[B|b]]}}{{cn}}}} c", "a = b c"),
+        ("a {{infobox|{{convert|1|m}}}} {{citation|b}} {{lang}} {{convert}} c", "a c"),
+        ("a {{small|[[File:x.png|b [[c]]]] d}}", "a d"),
+    ],
+)
+def test_inline_templates_keep_their_text(wikitext, expected):
+    assert lines(wikitext) == [expected]
+
+
+def test_links_survive_in_inline_templates():
+    found = links("{{nowrap|[[Port Vell]]}} {{ill|Orva|fi|lt=the lake}}")
+    assert found == [("Port Vell", "Port Vell"), ("the lake", "Orva")]
+
+
+@given(st.lists(st.sampled_from([*PIECES, "{{small|", "{{convert|1|", "{{ill|", "{{frac", "2="])))
+def test_any_inline_template_gives_whole_links(pieces):
+    assert clean("".join(pieces) + "}}}}", ENGLISH).count(MARK) % 3 == 0
+
+
+def test_a_wikis_own_names_for_templates_and_namespaces():
+    french = Site.create("fr", {"Utilisateur": "2"}, False)
+    text = "{{unité|12|km}} le {{date|4|mai|1900}} [[Catégorie:A]] [[Utilisatrice:B|b]]"
+    assert clean(text, french).split() == ["12", "km", "le", "4", "mai", "1900", "b"]
+    assert lines("a [[Kategooria:B]] [[Pilt:c|d]]", Site.create("et", {}, False)) == ["a"]
+    assert split_links(clean("[[Portail: le film]]", french))[1] == ["Portail: le film"]

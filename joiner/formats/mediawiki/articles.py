@@ -9,15 +9,14 @@ from typing import BinaryIO
 from urllib.parse import unquote
 
 from joiner.formats.leads import Leads
+from joiner.formats.mediawiki.disambiguation import Disambiguation
 from joiner.formats.mediawiki.site import REDIRECT_WORDS, Site, name_key
-from joiner.formats.mediawiki.tags import strip_extensions
 from joiner.formats.mediawiki.wikitext import clean
 from joiner.formats.mediawiki.xml import WikiPage, read_pages
 from joiner.formats.titles import Redirects
 
 _REDIRECT = re.compile(r"\s*+[#＃]([^\s:\[]++)\s*+:?\s*+\[\[([^\[\]|\n]++)[|\]]")
 _FIRST_LINK = re.compile(r"\[\[([^\[\]|\n]++)[|\]]")
-_TEMPLATE = re.compile(r"\{\{([^{}|]{1,80}+)[|}]")
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,24 @@ class Articles:
 
 
 def read_dump(
-    file: BinaryIO, path: Path, size: int, redirects: Redirects, dropped: Counter[str], leads: Leads
+    file: BinaryIO,
+    path: Path,
+    size: int,
+    redirects: Redirects,
+    dropped: Counter[str],
+    leads: Leads,
+    wikis: dict[str, Disambiguation],
 ) -> Iterator[Articles]:
-    """Yield the articles, about `size` characters at a time, and count the other pages."""
+    """Yield the articles, about `size` characters at a time, and count the other pages.
+
+    `wikis` carries what is learnt of each wiki from one part of its dump to the next.
+    """
     held: list[str] = []
     length = 0
     for page in read_pages(file, path):
-        if reason := _sort(page, redirects):
+        if (wiki := page.site.language) not in wikis:
+            wikis[wiki] = Disambiguation(wiki)
+        if reason := _sort(page, redirects, wikis[wiki]):
             dropped[reason] += 1
             continue
         leads.add_page(page)
@@ -50,9 +60,10 @@ def read_dump(
         yield Articles(page.site, held)
 
 
-def _sort(page: WikiPage, redirects: Redirects) -> str | None:
+def _sort(page: WikiPage, redirects: Redirects, disambiguation: Disambiguation) -> str | None:
     """Tell `redirects` what it needs of a page, and return why it is no article, if it is not."""
     if not _in_main_namespace(page):
+        disambiguation.learn(page, _redirect_target(page))
         return "pages in other namespaces"
     if (target := _redirect_target(page)) is not None:
         redirects.add(page.title, target, page.site.case_sensitive)
@@ -63,10 +74,7 @@ def _sort(page: WikiPage, redirects: Redirects) -> str | None:
         return "pages that are not wikitext"
     if not page.text or page.text.isspace():
         return "pages with no text"
-    # The second look is slower, and rules out a template that is quoted or commented out.
-    if _disambiguates(page.text, page.site) and _disambiguates(
-        strip_extensions(page.text), page.site
-    ):
+    if disambiguation.marks(page.text):
         return "disambiguation pages"
     return None
 
@@ -91,8 +99,3 @@ def _redirect_target(page: WikiPage) -> str | None:
         if unlisted or word.lower() in REDIRECT_WORDS:
             return unquote(written[2])
     return None
-
-
-def _disambiguates(text: str, site: Site) -> bool:
-    names = (name_key(name.rpartition(":")[2]) for name in set(_TEMPLATE.findall(text)))
-    return "__DISAMBIG__" in text or not site.disambiguation_templates.isdisjoint(names)

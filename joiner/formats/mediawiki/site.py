@@ -4,10 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-
-def names_in(table: Mapping[str, str], language: str) -> frozenset[str]:
-    """Return a language's names and the English ones, which work in every wiki."""
-    return frozenset(table["en"].split("|") + table.get(language, table["en"]).split("|"))
+from joiner.formats.languages import wiki_of
 
 
 def _words(text: str) -> frozenset[str]:
@@ -18,85 +15,6 @@ _SUBJECTS = _words("user project file image mediawiki template help category")
 CANONICAL_NAMESPACES = (
     _SUBJECTS | {f"{name} talk" for name in _SUBJECTS} | _words("media special talk wikipedia")
 )
-
-FILE_AND_CATEGORY_ALIASES = {
-    "en": "file|image|category",
-    "ar": "ملف|صورة|تصنيف",
-    "bg": "файл|картинка|категория",
-    "ca": "fitxer|imatge|categoria",
-    "cs": "soubor|obrázok|kategorie",
-    "da": "fil|billede|kategori",
-    "de": "datei|bild|kategorie",
-    "el": "αρχείο|εικόνα|κατηγορία",
-    "es": "archivo|imagen|categoría",
-    "fa": "پرونده|تصویر|رده",
-    "fi": "tiedosto|kuva|luokka",
-    "fr": "fichier|catégorie",
-    "he": "קובץ|תמונה|קטגוריה|קט",
-    "hu": "fájl|kép|kategória",
-    "id": "berkas|gambar|kategori",
-    "it": "immagine|categoria",
-    "ja": "ファイル|画像|カテゴリ",
-    "ko": "파일|그림|분류",
-    "nb": "fil|bilde|kategori",
-    "nl": "bestand|afbeelding|categorie",
-    "pl": "plik|grafika|kategoria",
-    "pt": "ficheiro|arquivo|imagem|categoria",
-    "ro": "fișier|fişier|imagine|categorie",
-    "ru": "файл|изображение|категория|к",
-    "sr": "датотека|слика|datoteka|slika|категорија|kategorija",
-    "sv": "fil|bild|kategori",
-    "tr": "dosya|resim|kategori",
-    "uk": "файл|зображення|изображение|категорія|категория",
-    "vi": "tập tin|hình|thể loại",
-    "zh": "文件|档案|檔案|图像|圖像|图片|圖片|分类|分類",
-}
-
-DISAMBIGUATION_TEMPLATES = {
-    "en": "disambiguation|disambig|disamb|dab|disambiguation cleanup|disambig-cleanup|geodis|hndis"
-    "|hndis-cleanup|numberdis|mathdab|schooldis|hospitaldis|roaddis|mil-unit-dis"
-    "|letter-numbercombdisambig|letter-number combination disambiguation"
-    "|letter–number combination disambiguation|airport disambiguation|biology disambiguation"
-    "|call sign disambiguation|caselaw disambiguation|chinese title disambiguation"
-    "|genus disambiguation|hospital disambiguation|human name disambiguation"
-    "|mathematical disambiguation|military unit disambiguation|number disambiguation"
-    "|place name disambiguation|road disambiguation|school disambiguation"
-    "|species latin name disambiguation|station disambiguation|taxonomy disambiguation",
-    "ar": "توضيح|صفحة توضيح",
-    "arz": "توضيح|صفحة توضيح",
-    "bg": "пояснение",
-    "ca": "desambiguació|acrònim|biografies",
-    "ceb": "giklaro",
-    "cs": "rozcestník",
-    "da": "flertydig",
-    "de": "begriffsklärung",
-    "el": "αποσαφήνιση",
-    "eo": "apartigilo",
-    "es": "desambiguación|desambiguacion|desambig|des",
-    "eu": "argipen",
-    "fa": "ابهام\u200cزدایی|ابهام زدایی",
-    "fi": "täsmennyssivu",
-    "fr": "homonymie|patronymie|toponymie|sigle|bandeau standard pour page d'homonymie",
-    "he": "פירושונים",
-    "hu": "egyért",
-    "id": "disambiguasi",
-    "it": "disambigua",
-    "ja": "aimai|曖昧さ回避|人名の曖昧さ回避|地名の曖昧さ回避",
-    "ko": "동음이의|동명이인",
-    "nb": "peker|pekerside",
-    "nl": "dp|dpintro|doorverwijspagina",
-    "pl": "ujednoznacznienie",
-    "pt": "desambiguação|desambig",
-    "ro": "dezambiguizare",
-    "ru": "неоднозначность|многозначность",
-    "sr": "вишезначна одредница",
-    "sv": "förgrening|gren|ortsförgrening|namnförgrening|robotskapad förgrening",
-    "tr": "anlam ayrımı",
-    "uk": "неоднозначність|disambigg",
-    "vi": "trang định hướng|định hướng",
-    "war": "pansayod",
-    "zh": "消歧义|消歧義|消歧义页|消歧義頁",
-}
 
 REDIRECT_WORDS = _words("""
     redirect weiterleitung redirection redirección redireccion redirecionamento rinvia rinvio
@@ -130,7 +48,8 @@ CODES = _words("""
 """)
 
 
-_FILE, _CATEGORY = "6", "14"
+_FILE, _TEMPLATE, _CATEGORY = "6", "10", "14"
+_NUMBERS = {"file": _FILE, "image": _FILE, "template": _TEMPLATE, "category": _CATEGORY}
 
 
 def name_key(name: str) -> str:
@@ -140,23 +59,32 @@ def name_key(name: str) -> str:
 
 @dataclass(frozen=True)
 class Site:
-    language: str
+    language: str  # the code of its Wikipedia
     case_sensitive: bool
     namespaces: frozenset[str]  # all but that of the articles
     unseen_prefixes: frozenset[str]  # a link with one of these shows nothing in the running text
-    disambiguation_templates: frozenset[str]
+    template_prefixes: frozenset[str]
 
     @classmethod
     def create(cls, language: str, namespaces: Mapping[str, str], case_sensitive: bool) -> Self:
-        """`namespaces` gives the number of each name that the dump lists."""
-        language = language.lower().partition("-")[0]
+        """`namespaces` gives the number of each name that the dump lists. It lists no aliases."""
+        from mwconstants.constants.c_namespaces import NAMESPACE_ALIASES
+
+        wiki = wiki_of(language.lower())
         listed = {name_key(name): number for name, number in namespaces.items() if name.strip()}
-        unseen = {name for name, number in listed.items() if number in (_FILE, _CATEGORY)}
-        unseen |= names_in(FILE_AND_CATEGORY_ALIASES, language)
+        numbers = _NUMBERS | listed
+        known = {wiki_of(code): names for code, names in NAMESPACE_ALIASES.items()}
+        for name, about in known.get(wiki, {}).items():
+            # Another wiki in this language need not have Wikipedia's portals and drafts.
+            canonical = name_key(about.get("canonical", name))
+            if number := listed.get(name_key(name)) or _NUMBERS.get(canonical):
+                aliases = map(name_key, [name, *about.get("aliases", ())])
+                numbers = dict.fromkeys(aliases, number) | numbers
+        unseen = {name for name, number in numbers.items() if number in (_FILE, _CATEGORY)}
         return cls(
-            language,
+            wiki,
             case_sensitive,
-            frozenset(listed) | unseen | CANONICAL_NAMESPACES,
-            (CODES - {language}) | unseen,
-            names_in(DISAMBIGUATION_TEMPLATES, language),
+            frozenset(numbers) | CANONICAL_NAMESPACES,
+            (CODES - {wiki}) | unseen,
+            frozenset(name for name, number in numbers.items() if number == _TEMPLATE),
         )

@@ -11,9 +11,9 @@ from urllib.parse import unquote
 from joiner.formats.hyperlinks import MARK, mark_link
 from joiner.formats.mediawiki.site import CODES, INTERWIKI_PREFIXES, Site, name_key
 from joiner.formats.mediawiki.tags import strip_extensions, strip_html, strip_nested
+from joiner.formats.mediawiki.templates import expand_templates
 from joiner.formats.titles import unescape
 
-_TEMPLATE = re.compile(r"\{\{()|\}\}")
 _TABLE = re.compile(r"\n[ \t:]*+(?:(\{\|)|\|\})")
 _SWITCH = re.compile(r"__[^\W_]{2,30}+(?:_[^\W_]{1,30}+){0,5}__")
 _VARIANTS = re.compile(r"-\{(?:([A-Z;-]{1,9})\|)?([^{}]*+)\}-")
@@ -24,7 +24,7 @@ _QUOTES = re.compile(r"(''+)")
 def clean(wikitext: str, site: Site) -> str:
     """Return the lines of an article, each with its line feed, and with links marked."""
     text = strip_extensions(wikitext.replace(MARK, " "))
-    text = strip_nested(text, _TEMPLATE)
+    text = expand_templates(text, site.language)
     text = strip_nested(f"\n{text}", _TABLE, gap="\n")
     text = strip_unseen_links(text, site)
     text = strip_addresses(strip_html(text))
