@@ -31,6 +31,7 @@ PAUSE = 0.8  # of the training; the rest learns the held-back triples too
 SHARE, MOST = 0.08, 8_000  # of the training triples, to fit on
 ENOUGH = 500  # validation triples
 LINKED = 0.02  # of the triples; if fewer share their pair, that is not worth a pause
+SINGLES = 3  # a pair has two triples or more, and the pairs that are held out argue the other way
 FEWEST = 300  # training triples, to spare any
 AS_MANY = 0.9  # of the triples that an earlier reranker had, to fit another in its place
 
@@ -56,7 +57,7 @@ def hold_back(dataset: Dataset, settings: Settings, valid: Ids, unseen: Mask) ->
     _, firsts, counts = np.unique(couple_keys(*train[order].T[::2]), True, return_counts=True)
     linked = order[np.sort(firsts[counts > 1])]
     if len(linked) >= LINKED * len(train) or held.any():
-        count = min((held.sum() + len(valid)) * len(linked) // len(train), spare)
+        count = min(SINGLES * (held.sum() + len(valid)) * len(linked) // len(train), spare)
         held[linked[unseen[linked]][:count]] = True
     return held
 
