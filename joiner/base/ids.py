@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 WIKIDATA = "http://www.wikidata.org/"
 FREEBASE = "http://rdf.freebase.com/ns/"
+OBO = "http://purl.obolibrary.org/obo/"
 RELATIVE = "http://relative.invalid/"  # the base of a Turtle file that states none
 
 _PREFIXES = {
@@ -19,6 +20,21 @@ _PREFIX = re.compile("(?:{})(?=.)".format("|".join(map(re.escape, _PREFIXES))))
 _WIKIDATA_CELL = re.compile(r"(?:wdt?:|https?://www\.wikidata\.org/(?:wiki|entity)/)([QP]\d+)")
 _FREEBASE_CELL = re.compile(r"(?:ns:|fb:)?([mg]\.[0-9][0-9a-z_]+)")
 _RESOURCE = re.compile(r"(?:dbr:|http://([a-z-]+)\.dbpedia\.org/resource/)(.+)")
+_OBO_TERM = re.compile(re.escape(OBO) + r"(?:([A-Za-z]\w*)_(\d+)|([A-Za-z]+)_([^/#]+))")
+
+# What OBO calls the relations that an OWL file may use without naming them.
+OBO_RELATIONS = {
+    "http://www.w3.org/2000/01/rdf-schema#subClassOf": "is_a",
+    "http://www.w3.org/1999/02/22-rdf-syntax-ns#type": "instance_of",
+    "BFO:0000050": "part_of",
+    "BFO:0000051": "has_part",
+}
+
+
+def obo_id(key: str) -> str:
+    """Return `GO:0005634` for the IRI of that term, and any other id as it is."""
+    term = _OBO_TERM.fullmatch(key)
+    return ":".join(filter(None, term.groups())) if term else key
 
 
 def id_of(iri: str) -> str:

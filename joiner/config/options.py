@@ -41,7 +41,7 @@ class DatasetOptions:
         (), "NAME", "The field or column that holds the text, if not `text`.", "--text-field"
     )
     triples: AnyPaths = _option(
-        (), "PATH", "Rows of head, relation and tail; N-Triples, Turtle or OpenKE files."
+        (), "PATH", "Rows of head, relation and tail; RDF, OWL, OBO or OpenKE files."
     )
     valid: AnyPath | None = _option(None, "PATH", "Triples held out for validation.")
     test: AnyPath | None = _option(None, "PATH", "Triples held out for testing.")

@@ -19,7 +19,7 @@ from joiner.formats.table_layout import Column, count_filled, ends_inside_quotes
 
 # In many small graphs, an entity's name is its id.
 COLUMNS = (Column("id", f"{ENTITY_ID.synonyms} name term title label"), DESCRIPTION)
-_MANY_ENTITIES = JSON_SUFFIXES | TABLE_SUFFIXES | {".nt", ".ttl"}
+_MANY_ENTITIES = JSON_SUFFIXES | TABLE_SUFFIXES | {".nt", ".ttl", ".obo", ".owl", ".rdf"}
 _ID_AND_QUOTE = re.compile(r'[^\s",;|]+([\t,;|])"')
 _ROWS = 1000  # at a time; each may be a whole article
 _PIECE = 1 << 20  # bytes

@@ -11,8 +11,11 @@ from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, check_text, read_blocks
 from joiner.base.workers import Workers
 from joiner.formats.hyperlinks import mark_prose
+from joiner.formats.obo import is_obo, read_obo
+from joiner.formats.ontologies import Ontologies
 from joiner.formats.openke import openke_role, read_openke
-from joiner.formats.rdf.parsing import LineBlock, parse_block, rdf_syntax, read_turtle
+from joiner.formats.rdf.owl import OwlReader
+from joiner.formats.rdf.parsing import LineBlock, parse_block, rdf_syntax, read_document
 from joiner.formats.rdf.rules import MALFORMED
 from joiner.formats.records import is_json
 from joiner.formats.statements import BATCH_ROWS, Statements, triple_batches
@@ -64,7 +67,8 @@ class Sources:
     language: str
     encoding: str
     workers: Workers
-    rdf: dict[Path, int] = field(default_factory=dict)  # the RDF files so far, numbered
+    rdf: dict[Path, int] = field(default_factory=dict)  # the RDF and OBO files so far, numbered
+    ontologies: Ontologies = field(default_factory=Ontologies)
 
     def triples(self, path: Path) -> Iterator[Statements]:
         if openke_role(path):
@@ -74,10 +78,15 @@ class Sources:
     def read(
         self, path: Path, table: ReadTable, records: ReadTable | None = None
     ) -> Iterator[Statements]:
-        """Read RDF, or else a `table`, or JSON Lines if there is a reader of `records`."""
+        """Read OBO or RDF, or else a `table`, or JSON Lines if there is a reader of `records`."""
         blocks = read_blocks(path, self.encoding, allow_nul=True)  # as RDF does
         head = next(blocks, TextBlock(1, ""))
         blocks = chain([head], blocks)
+        if is_obo(path, head.text):
+            self.rdf.setdefault(path, len(self.rdf) + 1)
+            checked = (check_text(block, path, self.encoding) for block in blocks)
+            yield from read_obo(path, checked, self.ontologies)
+            return
         if records and is_json(head.text[: 1 << 16]):
             table, syntax = records, None
         else:
@@ -88,8 +97,10 @@ class Sources:
         texts = (block.text for block in blocks)
         # A blank node's label means nothing outside its own file.
         blank_prefix = f"_:{self.rdf.setdefault(path, len(self.rdf) + 1)}."
-        if syntax == "turtle":
-            yield from read_turtle(path, texts, self.language, blank_prefix)
+        if syntax != "ntriples":
+            xml = syntax == "xml"
+            owl = OwlReader(self.ontologies, self.language, name_relations=xml)
+            yield from read_document(path, texts, self.language, blank_prefix, owl, xml)
             return
         jobs = (LineBlock(text, self.language, blank_prefix) for text in texts)
         malformed = statements = 0

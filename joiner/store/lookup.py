@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.ids import id_of_cell
+from joiner.base.ids import OBO_RELATIONS, id_of_cell, obo_id
 from joiner.base.tokeniser import normalise, word_for
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS, NumberedFolder, Table
 
@@ -94,11 +94,11 @@ class EntityIndex:
     def find(self, written: str) -> int | None:
         """Return the one with this id, or else with another spelling of the same IRI."""
         number = self.numbers.get(written)
-        return self._by_rdf_id.get(id_of_cell(written)) if number is None else number
+        return self._by_rdf_id.get(obo_id(id_of_cell(written))) if number is None else number
 
     @cached_property
     def _by_rdf_id(self) -> dict[str, int]:
-        return {id_of_cell(key): number for key, number in self.numbers.items()}
+        return {obo_id(id_of_cell(key)): number for key, number in self.numbers.items()}
 
 
 class Lookup:
@@ -142,7 +142,9 @@ class Lookup:
         row, loose, part = self._relations.find(text.strip()), self._loose_relations, _tidy(text)
         if row is not None:
             return [row]
-        return loose.find(part) or [row for row, key in enumerate(loose.items) if part in key]
+        rows = loose.find(part) or [row for row, key in enumerate(loose.items) if part in key]
+        keys = enumerate(self._folder.keys(RELATIONS))
+        return rows or [row for row, key in keys if OBO_RELATIONS.get(obo_id(key)) == text.strip()]
 
     def close_to(self, text: str, tables: Sequence[Table]) -> list[str]:
         """Return the terms that resemble a text, the likest first."""

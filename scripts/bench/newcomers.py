@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from joiner import load
+from joiner.store.dataset import Dataset
 from scripts.bench import peers
 from scripts.bench.completion import default_run
 from scripts.bench.workbench import ResultTable, Workbench
@@ -16,6 +17,7 @@ from scripts.command import Figures, joiner
 
 LEAVES = 1_000  # at most, and a fifth of them
 TYPOS = 1_000
+TABLES = ("train", "names", "descriptions")
 Rows = list[list[str]]
 
 
@@ -37,16 +39,36 @@ def inductive(bench: Workbench) -> ResultTable:
 
 
 def leaves(bench: Workbench) -> ResultTable:
-    figures = {"WN18RR": place_leaves(bench, bench.data / "wn18rr", "_hypernym")}
+    wordnet = {name: _read(bench.data / f"wn18rr/{name}.tsv") for name in TABLES}
+    figures = {
+        "WN18RR": place_leaves(bench, wordnet, "_hypernym"),
+        "PATO": place_leaves(bench, ontology_tables(bench, "pato.obo"), "is_a"),
+    }
     rows = [
         [title, f"{own['joiner']:.1%}", f"{own['tfidf']:.1%}"] for title, own in figures.items()
     ]
     return ResultTable(["`predict --text`", "TF-IDF vote"], rows, figures)
 
 
-def place_leaves(bench: Workbench, folder: Path, relation: str, *flags: object) -> Figures:
+def ontology_tables(bench: Workbench, file: str) -> dict[str, Rows]:
+    """What `preprocess` makes of an ontology, as rows from which terms can be hidden."""
+    files = {"--triples": bench.data / "ontologies" / file}
+    dataset = Dataset.open(bench.preprocess("ontology", files))
+    graph = dataset.graph
+    ids = graph.entities
+    return {
+        "train": [[ids[h], graph.relations[r], ids[t]] for h, r, t in graph.train],
+        "names": [[key, name] for key, own in zip(ids, graph.names, strict=True) for name in own],
+        "descriptions": [
+            [k, text] for k, text in zip(ids, dataset.descriptions, strict=True) if text
+        ],
+    }
+
+
+def place_leaves(
+    bench: Workbench, tables: dict[str, Rows], relation: str, *flags: object
+) -> Figures:
     """Hide terms that are nobody's parent, with their text, and ask for a parent of each."""
-    tables = {name: _read(folder / f"{name}.tsv") for name in ("train", "names", "descriptions")}
     parents: dict[str, set[str]] = {}
     for head, own, tail in tables["train"]:
         if own == relation:

@@ -158,7 +158,7 @@ def test_turtle_keeps_classes_and_each_files_blank_nodes_apart(tmp_path):
         ("g", b'<x:a> <x:r> <x:b> .\n<x:a> <x:r> "\xe9" .\n', "(?s)line 2: .*--encoding"),
         ("g.nt", "a r b\n", "1 of its lines are not N-Triples"),
         ("g", '<x:a> <x:r> "1" .\n', "(?s)no triples.*literal"),
-        ("g", '<?xml version="1.0"?>\n<rdf:RDF/>\n', "is XML"),
+        ("g", '<?xml version="1.0"?>\n<graphml/>\n', "is XML"),
     ],
 )
 def test_unreadable_rdf_is_an_error_with_its_cause(tmp_path, name, text, message):

@@ -1,1 +1,1 @@
-"""N-Triples and Turtle, with the habits of Wikidata, Freebase and DBpedia."""
+"""N-Triples, Turtle and RDF/XML, with the habits of OWL, Wikidata, Freebase and DBpedia."""

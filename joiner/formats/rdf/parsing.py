@@ -1,4 +1,4 @@
-"""Recognise N-Triples and Turtle, and parse them."""
+"""Recognise N-Triples, Turtle and RDF/XML, and parse them."""
 
 import io
 import re
@@ -16,23 +16,30 @@ from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
 from joiner.base.ids import RELATIVE
 from joiner.formats.rdf import rules
+from joiner.formats.rdf.owl import OwlReader
 from joiner.formats.rdf.rules import sort_statements, title_predicate
+from joiner.formats.rdf.xml import plain_xml
 from joiner.formats.statements import BATCH_ROWS, Statements
 
-Syntax = Literal["ntriples", "turtle"]
+Syntax = Literal["ntriples", "turtle", "xml"]
 
 _IRI = r"<[^<>\s]*>"
 _STATEMENT = re.compile(rf"(?:{_IRI}|_:[^\s<]+)\s*{_IRI}\s*[^\s,;].*\.\s*(?:#.*)?")
 _DIRECTIVE = re.compile(r"@?(?:prefix\s+[^\s:]*:|base)\s*<", re.IGNORECASE)
 _CONTINUED = re.compile(rf"{_IRI}\s+(?:a|{_IRI})\s+\S.*\s[;,]|{_IRI}\s+a\s+{_IRI}\s*\.")
-_XML = ("<?xml", "<rdf:RDF")
+_XML = ("<?xml", "<rdf:RDF", "<!DOCTYPE", "<!--", "<Ontology ")
+_OTHER_OWL = re.compile(r"Prefix\([\w-]*:=<|Prefix: +[\w-]*: +<|Ontology(?:\(|: +)<")
 
 
 def rdf_syntax(path: Path, head: str) -> Syntax | None:
     lines = [line.strip() for line in head[: 1 << 16].split("\n")]
     lines = [line[:2000] for line in lines if line and line[0] != "#"][:200]
     if lines and lines[0].startswith(_XML):
-        raise JoinerError(f"{path} is XML.\nGive a graph as N-Triples, Turtle or a table.")
+        return "xml"
+    if lines and _OTHER_OWL.match(lines[0]):
+        raise JoinerError(
+            f"{path} is OWL in functional or Manchester syntax.\nSave it as RDF/XML or Turtle."
+        )
     if lines and (lines[0] == "[" or lines[0].startswith(('{"', '[{"'))):
         raise JoinerError(f"{path} is JSON.\nGive a graph as N-Triples, Turtle or a table.")
     suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
@@ -115,9 +122,10 @@ _RUN_ON = re.compile(r"\s<|\n")
 _PLACE = re.compile(r"^Parser error [^:]*: ")
 
 
-def read_turtle(
-    path: Path, blocks: Iterator[str], language: str, blank_prefix: str
+def read_document(
+    path: Path, blocks: Iterator[str], language: str, blank_prefix: str, owl: OwlReader, xml: bool
 ) -> Iterator[Statements]:
+    """Read Turtle or RDF/XML, which cannot be parsed a line at a time."""
     unnamed: dict[str, int] = {}
 
     def blank_id(label: str) -> str:
@@ -126,15 +134,19 @@ def read_turtle(
         return blank_prefix + label
 
     # A strict parser would stop at the first of the bad addresses that Wikidata's editors typed.
-    file = io.BufferedReader(_Encoded(blocks))
-    quads = parse(file, RdfFormat.TURTLE, base_iri=RELATIVE, lenient=True)
+    file = io.BufferedReader(_Encoded(plain_xml(path, blocks) if xml else blocks))
+    syntax = RdfFormat.RDF_XML if xml else RdfFormat.TURTLE
+    quads = owl.unfold(parse(file, syntax, base_iri=RELATIVE, lenient=True))
     try:
         while some := list(islice(quads, BATCH_ROWS)):
             valid = [quad for quad in some if _has_valid_iris(quad, path)]
             batch = sort_statements(valid, language, blank_id)
             batch.dropped[rules.BAD_IRI] += len(some) - len(valid)
             yield batch
+        yield owl.finish(blank_id)
     except SyntaxError as error:
+        if xml:  # its parser knows no lines
+            raise JoinerError(f"{path} is not valid RDF/XML: {error.msg[:200]!r}.") from error
         cause = f"this is not valid Turtle: {_PLACE.sub('', error.msg)[:200]!r}"
         raise line_error(path, error.lineno or 1, cause, "Correct the statement") from error
     except MemoryError as error:  # how the parser refuses a term that fills its buffer

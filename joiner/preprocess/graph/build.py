@@ -20,6 +20,7 @@ from joiner.config.dataset_settings import GraphSelection
 from joiner.formats.descriptions import read_descriptions
 from joiner.formats.graphs import Sources, name_table, title_table
 from joiner.formats.languages import wiki_of
+from joiner.formats.ontologies import Tidy
 from joiner.formats.statements import Statements
 from joiner.preprocess.graph.descriptions import Descriptions
 from joiner.preprocess.graph.names import EntityTexts, add_titles, collapse, merge_pages, only_named
@@ -42,13 +43,14 @@ class GraphInput:
 class _File:
     split: str
     spill: Spill
+    tidy: Tidy
     respell: bool = False  # whether it is a table whose cells may be IRIs of the RDF beside it
 
     def __iter__(self) -> Iterator[Statements]:
         for batch in self.spill:
             if self.respell:
                 batch.triples = list(map(id_of_cell, batch.triples))
-            yield batch
+            yield self.tidy(batch)
 
 
 def read_graph(
@@ -96,6 +98,7 @@ def read_graph(
         given_names = given["names"]
         if settings.keep_named:
             kept = list(given_names)
+            kept = list(map(sources.ontologies.tidier(), kept))
             entities, given_names = entities + only_named(kept, entities), chain(kept)
         index = EntityIndex(entities)
         statements = _batches(files if sources.rdf else [])
@@ -114,7 +117,7 @@ def read_graph(
 def _spill(
     paths: dict[str, list[Path]], sources: Sources, folder: Path, dropped: Counter[str]
 ) -> list[_File]:
-    files: list[tuple[Path, _File]] = []
+    files: list[tuple[Path, str, Spill]] = []
     for split in SPLITS:
         triples = 0
         for path in paths[split]:
@@ -122,13 +125,14 @@ def _spill(
             for batch in sources.triples(path):
                 dropped.update(batch.dropped)
                 spill.add(batch)
-            files.append((path, _File(split, spill)))
+            files.append((path, split, spill))
             triples += spill.triples
         if paths[split] and not triples:
             left_out = ", ".join(f"{reason} ({count:,})" for reason, count in (+dropped).items())
             why = f"\nA triple joins two entities. Left out: {left_out}." if left_out else ""
             raise JoinerError(f"There are no triples in {_listed(paths[split])}.{why}")
-    return [replace(f, respell=bool(sources.rdf) and p not in sources.rdf) for p, f in files]
+    tidy, rdf = sources.ontologies.tidier(), sources.rdf
+    return [_File(split, spill, tidy, bool(rdf) and p not in rdf) for p, split, spill in files]
 
 
 def _select(
@@ -161,7 +165,7 @@ def _select(
             f"No training triple joins two of the {limit:,} entities that were chosen.\n"
             "Raise --max-entities."
             if limit
-            else "Every training triple is about a housekeeping item or a quoted statement."
+            else "Every training triple is about an obsolete, housekeeping or quoted item."
         )
     if numbering.chosen:
         dropped["entities left with no triple"] = len(numbering.chosen) - len(numbering.entities)
