@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, spans
-from joiner.base.tokeniser import START, normalise, scan
+from joiner.base.tokeniser import START, Tokeniser
 
 Marks = NDArray[np.uint8]
 
@@ -26,7 +26,8 @@ def mark_line_ends(text: str) -> str:
 class ScannedText:
     """Text repeats itself, so only the distinct chunks between white space meet the regex."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, tokeniser: Tokeniser) -> None:
+        self._tokeniser, scan = tokeniser, tokeniser.scan
         self._chunks = chunks = numbering()
         # Line by line, so that each string is looked up and freed while it is still in the cache.
         split = chain.from_iterable(map(str.split, _set_punctuation_apart(text).split("\n")))
@@ -67,7 +68,8 @@ class ScannedText:
     def extents(self) -> Counts:
         """Return where each token starts and ends, as two rows. White space is not counted."""
         starts, first = [], 0
-        for chunk, size in zip(map(normalise, self._chunks), self._sizes, strict=True):
+        chunks = map(self._tokeniser.normalise, self._chunks)
+        for chunk, size in zip(chunks, self._sizes, strict=True):
             end = 0
             for token in self._tokens[first : first + size]:
                 starts.append(chunk.index(token, end))

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from joiner.base.errors import UsageError
+from joiner.base.tokeniser import Tokeniser
 from joiner.config.options import DatasetOptions, listed
 
 
@@ -38,6 +39,7 @@ class DatasetSettings(msgspec.Struct, frozen=True, kw_only=True):
     text_fields: tuple[str, ...]
     encoding: str
     graph: GraphSelection
+    tokeniser: Tokeniser = Tokeniser()
 
 
 def settings_of(given: DatasetOptions) -> DatasetSettings:
@@ -47,4 +49,5 @@ def settings_of(given: DatasetOptions) -> DatasetSettings:
     text_fields, graph = tuple(listed(given.text_fields)), GraphSelection(**taken(GraphSelection))
     recorded = taken(DatasetSettings)
     recorded.update(text_fields=text_fields, graph=graph)
+    recorded["tokeniser"] = Tokeniser.of(given.language)
     return DatasetSettings(**recorded)

@@ -54,7 +54,11 @@ class DatasetOptions:
     descriptions: AnyPaths = _option(
         (), "PATH", "Rows of id and text about the entity, or a folder of documents named by id."
     )
-    language: str = _option("en", "TAG", "Of the labels, descriptions and pages to take from RDF.")
+    language: str = _option(
+        "en",
+        "TAG",
+        "Of the text, for its rules of case, and of the labels and pages to take from RDF.",
+    )
     max_entities: int | None = _option(
         None, "N", "Keep the most frequent entities, those with a page first."
     )

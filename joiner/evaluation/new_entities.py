@@ -118,7 +118,7 @@ def _without(dataset: Dataset, texts: list[str]) -> Ids:
     if not texts:
         return dataset.tokens
     tokens = np.asarray(np.load(dataset.checked(TOKENS), mmap_mode="c"))
-    parts, text = Tokens.of(dataset.vocabulary.words), Tokens.of(texts)
+    parts, text = (Tokens.of(some, dataset.tokeniser) for some in (dataset.vocabulary.words, texts))
     firsts, lasts = np.zeros((2, len(dataset.vocabulary) + 1), np.int64)
     lasts[parts.lines], firsts[parts.lines[::-1]] = parts.stems, parts.stems[::-1]
     # A word may be missing from a line, as too rare, or be there within a phrase.

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from joiner.base.cluster import connect
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import STDIN, check_encoding, expand, shown
@@ -70,7 +72,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             redirects = Redirects(read.pages)
             text = _text(files, set(sources["text"]), read, redirects, settings, dropped)
             batches = gather(text, BATCH_SIZE)
-            corpus = read_corpus(batches, scratch, settings.lowercase, workers, dropped)
+            corpus = read_corpus(batches, scratch, settings, workers, dropped)
             advance("Building the vocabulary" if corpus.batches else "Writing")
             pages = None if read.pages is None else redirects.resolved()
             vocabulary, links, rest = build_text(corpus, graph, pages, draft, settings, workers)
@@ -96,7 +98,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
         )
         manifest = DatasetManifest(
             fingerprint=_fingerprint(draft),
-            settings=settings,
+            settings=replace(settings, tokeniser=corpus.tokeniser),
             inputs=inputs,
             sizes=sizes,
             dropped=dict(+dropped),

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Integers, Vectors, spans
-from joiner.base.tokeniser import fold
 from joiner.store.dataset import WORDS
 from joiner.store.run import Run
 
@@ -26,7 +25,9 @@ class Guess(NamedTuple):
 class Speller:
     def __init__(self, run: Run) -> None:
         words = (
-            run.keys(WORDS) if run.source.settings.lowercase else list(map(fold, run.keys(WORDS)))
+            run.keys(WORDS)
+            if run.source.settings.lowercase
+            else list(map(run.tokeniser.fold, run.keys(WORDS)))
         )
         self._run, self._vocabulary = run, _Trigrams(words)
         self._guesses: dict[str, Guess | None] = {}
@@ -37,7 +38,7 @@ class Speller:
 
     def guess(self, word: str) -> Guess | None:
         """A number or a code is not like those that are spelt like it, so it gets none."""
-        if (word := fold(word)) not in self._guesses:
+        if (word := self._run.tokeniser.fold(word)) not in self._guesses:
             is_code = 2 * sum(map(str.isdigit, word)) >= len(word)
             is_word = LENGTHS[0] <= len(word) <= LENGTHS[1] and not is_code
             self._guesses[word] = self._guess(word) if is_word else None
@@ -52,7 +53,7 @@ class Speller:
 
     @cached_property
     def _names(self) -> "_Trigrams":
-        words = re.findall(r"[^\W\d_]{4,}", fold("\n".join(self._run.names)))
+        words = re.findall(r"[^\W\d_]{4,}", self._run.tokeniser.fold("\n".join(self._run.names)))
         return _Trigrams(list(dict.fromkeys(words)))
 
     def _guess(self, word: str) -> Guess | None:

@@ -9,7 +9,6 @@ import numpy as np
 from joiner.base import progress
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import BadQuery
-from joiner.base.tokeniser import word_for
 from joiner.queries.answers import Answer
 from joiner.store.dataset import ENTITIES, KINDS, RELATIONS, WORDS, Table
 from joiner.store.lookup import Lookup
@@ -93,7 +92,8 @@ class Terms:
     def _guess(self, text: str) -> Term | None:
         from joiner.queries.spelling import Speller
 
-        guess = Speller.of(self._run).guess(word_for(text, self._run.source.settings.lowercase))
+        word = self._run.tokeniser.word_for(text, self._run.source.settings.lowercase)
+        guess = Speller.of(self._run).guess(word)
         if guess and self._noting:
             note_guesses({text: guess.closest})
         return Term(WORDS, -1, guess.vector, guessed=True, meant=guess.meant) if guess else None

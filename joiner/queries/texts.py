@@ -9,8 +9,7 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.base.blas import one_blas_thread
-from joiner.base.tokeniser import fold, parts_of
-from joiner.preprocess.corpus.names import spell
+from joiner.base.tokeniser import parts_of
 from joiner.queries.spelling import Speller
 from joiner.rerank.bags import find
 from joiner.rerank.wording import Tokens, Wording, keys_of, reach_of, stem
@@ -68,7 +67,8 @@ class TextEmbedder:
     def embed(self, texts: Sequence[str]) -> Embedded:
         names, described = zip(*map(name_and_description, texts), strict=True)
         reach = reach_of(self._run.sizes.descriptions)
-        wording, count = Wording.of([[name] for name in names], described, reach), len(texts)
+        wording = Wording.of([[name] for name in names], described, reach, self._run.tokeniser)
+        count = len(texts)
         named = self._with_phrases(wording.names)
         spellings = list(dict.fromkeys(named.spellings + wording.descriptions.spellings))
         rows, vectors, guessed, slips = self._look_up(spellings)
@@ -99,7 +99,7 @@ class TextEmbedder:
         """As in training, the name "New York" also holds the word `new_york`."""
         parts, lines = [names.spellings[i] for i in names.ids.tolist()], names.lines.tolist()
         runs = [
-            (start, spell(tuple(parts[start : start + size])))
+            (start, self._run.tokeniser.spell(parts[start : start + size]))
             for size in range(2, descriptions.LONGEST_PHRASE + 1)
             for start in range(len(parts) - size + 1)
             if lines[start] == lines[start + size - 1]
@@ -142,7 +142,7 @@ class TextEmbedder:
             if guess := Speller.of(run).guess(word := spellings[place]):
                 plain[place], guessed[word] = guess.vector, guess.closest
                 if guess.meant >= 0:
-                    slips[word] = fold(guess.closest)
+                    slips[word] = run.tokeniser.fold(guess.closest)
             if self._encoder and word not in slips and (meant := Speller.of(run).in_names(word)):
                 slips[word] = guessed[word] = meant
         plain *= np.float32(word_scale(run.manifest.settings))

@@ -23,7 +23,7 @@ STRETCH, FEWEST_FOR_TOPIC = (
 
 class Corpus(NamedTuple):
     tokens: Ids  # with -1 after each line
-    words: list[str]
+    words: Tokens  # a line for each word of the vocabulary
     anchored: Ids  # for each word: its entity, or -1
     hyperlinks: Counts  # rows of start, stop and entity
 
@@ -76,8 +76,8 @@ def co_mentions(corpus: Corpus, names: Names, degrees: Counts) -> tuple[list[Lin
 
 def _mentions(corpus: Corpus, names: Names, degrees: Counts) -> Iterator[Counts]:
     """Yield rows of start, stop, entity and line. A single word counts only if it is anchored."""
-    parts = Tokens.of(corpus.words)
-    stems, sizes = np.zeros((2, len(corpus.words) + 1), np.int64)  # the last is for a line's end
+    parts = corpus.words
+    stems, sizes = np.zeros((2, len(corpus.anchored) + 1), np.int64)  # the last is for a line's end
     ends = line_ends(parts)
     stems[parts.lines[ends]], sizes[parts.lines[ends]] = (
         running_keys(parts)[ends],

@@ -124,7 +124,7 @@ class Reasons:
 
     def _sentence(self, description: str, entity: int) -> str:
         sentences, names = _SENTENCE_END.split(description[: REACH[1]]), self._evidence.names
-        tokens = Tokens.of(sentences)
+        tokens = Tokens.of(sentences, self._run.tokeniser)
         found = names.find(tokens.stems, tokens.lines)
         places, entities, _ = names.bearers(found.names)
         for token in found.starts[places[entities == entity]][:1].tolist():

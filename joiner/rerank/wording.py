@@ -9,7 +9,7 @@ import xxhash
 
 from joiner.base.arrays import Counts, Ids, spans
 from joiner.base.scanning import LINE_END, Marks, ScannedText, mark_line_ends, numbering
-from joiner.base.tokeniser import fold, parts_of
+from joiner.base.tokeniser import Tokeniser
 
 Keys = Counts  # hashes, so that a new text needs no list of words
 
@@ -42,10 +42,11 @@ class Tokens(NamedTuple):
     places: Ids  # in its line
 
     @classmethod
-    def of(cls, lines: Sequence[str]) -> "Tokens":
+    def of(cls, lines: Sequence[str], tokeniser: Tokeniser) -> "Tokens":
         text = "".join(f"{line.replace(chr(10), ' ')}\n" for line in lines).replace(LINE_END, " ")
-        scanned, spellings = ScannedText(mark_line_ends(text)), numbering()
-        parts = [[] if token == LINE_END else parts_of(fold(token)) for token in scanned.spellings]
+        scanned, spellings = ScannedText(mark_line_ends(text), tokeniser), numbering()
+        folded = map(tokeniser.fold, scanned.spellings)
+        parts = [[] if token == LINE_END else tokeniser.words_in(token) for token in folded]
         sizes = np.fromiter(map(len, parts), np.int64, len(parts))
         numbers = np.fromiter((spellings[part] for some in parts for part in some), np.int32)
         placed = sizes[scanned.ids]
@@ -67,7 +68,11 @@ class Wording(NamedTuple):
 
     @classmethod
     def of(
-        cls, names: Sequence[Sequence[str]], descriptions: Sequence[str], reach: int
+        cls,
+        names: Sequence[Sequence[str]],
+        descriptions: Sequence[str],
+        reach: int,
+        tokeniser: Tokeniser,
     ) -> "Wording":
         """A number, as many ids are, is no name. "Titanic (1997 film)" is "Titanic" in a text."""
         lines, owners = [], []
@@ -76,8 +81,8 @@ class Wording(NamedTuple):
                 if any(map(str.isalpha, name)):
                     lines.append(name[: REACH[0]])
                     owners.append(entity)
-        described = Tokens.of([text[:reach] for text in descriptions])
-        return cls(len(names), Tokens.of(lines), np.array(owners, np.int32), described)
+        described = Tokens.of([text[:reach] for text in descriptions], tokeniser)
+        return cls(len(names), Tokens.of(lines, tokeniser), np.array(owners, np.int32), described)
 
 
 def reach_of(described: int) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids
 from joiner.base.errors import JoinerError
+from joiner.base.tokeniser import Tokeniser
 from joiner.config.dataset_settings import DatasetSettings
 from joiner.store import storage
 from joiner.store.anchors import Anchors
@@ -91,6 +92,10 @@ class NumberedFolder(storage.Folder):
     @property
     def sizes(self) -> Sizes:
         return self.source.sizes
+
+    @property
+    def tokeniser(self) -> Tokeniser:
+        return self.source.settings.tokeniser
 
     def count(self, table: Table) -> int:
         return int(getattr(self.sizes, table))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.ids import OBO_RELATIONS, id_of_cell, obo_id
-from joiner.base.tokeniser import normalise, word_for
+from joiner.base.tokeniser import Tokeniser, normalise, unhyphenated
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS, NumberedFolder, Table
 
 _SCANS = 30  # cost about as much as building an index
@@ -64,24 +64,29 @@ class Spellings:
 class WordIndex(Spellings):
     """`foreign` keys are another program's, and so may not be spelled by our rules."""
 
-    def __init__(self, words: list[str], lowercase: bool = True, foreign: bool = False) -> None:
+    def __init__(
+        self, words: list[str], tokeniser: Tokeniser, lowercase: bool = True, foreign: bool = False
+    ) -> None:
         super().__init__(words)
-        self._lowercase, self._foreign = lowercase, foreign
+        self._word_for, self._lowercase, self._foreign = tokeniser.word_for, lowercase, foreign
 
     def row(self, term: str) -> int | None:
         """Take a term as it is written, or else as a corpus would be tokenised."""
-        word = word_for(term, self._lowercase)
-        ways = term, "_".join(term.split()), word_for(term, lowercase=False), word
+        word = self._word_for(term, self._lowercase)
+        cased, loose = self._word_for(term, lowercase=False), unhyphenated(word)
+        ways = term, "_".join(term.split()), cased, word, loose
         rows = next(filter(None, map(self.find, dict.fromkeys(ways))), None)
-        return rows[0] if rows else self._respelled.get(word) if self._foreign and word else None
+        return rows[0] if rows else self._respelled.get(loose) if word else None
 
     @cached_property
     def _respelled(self) -> dict[str, int]:
         """The first key with a spelling, so the commonest, wins."""
         rows: dict[str, int] = {}
         for row, key in enumerate(self.items):
-            if not (key.isascii() and key.isalnum() and key.islower()):
-                rows.setdefault(word_for(key, lowercase=True), row)
+            if self._foreign and not (key.isascii() and key.isalnum() and key.islower()):
+                rows.setdefault(unhyphenated(self._word_for(key, lowercase=True)), row)
+            elif "-" in key:
+                rows.setdefault(unhyphenated(key), row)
         return rows
 
 
@@ -109,7 +114,8 @@ class Lookup:
 
     @cached_property
     def words(self) -> WordIndex:
-        return WordIndex(self._folder.keys(WORDS), self._folder.source.settings.lowercase)
+        folder = self._folder
+        return WordIndex(folder.keys(WORDS), folder.tokeniser, folder.source.settings.lowercase)
 
     @cached_property
     def ids(self) -> Spellings:
@@ -127,7 +133,7 @@ class Lookup:
             return rows
         if (address := _PAGE_ADDRESS.fullmatch(text)) and (rows := self._with_page(address[1])):
             return rows
-        rows, loose = self.named(text), _tidy(text)
+        rows, loose = self.named(text), self._tidy(text)
         if len(rows) > 1:
             exact = [row for row in rows if text in self._folder.names[row].split("\t")]
             return exact if len(exact) == 1 else rows
@@ -135,11 +141,17 @@ class Lookup:
         return rows or [row for row in [self.by_id.find(text)] if row is not None]
 
     def named(self, text: str) -> list[int]:
-        return self._owners_of(self._names.find(_tidy(text)) or self._names.find(loosely(text)))
+        return self._owners_of(
+            self._names.find(self._tidy(text)) or self._names.find(self._loosely(text))
+        )
 
     def relations(self, text: str) -> list[int]:
         """Return the relation with this id, or else those that have it as a part."""
-        row, loose, part = self._relations.find(text.strip()), self._loose_relations, _tidy(text)
+        row, loose, part = (
+            self._relations.find(text.strip()),
+            self._loose_relations,
+            self._tidy(text),
+        )
         if row is not None:
             return [row]
         rows = loose.find(part) or [row for row, key in enumerate(loose.items) if part in key]
@@ -148,7 +160,7 @@ class Lookup:
 
     def close_to(self, text: str, tables: Sequence[Table]) -> list[str]:
         """Return the terms that resemble a text, the likest first."""
-        folder, loose = self._folder, _tidy(text)
+        folder, loose = self._folder, self._tidy(text)
         close: list[tuple[float, str]] = []
         if WORDS in tables:
             found = self.words.close_to(loose.replace(" ", "_"))
@@ -180,12 +192,19 @@ class Lookup:
                 pages.setdefault(title, []).append(row)
         return pages
 
+    def _loosely(self, text: str) -> str:
+        """Turkish names hold foreign words too, so I may be the capital of either ı or i."""
+        return loosely(text).replace("ı", "i") if self._folder.tokeniser.turkic else loosely(text)
+
+    def _tidy(self, text: str) -> str:
+        return " ".join(self._loosely(text).split())
+
     def _owners_of(self, places: list[int]) -> list[int]:
         return list(dict.fromkeys(self._owners[places].tolist())) if places else []
 
     @cached_property
     def _loose_ids(self) -> Spellings:
-        return Spellings(loosely("\n".join(self.ids.items)).split("\n"))
+        return Spellings(self._loosely("\n".join(self.ids.items)).split("\n"))
 
     @cached_property
     def _relations(self) -> EntityIndex:
@@ -193,12 +212,12 @@ class Lookup:
 
     @cached_property
     def _loose_relations(self) -> Spellings:
-        return Spellings([loosely(key) for key in self._folder.keys(RELATIONS)])
+        return Spellings([self._loosely(key) for key in self._folder.keys(RELATIONS)])
 
     @cached_property
     def _names(self) -> Spellings:
         """Every name and alias, entity by entity."""
-        return Spellings(loosely("\t".join(self._folder.names)).split("\t"))
+        return Spellings(self._loosely("\t".join(self._folder.names)).split("\t"))
 
     @cached_property
     def _bare_names(self) -> Spellings:
@@ -216,7 +235,3 @@ class Lookup:
 def _page_key(title: str) -> str:
     title = unicodedata.normalize("NFC", " ".join(title.replace("_", " ").split()))
     return title[:1].upper() + title[1:]
-
-
-def _tidy(text: str) -> str:
-    return " ".join(loosely(text).split())

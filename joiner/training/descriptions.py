@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Counts
-from joiner.base.tokeniser import fold
-from joiner.preprocess.corpus.names import Name, names_of, spell
+from joiner.base.tokeniser import Tokeniser
+from joiner.preprocess.corpus.names import Name, names_of
 from joiner.rerank.wording import Tokens
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset, NumberedFolder
@@ -50,6 +50,7 @@ def describe_entities(dataset: Dataset, anchors: Anchors, described: Tokens) -> 
 
 def folded_index(folder: NumberedFolder) -> dict[str, int]:
     """Where case is kept, a word's commonest form stands for it."""
+    fold = folder.tokeniser.fold
     return {fold(word): row for word, row in reversed(folder.vocabulary.index.items())}
 
 
@@ -82,15 +83,15 @@ def bags_of_text(
 
 
 def name_words(dataset: Dataset, anchors: Anchors) -> NameWords:
-    index = folded_index(dataset)
+    index, tokeniser = folded_index(dataset), dataset.tokeniser
     words: list[list[int]] = [[] for _ in dataset.graph.entities]
     spellings: list[Spelling] = [()] * len(words)
     for word, entity in sorted(zip(anchors.words.tolist(), anchors.entities.tolist(), strict=True)):
         words[entity].append(word)
         spellings[entity] = spellings[entity] or (word,)
-    for name in names_of(dataset.graph, lowercase=True):
-        words[name.entity] = sorted({*words[name.entity], *_words_in(name, index)})
-        spellings[name.entity] = spellings[name.entity] or _spelling(name, index)
+    for name in names_of(dataset.graph, tokeniser, lowercase=True):
+        words[name.entity] = sorted({*words[name.entity], *_words_in(name, index, tokeniser)})
+        spellings[name.entity] = spellings[name.entity] or _spelling(name, index, tokeniser)
     return NameWords(words, spellings)
 
 
@@ -99,17 +100,17 @@ def rarity(counts: Counts, common: float, total: int = 0) -> Floats:
     return weights
 
 
-def _words_in(name: Name, index: Mapping[str, int]) -> Iterator[int]:
+def _words_in(name: Name, index: Mapping[str, int], tokeniser: Tokeniser) -> Iterator[int]:
     """ "New York University" holds `new`, `york`, `university` and `new_york`."""
     for start in range(len(name.parts)):
         for stop in range(start + 1, min(start + LONGEST_PHRASE, len(name.parts)) + 1):
-            if (word := index.get(spell(name.parts[start:stop]))) is not None:
+            if (word := index.get(tokeniser.spell(name.parts[start:stop]))) is not None:
                 yield word
 
 
-def _spelling(name: Name, index: Mapping[str, int]) -> Spelling:
+def _spelling(name: Name, index: Mapping[str, int], tokeniser: Tokeniser) -> Spelling:
     """Take the longest word at each step, as merging names and phrases does."""
-    tokens, rest = [], name.parts
+    tokens, rest, spell = [], name.parts, tokeniser.spell
     while rest:
         length = next((n for n in range(len(rest), 0, -1) if spell(rest[:n]) in index), 0)
         if not length:

@@ -149,7 +149,10 @@ class Model:
     def wording(self) -> Wording:
         dataset = self._dataset
         return Wording.of(
-            dataset.graph.names, dataset.descriptions, reach_of(dataset.sizes.descriptions)
+            dataset.graph.names,
+            dataset.descriptions,
+            reach_of(dataset.sizes.descriptions),
+            dataset.tokeniser,
         )
 
     @cached_property

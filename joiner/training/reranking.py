@@ -19,7 +19,7 @@ from joiner.rerank.gaps import fit_gaps
 from joiner.rerank.network import Network
 from joiner.rerank.shortlists import Shortlister
 from joiner.rerank.stored import Learnt, Stored
-from joiner.rerank.wording import Wording
+from joiner.rerank.wording import Tokens, Wording
 from joiner.store.dataset import RELATIONS, Dataset
 from joiner.store.graph import are_among, couple_keys, no_triples
 from joiner.store.nested import arrays_of, restored
@@ -175,8 +175,10 @@ class Reranking:
     def _read_text(self, model: Model) -> TextEvidence:
         dataset, degrees, corpus = self.shown, self.shown.graph.degrees, None
         if not self._settings.rerank_text:
-            return read_text(Wording.of([[]] * len(degrees), [], 0), None, degrees)
+            blank = Wording.of([[]] * len(degrees), [], 0, dataset.tokeniser)
+            return read_text(blank, None, degrees)
         if any(each.role == "text" for each in dataset.manifest.inputs):  # not descriptions alone
             anchored = model.anchors.by_word(dataset.sizes.words)
-            corpus = Corpus(dataset.tokens, dataset.vocabulary.words, anchored, dataset.hyperlinks)
+            words = Tokens.of(dataset.vocabulary.words, dataset.tokeniser)
+            corpus = Corpus(dataset.tokens, words, anchored, dataset.hyperlinks)
         return read_text(model.wording, corpus, degrees)

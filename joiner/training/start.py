@@ -12,7 +12,7 @@ import xxhash
 from joiner.base import progress
 from joiner.base.arrays import Ids, Mask, Vectors
 from joiner.base.errors import JoinerError, UsageError
-from joiner.base.tokeniser import word_for
+from joiner.base.tokeniser import unhyphenated
 from joiner.config.configure import Earlier
 from joiner.config.settings import MOST_DIMENSIONS, Settings
 from joiner.formats.vectors import read_word2vec
@@ -114,6 +114,8 @@ def _match_run(run: Run, settings: Settings, dataset: Dataset, freeze: bool) -> 
         table: _rows_of(dataset.keys(table), run.keys(table) if side and run.has(table) else [])
         for table, side in sides.items()
     }
+    if settings.text and run.has(WORDS) and run.tokeniser != dataset.tokeniser:
+        _match_split_words(run, dataset.keys(WORDS), rows[WORDS])
     names = [name for name in run.manifest.vectors if (rows[ARRAYS[name][0]] >= 0).any()]
     scale = word_scale(run.manifest.settings)
     if freeze and WORDS in names and scale != word_scale(settings):
@@ -137,6 +139,16 @@ def _match_run(run: Run, settings: Settings, dataset: Dataset, freeze: bool) -> 
     return Start(origin, rows, {name: run.vectors(name) for name in names}, scale, run, learnt)
 
 
+def _match_split_words(run: Run, words: list[str], rows: Ids) -> None:
+    """Give `covid-19` the row of `covid_19`, if the run's rules split it and no word has that."""
+    free = dict(run.vocabulary.index)
+    for word in words:
+        free.pop(word, None)
+    for place in np.flatnonzero(rows < 0).tolist():
+        if "_" in (split := run.tokeniser.word_for(words[place], lowercase=False)):
+            rows[place] = free.pop(split, -1)
+
+
 def _learnt(run: Run, rows: Mapping[Table, Ids]) -> Ids:
     """Return, in the dataset's ids, the triples that the run's vectors have been trained on."""
     triples, earlier = run.triples("train"), f"{TRAINING}/earlier"
@@ -158,8 +170,8 @@ def _match_file(file: WordFile, settings: Settings, dataset: Dataset, freeze: bo
         )
     words, lowercase = dataset.vocabulary.words, dataset.manifest.settings.lowercase
     exact = _rows_of(words, file.keys)
-    respelt = _rows_of(words, [word_for(key, lowercase) for key in file.keys])
-    found = np.where(exact >= 0, exact, respelt)
+    keys = [unhyphenated(dataset.tokeniser.word_for(key, lowercase)) for key in file.keys]
+    found = np.where(exact >= 0, exact, _rows_of([*map(unhyphenated, words)], keys))
     vectors = file.vectors[found[found >= 0]].astype(np.float64)
     if len(vectors):
         spread = np.sqrt(vectors.var(axis=0).sum()) or np.linalg.norm(vectors[0]) or 1

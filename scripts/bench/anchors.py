@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from joiner.base.tokeniser import word_for
+from joiner.base.tokeniser import Tokeniser
 from joiner.formats.titles import canonical_title
 from joiner.preprocess.anchors.finding import find_anchors
 from joiner.store.dataset import Dataset
@@ -50,6 +50,7 @@ def measure(bench: Workbench) -> ResultTable:
 def hide_hyperlinks(parts: Sequence[Path], plain: Path) -> Targets:
     """Write the text without its hyperlinks, and return where they went."""
     targets: dict[str, Counter[str]] = defaultdict(Counter)
+    word_for = Tokeniser.of().word_for
     with plain.open("w", encoding="utf-8") as file:
         for part in parts:
             text = lzma.decompress(part.read_bytes()).decode()

@@ -1,10 +1,15 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from joiner.base.scanning import LINE_END
-from joiner.base.tokeniser import scan, tokenise, word_for
+from joiner.base.tokeniser import Tokeniser, is_segmented
 from joiner.preprocess.corpus.batches import load_batch, tokenise_batch
+
+ENGLISH, UNRECORDED = Tokeniser.of(), Tokeniser()
+scan, tokenise, word_for = ENGLISH.scan, ENGLISH.tokenise, ENGLISH.word_for
 
 
 @pytest.mark.parametrize(
@@ -28,7 +33,74 @@ from joiner.preprocess.corpus.batches import load_batch, tokenise_batch
     ],
 )
 def test_tokens(text, tokens):
+    assert tokenise(text) == UNRECORDED.tokenise(text) == tokens.split()
+
+
+TERMS = "IL-6 COVID-19 Covid-19 5-HT2A HER2+ HER2- .NET C++11 PD-L1 TNF-α IL-1β GPT-3.5 Na+ Ту-154"
+
+
+@pytest.mark.parametrize("term", TERMS.split())
+@pytest.mark.parametrize("around", ["{}", "a {}, b", "({})", '"{}".', "a/{}/b"])
+def test_a_technical_term_is_one_token_in_either_case(term, around):
+    assert term.lower() in tokenise(around.format(term))
+    assert tokenise(f"a_{term.lower()}_b") == [f"a_{term.lower()}_b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("IL-6-induced HER2-positive anti-HER2", "il-6 induced her2 positive anti her2"),
+        ("SARS-CoV-2 5-FU CD4+CD25+", "sars-cov-2 5-fu cd4+ cd25+"),
+        ("IL\u20116 HER2\u2212", "il-6 her2-"),
+    ],
+)
+def test_where_a_term_ends(text, tokens):
     assert tokenise(text) == tokens.split()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "well-known 19th-century 1990-1995 5-year-old 3-2 X-ray 60s-70s 9am-5pm 9-to-5",
+        "mid-1990s Mid-90s pre-1900 late-20th under-21 top-10 May-2020 then-19th",
+        "- a bullet -dash, pre- and post-war, US- and UK-based, B2--and 18+ a+b x1+x2 x\u22121",
+        'It ended.Then (so).NEXT "so".and ...and so .The end',
+    ],
+)
+def test_ordinary_hyphens_and_stops_make_no_terms(text):
+    assert scan(text) == UNRECORDED.scan(text)
+
+
+def test_a_folder_that_records_no_rules_has_no_terms():
+    assert UNRECORDED.tokenise("IL-6 HER2+ .NET IŞIK Van'da") == [
+        "il",
+        "6",
+        "her2",
+        "net",
+        "işik",
+        "van'da",
+    ]
+
+
+@pytest.mark.parametrize("language", ["tr", "TR_tr", "az-Latn"])
+def test_turkish_case_and_suffixes(language):
+    found = Tokeniser.of(language).tokenise("Işık IŞIK İZMİR Ankara’da")
+    assert found == ["ışık", "ışık", "izmir", "ankara", "da"]
+
+
+@pytest.mark.parametrize(
+    ("text", "segmented"),
+    [
+        ("他 在 中华人民共和国 学习 计算机科学 。", True),
+        ("พระนครศรีอยุธยา อยู่ ใน ประเทศไทย", True),
+        ("他在中华人民共和国学习，也学 Python 和计算机科学。", False),
+        ("夏目 漱石は、日本の小説家、英文学者。", False),
+        ("พระนครศรีอยุธยาอยู่ในประเทศไทย และเคยเป็นเมืองหลวง", False),
+        ("A long text in English. " * 30 + "山田 太郎", None),
+    ],
+)
+def test_spaces_show_that_text_is_segmented(text, segmented):
+    assert is_segmented(text) is segmented
 
 
 def test_a_term_is_spelled_as_the_vocabulary_spells_it():
@@ -41,13 +113,13 @@ def test_a_term_is_spelled_as_the_vocabulary_spells_it():
 )
 def test_a_batch_has_the_tokens_and_marks_of_the_whole_text(tmp_path_factory, text):
     text = f"x, {text}"
-    batch = tokenise_batch((tmp_path_factory.mktemp("batch") / "0", text + "\n"))
+    batch = tokenise_batch((tmp_path_factory.mktemp("batch") / "0", text + "\n", ENGLISH))
     ids, marks = load_batch(batch.path)
-    tokens, expected, _ = scan(text)
+    tokens, expected, _ = replace(ENGLISH, segmented=bool(batch.segmented)).scan(text)
     assert [batch.spellings[number] for number in ids] == [*tokens, LINE_END]
     assert marks[1:-1].tolist() == expected[1:]
 
 
-@given(*[st.text(',;()[]%$.:?!"', max_size=3)] * 2, st.text("aZ1", min_size=1, max_size=3))
+@given(*[st.text(',;()[]%$.:?!"', max_size=3)] * 2, st.text("aZ1-", min_size=1, max_size=4))
 def test_the_shortcut_for_plain_words_agrees_with_the_rules(before, after, word):
     assert scan(before + word + after) == scan(f" {before}{word}{after}")

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import preprocess
 
+from joiner.base.tokeniser import Tokeniser
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.preprocess.corpus.counting import BoundedCounter
-from joiner.preprocess.corpus.names import spell
 
 WORDS = ["".join(letters) for letters in product("bdfgklmnprstvz", "aeiou", repeat=2)]
 
@@ -126,4 +126,7 @@ def test_a_bounded_count_is_exact_or_low(batches, limit):
 
 
 def test_a_phrase_is_spelled_as_a_query_for_it():
-    assert [spell(parts) for parts in (["são", "paulo"], ["北", "京"])] == ["são_paulo", "北京"]
+    assert [Tokeniser.of().spell(parts) for parts in (["são", "paulo"], ["北", "京"])] == [
+        "são_paulo",
+        "北京",
+    ]

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import DIM
 
+from joiner.base.tokeniser import Tokeniser
 from joiner.rerank import calibration, network
 from joiner.rerank.bags import rows_of
 from joiner.rerank.evidence import DOUBT, gather, read_text
@@ -28,7 +29,9 @@ def random_graph(seed):
     bounds = [ENTITIES - 1, RELATIONS, ENTITIES - 1]
     triples = np.random.default_rng(seed).integers(bounds, size=(40, 3), dtype=np.int32)
     triples = np.unique(triples, axis=0)
-    text = read_text(Wording.of([[]] * ENTITIES, [], 0), None, np.ones(ENTITIES, np.int64))
+    text = read_text(
+        Wording.of([[]] * ENTITIES, [], 0, Tokeniser.of()), None, np.ones(ENTITIES, np.int64)
+    )
     ends = defaultdict(list)
     for head, relation, tail in triples.tolist():
         ends[head, 2 * relation].append(tail)
@@ -125,7 +128,7 @@ def test_the_networks_gradients_match_finite_differences():
 def test_the_terms_converge_to_a_weighted_ridge_regression():
     random, words = np.random.default_rng(0), ["red", "green", "oak", "elm", "lake", "hill"]
     texts = ["", *(" ".join(random.choice(words, 3)) for _ in range(19))]
-    wording = Wording.of([[]] * 20, texts, 100)
+    wording = Wording.of([[]] * 20, texts, 100, Tokeniser.of())
     targets, weights = random.standard_normal((20, DIM), np.float32), random.random(20, np.float32)
     weights[1], terms, sums = 0, TermVectors(wording, 0.3, DIM), table(20, DIM)
     for _ in range(100):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from joiner.base.arrays import Counts, Ids, Mask
-from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
+from joiner.base.tokeniser import CAPITAL, PAUSE, START
 from joiner.preprocess.anchors.evidence import Evidence, pair_keys
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus
 from joiner.preprocess.corpus.words import END
@@ -60,7 +60,7 @@ def count_before_nouns(merged: MergedCorpus, counts: Counts, common: Set[str]) -
     for batch in merged:
         np.add.at(after_article, batch.ids[1:][batch.ids[:-1] == article], 1)
     noun = after_article > AFTER_ARTICLE * counts
-    forms = [fold(merged.words[word]) for word in np.flatnonzero(noun).tolist()]
+    forms = [merged.tokeniser.fold(merged.words[word]) for word in np.flatnonzero(noun).tolist()]
     noun[noun.copy()] = [form[0].isalpha() and form not in common for form in forms]
     for batch in merged:
         modified = noun.take(batch.ids[1:]) & (batch.marks[1:] & (CAPITAL | PAUSE | START) == 0)

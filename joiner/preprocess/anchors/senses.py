@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from joiner.base.arrays import Counts, Ids, Mask
-from joiner.base.tokeniser import CAPITAL, fold, word_for
+from joiner.base.tokeniser import CAPITAL, Tokeniser
 from joiner.formats.titles import unqualified
 from joiner.preprocess.anchors.contexts import Contexts, compare_contexts, count_before_nouns
 from joiner.preprocess.anchors.evidence import (
@@ -73,9 +73,10 @@ def likely_senses(
     ordinary = rows["proper"] & ~rows["common"] & ~written_as_name(rows)
     rows["proper"] &= ~ordinary
 
-    senses = [(fold(merged.words[w]), e) for w, e in rows[["word", "entity"]].tolist()]
-    title = _titles(senses, pages)
-    shapes = NameShapes(*_shapes(senses, names, common) & ~ordinary)
+    tokeniser = merged.tokeniser
+    senses = [(tokeniser.fold(merged.words[w]), e) for w, e in rows[["word", "entity"]].tolist()]
+    title = _titles(senses, pages, tokeniser)
+    shapes = NameShapes(*_shapes(senses, names, common, tokeniser) & ~ordinary)
     fit, misfit = _judge_contexts(rows, title, shapes, graph, merged, seen.counts, common)
 
     links, all_links = _hyperlinks(by_link, rows), seen.all_links[rows["word"]]
@@ -97,26 +98,28 @@ def _vetoed(rows: Evidence, links: Counts, all_links: Counts, title: Counts) -> 
     return elsewhere
 
 
-def _titles(senses: list[Sense], pages: Pages) -> Counts:
+def _titles(senses: list[Sense], pages: Pages, tokeniser: Tokeniser) -> Counts:
     entities = {entity for _, entity in senses}
     kinds: dict[Sense, int] = {}
     for title, entity in pages.items():
         if entity in entities:
             for kind, name in zip((PRIMARY, BRACKETS, COMMA), unqualified(title), strict=True):
-                sense = word_for(name, lowercase=True), entity
+                sense = tokeniser.word_for(name, lowercase=True), entity
                 kinds[sense] = min(kind, kinds.get(sense, kind))
     titled = {entity for _, entity in kinds}
     return np.array([kinds.get(s, OTHER if s[1] in titled else UNTITLED) for s in senses], np.int64)
 
 
-def _shapes(senses: list[Sense], names: Iterable[Name], common: Set[str]) -> Mask:
+def _shapes(
+    senses: list[Sense], names: Iterable[Name], common: Set[str], tokeniser: Tokeniser
+) -> Mask:
     """Return a row for each field of `NameShapes`."""
     shapes = {}
     for name in names:
         if name.has_capitals:
             short = sum(part not in common for part in name.parts) <= 1
             weak, proper = short and name.parts[0] in common, bool(name.marks[-1] & CAPITAL)
-            shapes[fold(name.word), name.entity] = True, proper, short, weak
+            shapes[tokeniser.fold(name.word), name.entity] = True, proper, short, weak
     return np.array([shapes.get(sense, (False,) * 4) for sense in senses], bool).reshape(-1, 4).T
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Mask
 from joiner.base.scanning import Marks
-from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
+from joiner.base.tokeniser import CAPITAL, PAUSE, START
 from joiner.preprocess.anchors.evidence import HYPERLINK_ROW, ROW, Evidence, pair_keys
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlinks import NO_ENTITY, EntityHyperlinks
@@ -93,6 +93,7 @@ def name_evidence(
     common: Set[str],
 ) -> Evidence:
     """`corpus_ids` gives each word's number in the merged corpus, which the rows use."""
+    fold = corpus.tokeniser.fold
     # Where case is kept, the name "paris" is the commonest spelling of it, unless it has its own.
     index = {fold(word): number for word, number in reversed(vocabulary.index.items())}
     index |= vocabulary.index
@@ -140,7 +141,7 @@ def hyperlink_evidence(
     rows["capitalised"] = np.where(
         single, seen.capitalised[form], rows["mentions"] - rows["lower_case"]
     )
-    forms = [fold(words[word]) for word in ids.tolist()]
+    forms = [corpus.tokeniser.fold(words[word]) for word in ids.tolist()]
     rows["common"] = [form in common or (form[0].isdigit() and "_" not in form) for form in forms]
     rows["symbol"] = [
         not any(map(str.isalpha, form)) or (len(form) == 1 and form.islower()) for form in forms

@@ -1,14 +1,14 @@
 """Turn a batch of text into arrays, so that all later work is arithmetic on ids."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids
 from joiner.base.scanning import Marks, ScannedText, mark_line_ends
-from joiner.base.tokeniser import normalise
+from joiner.base.tokeniser import Tokeniser, is_segmented, normalise
 from joiner.formats.hyperlinks import split_links
 from joiner.formats.mediawiki.articles import Articles
 from joiner.preprocess.corpus.hyperlink_spans import covered_tokens, save_hyperlinks
@@ -26,6 +26,7 @@ class TokenBatch:
     path: Path
     spellings: list[str]
     counts: Counts
+    segmented: bool | None = None  # None if it has no script that could be
 
 
 def gather(pieces: Iterable[str | Articles], size: int) -> Iterator[str | Articles]:
@@ -45,21 +46,23 @@ def gather(pieces: Iterable[str | Articles], size: int) -> Iterator[str | Articl
         yield "".join(held)
 
 
-def tokenise_batch(job: tuple[Path, str | Articles]) -> TokenBatch:
-    path, piece = job
+def tokenise_batch(job: tuple[Path, str | Articles, Tokeniser]) -> TokenBatch:
+    path, piece, tokeniser = job
     text = piece if isinstance(piece, str) else piece.text()
     runs, titles = split_links(text)
     if titles:  # now, since it changes the lengths by which links are placed
         runs = list(map(normalise, runs))
     runs = list(map(mark_line_ends, runs))
-    scanned = ScannedText("".join(runs))
+    text = "".join(runs)
+    segmented = is_segmented(text)
+    scanned = ScannedText(text, replace(tokeniser, segmented=bool(segmented)))
     spellings, ids = scanned.spellings, scanned.ids
     save_batch(path, ids, scanned.marks)
     if titles:
         save_hyperlinks(path, covered_tokens(runs, scanned.extents()), titles)
     written = [word if len(word) <= LONGEST_WORD else NO_WORD for word in spellings]
     _spellings_file(path).write_bytes("\n".join(written).encode())
-    return TokenBatch(path, written, np.bincount(ids, minlength=len(spellings)))
+    return TokenBatch(path, written, np.bincount(ids, minlength=len(spellings)), segmented)
 
 
 def reload_batch(path: Path) -> TokenBatch:

@@ -39,7 +39,7 @@ def build_text(
 ) -> tuple[Vocabulary, int, dict[str, int]]:
     """Write the text side into `folder`. Return its vocabulary, hyperlink count and drops."""
     least = settings.min_count
-    names = list(names_of(graph, settings.lowercase)) if corpus.batches else []
+    names = list(names_of(graph, corpus.tokeniser, settings.lowercase)) if corpus.batches else []
     common = common_words(corpus)
     links = EntityHyperlinks(corpus, pages)
     hyperlink_texts = hyperlink_patterns(corpus, links, common, least)

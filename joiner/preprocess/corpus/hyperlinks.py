@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from joiner.base.arrays import Counts
-from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
+from joiner.base.tokeniser import CAPITAL, PAUSE, START
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlink_spans import load_hyperlinks
-from joiner.preprocess.corpus.names import Name, Pattern, pattern_for, spell
+from joiner.preprocess.corpus.names import Name, Pattern, pattern_for
 from joiner.preprocess.corpus.words import Corpus
 from joiner.store.storage import write_array
 
@@ -57,7 +57,7 @@ def hyperlink_patterns(
 ) -> Counter[Pattern]:
     """Return how many hyperlinks each pattern is the text of."""
     texts, counts = _count_texts(corpus, links, min_count).totals()
-    words = list(corpus.words)
+    words, spell, fold = list(corpus.words), corpus.tokeniser.spell, corpus.tokeniser.fold
     patterns: Counter[Pattern] = Counter()
     for text, count in zip(texts.view(">u4").reshape(-1, LONGEST_TEXT), counts, strict=True):
         tokens = [token for token in text.tolist() if token]

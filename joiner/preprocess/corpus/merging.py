@@ -59,7 +59,7 @@ class MergedCorpus:
         min_count: int,
         workers: Workers,
     ) -> None:
-        self._corpus, self._workers = corpus, workers
+        self._corpus, self._workers, self.tokeniser = corpus, workers, corpus.tokeniser
         named = _patterns(corpus, names, common)
         # The most demanding come first, and so win a tie.
         patterns = sorted(named | hyperlink_texts.keys(), key=lambda p: (-sum(p.needed), p))

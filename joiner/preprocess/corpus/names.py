@@ -1,10 +1,10 @@
 """Entities' names as tokens, and when a run of tokens is such a name."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold, parts_of, scan, word_for
+from joiner.base.tokeniser import CAPITAL, PAUSE, START, Tokeniser, parts_of
 from joiner.formats.titles import QUALIFIER
 from joiner.store.graph import Graph
 
@@ -32,28 +32,20 @@ class Pattern(NamedTuple):
     whole: bool  # it must not run on into another capitalised word
 
 
-def spell(tokens: Sequence[str]) -> str:
-    """Join tokens as a query for them would be: `new_york`, but 北京."""
-    unspaced = "".join(tokens)
-    if not unspaced.isascii() and parts_of(unspaced) == list(tokens):
-        return word_for(unspaced, lowercase=False)
-    return "_".join(tokens)
-
-
-def names_of(graph: Graph, lowercase: bool) -> Iterator[Name]:
+def names_of(graph: Graph, tokeniser: Tokeniser, lowercase: bool) -> Iterator[Name]:
     """Yield each name that a text could hold. A number, such as the film "300", is not one."""
     for entity, (key, given) in enumerate(zip(graph.entities, graph.names, strict=True)):
         written = [name for name in given if name] or [key]
         # "Titanic (1997 film)" is "Titanic" in a sentence.
         bare = [QUALIFIER.sub("", name) for name in written]
         for number, name in enumerate(dict.fromkeys(written + bare)):
-            tokens, token_marks, _ = scan(name)
+            tokens, token_marks, _ = tokeniser.scan(name)
             parts, marks = [], []
             for token, mark in zip(tokens, token_marks, strict=True):
                 for place, part in enumerate(parts_of(token)):
-                    parts.append(fold(part))
+                    parts.append(tokeniser.fold(part))
                     marks.append((0 if place else mark & ~CAPITAL) | (part != part.lower()))
-            word = "_".join(map(fold, tokens) if lowercase else tokens)
+            word = "_".join(map(tokeniser.fold, tokens) if lowercase else tokens)
             if len(parts) <= MOST_PARTS and any(map(str.isalpha, word)):
                 yield Name(entity, number > 0, word, tuple(parts), tuple(marks))
 

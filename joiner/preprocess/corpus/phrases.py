@@ -7,7 +7,7 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Mask, spans
 from joiner.base.scanning import Marks
-from joiner.base.tokeniser import CAPITAL, PAUSE, START, fold
+from joiner.base.tokeniser import CAPITAL, PAUSE, START, Tokeniser, fold
 from joiner.base.workers import Workers
 from joiner.preprocess.corpus.batches import delete_batch, load_batch, save_batch
 from joiner.preprocess.corpus.collocations import MOST_RANKS, Collocations, collocations, count_runs
@@ -15,7 +15,7 @@ from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlinks import EntityHyperlinks
 from joiner.preprocess.corpus.matching import Matcher, without_overlaps
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus, add_words
-from joiner.preprocess.corpus.names import Pattern, spell
+from joiner.preprocess.corpus.names import Pattern
 from joiner.preprocess.corpus.words import END, FUNCTION_WORDS, Corpus
 from joiner.store.storage import write_array
 
@@ -50,7 +50,7 @@ class PhrasedCorpus:
         self._parts = ranked[found.ranks]  # a pair ends with END
         self._lengths = np.count_nonzero(found.ranks, axis=1)
         spellings = [merged.words[word] for word in ranked]
-        patterns = _patterns(found, spellings)
+        patterns = _patterns(found, spellings, corpus.tokeniser)
         varied = self._find(patterns, spellings)
         self._used = varied & np.array([pattern.word not in names for pattern in patterns], bool)
         self._used &= found.capitalised | ~anchored[self._parts].any(axis=1)
@@ -170,13 +170,13 @@ def _in_longer_name(marks: Marks) -> Mask:
     return inside
 
 
-def _patterns(found: Collocations, spellings: list[str]) -> list[Pattern]:
+def _patterns(found: Collocations, spellings: list[str], tokeniser: Tokeniser) -> list[Pattern]:
     patterns = []
     for ranks, capitalised in zip(found.ranks.tolist(), found.capitalised.tolist(), strict=True):
         parts = tuple(spellings[rank] for rank in ranks if rank)
         needed = (CAPITAL * capitalised,) * len(parts)
         barred = (0,) + (PAUSE | START,) * (len(parts) - 1)
-        patterns.append(Pattern(spell(parts), parts, needed, barred, whole=False))
+        patterns.append(Pattern(tokeniser.spell(parts), parts, needed, barred, whole=False))
     return patterns
 
 

@@ -3,7 +3,7 @@
 import operator
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, repeat
 from pathlib import Path
 
@@ -11,8 +11,9 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids
 from joiner.base.scanning import LINE_END, Marks, numbering
-from joiner.base.tokeniser import fold
+from joiner.base.tokeniser import Tokeniser
 from joiner.base.workers import Workers
+from joiner.config.dataset_settings import DatasetSettings
 from joiner.formats.mediawiki.articles import Articles
 from joiner.preprocess.corpus.batches import (
     LONGEST_WORD,
@@ -62,6 +63,7 @@ class Corpus:
     forms: dict[str, int]
     form_of: Ids  # for each word
     cased: bool  # whether capitals tell names from other words
+    tokeniser: Tokeniser
 
     def load(self, batch: Path) -> tuple[Ids, Marks]:
         ids, marks = load_batch(batch)
@@ -71,25 +73,29 @@ class Corpus:
 def read_corpus(
     texts: Iterable[str | Articles],
     scratch: Path,
-    lowercase: bool,
+    settings: DatasetSettings,
     workers: Workers,
     dropped: Counter[str],
 ) -> Corpus:
-    jobs = ((scratch / str(number), text) for number, text in enumerate(texts))
+    lowercase, tokeniser = settings.lowercase, settings.tokeniser
+    jobs = ((scratch / str(number), text, tokeniser) for number, text in enumerate(texts))
     table = _WordTable()
     batches = []
+    segmented: Counter[bool | None] = Counter()
     capitalised = lower_case = 0
     for batch in workers.map(tokenise_batch, jobs):
-        folded = _folded(batch.spellings)
+        folded = _folded(batch.spellings, tokeniser)
         capitalised += sum(map(operator.ne, batch.spellings, folded))
         lower_case += sum(map(str.islower, batch.spellings))
         table.add(batch, folded if lowercase else batch.spellings)
         batches.append(batch.path)
+        segmented[batch.segmented] += 1
     dropped[TOO_LONG] = int(table.counts[UNKNOWN])
     if table.pruned:  # ids have changed, and a word that came back has lost its earlier count
         table.counts[:] = 0
         for batch in map(reload_batch, batches):
-            table.recount(batch, _folded(batch.spellings) if lowercase else batch.spellings)
+            spellings = batch.spellings
+            table.recount(batch, _folded(spellings, tokeniser) if lowercase else spellings)
         dropped[PRUNED] = int(table.counts[UNKNOWN]) - dropped[TOO_LONG]
     words, counts = table.words, table.counts[: len(table.words)]
     counts[[END, UNKNOWN]] = 0
@@ -99,11 +105,12 @@ def read_corpus(
     else:
         forms = numbering()
         # A word that is its own form shares its string with it.
-        shared = (word if (form := fold(word)) == word else form for word in words)
+        shared = (word if (form := tokeniser.fold(word)) == word else form for word in words)
         form_of = np.fromiter(map(forms.__getitem__, shared), np.int32)
     words.default_factory = forms.default_factory = None
     cased = min(capitalised, lower_case) > RARE_CASE * (capitalised + lower_case)
-    return Corpus(batches, words, counts, forms, form_of, cased)
+    tokeniser = replace(tokeniser, segmented=segmented[True] > segmented[False])
+    return Corpus(batches, words, counts, forms, form_of, cased, tokeniser)
 
 
 def common_words(corpus: Corpus) -> frozenset[str]:
@@ -116,8 +123,8 @@ def common_words(corpus: Corpus) -> frozenset[str]:
     return FUNCTION_WORDS | {forms[number] for number in np.flatnonzero(counts >= least)}
 
 
-def _folded(spellings: list[str]) -> list[str]:
-    return fold("\n".join(spellings)).split("\n") if spellings else []
+def _folded(spellings: list[str], tokeniser: Tokeniser) -> list[str]:
+    return tokeniser.fold("\n".join(spellings)).split("\n") if spellings else []
 
 
 class _WordTable:

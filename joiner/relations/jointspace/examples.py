@@ -14,10 +14,9 @@ from scipy.sparse import csr_array
 from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import line_error, shown
-from joiner.base.tokeniser import fold, word_for
 from joiner.formats.pairs import read_pairs
 from joiner.jointspace.estimator import MIN_PAIRS
-from joiner.preprocess.corpus.names import names_of, spell
+from joiner.preprocess.corpus.names import names_of
 from joiner.relations.jointspace.vectors import TermVectors
 from joiner.store.graph import are_linked
 from joiner.store.run import Run
@@ -27,14 +26,14 @@ class SeenPairs:
     """A term stands for every entity that it is the id, a name or an anchored word of."""
 
     def __init__(self, run: Run) -> None:
-        self._graph = run.graph
+        self._graph, self._tokeniser = run.graph, run.tokeniser
         self._by_id = {key: entity for entity, key in enumerate(run.graph.entities)}
         self._by_word: defaultdict[str, set[int]] = defaultdict(set)
-        for name in names_of(run.graph, lowercase=True):
-            for word in (name.word, spell(name.parts)):
+        for name in names_of(run.graph, run.tokeniser, lowercase=True):
+            for word in (name.word, run.tokeniser.spell(name.parts)):
                 self._by_word[word].add(name.entity)
         for row, entity in zip(run.anchors.words, run.anchors.entities.tolist(), strict=True):
-            self._by_word[fold(run.vocabulary.words[row])].add(entity)
+            self._by_word[run.tokeniser.fold(run.vocabulary.words[row])].add(entity)
 
     def among(self, firsts: Sequence[str], seconds: Sequence[str], pairs: Counts) -> Mask:
         """Say which pairs a training triple joins. `pairs` index `firsts` and `seconds`."""
@@ -48,7 +47,10 @@ class SeenPairs:
         """Return a row for each term, with a column for each entity."""
         cells = [(row, self._by_id[term]) for row, term in enumerate(terms) if term in self._by_id]
         for row, term in enumerate(terms):
-            for word in {fold(term), word_for(term, lowercase=True)}:
+            for word in {
+                self._tokeniser.fold(term),
+                self._tokeniser.word_for(term, lowercase=True),
+            }:
                 cells += [(row, entity) for entity in self._by_word.get(word, ())]
         rows, columns = np.array(cells, np.int64).reshape(-1, 2).T
         shape = len(terms), len(self._graph.entities)

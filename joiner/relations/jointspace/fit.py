@@ -87,6 +87,7 @@ def fit_jointspace(
         manifest = JointSpaceManifest(
             pairs=str(pairs),
             sources=[table.source for table in tables],
+            tokenisers=(first.tokeniser, second.tokeniser),
             mu=mu,
             dim=dim,
             negatives=negatives,

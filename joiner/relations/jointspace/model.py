@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from joiner.base.arrays import Counts
 from joiner.base.errors import JoinerError, UsageError
+from joiner.base.tokeniser import Tokeniser
 from joiner.formats.records import listed
 from joiner.jointspace.estimator import JointSpaceClassifier
 from joiner.relations.jointspace.examples import Relation
@@ -30,6 +31,7 @@ class JointSpaceManifest(storage.Manifest, kw_only=True):
     kind: str = KIND
     pairs: str
     sources: list[str]  # one if the arguments share their vectors
+    tokenisers: tuple[Tokeniser, Tokeniser] = (Tokeniser(), Tokeniser())  # of each argument
     mu: float | None  # as asked for; None leaves it to validation
     dim: int | None
     negatives: int
@@ -60,8 +62,8 @@ class JointSpaceModel(storage.Folder):
     @cached_property
     def vectors(self) -> tuple[TermVectors, TermVectors]:
         """Of the first argument, and of the second."""
-        folders = zip(ARGUMENTS, self.manifest.sources, strict=False)
-        loaded = [TermVectors.load(self, name, source) for name, source in folders]
+        folders = zip(ARGUMENTS, self.manifest.sources, self.manifest.tokenisers, strict=False)
+        loaded = [TermVectors.load(self, *folder) for folder in folders]
         return loaded[0], loaded[-1]
 
     @property

@@ -1,6 +1,6 @@
 """The vectors of terms: from a run, from a word2vec file, or by LSA of a dataset."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from sklearn.preprocessing import normalize
 
 from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.base.errors import JoinerError
+from joiner.base.tokeniser import Tokeniser
 from joiner.formats.vectors import read_word2vec
 from joiner.store import storage
 from joiner.store.dataset import BREAK, ENTITIES, WORDS, Dataset
@@ -26,13 +27,14 @@ class TermVectors:
     vectors: Vectors
     source: str = ""  # where they came from, for messages
     graph_run: Run | None = None  # the run, if its triples shaped these vectors
+    tokeniser: Tokeniser = field(default_factory=Tokeniser.of)
 
     def lookup(self, term: str) -> int | None:
         return self._index.row(term)
 
     @cached_property
     def _index(self) -> WordIndex:
-        return WordIndex(self.keys, foreign=True)
+        return WordIndex(self.keys, self.tokeniser, foreign=True)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -40,12 +42,14 @@ class TermVectors:
         storage.write_array(folder / "vectors.npy", self.vectors)
 
     @classmethod
-    def load(cls, model: storage.Folder, name: str, source: str) -> "TermVectors":
+    def load(
+        cls, model: storage.Folder, name: str, source: str, tokeniser: Tokeniser
+    ) -> "TermVectors":
         keys = model.lines(f"{name}/terms.txt")
         vectors = model.array(f"{name}/vectors.npy", mapped=True)
         if vectors.dtype != np.float32 or vectors.ndim != 2 or len(vectors) != len(keys):
             raise storage.damaged(model.path / name / "vectors.npy", "it does not match terms.txt")
-        return cls(keys, vectors, source)
+        return cls(keys, vectors, source, tokeniser=tokeniser)
 
 
 def open_vectors(path: Path, encoding: str = "utf-8") -> TermVectors:
@@ -62,7 +66,8 @@ def open_vectors(path: Path, encoding: str = "utf-8") -> TermVectors:
     run = Run.open(path)
     what = WORDS if run.has(WORDS) else ENTITIES
     graph_run = run if what == "entities" or run.is_joint else None
-    return TermVectors(run.keys(what), run.vectors(what), f"the {what} of {path}", graph_run)
+    source = f"the {what} of {path}"
+    return TermVectors(run.keys(what), run.vectors(what), source, graph_run, run.tokeniser)
 
 
 def open_both(
@@ -76,8 +81,8 @@ def open_both(
 
 
 def lsa_of(dataset: Dataset) -> TermVectors:
-
-    return TermVectors(dataset.vocabulary.words, lsa_vectors(dataset), f"the LSA of {dataset.path}")
+    words, source = dataset.vocabulary.words, f"the LSA of {dataset.path}"
+    return TermVectors(words, lsa_vectors(dataset), source, tokeniser=dataset.tokeniser)
 
 
 LSA_DIM = 100

@@ -9,7 +9,6 @@ import numpy as np
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
-from joiner.base.tokeniser import parts_of, word_for
 from joiner.formats.sentences import NA, Mention, label_of
 from joiner.formats.table import Column, read_table
 from joiner.relations.sentences.features import Pair
@@ -51,7 +50,8 @@ def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
             vectors[place], sources[place] = run.vectors("words")[word], WORD
             entities[place] = run.anchored[word]
         else:
-            parts = map(lookup.words.row, parts_of(word_for(mention.name, lowercase=False)))
+            spelt = run.tokeniser.word_for(mention.name, lowercase=False)
+            parts = map(lookup.words.row, run.tokeniser.words_in(spelt))
             if rows := [row for row in parts if row is not None]:
                 vectors[place], sources[place] = run.vectors("words")[rows].mean(axis=0), PARTS
     return Found(vectors, sources, entities)
