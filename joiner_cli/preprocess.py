@@ -11,7 +11,7 @@ from joiner_cli.options import (
     calls,
     json_option,
 )
-from joiner_cli.output import log, log_list, show_json, show_table
+from joiner_cli.output import log, log_list, show_json, show_lines, show_table
 
 _TYPES = {"PATH": PATH, "DIR": PATH, "N": click.INT, "X": click.FLOAT}
 
@@ -19,6 +19,8 @@ _TYPES = {"PATH": PATH, "DIR": PATH, "N": click.INT, "X": click.FLOAT}
 def _option(field: Field[Any]) -> click.Option:
     value, help, flag = (field.metadata[key] for key in ("value", "help", "flag"))
     names = [flag or "--" + field.name.replace("_", "-"), field.name]
+    if not value and field.default is None:
+        return click.Option(names, default=None, help=help)
     if not value:
         return click.Option(
             names, is_flag=True, default=field.default, flag_value=not field.default, help=help
@@ -26,6 +28,17 @@ def _option(field: Field[Any]) -> click.Option:
     multiple = field.default == ()
     help += " Repeatable." * multiple
     return click.Option(names, type=_TYPES.get(value), metavar=value, multiple=multiple, help=help)
+
+
+def _reading(table: dict[str, Any]) -> list[str]:
+    header = f"header on line {table['header']}" if table["header"] else "no header"
+    used = ", ".join(f"{role} = {column}" for role, column in table["columns"].items())
+    return [
+        f"{table['path']}: {header}",
+        f"  Columns: {used}",
+        *([f"  Not used: {', '.join(table['unused'])}"] if table["unused"] else []),
+        f"  First read: {', '.join(map(repr, table['first'])) or 'nothing'}",
+    ]
 
 
 @calls(api.make_dataset)
@@ -39,9 +52,14 @@ def preprocess(as_json: bool, **options: Any) -> None:
     if carried := facts["anchors"]["hand_made"]:
         log(f"Hand-made anchors carried over: {carried:,}")
     log_list("Hand-made anchors that no longer apply, for want of the word or entity", dormant)
+    variants = [" / ".join(group) for group in facts["case_variants"]]
+    log_list("Ids that differ only in case, and are kept apart", variants)
     if as_json:
+        sizes |= {key: facts[key] for key in ("tables", "case_variants")}
         show_json(sizes | {"dropped": dropped, "dormant_anchors": dormant, "data": facts["path"]})
         return
+    for table in facts["tables"]:
+        show_lines(_reading(table))
     counted = "tokens", "words", "links", "entities", "descriptions", "relations"
     rows = [
         *((key.capitalize(), sizes[key]) for key in counted),

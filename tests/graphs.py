@@ -2,6 +2,7 @@
 
 import gzip
 
+from joiner.base.files import Encodings
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import GraphSelection
 from joiner.preprocess.graph.build import read_graph
@@ -22,7 +23,7 @@ def read(folder, files, *, triples=None, encoding="utf-8", workers=None, **setti
         [folder / name for name in triples or files],
         {role: roles.get(role) for role in ("valid", "test", "names", "titles")},
         settings=GraphSelection(**settings),
-        encoding=encoding,
+        encodings=Encodings(encoding),
         workers=workers or Workers(1),
         scratch=folder,
     )

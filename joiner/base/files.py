@@ -3,7 +3,8 @@
 import codecs
 import io
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,7 @@ from xopen import xopen
 
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.progress import note_position
+from joiner.base.sheets import PARQUET, ZIP, sheet_lines
 
 Line = tuple[int, str]  # its number, from 1, and its text
 
@@ -24,6 +26,14 @@ LONGEST_LINE = 32_000_000  # characters, where a line is a row or a record
 _UNDECODED, _AS_MARK = "\udcff", "joiner.mark"
 codecs.register_error(_AS_MARK, lambda error: (_UNDECODED, error.end))
 
+_BYTE_ORDER_MARKS = {
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # first, since it starts as UTF-16's does
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-8": (codecs.BOM_UTF8,),
+}
+_UNMARKED_UTF16 = re.compile(r"(\0)?(?:[^\0-\x08]\0){4}")
+_BINARY = re.compile(r"[\x01-\x08]|\0\0|\A%PDF-")
+
 
 class TextBlock(NamedTuple):
     line: int  # the number of its first line
@@ -31,6 +41,29 @@ class TextBlock(NamedTuple):
 
     def lines(self) -> Iterator[Line]:
         return enumerate(self.text.removesuffix("\n").split("\n"), self.line)
+
+
+class HeadedBlock(TextBlock):
+    """The start of a table whose first line is known to be its header."""
+
+
+class Encodings:
+    """The encoding of each input. `own` are FILE=NAME, where a folder stands for its files."""
+
+    def __init__(self, usual: str = "utf-8", own: Sequence[str] = ()) -> None:
+        pairs = (each.rpartition("=") for each in own)
+        self.usual, self.own = usual, {Path(file).resolve(): name for file, _, name in pairs}
+
+    def of(self, path: Path) -> str:
+        places = (place.resolve() for place in (path, *path.absolute().parents) if self.own)
+        return next((self.own[place] for place in places if place in self.own), self.usual)
+
+    def check(self, inputs: Iterable[Path]) -> None:
+        for name in self.usual, *self.own.values():
+            check_encoding(name)
+        places = (place for path in inputs for place in (path, *path.absolute().parents))
+        if self.own and (strays := self.own.keys() - map(Path.resolve, set(places))):
+            raise UsageError(f"--encoding names {min(strays)}, which is not among the inputs.")
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
@@ -81,17 +114,25 @@ def decode(
 ) -> Iterator[TextBlock]:
     """Yield the text of each `size` bytes, with every kind of line end as a line feed."""
     check_encoding(encoding)
+    start = io.BytesIO(file.read(4))
+    encoding = marked_encoding(start.getvalue(), encoding)
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(_AS_MARK), True)
     line, final = 1, False
     while not final:
-        data = file.read(size)
+        data = start.read(size)
+        data += file.read(size - len(data))
         final = not data
         try:
             block = TextBlock(line, decoder.decode(data, final))
         except UnicodeError as error:  # UTF-16 and UTF-32 refuse a file with no byte order mark
-            raise _not_text(path, 1, encoding) from error
+            raise _not_text(path, 1, encoding, data.decode("latin-1")) from error
         yield check_text(block, path, encoding, allow_nul=allow_nul)
         line += block.text.count("\n")
+
+
+def marked_encoding(start: bytes, otherwise: str) -> str:
+    """A byte order mark outranks an encoding that was given for many files."""
+    return next((e for e, marks in _BYTE_ORDER_MARKS.items() if start.startswith(marks)), otherwise)
 
 
 def decode_blocks(
@@ -115,9 +156,30 @@ def decode_blocks(
 def read_blocks(
     path: Path, encoding: str = "utf-8", *, allow_nul: bool = False
 ) -> Iterator[TextBlock]:
-    """Open a file, and yield its text in blocks of whole lines."""
+    """Open a file, and yield its text in blocks of whole lines. A sheet's lines are its rows."""
     with open_bytes(path) as file:
-        yield from decode_blocks(file, path, encoding, allow_nul=allow_nul)
+        if is_sheet(file.peek()):
+            yield from sheet_blocks(file, path)
+        else:
+            yield from decode_blocks(file, path, encoding, allow_nul=allow_nul)
+
+
+def is_sheet(start: bytes) -> bool:
+    return start.startswith((ZIP, PARQUET))
+
+
+def sheet_blocks(file: "io.BufferedReader[Any]", path: Path) -> Iterator[TextBlock]:
+    """Yield the rows of a workbook or of Parquet, as tab-separated text."""
+    parquet = file.peek().startswith(PARQUET)
+    kind, line, size = HeadedBlock if parquet else TextBlock, 1, 0
+    held: list[str] = []
+    for row in sheet_lines(file, shown(path), parquet=parquet):
+        held.append(row)
+        if (size := size + len(row)) >= BLOCK_SIZE:
+            yield kind(line, "".join(held))
+            kind, line, size, held = TextBlock, line + len(held), 0, []
+    if held:
+        yield kind(line, "".join(held))
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:
@@ -135,7 +197,8 @@ def check_text(
     """Refuse undecodable bytes, and NUL, which betrays binary files and undeclared UTF-16."""
     marks = [_UNDECODED] if allow_nul else [_UNDECODED, "\0"]
     if faults := [place for place in map(block.text.find, marks) if place >= 0]:
-        raise _not_text(path, block.line + block.text.count("\n", 0, min(faults)), encoding)
+        line = block.line + block.text.count("\n", 0, min(faults))
+        raise _not_text(path, line, encoding, block.text)
     return block
 
 
@@ -157,8 +220,15 @@ def shown(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
 
 
-def _not_text(path: Path, number: int, encoding: str) -> JoinerError:
-    advice = "Save it as UTF-8, or pass --encoding cp1252 or the like if all inputs share it"
+def _not_text(path: Path, number: int, encoding: str, text: str) -> JoinerError:
+    likely = "cp1252"
+    wide = _UNMARKED_UTF16.search(text)
+    if wide and (wide.start() == 0 or not _BINARY.search(text)):
+        likely = "utf-16-be" if wide[1] else "utf-16-le"
+    elif "\0" in text or _BINARY.search(text):
+        advice = "Check that it is the right file, and save or export it as text"
+        return line_error(path, number, "this is binary data, not text", advice)
+    advice = f"Save it as UTF-8, or name its encoding, as in --encoding {path}={likely}"
     return line_error(path, number, f"this is not {encoding.upper()} text", advice)
 
 

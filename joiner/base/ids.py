@@ -1,6 +1,7 @@
-"""The ids that IRIs get: those that users of each source know, and otherwise the whole IRI."""
+"""How ids are spelt. An IRI gets the id that users of its source know, or else stays whole."""
 
 import re
+import unicodedata
 from urllib.parse import unquote
 
 WIKIDATA = "http://www.wikidata.org/"
@@ -37,6 +38,18 @@ def obo_id(key: str) -> str:
     return ":".join(filter(None, term.groups())) if term else key
 
 
+def tidy_id(written: str) -> str:
+    """Drop the differences that no one can see: Unicode forms, and kinds and runs of spaces."""
+    return unicodedata.normalize("NFC", " ".join(written.split())) or written
+
+
+def tidy_ids(ids: list[str]) -> list[str]:
+    """Most batches need nothing, which one look at them all shows."""
+    text = "|".join(ids)
+    plain = text.isprintable() and "  " not in text  # no other space is printable
+    return ids if plain and unicodedata.is_normalized("NFC", text) else [*map(tidy_id, ids)]
+
+
 def id_of(iri: str) -> str:
     if prefix := _PREFIX.match(iri):
         return _PREFIXES[prefix[0]] + iri[prefix.end() :]
@@ -47,6 +60,7 @@ def id_of(iri: str) -> str:
 
 def id_of_cell(cell: str) -> str:
     """Return the id that a table means by an IRI, `<IRI>`, `wd:Q42` or `m.02mjmr`."""
+    cell = tidy_id(cell)
     if len(cell) > 2 and cell[0] == "<" and cell[-1] == ">":
         cell = cell[1:-1]
     if item := _WIKIDATA_CELL.fullmatch(cell):

@@ -10,6 +10,22 @@ from joiner.base.tokeniser import Tokeniser
 from joiner.config.options import DatasetOptions, listed
 
 
+class TableOptions(msgspec.Struct, frozen=True, kw_only=True):
+    """What the user says of the tables of triples."""
+
+    columns: tuple[str, ...] = ()
+    header: bool | None = None
+    wide: bool = False
+
+    def __post_init__(self) -> None:
+        named = [name for name in self.columns if name not in ("", "-", "_")]
+        numbers = [int(name) for name in named if name.isdecimal()]
+        if self.columns and (len(set(named)) < max(2, len(numbers)) or 0 in numbers):
+            raise UsageError("--columns takes two or more different names, or numbers from 1.")
+        if self.wide and self.header is False:
+            raise UsageError("--wide takes its relations from a header. Leave out --no-header.")
+
+
 class GraphSelection(msgspec.Struct, frozen=True, kw_only=True):
     language: str = "en"  # of the labels and Wikipedia pages in RDF
     max_entities: int | None = None
@@ -40,6 +56,8 @@ class DatasetSettings(msgspec.Struct, frozen=True, kw_only=True):
     encoding: str
     graph: GraphSelection
     tokeniser: Tokeniser = Tokeniser()
+    file_encodings: tuple[str, ...] = ()  # each is FILE=NAME
+    tables: TableOptions = TableOptions()
 
 
 def settings_of(given: DatasetOptions) -> DatasetSettings:
@@ -50,4 +68,14 @@ def settings_of(given: DatasetOptions) -> DatasetSettings:
     recorded = taken(DatasetSettings)
     recorded.update(text_fields=text_fields, graph=graph)
     recorded["tokeniser"] = Tokeniser.of(given.language)
+    columns = given.columns.split(",") if isinstance(given.columns, str) else given.columns or ()
+    names, encodings = tuple(str(name).strip() for name in columns), listed(given.encoding)
+    usual = {name for name in encodings if "=" not in name}
+    if len(usual) > 1:
+        raise UsageError("Only one --encoding can be for all files. Give the others as FILE=NAME.")
+    recorded.update(
+        tables=TableOptions(columns=names, header=given.header, wide=given.wide),
+        encoding=usual.pop() if usual else "utf-8",
+        file_encodings=tuple(name for name in encodings if "=" in name),
+    )
     return DatasetSettings(**recorded)

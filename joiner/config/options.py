@@ -43,6 +43,19 @@ class DatasetOptions:
     triples: AnyPaths = _option(
         (), "PATH", "Rows of head, relation and tail; RDF, OWL, OBO or OpenKE files."
     )
+    columns: str | Sequence[str] | None = _option(
+        None,
+        "NAME,...",
+        "What each column of the triples is, as in head,tail,relation, with - for one to leave "
+        "out. Or the header's names, or the numbers, of the head, relation and tail.",
+    )
+    header: bool | None = _option(
+        None,
+        "",
+        "Whether the triples have a header.  [default: by the evidence]",
+        "--header/--no-header",
+    )
+    wide: bool = _option(False, "", "Read a row as one thing, with a column for each relation.")
     valid: AnyPath | None = _option(None, "PATH", "Triples held out for validation.")
     test: AnyPath | None = _option(None, "PATH", "Triples held out for testing.")
     names: AnyPath | None = _option(
@@ -69,7 +82,9 @@ class DatasetOptions:
     min_count: int = _option(5, "N", "Drop words that occur fewer times.")
     keep_case: bool = _option(False, "", "Do not lower-case the words.")
     phrases: bool = _option(True, "", "Do not look for frequent phrases.", "--no-phrases")
-    encoding: str = _option("utf-8", "NAME", "Of the text and tables, such as cp1252 or utf-16.")
+    encoding: str | Sequence[str] = _option(
+        (), "[FILE=]NAME", "Of all text and tables, or of one file, if not UTF-8: cp1252, say."
+    )
     threads: int | None = _option(
         None, "N", "Processes that parse and tokenise, 5 at most.  [default: one a core]"
     )

@@ -8,8 +8,8 @@ import numpy as np
 from joiner.base.arrays import Counts, Ids, Mask, Vectors
 from joiner.base.errors import JoinerError
 from joiner.evaluation.link_prediction import for_each_query, held_out
-from joiner.formats.graphs import TRIPLE
 from joiner.formats.table import read_table
+from joiner.formats.triple_tables import TRIPLE
 from joiner.rerank.calibration import Reals, calibration_error, fit_logistic, logistic
 from joiner.rerank.reranker import CERTAIN, Reranker
 from joiner.store.lookup import Lookup

@@ -54,7 +54,9 @@ def _dataset(path: Path) -> Facts:
     manifest, found = dataset.manifest, anchors_of(dataset)
     return {
         "state": "finished",
-        **_fields(manifest, "fingerprint", "settings", "sizes", "dropped"),
+        **_fields(
+            manifest, "fingerprint", "settings", "sizes", "dropped", "tables", "case_variants"
+        ),
         "inputs": _inputs(manifest),
         "anchors": describe_anchors(dataset, found),
     }

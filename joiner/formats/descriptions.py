@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from joiner.base.files import LONGEST_LINE, Line, TextBlock, expand, line_error, lines_of
 from joiner.formats.documents import PACKED, TextReader, kind_of, suffix_of
-from joiner.formats.graphs import DESCRIPTION, ENTITY_ID, ProseSchema, Sources
+from joiner.formats.graphs import DESCRIPTION, ENTITY_ID, ProseSchema, Sources, table_batches
 from joiner.formats.hyperlinks import mark_prose
 from joiner.formats.records import JSON_SUFFIXES, TABLE_SUFFIXES, listed, parse_record
 from joiner.formats.statements import Statements
@@ -33,7 +33,7 @@ def read_descriptions(
         ids = _ids(path.relative_to(source)) if path != source else []
         entity = next(filter(is_entity, ids), None)
         counted = path.resolve() in corpus
-        if kind := kind_of(path, sources.encoding):
+        if kind := kind_of(path, sources.encodings.of(path)):
             if path == source:
                 raise kind.refusal(path)
             yield path, Statements(dropped=Counter([] if counted else [kind.many]))
@@ -42,7 +42,7 @@ def read_descriptions(
         elif entity is None:  # it is counted, and need not be read
             yield path, Statements(descriptions=[(ids[0], "")])
         else:
-            reader = TextReader(_PIECE, sources.encoding)
+            reader = TextReader(_PIECE, sources.encodings.of(path))
             pieces = reader.read(path)
             text = "".join(piece if isinstance(piece, str) else piece.text() for piece in pieces)
             yield (
@@ -80,8 +80,7 @@ class _DescriptionSchema(ProseSchema):
 
 
 def _table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
-    rows = TableReader(path, blocks, _DescriptionSchema(COLUMNS)).rows()
-    return _batches((entity, text) for _, (entity, text) in rows)
+    return table_batches(TableReader(path, blocks, _DescriptionSchema(COLUMNS)), _batch, _ROWS)
 
 
 def _records(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
@@ -104,4 +103,8 @@ def _record(path: Path, number: int, line: str) -> tuple[str, str]:
 
 def _batches(rows: Iterator[tuple[str, str]]) -> Iterator[Statements]:
     while some := list(islice(rows, _ROWS)):
-        yield Statements(descriptions=[(entity, mark_prose(text)) for entity, text in some])
+        yield _batch(some)
+
+
+def _batch(rows: Iterable[Sequence[str]]) -> Statements:
+    return Statements(descriptions=[(entity, mark_prose(text)) for entity, text in rows])

@@ -2,11 +2,22 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import TextBlock, decode, decode_blocks, lines_of, open_bytes, shown
+from joiner.base.files import (
+    Encodings,
+    TextBlock,
+    decode,
+    decode_blocks,
+    is_sheet,
+    lines_of,
+    marked_encoding,
+    open_bytes,
+    sheet_blocks,
+    shown,
+)
 from joiner.formats.file_kinds import Kind, other_kind
 from joiner.formats.hyperlinks import before_open_link, mark_links, strip_documents, strip_tags
 from joiner.formats.leads import Leads, is_wiki_record
@@ -46,18 +57,21 @@ class TextReader:
     leads: Leads = field(default_factory=Leads)
     wikis: dict[str, Disambiguation] = field(default_factory=dict, init=False)
 
-    def read_all(self, files: Sequence[Path], named: Collection[Path]) -> Iterator[str | Articles]:
+    def read_all(
+        self, files: Sequence[Path], named: Collection[Path], encodings: Encodings | None = None
+    ) -> Iterator[str | Articles]:
         """Read each file. Those that are not `named` were found in a folder, and may be skipped."""
         skipped: Counter[str] = Counter()
         for path in files:
+            encoding = encodings.of(path) if encodings else self.encoding
             if "multistream-index" in path.name:  # even if named, as `dump/*` names it
                 skipped["indexes of a dump"] += 1
             elif path not in named and suffix_of(path) in _PAGE_PARTS:
                 skipped["style sheets and scripts"] += 1
-            elif path not in named and (kind := kind_of(path, self.encoding)):
+            elif path not in named and (kind := kind_of(path, encoding)):
                 skipped[kind.many] += 1
             else:
-                yield from self.read(path)
+                yield from replace(self, encoding=encoding).read(path)
         if files and skipped.total() == len(files):
             raise JoinerError(
                 f"--text holds no text, only {', '.join(skipped)}, such as {files[0]}.\n"
@@ -74,12 +88,17 @@ class TextReader:
                     file, path, self.size, self.redirects, self.dropped, self.leads, self.wikis
                 )
                 return
-            head = start.decode(self.encoding, "ignore").removeprefix("\ufeff").replace("\r", "\n")
+            head = start.decode(marked_encoding(start, self.encoding), "ignore")
+            head = head.removeprefix("\ufeff").replace("\r", "\n")
             suffix = suffix_of(path)
             if kind := other_kind(start, suffix, self.encoding):
                 raise kind.refusal(path)
             blocks = decode_blocks(file, path, self.encoding)
-            if suffix in HTML_SUFFIXES or HTML_START.match(head):
+            if is_sheet(start):
+                yield from self._documents(
+                    read_documents(sheet_blocks(file, path), path, self.fields), path
+                )
+            elif suffix in HTML_SUFFIXES or HTML_START.match(head):
                 page = read_html(file, path, self.encoding, self.dropped)
                 yield from self._documents([page], path)
             elif suffix in MARKDOWN_SUFFIXES:

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import TextBlock, check_text, read_blocks
+from joiner.base.files import Encodings, TextBlock, check_text, read_blocks
 from joiner.base.workers import Workers
+from joiner.config.dataset_settings import TableOptions
 from joiner.formats.hyperlinks import mark_prose
 from joiner.formats.obo import is_obo, read_obo
 from joiner.formats.ontologies import Ontologies
@@ -28,12 +31,8 @@ from joiner.formats.table_layout import (
     TableSample,
     find_columns,
 )
+from joiner.formats.triple_tables import triple_table
 
-TRIPLE = (
-    Column("head", "subject subj sub source src from start entity1 node1 h s"),
-    Column("relation", "predicate pred relationship rel property edge type label r p"),
-    Column("tail", "object obj target dst destination to end entity2 node2 t o"),
-)
 ENTITY_ID = Column("id", "identifier entity mid qid uri iri node item key code")
 NAME = (
     ENTITY_ID,
@@ -65,26 +64,32 @@ class Sources:
     """Opens each file once, so that a pipe will do."""
 
     language: str
-    encoding: str
+    encodings: Encodings
     workers: Workers
+    options: TableOptions = field(default_factory=TableOptions)
+    tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
+    relations: set[str] = field(default_factory=set)
     rdf: dict[Path, int] = field(default_factory=dict)  # the RDF and OBO files so far, numbered
     ontologies: Ontologies = field(default_factory=Ontologies)
 
     def triples(self, path: Path) -> Iterator[Statements]:
         if openke_role(path):
-            return triple_batches(read_openke(path, self.encoding))
-        return self.read(path, _triple_table)
+            return triple_batches(read_openke(path, self.encodings.of(path)))
+        return self.read(
+            path, partial(triple_table, options=self.options, relations=self.relations)
+        )
 
     def read(
         self, path: Path, table: ReadTable, records: ReadTable | None = None
     ) -> Iterator[Statements]:
         """Read OBO or RDF, or else a `table`, or JSON Lines if there is a reader of `records`."""
-        blocks = read_blocks(path, self.encoding, allow_nul=True)  # as RDF does
+        encoding = self.encodings.of(path)
+        blocks = read_blocks(path, encoding, allow_nul=True)  # as RDF does
         head = next(blocks, TextBlock(1, ""))
         blocks = chain([head], blocks)
         if is_obo(path, head.text):
             self.rdf.setdefault(path, len(self.rdf) + 1)
-            checked = (check_text(block, path, self.encoding) for block in blocks)
+            checked = (check_text(block, path, encoding) for block in blocks)
             yield from read_obo(path, checked, self.ontologies)
             return
         if records and is_json(head.text[: 1 << 16]):
@@ -92,7 +97,9 @@ class Sources:
         else:
             syntax = rdf_syntax(path, head.text)
         if syntax is None:
-            yield from table(path, (check_text(block, path, self.encoding) for block in blocks))
+            for batch in table(path, (check_text(block, path, encoding) for block in blocks)):
+                self.tables += batch.tables
+                yield batch
             return
         texts = (block.text for block in blocks)
         # A blank node's label means nothing outside its own file.
@@ -115,8 +122,16 @@ class Sources:
             )
 
 
-def _triple_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
-    return triple_batches(part for _, part in TableReader(path, blocks, Schema(TRIPLE)).parts())
+def table_batches(
+    table: TableReader, batch_of: Callable[[list[list[str]]], Statements], size: int = BATCH_ROWS
+) -> Iterator[Statements]:
+    """Yield what each `size` rows say, and then how the table was read."""
+    rows = table.rows()
+    first: list[str] = []
+    while some := [cells for _, cells in islice(rows, size)]:
+        first = first or some[0]
+        yield batch_of(some)
+    yield Statements(dropped=table.skipped, tables=[table.reading(first)])
 
 
 class ProseSchema(Schema):
@@ -142,19 +157,18 @@ class _NameSchema(ProseSchema):
 
 
 def name_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
-    rows = TableReader(path, blocks, _NameSchema(NAME)).rows()
-    while some := [cells for _, cells in islice(rows, BATCH_ROWS)]:
-        yield Statements(
+    def batch_of(some: list[list[str]]) -> Statements:
+        return Statements(
             names=[(cells[0], 0, cells[1]) for cells in some],
             descriptions=[(cells[0], mark_prose(cells[2])) for cells in some if any(cells[2:])],
         )
 
+    return table_batches(TableReader(path, blocks, _NameSchema(NAME)), batch_of)
+
 
 def title_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
     table = TableReader(path, blocks, Schema(TITLE))
-    rows = ((entity, _title(cell)) for _, (entity, cell) in table.rows())
-    while pages := list(islice(rows, BATCH_ROWS)):
-        yield Statements(pages=pages)
+    return table_batches(table, lambda some: Statements(pages=[(e, _title(c)) for e, c in some]))
 
 
 def _title(cell: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from joiner.base.files import LONGEST_LINE, TextBlock, line_error
+from joiner.base.files import LONGEST_LINE, Line, TextBlock, line_error
 from joiner.formats.hyperlinks import NOT_TEXT
 from joiner.formats.table import TableReader
 from joiner.formats.table_layout import (
@@ -35,7 +35,7 @@ _START = re.compile(rf"\s*(?:(?:\[\s*)*+{_OBJECT}|(?:\[\s*)++{_STRING}\s*(?:,|\]
 # Python writes a missing value as NaN, which is not strict JSON.
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
-TABLE_SUFFIXES = frozenset([".csv", ".tsv"])
+TABLE_SUFFIXES = frozenset([".csv", ".tsv", ".xlsx", ".parquet"])
 _SEPARATORS = ",\t;|"
 _NAME = r'(?:"[^"]{0,40}"|\w[\w .:-]{0,40})?'
 
@@ -143,6 +143,9 @@ class _DocumentSchema(Schema):
     longest_row = longest_cell = LONGEST_LINE
     line_breaks = sys.maxsize
     prose = True
+
+    def choose_separators(self, lines: list[Line]) -> Sequence[str]:
+        return "\t,;|" if lines and "\t" in lines[0][1] else self.separators
 
     def is_remark(self, line: str) -> bool:
         return False

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
+from typing import Any
 
 BATCH_ROWS = 50_000
 
@@ -16,6 +17,7 @@ class Statements:
     hidden: list[str] = field(default_factory=list)  # nodes whose triples all go
     descriptions: list[tuple[str, str]] = field(default_factory=list)  # id, text with links marked
     dropped: Counter[str] = field(default_factory=Counter)
+    tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
 
 
 def triple_batches(rows: Iterable[Iterable[str]]) -> Iterator[Statements]:

@@ -1,21 +1,22 @@
-"""The one reader of the tables that users bring. Cells stay text, and no row is dropped.
+"""The one reader of the tables that users bring. Cells stay text, and skipped lines are counted.
 
 pyarrow parses each large block of regular rows. Other blocks are read line by line, since it would
 drop the quotes of `"Weird Al" Yankovic`, let an open quote swallow the file, and count rows where
 an error needs lines. So is the first block: a small table never pays for the import.
 """
 
+import os
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from joiner.base.files import Line, TextBlock, line_error, read_blocks
+from joiner.base.files import HeadedBlock, Line, TextBlock, line_error, read_blocks, shown
+from joiner.formats.table_layout import Column as Column
 from joiner.formats.table_layout import (
-    SPACES,
     Row,
     RowError,
     Schema,
@@ -23,7 +24,6 @@ from joiner.formats.table_layout import (
     find_layout,
     split_cells,
 )
-from joiner.formats.table_layout import Column as Column
 
 if TYPE_CHECKING:
     import pyarrow
@@ -59,12 +59,30 @@ class TableReader:
     """Gives cells in the order of the schema's columns, and holds one block of text at a time."""
 
     def __init__(self, path: Path, blocks: Iterable[TextBlock], schema: Schema) -> None:
-        self._path, self._blocks, self._schema = path, iter(blocks), schema
+        rest = iter(blocks)
+        first = next(rest, TextBlock(1, ""))
+        if isinstance(first, HeadedBlock):
+            schema.header = True
+        self._path, self._blocks, self._schema = path, chain([first], rest), schema
+        self.skipped: Counter[str] = Counter()  # lines that are neither blank nor the header
         self._marks = ("#", schema.heading or "#")
         self._pending: deque[Line] = deque()
         sample = list(islice(self._following(), schema.sample_lines))
         self._pending.extendleft(reversed(sample))
         self.layout = find_layout(path, sample, schema)
+
+    def reading(self, first: Sequence[str]) -> dict[str, Any]:
+        """Say what was decided, in plain values. A column with no header goes by its number."""
+        layout, columns = self.layout, self._schema.columns
+        names = [cell or str(n) for n, cell in enumerate(layout.header or [""] * layout.width, 1)]
+        names += map(str, range(len(names) + 1, layout.width + 1))
+        return {
+            "path": os.fsencode(shown(self._path)).decode(errors="replace"),
+            "header": layout.top if layout.header else None,
+            "columns": {c.name: names[p] for c, p in zip(columns, layout.places, strict=True)},
+            "unused": [name for place, name in enumerate(names) if place not in layout.places],
+            "first": [cell[:100] for cell in first],
+        }
 
     def rows(self, on_error: OnError | None = None) -> Iterator[Row]:
         """Yield each row with its line number."""
@@ -90,7 +108,7 @@ class TableReader:
     def _parse_block(self, text: str) -> ColumnBatch | None:
         """Return the columns of a block, unless one of its lines needs more than a split."""
         layout, mark = self.layout, re.escape(self.layout.separator)
-        if layout.separator not in "\t|;," or text.count("\n") < BULK_LINES:
+        if layout.separator not in "\t|;," or text.count("\n") < BULK_LINES or "\r" in text:
             return None
         quoted_cell = rf'"(?<![^{mark}\n]")(?:[^"\n]++|"")*+"(?![^{mark}\n])'
         if '"' in text and '"' in re.sub(quoted_cell, "", text):
@@ -148,20 +166,28 @@ class TableReader:
         schema, separator = self._schema, self.layout.separator
         self._check_length(len(line))
         cells = split_cells(line, separator)
-        if number <= self.layout.top or not any(cells) or cells == self.layout.header:
+        if number == self.layout.top or not any(cells):
+            return None
+        if number < self.layout.top or cells == self.layout.header:
+            self.skipped[
+                "lines above a header" if number < self.layout.top else "repeated headers"
+            ] += 1
             return None
         if schema.heading and cells[0].startswith(schema.heading):
             return [" ".join(filter(None, cells))]
         if schema.is_remark(line):
-            if not schema.comments and separator != SPACES and schema.fits(cells):
+            if not schema.comments and schema.could_be_row(cells, separator):
                 advice = "Delete a comment, or put the first cell of a row in double quotes"
                 raise RowError("this could be a comment or a row", advice)
+            self.skipped["comment lines"] += 1
             return None
         if schema.comments and cells[0].startswith("#") and not schema.fits(cells):
             return None
         is_open = '"' in [cell[:1] for cell in cells] and ends_inside_quotes(line, separator)
         if is_open and schema.may_span(separator, self._peek()):
             cells = split_cells(self._close_quotes(line), separator)
+        if "\r" in line:  # a line break in a sheet's cell
+            cells = [cell.replace("\r", "\n" if schema.prose else " ") for cell in cells]
         row = schema.pick(cells, self.layout)
         if max(map(len, row)) > schema.longest_cell:
             cause = f"a cell is over {schema.longest_cell:,} characters long"

@@ -54,10 +54,12 @@ class TableLayout:
     places: Sequence[int]  # of the schema's columns in a row
     header: list[str] | None = None
     top: int = 0  # the data starts below this line
+    cells: int = 0  # in a row, where no header says so
+    gaps: frozenset[int] | None = None  # empty columns, where the others are read in order
 
     @cached_property
     def width(self) -> int:
-        return max(len(self.header or ()), max(self.places) + 1)
+        return max(len(self.header or ()), max(self.places) + 1, self.cells)
 
 
 @dataclass
@@ -87,6 +89,7 @@ class Schema:
     columns: Sequence[Column]
     comments: bool = False
     heading: str | None = None
+    header: bool | None = None  # whether the file has one, if that is known
 
     separators: ClassVar[Sequence[str]] = tuple(SEPARATORS)
     sample_lines: ClassVar[int] = 200
@@ -94,6 +97,7 @@ class Schema:
     longest_cell: ClassVar[int] = LONGEST_CELL
     line_breaks: ClassVar[int] = 100  # the most in a quoted cell
     prose: ClassVar[bool] = False  # whether cells keep those breaks, even between tabs
+    other_advice: ClassVar[str] = ""  # for a table that is laid out in some other way
 
     def is_remark(self, line: str) -> bool:
         return bool(_COMMENT.match(line) or (self.heading and line.lstrip()[:1] == self.heading))
@@ -105,6 +109,10 @@ class Schema:
 
     def fits(self, cells: list[str]) -> bool:
         return count_filled(cells) == len(self.columns)
+
+    def could_be_row(self, cells: list[str], separator: str) -> bool:
+        """Say whether a comment might be data."""
+        return separator != SPACES and self.fits(cells)
 
     def suits(self, rows: list[list[str]]) -> bool:
         """Say whether the separator that gave these rows gave them the right width."""
@@ -133,15 +141,33 @@ class Schema:
                 raise line_error(sample.path, number, cause, advice)
         return places
 
+    def lay_out(
+        self, sample: TableSample, separator: str, rows: list[Row], top: int
+    ) -> TableLayout:
+        """Take the columns in order, since no header names them all."""
+        if self.header:
+            number, cells = header_row(rows)
+            places = [place for place, cell in enumerate(cells) if cell]
+            named = (find_columns(cells, [column]) for column in self.columns)
+            if self.fits(cells) and all(n in ([], [p]) for n, p in zip(named, places, strict=True)):
+                return TableLayout(separator, places, cells, number)
+        if self.header is not False:
+            self.check_without_header(sample, rows)
+        filled = {place for _, cells in rows for place, cell in enumerate(cells) if cell}
+        gaps = frozenset(range(max(filled))) - filled
+        return TableLayout(separator, range(len(self.columns)), None, top, gaps=gaps)
+
     def check_without_header(self, sample: TableSample, rows: list[Row]) -> None:
         """Refuse a header in words that we only partly know. Its words would recur in data."""
         (number, cells), later = rows[0], {cell for _, cells in rows[1:] for cell in cells}
         new = [cell for cell in cells if cell not in later]
         words = [_plain(new[place]) for place in _places(new, self.columns)]
         known = sum(len(word) > 1 for word in words) > 1 or not _NEVER_DATA.isdisjoint(words)
-        if known or (new == cells and _stands_apart(rows)):
+        if self.header or known or (new == cells and _stands_apart(rows)):
             cause = f"this looks like a header, but it does not name all of: {self._names}"
-            advice = "Use those words. If it is data, put such a header above it"
+            advice = (
+                "Use those words. If it is data, put such a header above it" + self.other_advice
+            )
             raise line_error(sample.path, number, cause, advice)
 
     def pick(self, cells: list[str], layout: TableLayout) -> list[str]:
@@ -149,16 +175,20 @@ class Schema:
         places, width, spaced = layout.places, layout.width, layout.separator == SPACES
         if spaced and self.columns[-1].free_text and places[-1] == width - 1:
             cells[width - 1 :] = [" ".join(cells[width - 1 :])] if len(cells) >= width else []
-        if layout.header is None and self.fits(cells):
-            return [cell for cell in cells if cell]
+        if layout.header is None and layout.gaps is not None and self.fits(cells):
+            filled = [place for place, cell in enumerate(cells) if cell]
+            if holes := set(range(filled[-1])) - {*filled, *layout.gaps}:
+                cause = f"cell {min(holes) + 1} is empty, and there is one too many after it"
+                raise RowError(cause, "Fill it in and delete the extra cell, or close the gap")
+            return [cells[place] for place in filled]
         # Between spaces an empty cell leaves no trace, so a short row may have shifted.
         if len(cells) < (width if spaced else max(places) + 1) or any(cells[width:]):
             separators = SEPARATORS.get(layout.separator, repr(layout.separator))
             every = width == len(places)
-            wanted = f"{width} cells ({self._names})" if every else "the header's cells"
+            wanted = f"{width} cells ({self._names})" if every else f"{width} cells"
             cause = f"expected {wanted} separated by {separators}, but found {len(cells)}"
             advice = "Correct the row" + (
-                "" if layout.header else f", or add a header: {self._names}"
+                "" if layout.header else f", or add a header: {self._names}{self.other_advice}"
             )
             if spaced and len(cells) > width:
                 advice = "Separate cells with tabs, or put double quotes around a cell with spaces"
@@ -198,7 +228,7 @@ def find_layout(path: Path, lines: list[Line], schema: Schema) -> TableLayout:
 
     # Splitting at spaces would find a header among the words of a title or a name.
     candidates = dict.fromkeys([usual, *(mark for mark in separators if mark != SPACES)])
-    for index, (number, line) in enumerate(lines[:TITLE_LINES]):
+    for index, (number, line) in enumerate([] if schema.header is False else lines[:TITLE_LINES]):
         # A comment is a header only if it is laid out as the rows are.
         text = line.lstrip("# ") if number in remarks else line
         for separator in [usual] if number in remarks else candidates:
@@ -206,8 +236,14 @@ def find_layout(path: Path, lines: list[Line], schema: Schema) -> TableLayout:
             if places := schema.locate(sample, separator, index, cells):
                 return TableLayout(separator, places, cells, number)
     if data(usual):
-        schema.check_without_header(sample, data(usual))
+        return schema.lay_out(sample, usual, data(usual), top)
     return TableLayout(usual, range(len(schema.columns)), None, top)
+
+
+def header_row(rows: list[Row]) -> Row:
+    """Return the first row that is too wide to be a title."""
+    usual = Counter(count_filled(cells) for _, cells in rows).most_common(1)[0][0]
+    return next(row for row in rows if 2 * count_filled(row[1]) > usual)
 
 
 def find_columns(cells: Sequence[str], columns: Sequence[Column]) -> list[int]:

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from joiner.base.cluster import connect
 from joiner.base.errors import JoinerError, UsageError
-from joiner.base.files import STDIN, check_encoding, expand, shown
+from joiner.base.files import STDIN, Encodings, expand, shown
 from joiner.base.machine import usable_cpus
 from joiner.base.progress import advance, metering, note
 from joiner.base.workers import Workers
-from joiner.config.dataset_settings import DatasetSettings, settings_of
+from joiner.config.dataset_settings import DatasetSettings, TableOptions, settings_of
 from joiner.config.options import DatasetOptions, listed
 from joiner.formats.documents import TextReader
 from joiner.formats.leads import Leads
@@ -47,6 +47,8 @@ def preprocess(given: DatasetOptions) -> Dataset:
     sources = {role: [*map(Path, listed(getattr(given, role)))] for role in ROLES}
     _check_call(sources, settings, given.threads)
     files = _find_files(sources)
+    encodings = Encodings(settings.encoding, settings.file_encodings)
+    encodings.check(path for paths in files.values() for path in paths)
     inputs = _describe(files, data)
 
     with _writing(data), replacing.replacing_folder(data, "dataset", given.overwrite) as draft:
@@ -60,7 +62,8 @@ def preprocess(given: DatasetOptions) -> Dataset:
                 sources["triples"],
                 {role: next(iter(sources[role]), None) for role in ROLES[2:-1]},
                 settings=settings.graph,
-                encoding=settings.encoding,
+                encodings=encodings,
+                tables=settings.tables,
                 workers=workers,
                 scratch=scratch,
                 descriptions=sources["descriptions"],
@@ -102,6 +105,8 @@ def preprocess(given: DatasetOptions) -> Dataset:
             inputs=inputs,
             sizes=sizes,
             dropped=dict(+dropped),
+            tables=read.tables,
+            case_variants=read.case_variants,
         )
         if read.pages:  # only look-ups read them, so they are no part of the fingerprint
             storage.write_list(draft / PAGES, titles_by_entity(read.pages, sizes.entities))
@@ -134,7 +139,8 @@ def _text(
         reader = TextReader(
             BATCH_SIZE, settings.encoding, settings.text_fields, redirects, dropped, leads
         )
-        yield from reader.read_all(files["text"], named)
+        encodings = Encodings(settings.encoding, settings.file_encodings)
+        yield from reader.read_all(files["text"], named, encodings)
     # A few stray comments in an ontology should not make its run a joint one.
     if files["text"] or files["descriptions"] or len(described) >= DESCRIBED_SHARE * len(names):
         yield from described.corpus_lines(names)
@@ -157,6 +163,14 @@ def _check_call(sources: Files, settings: DatasetSettings, threads: int | None) 
         needless = [role for role in ROLES[2:] if sources[role]]
         graph_options = ("max_entities", "keep_named", "valid_share", "test_share")
         needless += [name for name in graph_options if getattr(settings.graph, name)]
+        if settings.tables != TableOptions():
+            needless.append(
+                "wide"
+                if settings.tables.wide
+                else "columns"
+                if settings.tables.columns
+                else "header"
+            )
         if needless:
             option = needless[0].replace("_", "-")
             raise UsageError(f"--{option} needs a graph. Pass --triples too.")
@@ -166,7 +180,6 @@ def _check_call(sources: Files, settings: DatasetSettings, threads: int | None) 
         raise UsageError("Only one option can read standard input. Give the others files.")
     if settings.min_count < 1 or (threads is not None and threads < 1):
         raise UsageError("--min-count and --threads must be at least 1.")
-    check_encoding(settings.encoding)
 
 
 def _find_files(sources: Files) -> Files:

@@ -75,6 +75,8 @@ class DatasetManifest(storage.Manifest, kw_only=True):
     inputs: list[Input]
     sizes: Sizes
     dropped: dict[str, int]  # by reason
+    tables: list[dict[str, Any]] = msgspec.field(default_factory=list)  # how each was read
+    case_variants: list[list[str]] = msgspec.field(default_factory=list)  # ids alike but for case
 
     def input_paths(self, dataset: Path) -> list[Path]:
         return [dataset / each.place if each.place else Path(each.path) for each in self.inputs]

@@ -64,7 +64,9 @@ def test_an_encoding_gets_past_them(tmp_path):
     path = tmp_path / "text"
     path.write_text("Zürich\r\n北京", "utf-16")
     assert list(read_lines(path, "utf-16")) == [(1, "Zürich"), (2, "北京")]
-    with pytest.raises(JoinerError, match="--encoding"):
+    assert list(read_lines(path, "cp1252")) == list(read_lines(path, "utf-16"))  # by its mark
+    path.write_text("Zürich\r\n", "utf-16-be")
+    with pytest.raises(JoinerError, match=r"--encoding \S+=utf-16-be"):
         list(read_lines(path))
     with pytest.raises(JoinerError, match="not a text encoding"):
         list(read_lines(path, "base64"))

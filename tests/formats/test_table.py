@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import read_blocks
-from joiner.formats.graphs import NAME, TRIPLE
+from joiner.formats.graphs import NAME
 from joiner.formats.queries import ANALOGY, PREDICT, read_queries
 from joiner.formats.table import ColumnBatch, TableReader, read_table
 from joiner.formats.table_layout import Schema
+from joiner.formats.triple_tables import TRIPLE
 from joiner.formats.word_tests import read_questions, read_scored_pairs
 
 ROWS = [["007", "knows", "NA"], ["#tag", "likes", "1e3"]]
@@ -219,8 +220,8 @@ def test_blocks_give_the_rows_and_errors_that_lines_give(saved, monkeypatch, sep
 
 def test_a_small_table_does_not_import_pyarrow(saved):
     code = (
-        "import pathlib, sys; from joiner.formats import graphs, table;"
-        "rows = list(table.read_table(pathlib.Path(sys.argv[1]), graphs.TRIPLE));"
+        "import pathlib, sys; from joiner.formats import table, triple_tables;"
+        "rows = list(table.read_table(pathlib.Path(sys.argv[1]), triple_tables.TRIPLE));"
         "print(len(rows), 'pyarrow' in sys.modules)"
     )
     path = saved("a,r,b\n" * 10_000)

@@ -55,7 +55,7 @@ def test_titles_may_be_addresses_and_a_shared_one_is_left_out(tmp_path):
     assert list(found.dropped.values()) == [1, 1, 1]
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "cp1252"])
 def test_every_file_is_read_in_the_given_encoding(tmp_path, encoding):
     texts = {"train": "é,r,b\n", "test": "b,r,é\n", "names": "é,Café\n", "titles": "é,Café\n"}
     files = {name: text.encode(encoding) for name, text in texts.items()}

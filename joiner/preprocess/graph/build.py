@@ -7,16 +7,17 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 
 from joiner.base.arrays import Ids
 from joiner.base.errors import JoinerError, UsageError
-from joiner.base.files import shown
-from joiner.base.ids import dbpedia_title, id_of_cell
+from joiner.base.files import Encodings, shown
+from joiner.base.ids import dbpedia_title, id_of_cell, tidy_ids
 from joiner.base.workers import Workers
-from joiner.config.dataset_settings import GraphSelection
+from joiner.config.dataset_settings import GraphSelection, TableOptions
 from joiner.formats.descriptions import read_descriptions
 from joiner.formats.graphs import Sources, name_table, title_table
 from joiner.formats.languages import wiki_of
@@ -30,6 +31,8 @@ from joiner.preprocess.graph.splits import hold_out, separate
 from joiner.store.graph import SPLITS, Graph, no_triples
 from joiner.store.lookup import EntityIndex
 
+MOST_CASE_VARIANTS = 100  # groups that are reported
+
 
 @dataclass(frozen=True)
 class GraphInput:
@@ -37,6 +40,8 @@ class GraphInput:
     graph: Graph = field(default_factory=Graph)
     pages: dict[str, int] | None = None  # the entity of each canonical title
     dropped: dict[str, int] = field(default_factory=dict)  # how much was left out, by reason
+    tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
+    case_variants: list[list[str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -58,11 +63,12 @@ def read_graph(
     others: dict[str, Path | None],
     *,
     settings: GraphSelection,
-    encoding: str,
+    encodings: Encodings,
     workers: Workers,
     scratch: Path,
     descriptions: Sequence[Path] = (),
     corpus: Collection[Path] = (),
+    tables: TableOptions | None = None,
 ) -> GraphInput:
     """Read a graph of any format. `others` are its other files, by the option that names them.
 
@@ -80,7 +86,9 @@ def read_graph(
                 f"--{split}-share draws a split that {paths[split][0]} already gives.\n"
                 "Leave out the share, or pass only the training file."
             )
-    sources = Sources(settings.language.lower().replace("_", "-"), encoding, workers)
+    sources = Sources(
+        settings.language.lower().replace("_", "-"), encodings, workers, tables or TableOptions()
+    )
     dropped: Counter[str] = Counter()
     with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
         files = _spill(paths, sources, Path(folder), dropped)
@@ -111,7 +119,18 @@ def read_graph(
         own.add(statements, exact=True)
     entity_names, pages = _names_and_pages(index, named, titled, own, sources.language, dropped)
     graph = Graph(entities, relations, entity_names, *splits)
-    return GraphInput(described, graph, pages, dict(+dropped))
+    variants = (_case_variants(relations) + _case_variants(entities))[:MOST_CASE_VARIANTS]
+    return GraphInput(described, graph, pages, dict(+dropped), sources.tables, variants)
+
+
+def _case_variants(ids: list[str]) -> list[list[str]]:
+    """Return the groups of ids that differ only in case. They may be meant to, so they stay."""
+    counts = Counter(map(str.casefold, ids))
+    groups: dict[str, list[str]] = defaultdict(list)
+    for key in ids if len(counts) < len(ids) else ():
+        if counts[key.casefold()] > 1:
+            groups[key.casefold()].append(key)
+    return list(groups.values())
 
 
 def _spill(
@@ -124,6 +143,7 @@ def _spill(
             spill = Spill(folder / f"{len(files)}.spill")
             for batch in sources.triples(path):
                 dropped.update(batch.dropped)
+                batch.triples, batch.hidden = tidy_ids(batch.triples), tidy_ids(batch.hidden)
                 spill.add(batch)
             files.append((path, split, spill))
             triples += spill.triples

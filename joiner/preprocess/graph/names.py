@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import dropwhile
+from itertools import takewhile
 from operator import itemgetter
 
+from joiner.base.ids import tidy_id
+from joiner.base.progress import note
 from joiner.formats.hyperlinks import without_marks
 from joiner.formats.statements import Statements
 from joiner.formats.titles import canonical_title, unqualified
@@ -31,7 +33,7 @@ class EntityTexts:
         self.pages: dict[str, int] = {}
 
     def add(self, batches: Iterable[Statements], *, exact: bool = False) -> None:
-        find = self._index.numbers.get if exact else self._index.find
+        find = self._find_exactly if exact else self._index.find
         for batch in batches:
             self._dropped.update(batch.dropped)
             for written, rank, name in batch.names:
@@ -54,7 +56,7 @@ class EntityTexts:
         self, rows: Iterable[tuple[str, str]], *, exact: bool = False, in_corpus: bool = False
     ) -> int:
         """Return how many of the descriptions are kept."""
-        find = self._index.numbers.get if exact else self._index.find
+        find = self._find_exactly if exact else self._index.find
         kept = []
         for written, text in rows:
             if (entity := find(written)) is None:
@@ -66,6 +68,9 @@ class EntityTexts:
         if kept:
             self._descriptions.add(kept, in_corpus=in_corpus)
         return len(kept)
+
+    def _find_exactly(self, written: str) -> int | None:
+        return self._index.numbers.get(tidy_id(written))
 
     def names_of(self, entity: int) -> list[str]:
         return [name for _, name in sorted(self.names.get(entity, ()), key=itemgetter(0))]
@@ -101,19 +106,22 @@ def collapse(name: str) -> str:
 
 
 MOST_HEADINGS = 3  # rows
+_CODE = re.compile(r"[\d/:]")
 
 
 def only_named(batches: Sequence[Statements], entities: list[str]) -> list[str]:
     """Return none if no row names an entity of the graph: such a file is misread, or another's."""
-    find, shapes = EntityIndex(entities).find, set(map(_shape, entities))
-    ids = [written for batch in batches for written, _, name in batch.names if name.strip()]
+    find = EntityIndex(entities).find
+    ids = [tidy_id(key) for batch in batches for key, _, name in batch.names if name.strip()]
     if all(find(written) is None for written in ids):
         return []
-    # A title, or a header in words that the table reader does not know, looks like no id.
-    first = dropwhile(lambda written: _shape(written) not in shapes, ids[:MOST_HEADINGS])
-    ids = [*first, *ids[MOST_HEADINGS:]]
+    # Words above nothing but codes are a title, or a header that the table reader does not know.
+    words = list(takewhile(lambda written: not _CODE.search(written), ids[:MOST_HEADINGS]))
+    headless = any(not table["header"] for batch in batches for table in batch.tables)
+    if words and headless and all(map(_CODE.search, [*entities, *ids[len(words) :]])):
+        note(
+            f"--names starts with {', '.join(repr(word[:40]) for word in words)}, unlike any other "
+            "id, so that is taken for a heading. To keep it, put the header id, name above it."
+        )
+        del ids[: len(words)]
     return [written for written in dict.fromkeys(ids) if find(written) is None]
-
-
-def _shape(written: str) -> tuple[bool, bool]:
-    return written[:1].isupper(), bool(re.search(r"[\d/:]", written))

@@ -1,0 +1,66 @@
+"""Write a workbook's sheet as tab-separated text: `python workbook.py FILE BYTES`.
+
+This is a program of its own, with BYTES of memory, because a few kilobytes of workbook can make
+calamine ask for more than a machine has, and it then aborts. It imports nothing of joiner's.
+"""
+
+import datetime
+import re
+import resource
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+
+REFUSED = 3  # the exit status that comes with a message for the user
+
+_NEEDS_QUOTES = re.compile(r'[\t\r",;|]|^\s*#')
+
+
+def row_text(values: Iterable[object]) -> str:
+    """Return one line, so that lines are numbered as rows. A break in a cell is a return."""
+    return "\t".join(map(_cell_text, values)) + "\n"
+
+
+def _cell_text(value: object) -> str:
+    if value is None or value != value:  # NaN is how pandas leaves a cell empty
+        return ""
+    if isinstance(value, float) and value.is_integer():  # a sheet has no other integers
+        value = int(value)
+    elif isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    elif isinstance(value, datetime.datetime):
+        value = str(value).removesuffix(" 00:00:00")
+    text = str(value).replace("\r\n", "\r").replace("\n", "\r").replace("\0", " ")
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _convert(path: str) -> str | None:
+    """Return what is wrong, if anything is."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_path(path)
+        visible = (
+            book.get_sheet_by_name(sheet.name)
+            for sheet in book.sheets_metadata
+            if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+        )
+        sheets = [sheet for sheet in visible if sheet.start]
+    except CalamineError as error:
+        return f"is cut short or corrupt: {error}.\nSave it again."
+    if len(sheets) > 1:
+        names = ", ".join(repr(sheet.name) for sheet in sheets[:12])
+        return f"has several sheets: {names}.\nHide all but one, or save that one by itself."
+    for sheet in sheets:
+        sys.stdout.buffer.write(b"\n" * (sheet.start or (0, 0))[0])
+        sys.stdout.buffer.writelines(row_text(row).encode() for row in sheet.to_python())
+    return None
+
+
+if __name__ == "__main__":
+    with suppress(ValueError):  # a lower limit is set already, or the system takes none
+        resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[2]),) * 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if fault := _convert(sys.argv[1]):
+        sys.stderr.buffer.write(fault.encode())
+        sys.exit(REFUSED)

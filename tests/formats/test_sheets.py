@@ -1,0 +1,122 @@
+"""Workbooks and Parquet are read wherever a table is."""
+
+import io
+import struct
+import zipfile
+from html import escape
+
+import pyarrow
+import pytest
+from graphs import names, spelled
+from hypothesis import given
+from hypothesis import strategies as st
+from pyarrow import parquet
+
+from joiner.base.errors import JoinerError
+from joiner.config.options import DatasetOptions
+from joiner.formats.table import read_table
+from joiner.formats.triple_tables import TRIPLE
+from joiner.preprocess.build import preprocess
+
+LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+
+
+def cell(value):
+    if isinstance(value, str):
+        return f'<c t="inlineStr"><is><t>{escape(value)}</t></is></c>'
+    return f"<c><v>{value}</v></c>"
+
+
+def as_workbook(*sheets):
+    """A sheet is its rows, or their XML."""
+    data, numbers = io.BytesIO(), range(len(sheets))
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as book:
+        for number, rows in enumerate(sheets):
+            if not isinstance(rows, str):
+                rows = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            xml = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+            book.writestr(f"xl/worksheets/{number}.xml", xml)
+        listed = "".join(f'<sheet name="S{n}" sheetId="{n + 1}" r:id="r{n}"/>' for n in numbers)
+        xml = f'<workbook xmlns:r="{LINKS}"><sheets>{listed}</sheets></workbook>'
+        book.writestr("xl/workbook.xml", xml)
+        link = '<Relationship Id="r{}" Type="' + LINKS + '/{}" Target="{}.xml"/>'
+        links = "".join(link.format(n, "worksheet", f"worksheets/{n}") for n in numbers)
+        book.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        links = link.format(0, "officeDocument", "xl/workbook")
+        book.writestr("_rels/.rels", f"<Relationships>{links}</Relationships>")
+    return data.getvalue()
+
+
+def as_parquet(rows):
+    data, (header, *rest) = io.BytesIO(), rows
+    parquet.write_table(pyarrow.table([*map(list, zip(*rest, strict=True))], names=header), data)
+    return data.getvalue()
+
+
+def rows_of(folder, data):
+    (folder / "table").write_bytes(data)
+    return list(read_table(folder / "table", TRIPLE))
+
+
+@pytest.mark.parametrize(("ending", "save"), [("xlsx", as_workbook), ("parquet", as_parquet)])
+def test_every_input_may_be_a_sheet(tmp_path, ending, save):
+    tables = {
+        "triples": [["head", "relation", "tail"], [7.0, "is\na", "007"], [8.0, "r", "# 1"]],
+        "names": [["id", "name"], [7, 'Seven, "the" first']],
+        "descriptions": [["id", "description"], [8, "eight\nlegs"]],
+        "text": [["", "text"], [41, "one,two\nthree"], [42, "four"]],
+    }
+    paths = {role: tmp_path / f"{role}.{ending}" for role in tables}
+    for role, rows in tables.items():
+        paths[role].write_bytes(save(rows))
+    dataset = preprocess(DatasetOptions(tmp_path / "data", min_count=1, threads=1, **paths))
+    assert spelled(dataset) == ["7 is a 007", "8 r # 1"]
+    assert names(dataset)["7"] == ['Seven, "the" first']
+    assert set(dataset.vocabulary.words) - {"8"} == {"one", "two", "three", "four", "eight", "legs"}
+
+
+def test_parquets_column_names_are_never_a_row(tmp_path):
+    assert rows_of(tmp_path, as_parquet([[*"012"], [*"arb"]])) == [(2, [*"arb"])]
+    with pytest.raises(JoinerError, match="does not name all of"):
+        rows_of(tmp_path, as_parquet([["head", "tail", "kind"], [*"abr"]]))
+
+
+cells = st.text('ab0é ,;|\t"#', min_size=1).map(str.strip).filter(bool)
+
+
+@given(st.lists(st.lists(cells, min_size=3, max_size=3), min_size=1, max_size=6))
+def test_any_cells_are_read_back(tmp_path_factory, rows):
+    data = as_parquet([["head", "relation", "tail"], *rows])
+    assert rows_of(tmp_path_factory.getbasetemp(), data) == list(enumerate(rows, 2))
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (as_workbook([[*"arb"]], [], [[*"crd"]]), "several sheets: 'S0', 'S2'"),
+        (as_workbook([[], ["a\nb", "r", "c"], ["d", "", "e"]]), "line 3: the relation is empty"),
+        (as_workbook([[*"arb"]])[:-30], "damaged"),
+        (as_parquet([[*"hrt"], [*"arb"]])[:-9], "cannot be read as Parquet"),
+    ],
+    ids=range(4),
+)
+def test_a_faulty_sheet_names_its_fault(tmp_path, data, message):
+    with pytest.raises(JoinerError, match=message):
+        rows_of(tmp_path, data)
+
+
+def test_a_zip_bomb_is_refused_within_the_cap_on_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("joiner.base.sheets.LARGEST_WORKBOOK", 1 << 20)
+    monkeypatch.setattr("joiner.base.sheets.WORKBOOK_MEMORY", 100 << 20)
+    assert rows_of(tmp_path, as_workbook([[*"arb"]])) == [(1, [*"arb"])]
+    bomb = as_workbook([["x" * (60 << 20)]])
+    with pytest.raises(JoinerError, match="unpacks to over 1 MB"):
+        rows_of(tmp_path, bomb)
+    size = zipfile.ZipFile(io.BytesIO(bomb)).infolist()[0].file_size
+    understated = bomb.replace(struct.pack("<I", size), struct.pack("<I", 100))
+    corners = (
+        '<row r="1"><c r="A1"><v>1</v></c></row><row r="9999"><c r="XFD9999"><v>1</v></c></row>'
+    )
+    for data in understated, as_workbook(corners):
+        with pytest.raises(JoinerError, match=r"needs over 100 MB|corrupt"):
+            rows_of(tmp_path, data)
