@@ -4,8 +4,10 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING
 
-import regex
+if TYPE_CHECKING:
+    import regex
 
 # Marks: what is kept of a token's spelling and of the gap before it.
 CAPITAL = 1  # it has a capital letter
@@ -50,6 +52,13 @@ def _unspaced(script: str, longest_word: int) -> str:
 
 
 @cache
+def _compiled(pattern: str) -> "regex.Pattern[str]":
+    import regex  # only now, since whatever opens a folder meets its tokeniser
+
+    return regex.compile(pattern, regex.VERSION1)
+
+
+@cache
 def _pieces(terms: bool, turkic: bool, segmented: bool) -> "regex.Pattern[str]":
     letter = r"[\p{L}\p{N}]"
     if not segmented:
@@ -57,8 +66,8 @@ def _pieces(terms: bool, turkic: bool, segmented: bool) -> "regex.Pattern[str]":
     run = rf"{letter}[{letter}\p{{M}}\u200c\u200d]*+"
     word = f"(?:{_TERM}|{run})" if terms else run
     apostrophe = "(?!)" if turkic else "'"
-    return regex.compile(
-        rf"""
+    return _compiled(
+        rf"""(?x)
         ( (?:[\p{{Lu}}\p{{Ll}}]\.){{1,9}}[\p{{Lu}}\p{{Ll}}](?!\w)     # initials: U.S
         | (?i:[cdjlmnst]|qu)(?='\p{{L}}{{2}})                         # an elided word: l'Europe
         | {word}
@@ -73,21 +82,20 @@ def _pieces(terms: bool, turkic: bool, segmented: bool) -> "regex.Pattern[str]":
         | (?<=\w)[-‐‑–'](?=\w)                                        # a joint leaves no mark
         | ([\p{{Sentence_Terminal}}\p{{Quotation_Mark}}:…])
         | ([^\s\u200b])
-        """,
-        regex.VERBOSE | regex.VERSION1,
+        """
     )
 
 
 # Soft hyphens, byte-order marks and direction marks are invisible, and so must not split a word.
-_INVISIBLE = regex.compile(r"[\p{Cf}--[\u200b-\u200d]]", regex.VERSION1)
-_HYPHENS = regex.compile(r"[‐‑]|−(?<=\w.)(?!\w)")  # a minus counts only as the sign of HER2−
-_NAME_PARTS = regex.compile(rf"(?:{_IDEOGRAPH}|{_UNSPACED})\p{{M}}*|[^_]+", regex.VERSION1)
+_INVISIBLE = r"[\p{Cf}--[\u200b-\u200d]]"
+_HYPHENS = r"[‐‑]|−(?<=\w.)(?!\w)"  # a minus counts only as the sign of HER2−
+_NAME_PARTS = rf"(?:{_IDEOGRAPH}|{_UNSPACED})\p{{M}}*|[^_]+"
 
 
 def normalise(text: str) -> str:
     if text.isascii():
         return text
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("’", "'")
+    return unicodedata.normalize("NFC", _compiled(_INVISIBLE).sub("", text)).replace("’", "'")
 
 
 def _gap(punctuation: str) -> int:
@@ -110,7 +118,7 @@ def parts_of(token: str) -> list[str]:
     """Return the tokens that running text would have for this one: `new_york` is two."""
     if token.isalnum() and token.isascii():
         return [token]
-    parts: list[str] = _NAME_PARTS.findall(token)
+    parts: list[str] = _compiled(_NAME_PARTS).findall(token)
     return parts
 
 
@@ -125,14 +133,14 @@ class Tokeniser:
     @classmethod
     def of(cls, language: str = "en") -> "Tokeniser":
         """Return the rules for new text."""
-        return cls(terms=True, turkic=regex.split("[-_]", language.lower())[0] in _TURKIC)
+        return cls(terms=True, turkic=language.lower().replace("_", "-").split("-")[0] in _TURKIC)
 
     def normalise(self, text: str) -> str:
         if text.isascii():
             return text
         text = normalise(text)
         has_hyphen = self.terms and ("‐" in text or "‑" in text or "−" in text)
-        return _HYPHENS.sub("-", text) if has_hyphen else text
+        return _compiled(_HYPHENS).sub("-", text) if has_hyphen else text
 
     def scan(self, text: str) -> tuple[list[str], list[int], int]:
         """Return the tokens as written, the marks of each, and the marks left for the next one."""
@@ -182,10 +190,8 @@ class Tokeniser:
         return "_".join(tokens)
 
 
-_SPACELESS = regex.compile(rf"[{_IDEOGRAPH}{_UNSPACED}\p{{Katakana}}]", regex.VERSION1)
-_WORD_GAP = regex.compile(
-    rf"{_SPACELESS.pattern}\p{{M}}*+[ \t]++(?={_SPACELESS.pattern})", regex.VERSION1
-)
+_SPACELESS = rf"[{_IDEOGRAPH}{_UNSPACED}\p{{Katakana}}]"
+_WORD_GAP = rf"{_SPACELESS}\p{{M}}*+[ \t]++(?={_SPACELESS})"
 _WINDOWS, _WINDOW = 40, 500  # that are sampled, and the characters of each
 _LEAST_SHARE = 0.01  # of the characters: fewer are glosses in another language's text
 _LETTERS_TO_A_GAP = 10  # segmenters leave 2 to 5, and Thai's own spaces end whole clauses
@@ -197,7 +203,7 @@ def is_segmented(text: str) -> bool | None:
         return None
     starts = range(0, len(text), max(len(text) // _WINDOWS, _WINDOW))
     sample = "".join(text[start : start + _WINDOW] for start in starts)
-    letters = len(_SPACELESS.findall(sample))
+    letters = len(_compiled(_SPACELESS).findall(sample))
     if letters < _LEAST_SHARE * len(sample):
         return None
-    return letters <= _LETTERS_TO_A_GAP * len(_WORD_GAP.findall(sample))
+    return letters <= _LETTERS_TO_A_GAP * len(_compiled(_WORD_GAP).findall(sample))

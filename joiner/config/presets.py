@@ -43,7 +43,7 @@ PRESETS: dict[str, Layer] = {
         },
         "coupling": {
             "scale": 4.5,
-            "word_pull": 0.18,
+            "word_pull": 0.27,
             "entity_pull": 0.5,
             "doubt": 10.0,
             "word_fade": 0.5,
@@ -63,6 +63,7 @@ PRESETS: dict[str, Layer] = {
 
 RELEASED_DEFAULTS = {
     "graph.margin": 6.0,
+    "coupling.word_pull": 0.18,
     "coupling.terms": 0.0,
     "coupling.described": 0.0,
 }

@@ -14,7 +14,7 @@ from joiner_kernels.space import Space
 from joiner_kernels.tables import aligned
 
 PULL_RATE = 0.05  # the penalty's own learning rate, so that β means the same beside any model
-MOST_SCORES = 1.2e6  # that a word is weighted by; with more, it parts from its other forms
+MOST_SCORES = 8e5  # that a word is weighted by; with more, it parts from its other forms
 TELLING = 4  # words of a description that are drawn to its entity
 
 
