@@ -47,6 +47,10 @@ class HeadedBlock(TextBlock):
     """The start of a table whose first line is known to be its header."""
 
 
+class _ForAllFiles(str):
+    """The name of an encoding that was not given for one file, and so may not suit it."""
+
+
 class Encodings:
     """The encoding of each input. `own` are FILE=NAME, where a folder stands for its files."""
 
@@ -56,7 +60,8 @@ class Encodings:
 
     def of(self, path: Path) -> str:
         places = (place.resolve() for place in (path, *path.absolute().parents) if self.own)
-        return next((self.own[place] for place in places if place in self.own), self.usual)
+        usual = self.usual if self.usual == "utf-8" else _ForAllFiles(self.usual)
+        return next((self.own[place] for place in places if place in self.own), usual)
 
     def check(self, inputs: Iterable[Path]) -> None:
         for name in self.usual, *self.own.values():
@@ -122,12 +127,26 @@ def decode(
         data = start.read(size)
         data += file.read(size - len(data))
         final = not data
+        if line == 1 and isinstance(encoding, _ForAllFiles) and _garbles_utf8(data, encoding):
+            raise JoinerError(
+                f"{shown(path)} is UTF-8, which --encoding {encoding} would garble.\n"
+                f"Give each file or folder its own with --encoding FILE=NAME, as in {path}=utf-8."
+            )
         try:
             block = TextBlock(line, decoder.decode(data, final))
         except UnicodeError as error:  # UTF-16 and UTF-32 refuse a file with no byte order mark
             raise _not_text(path, 1, encoding, data.decode("latin-1")) from error
         yield check_text(block, path, encoding, allow_nul=allow_nul)
         line += block.text.count("\n")
+
+
+def _garbles_utf8(start: bytes, encoding: str) -> bool:
+    """An encoding of one byte to a character takes any text, but its own is seldom valid UTF-8."""
+    try:
+        text = codecs.getincrementaldecoder("utf-8")().decode(start)
+        return not text.isascii() and len(start.decode(encoding, "replace")) == len(start)
+    except UnicodeError:
+        return False
 
 
 def marked_encoding(start: bytes, otherwise: str) -> str:
