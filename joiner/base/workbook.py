@@ -10,6 +10,9 @@ import resource
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
+
+Place = tuple[int, int]  # a row and a column
 
 REFUSED = 3  # the exit status that comes with a message for the user
 
@@ -34,6 +37,20 @@ def _cell_text(value: object) -> str:
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
+def _fill_merged(rows: list[list[Any]], start: Place, ranges: list[tuple[Place, Place]]) -> None:
+    """Give a merged range's value to each of its rows, unless it is a title or a heading."""
+    filled = [len(row) - row.count("") for row in rows]
+    half = max(filled) / 2
+    first = next((n for n, count in enumerate(filled) if count > half), 0) + start[0]
+    # A header of two rows has headings that span columns, beside others that span both rows.
+    first += any(top == first and left < right for (top, left), (_, right) in ranges)
+    for (top, left), (bottom, _) in ranges:
+        spanned, place = rows[top - start[0] : bottom + 1 - start[0]], left - start[1]
+        if top >= first and 0 <= place < len(rows[0]):
+            for row in spanned[1:]:
+                row[place] = spanned[0][place]
+
+
 def _convert(path: str) -> str | None:
     """Return what is wrong, if anything is."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -41,7 +58,7 @@ def _convert(path: str) -> str | None:
     try:
         book = CalamineWorkbook.from_path(path)
         visible = (
-            book.get_sheet_by_name(sheet.name)
+            book.get_sheet_by_name(sheet.name, load_merged_cells=True)
             for sheet in book.sheets_metadata
             if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         )
@@ -52,8 +69,10 @@ def _convert(path: str) -> str | None:
         names = ", ".join(repr(sheet.name) for sheet in sheets[:12])
         return f"has several sheets: {names}.\nHide all but one, or save that one by itself."
     for sheet in sheets:
-        sys.stdout.buffer.write(b"\n" * (sheet.start or (0, 0))[0])
-        sys.stdout.buffer.writelines(row_text(row).encode() for row in sheet.to_python())
+        start, rows = sheet.start or (0, 0), sheet.to_python()
+        _fill_merged(rows, start, sheet.merged_cell_ranges)
+        sys.stdout.buffer.write(b"\n" * start[0])
+        sys.stdout.buffer.writelines(row_text(row).encode() for row in rows)
     return None
 
 

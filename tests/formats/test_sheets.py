@@ -27,14 +27,16 @@ def cell(value):
     return f"<c><v>{value}</v></c>"
 
 
-def as_workbook(*sheets):
+def as_workbook(*sheets, merged=()):
     """A sheet is its rows, or their XML."""
     data, numbers = io.BytesIO(), range(len(sheets))
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as book:
         for number, rows in enumerate(sheets):
             if not isinstance(rows, str):
                 rows = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
-            xml = f"<worksheet><sheetData>{rows}</sheetData></worksheet>"
+            ranges = "".join(f'<mergeCell ref="{cells}"/>' for cells in merged)
+            ranges = ranges and f"<mergeCells>{ranges}</mergeCells>"
+            xml = f"<worksheet><sheetData>{rows}</sheetData>{ranges}</worksheet>"
             book.writestr(f"xl/worksheets/{number}.xml", xml)
         listed = "".join(f'<sheet name="S{n}" sheetId="{n + 1}" r:id="r{n}"/>' for n in numbers)
         xml = f'<workbook xmlns:r="{LINKS}"><sheets>{listed}</sheets></workbook>'
@@ -120,3 +122,23 @@ def test_a_zip_bomb_is_refused_within_the_cap_on_memory(tmp_path, monkeypatch):
     for data in understated, as_workbook(corners):
         with pytest.raises(JoinerError, match=r"needs over 100 MB|corrupt"):
             rows_of(tmp_path, data)
+
+
+def dataset_of(folder, data, **options):
+    (folder / "table").write_bytes(data)
+    given = DatasetOptions(folder / "data", triples=folder / "table", threads=1, **options)
+    return preprocess(given)
+
+
+def test_a_merged_value_belongs_to_each_of_its_rows(tmp_path):
+    rows = [[], ["Staff"], [], ["id", "team", "site"], [*"axp"], ["b", "", "q"], ["c", "", "q"]]
+    data = as_workbook(rows, merged=["A2:C3", "B5:B6", "F5:F9"])
+    dataset = dataset_of(tmp_path, data, wide=True)
+    assert spelled(dataset) == ["a team x", "a site p", "b team x", "b site q", "c site q"]
+    assert dataset.manifest.dropped["lines above a header"] == 1
+
+
+def test_a_headers_second_row_does_not_become_a_thing(tmp_path):
+    rows = [["id", "job"], ["", "team", "site"], [*"axp"], [*"bxq"]]
+    with pytest.raises(JoinerError, match="line 2: the head is empty"):
+        dataset_of(tmp_path, as_workbook(rows, merged=["A1:A2", "B1:C1"]), wide=True)
