@@ -43,7 +43,11 @@ class TextBlock(NamedTuple):
         return enumerate(self.text.removesuffix("\n").split("\n"), self.line)
 
 
-class HeadedBlock(TextBlock):
+class SheetBlock(TextBlock):
+    """The start of a workbook or of Parquet, whose separator the user never sees."""
+
+
+class HeadedBlock(SheetBlock):
     """The start of a table whose first line is known to be its header."""
 
 
@@ -190,7 +194,8 @@ def is_sheet(start: bytes) -> bool:
 def sheet_blocks(file: "io.BufferedReader[Any]", path: Path) -> Iterator[TextBlock]:
     """Yield the rows of a workbook or of Parquet, as tab-separated text."""
     parquet = file.peek().startswith(PARQUET)
-    kind, line, size = HeadedBlock if parquet else TextBlock, 1, 0
+    kind: type[TextBlock] = HeadedBlock if parquet else SheetBlock
+    line, size = 1, 0
     held: list[str] = []
     for row in sheet_lines(file, shown(path), parquet=parquet):
         held.append(row)

@@ -14,7 +14,15 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from joiner.base.files import HeadedBlock, Line, TextBlock, line_error, read_blocks, shown
+from joiner.base.files import (
+    HeadedBlock,
+    Line,
+    SheetBlock,
+    TextBlock,
+    line_error,
+    read_blocks,
+    shown,
+)
 from joiner.formats.table_layout import Column as Column
 from joiner.formats.table_layout import (
     Row,
@@ -63,6 +71,7 @@ class TableReader:
         first = next(rest, TextBlock(1, ""))
         if isinstance(first, HeadedBlock):
             schema.header = True
+        schema.sheet = isinstance(first, SheetBlock)
         self._path, self._blocks, self._schema = path, chain([first], rest), schema
         self.skipped: Counter[str] = Counter()  # lines that are neither blank nor the header
         self._marks = ("#", schema.heading or "#")

@@ -90,6 +90,7 @@ class Schema:
     comments: bool = False
     heading: str | None = None
     header: bool | None = None  # whether the file has one, if that is known
+    sheet: bool = field(default=False, init=False)  # whether it is a workbook or Parquet
 
     separators: ClassVar[Sequence[str]] = tuple(SEPARATORS)
     sample_lines: ClassVar[int] = 200
@@ -186,16 +187,19 @@ class Schema:
             separators = SEPARATORS.get(layout.separator, repr(layout.separator))
             every = width == len(places)
             wanted = f"{width} cells ({self._names})" if every else f"{width} cells"
-            cause = f"expected {wanted} separated by {separators}, but found {len(cells)}"
+            wanted += "" if self.sheet else f" separated by {separators}"
+            cause = f"expected {wanted}, but found {len(cells)}"
             advice = "Correct the row" + (
                 "" if layout.header else f", or add a header: {self._names}{self.other_advice}"
             )
-            if spaced and len(cells) > width:
+            if spaced and len(cells) > width and not self.sheet:
                 advice = "Separate cells with tabs, or put double quotes around a cell with spaces"
             raise RowError(cause, advice)
         for column, place in zip(self.columns, places, strict=True):
             if not cells[place] and not column.blank:
-                raise RowError(f"the {column.name} is empty", "Fill it in, or delete the row")
+                advice = "Fill it in, or delete the row"
+                advice += "" if layout.header else self.other_advice
+                raise RowError(f"the {column.name} is empty", advice)
         return [cells[place] for place in places]
 
     @property

@@ -19,6 +19,7 @@ from joiner.formats.table_layout import (
     Schema,
     TableLayout,
     TableSample,
+    count_filled,
     find_columns,
     header_row,
 )
@@ -147,6 +148,11 @@ class _TripleSchema(Schema):
         self, sample: TableSample, separator: str, rows: list[Row], top: int
     ) -> TableLayout:
         if not self._told:
+            number, cells = header_row(rows)
+            if number > rows[0][0] and separator != SPACES and count_filled(cells) > len(TRIPLE):
+                cause = f"the cells {listed(cells)} are not a head, a relation and a tail"
+                advice = f"Choose three with --columns, {_OR_WIDE}"
+                raise line_error(sample.path, number, cause, advice)
             return super().lay_out(sample, separator, rows, top)
         by_name = [row for row in rows[:TITLE_LINES] if self._chosen(row[1])]
         number, header = by_name[0] if by_name and self.header is not False else header_row(rows)

@@ -142,3 +142,17 @@ def test_a_headers_second_row_does_not_become_a_thing(tmp_path):
     rows = [["id", "job"], ["", "team", "site"], [*"axp"], [*"bxq"]]
     with pytest.raises(JoinerError, match="line 2: the head is empty"):
         dataset_of(tmp_path, as_workbook(rows, merged=["A1:A2", "B1:C1"]), wide=True)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["Staff"], ["id", "team", "site", "age"], [*"axp1"], [*"bxq2"]],
+        [["Staff"], ["id", "team", "site"], [*"axp"], [*"bxq"]],
+        [[*"axp1"], [*"bxq2"]],
+    ],
+)
+def test_a_sheet_of_things_is_told_of_wide_and_not_of_tabs(tmp_path, rows):
+    with pytest.raises(JoinerError, match="--wide") as error:
+        dataset_of(tmp_path, as_workbook(rows))
+    assert "tabs" not in str(error.value)
