@@ -33,10 +33,12 @@ def _option(field: Field[Any]) -> click.Option:
 def _reading(table: dict[str, Any]) -> list[str]:
     header = f"header on line {table['header']}" if table["header"] else "no header"
     used = ", ".join(f"{role} = {column}" for role, column in table["columns"].items())
+    empty = ", ".join(table.get("empty", ()))
     return [
         f"{table['path']}: {header}",
         f"  Columns: {used}",
         *([f"  Not used: {', '.join(table['unused'])}"] if table["unused"] else []),
+        *([f"  Empty in every row, or formulas with no saved result: {empty}"] if empty else []),
         f"  First read: {', '.join(map(repr, table['first'])) or 'nothing'}",
     ]
 

@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, line_error, shown
+from joiner.base.ids import tidy_ids
 from joiner.config.dataset_settings import TableOptions
+from joiner.formats.hyperlinks import mark_prose
 from joiner.formats.records import listed
-from joiner.formats.statements import Statements, triple_batches
+from joiner.formats.statements import BATCH_ROWS, Statements, triple_batches
 from joiner.formats.table import TableReader
 from joiner.formats.table_layout import (
     SPACES,
@@ -39,6 +42,7 @@ TRIPLE = HEAD, RELATION, TAIL = (
 LABEL = Column("label", "truth istrue gold holds correct positive ispositive")
 ONLY_RELATION = "related_to"  # of a list of edges
 
+_NAME, _DESCRIPTION = Column("name", blank=True), Column("description", blank=True)
 _ROLES = {"head", "relation", "tail"}
 _DIRECTIONS = {"directed", "undirected", "mutual"}  # Gephi's column Type
 _NAME_THEM = "Say what each column is, as in --columns head,tail,relation or head,tail,-"
@@ -52,8 +56,9 @@ def triple_table(
     schema = _TripleSchema(TRIPLE, header=options.header, options=options)
     table = TableReader(path, blocks, schema)
     if schema.wide:
-        rows = _wide_triples(table, schema.columns)
-    elif schema.columns != TRIPLE:
+        yield from _wide_batches(table, schema.columns)
+        return
+    if schema.columns != TRIPLE:
         rows = _true_triples(path, table, schema.columns)
     else:
         rows = (part for _, part in table.parts())
@@ -68,12 +73,43 @@ def triple_table(
     yield Statements(dropped=table.skipped, tables=[table.reading(first)])
 
 
-def _wide_triples(table: TableReader, columns: Sequence[Column]) -> Iterator[Iterable[str]]:
-    for _, (thing, *cells) in table.rows():
-        table.skipped["empty cells under --wide"] += cells.count("")
-        yield from (
-            (thing, c.name, cell) for c, cell in zip(columns[1:], cells, strict=True) if cell
-        )
+def _wide_batches(table: TableReader, columns: Sequence[Column]) -> Iterator[Statements]:
+    rows, empty = table.rows(), set(columns[1:])
+    first: list[str] = []
+    while some := list(islice(rows, BATCH_ROWS // len(columns) + 1)):
+        batch = Statements()
+        for _, (thing, *cells) in some:
+            for column, cell in zip(columns[1:], cells, strict=True):
+                if not cell:
+                    table.skipped["empty cells under --wide"] += 1
+                    continue
+                empty.discard(column)
+                if column is _NAME:
+                    batch.names.append((tidy_ids([thing])[0], 0, cell))
+                elif column is _DESCRIPTION:
+                    batch.descriptions.append((tidy_ids([thing])[0], mark_prose(cell)))
+                else:
+                    batch.triples += thing, column.name, cell
+        first = first or batch.triples[:3]
+        yield batch
+    reading = table.reading(first)
+    reading["empty"] = [reading["columns"].pop(c.name, c.name) for c in columns if c in empty]
+    yield Statements(dropped=table.skipped, tables=[reading])
+
+
+def _wide_columns(headings: list[str]) -> list[Column]:
+    """One column at most names the thing: beside a name, a title is a job's or a person's."""
+    words = [heading.casefold() for heading in headings]
+    naming = next((word for word in ("name", "label", "title") if word in words), None)
+    texts = {naming: _NAME, "description": _DESCRIPTION}
+    return [HEAD, *(texts.get(h.casefold(), Column(h, blank=True)) for h in headings[1:])]
+
+
+def _heads_triples(headings: list[str]) -> bool:
+    words = {heading.casefold() for heading in headings}
+    if len(headings) == len(TRIPLE) and ("relationship" in words or find_columns(headings, TRIPLE)):
+        return True
+    return bool(words & {"relation", "predicate"})
 
 
 def _true_triples(
@@ -167,9 +203,12 @@ class _TripleSchema(Schema):
         if self.options.wide and (places or not given):
             places = places or [place for place, cell in enumerate(header) if cell]
             if len(places) > 1 and all(place < len(header) and header[place] for place in places):
-                self.wide = self.named = True
-                others = (Column(header[place], blank=True) for place in places[1:])
-                self.columns = [HEAD, *others]
+                headings = [header[place] for place in places]
+                if not given and _heads_triples(headings):
+                    cause = f"{listed(headings)} looks like a header of triples, not one for --wide"
+                    advice = "Head its columns head, relation, tail, or rename that of relations"
+                    raise line_error(sample.path, number, cause, f"{advice} to read it wide")
+                self.wide, self.columns = True, _wide_columns(headings)
                 return TableLayout(separator, places, header, number)
             places = []
         if self.header is None:

@@ -193,3 +193,18 @@ def test_an_encoding_for_all_files_does_not_garble_utf8(made, tmp_path):
         encodings = ["cp1252", f"{tmp_path / 'text'}={name}"]
         dataset = made(triples, files, encoding=encodings, overwrite=True)
         assert (spelled(dataset), dataset.vocabulary.words) == (["é r b"], [word])
+
+
+def test_a_wide_table_names_and_describes_its_things(made, tmp_path):
+    dataset = made("id,Title,Name,Description,Site\ne  1,Chef,Ann Lee,Cooks well,\n", wide=True)
+    assert (spelled(dataset), names(dataset)["e 1"]) == (["e 1 Title Chef"], ["Ann Lee"])
+    assert (tmp_path / "data/descriptions.txt").read_text().startswith("Cooks well\n")
+    [reading] = dataset.manifest.tables
+    assert reading["empty"] == ["Site"]
+    assert "Site" not in reading["columns"]
+
+
+@pytest.mark.parametrize("header", ["Employee;Relation;Skill", "source;type;target"])
+def test_a_table_of_triples_is_not_read_wide(made, header):
+    with pytest.raises(JoinerError, match=r"line 1: .* a header of triples"):
+        made(f"{header}\na;knows;b\n", wide=True)

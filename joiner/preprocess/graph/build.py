@@ -109,7 +109,7 @@ def read_graph(
             kept = list(map(sources.ontologies.tidier(), kept))
             entities, given_names = entities + only_named(kept, entities), chain(kept)
         index = EntityIndex(entities)
-        statements = _batches(files if sources.rdf else [])
+        statements = _batches(files if sources.rdf or sources.options.wide else [])
         named, titled, own = (EntityTexts(index, described, dropped) for _ in range(3))
         for source in descriptions:
             _add_descriptions(source, named, index, sources, corpus, dropped)
