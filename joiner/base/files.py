@@ -31,7 +31,8 @@ _BYTE_ORDER_MARKS = {
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
     "utf-8": (codecs.BOM_UTF8,),
 }
-_UNMARKED_UTF16 = re.compile(r"(\0)?(?:[^\0-\x08]\0){4}")
+_ALPHABET = r"[\0\x03-\x06]"  # the high byte of Latin, Greek, Cyrillic, Hebrew or Arabic
+_UNMARKED_UTF16 = re.compile(rf"({_ALPHABET})?(?:[^\0-\x08]{_ALPHABET}){{4}}")
 _BINARY = re.compile(r"[\x01-\x08]|\0\0|\A%PDF-")
 
 

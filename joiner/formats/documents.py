@@ -18,7 +18,7 @@ from joiner.base.files import (
     sheet_blocks,
     shown,
 )
-from joiner.formats.file_kinds import Kind, other_kind
+from joiner.formats.file_kinds import FileKind, other_kind
 from joiner.formats.hyperlinks import before_open_link, mark_links, strip_documents, strip_tags
 from joiner.formats.leads import Leads, is_wiki_record
 from joiner.formats.markup import (
@@ -145,7 +145,7 @@ def suffix_of(path: Path) -> str:
     return (path.with_suffix("") if path.suffix in PACKED else path).suffix.lower()
 
 
-def kind_of(path: Path, encoding: str) -> Kind | None:
+def kind_of(path: Path, encoding: str) -> FileKind | None:
     """Say what a file is, if it is not text. A pipe can be read only once, so it passes."""
     if not path.is_file():
         return None

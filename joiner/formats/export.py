@@ -23,7 +23,7 @@ from joiner.formats.outputs import (
     open_output,
 )
 from joiner.formats.scoring import columns_of, formula_of
-from joiner.formats.vector_tables import WRITERS, Metadata, Point, Section, decimal_rows
+from joiner.formats.vector_tables import WRITERS, Metadata, Point, TablePart, decimal_rows
 from joiner.store.dataset import ENTITIES, KINDS, RELATIONS, WORDS, Table
 from joiner.store.run import Run
 
@@ -101,14 +101,14 @@ def _export_table(
 ) -> dict[str, Any]:
     every = [table for table in (WORDS, ENTITIES, RELATIONS) if run.has(table)]
     parts = every if what == "all" else [what]
-    sections = [Section(_points(run, part), columns_of(run, part)) for part in parts]
+    sections = [TablePart(_points(run, part), columns_of(run, part)) for part in parts]
     metadata = {} if parts == [WORDS] else {"formula": formula_of(run)}
     check_output(out, overwrite, run.inputs)
     return _write_sections(sections, out, format, metadata)
 
 
 def _write_sections(
-    sections: Sequence[Section], out: Path, format: str, metadata: Metadata
+    sections: Sequence[TablePart], out: Path, format: str, metadata: Metadata
 ) -> dict[str, Any]:
     with open_output(out) as file:
         WRITERS[format](sections, file, metadata)
@@ -142,7 +142,7 @@ def write_vectors(
     format, files = plan_files(out, format, overwrite, inputs)
     points = points or (Point(key, key, "term") for key in keys)
     if format in WRITERS:
-        return _write_sections([Section(list(points), {"vector": vectors})], out, format, {})
+        return _write_sections([TablePart(list(points), {"vector": vectors})], out, format, {})
 
     with ExitStack() as stack:  # no file is replaced until all are whole
         opened = {role: stack.enter_context(open_output(path)) for role, path in files.items()}

@@ -9,7 +9,7 @@ from joiner.base.errors import JoinerError
 from joiner.base.files import shown
 
 
-class Kind(NamedTuple):
+class FileKind(NamedTuple):
     one: str
     many: str
 
@@ -22,28 +22,28 @@ class Kind(NamedTuple):
 
 
 _SIGNATURES = {
-    rb"PK\x03\x04": Kind(
+    rb"PK\x03\x04": FileKind(
         "a zip archive or an office document", "zip archives and office documents"
     ),
-    rb"\xd0\xcf\x11\xe0": Kind("an office document", "zip archives and office documents"),
-    rb"7z\xbc\xaf": Kind("a 7z archive", "7z archives"),
-    rb".{257}ustar[ \0]{1,2}[\0\d]": Kind("a tar archive", "tar archives"),
-    rb"%PDF-": Kind("a PDF", "PDF files"),
-    rb"\{\\rtf": Kind("an RTF document", "RTF documents"),
+    rb"\xd0\xcf\x11\xe0": FileKind("an office document", "zip archives and office documents"),
+    rb"7z\xbc\xaf": FileKind("a 7z archive", "7z archives"),
+    rb".{257}ustar[ \0]{1,2}[\0\d]": FileKind("a tar archive", "tar archives"),
+    rb"%PDF-": FileKind("a PDF", "PDF files"),
+    rb"\{\\rtf": FileKind("an RTF document", "RTF documents"),
     (
         rb"\x89PNG|\xff\xd8\xff|GIF8[79]a.{,800}\0|II\*\0|MM\0\*|RIFF....WEBP|BM....\0{4}"
         rb"|\0...ftyp(?:avif|heic)|(?:<[?!][^>]*>\s*)*<svg[\s>]"
-    ): Kind("an image", "images"),
-    rb"RIFF....(?:WAVE|AVI )|ID3[\2-\4]|OggS\0|fLaC\0|\0...ftyp|\x1aE\xdf\xa3": Kind(
+    ): FileKind("an image", "images"),
+    rb"RIFF....(?:WAVE|AVI )|ID3[\2-\4]|OggS\0|fLaC\0|\0...ftyp|\x1aE\xdf\xa3": FileKind(
         "a recording", "recordings"
     ),
 }
-_BINARY = Kind("a binary file", "other binary files")
+_BINARY = FileKind("a binary file", "other binary files")
 _CONTROL = re.compile("[\1-\10]")
 _TEXT_SUFFIXES = frozenset([".txt", ".md", ".csv", ".tsv", ".jsonl", ".xml", ".html"])
 
 
-def other_kind(start: bytes, suffix: str, encoding: str) -> Kind | None:
+def other_kind(start: bytes, suffix: str, encoding: str) -> FileKind | None:
     """Say what a file is, if its start shows that it is neither text nor a table."""
     if start.startswith(b"PAR1") or suffix in (".xlsx", ".xlsm"):
         return None

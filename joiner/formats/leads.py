@@ -20,7 +20,7 @@ _TAG = re.compile(r'<(?:doc id=[^\n]*? title="([^\n]*)">|/doc>)')
 _WIKI_ADDRESS = re.compile(r"curid=|/wiki/")
 _WIKITEXT_HEADING = re.compile(r"^=.*=[ \t]*(?:<!--.*)?$", re.MULTILINE)
 # WikiExtractor marks a heading, or leaves it as a few words and a full stop.
-_HEADING = re.compile(r"(?:Section::::|==|## |<h\d>).*|(?=.{,60}$)(?:\S+ ){,4}\S*[\w.]")
+_HEADING = re.compile(r"(?:TablePart::::|==|## |<h\d>).*|(?=.{,60}$)(?:\S+ ){,4}\S*[\w.]")
 _LIST_OF_SENSES = re.compile(r".{,100}:")  # "Mercury may refer to:"
 
 

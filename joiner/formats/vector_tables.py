@@ -19,7 +19,7 @@ class Point(NamedTuple):
     kind: str
 
 
-class Section(NamedTuple):
+class TablePart(NamedTuple):
     """Rows that have the same columns. Each is `vector`, a row like it, or one number."""
 
     points: Sequence[Point]
@@ -29,7 +29,7 @@ class Section(NamedTuple):
 Metadata = Mapping[str, object]
 
 
-def write_parquet(sections: Sequence[Section], file: BinaryIO, metadata: Metadata) -> None:
+def write_parquet(sections: Sequence[TablePart], file: BinaryIO, metadata: Metadata) -> None:
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -46,7 +46,7 @@ def write_parquet(sections: Sequence[Section], file: BinaryIO, metadata: Metadat
         {key: msgspec.json.encode(value) for key, value in metadata.items()},
     )
 
-    def cells(name: str, block: Section) -> pa.Array:
+    def cells(name: str, block: TablePart) -> pa.Array:
         if (array := block.columns.get(name)) is None:
             return pa.nulls(len(block.points), kinds[name])
         flat = pa.array(array.ravel(), pa.float32())
@@ -64,7 +64,7 @@ def write_parquet(sections: Sequence[Section], file: BinaryIO, metadata: Metadat
             writer.write_table(pa.table(columns, schema=schema))
 
 
-def write_json_lines(sections: Sequence[Section], file: BinaryIO, metadata: Metadata) -> None:
+def write_json_lines(sections: Sequence[TablePart], file: BinaryIO, metadata: Metadata) -> None:
     encoder = msgspec.json.Encoder()
     for points, columns in _blocks(sections, TEXT_VALUES):
         numbers = zip(*(_rounded(array).tolist() for array in columns.values()), strict=True)
@@ -75,7 +75,7 @@ def write_json_lines(sections: Sequence[Section], file: BinaryIO, metadata: Meta
         file.write(encoder.encode_lines(rows))
 
 
-def write_csv(sections: Sequence[Section], file: BinaryIO, metadata: Metadata) -> None:
+def write_csv(sections: Sequence[TablePart], file: BinaryIO, metadata: Metadata) -> None:
     titles = {
         name: [f"{name}_{place}" for place in range(shape[0])] if shape else [name]
         for name, shape in _shapes(sections).items()
@@ -96,7 +96,7 @@ def write_csv(sections: Sequence[Section], file: BinaryIO, metadata: Metadata) -
         file.write(b"\n".join(map(b",".join, zip(labels, *numbers, strict=True))) + b"\n")
 
 
-WRITERS: dict[str, Callable[[Sequence[Section], BinaryIO, Metadata], None]] = {
+WRITERS: dict[str, Callable[[Sequence[TablePart], BinaryIO, Metadata], None]] = {
     "parquet": write_parquet,
     "jsonl": write_json_lines,
     "csv": write_csv,
@@ -120,13 +120,13 @@ def _quoted(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"'
 
 
-def _shapes(sections: Sequence[Section]) -> dict[str, tuple[int, ...]]:
+def _shapes(sections: Sequence[TablePart]) -> dict[str, tuple[int, ...]]:
     return {name: array.shape[1:] for _, columns in sections for name, array in columns.items()}
 
 
-def _blocks(sections: Sequence[Section], values: int) -> Iterator[Section]:
+def _blocks(sections: Sequence[TablePart], values: int) -> Iterator[TablePart]:
     for points, columns in sections:
         step = max(1, values // columns["vector"].shape[1])
         for start in range(0, len(points), step):
             rows = slice(start, start + step)
-            yield Section(points[rows], {name: array[rows] for name, array in columns.items()})
+            yield TablePart(points[rows], {name: array[rows] for name, array in columns.items()})

@@ -15,7 +15,7 @@ GRAM = 4  # characters
 HALF_PLACE = 3  # tokens into a description, where a word counts 1/√2
 
 
-class Terms(NamedTuple):
+class Occurrences(NamedTuple):
     """Occurrences of terms, before they are numbered and weighted by their rarity."""
 
     entities: Ids
@@ -23,25 +23,27 @@ class Terms(NamedTuple):
     weights: Vectors
 
 
-def word_terms(wording: Wording) -> Terms:
+def word_terms(wording: Wording) -> Occurrences:
     names, text = wording.names, wording.descriptions
     weights = np.ones(len(names.ids)), (1 + text.places / HALF_PLACE) ** -0.5
-    return Terms(
+    return Occurrences(
         np.concatenate([wording.owners[names.lines], text.lines]),
         np.concatenate([names.stems, text.stems]),
         np.concatenate(weights, dtype=np.float32),
     )
 
 
-def pair_terms(wording: Wording) -> Terms:
+def pair_terms(wording: Wording) -> Occurrences:
     """Return the pairs of neighbouring words in the descriptions."""
     text = wording.descriptions
     seconds = np.flatnonzero(text.places)
     weights = ((1 + text.places[seconds] / HALF_PLACE) ** -0.5).astype(np.float32)
-    return Terms(text.lines[seconds], text.stems[seconds - 1] * BASE + text.stems[seconds], weights)
+    return Occurrences(
+        text.lines[seconds], text.stems[seconds - 1] * BASE + text.stems[seconds], weights
+    )
 
 
-def spelling_terms(wording: Wording) -> Terms:
+def spelling_terms(wording: Wording) -> Occurrences:
     """Return the character n-grams of the names."""
     names = wording.names
     grams = [
@@ -52,7 +54,7 @@ def spelling_terms(wording: Wording) -> Terms:
     keys = keys_of(gram for some in grams for gram in some)
     keys = keys[spans((np.cumsum(sizes) - sizes)[names.ids], sizes[names.ids])]
     entities = np.repeat(wording.owners[names.lines], sizes[names.ids])
-    return Terms(entities, keys, np.ones(len(keys), np.float32))
+    return Occurrences(entities, keys, np.ones(len(keys), np.float32))
 
 
 class Lexicon(NamedTuple):
@@ -61,7 +63,7 @@ class Lexicon(NamedTuple):
     rarities: Vectors
 
     @classmethod
-    def of(cls, terms: Terms, entities: int, most: int, power: float = 1) -> "Lexicon":
+    def of(cls, terms: Occurrences, entities: int, most: int, power: float = 1) -> "Lexicon":
         """Keep the commonest terms. A rarity is a power of the inverse document frequency."""
         keys, numbers = np.unique(terms.keys, return_inverse=True)
         pairs = np.sort(numbers * entities + terms.entities)
@@ -70,7 +72,7 @@ class Lexicon(NamedTuple):
         rarities = (np.log((entities + 1) / counts[kept]) ** power).astype(np.float32)
         return cls(keys[kept], counts[kept].astype(np.float32), rarities)
 
-    def bags(self, terms: Terms, entities: int) -> Sparse:
+    def bags(self, terms: Occurrences, entities: int) -> Sparse:
         """Return a row of length 1 for each entity, with its weightiest terms."""
         numbers = find(self.keys, terms.keys)
         cells = (terms.entities.astype(np.int64) * len(self.keys) + numbers)[numbers >= 0]

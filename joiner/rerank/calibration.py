@@ -9,7 +9,7 @@ Reals = NDArray[np.float64]
 
 BINS = 10
 # The coefficients of `terms` before any evidence: the softmax itself, a little less sure.
-CAUTIOUS = np.array([1.0, 0.0, 0.0, -0.5])
+CAUTIOUS = np.array([1.0, 1.0, 0.0, 0.0, -0.5])
 
 
 def logistic(odds: NDArray[np.floating]) -> Reals:
@@ -50,7 +50,7 @@ def fit_logistic(
 def terms(scores: Vectors, weights: Vectors, known: NDArray[np.floating]) -> Reals:
     """Return what a candidate's log-odds are a weighted sum of. Lists lie along the last axis.
 
-    Only the first term differs within a list, so calibration never changes an order.
+    Only the first two differ within a list, and both rise with the score, so the order stands.
     """
     shifted = np.where(weights > 0, scores, -np.inf).astype(np.float64)
     shifted -= shifted.max(axis=-1, keepdims=True, initial=-1e30)
@@ -58,8 +58,8 @@ def terms(scores: Vectors, weights: Vectors, known: NDArray[np.floating]) -> Rea
     logs = np.where(weights > 0, logs, -50)
     chances = np.exp(logs)
     entropy = -(weights * chances * logs).sum(axis=-1, keepdims=True)
-    odds = logs - np.log1p(-0.999 * chances)
-    return np.stack(np.broadcast_arrays(odds, np.log1p(known)[..., None], entropy, 1), axis=-1)
+    columns = logs, -np.log1p(-0.999 * chances), np.log1p(known)[..., None], entropy, 1
+    return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
 
 def calibration_error(chances: Reals, truths: NDArray[np.bool_]) -> float:

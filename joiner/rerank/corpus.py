@@ -21,7 +21,7 @@ STRETCH, FEWEST_FOR_TOPIC = (
 )  # tokens, and mentions in them of the entity that they are about
 
 
-class Corpus(NamedTuple):
+class AnchoredCorpus(NamedTuple):
     tokens: Ids  # with -1 after each line
     words: Tokens  # a line for each word of the vocabulary
     anchored: Ids  # for each word: its entity, or -1
@@ -42,7 +42,9 @@ def no_passages() -> Passages:
     return Passages(np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0, np.int32))
 
 
-def co_mentions(corpus: Corpus, names: Names, degrees: Counts) -> tuple[list[Links], Passages]:
+def co_mentions(
+    corpus: AnchoredCorpus, names: Names, degrees: Counts
+) -> tuple[list[Links], Passages]:
     found, count = [np.empty((4, 0), np.int64)], 0
     for block in _mentions(corpus, names, degrees):
         found.append(block)
@@ -74,7 +76,7 @@ def co_mentions(corpus: Corpus, names: Names, degrees: Counts) -> tuple[list[Lin
     return edges, _passages(corpus.tokens, pairs[kept], starts[one], stops[other])
 
 
-def _mentions(corpus: Corpus, names: Names, degrees: Counts) -> Iterator[Counts]:
+def _mentions(corpus: AnchoredCorpus, names: Names, degrees: Counts) -> Iterator[Counts]:
     """Yield rows of start, stop, entity and line. A single word counts only if it is anchored."""
     parts = corpus.words
     stems, sizes = np.zeros((2, len(corpus.anchored) + 1), np.int64)  # the last is for a line's end

@@ -8,8 +8,8 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask, Vectors
 from joiner.rerank import bags
-from joiner.rerank.bags import Lexicon, Terms
-from joiner.rerank.corpus import Corpus, Passages, co_mentions, no_passages
+from joiner.rerank.bags import Lexicon, Occurrences
+from joiner.rerank.corpus import AnchoredCorpus, Passages, co_mentions, no_passages
 from joiner.rerank.edges import Links, joined, links, make_edges, plain_words, text_links
 from joiner.rerank.mentions import Names
 from joiner.rerank.wording import Wording
@@ -103,7 +103,7 @@ class TextEvidence(NamedTuple):
     passages: Passages
 
 
-def read_text(wording: Wording, corpus: Corpus | None, degrees: Counts) -> TextEvidence:
+def read_text(wording: Wording, corpus: AnchoredCorpus | None, degrees: Counts) -> TextEvidence:
     count, names = wording.count, Names.of(wording)
     plain = plain_words(wording, names, degrees)
     found = list(text_links(wording, np.arange(count, dtype=np.int32), names, plain))
@@ -134,8 +134,8 @@ def gather(
     askers = (np.searchsorted(edges.firsts, groups, side="right") - 1).astype(np.int32)
     sources, fact_labels, ends, ones = joined([facts, facts.reversed()])
     terms = (
-        Terms(sources, fact_labels << 32 | ends, ones),
-        Terms(askers, labels, ones[: len(labels)]),
+        Occurrences(sources, fact_labels << 32 | ends, ones),
+        Occurrences(askers, labels, ones[: len(labels)]),
     )
     by_fact, by_role = (Lexicon.of(some, count, MOST_TERMS) for some in terms)
     rows = [by_fact.bags(terms[0], count), *text.bags, by_role.bags(terms[1], count)]

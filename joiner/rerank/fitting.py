@@ -1,5 +1,6 @@
 """Fit the network and its calibration on triples that the vectors and the rules have not seen."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -197,8 +198,12 @@ def _calibrate(sample: Sample, scores: Vectors, unseen: Mask) -> Reals:
     terms = calibration.terms(np.hstack([right_scores, scores[firsts, 1:]]), weights, known)
     truths = np.broadcast_to(np.arange(weights.shape[1]) < MOST_ANSWERS, weights.shape)
     real = (weights > 0) & unseen[sample.queries[firsts], None]
-    found = calibration.fit_logistic(terms[real], truths[real], weights[real], calibration.CAUTIOUS)
-    return np.append(max(found[0], 0.1), found[1:])  # so that the order stands
+    fit = partial(calibration.fit_logistic, terms[real], truths[real], weights[real])
+    found = fit(calibration.CAUTIOUS)
+    if found[1] < 0:  # the likeliest answers would fall behind, so do without that term
+        is_second = np.arange(len(found)) == 1
+        found = fit(calibration.CAUTIOUS * ~is_second, 1 + 1e9 * is_second)
+    return np.append(np.maximum(found[:2], [0.1, 0]), found[2:])
 
 
 def _sharpness(scores: Vectors, weights: Vectors) -> float:

@@ -19,7 +19,7 @@ from joiner.training.validation import Validation
 from joiner_kernels.compiling import noticing_compilation
 
 
-class Signals:
+class Interrupts:
     """Inside, each signal raises KeyboardInterrupt. Only the main thread receives them."""
 
     def __init__(self) -> None:
@@ -81,7 +81,7 @@ class Fitting:
             self._model.load_kernels()
         wait = CHECKPOINT_SECONDS if checkpoint_every is None else checkpoint_every
         due = time.monotonic() + wait
-        with Signals() as signals:
+        with Interrupts() as signals:
             try:
                 while self._validate() and position.done < 1:
                     self._reranking.before_round(self._model, position.done)

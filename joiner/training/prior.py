@@ -10,7 +10,7 @@ from joiner.store.anchors import Anchors
 from joiner.training.coupling import beta_of, word_scale
 from joiner.training.encoder import Encoder, WordMap, stretched
 from joiner.training.layout import Layout
-from joiner.training.terms import TermVectors
+from joiner.training.terms import TermRegression
 from joiner_kernels.bags import Bags, average
 from joiner_kernels.penalties import PriorPenalty
 from joiner_kernels.tables import matrix, table
@@ -67,7 +67,7 @@ class PriorMeans:
         self._terms, self.described = None, np.zeros(layout.counts["entities"], bool)
         if wording and settings.coupling and settings.coupling.terms:
             self.described[wording.descriptions.lines] = True
-            self._terms = TermVectors(
+            self._terms = TermRegression(
                 wording, TERM_RIDGE / (self._beta * settings.coupling.terms), layout.dim
             )
 

@@ -12,7 +12,7 @@ from joiner.base.arrays import Ids, Mask
 from joiner.base.blas import one_blas_thread
 from joiner.config.settings import Settings
 from joiner.preprocess.graph.splits import draw_by_pair
-from joiner.rerank.corpus import Corpus
+from joiner.rerank.corpus import AnchoredCorpus
 from joiner.rerank.evidence import Rules, TextEvidence, gather, read_text
 from joiner.rerank.fitting import fit_ranker
 from joiner.rerank.gaps import fit_gaps
@@ -180,5 +180,5 @@ class Reranking:
         if any(each.role == "text" for each in dataset.manifest.inputs):  # not descriptions alone
             anchored = model.anchors.by_word(dataset.sizes.words)
             words = Tokens.of(dataset.vocabulary.words, dataset.tokeniser)
-            corpus = Corpus(dataset.tokens, words, anchored, dataset.hyperlinks)
+            corpus = AnchoredCorpus(dataset.tokens, words, anchored, dataset.hyperlinks)
         return read_text(model.wording, corpus, degrees)

@@ -48,7 +48,7 @@ class Lexicons(NamedTuple):
         return whole
 
 
-class TermVectors:
+class TermRegression:
     """A ridge regression from each entity's TF-IDF bag."""
 
     def __init__(self, wording: Wording, ridge: float, dim: int) -> None:

@@ -30,7 +30,7 @@ from joiner.store.run import (
     start_run,
 )
 from joiner.training.log import announce
-from joiner.training.loop import Fitting, Signals
+from joiner.training.loop import Fitting, Interrupts
 from joiner.training.model import Model
 from joiner.training.plan import check_memory, settle
 from joiner.training.reranking import Reranking
@@ -156,7 +156,7 @@ def _complete(
         progress.note(
             f"Stopped at graph epoch {last.epoch:,}; kept all vectors as of epoch {best.epoch:,}"
         )
-    with Signals() as signals:
+    with Interrupts() as signals:
         signals.hold_from_now()  # the work is done, and saving it is no slower than a checkpoint
         encoder = model.encoder()
         vectors = validation.best_vectors or model.vectors(last=True)

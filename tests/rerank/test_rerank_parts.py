@@ -16,7 +16,7 @@ from joiner.rerank.bags import rows_of
 from joiner.rerank.evidence import DOUBT, gather, read_text
 from joiner.rerank.fitting import _priority_sample
 from joiner.rerank.wording import Wording
-from joiner.training.terms import TermVectors
+from joiner.training.terms import TermRegression
 from joiner_kernels.rerank import paths
 from joiner_kernels.rerank.signals import best
 from joiner_kernels.tables import matrix, table
@@ -130,7 +130,7 @@ def test_the_terms_converge_to_a_weighted_ridge_regression():
     texts = ["", *(" ".join(random.choice(words, 3)) for _ in range(19))]
     wording = Wording.of([[]] * 20, texts, 100, Tokeniser.of())
     targets, weights = random.standard_normal((20, DIM), np.float32), random.random(20, np.float32)
-    weights[1], terms, sums = 0, TermVectors(wording, 0.3, DIM), table(20, DIM)
+    weights[1], terms, sums = 0, TermRegression(wording, 0.3, DIM), table(20, DIM)
     for _ in range(100):
         terms.refit(targets, weights)
     terms.add_to(sums)

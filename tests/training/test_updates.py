@@ -188,7 +188,7 @@ def test_with_too_few_unseen_triples_the_network_follows_its_relations(composed,
     rows = [(graph.entities[h], graph.relations[r], graph.entities[t]) for h, r, t in graph.train]
     rows = [("a", "a new relation", "b"), *reversed(rows)]
     (tmp_path / "train.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
-    dataset = preprocess(tmp_path / "data", triples=[tmp_path / "train.tsv"])
+    dataset = preprocess(tmp_path / "data", triples=[tmp_path / "train.tsv"], header=False)
     run = update(composed.path, dataset, tmp_path / "run")
     assert run.manifest.reranker.inherited
     then, now = (
