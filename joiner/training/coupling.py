@@ -15,6 +15,7 @@ from joiner_kernels.tables import aligned
 
 PULL_RATE = 0.05  # the penalty's own learning rate, so that β means the same beside any model
 MOST_SCORES = 8e5  # that a word is weighted by; with more, it parts from its other forms
+FEWEST_SCORES = 5e5  # for the word of a wholly trusted entity
 TELLING = 4  # words of a description that are drawn to its entity
 
 
@@ -72,7 +73,9 @@ def make_alignment(
         # An entity in few triples has little to teach its word, and less if its neighbours are so.
         triples, usual = degrees[entities], degrees[degrees > 0].mean()
         trust, graph_trust = triples / (triples + doubt), usual / (usual + 2 * doubt)
-        on_word, on_entity = on_word * trust * graph_trust, on_entity * trust
+        # Many anchors share little weight each, and would not bring a word to its entity at all.
+        on_word = np.maximum(on_word * trust * graph_trust, FEWEST_SCORES * trust**3)
+        on_entity = on_entity * trust
     pull = PULL_RATE * beta / rounds
     return AlignmentPenalty(
         words=layout.rows("words", words),

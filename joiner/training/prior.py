@@ -95,11 +95,15 @@ class PriorMeans:
                 word_map = WordMap(centre, *self._fit(examples - centre))
                 for rows in np.array_split(np.arange(len(means)), -(-len(means) // BLOCK)):
                     means[rows] = word_map.apply(self._describe(rows))
-                self._lean_to_words()
+                self._lean_to_words(self._anchors)
         if self._terms:
             word_map.soften(means, self.described)
             self._terms.refit(entities - means, self._all_weights)
             self._terms.add_to(self._layout.part("prior_means"))
+            # The terms have all but undone that, and would keep these entities from their words.
+            self._lean_to_words(
+                self._anchors.where((self.described & ~self._unknown)[self._anchors.entities])
+            )
             means[self.described] = stretched(means[self.described], self._usual_length())
         entities[self._unknown] = means[self._unknown]
 
@@ -139,9 +143,9 @@ class PriorMeans:
         worded -= self._usual_words()
         return means, worded
 
-    def _lean_to_words(self) -> None:
+    def _lean_to_words(self, anchors: Anchors) -> None:
         """The map knows what kind of thing a word names. This adds which one."""
-        layout, anchors = self._layout, self._anchors
+        layout = self._layout
         means, lean = layout["prior_means"], self._beta / (self._beta + HALFWAY)
         word_counts = np.bincount(anchors.entities, minlength=len(means)).astype(np.float32)
         means *= 1 - lean * np.sign(word_counts)[:, None]
