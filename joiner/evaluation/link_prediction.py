@@ -10,6 +10,7 @@ from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Numbers, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
+from joiner.rerank.examples import queries_of
 from joiner.rerank.reranker import Reranker
 from joiner.store.graph import Graph, are_linked
 from joiner.store.run import Run
@@ -106,12 +107,7 @@ def for_each_query(
 ) -> None:
     """Call `use` with each query's scores, the triples that ask it, and its side: 0 for heads."""
     reranker = Reranker.of(run)
-    keys = (
-        triples[:, ::-2].astype(np.int64) << 32 | 2 * triples[:, 1:2] + np.array([1, 0], np.int64)
-    ).ravel()
-    order = np.argsort(keys, kind="stable")
-    queries, firsts = np.unique(keys[order], return_index=True)
-    askers = np.split(order, firsts[1:])
+    entities, labels, askers = queries_of(triples)
 
     def hand_over(some: Counts, scores: Vectors) -> int:
         for query, row in zip(some.tolist(), scores, strict=True):
@@ -119,6 +115,6 @@ def for_each_query(
         return len(some)
 
     done = 0
-    asked = reranker.ask((queries >> 32).astype(np.int32), queries.astype(np.int32))
+    asked = reranker.ask(entities, labels)
     for count in reranker.rank(asked, hand_over, unseeing):
-        progress.advance("Reranking", done := done + count, len(queries), "queries")
+        progress.advance("Reranking", done := done + count, len(labels), "queries")

@@ -11,7 +11,7 @@ from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.base.blas import one_blas_thread
 from joiner.base.tokeniser import parts_of
 from joiner.queries.spelling import Speller
-from joiner.rerank.bags import find
+from joiner.rerank.bags import find, rows_of
 from joiner.rerank.wording import Tokens, Wording, keys_of, reach_of, stem
 from joiner.store.dataset import WORDS
 from joiner.store.lookup import Spellings
@@ -179,11 +179,7 @@ class TextEmbedder:
         )
         placed[is_described] = stretched(placed[is_described], float(encoder.length[0]))
         has_term = np.zeros(wording.count, bool)
-        has_term[
-            np.repeat(np.arange(wording.count), np.diff(bags.starts))[
-                bags.columns < len(encoder.lexicons.words.keys)
-            ]
-        ] = True
+        has_term[rows_of(bags)[bags.columns < len(encoder.lexicons.words.keys)]] = True
         return placed, np.sum(means, axis=0) - encoder.usual_words, has_term
 
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Integers, spans
+from joiner.base.arrays import Counts, Ids, spans
 from joiner.rerank.bags import firsts_of
 from joiner.rerank.edges import BETWEEN, NEAR, TOPIC, Links, cue_of, links
 from joiner.rerank.mentions import LONGEST_NAME, Mentions, Names, line_ends, running_keys
 from joiner.rerank.wording import BASE, Keys, Tokens
+from joiner.store.graph import couple_keys
 
 BLOCK, MOST_BLOCKS = 1_000_000, 100  # a longer corpus is sampled
 MOST_MENTIONS, MOST_PAIRS = 2_000_000, 300_000
@@ -29,13 +30,9 @@ class AnchoredCorpus(NamedTuple):
 
 
 class Passages(NamedTuple):
-    pairs: Keys  # sorted, by `pair_keys`
+    pairs: Keys  # sorted, by `couple_keys`
     starts: Counts
     tokens: Ids
-
-
-def pair_keys(one: Integers, other: Integers) -> Keys:
-    return np.asarray(np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other))
 
 
 def no_passages() -> Passages:
@@ -60,7 +57,7 @@ def co_mentions(
     first, second = np.concatenate(couples, axis=1)
     order = np.argsort(starts[second] - stops[first], kind="stable")
     first, second = first[order], second[order]
-    keys = pair_keys(entities[first], entities[second])
+    keys = couple_keys(entities[first], entities[second])
     pairs, closest, pair_of, counts = np.unique(keys, True, True, True)
     mentioned = np.bincount(entities, minlength=len(degrees))
     strengths = counts / np.sqrt(mentioned[pairs >> 32] * mentioned[pairs & 0xFFFFFFFF])

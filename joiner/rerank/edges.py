@@ -93,6 +93,10 @@ def make_edges(parts: Iterable[Links], sources: int) -> Edges:
     )
 
 
+def sources_of(edges: Edges, groups: Integers) -> Ids:
+    return (np.searchsorted(edges.firsts, groups, side="right") - 1).astype(np.int32)
+
+
 def plain_words(wording: Wording, names: Names, degrees: Counts) -> Mask:
     """Say which names are mentioned far too often to mean their entities."""
     text = wording.descriptions

@@ -10,7 +10,15 @@ from joiner.base.arrays import Counts, Ids, Mask, Vectors
 from joiner.rerank import bags
 from joiner.rerank.bags import Lexicon, Occurrences
 from joiner.rerank.corpus import AnchoredCorpus, Passages, co_mentions, no_passages
-from joiner.rerank.edges import Links, joined, links, make_edges, plain_words, text_links
+from joiner.rerank.edges import (
+    Links,
+    joined,
+    links,
+    make_edges,
+    plain_words,
+    sources_of,
+    text_links,
+)
 from joiner.rerank.mentions import Names
 from joiner.rerank.wording import Wording
 from joiner_kernels.rerank import paths
@@ -67,8 +75,7 @@ class Evidence(NamedTuple):
     def askers(self, label: int) -> tuple[Ids, Counts]:
         """Return the entities that have answers, and where those lie among the edges."""
         groups = self.groups.columns[self.groups.starts[label] : self.groups.starts[label + 1]]
-        askers = np.searchsorted(self.edges.firsts, groups, side="right") - 1
-        return askers.astype(np.int32), self.edges.starts[groups[:, None] + np.arange(2)]
+        return sources_of(self.edges, groups), self.edges.starts[groups[:, None] + np.arange(2)]
 
 
 def frozen(parts: Parts) -> Parts:
@@ -131,7 +138,7 @@ def gather(
     groups = np.flatnonzero(edges.channels == paths.FACT)
     groups = groups[np.argsort(edges.labels[groups], kind="stable")]
     labels, sizes = edges.labels[groups].astype(np.int64), np.diff(edges.starts)[groups]
-    askers = (np.searchsorted(edges.firsts, groups, side="right") - 1).astype(np.int32)
+    askers = sources_of(edges, groups)
     sources, fact_labels, ends, ones = joined([facts, facts.reversed()])
     terms = (
         Occurrences(sources, fact_labels << 32 | ends, ones),

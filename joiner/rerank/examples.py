@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Mask
+from joiner.base.arrays import Counts, Ids, Mask
+from joiner.rerank.edges import sources_of
 from joiner.rerank.evidence import Evidence
 
 MOST_QUERIES, MOST_ANSWERS = 20_000, 20
@@ -29,19 +30,29 @@ def columns(examples: list[Example]) -> tuple[Ids, Ids, Mask]:
     return entities, labels, masked > 0
 
 
-def held_examples(held: Ids, random: np.random.Generator) -> list[Example]:
-    heads, relations, tails = held.astype(np.int64).T
-    keys = np.concatenate([heads << 32 | 2 * relations, tails << 32 | 2 * relations + 1])
+def queries_of(triples: Ids) -> tuple[Ids, Ids, list[Counts]]:
+    """Return each distinct query's entity and label, and where its answers are among the ends.
+
+    Triple `i` has its head at `2 * i` and its tail at `2 * i + 1`.
+    """
+    labels = 2 * triples[:, 1:2] + np.array([1, 0], np.int64)
+    keys = (triples[:, ::-2].astype(np.int64) << 32 | labels).ravel()
     order = np.argsort(keys, kind="stable")
     queries, firsts = np.unique(keys[order], return_index=True)
-    answers = np.split(np.append(tails, heads)[order].astype(np.int32), firsts[1:])
+    return (queries >> 32).astype(np.int32), queries.astype(np.int32), np.split(order, firsts[1:])
+
+
+def held_examples(held: Ids, random: np.random.Generator) -> list[Example]:
+    entities, labels, places = queries_of(held)
+    ends = held[:, ::2].ravel()
     return [
         Example(
-            *divmod(int(queries[query]), 1 << 32),
-            answers[query][:MOST_ANSWERS],
-            answers[query][MOST_ANSWERS:],
+            int(entities[query]),
+            int(labels[query]),
+            ends[places[query][:MOST_ANSWERS]],
+            ends[places[query][MOST_ANSWERS:]],
         )
-        for query in random.permutation(len(queries))[:MOST_QUERIES]
+        for query in random.permutation(len(entities))[:MOST_QUERIES]
     ]
 
 
@@ -62,7 +73,7 @@ def masked_examples(
         for x in (held[place] for place in drawn(entities, wanted))
     ]
     groups, asked = evidence.groups.columns, {x[:2] for x in held}
-    askers = (np.searchsorted(evidence.edges.firsts, groups, side="right") - 1).astype(np.int32)
+    askers = sources_of(evidence.edges, groups)
     for place in drawn(askers, wanted - len(examples)):
         if (query := (int(askers[place]), int(evidence.edges.labels[groups[place]]))) not in asked:
             answers = random.permutation(evidence.answers(*query))

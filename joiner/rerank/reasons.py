@@ -8,11 +8,11 @@ import numpy as np
 from joiner.base.arrays import Ids, Numbers, spans
 from joiner.rerank import edges as labels
 from joiner.rerank.bags import cells_of, find
-from joiner.rerank.corpus import pair_keys
 from joiner.rerank.evidence import Evidence
 from joiner.rerank.shortlists import Asked
 from joiner.rerank.wording import REACH, Tokens
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS
+from joiner.store.graph import couple_keys
 from joiner.store.run import Run
 from joiner_kernels.rerank import likeness, paths
 
@@ -115,7 +115,7 @@ class Reasons:
         yield from (f'The description of {name} says: "{text}"' for name, text in quotes if text)
         passages = self._evidence.passages
         (place,) = find(
-            passages.pairs, pair_keys(np.array([max(self._own, 0)]), np.array([answer]))
+            passages.pairs, couple_keys(np.array([max(self._own, 0)]), np.array([answer]))
         )
         if place >= 0 and self._own >= 0 and not quotes:
             tokens = passages.tokens[passages.starts[place] : passages.starts[place + 1]]
