@@ -50,7 +50,7 @@ def test_the_estimator_example_learns_a_planted_relation():
     labels = np.arange(1200) % 2
     rows = np.hstack([first, noise + 3 * first * labels[:, None]])
     names = {"rows": rows[:1000], "labels": labels[:1000]}
-    (example,) = examples("relations.md", "python")
+    (example,) = examples("jointspace.md", "python")
     exec(example, names)
     assert len(names["mapped"]) == 1000
     assert names["model"].score(rows[1000:], labels[1000:]) > 0.9
