@@ -1,12 +1,14 @@
 """A vector for a word that the run lacks, from the words that share its character n-grams."""
 
 import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from joiner.base.arrays import Integers, Vectors, spans
+from joiner.base.tokeniser import Tokeniser
 from joiner.store.dataset import WORDS
 from joiner.store.run import Run
 
@@ -23,22 +25,31 @@ class Guess(NamedTuple):
 
 
 class Speller:
-    def __init__(self, run: Run) -> None:
-        words = (
-            run.keys(WORDS)
-            if run.source.settings.lowercase
-            else list(map(run.tokeniser.fold, run.keys(WORDS)))
-        )
-        self._run, self._vocabulary = run, _Trigrams(words)
+    """`keys` are the words of `vectors`, commonest first. `folded` says that none has a capital."""
+
+    def __init__(
+        self,
+        keys: list[str],
+        vectors: Vectors,
+        tokeniser: Tokeniser,
+        folded: bool = False,
+        names: Sequence[str] = (),
+    ) -> None:
+        self._keys, self._vectors, self._fold, self._named = keys, vectors, tokeniser.fold, names
+        self._vocabulary = _Trigrams(keys if folded else list(map(tokeniser.fold, keys)))
         self._guesses: dict[str, Guess | None] = {}
 
     @classmethod
     def of(cls, run: Run) -> "Speller":
-        return run.once("speller", lambda: cls(run))
+        def make() -> "Speller":
+            folded = run.source.settings.lowercase
+            return cls(run.keys(WORDS), run.vectors(WORDS), run.tokeniser, folded, run.names)
+
+        return run.once("speller", make)
 
     def guess(self, word: str) -> Guess | None:
         """A number or a code is not like those that are spelt like it, so it gets none."""
-        if (word := self._run.tokeniser.fold(word)) not in self._guesses:
+        if (word := self._fold(word)) not in self._guesses:
             is_code = 2 * sum(map(str.isdigit, word)) >= len(word)
             is_word = LENGTHS[0] <= len(word) <= LENGTHS[1] and not is_code
             self._guesses[word] = self._guess(word) if is_word else None
@@ -53,7 +64,7 @@ class Speller:
 
     @cached_property
     def _names(self) -> "_Trigrams":
-        words = re.findall(r"[^\W\d_]{4,}", self._run.tokeniser.fold("\n".join(self._run.names)))
+        words = re.findall(r"[^\W\d_]{4,}", self._fold("\n".join(self._named)))
         return _Trigrams(list(dict.fromkeys(words)))
 
     def _guess(self, word: str) -> Guess | None:
@@ -63,10 +74,10 @@ class Speller:
             return None
         # Words are numbered by frequency, which falls about as the number grows.
         weights = np.exp(-SHARPNESS * edits / len(word)) * (rows + 10.0) ** -BY_COUNT
-        vector = (weights / weights.sum()) @ self._run.vectors(WORDS)[rows]
+        vector = (weights / weights.sum()) @ self._vectors[rows]
         best = weights.argmax()
         row, is_slip = int(rows[best]), edits[best] <= (len(word) > 4)
-        return Guess(vector.astype(np.float32), self._run.keys(WORDS)[row], row if is_slip else -1)
+        return Guess(vector.astype(np.float32), self._keys[row], row if is_slip else -1)
 
 
 class _Trigrams:
