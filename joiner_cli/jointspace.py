@@ -29,6 +29,7 @@ from joiner_cli.output import (
     yes_or_no,
 )
 
+_COMPOSED = "Terms whose vectors come from their words or spelling"
 _ARGUMENT = choice(api.options.Argument)
 
 model_argument = click.argument("model_path", metavar="DIR", type=PATH)
@@ -103,6 +104,7 @@ def fit(
     vectors = choose_vectors(run, vectors)
 
     result = api.fit_jointspace(vectors, pairs, out, **options)
+    log_list(_COMPOSED, result["composed"])
     log_list("Terms with no vector", result["missing"])
     if result["rows_left_out"]:
         log(f"That left out {result['rows_left_out']:,} of {result['rows']:,} rows.")
@@ -115,7 +117,17 @@ def fit(
         show_json(result)
         return
     show_table(
-        ["Relation", "Positives", "Negatives", "Sampled", "μ", "Dimensions", "Held-out F1"],
+        [
+            "Relation",
+            "Positives",
+            "Negatives",
+            "Sampled",
+            "μ",
+            "Dimensions",
+            "Held-out F1",
+            "Recall",
+            "Near misses accepted",
+        ],
         [
             [
                 name,
@@ -125,6 +137,8 @@ def fit(
                 f"{r['mu']:g}",
                 r["dim"],
                 r["f1"],
+                r["recall"],
+                r["near_misses_accepted"],
             ]
             for name, r in result["relations"].items()
         ],
@@ -147,8 +161,8 @@ def fit(
 @click.option(
     "--among",
     type=choice(api.options.Partners),
-    help="The partners to rank: the examples' terms and others like them, the examples' terms "
-    "alone, or every term.  [default: similar]",
+    help="The partners to rank: the examples' terms and others that are like them or near the "
+    "expected place, the examples' terms alone, or every term.  [default: similar]",
 )
 @click.option(
     "--top",
@@ -180,17 +194,27 @@ def predict(
         log_list("Relations that the model does not have", result["unknown_relations"])
     else:
         result = model.partners(term or "", **given)
+    log_list(_COMPOSED, result["composed"])
     if as_json:
         show_json(result)
         return
     show_tsv(
-        ["first", "relation", "second", "score", "holds", "known"], map(_cells, result["results"])
+        ["first", "relation", "second", "score", "holds", "known", "probability"],
+        map(_cells, result["results"]),
     )
 
 
 def _cells(row: dict[str, Any]) -> list[str | float]:
     answer = ["", ""] if row["score"] is None else [round(row["score"], 4), yes_or_no(row["holds"])]
-    return [row["first"], row["relation"], row["second"], *answer, yes_or_no(row["known"])]
+    probability = "" if row["probability"] is None else round(row["probability"], 4)
+    return [
+        row["first"],
+        row["relation"],
+        row["second"],
+        *answer,
+        yes_or_no(row["known"]),
+        probability,
+    ]
 
 
 @calls(api.JointSpace.export)

@@ -5,7 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
@@ -13,13 +18,18 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.jointspace.space import Map, Problem, Recipe, choose
-from joiner.jointspace.svm import Combine, Hyperplane, Scores, expanded, with_distance
+from joiner.jointspace.svm import Combine, Hyperplane, Labels, Scores, expanded, with_distance
 
 Array = NDArray[Any]
 MIN_PAIRS = 5  # of each label
 
 
-class JointSpaceClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class JointSpaceClassifier(
+    ClassNamePrefixFeaturesOutMixin,  # type: ignore[misc]
+    ClassifierMixin,  # type: ignore[misc]
+    TransformerMixin,  # type: ignore[misc]
+    BaseEstimator,  # type: ignore[misc]
+):
     """Decides whether a pair has a relation. A row holds the vector x, and then the vector y.
 
     first_dim: the columns that belong to x; half of them if None.
@@ -164,6 +174,10 @@ class JointSpaceClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):  #
         return tags
 
     @property
+    def _n_features_out(self) -> int:
+        return len(self.svm_.weights)
+
+    @property
     def _combine(self) -> Combine:
         return expanded if self.expand else with_distance
 
@@ -204,23 +218,34 @@ def fit_relation(
     made on all pairs, and `held_out_f1_` is None.
     """
     related, seed = labels.astype(bool), seed % 2**32
+    everything = np.ones(len(pairs), bool)
+    scored = everything if scored is None else scored
+    enough = can_hold_out(related, scored)
+    scored = scored if enough else everything
+    recipe, f1, threshold = choose(x_table, y_table, pairs, related, scored, mu, dim, seed)
+    model = fit_recipe(x_table, y_table, pairs, related, recipe, seed)
+    model.threshold_, model.held_out_f1_ = threshold, f1 if enough else None
+    return model
+
+
+def can_hold_out(related: Labels, scored: Labels) -> bool:
+    """Say if enough pairs are scored. Too few to fit on at all are an error."""
     if min(related.sum(), (~related).sum()) < MIN_PAIRS:
         raise JoinerError(
             f"Too few pairs: {related.sum():,} with the relation and {(~related).sum():,} "
             f"without it. At least {MIN_PAIRS} of each are needed."
         )
-    everything = np.ones(len(pairs), bool)
-    scored = everything if scored is None else scored
-    enough = np.bincount(related[scored], minlength=2).min() >= MIN_PAIRS
-    scored = scored if enough else everything
-    recipe, f1, threshold = choose(x_table, y_table, pairs, related, scored, mu, dim, seed)
+    return bool(np.bincount(related[scored], minlength=2).min() >= MIN_PAIRS)
+
+
+def fit_recipe(
+    x_table: Vectors, y_table: Vectors, pairs: Array, related: Labels, recipe: Recipe, seed: int
+) -> JointSpaceClassifier:
     mu, dim, ridge, tie, cost = recipe
     model = JointSpaceClassifier(
         x_table.shape[1], mu=mu, dim=dim, ridge=ridge, tie=tie, C=cost, random_state=seed
     )
-    model.fit_pairs(x_table, y_table, pairs, related.astype(int))
-    model.threshold_, model.held_out_f1_ = threshold, f1 if enough else None
-    return model
+    return model.fit_pairs(x_table, y_table, pairs, related.astype(int))
 
 
 def _distinct(rows: Vectors) -> tuple[Vectors, Ids]:

@@ -55,6 +55,7 @@ def standardiser(table: Vectors, ids: Ids, labels: Labels) -> Map:
 
 
 FOLDS = 5
+LEAST_SPREAD = np.float32(1e-3)  # with few terms, the best directions may be those that none has
 
 
 class Recipe(NamedTuple):
@@ -107,7 +108,8 @@ class Problem:
         x, y = self._tables
         p = x.shape[1]
         gamma = self._gamma(self._whole, recipe)
-        spread = np.sqrt(((x @ gamma[:p]).var(0).mean() + (y @ gamma[p:]).var(0).mean()) / 2) or 1
+        spread = np.sqrt(((x @ gamma[:p]).var(0).mean() + (y @ gamma[p:]).var(0).mean()) / 2)
+        spread = max(spread, LEAST_SPREAD)
         others = [self._gamma(sums, recipe) for sums in self._without_fold]
         turned = [other @ orthogonal_procrustes(other, gamma)[0] / spread for other in others]
         u, firsts = self._map_by_fold(0, [other[:p] for other in turned])

@@ -120,6 +120,15 @@ def test_it_works_in_a_pipeline_under_grid_search():
     assert search.best_score_ > 0.95
 
 
+def test_it_names_its_features_and_follows_set_output():
+    x, y, pairs, labels = planted(300)
+    rows, model = rows_of(x, y, pairs), JointSpaceClassifier(first_dim=10, dim=4)
+    plain = model.fit(rows, labels).transform(rows)
+    pipeline = make_pipeline(model).set_output(transform="default")
+    assert pipeline.fit_transform(rows, labels) == pytest.approx(plain)
+    assert len(set(pipeline.get_feature_names_out())) == plain.shape[1] == 2 * 4 + 3
+
+
 def test_it_passes_scikit_learns_checks():
     results = check_estimator(JointSpaceClassifier(), on_skip=None, on_fail=None)
     assert [r["check_name"] for r in results if r["status"] == "failed"] == []

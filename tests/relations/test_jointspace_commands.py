@@ -65,8 +65,9 @@ def test_scores_are_a_table_in_the_files_order(joiner, model, tmp_path):
     done = joiner("jointspace", "predict", model.path, "--pairs", "ask", "--relation", "IN")
     rows = [line.split("\t") for line in done.stdout.splitlines()[1:]]
     assert [row[0] for row in rows] == ["item 0", "item 0", "'=1+1", "zz"]
-    assert [row[4:] for row in rows] == [["yes", "yes"], ["no", "no"], ["yes", "no"], ["", "no"]]
+    assert [row[4:6] for row in rows] == [["yes", "yes"], ["no", "no"], ["yes", "no"], ["", "no"]]
     assert float(rows[1][3]) < 0
+    assert float(rows[0][6]) > 0.9 > 0.1 > float(rows[1][6]) and rows[3][6] == ""
     assert "'zz'" in done.stderr
 
 

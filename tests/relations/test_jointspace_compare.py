@@ -78,8 +78,8 @@ def flags(tmp_path):
 def test_compare_scores_every_method(joiner, flags, world):
     result = joiner.json("jointspace", "compare", *flags, "--data", world.path)
     f1 = {method: row["mean"] for method, row in result["f1"].items()}
-    assert set(f1) == {"joint", *VARIANTS, *BASELINES, "rescal", "transe"}
-    for method in ("joint", "concatenation_rbf", "affine", "rescal", "transe"):
+    assert set(f1) == {"joint", "joint_fit", *VARIANTS, *BASELINES, "rescal", "transe"}
+    for method in ("joint", "joint_fit", "concatenation_rbf", "affine", "rescal", "transe"):
         assert f1[method] > 0.9, method
     assert f1["concatenation"] < 0.5  # no linear function tells whether two topics match
     assert result["f1"]["joint"] == result["f1"][result["picked"]["likes"]]

@@ -12,7 +12,8 @@ from joiner.base.errors import JoinerError
 from joiner.formats.export import write_vectors
 from joiner.formats.pairs import read_pairs
 from joiner.formats.vectors import read_word2vec
-from joiner.relations.jointspace.examples import load_relations, sample_negatives
+from joiner.relations.jointspace.examples import load_relations
+from joiner.relations.jointspace.negatives import Origin, sample_negatives
 from joiner.relations.jointspace.vectors import TermVectors, open_vectors
 
 
@@ -121,14 +122,14 @@ def test_lsa_finds_the_topics(world):
 cells = st.sets(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=1)
 
 
-@given(positives=cells, known=cells, per_pair=st.integers(1, 5))
-def test_negatives_are_distinct_and_never_known(positives, known, per_pair):
+@given(positives=cells, known=cells, count=st.integers(1, 20))
+def test_negatives_are_distinct_and_never_known(positives, known, count):
     firsts, seconds = [4, 0, 2, 3], [1, 2, 5]
     arrays = [np.array(list(part)) for part in (positives, firsts, seconds)]
-    drawn = sample_negatives(*arrays, per_pair, np.random.default_rng(0), np.array(list(known)))
+    drawn = sample_negatives(*arrays, count, np.random.default_rng(0), np.array(list(known)))
     free = set(itertools.product(firsts, seconds)) - positives - known
     assert set(map(tuple, drawn)) <= free
-    assert len(set(map(tuple, drawn))) == len(drawn) == min(len(free), per_pair * len(positives))
+    assert len(set(map(tuple, drawn))) == len(drawn) == min(len(free), count)
 
 
 def test_awkward_relations_stop_no_other(tmp_path):
@@ -139,5 +140,6 @@ def test_awkward_relations_stop_no_other(tmp_path):
     one, given = pairs.relations.values()
     assert one.labels.sum() == 2 < len(one.labels)
     assert "rest of the vocabulary" in one.notes[0]
-    assert (given.first_terms, given.labels.tolist()) == (["a", "c"], [1, 0])
+    own = given.origins == Origin.GIVEN
+    assert (given.rows[own].tolist(), given.labels[own].tolist()) == ([[0, 1], [2, 3]], [1, 0])
     assert "both ways" in given.notes[0]

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from planted import fit, preprocess
 
-from joiner.formats.export import write_vectors
+from joiner.formats.export import export_vectors, write_vectors
+from joiner.jointspace.evidence import among
 from joiner.relations.jointspace.compare import Comparison, _splits
-from joiner.relations.jointspace.examples import load_relations
+from joiner.relations.jointspace.examples import SeenPairs, load_relations
 from joiner.relations.jointspace.fit import fit_jointspace
+from joiner.relations.jointspace.negatives import Origin
 from joiner.relations.jointspace.vectors import open_both
+from joiner.store.run import Run
 
 TERMS = 150
 EDGES = np.unique(np.random.default_rng(0).integers(TERMS, size=(500, 2)), axis=0).tolist()
@@ -64,16 +67,22 @@ def test_seen_pairs_are_fitted_on_and_never_held_out(folder, tmp_path, row, firs
     pairs = write(tmp_path / "pairs", EDGES, row)
     relation = relation_of(pairs, folder / first, second and folder / second)
     positive, scored = relation.labels == 1, relation.scored
+    placed = relation.origins < Origin.ITSELF
     new = numbers(relation, relation.pairs[positive & scored])
     assert new == numbers(relation, relation.pairs[positive]) - set(TAUGHT) != set()
-    negatives = numbers(relation, relation.pairs[~positive & scored])
+    negatives = numbers(relation, relation.pairs[~positive & scored & placed])
     assert len(negatives) == 10 * len(new)
     assert {a for a, _ in negatives} <= {a for a, _ in new}
     assert len(np.unique(relation.pairs, axis=0)) == len(relation.pairs)
     for by in ("pair", "first"):
         train, valid, test = _splits({"r": relation}, by, 0, Comparison())["r"]
         assert numbers(relation, train.pairs) & set(TAUGHT)
-        assert not numbers(relation, [*valid.pairs, *test.pairs]) & set(TAUGHT)
+        held = np.concatenate([valid.pairs, test.pairs])
+        held = held[~among(held, relation.pairs[~placed])]  # their numbers name other terms
+        assert not numbers(relation, held) & set(TAUGHT)
+    misplaced = relation.pairs[scored & ~placed]
+    graph = SeenPairs(relation.second.graph_run or relation.first.graph_run)
+    assert not graph.among(relation.first_terms, relation.second_terms, misplaced).any()
 
 
 def test_a_seen_negative_is_not_scored_either(folder, tmp_path):
@@ -103,6 +112,19 @@ def test_words_trained_apart_have_seen_nothing(folder, tmp_path):
         for source in (folder / "apart", tmp_path / "words.bin")
     )
     assert run == file and run["treats"]["unseen"] == len(EDGES)
+
+
+@pytest.mark.parametrize(
+    ("run", "what", "row"),
+    [
+        ("coupled", "words", "drug{} r disease{}\n"),
+        ("coupled", "all", "ENTITY/D{} r ENTITY/S{}\n"),
+        ("entities", "entities", "D{} r S{}\n"),
+    ],
+)
+def test_an_export_has_seen_what_its_run_has(folder, tmp_path, run, what, row):
+    export_vectors(Run.open(folder / run), what, file := folder / f"{what}.txt")
+    assert not relation_of(write(tmp_path / "pairs", TAUGHT, row), file).scored.any()
 
 
 def test_random_pairs_score_at_chance(folder, tmp_path):

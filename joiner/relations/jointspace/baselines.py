@@ -10,8 +10,9 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from joiner.base.arrays import Ids, Vectors
+from joiner.jointspace.evidence import unit
 from joiner.jointspace.space import Map, Problem, standardiser, trials
-from joiner.jointspace.svm import Combine, Features, Scores, fit_svm, of_pairs
+from joiner.jointspace.svm import Combine, Features, Hyperplane, Scores, fit_svm, of_pairs
 from joiner.relations.jointspace.splits import LabelledPairs
 
 PairScorer = Callable[[Ids], Scores]
@@ -19,6 +20,7 @@ PairScorer = Callable[[Ids], Scores]
 COSTS = (0.1, 0.3, 1.0, 3.0)
 AFFINE_TRIALS = ((0.3, 0.3), (3.0, 0.1), (3.0, 1.0), (30.0, 0.3))  # the map's ridge, and the cost
 RBF_TRIALS = ((0.5, (0.3, 1.0)), (1.0, (0.3, 1.0)))  # γ, and its costs
+OFFSET_LENGTHS = (1.0, 2.0)
 LANDMARKS = 768
 
 
@@ -40,17 +42,21 @@ class TrainingPairs:
         return self.scaled(centred=True)
 
     def scaled(self, centred: bool) -> tuple[Vectors, Vectors]:
-        """Both sides as the joint space gets them. Zeros pad the narrower, so that they add."""
+        """Both sides as the joint space gets them."""
         sides = []
         for table, column in zip((self.x, self.y), self.train.pairs.T, strict=True):
             scaler = standardiser(table, column, self.train.labels)
-            scaled = Map(scaler.centre * centred, scaler.matrix)(table)
-            padding = max(self.x.shape[1], self.y.shape[1]) - table.shape[1]
-            sides.append(np.pad(scaled, ((0, 0), (0, padding))))
-        return sides[0], sides[1]
+            sides.append(Map(scaler.centre * centred, scaler.matrix)(table))
+        return padded(*sides)
 
     def svm(self, features: Features, cost: float) -> PairScorer:
         return partial(fit_svm(features, *self.train, cost, self.seed).score, features)
+
+
+def padded(x: Vectors, y: Vectors) -> tuple[Vectors, Vectors]:
+    """Zeros pad the narrower side, so that the two add."""
+    x, y = (np.pad(t, ((0, 0), (0, max(x.shape[1], y.shape[1]) - t.shape[1]))) for t in (x, y))
+    return x, y
 
 
 def joint(mu: float, combine: Combine, task: TrainingPairs) -> Iterator[PairScorer]:
@@ -68,6 +74,20 @@ def product(task: TrainingPairs) -> Iterator[PairScorer]:
     for centred in (True, False):
         for cost in COSTS[1::2]:
             yield task.svm(of_pairs(np.multiply, *task.scaled(centred)), cost)
+
+
+def offset(task: TrainingPairs) -> Iterator[PairScorer]:
+    """The cosine between y and x plus the related pairs' mean offset, as in word analogies."""
+    first, second = task.train.pairs[task.train.labels].T
+    plain = padded(unit(task.x), unit(task.y))
+    centre = np.vstack([plain[0][first], plain[1][second]]).mean(axis=0)
+    for x, y in plain, (unit(plain[0] - centre), unit(plain[1] - centre)):
+        for length in OFFSET_LENGTHS:
+            yield partial(_cosines, unit(x + length * (y[second] - x[first]).mean(axis=0)), y)
+
+
+def _cosines(x: Vectors, y: Vectors, pairs: Ids) -> Scores:
+    return Hyperplane(np.ones(x.shape[1], np.float32), 0).score(of_pairs(np.multiply, x, y), pairs)
 
 
 def affine(combine: Combine, task: TrainingPairs) -> Iterator[PairScorer]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -13,20 +13,23 @@ from sklearn.metrics import f1_score
 from threadpoolctl import threadpool_limits
 
 from joiner.base import progress
-from joiner.base.arrays import Vectors
+from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
 from joiner.config.options import SplitBy
-from joiner.jointspace.svm import best_threshold, concatenated, expanded, with_distance
+from joiner.jointspace.evidence import among
+from joiner.jointspace.svm import Scores, best_threshold, concatenated, expanded, with_distance
 from joiner.relations.jointspace.baselines import (
     PairScorer,
     TrainingPairs,
     affine,
     combined,
     joint,
+    offset,
     product,
     rbf,
 )
+from joiner.relations.jointspace.decider import fit_decider
 from joiner.relations.jointspace.examples import Pairs, Relation, load_relations
 from joiner.relations.jointspace.graph_baselines import DECAYS, PairModel, Rescal, TransE
 from joiner.relations.jointspace.splits import (
@@ -46,6 +49,7 @@ Row = dict[str, float | None]  # by relation; None where too few pairs are unsee
 
 MEAN = "mean"
 LSA = "concatenation_lsa"
+FITTED = "joint_fit"  # what `fit` saves
 MIN_POSITIVES = 2  # and as many negatives, in each part of a split
 
 VARIANTS: dict[str, Method] = {
@@ -62,6 +66,7 @@ BASELINES: dict[str, Method] = {
     "sum": partial(combined, np.add),
     "difference": partial(combined, np.subtract),
     "product": product,
+    "offset": offset,
     "affine": partial(affine, with_distance),
     "affine_expanded": partial(affine, expanded),
 }
@@ -109,18 +114,23 @@ def compare(
     ]
     for name, relation in relations.items():
         task = TrainingPairs(relation.x, relation.y, splits[name].train, seed)
+        jobs.append((FITTED, partial(_fitted_outcome, name, relation, splits[name], seed)))
         for method, trials in methods.items():
             given = _in_lsa(task, relation, lsa) if lsa and method == LSA else task
             jobs.append((method, partial(_outcome, name, trials(given), splits[name])))
 
-    outcomes: dict[str, dict[str, F1Scores]] = {method: {} for method in [*methods, *GRAPH_MODELS]}
+    outcomes: dict[str, dict[str, F1Scores]] = {m: {} for m in [FITTED, *methods, *GRAPH_MODELS]}
     with threadpool_limits(1), ThreadPoolExecutor(threads or usable_cpus()) as pool:
         for done, (method, found) in enumerate(pool.map(lambda job: (job[0], job[1]()), jobs), 1):
             outcomes[method] |= found
             progress.advance("Comparing", done, len(jobs))
 
     for name in splits:
-        valid = {variant: outcomes[variant][name].valid for variant in VARIANTS}
+        valid = {
+            variant: outcomes[variant][name].valid
+            for variant in [FITTED, *VARIANTS]
+            if name in outcomes[variant]
+        }
         result.picked[name] = max(valid, key=valid.__getitem__)
     best = {name: outcomes[variant][name] for name, variant in result.picked.items()}
     shown = [name for name, own in pairs.relations.items() if name in splits or _has_seen(own)]
@@ -173,6 +183,23 @@ def _outcome(name: str, trials: Iterable[PairScorer], split: PairSplit) -> dict[
     (valid, threshold), scorer = max(tried, key=lambda trial: trial[0][0])
     test = f1_score(split.test.labels, scorer(split.test.pairs) > threshold)
     return {name: F1Scores(valid, float(test))}
+
+
+def _fitted_outcome(
+    name: str, relation: Relation, split: PairSplit, seed: int
+) -> dict[str, F1Scores]:
+    """Fit on the training pairs as `fit` would, if they are enough. That is a single trial."""
+    kept = among(relation.pairs, split.train.pairs.astype(np.int64))
+    parts = {key: getattr(relation, key)[kept] for key in ("pairs", "labels", "scored", "origins")}
+    try:
+        decider, _ = fit_decider(replace(relation, **parts), seed=seed)
+    except JoinerError:
+        return {}
+
+    def score(pairs: Ids) -> Scores:
+        return decider.score(replace(relation, pairs=pairs.astype(np.int64)).rows)
+
+    return _outcome(name, [score], split)
 
 
 def _graph_outcomes(
@@ -231,6 +258,9 @@ def compare_file(
         for note in relation.notes:
             progress.note(f"{name!r}: {note}")
     lsa = first if storage.kind_of(vectors) == "dataset" and not data else _lsa(vectors, data)
+    if lsa:
+        terms = (t for own in loaded.relations.values() for t in own.first_terms + own.second_terms)
+        lsa = lsa.including(terms)
     return compare(loaded, lsa, split_by=split_by, seed=seed, threads=threads)
 
 

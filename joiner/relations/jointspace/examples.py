@@ -4,7 +4,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +13,18 @@ from scipy.sparse import csr_array
 from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import line_error, shown
-from joiner.formats.pairs import read_pairs
+from joiner.formats.export import ENTITY_PREFIX
+from joiner.formats.pairs import PairRow, read_pairs
 from joiner.jointspace.estimator import MIN_PAIRS
+from joiner.jointspace.evidence import among
 from joiner.preprocess.corpus.names import names_of
-from joiner.relations.jointspace.vectors import TermVectors
+from joiner.relations.jointspace.negatives import (
+    Origin,
+    misplaced,
+    neighbours_partners,
+    sample_negatives,
+)
+from joiner.relations.jointspace.vectors import TermVectors, with_terms
 from joiner.store.graph import are_linked
 from joiner.store.run import Run
 
@@ -45,7 +52,8 @@ class SeenPairs:
 
     def _entities(self, terms: Sequence[str]) -> csr_array:
         """Return a row for each term, with a column for each entity."""
-        cells = [(row, self._by_id[term]) for row, term in enumerate(terms) if term in self._by_id]
+        ids = enumerate(term.removeprefix(ENTITY_PREFIX) for term in terms)
+        cells = [(row, self._by_id[key]) for row, key in ids if key in self._by_id]
         for row, term in enumerate(terms):
             for word in {
                 self._tokeniser.fold(term),
@@ -71,8 +79,15 @@ class Relation:
     pairs: Counts  # rows of an index into `x` and one into `y`
     labels: NDArray[np.int8]  # 1 or 0
     scored: Mask  # the pairs that may be held out; the others are only fitted on
+    origins: NDArray[np.int8]  # of each pair
     sampled: bool = False  # whether the negatives were drawn, and not given
     notes: tuple[str, ...] = ()
+
+    @property
+    def rows(self) -> Counts:
+        """The pairs, as rows of `first` and `second`."""
+        a, b = self.pairs.T
+        return np.column_stack([self.first_rows[a], self.second_rows[b]])
 
     @property
     def first_terms(self) -> list[str]:
@@ -93,11 +108,18 @@ class Relation:
 
 @dataclass
 class Pairs:
+    tables: tuple[TermVectors, TermVectors]  # with a row for each term that was composed
     relations: dict[str, Relation] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)  # terms with no vector, in the file's order
     skipped: dict[str, str] = field(default_factory=dict)  # why a relation is not in `relations`
     rows: int = 0
     rows_left_out: int = 0  # for a missing term
+
+    @property
+    def composed(self) -> list[str]:
+        """The terms whose vectors come from their text."""
+        tables = dict.fromkeys(self.tables)
+        return [key for table in tables if table.words for key in table.keys[table.words :]]
 
 
 def load_relations(
@@ -112,16 +134,20 @@ def load_relations(
     """Read and look up pairs. A relation with no negatives gets `negatives` for each pair."""
     if negatives < 1 or seed < 0:
         raise UsageError("--negatives must be 1 or more, and --seed 0 or more.")
-    loaded = Pairs()
+    listed = list(read_pairs(path, encoding))
+    terms = (row.first for row in listed), (row.second for row in listed)
+    loaded = Pairs(with_terms((first, second), *terms))
+    first, second = loaded.tables
     runs = [SeenPairs(t.graph_run) for t in dict.fromkeys([first, second]) if t.graph_run]
-    for name, rows in _look_up(path, first, second, encoding, loaded).items():
+    for name, rows in _look_up(path, listed, loaded).items():
         # Seeded by name, so that a relation does not depend on what else the file holds.
         random = np.random.default_rng([seed, zlib.crc32(name.casefold().encode())])
         try:
             relation = _given(np.array(rows, np.int64).reshape(-1, 3), first, second)
             relation = _without_seen(relation, runs)
             if relation.labels.all():
-                relation = _without_seen(_with_negatives(relation, negatives, random), runs)
+                relation = _with_negatives(relation, negatives, random)
+            relation = _without_seen(_with_misplaced(relation, random), runs)
             loaded.relations[name] = _with_note_on_seen(relation)
         except JoinerError as error:
             loaded.skipped[name] = str(error)
@@ -135,43 +161,13 @@ def load_relations(
     return loaded
 
 
-def sample_negatives(
-    positives: Counts,
-    firsts: Counts,
-    seconds: Counts,
-    per_pair: int,
-    random: np.random.Generator,
-    known: Counts | None = None,
-) -> Counts:
-    """Draw `per_pair` distinct pairs for each positive, or as many as there are.
-
-    They are uniform over `firsts` by `seconds`, and never among `positives` or `known`.
-    """
-    firsts, seconds = np.unique(firsts), np.unique(seconds)
-    barred = positives if known is None else np.concatenate([positives, known])
-    barred = barred[np.isin(barred[:, 0], firsts) & np.isin(barred[:, 1], seconds)]
-    cells = np.unique(
-        np.searchsorted(firsts, barred[:, 0]) * len(seconds)
-        + np.searchsorted(seconds, barred[:, 1])
-    )
-    free = len(firsts) * len(seconds) - len(cells)
-    if not free:
-        return np.empty((0, 2), np.int64)
-    # Draw ranks among the free cells, then step over the barred cells that precede each.
-    ranks = random.choice(free, min(free, per_pair * len(positives)), replace=False)
-    drawn = ranks + np.searchsorted(cells - np.arange(len(cells)), ranks, side="right")
-    return np.column_stack([firsts[drawn // len(seconds)], seconds[drawn % len(seconds)]])
-
-
-def _look_up(
-    path: Path, first: TermVectors, second: TermVectors, encoding: str, tally: Pairs
-) -> dict[str, list[int]]:
+def _look_up(path: Path, listed: Sequence[PairRow], tally: Pairs) -> dict[str, list[int]]:
     """Return each relation's first row, second row and label, end to end."""
-    first_row, second_row = cache(first.lookup), cache(second.lookup)
+    first_row, second_row = (table.lookup for table in tally.tables)
     found: dict[str, list[int]] = {}
     spellings: dict[str, str] = {}
     missing: dict[str, None] = {}
-    for row in read_pairs(path, encoding):
+    for row in listed:
         if row.label is None:
             raise line_error(path, row.line, "the label is empty", "Fill it in, or delete the row")
         name = row.relation or UNNAMED
@@ -236,15 +232,21 @@ def _with_note_on_seen(relation: Relation) -> Relation:
 
 def _with_negatives(relation: Relation, per_pair: int, random: np.random.Generator) -> Relation:
     """Scored negatives pair the scored positives' own terms, or a term would tell the label."""
-    a, b = relation.pairs.T
-    positives = np.column_stack([relation.first_rows[a], relation.second_rows[b]])
-    scored, drawn, notes = relation.scored, [positives], relation.notes
-    for group, terms in ((positives[scored], positives[scored]), (positives[~scored], positives)):
-        firsts, seconds, known = *map(np.unique, terms.T), np.concatenate(drawn)
-        found = [sample_negatives(group, firsts, seconds, per_pair, random, known)]
-        if 2 * len(found[0]) < len(group):
+    positives, notes = relation.rows, relation.notes
+    known, tables = positives, (relation.first.directions, relation.second.directions)
+    if relation.first is relation.second:  # these may be true, and `misplaced` judges that
+        known = np.concatenate([known, known[:, ::-1], known[:, [0, 0]]])
+    for scored in (True, False):
+        group = positives[relation.scored[: len(positives)] == scored]
+        if not len(group):
+            continue
+        firsts, seconds = map(np.unique, (group if scored else positives).T)
+        near = neighbours_partners(group, tables, per_pair, known, random)
+        known, count = np.concatenate([known, near]), per_pair * len(group) - len(near)
+        found = [sample_negatives(group, firsts, seconds, count, random, known)]
+        if 2 * (len(near) + len(found[0])) < len(group):
             # As with a single object. All that can be learned is what sets these terms apart.
-            each = (per_pair + 1) // 2
+            each = (per_pair + 1) // 2 * len(group)
             for sides in (
                 (_outsiders(relation.first, firsts), seconds),
                 (firsts, _outsiders(relation.second, seconds)),
@@ -255,13 +257,33 @@ def _with_negatives(relation: Relation, per_pair: int, random: np.random.Generat
                 "Its terms give too few pairs that are not positive, "
                 "so negatives were drawn from the rest of the vocabulary.",
             )
-        drawn.append(np.concatenate(found))
-    counts = [len(part) for part in drawn[1:]]
-    if not sum(counts):
+        known = np.concatenate([known, *found])
+        relation = _with_more(relation, near, Origin.NEIGHBOURS_PARTNER, scored)
+        relation = _with_more(relation, np.concatenate(found), Origin.RANDOM, scored)
+    if relation.labels.all():
         raise JoinerError("Every pair of known terms is positive, so there are no negatives.")
-    whole = _numbered(relation.first, relation.second, np.concatenate(drawn), len(positives))
-    scored = np.append(scored, np.repeat([True, False], counts))
-    return replace(whole, scored=scored, sampled=True, notes=notes)
+    return replace(relation, sampled=True, notes=notes)
+
+
+def _with_misplaced(relation: Relation, random: np.random.Generator) -> Relation:
+    positive, scored = relation.labels == 1, bool(relation.scored.any())
+    chosen = relation.rows[positive & (relation.scored == scored)]
+    tables = relation.first.directions, relation.second.directions
+    for origin, pairs in misplaced(relation.rows[positive], chosen, tables, random):
+        pairs = np.unique(pairs[~among(pairs, relation.rows)], axis=0)
+        relation = _with_more(relation, pairs, origin, scored)
+    return relation
+
+
+def _with_more(relation: Relation, negatives: Counts, origin: Origin, scored: bool) -> Relation:
+    pairs, count = np.concatenate([relation.rows, negatives]), len(negatives)
+    return replace(
+        _numbered(relation.first, relation.second, pairs, int(relation.labels.sum())),
+        scored=np.append(relation.scored, np.full(count, scored)),
+        origins=np.append(relation.origins, np.full(count, origin, np.int8)),
+        sampled=relation.sampled,
+        notes=relation.notes,
+    )
 
 
 def _outsiders(vectors: TermVectors, rows: Counts) -> Counts:
@@ -273,5 +295,6 @@ def _numbered(first: TermVectors, second: TermVectors, pairs: Counts, positives:
     first_rows, a = np.unique(pairs[:, 0], return_inverse=True)
     second_rows, b = np.unique(pairs[:, 1], return_inverse=True)
     labels = (np.arange(len(pairs)) < positives).astype(np.int8)
-    scored = np.ones(len(pairs), bool)
-    return Relation(first, second, first_rows, second_rows, np.column_stack([a, b]), labels, scored)
+    scored, origins = np.ones(len(pairs), bool), np.full(len(pairs), Origin.GIVEN, np.int8)
+    pairs = np.column_stack([a, b])
+    return Relation(first, second, first_rows, second_rows, pairs, labels, scored, origins)

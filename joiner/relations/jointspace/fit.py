@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from joiner.base import progress
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import shown
-from joiner.jointspace.estimator import fit_relation
+from joiner.relations.jointspace.decider import fit_decider
 from joiner.relations.jointspace.examples import load_relations
 from joiner.relations.jointspace.model import (
     ARGUMENTS,
@@ -18,6 +18,7 @@ from joiner.relations.jointspace.model import (
     JointSpaceManifest,
     save_relation,
 )
+from joiner.relations.jointspace.negatives import Origin
 from joiner.relations.jointspace.vectors import open_both
 from joiner.store import replacing, storage
 
@@ -44,31 +45,29 @@ def fit_jointspace(
         loaded = load_relations(
             pairs, first, second, negatives=negatives, seed=seed, encoding=encoding
         )
+        first, second = loaded.tables
         entries: list[Entry] = []
         fitted, skipped = {}, dict(loaded.skipped)
         for name, relation in loaded.relations.items():
             progress.note(f"Fitting {name!r} on {len(relation.pairs):,} pairs, negatives included")
-            examples = relation.x, relation.y, relation.pairs, relation.labels
             try:
                 with threadpool_limits(1):  # the matrices are small, and threads stall on them
-                    classifier = fit_relation(
-                        *examples, scored=relation.scored, mu=mu, dim=dim, seed=seed
-                    )
+                    decider, held_out = fit_decider(relation, mu, dim, seed)
             except UsageError:
                 raise
             except JoinerError as error:
                 skipped[name] = str(error)
                 continue
-            entries.append(save_relation(draft, len(entries), name, relation, classifier))
-            positives = int(relation.labels.sum())
+            known, classifier = relation.rows[relation.labels == 1], decider.classifier
+            entries.append(save_relation(draft, len(entries), name, known, decider))
             fitted[name] = {
-                "positives": positives,
-                "negatives": len(relation.labels) - positives,
+                "positives": len(known),
+                "negatives": int((relation.origins < Origin.ITSELF).sum()) - len(known),
                 "unseen": int(relation.labels[relation.scored].sum()),
                 "sampled": relation.sampled,
                 "mu": float(classifier.mu),
                 "dim": classifier.map_first(first.vectors[:1]).shape[1],
-                "f1": classifier.held_out_f1_,
+                **held_out._asdict(),
                 "notes": list(relation.notes),
             }
         if not entries:
@@ -88,6 +87,7 @@ def fit_jointspace(
             pairs=str(pairs),
             sources=[table.source for table in tables],
             tokenisers=(first.tokeniser, second.tokeniser),
+            words=(first.words, second.words),
             mu=mu,
             dim=dim,
             negatives=negatives,
@@ -102,4 +102,5 @@ def fit_jointspace(
         "rows": loaded.rows,
         "rows_left_out": loaded.rows_left_out,
         "missing": loaded.missing,
+        "composed": loaded.composed,
     }

@@ -12,12 +12,16 @@ from joiner.base.errors import JoinerError, UsageError
 from joiner.base.tokeniser import Tokeniser
 from joiner.formats.records import listed
 from joiner.jointspace.estimator import JointSpaceClassifier
-from joiner.relations.jointspace.examples import Relation
+from joiner.jointspace.evidence import Evidence
+from joiner.relations.jointspace.decider import WEIGHTS, Decider
 from joiner.relations.jointspace.vectors import TermVectors
 from joiner.store import storage
 
 KIND = "jointspace model"
 ARGUMENTS = ("first", "second")
+DECIDER = "decider"  # the array of its weights, and then its threshold
+
+Tables = tuple[TermVectors, TermVectors]
 
 
 class Entry(Struct, frozen=True):
@@ -32,6 +36,7 @@ class JointSpaceManifest(storage.Manifest, kw_only=True):
     pairs: str
     sources: list[str]  # one if the arguments share their vectors
     tokenisers: tuple[Tokeniser, Tokeniser] = (Tokeniser(), Tokeniser())  # of each argument
+    words: tuple[int, int] = (0, 0)  # the rows of each that other terms are composed of
     mu: float | None  # as asked for; None leaves it to validation
     dim: int | None
     negatives: int
@@ -44,6 +49,7 @@ class FittedRelation:
     name: str
     classifier: JointSpaceClassifier
     known: Counts  # the positive examples, as rows of the two arguments' vectors
+    decider: Decider | None  # joiner 0.1 saved none
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,8 @@ class JointSpaceModel(storage.Folder):
     @cached_property
     def vectors(self) -> tuple[TermVectors, TermVectors]:
         """Of the first argument, and of the second."""
-        folders = zip(ARGUMENTS, self.manifest.sources, self.manifest.tokenisers, strict=False)
+        own = self.manifest
+        folders = zip(ARGUMENTS, own.sources, own.tokenisers, own.words, strict=False)
         loaded = [TermVectors.load(self, *folder) for folder in folders]
         return loaded[0], loaded[-1]
 
@@ -74,8 +81,11 @@ class JointSpaceModel(storage.Folder):
         """Return the model's spelling of a relation's name."""
         return next((own for own in self.names if own.casefold() == name.casefold()), None)
 
-    def relation(self, name: str | None = None) -> FittedRelation:
-        """Load a relation. Its name may be left out if the model has no other."""
+    def relation(self, name: str | None = None, tables: Tables | None = None) -> FittedRelation:
+        """Load a relation. Its name may be left out if the model has no other.
+
+        `tables` are the model's vectors with more terms.
+        """
         if name is None and len(self.names) > 1:
             raise UsageError(f"Choose one with --relation: {listed(self.names)}.")
         own = self.names[0] if name is None else self.find(name)
@@ -94,7 +104,14 @@ class JointSpaceModel(storage.Folder):
         sizes = [table.vectors.shape[1] for table in self.vectors]
         if (classifier.first_dim, classifier.n_features_in_) != (sizes[0], sum(sizes)):
             raise storage.damaged(folder, "it does not match the model's vectors")
-        return FittedRelation(own, classifier, known)
+        if DECIDER not in arrays:
+            return FittedRelation(own, classifier, known, None)
+        if arrays[DECIDER].shape != (len(WEIGHTS) + 1,):
+            raise storage.damaged(folder / f"{DECIDER}.npy", "it has the wrong number of weights")
+        first, second = tables or self.vectors
+        evidence = Evidence(first.directions, second.directions, known)
+        decider = Decider(classifier, evidence, arrays[DECIDER][:-1], float(arrays[DECIDER][-1]))
+        return FittedRelation(own, classifier, known, decider)
 
 
 def side_of(argument: str) -> int:
@@ -103,14 +120,11 @@ def side_of(argument: str) -> int:
     return ARGUMENTS.index(argument)
 
 
-def save_relation(
-    model: Path, number: int, name: str, relation: Relation, classifier: JointSpaceClassifier
-) -> Entry:
+def save_relation(model: Path, number: int, name: str, known: Counts, decider: Decider) -> Entry:
     folder = model / "relations" / str(number)
     folder.mkdir(parents=True)
-    a, b = relation.pairs[relation.labels == 1].T
-    known = np.column_stack([relation.first_rows[a], relation.second_rows[b]])
-    arrays = classifier.to_arrays()
+    arrays = decider.classifier.to_arrays()
+    arrays[DECIDER] = np.append(decider.weights, decider.threshold)
     for key, array in {**arrays, "known": known}.items():
         storage.write_array(folder / f"{key}.npy", array)
     return Entry(name, list(arrays))

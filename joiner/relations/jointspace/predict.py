@@ -1,12 +1,9 @@
-"""What a saved model answers: the scores of pairs, a term's best partners, and mapped vectors.
-
-A relation is fitted on terms of the right kinds, so its scores for other terms mean little.
-"""
+"""What a saved model answers: the scores of pairs, a term's best partners, and mapped vectors."""
 
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from sklearn.preprocessing import normalize
@@ -18,12 +15,30 @@ from joiner.config.options import Partners
 from joiner.formats.export import write_vectors
 from joiner.formats.pairs import read_pairs
 from joiner.formats.records import listed
-from joiner.relations.jointspace.model import ARGUMENTS, FittedRelation, JointSpaceModel, side_of
+from joiner.jointspace import evidence
+from joiner.relations.jointspace.model import (
+    ARGUMENTS,
+    FittedRelation,
+    JointSpaceModel,
+    Tables,
+    side_of,
+)
+from joiner.relations.jointspace.vectors import with_terms
 
 AMONG = get_args(Partners)
 _BLOCK_TERMS = 50_000
+_LISTED = 5.0  # log-odds that an example gains, since the decider scores it as if it were new
+_SAME = 0.97  # the cosine between a composed term and a word that it merely respells
+_SHORTLIST = 300  # partners from each source, which are then scored in full
 
 Result = dict[str, Any]
+
+
+class Verdict(NamedTuple):
+    score: float | None = None
+    holds: bool | None = None
+    known: bool = False  # it was a positive example
+    probability: float | None = None
 
 
 def score_file(
@@ -39,34 +54,43 @@ def score_file(
     """
     names = model.names if relation is None else [model.relation(relation).name]
     find = cache(model.find)
-    first_row, second_row = (cache(table.lookup) for table in model.vectors)
+    given = list(read_pairs(pairs, encoding))
+    tables = with_terms(model.vectors, (r.first for r in given), (r.second for r in given))
     results: list[Result] = []
     asked: dict[str, list[int]] = defaultdict(list)  # result, first row, second row, end to end
     missing: dict[str, None] = {}
+    composed: dict[str, None] = {}
     unknown: dict[str, None] = {}
-    for row in read_pairs(pairs, encoding):
+    for row in given:
         wanted = names if row.relation is None else [find(row.relation) or row.relation]
         if relation is not None and wanted != names:
             continue
-        a, b = first_row(row.first), second_row(row.second)
-        missing |= {term: None for term, at in ((row.first, a), (row.second, b)) if at is None}
+        a, b = tables[0].lookup(row.first), tables[1].lookup(row.second)
+        for table, term, at in zip(tables, (row.first, row.second), (a, b), strict=True):
+            if at is None or table.is_composed(at):
+                (missing if at is None else composed)[term] = None
         for name in wanted:
             if find(name) is None:
                 unknown[name] = None
             elif a is not None and b is not None:
                 asked[name] += len(results), a, b
-            results.append(_result(row.first, name, row.second, None, False))
+            results.append(_result(row.first, name, row.second, Verdict()))
     if not any(find(result["relation"]) for result in results):
         raise JoinerError(f"{shown(pairs)} has no pair of the relations {listed(names)}.")
     for name, flat in asked.items():
         rows = np.array(flat, np.int64).reshape(-1, 3)
-        answers = _score(model, model.relation(name), rows[:, 1:])
-        for place, score, known in zip(rows[:, 0].tolist(), *answers, strict=True):
-            results[place].update(score=score, holds=score > 0, known=known)
+        verdicts = _judge(tables, model.relation(name, tables), rows[:, 1:])
+        for place, verdict in zip(rows[:, 0].tolist(), verdicts, strict=True):
+            results[place].update(verdict._asdict())
     if top is not None:
         scored = [result for result in results if result["score"] is not None]
-        results = sorted(scored, key=lambda result: -result["score"])[:top]
-    return {"results": results, "missing": list(missing), "unknown_relations": list(unknown)}
+        results = sorted(scored, key=lambda r: (-(r["probability"] or 0), -r["score"]))[:top]
+    return {
+        "results": results,
+        "missing": list(missing),
+        "composed": list(composed),
+        "unknown_relations": list(unknown),
+    }
 
 
 def best_partners(
@@ -84,31 +108,25 @@ def best_partners(
     if among not in AMONG:
         raise UsageError(f"There is no --among {among!r}. Choose one of: {', '.join(AMONG)}.")
     sides = (0, 1) if argument is None else (side_of(argument),)
-    rows = {side: row for side in sides if (row := model.vectors[side].lookup(term)) is not None}
+    tables = model.vectors
+    if all(tables[side].lookup(term) is None for side in sides):
+        tables = with_terms(tables, *([term] * (side in sides) for side in (0, 1)))
+    rows = {side: row for side in sides if (row := tables[side].lookup(term)) is not None}
     if not rows:
         sources = " or ".join(dict.fromkeys(model.vectors[side].source for side in sides))
         raise JoinerError(f"{term!r} has no vector in {sources}, which the model was fitted on.")
     results, arguments = [], {}
     for name in model.names if relation is None else [relation]:
-        fitted = model.relation(name)
-        side = _likeliest_side(model, fitted, rows)
-        others = model.vectors[1 - side]
-        candidates = np.unique(fitted.known[:, 1 - side])
-        if among == "similar":
-            candidates = with_lookalikes(others.vectors, candidates)
-        elif among == "all":
-            candidates = np.arange(len(others.keys))
-        if others is model.vectors[side] and (fitted.known[:, 0] != fitted.known[:, 1]).all():
-            candidates = candidates[candidates != rows[side]]  # no example is its own partner
-        pairs = np.column_stack([candidates, candidates])
-        pairs[:, side] = rows[side]
-        scores, known = _score(model, fitted, pairs)
-        for place in np.argsort(np.negative(scores), kind="stable")[:top]:
-            a, b = (table.keys[row] for table, row in zip(model.vectors, pairs[place], strict=True))
-            result = _result(a, fitted.name, b, scores[place], known[place])
-            results.append({**result, "partner": (b, a)[side]})
+        fitted = model.relation(name, tables)
+        side = _likeliest_side(tables, fitted, rows)
+        pairs = _candidates(tables, fitted, rows[side], side, among, top)
+        verdicts = _judge(tables, fitted, pairs)
+        for place in np.argsort([-(v.score or 0) for v in verdicts], kind="stable")[:top]:
+            a, b = (table.keys[row] for table, row in zip(tables, pairs[place], strict=True))
+            results.append({**_result(a, fitted.name, b, verdicts[place]), "partner": (b, a)[side]})
         arguments[fitted.name] = ARGUMENTS[side]
-    return {"term": term, "argument": arguments, "results": results}
+    composed = [term] * any(tables[side].is_composed(row) for side, row in rows.items())
+    return {"term": term, "argument": arguments, "results": results, "composed": composed}
 
 
 def export_space(
@@ -130,40 +148,65 @@ def export_space(
     return {"what": what, "relation": fitted.name, **written}
 
 
-def _likeliest_side(model: JointSpaceModel, fitted: FittedRelation, rows: dict[int, int]) -> int:
-    def evidence(side: int) -> tuple[bool, float]:
-        examples, vectors = np.unique(fitted.known[:, side]), model.vectors[side].vectors
+def _likeliest_side(tables: Tables, fitted: FittedRelation, rows: dict[int, int]) -> int:
+    def claim(side: int) -> tuple[bool, float]:
+        examples = np.unique(fitted.known[:, side])
         if rows[side] in examples:
             return True, 0
-        return False, likeness(vectors, examples, rows[side])
+        if fitted.decider and tables[0] is tables[1]:
+            pairs = _candidates(tables, fitted, rows[side], side, "similar", 1)
+            return False, float(fitted.decider.score(pairs).max(initial=-np.inf))
+        return False, likeness(tables[side].vectors, examples, rows[side])
 
-    return max(rows, key=evidence)
-
-
-def _score(
-    model: JointSpaceModel, fitted: FittedRelation, pairs: Counts
-) -> tuple[list[float], list[bool]]:
-    """Return each pair's score, and whether it was a positive example."""
-    first, second = model.vectors
-    scores: list[float] = []
-    for start in range(0, len(pairs), _BLOCK_TERMS):
-        block = pairs[start : start + _BLOCK_TERMS]
-        (firsts, a), (seconds, b) = (np.unique(rows, return_inverse=True) for rows in block.T)
-        tables = first.vectors[firsts], second.vectors[seconds]
-        scores += fitted.classifier.score_pairs(*tables, np.column_stack([a, b])).tolist()
-    cell = np.array([len(second.keys), 1])
-    return scores, np.isin(pairs @ cell, fitted.known @ cell).tolist()
+    return max(rows, key=claim) if len(rows) > 1 else next(iter(rows))
 
 
-def _result(first: str, relation: str, second: str, score: float | None, known: bool) -> Result:
-    return {
-        "first": first,
-        "relation": relation,
-        "second": second,
-        "score": score,
-        "holds": None if score is None else score > 0,
-        "known": known,
-    }
+def _candidates(
+    tables: Tables, fitted: FittedRelation, row: int, side: int, among: str, top: int
+) -> Counts:
+    """Return the pairs in which to look for the `top` partners of a term."""
+    others, examples = tables[1 - side], np.unique(fitted.known[:, 1 - side])
+
+    def paired(partners: Counts) -> Counts:
+        return np.insert(partners[:, None], side, row, axis=1)
+
+    partners = examples
+    if among == "similar":
+        partners = with_lookalikes(others.vectors, examples)
+    elif among == "all":
+        partners = np.arange(len(others.keys))
+    if fitted.decider:
+        count, lists = _SHORTLIST + top, [fitted.known[fitted.known[:, side] == row, 1 - side]]
+        for some in partners, examples:
+            scores = fitted.classifier.score_pairs(
+                tables[0].vectors, tables[1].vectors, paired(some)
+            )
+            lists.append(some[evidence.highest(scores, count)])
+        if among != "examples" and tables[0] is tables[1]:
+            target = fitted.decider.evidence.target(np.array([row]), side)[0]
+            lists.append(evidence.highest(others.directions.cosines(target), count))
+        partners = np.unique(np.concatenate(lists))
+    if tables[0] is tables[1] and (fitted.known[:, 0] != fitted.known[:, 1]).all():
+        partners = partners[partners != row]  # no example is its own partner
+        if others.is_composed(row):
+            units = others.directions
+            partners = partners[units[partners] @ units[np.array([row])][0] < _SAME]
+    return paired(partners)
+
+
+def _judge(tables: Tables, fitted: FittedRelation, pairs: Counts) -> list[Verdict]:
+    known = evidence.among(pairs, fitted.known)
+    if fitted.decider:
+        scores = fitted.decider.score(pairs) + _LISTED * known
+        probabilities = fitted.decider.probability(scores).tolist()
+    else:
+        scores = fitted.classifier.score_pairs(tables[0].vectors, tables[1].vectors, pairs)
+        probabilities = [None] * len(pairs)
+    return list(map(Verdict, scores.tolist(), (scores > 0).tolist(), known.tolist(), probabilities))
+
+
+def _result(first: str, relation: str, second: str, verdict: Verdict) -> Result:
+    return {"first": first, "relation": relation, "second": second, **verdict._asdict()}
 
 
 _NEIGHBOURS = 5

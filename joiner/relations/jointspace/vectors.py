@@ -1,7 +1,10 @@
 """The vectors of terms: from a run, from a word2vec file, or by LSA of a dataset."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +16,17 @@ from sklearn.preprocessing import normalize
 
 from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.base.errors import JoinerError
-from joiner.base.tokeniser import Tokeniser
+from joiner.base.tokeniser import Tokeniser, unhyphenated
 from joiner.formats.vectors import read_word2vec
+from joiner.jointspace.evidence import Directions, unit
+from joiner.queries.spelling import Speller
 from joiner.store import storage
-from joiner.store.dataset import BREAK, ENTITIES, WORDS, Dataset
+from joiner.store.dataset import BREAK, ENTITIES, WORDS, Dataset, Table
 from joiner.store.lookup import WordIndex
 from joiner.store.run import Run
+
+LONGEST_PHRASE = 4  # words of a term that may have a vector together
+COMMON_RANK = 100  # a word of this rank by frequency weighs half as much as a rare one
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +36,54 @@ class TermVectors:
     source: str = ""  # where they came from, for messages
     graph_run: Run | None = None  # the run, if its triples shaped these vectors
     tokeniser: Tokeniser = field(default_factory=Tokeniser.of)
-
-    def lookup(self, term: str) -> int | None:
-        return self._index.row(term)
+    words: int = 0  # the first keys that are words, of which other terms' vectors are composed
 
     @cached_property
-    def _index(self) -> WordIndex:
-        return WordIndex(self.keys, self.tokeniser, foreign=True)
+    def lookup(self) -> Callable[[str], int | None]:
+        return cache(WordIndex(self.keys, self.tokeniser, foreign=True).row)
+
+    @cached_property
+    def directions(self) -> Directions:
+        return Directions(self.vectors, self.words)
+
+    def is_composed(self, row: int | None) -> bool:
+        return row is not None and 0 < self.words <= row
+
+    def including(self, terms: Iterable[str]) -> "TermVectors":
+        """Add a row for each term that has none, if its text gives it a vector."""
+        added: dict[str, tuple[str, Vectors]] = {}
+        for term in dict.fromkeys(terms) if self.words else ():
+            if self.lookup(term) is None and (vector := self._compose(term)) is not None:
+                spelling = unhyphenated(self.tokeniser.word_for(term, lowercase=True))
+                added.setdefault(spelling, (" ".join(term.split()), vector))
+        if not added:
+            return self
+        keys, vectors = zip(*added.values(), strict=True)
+        return replace(self, keys=[*self.keys, *keys], vectors=np.vstack([self.vectors, vectors]))
+
+    def _compose(self, term: str) -> Vectors | None:
+        """Average its words and phrases, the rare ones first. Guess at words by their spelling."""
+        tokens = self.tokeniser.tokenise(term, lowercase=False)
+        words = [word for token in tokens for word in self.tokeniser.words_in(token)]
+        vectors, ranks = [], []
+        for size in range(1, LONGEST_PHRASE + 1):
+            for start in range(len(words) - size + 1):
+                row = self.lookup(spelling := self.tokeniser.spell(words[start : start + size]))
+                if row is not None and row < self.words:
+                    vectors.append(self.vectors[row])
+                    ranks.append(row + 1)
+                elif size == 1 and (guess := self._speller.guess(spelling)):
+                    vectors.append(guess.vector)
+                    ranks.append(self.words)
+        if not vectors:
+            return None
+        weights, parts = 1 / (1 + COMMON_RANK / np.array(ranks)), np.array(vectors)
+        length = np.linalg.norm(parts, axis=1).mean()
+        return np.asarray(length * unit(weights @ parts), np.float32)
+
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(self.keys[: self.words], self.vectors, self.tokeniser)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -43,13 +92,27 @@ class TermVectors:
 
     @classmethod
     def load(
-        cls, model: storage.Folder, name: str, source: str, tokeniser: Tokeniser
+        cls, model: storage.Folder, name: str, source: str, tokeniser: Tokeniser, words: int
     ) -> "TermVectors":
         keys = model.lines(f"{name}/terms.txt")
         vectors = model.array(f"{name}/vectors.npy", mapped=True)
-        if vectors.dtype != np.float32 or vectors.ndim != 2 or len(vectors) != len(keys):
+        if (
+            vectors.dtype != np.float32
+            or vectors.ndim != 2
+            or not words <= len(vectors) == len(keys)
+        ):
             raise storage.damaged(model.path / name / "vectors.npy", "it does not match terms.txt")
-        return cls(keys, vectors, source, tokeniser=tokeniser)
+        return cls(keys, vectors, source, tokeniser=tokeniser, words=words)
+
+
+def with_terms(
+    tables: tuple[TermVectors, TermVectors], firsts: Iterable[str], seconds: Iterable[str]
+) -> tuple[TermVectors, TermVectors]:
+    """Compose the vectors that each argument lacks. One table stays one."""
+    if tables[0] is tables[1]:
+        both = tables[0].including(chain(firsts, seconds))
+        return both, both
+    return tables[0].including(firsts), tables[1].including(seconds)
 
 
 def open_vectors(path: Path, encoding: str = "utf-8") -> TermVectors:
@@ -57,17 +120,37 @@ def open_vectors(path: Path, encoding: str = "utf-8") -> TermVectors:
     if not path.exists():
         raise JoinerError(f"There is no run, dataset or word2vec file at {path}.")
     if not path.is_dir():
-        return TermVectors(*read_word2vec(path, encoding), str(path))
+        keys, vectors = read_word2vec(path, encoding)
+        if origin := _origin(path, vectors):
+            words = min(origin.words, len(keys))
+            return replace(origin, keys=keys, vectors=vectors, source=str(path), words=words)
+        return TermVectors(keys, vectors, str(path), words=len(keys))
     kind = storage.kind_of(path)
     if kind == "dataset":
         return lsa_of(Dataset.open(path))
     if kind != "run":
         raise JoinerError(f"{path} is neither a run nor a dataset. Name one, or a word2vec file.")
     run = Run.open(path)
-    what = WORDS if run.has(WORDS) else ENTITIES
-    graph_run = run if what == "entities" or run.is_joint else None
-    source = f"the {what} of {path}"
-    return TermVectors(run.keys(what), run.vectors(what), source, graph_run, run.tokeniser)
+    return _of_run(run, WORDS if run.has(WORDS) else ENTITIES)
+
+
+def _of_run(run: Run, what: Table) -> TermVectors:
+    keys, source = run.keys(what), f"the {what} of {run.path}"
+    graph_run = run if what == ENTITIES or run.is_joint else None
+    words = len(keys) if what == WORDS else 0
+    return TermVectors(keys, run.vectors(what), source, graph_run, run.tokeniser, words)
+
+
+def _origin(path: Path, vectors: Vectors) -> TermVectors | None:
+    """Find the run that a file was exported from, since the file does not say what it learned."""
+    for home in dict.fromkeys([Path(), path.parent]):
+        for folder in home, *home.glob("*/"), *home.glob("runs/*/"):
+            with suppress(JoinerError, OSError):  # most folders are no run
+                run = Run.open(folder)
+                for what in filter(run.has, (WORDS, ENTITIES)):
+                    if np.array_equal(run.vectors(what)[0], vectors[0]):
+                        return _of_run(run, what)
+    return None
 
 
 def open_both(
@@ -82,7 +165,9 @@ def open_both(
 
 def lsa_of(dataset: Dataset) -> TermVectors:
     words, source = dataset.vocabulary.words, f"the LSA of {dataset.path}"
-    return TermVectors(words, lsa_vectors(dataset), source, tokeniser=dataset.tokeniser)
+    return TermVectors(
+        words, lsa_vectors(dataset), source, tokeniser=dataset.tokeniser, words=len(words)
+    )
 
 
 LSA_DIM = 100
