@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from scripts import markdown
-from scripts.bench import anchors, completion, newcomers, quality, scale, speed, updates
+from scripts.bench import anchors, completion, newcomers, pairs, quality, scale, speed, updates
 from scripts.bench.timing import THREADS, limit_threads
 from scripts.bench.workbench import Workbench
 
@@ -33,7 +33,9 @@ SECTIONS = {
     "texts": newcomers.texts,
     "updates": updates.measure,
     "relations": quality.relations,
-    "jointspace": quality.jointspace,
+    "jointspace": pairs.baselines,
+    "near-misses": pairs.near_misses,
+    "few-examples": pairs.few_examples,
     "anchors": anchors.measure,
 }
 PAGE, README = Path("docs/results.md"), Path("README.md")

@@ -102,17 +102,3 @@ def relations(bench: Workbench) -> ResultTable:
     }
     rows = [[what, f"{of['extractor']:.1%}", f"{of['combined']:.1%}"] for what, of in parts.items()]
     return ResultTable(["Extractor", "With embeddings"], rows, result)
-
-
-def jointspace(bench: Workbench) -> ResultTable:
-    # The graph only makes its entities' names single tokens.
-    inputs, more = bench.files.text | bench.files.graph, str(bench.data / "simplewiki")
-    dataset, run = bench.preprocess("both-wikis", inputs, "--text", more), bench.run_path("wikis")
-    joiner("train", "skipgram", "--epochs", 3, "--data", dataset, "--out", run, "--overwrite")
-    result = joiner("jointspace", "compare", run, "--pairs", bench.data / "pairs/freebase.tsv")
-    rows = [
-        [f"`{method}`", f"{f1['mean']:.3f}"]
-        for method, f1 in result["f1"].items()
-        if not method.startswith("joint_")  # the variants that `joint` chooses among
-    ]
-    return ResultTable(["Mean F1"], rows, result)

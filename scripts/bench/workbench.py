@@ -80,6 +80,14 @@ class Workbench:
         joiner("train", "--beta", BETA, *_run_flags(self.standard, run))
         return run
 
+    @cached_property
+    def both_wikis(self) -> Path:
+        """Skip-gram. The graph only makes its entities' names single tokens."""
+        inputs, more = self.files.text | self.files.graph, str(self.data / "simplewiki")
+        dataset, run = self.preprocess("both-wikis", inputs, "--text", more), self.run_path("wikis")
+        joiner("train", "skipgram", "--epochs", 3, *_run_flags(dataset, run))
+        return run
+
     def run_path(self, name: str) -> Path:
         return self.folder / "runs" / name
 
