@@ -38,6 +38,8 @@ from joiner.config.options import (
 from joiner.formats.escaping import as_text as as_text
 from joiner.queries.answers import Answer as Answer
 from joiner.queries.answers import Reply as Reply
+from joiner.relations.sentences.answers import Extraction as Extraction
+from joiner.relations.sentences.answers import Fact as Fact
 
 if TYPE_CHECKING:
     from joiner.base.arrays import Vectors
@@ -45,7 +47,6 @@ if TYPE_CHECKING:
     from joiner.preprocess.anchors.finding import AnchorRow
     from joiner.queries.engine import QueryEngine
     from joiner.relations.jointspace.compare import Comparison
-    from joiner.relations.sentences.extractor import Extraction
     from joiner.store.run import Run
 
 Parameters = ParamSpec("Parameters")
@@ -361,7 +362,7 @@ class Embeddings:
         if overwrite and not save:
             raise UsageError("--overwrite needs --save.")
         from joiner.relations.sentences.evaluate import evaluate_relations
-        from joiner.relations.sentences.extractor import check_destination, save_extractor
+        from joiner.relations.sentences.fitting import check_destination, fit_on_sentences
         from joiner.relations.sentences.task import load_task
 
         if save:
@@ -369,17 +370,72 @@ class Embeddings:
         task = load_task(self._run, _paths(sentences), _path(relation_map), encoding)
         result = evaluate_relations(task, splits, seed)
         if save:
-            save_extractor(task, Path(save), seed, overwrite)
+            fit_on_sentences(task, Path(save), seed, overwrite)
         return result
+
+    def fit_extractor(
+        self,
+        out: AnyPath,
+        *,
+        sentences: AnyPaths = (),
+        text: AnyPaths = (),
+        text_fields: str | Sequence[str] = (),
+        relation_map: AnyPath | None = None,
+        data: AnyPath | None = None,
+        seed: int = 1,
+        overwrite: bool = False,
+        encoding: str = "utf-8",
+    ) -> Result:
+        """Fit an extractor on labelled `sentences`, or else on text that the triples label.
+
+        That is the dataset's own, unless `text` is given.
+        """
+        from joiner.relations.sentences import fitting, reading
+        from joiner.relations.sentences.task import load_task
+
+        if sentences and (text or data):
+            raise UsageError("--sentences are labelled already. Leave out --text and --data.")
+        if relation_map and not sentences:
+            raise UsageError("--relation-map is for the labels of --sentences.")
+        if text_fields and not text:
+            raise UsageError("--text-field needs text. Pass --text too.")
+        fitting.check_destination(Path(out), overwrite)
+        if sentences:
+            task = load_task(self._run, _paths(sentences), _path(relation_map), encoding)
+            return fitting.fit_on_sentences(task, Path(out), seed, overwrite)
+        read = reading.corpus_reader(
+            self._run, _paths(text), listed(text_fields), encoding, _path(data)
+        )
+        return fitting.fit_on_corpus(self._run, read, Path(out), seed, overwrite)
 
 
 def extract(
     extractor: AnyPath, sentences: AnyPaths, *, encoding: str = "utf-8"
 ) -> list[Extraction]:
-    """Find the relations in new sentences, with an extractor that `eval_relations` saved."""
+    """Give each pair of marked entities its likeliest relation."""
     from joiner.relations.sentences.extractor import Extractor
 
-    return Extractor.open(Path(extractor)).extract(_paths(sentences), encoding)
+    return Extractor.open(Path(extractor)).label_pairs(_paths(sentences), encoding)
+
+
+def extract_facts(
+    extractor: AnyPath,
+    text: AnyPaths,
+    *,
+    min_probability: float = 0.5,
+    known: Known = "mark",
+    text_fields: str | Sequence[str] = (),
+    encoding: str = "utf-8",
+) -> list[Fact]:
+    """Return the facts that files of raw text state, the likeliest first."""
+    from joiner.relations.sentences.extractor import Extractor
+    from joiner.relations.sentences.reading import read_files
+
+    _check("known", known, Known)
+    if not 0 <= min_probability <= 1:
+        raise UsageError("--min-probability runs from 0 to 1.")
+    batches = read_files(_paths(text), listed(text_fields), encoding)
+    return Extractor.open(Path(extractor)).find_facts(batches, min_probability, known == "hide")
 
 
 def fit_jointspace(

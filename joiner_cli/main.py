@@ -16,7 +16,7 @@ from joiner_cli.output import log
 from joiner_cli.preprocess import preprocess
 from joiner_cli.progress import showing_progress
 from joiner_cli.queries import analogy, nearest, predict
-from joiner_cli.relations import extract, relations
+from joiner_cli.relations import extract, extractor, relations
 from joiner_cli.report import report
 from joiner_cli.streams import protect_streams
 from joiner_cli.sweep import sweep
@@ -38,6 +38,7 @@ evaluate.add_command(relations)
         export,
         info,
         jointspace,
+        extractor,
         extract,
         sweep,
         report,

@@ -1,5 +1,6 @@
-"""joiner eval relations, and joiner extract"""
+"""joiner extractor, joiner extract and joiner eval relations"""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,44 +11,53 @@ from joiner_cli.options import (
     EXISTING_FILE,
     PATH,
     calls,
-    encoding_option,
+    choice,
     json_option,
+    moved_data_option,
     run_argument,
     seed_option,
 )
 from joiner_cli.output import (
+    log,
     show_json,
     show_table,
     show_tsv,
 )
 
-sentences_option = click.option(
+_sentences_option = partial(
+    click.option,
     "--sentences",
     type=PATH,
     multiple=True,
-    required=True,
     metavar="FILE",
-    help="Sentences with two entities each, such as NYT10 or JSON Lines. Can be repeated.",
+    help="Sentences with two entities each, such as NYT10 or JSON Lines. Repeatable.",
 )
+_text_option = partial(click.option, "--text", type=PATH, multiple=True, metavar="PATH")
+_field_option = click.option(
+    "--text-field", "text_fields", multiple=True, metavar="NAME", help="As in preprocess."
+)
+_map_option = click.option(
+    "--relation-map", type=EXISTING_FILE, help="Rows of a label and its relation in the graph."
+)
+_encoding_option = click.option("--encoding", metavar="NAME", help="Of the files, such as cp1252.")
+_seed_option = partial(seed_option, most=2**63 - 1)
 
 
 @calls(api.Embeddings.eval_relations)
 @click.command()
 @run_argument
-@sentences_option
+@_sentences_option(required=True)
 @click.option(
     "--splits",
     type=click.IntRange(1, 100),
     metavar="N",
     help="Average over N random 50/50 splits.",
 )
-@seed_option("Of the splits.", most=2**63 - 1)
-@click.option(
-    "--relation-map", type=EXISTING_FILE, help="Rows of a label and its relation in the graph."
-)
+@_seed_option("Of the splits.")
+@_map_option
 @click.option("--save", type=PATH, metavar="DIR", help="Also fit on all pairs, for joiner extract.")
 @click.option("--overwrite", is_flag=True, help="Replace the extractor at --save.")
-@encoding_option
+@_encoding_option
 @json_option
 def relations(run: Path | None, as_json: bool, **options: Any) -> None:
     """Extract relations from sentences, with and without the embeddings."""
@@ -84,18 +94,64 @@ def _show_figures(result: dict[str, Any]) -> None:
     )
 
 
-@calls(api.extract)
+@calls(api.Embeddings.fit_extractor)
+@click.command()
+@run_argument
+@click.option("--out", type=PATH, required=True, metavar="DIR", help="Where the extractor goes.")
+@_sentences_option()
+@_text_option(help="Label this text in place of the dataset's. Repeatable.")
+@_field_option
+@_map_option
+@moved_data_option
+@_seed_option()
+@click.option("--overwrite", is_flag=True, help="Replace the extractor at --out.")
+@_encoding_option
+@json_option
+def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
+    """Learn how sentences state relations, for joiner extract.
+
+    Without --sentences, the run's training triples label the text of its dataset.
+    """
+    result = api.load(run).fit_extractor(**options)
+    if as_json:
+        show_json(result)
+        return
+    rows = [[label, *skill.values()] for label, skill in result["relations"].items()]
+    show_table(["Relation", "Pairs", "Precision", "Recall"], rows)
+    log("These are by the text alone, on held-out pairs, at a probability of a half.")
+
+
+@calls(api.extract_facts)
 @click.command()
 @click.argument("folder", metavar="DIR", type=PATH)
-@sentences_option
-@encoding_option
+@_text_option(help="Any text that preprocess reads. Repeatable.")
+@_field_option
+@click.option("--min-probability", type=float, metavar="P", help="Of the facts of --text.")
+@click.option("--known", type=choice(api.options.Known), help="Facts that the graph has.")
+@_sentences_option()
+@_encoding_option
 @json_option
-def extract(folder: Path, as_json: bool, **options: Any) -> None:
-    """Find the relations in new sentences, with a saved extractor."""
-
-    found = api.extract(folder, **options)
+def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+    """List the facts that a text states, or label pairs of marked entities."""
+    if bool(sentences) == bool(options["text"]):
+        raise click.UsageError("Give --text for raw text, or else --sentences for marked entities.")
+    found: list[Any]
+    if sentences:
+        found = api.extract(folder, sentences, encoding=options["encoding"])
+    else:
+        found, least = api.extract_facts(folder, **options), options["min_probability"]
+        new = sum(fact.new for fact in found)
+        log(f"Facts with a probability of {least:g} or more: {len(found):,}, of them new: {new:,}")
     if as_json:
         show_json({"results": [row._asdict() for row in found]})
-        return
-    rows = ([f"{cell:.3f}" if isinstance(cell, float) else cell for cell in row] for row in found)
-    show_tsv(found[0]._fields, rows)
+    else:
+        # A column of yes and no would make preprocess ask whether it marks false rows.
+        fields = (api.Extraction if sentences else api.Fact)._fields
+        header = ["status" if name == "new" else name for name in fields]
+        show_tsv(header, ([_cell(value) for value in row] for row in found))
+
+
+def _cell(value: str | float) -> str | float:
+    if isinstance(value, bool):
+        return "new" if value else "known"
+    return f"{value:.3f}" if isinstance(value, float) else value

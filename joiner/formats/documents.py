@@ -60,6 +60,11 @@ class TextReader:
     def read_all(
         self, files: Sequence[Path], named: Collection[Path], encodings: Encodings | None = None
     ) -> Iterator[str | Articles]:
+        return (piece for _, piece in self.read_by_file(files, named, encodings))
+
+    def read_by_file(
+        self, files: Sequence[Path], named: Collection[Path], encodings: Encodings | None = None
+    ) -> Iterator[tuple[Path, str | Articles]]:
         """Read each file. Those that are not `named` were found in a folder, and may be skipped."""
         skipped: Counter[str] = Counter()
         for path in files:
@@ -71,7 +76,7 @@ class TextReader:
             elif path not in named and (kind := kind_of(path, encoding)):
                 skipped[kind.many] += 1
             else:
-                yield from replace(self, encoding=encoding).read(path)
+                yield from ((path, piece) for piece in replace(self, encoding=encoding).read(path))
         if files and skipped.total() == len(files):
             raise JoinerError(
                 f"--text holds no text, only {', '.join(skipped)}, such as {files[0]}.\n"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, product
+from itertools import accumulate, chain, islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -93,7 +93,17 @@ _OTHER_KEYS = {"sentence": "text", "h": "head", "t": "tail", "label": "relation"
 def sentence_of(record: dict[str, Any]) -> Sentence:
     fields = {key.casefold(): value for key, value in record.items() if value is not None}
     fields = {new: fields[old] for old, new in _OTHER_KEYS.items() if old in fields} | fields
-    text, marked = _unmark(_string(fields, "text"))
+    words = fields.get("token", fields.get("tokens"))
+    if words is not None and not (
+        isinstance(words, list) and all(isinstance(w, str) for w in words)
+    ):
+        raise RowError('"token" is not a list of strings', "Correct the record")
+    text, marked = _unmark(_string({"text": " ".join(words)} if words else fields, "text"))
+    if words:  # OpenNRE's other format, in which places count tokens
+        ends = [*accumulate(len(word) + 1 for word in words)]
+        fields["token"] = [
+            (end - len(word) - 1, end - 1) for word, end in zip(words, ends, strict=True)
+        ]
     if not text.strip():
         raise RowError('there is no "text"', "Give each record a sentence")
     head, head_span = _entity(fields, "head", text, marked.get("e1"))
@@ -124,18 +134,39 @@ def _entity(
     given = record.get(role)
     fields = {"name": _string(record, role)} if not isinstance(given, dict) else given
     fields = {key.casefold(): value for key, value in fields.items()}
+    name = _string(fields, "name").strip()
     if not span and fields.get("pos") is not None:
-        match fields["pos"]:
-            case [int(start), int(end)] if 0 <= start < end <= len(text):
-                span = start, end
-            case _:
-                advice = "Give it as [start, end], counting characters from 0"
-                raise RowError(f'the {role}\'s "pos" is not a part of the text', advice)
-    name = _string(fields, "name").strip() or (text[slice(*span)].strip() if span else "")
+        span = _place(fields["pos"], name, text, record.get("token"), role)
+    name = name or (text[slice(*span)].strip() if span else "")
     if not name:
         advice = "Mark the entities as <e1>head</e1> and <e2>tail</e2>, or name them in JSON"
         raise RowError(f"there is no {role} entity", advice)
     return Mention(_string(fields, "id").strip(), name), span
+
+
+def _place(given: Any, name: str, text: str, tokens: list[Span] | None, role: str) -> Span | None:
+    """Where a name contradicts the characters at `pos`, that counts words, or else is ignored."""
+    match given:
+        case [int(start), int(end)] if 0 <= start < end <= len(tokens or text):
+            span = (tokens[start][0], tokens[end - 1][1]) if tokens else (start, end)
+        case _:
+            advice = (
+                f"Give it as [start, end], counting {'tokens' if tokens else 'characters'} from 0"
+            )
+            raise RowError(f'the {role}\'s "pos" is not a part of the text', advice)
+    if not name or _spelt(text[slice(*span)]) == _spelt(name):
+        return span
+    words = [word.span() for word in re.finditer(r"\S+", text)][start:end]
+    if words and _spelt(text[words[0][0] : words[-1][1]]) == _spelt(name):
+        return words[0][0], words[-1][1]
+    # A pronoun or a short form may stand for the name, but a piece of a word does not.
+    if text[slice(*span)].strip() and not _inside_word(text, span) and text[span[0]] != " ":
+        return span
+    return None
+
+
+def _spelt(name: str) -> str:
+    return re.sub(r"[\W_]", "", plain(name))
 
 
 def _string(fields: dict[str, Any], key: str) -> str:
@@ -154,6 +185,7 @@ COLUMNS = (
     Column("sentence", "text", free_text=True),
 )
 _END = re.compile(r"###END###", re.IGNORECASE)
+_PROSE = re.compile(r"[A-Z\W]\w*,? (?:\S+ )+\S+[.!?]\W*")
 _SAMPLE_LINES = 20
 _HOW_TO_NAME = "Spell each name as its sentence does, or mark them: <e1>Ada</e1> met <e2>Bob</e2>"
 
@@ -188,6 +220,14 @@ def _parse(path: Path, blocks: Iterator[TextBlock]) -> Iterator[tuple[int, Sente
     top = "\n".join(islice(filter(str.strip, head.text.split("\n")), _SAMPLE_LINES))
     as_json = is_json(top)
     if not (as_json or MARK.search(top)):
+        if (
+            top
+            and "\t" not in top
+            and not _END.search(top)
+            and all(map(_PROSE.fullmatch, top.split("\n")))
+        ):
+            advice = "Pass raw text as --text, or mark them: <e1>Ada</e1> met <e2>Bob</e2>"
+            raise line_error(path, head.line, "these sentences have no entities marked", advice)
         yield from _read_table(path, blocks)
         return
     for number, line in lines_of(blocks):

@@ -23,7 +23,7 @@ from joiner.formats.leads import Leads
 from joiner.formats.mediawiki.articles import Articles
 from joiner.formats.titles import Redirects
 from joiner.preprocess.anchors.hand_made import DORMANT, HandMade
-from joiner.preprocess.corpus.batches import BATCH_SIZE, gather
+from joiner.preprocess.corpus.batches import BATCH_SIZE, gather, keep_sentences
 from joiner.preprocess.corpus.build import RARE, build_text
 from joiner.preprocess.corpus.words import read_corpus
 from joiner.preprocess.graph.build import GraphInput, read_graph
@@ -31,7 +31,15 @@ from joiner.preprocess.graph.descriptions import lead_pages
 from joiner.preprocess.graph.names import titles_by_entity
 from joiner.store import replacing, storage
 from joiner.store.anchors import FILE as ANCHORS
-from joiner.store.dataset import DESCRIPTIONS, PAGES, Dataset, DatasetManifest, Input, Sizes
+from joiner.store.dataset import (
+    DESCRIPTIONS,
+    PAGES,
+    SENTENCES,
+    Dataset,
+    DatasetManifest,
+    Input,
+    Sizes,
+)
 from joiner.store.graph import SPLITS
 
 Files = Mapping[str, Sequence[Path]]  # by role
@@ -80,6 +88,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             pages = None if read.pages is None else redirects.resolved()
             vocabulary, links, rest = build_text(corpus, graph, pages, draft, settings, workers)
             dropped.update(rest)
+            keep_sentences(corpus.batches, draft / SENTENCES)
             if read.descriptions:
                 stored = read.descriptions.stored(len(graph.entities))
                 storage.write_list(draft / DESCRIPTIONS, stored)
@@ -227,6 +236,8 @@ def _writing(data: Path) -> Iterator[None]:
 def _fingerprint(folder: Path) -> str:
     digest = hashlib.sha256()
     for name in storage.files_in(folder):
+        if name.startswith(f"{SENTENCES}/"):  # no run depends on how the text was spaced
+            continue
         with (folder / name).open("rb") as file:
             digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

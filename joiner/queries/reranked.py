@@ -64,9 +64,7 @@ def rerank_relations(
         logs[queries] = np.log(logistic(own))
 
     list(reranker.rank(asked, note))
-    for label in np.unique(labels).tolist():
-        lacking = reranker.gaps.chances(reranker.evidence, label, askers[labels == label])
-        logs[labels == label] += np.log(lacking + 1e-30)
+    logs += np.log(reranker.lacking(askers, labels) + 1e-30)
     weights, found = np.exp(logs.reshape(2, -1).mean(axis=0)), []
     for answers, first in zip(shortlists, np.cumsum([0, *sizes]).tolist(), strict=False):
         own, known = (

@@ -1,10 +1,11 @@
 """Find the entities' names in a text, by the hashes of their stems."""
 
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask, spans
+from joiner.base.arrays import Counts, Ids, Mask, spans, taken
 from joiner.rerank.bags import find
 from joiner.rerank.wording import BASE, Keys, Tokens, Wording
 
@@ -19,8 +20,8 @@ class Mentions(NamedTuple):
     stops: Counts
     names: Counts
 
-    def where(self, chosen: Mask) -> "Mentions":
-        return Mentions(*(column[chosen] for column in self))
+    def where(self, chosen: Mask | Counts) -> "Mentions":
+        return taken(self, chosen)
 
     def is_inner(self) -> Mask:
         """Say which lie inside a longer one."""
@@ -61,7 +62,7 @@ class Names(NamedTuple):
     def find(self, stems: Keys, lines: Ids, shifts: Keys | None = None) -> Mentions:
         """A token that stands for n stems has their hash, and a shift of `BASE` to the n."""
         starts, keys, found = np.arange(len(stems)), stems, []
-        for length in range(1, LONGEST_NAME + 1):
+        for length in count(1):
             alive = find(self.prefixes, keys) >= 0
             starts, keys = starts[alive], keys[alive]
             names = find(self.keys, keys)
@@ -70,6 +71,8 @@ class Names(NamedTuple):
             going &= lines.take(starts + length, mode="clip") == lines[starts]
             starts, following = starts[going], starts[going] + length
             keys = keys[going] * (BASE if shifts is None else shifts[following]) + stems[following]
+            if not len(starts):
+                break
         rows = np.concatenate(found[::-1], axis=1)
         mentions = Mentions(*rows[:, np.argsort(rows[0], kind="stable")])
         return mentions.where(np.diff(self.starts)[mentions.names] <= MOST_NAMESAKES)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Vectors, spans
+from joiner.base.arrays import Counts, Ids, Integers, Vectors, spans
 from joiner.base.blas import one_blas_thread
 from joiner.base.machine import usable_cpus
 from joiner.rerank import calibration
@@ -61,6 +61,14 @@ class Reranker(Shortlister):
             yield from self.map(
                 asked, rerank, usable_cpus(), widen=len(self.ranker.network.linear) > 0
             )
+
+    def lacking(self, askers: Integers, labels: Ids) -> calibration.Reals:
+        """Return the chance that each query has an answer that training did not see."""
+        chances = np.empty(len(labels))
+        for label in np.unique(labels).tolist():
+            distinct, places = np.unique(askers[labels == label], return_inverse=True)
+            chances[labels == label] = self.gaps.chances(self.evidence, label, distinct)[places]
+        return chances
 
     def _score(self, some: Shortlists, own: Ids, unseeing: bool) -> Vectors:
         scaling, network = self.ranker.scaling, self.ranker.network

@@ -30,6 +30,7 @@ TOKENS = "tokens.npy"
 LINKS = "links.npy"
 DESCRIPTIONS = "descriptions.txt"  # stored only if some entity has one
 PAGES = "page_titles.txt"  # likewise
+SENTENCES = "sentences"  # a folder of the text as it was read, or of a sample of a long one
 
 
 @dataclass(frozen=True)
@@ -197,6 +198,16 @@ class Dataset(NumberedFolder):
             raise storage.damaged(path, "it does not hold tokens")
         storage.check_ids(path, tokens, self.sizes.words, lowest=BREAK)
         return tokens
+
+    @property
+    def sentence_files(self) -> list[str]:
+        return [name for name in self.manifest.files if name.startswith(f"{SENTENCES}/")]
+
+    def sentences(self, name: str) -> str:
+        from xopen import xopen
+
+        with xopen(self.checked(name), "rb", threads=0) as file:
+            return file.read().decode()
 
     @cached_property
     def hyperlinks(self) -> Counts:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Mask
+from joiner.base.arrays import Counts, Ids, Integers, Mask
 from joiner.store import storage
 
 SPLITS = ("train", "valid", "test")
@@ -67,6 +67,6 @@ def are_among(triples: Ids, others: Ids) -> Mask:
     return np.isin(keys[: len(triples)], keys[len(triples) :])
 
 
-def couple_keys(heads: Ids, tails: Ids) -> NDArray[np.int64]:
+def couple_keys(heads: Integers, tails: Integers) -> NDArray[np.int64]:
     lower = np.minimum(heads, tails).astype(np.int64)
     return np.asarray((lower << 32) + np.maximum(heads, tails))

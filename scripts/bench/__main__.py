@@ -7,7 +7,17 @@ from pathlib import Path
 import click
 
 from scripts import markdown
-from scripts.bench import anchors, completion, newcomers, pairs, quality, scale, speed, updates
+from scripts.bench import (
+    anchors,
+    completion,
+    extraction,
+    newcomers,
+    pairs,
+    quality,
+    scale,
+    speed,
+    updates,
+)
 from scripts.bench.timing import THREADS, limit_threads
 from scripts.bench.workbench import Workbench
 
@@ -32,6 +42,8 @@ SECTIONS = {
     "typos": newcomers.typos,
     "texts": newcomers.texts,
     "updates": updates.measure,
+    "extraction": extraction.facts,
+    "linking": extraction.linking,
     "relations": quality.relations,
     "jointspace": pairs.baselines,
     "near-misses": pairs.near_misses,

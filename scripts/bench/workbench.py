@@ -48,6 +48,7 @@ class Workbench:
     repeat_under: float
     configs: Path
     described: dict[str, TimedRun] = field(default_factory=dict)  # default runs, by graph
+    made: dict[str, float] = field(default_factory=dict)  # what sections share, and its seconds
 
     @property
     def files(self) -> StandardSet:

@@ -1,17 +1,21 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from joiner.base.errors import JoinerError
 from joiner.formats.sentences import find_context, read_sentences
-from joiner.relations.sentences.features import couples_of, features_of, label_pairs, pairs_of
+from joiner.relations.sentences.features import Lexical, couples_of, label_pairs, pairs_of
+from joiner.relations.sentences.prose import keys_of
 
 TEXT = "so Ann Lee (of Rome) said"
 NYT = "m.1\tm.2\tann_lee\trome\tborn\tso ann_lee -lrb- of rome -rrb- said"
 NAMED = {"head": "Ann Lee", "tail": {"id": 7, "name": "Rome"}}
 PLACED = {"h": {"pos": [3, 10]}, "t": {"pos": [15, 19]}}
+TOKENS = ["so", "Ann", "Lee", "(", "of", "Rome", ")", "said"]
+IN_TOKENS = {"h": {"name": "Ann Lee", "pos": [1, 3]}, "t": {"name": "Rome", "pos": [5, 6]}}
 
 
 def read(folder, content, **options):
@@ -26,6 +30,9 @@ def read(folder, content, **options):
         f"{NYT} ###END###".replace("\t", " "),
         f"Sentence,Relation,Head,Tail,Head id,Tail id\n{TEXT},born,Ann Lee,Rome,1,2",
         json.dumps({"text": TEXT, "relation": "born", **NAMED}),
+        json.dumps({"token": TOKENS, "relation": "born", **IN_TOKENS}),
+        json.dumps({"text": " ".join(TOKENS), "relation": "born", **IN_TOKENS}),
+        json.dumps({"text": TEXT, "relation": "born", **IN_TOKENS}),
         json.dumps({"Text": TEXT, "label": "born", **PLACED}),
         json.dumps({"text": "so <e1>Ann Lee</e1> (of <E2>Rome</E2>) said", "relation": "born"}),
     ],
@@ -33,8 +40,9 @@ def read(folder, content, **options):
 def test_every_format_gives_the_same_features(tmp_path, content):
     (pair,), (plain,) = (pairs_of(read(tmp_path, text)) for text in (content, NYT))
     assert pair.relations == {"born"}
-    assert features_of(pair) == features_of(plain)
-    assert "phrase > so [] ( of [] )" in features_of(pair)
+    keys, matrix, _ = Lexical.of([pair, plain])
+    assert matrix.toarray().all() and not np.diff(matrix.toarray(), axis=0).any()
+    assert keys_of(["phrase > so [] ( of [] )"])[0] in keys
 
 
 @pytest.mark.parametrize(
@@ -47,6 +55,12 @@ def test_every_format_gives_the_same_features(tmp_path, content):
         ("\n<e1>a <e2>b</e2></e1>", "line 2: .* do not pair up"),
         ('{"text": "a b", "head": "a"}', "no tail entity"),
         ('{"text": "a b", "head": {"pos": [0, 9]}}', "not a part of the text"),
+        ('{"token": ["a", "b"], "head": {"pos": [0, 3]}}', "counting tokens"),
+        ('{"token": "a b"}', "not a list of strings"),
+        (
+            "Mutations in FBN1 cause Marfan syndrome.\nIt can lead to seizures.",
+            "raw text as --text",
+        ),
         ('{"text": ["a"]}', '"text" is not a string'),
         ('{"text": "a', "not valid JSON"),
     ],

@@ -1,10 +1,11 @@
 """Turn a batch of text into arrays, so that all later work is arithmetic on ids."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from xopen import xopen
 
 from joiner.base.arrays import Counts, Ids
 from joiner.base.scanning import Marks, ScannedText, mark_line_ends
@@ -15,6 +16,7 @@ from joiner.preprocess.corpus.hyperlink_spans import covered_tokens, save_hyperl
 from joiner.store.storage import write_array
 
 BATCH_SIZE = 4_000_000  # bytes
+MOST_SAMPLED = 64  # batches whose text is kept, for an extractor to learn from
 LONGEST_WORD = 100  # characters
 NO_WORD = "\1"  # stands for a token that is too long to be a word, or that was pruned
 
@@ -49,6 +51,9 @@ def gather(pieces: Iterable[str | Articles], size: int) -> Iterator[str | Articl
 def tokenise_batch(job: tuple[Path, str | Articles, Tokeniser]) -> TokenBatch:
     path, piece, tokeniser = job
     text = piece if isinstance(piece, str) else piece.text()
+    if is_sampled(number := int(path.name), number + 1):
+        with xopen(_text_file(path), "wb", compresslevel=1, threads=0) as file:
+            file.write(text.encode())
     runs, titles = split_links(text)
     if titles:  # now, since it changes the lengths by which links are placed
         runs = list(map(normalise, runs))
@@ -63,6 +68,18 @@ def tokenise_batch(job: tuple[Path, str | Articles, Tokeniser]) -> TokenBatch:
     written = [word if len(word) <= LONGEST_WORD else NO_WORD for word in spellings]
     _spellings_file(path).write_bytes("\n".join(written).encode())
     return TokenBatch(path, written, np.bincount(ids, minlength=len(spellings)), segmented)
+
+
+def is_sampled(number: int, batches: int) -> bool:
+    """The sample is every batch, or else every second one, and so on."""
+    return number % (1 << ((batches - 1) // MOST_SAMPLED).bit_length()) == 0
+
+
+def keep_sentences(batches: Sequence[Path], folder: Path) -> None:
+    for number, batch in enumerate(batches):
+        if is_sampled(number, len(batches)):
+            folder.mkdir(exist_ok=True)
+            _text_file(batch).rename(folder / f"{number:06}.txt.zst")
 
 
 def reload_batch(path: Path) -> TokenBatch:
@@ -83,6 +100,10 @@ def load_batch(path: Path) -> tuple[Ids, Marks]:
 def delete_batch(path: Path) -> None:
     Path(f"{path}.ids.npy").unlink()
     Path(f"{path}.marks.npy").unlink()
+
+
+def _text_file(batch: Path) -> Path:
+    return batch.with_suffix(".txt.zst")
 
 
 def _spellings_file(batch: Path) -> Path:

@@ -1,20 +1,17 @@
 """The extractor, the embeddings' classifier, and the α that mixes them."""
 
 import warnings
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from joiner.base.arrays import Ids, Vectors
 from joiner.relations.sentences.embeddings import PairEvidence
-from joiner.relations.sentences.features import Features, feature_matrix
+from joiner.relations.sentences.features import Lexical, negative_labels
+from joiner.rerank.wording import Keys
 from joiner_eval.relations import Mask, assign_folds, best_alpha
 
 Matrix = Any  # dense or sparse, with a row for each pair
@@ -33,6 +30,9 @@ class Logistic:
 
 def fit_logistic(features: Matrix, truth: Mask, c: float) -> Logistic:
     """A pair with k labels is k examples, each of weight 1 / k. `c` is the inverse penalty."""
+    from sklearn.exceptions import ConvergenceWarning  # slow to import, and only fitting needs it
+    from sklearn.linear_model import LogisticRegression
+
     rows, labels = np.nonzero(truth)
     seen = np.unique(labels)
     weights = np.zeros((features.shape[1] + 1, truth.shape[1]), np.float32)
@@ -63,11 +63,11 @@ Rows = NDArray[np.intp]
 class Examples:
     """Pairs as both classifiers see them."""
 
-    lexical: Sequence[Features]
+    lexical: Lexical
     evidence: PairEvidence
 
-    def inputs(self, rows: Rows, features: Sequence[str]) -> "PairFeatures":
-        lexical = feature_matrix([self.lexical[row] for row in rows], features)
+    def inputs(self, rows: Rows, features: Keys) -> "PairFeatures":
+        lexical = self.lexical.columns(rows, features)
         return PairFeatures(lexical, self.evidence.features[rows], self.evidence.covered[rows])
 
 
@@ -96,20 +96,26 @@ class Classifiers:
 
 @dataclass(frozen=True)
 class MixedClassifier:
-    features: list[str]
+    features: Keys
+    negative: Mask  # the labels that a negation may state
     classifiers: Classifiers
     alpha: float
 
     def probabilities(self, examples: Examples, rows: Rows) -> tuple[Vectors, Vectors]:
-        return self.classifiers.probabilities(examples.inputs(rows, self.features))
+        """What a pair's sentences deny goes to NA."""
+        both = np.stack(self.classifiers.probabilities(examples.inputs(rows, self.features)))
+        denied = both * examples.lexical.denied[rows, None] * ~self.negative
+        both -= denied
+        both[..., 0] += denied.sum(axis=-1)
+        return both[0], both[1]
 
 
 def fit_model(
     examples: Examples, rows: Rows, truth: Mask, couples: Ids, random: np.random.Generator
 ) -> MixedClassifier:
     """Fit on `rows` alone. `truth` and `couples` are those of these rows."""
-    counts = Counter(feature for row in rows for feature in examples.lexical[row])
-    features = sorted(feature for feature, count in counts.items() if count > 1)
+    keys, matrix, denied = examples.lexical
+    features = keys[np.bincount(matrix[rows].indices, minlength=len(keys)) > 1]
     inputs, folds = examples.inputs(rows, features), assign_folds(couples, FOLDS, random)
     # A classifier is too sure of the pairs that it was fitted on, so α is chosen on others.
     unseen = np.zeros((2, *truth.shape), np.float32)
@@ -119,7 +125,9 @@ def fit_model(
     # So are the embeddings of pairs that the graph links, and new pairs are not like those.
     new = ~examples.evidence.linked[rows]
     alpha = best_alpha(unseen[0, new], unseen[1, new], truth[new])
-    return MixedClassifier(features, _fit(inputs, truth), alpha)
+    return MixedClassifier(
+        features, negative_labels(denied[rows], truth), _fit(inputs, truth), alpha
+    )
 
 
 def _fit(inputs: PairFeatures, truth: Mask) -> Classifiers:

@@ -36,15 +36,16 @@ class Found:
 
 
 def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
-    table, lookup, trained = run.vectors("entities"), Lookup(run), run.graph.degrees > 0
-    vectors = np.zeros((len(wanted), table.shape[1]), np.float32)
+    lookup, trained = Lookup(run), (run.graph.degrees > 0) & run.has("entities")
+    vectors = np.zeros((len(wanted), run.manifest.settings.dim), np.float32)
     sources, entities = np.full(len(wanted), NONE, np.int32), np.full(len(wanted), -1, np.int32)
     for place, mention in enumerate(wanted):
         found = [lookup.by_id.find(mention.id)] if mention.id else lookup.entities(mention.name)
         number = found[0] if len(found) == 1 else None  # a name that several share names none
         if number is not None and trained[number]:
-            vectors[place], sources[place], entities[place] = table[number], GRAPH, number
-        elif not run.is_joint:
+            vectors[place] = run.vectors("entities")[number]
+            sources[place], entities[place] = GRAPH, number
+        elif run.has("entities") and not run.is_joint:
             continue
         elif (word := lookup.words.row(mention.name)) is not None:
             vectors[place], sources[place] = run.vectors("words")[word], WORD
@@ -57,11 +58,15 @@ def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
     return Found(vectors, sources, entities)
 
 
+def directions_of(vectors: Vectors) -> Vectors:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))
+
+
 def map_relations(
     run: Run, labels: Sequence[str], path: Path | None = None, encoding: str = "utf-8"
 ) -> dict[str, int]:
     """Return the graph's relation for each label that has one. A file comes before equal ids."""
-    index = EntityIndex(run.graph.relations)
+    index = EntityIndex(run.graph.relations if run.has("entities") else [])
     given: dict[str, int] = {}
     if path:
         for number, (label, relation) in read_table(path, MAP, encoding=encoding):
@@ -101,19 +106,19 @@ def evidence_of(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> Pa
     found = find_entities(run, [entity for pair in pairs for entity in (pair.head, pair.tail)])
     sources = found.sources.reshape(-1, 2)
     rows = np.arange(sources.size, dtype=np.int32).reshape(-1, 2)
-    lengths = np.linalg.norm(found.vectors, axis=1, keepdims=True)
-    directions = found.vectors / np.maximum(lengths, 1e-12)
+    directions = directions_of(found.vectors)
     heads, tails = directions[::2], directions[1::2]
     blocks = [heads, tails, (heads * tails).sum(axis=1, keepdims=True)]
     blocks += [_SOURCE_WEIGHT * np.eye(len(SOURCES))[side] for side in sources.T]
 
-    scorer = run.scorer
-    centre, spread = _usual_scores(scorer, run.graph.train, relations)
-    scorable = (sources != NONE).all(axis=1, keepdims=True)
-    for order in (rows, rows[:, ::-1]):
-        scores = score_relations(scorer, found.vectors, found.entities, order, relations)
-        blocks.append(_SCORE_WEIGHT * scorable * (scores - centre) / spread)
+    if relations:
+        centre, spread = _usual_scores(run.scorer, run.graph.train, relations)
+        scorable = (sources != NONE).all(axis=1, keepdims=True)
+        for order in (rows, rows[:, ::-1]):
+            scores = score_relations(run.scorer, found.vectors, found.entities, order, relations)
+            blocks.append(_SCORE_WEIGHT * scorable * (scores - centre) / spread)
     linked = are_linked(run.graph.train, found.entities[::2], found.entities[1::2])
+    linked &= run.has("entities")
     return PairEvidence(np.hstack(blocks, dtype=np.float32), sources, linked)
 
 

@@ -1,17 +1,22 @@
-"""Sentences pooled by pair of entities, and their lexical features in the manner of Mintz et al."""
+"""Labelled sentences pooled by pair of entities, and each pair's lexical features."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from joiner.base.arrays import Ids
-from joiner.formats.sentences import NA, Context, Mention, Sentence, plain
+from joiner.base.arrays import Counts, Ids, Mask, Vectors
+from joiner.formats.sentences import NA, Context, Mention, Sentence
+from joiner.relations.sentences.contexts import contexts_of, features_of, marked, plain_lines
+from joiner.relations.sentences.prose import keys_of, tokens_by_line
+from joiner.rerank.bags import find
+from joiner.rerank.wording import Keys
+from joiner_kernels.sentences.features import KINDS
+
+NEGATIVE = 1 / 3  # the share of a label's sentences that are negations, if they state it
 
 
 @dataclass
@@ -19,7 +24,7 @@ class Pair:
     head: Mention
     tail: Mention
     relations: set[str] = field(default_factory=set)  # empty for NA
-    contexts: set[Context] = field(default_factory=set)
+    contexts: dict[Context, None] = field(default_factory=dict)
     sentences: set[str] = field(default_factory=set)  # a file repeats one for each of its labels
 
 
@@ -31,7 +36,7 @@ def pairs_of(sentences: Iterable[Sentence]) -> list[Pair]:
         pair.relations |= {relation} - {NA, ""}
         pair.sentences.add(text)
         if context:
-            pair.contexts.add(context)
+            pair.contexts[context] = None
     return list(pairs.values())
 
 
@@ -52,87 +57,63 @@ def couples_of(pairs: Sequence[Pair]) -> Ids:
     return np.array([numbers[couple] for couple in couples], np.int32)
 
 
-# Unlike the corpus's words, these keep punctuation: the comma in "Lyon, France" is the evidence.
-_TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Thai}]|[\p{L}\p{M}\p{N}]+|[^\s_]")
-_TREEBANK = {"-lrb-": "(", "-rrb-": ")", "''": '"', "``": '"', "“": '"', "”": '"', "--": "—"}
-_LONGEST_PHRASE = 6  # a longer one does not recur
-_WINDOW = 3
-
-Features = dict[str, float]
+def contexts_in(pairs: Sequence[Pair]) -> tuple[list[Context], Counts]:
+    """Return every pair's contexts, and the pair of each."""
+    owners = np.repeat(np.arange(len(pairs)), [len(pair.contexts) for pair in pairs])
+    return [context for pair in pairs for context in pair.contexts], owners
 
 
-def tokens_of(text: str) -> list[str]:
-    text = plain(text)
-    for written, meant in _TREEBANK.items():
-        text = text.replace(written, meant)
-    tokens: list[str] = _TOKEN.findall(text)
-    return tokens
+class Lexical(NamedTuple):
+    keys: Keys  # sorted
+    matrix: csr_array  # a row for each pair, and a column for each key
+    denied: Vectors  # for each pair: the share of its sentences that are negations
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair]) -> "Lexical":
+        """Each kind of feature has length 1, so that many sentences do not drown the names."""
+        given, owners = contexts_in(pairs)
+        prose, mentions, places = marked(given, np.zeros((len(given), 2), np.int32))
+        contexts = contexts_of(prose, mentions, places)
+        starts, keys, kinds = features_of(prose, contexts.places)
+        sources = np.repeat(np.arange(len(given)), np.diff(starts))
+        named_pairs, named_kinds, lines = zip(*_of_names(pairs), strict=True)
+        sources = np.append(sources, len(given) + np.array(named_pairs))
+        keys, columns = np.unique(np.append(keys, keys_of(lines)), return_inverse=True)
+        kind_of = np.empty(len(keys), np.int64)
+        kind_of[columns] = np.append(kinds, named_kinds)
+
+        sources, columns = np.divmod(np.unique(sources * len(keys) + columns), len(keys))
+        rows = np.append(owners, np.arange(len(pairs)))[sources]
+        groups = rows * (KINDS + 4) + kind_of[columns]
+        shares = (1 / np.bincount(groups)[groups], (rows, columns))
+        matrix = csr_array(shares, (len(pairs), len(keys))).sqrt().astype(np.float32)
+        counts = (np.bincount(owners, weights, len(pairs)) for weights in (contexts.denied, None))
+        return cls(keys, matrix, (next(counts) / next(counts).clip(1)).astype(np.float32))
+
+    def columns(self, rows: NDArray[np.intp], keys: Keys) -> csr_array:
+        """Return a column for each of `keys`. Other features are dropped."""
+        places = find(self.keys, keys)
+        cells = places[places >= 0], np.flatnonzero(places >= 0)
+        chosen = csr_array((np.ones(len(cells[0]), np.float32), cells), (len(self.keys), len(keys)))
+        return self.matrix[rows] @ chosen
 
 
-def features_of(pair: Pair) -> Features:
-    """Each kind of feature has length 1, so that many sentences do not drown the names."""
-    kinds: dict[str, Counter[str]] = {}
-    found = [set(_of_context(context)) for context in pair.contexts]
-    for features in [*found, set(_of_names(pair))]:
-        for kind, feature in features:
-            kinds.setdefault(kind, Counter())[feature] += 1
-    return {
-        f"{kind} {feature}": (count / total) ** 0.5
-        for kind, counts in kinds.items()
-        for total in [counts.total()]
-        for feature, count in counts.items()
-    }
+def negative_labels(denied: Vectors, truth: Mask) -> Mask:
+    """Say which labels a negation states, as it does NA and "does not treat"."""
+    negative: Mask = denied @ truth >= NEGATIVE * truth.sum(axis=0).clip(1)
+    negative[0] = True
+    return negative
 
 
-def _of_context(context: Context) -> Iterator[tuple[str, str]]:
-    before, between, after = map(tokens_of, context[:3])
-    order = ">" if context.head_first else "<"
-    yield "gap", f"{order} {len(between).bit_length()}"
-    if len(between) <= _LONGEST_PHRASE:
-        for width in range(3):
-            window = [*before[::-1][:width][::-1], "[]", *between, "[]", *after[:width]]
-            yield "phrase", f"{order} {' '.join(window)}"
-    for words in [*zip(between), *pairwise(between)]:
-        yield "between", f"{order} {' '.join(words)}"
-    first, second = ("head", "tail") if context.head_first else ("tail", "head")
-    sides = {
-        f"before {first}": before[::-1],
-        f"after {first}": between,
-        f"before {second}": between[::-1],
-        f"after {second}": after,
-    }
-    for side, outwards in sides.items():
-        for width in (1, 2):
-            yield "beside", f"{side} {' '.join(outwards[:width])}"
-        for word in outwards[:_WINDOW]:
-            yield "near", f"{side} {word}"
-    for word in [*before, *after]:
-        yield "outside", word
-
-
-def _of_names(pair: Pair) -> Iterator[tuple[str, str]]:
+def _of_names(pairs: Sequence[Pair]) -> Iterator[tuple[int, int, str]]:
     """Names stand in for the entity types that Mintz et al. took from a tagger."""
-    for role, entity in (("head", pair.head), ("tail", pair.tail)):
-        words = tokens_of(entity.name)
-        name = " ".join(words)
-        yield role, f"is {name}"
-        yield f"{role} shape", f"words {min(len(words), 4)}"
-        yield f"{role} shape", f"ends {name[-2:]}"
-        yield f"{role} shape", f"ends {name[-3:]}"
-        for word in words:
-            yield role, f"has {word}"
-
-
-def feature_matrix(rows: Sequence[Features], names: Sequence[str]) -> csr_array:
-    """Return a row for each pair and a column for each of `names`. Other features are dropped."""
-    column = {name: number for number, name in enumerate(names)}
-    columns, values, ends = [], [], [0]
-    for row in rows:
-        known = [name for name in row if name in column]
-        columns += [column[name] for name in known]
-        values += [row[name] for name in known]
-        ends.append(len(columns))
-    arrays = np.array(values, np.float32), np.array(columns, np.int32), np.array(ends, np.int32)
-    matrix = csr_array(arrays, shape=(len(rows), len(names)))
-    matrix.sort_indices()  # so that sums do not depend on the order of a set
-    return matrix
+    names = plain_lines([entity.name for pair in pairs for entity in (pair.head, pair.tail)])
+    (tokens, starts), text = tokens_by_line(names), "\n".join(names)
+    spelt = [text[a:b] for a, b in zip(tokens.starts.tolist(), tokens.stops.tolist(), strict=True)]
+    for number in range(len(names)):
+        (pair, side), words = divmod(number, 2), spelt[starts[number] : starts[number + 1]]
+        role, name = ("head", "tail")[side], " ".join(words)
+        for feature in f"is {name}", *(f"has {word}" for word in words):
+            yield pair, KINDS + side, f"{role} {feature}"
+        for feature in f"words {min(len(words), 4)}", f"ends {name[-2:]}", f"ends {name[-3:]}":
+            yield pair, KINDS + 2 + side, f"{role} shape {feature}"

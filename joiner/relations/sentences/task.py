@@ -12,7 +12,7 @@ from joiner.base.errors import JoinerError
 from joiner.formats.sentences import read_sentences
 from joiner.relations.sentences.classifiers import FOLDS, Examples, MixedClassifier, Rows, fit_model
 from joiner.relations.sentences.embeddings import evidence_of, map_relations
-from joiner.relations.sentences.features import Pair, couples_of, features_of, label_pairs, pairs_of
+from joiner.relations.sentences.features import Lexical, Pair, couples_of, label_pairs, pairs_of
 from joiner.store.run import Run
 from joiner_eval.relations import Mask
 
@@ -23,6 +23,7 @@ MOST_LABELS = 1000
 @dataclass(frozen=True)
 class ExtractionTask:
     run: Run
+    pairs: list[Pair]
     labels: list[str]  # NA first
     relations: dict[str, int]  # the graph's relation, for each label that has one
     examples: Examples
@@ -38,7 +39,6 @@ class ExtractionTask:
 def load_task(
     run: Run, paths: Iterable[Path], relation_map: Path | None = None, encoding: str = "utf-8"
 ) -> ExtractionTask:
-    run.vectors("entities")  # a run with no graph says so before anything is read
     sentences = read_sentences(paths, encoding)
     pairs = pairs_of(sentences)
     if (count := len({sentence.relation for sentence in sentences})) > MOST_LABELS:
@@ -64,9 +64,9 @@ def load_task(
     if unplaced:
         progress.note(f"{unplaced:,} of them lack an entity's name, so their words are not used.")
     return ExtractionTask(
-        run, labels, relations, examples, truth, couples, len(sentences), unplaced
+        run, pairs, labels, relations, examples, truth, couples, len(sentences), unplaced
     )
 
 
 def examples_of(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> Examples:
-    return Examples([features_of(pair) for pair in pairs], evidence_of(run, pairs, relations))
+    return Examples(Lexical.of(pairs), evidence_of(run, pairs, relations))

@@ -1,0 +1,141 @@
+"""Distant supervision: a pair that a training triple joins is an example of its relation."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base.arrays import Counts, Ids, Mask
+from joiner.base.errors import JoinerError
+from joiner.relations.sentences.contexts import both_ways, contexts_of, neighbouring
+from joiner.relations.sentences.linking import Linker
+from joiner.relations.sentences.peers import Peers
+from joiner.relations.sentences.reading import Batch, in_order
+from joiner.relations.sentences.sentence_model import (
+    Bags,
+    Bits,
+    Hashed,
+    Labelled,
+    draws_of,
+    plausible,
+)
+from joiner.relations.sentences.task import MOST_LABELS
+from joiner.rerank.bags import find
+from joiner.rerank.wording import Keys
+from joiner.store.graph import are_among, couple_keys
+
+MOST_CONTEXTS = 600_000  # of related pairs, and again of the others; beyond that, pairs are sampled
+FEWEST_PAIRS = 3  # for a relation to be learnt
+# A doubtful name is taken for an ordinary word if it stands beside the graph's neighbours under
+# this share as often as names usually do. So many usual mentions are added to its own.
+ORDINARY, USUAL_MENTIONS = 0.3, 3
+
+
+class Examples(NamedTuple):
+    hashed: Hashed
+    bags: Bags
+    known: Labelled
+    relations: Ids  # of the graph, for each label
+    roles: Bits
+    peers: Peers
+
+
+def label_corpus(linker: Linker, read: Callable[[], Iterable[Batch]]) -> Examples:
+    """Also teach `linker` which of its names are ordinary words."""
+    run = linker.inventory.run
+    linker.ordinary, together = _survey(linker, read())
+    train = run.triples("train")
+    stated = train[find(together, couple_keys(train[:, 0], train[:, 2])) >= 0]
+    relations = _learnable(stated, run.sizes.relations)
+    peers = Peers(train, run.sizes.entities, run.sizes.relations, relations)
+    roles, samples = peers.roles(), (_Sample(), _Sample())  # unrelated pairs, and related ones
+
+    def are_related(ends: Ids) -> Mask:
+        return find(linker.joined, couple_keys(ends[:, 0], ends[:, 1])) >= 0
+
+    def gather(batch: Batch) -> list[Hashed]:
+        prose, mentions, _ = linker.link(batch.texts())
+        contexts = contexts_of(prose, mentions, both_ways(neighbouring(prose, mentions)))
+        contexts = contexts.where(np.unique(plausible(roles, contexts.ends, len(relations))[0]))
+        related, ends = are_related(contexts.ends), contexts.ends
+        return [
+            Hashed.of(prose, contexts.where((related == kind) & ~contexts.denied & own.holds(ends)))
+            for kind, own in enumerate(samples)
+        ]
+
+    for parts in in_order(gather, read()):
+        for sample, part in zip(samples, parts, strict=True):
+            sample.add(part)
+    hashed = Hashed.joined([sample.emptied() for sample in samples])
+    if not len(hashed.slots):
+        raise JoinerError("Every sentence that has two entities denies what it says of them.")
+    bags = Bags.of(hashed.contexts.ends)
+    rows, labels = plausible(roles, bags.ends, len(relations))
+    facts = np.column_stack([bags.ends[rows, 0], labels, bags.ends[rows, 1]])
+    # A graph that gives an entity no answer at all may just lack it, so the pair is no example.
+    closed = ~peers.are_open(facts)
+    rows, labels, facts = rows[closed], labels[closed], facts[closed]
+    facts[:, 1] = relations[labels]
+    thinning = 2.0 ** (samples[0].halvings - samples[1].halvings)
+    importance = np.where(are_related(facts[:, ::2]), 1, thinning).astype(np.float32)
+    known = Labelled(rows, labels, are_among(facts, stated), importance)
+    return Examples(hashed, bags, known, relations, roles, peers)
+
+
+def _survey(linker: Linker, batches: Iterable[Batch]) -> tuple[Keys, Keys]:
+    """Return the names that are ordinary words, and the graph's pairs that share a sentence."""
+    keys = linker.senses.names.keys
+    names, met = np.sort(np.concatenate([[0], keys, ~keys])), np.zeros(len(linker.joined), bool)
+    mentioned, fitting = np.zeros((2, len(names)))
+
+    def survey(batch: Batch) -> tuple[Counts, Counts, Counts]:
+        prose, mentions, doubtful = linker.link(batch.texts())
+        pairs, numbers = neighbouring(prose, mentions), names.searchsorted(doubtful)
+        places = find(linker.joined, couple_keys(*mentions.entities[pairs]))
+        return numbers, numbers[np.unique(pairs[:, places >= 0])], places[places >= 0]
+
+    for every, beside_neighbour, places in in_order(survey, batches):
+        np.add.at(mentioned, every, 1)
+        np.add.at(fitting, beside_neighbour, 1)
+        met[places] = True
+    usual = fitting[names == 0].sum() / max(mentioned[names == 0].sum(), 1)
+    fits = (fitting + USUAL_MENTIONS * usual) / (mentioned + USUAL_MENTIONS)
+    return names[(fits < ORDINARY * usual) & (names != 0)], linker.joined[met]
+
+
+def _learnable(stated: Ids, relations: int) -> Ids:
+    counts = np.bincount(stated[:, 1], minlength=relations)
+    commonest = np.argsort(-counts, kind="stable")[:MOST_LABELS].astype(np.int32)
+    if counts.max() < FEWEST_PAIRS:
+        raise JoinerError(
+            f"Only {len(stated):,} training triples have both their entities in one sentence, and "
+            f"a relation needs {FEWEST_PAIRS}.\nCheck that the entities' names are spelt as in the "
+            "text, or give labelled sentences with --sentences."
+        )
+    return commonest[counts[commonest] >= FEWEST_PAIRS]
+
+
+class _Sample:
+    """The contexts of a share of the pairs. The share halves whenever they grow too many."""
+
+    def __init__(self) -> None:
+        self._parts: list[Hashed] = []
+        self.halvings = 0
+
+    def holds(self, ends: Ids) -> Mask:
+        return np.asarray(draws_of(ends) >> 32 < 1 << (32 - self.halvings))
+
+    def add(self, hashed: Hashed) -> None:
+        # Another thread may have drawn it before the last halving.
+        self._parts.append(hashed.where(np.flatnonzero(self.holds(hashed.contexts.ends))))
+        if sum(len(part.starts) for part in self._parts) > MOST_CONTEXTS:
+            every = self.emptied()
+            rows = np.sort(Bags.of(every.contexts.ends).members)
+            while len(rows) > 0.8 * MOST_CONTEXTS:
+                self.halvings += 1
+                rows = rows[self.holds(every.contexts.ends[rows])]
+            self._parts = [every.where(rows)]
+
+    def emptied(self) -> Hashed:
+        parts, self._parts = self._parts, []
+        return Hashed.joined(parts)

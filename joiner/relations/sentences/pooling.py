@@ -1,0 +1,109 @@
+"""What the sentences of a text say of each fact, summed in bounded memory."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Counts, Ids, Vectors, stacked, taken
+from joiner.relations.sentences.contexts import Contexts, both_ways, contexts_of, neighbouring
+from joiner.relations.sentences.linking import Linker
+from joiner.relations.sentences.prose import Prose
+from joiner.relations.sentences.reading import Batch, in_order
+from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
+from joiner.rerank.calibration import Reals, logistic
+from joiner_kernels.sentences.classifier import POWER
+from joiner_kernels.sentences.features import FIRST, SECOND_STOP, START, STOP
+
+FAINTEST_SENTENCE, FAINTEST_FACT = 0.04, 0.1  # probabilities, under which either is forgotten
+MOST_FACTS = 500_000  # beyond which the faintest are forgotten
+QUOTED = 60  # tokens on each side of a pair
+BLOCK_QUESTIONS = 4_000_000  # contexts times labels
+
+
+class Evidence(NamedTuple):
+    """A row for each fact, sorted."""
+
+    facts: Ids  # head, label and tail
+    support: Reals  # the sum of its sentences' odds, each to the power `POWER`
+    voices: Reals  # the same of their probabilities, with those that deny it
+    assent: Reals  # the part of that which means these entities, and denies nothing
+    counts: Counts  # of its sentences
+    best: Vectors  # the log-odds of the best one
+    quotes: NDArray[Any]  # that sentence and its file
+
+    def where(self, rows: Counts) -> "Evidence":
+        return taken(self, rows)
+
+    def odds(self, model: SentenceModel) -> Reals:
+        slope, intercept = model.calibration
+        return np.asarray(slope * np.log(self.support + 1e-300) / POWER + intercept)
+
+    def affirmed(self) -> Reals:
+        return np.asarray(self.assent / self.voices)
+
+
+def evidence_in(
+    model: SentenceModel, prose: Prose, contexts: Contexts, vectors: Vectors
+) -> Evidence:
+    """In place of a quote, each fact has the row of its best context."""
+    step, parts = BLOCK_QUESTIONS // max(len(model.negative), 200), []
+    slope, intercept = model.calibration
+    for start in range(0, max(len(contexts.ends), 1), step):
+        some = contexts.where(slice(start, start + step))
+        rows, labels, odds = model.odds(prose, some, vectors)
+        chances = logistic(slope * odds + intercept)
+        rows, labels, odds, chances = (
+            x[chances >= FAINTEST_SENTENCE] for x in (rows, labels, odds, chances)
+        )
+        stated = ~some.denied[rows] | model.negative[labels]
+        facts = np.column_stack([some.ends[rows, 0], labels, some.ends[rows, 1]])
+        support, voice = np.exp(POWER * odds.astype(float)) * stated, chances**POWER
+        sums = support, voice, voice * np.exp(some.doubts[rows]) * stated, stated.astype(np.int64)
+        parts.append(Evidence(facts, *sums, np.where(stated, odds, -np.inf), start + rows))
+    return summed(parts)
+
+
+def summed(parts: Sequence[Evidence]) -> Evidence:
+    every = stacked(parts)
+    heads, labels, tails = every.facts.T
+    every = every.where(np.lexsort((-every.best, labels, heads.astype(np.int64) << 32 | tails)))
+    firsts = np.flatnonzero(np.diff(every.facts, axis=0, prepend=-1).any(axis=1))
+    sums = ("support", "voices", "assent", "counts")
+    return every.where(firsts)._replace(
+        **{x: np.add.reduceat(getattr(every, x), firsts) for x in sums}
+    )
+
+
+def pool(model: SentenceModel, linker: Linker, batches: Iterable[Batch]) -> Evidence:
+    vectors = with_bias(linker.inventory.vectors)
+
+    def read(batch: Batch) -> Evidence:
+        prose, mentions, _ = linker.link(batch.texts())
+        contexts = contexts_of(prose, mentions, both_ways(neighbouring(prose, mentions)))
+        found = evidence_in(model, prose, contexts, vectors)
+        rows, places = np.unique(found.quotes, return_inverse=True)
+        return found._replace(quotes=_quotes(prose, contexts.places[rows], batch.files)[places])
+
+    parts: list[Evidence] = []
+    for part in in_order(read, batches):
+        parts.append(part)
+        if sum(len(each.facts) for each in parts) > 2 * MOST_FACTS:
+            every = summed(parts)
+            loudest = np.argsort(-(every.voices), kind="stable")[:MOST_FACTS]
+            parts = [every.where(loudest)]
+    every = summed(parts)
+    return every.where(np.flatnonzero(logistic(every.odds(model)) >= FAINTEST_FACT))
+
+
+def _quotes(prose: Prose, places: Ids, files: Sequence[str]) -> NDArray[np.object_]:
+    starts = np.maximum(places[:, START], places[:, FIRST] - QUOTED).astype(np.int64)
+    stops = np.minimum(places[:, STOP], places[:, SECOND_STOP] + QUOTED)
+    bounds, numbers = np.unique(starts << 32 | stops, return_inverse=True)
+    rows = zip(
+        *(x.tolist() for x in (bounds >> 32, bounds & 0xFFFFFFFF, prose.pieces(bounds >> 32))),
+        strict=True,
+    )
+    quotes = ((prose.quote(start, stop), files[piece]) for start, stop, piece in rows)
+    return np.asarray(np.fromiter(quotes, object, len(bounds))[numbers])

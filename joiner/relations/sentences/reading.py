@@ -1,0 +1,73 @@
+"""Text to extract from, in batches that know each piece's file."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from joiner.base import progress
+from joiner.base.errors import JoinerError
+from joiner.base.files import check_encoding, expand, shown
+from joiner.base.machine import usable_cpus
+from joiner.base.workers import Result, Workers
+from joiner.formats.documents import TextReader
+from joiner.formats.mediawiki.articles import Articles
+from joiner.store.dataset import Dataset
+from joiner.store.run import Run
+
+BATCH_SIZE = 2_000_000  # characters
+
+
+class Batch(NamedTuple):
+    files: list[str]
+    pieces: list[str | Articles]
+
+    def texts(self) -> list[str]:
+        return [piece if isinstance(piece, str) else piece.text() for piece in self.pieces]
+
+
+def read_files(paths: Sequence[Path], fields: Sequence[str], encoding: str) -> Iterator[Batch]:
+    files, batch, size = expand(paths), Batch([], []), 0
+    check_encoding(encoding)
+    reader = TextReader(BATCH_SIZE, encoding, fields)
+    with progress.metering(files):
+        for path, piece in reader.read_by_file(files, set(paths)):
+            batch.files.append(shown(path))
+            batch.pieces.append(piece)
+            size += len(piece) if isinstance(piece, str) else sum(map(len, piece.wikitexts))
+            if size >= BATCH_SIZE // 2:
+                yield batch
+                batch, size = Batch([], []), 0
+    yield batch
+
+
+def corpus_reader(
+    run: Run, paths: Sequence[Path], fields: Sequence[str], encoding: str, data: Path | None
+) -> Callable[[], Iterator[Batch]]:
+    """Return a way to read a corpus more than once: these files, or else the run's dataset."""
+    if pipes := [path for path in expand(paths) if not path.is_file()]:
+        raise JoinerError(f"The text is read more than once, so {shown(pipes[0])} must be a file.")
+    return lambda: (
+        read_files(paths, fields, encoding) if paths else _read_dataset(run.open_dataset(data))
+    )
+
+
+def _read_dataset(dataset: Dataset) -> Iterator[Batch]:
+    """A dataset of format 1 kept no sentences, so its inputs are read again."""
+    if not dataset.sentence_files:
+        settings, inputs = dataset.manifest.settings, dataset.manifest.inputs
+        paths = dataset.manifest.input_paths(dataset.path)
+        paths = [path for path, given in zip(paths, inputs, strict=True) if given.role == "text"]
+        if not paths or not all(path.is_file() for path in paths):
+            raise JoinerError(
+                f"The dataset {dataset.path} holds no sentences to label.\n"
+                "Give text with --text, or labelled sentences with --sentences."
+            )
+        yield from read_files(paths, settings.text_fields, settings.encoding)
+    for done, name in enumerate(dataset.sentence_files):
+        progress.advance("Reading", done, len(dataset.sentence_files))
+        yield Batch([name], [dataset.sentences(name)])
+
+
+def in_order(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
+    with Workers(usable_cpus()) as workers:
+        yield from workers.map_in_threads(work, batches)

@@ -1,0 +1,209 @@
+"""From a corpus and a graph to new facts, in a world whose text states more than its graph."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import joiner as api
+from joiner.base.errors import JoinerError
+from joiner.relations.sentences import distant, mixing, pooling, reading
+from joiner.relations.sentences.extractor import Extractor
+
+PEOPLE, TOWNS, IN_GRAPH = 240, 30, 170
+WORDING = {
+    "born_in": ["{} was born in {}.", "{1} is the birthplace of {0}."],
+    "works_in": ["{} has an office in {}.", "These days {} works in {}."],
+    "NA": ["{} once read a book about {}.", "{1} sent a letter to {0}."],
+}
+
+
+@pytest.fixture(scope="module")
+def stated():
+    random = np.random.default_rng(0)
+    return [
+        (f"P{person}", relation, f"Town{town}", wordings[random.integers(2)])
+        for person in range(PEOPLE)
+        for town, (relation, wordings) in zip(
+            random.permutation(TOWNS), WORDING.items(), strict=False
+        )
+    ]
+
+
+def is_in_graph(head, relation):
+    return relation != "NA" and int(head[1:]) < IN_GRAPH
+
+
+@pytest.fixture(scope="module")
+def folder(stated, tmp_path_factory):
+    """The text is deleted after preprocessing, so the extractor has only the dataset."""
+    folder = tmp_path_factory.mktemp("extraction")
+    text = " ".join(wording.format(head, tail) for head, _, tail, wording in stated)
+    triples = [row[:3] for row in stated if is_in_graph(*row[:2])]
+    triples += [(f"P{person}", "is", "human") for person in range(PEOPLE)]
+    (folder / "gone.txt").write_text(text)
+    (folder / "graph.tsv").write_text("".join("\t".join(triple) + "\n" for triple in triples))
+    api.make_dataset(text=folder / "gone.txt", triples=folder / "graph.tsv", data=folder / "data")
+    (folder / "gone.txt").rename(folder / "text.txt")
+    run = api.train(data=folder / "data", out=folder / "run", settings={"threads": 1})
+    run.fit_extractor(folder / "distant")
+    return folder
+
+
+def facts_in(text, extractor, tmp_path, **options):
+    (tmp_path / "new.txt").write_text(text)
+    found = api.extract_facts(extractor, tmp_path / "new.txt", **options)
+    return {fact[:3]: fact for fact in found}
+
+
+def test_the_corpus_gives_the_facts_that_the_graph_lacks(folder, stated, joiner):
+    found = joiner.json("extract", folder / "distant", "--text", folder / "text.txt")["results"]
+    listed = {(fact["head"], fact["relation"], fact["tail"]): fact for fact in found}
+    true = {row[:3]: row[3].format(row[0], row[2]) for row in stated if row[1] != "NA"}
+    assert not listed.keys() - true.keys()
+    assert len(listed) > 0.97 * len(true)
+    for triple, fact in listed.items():
+        assert fact["new"] != is_in_graph(*triple[:2])
+        assert (fact["sentence"], fact["file"]) == (true[triple], str(folder / "text.txt"))
+    chances = [fact["probability"] for fact in found]
+    assert chances == sorted(chances, reverse=True)
+
+
+def test_the_list_can_be_passed_to_preprocess(folder, joiner):
+    listed = joiner("extract", folder / "distant", "--text", folder / "text.txt", "--known=hide")
+    rows = list(csv.DictReader(listed.stdout.splitlines(), delimiter="\t"))
+    assert len(rows) > 100 and {row["status"] for row in rows} == {"new"}
+    (joiner.folder / "new.tsv").write_text(listed.stdout)
+    sizes = joiner.json("preprocess", "--triples", folder / "graph.tsv", "--triples", "new.tsv")
+    assert sizes["relations"] == 3
+    assert sizes["triples"]["train"] == len(rows) + 2 * IN_GRAPH + PEOPLE
+
+
+def test_sentences_are_pooled_over_files_and_a_denial_counts_against(folder, tmp_path):
+    def chance(*texts):
+        shutil.rmtree(tmp_path / "docs", ignore_errors=True)
+        (tmp_path / "docs").mkdir()
+        for text, name in zip(texts, ["a.md", "b.html"], strict=False):
+            (tmp_path / "docs" / name).write_text(text)
+        found = api.extract_facts(folder / "distant", tmp_path / "docs", min_probability=0)
+        return {fact[:3]: fact for fact in found}.get(("P200", "born_in", "Town3"))
+
+    once = chance("# Notes\n\n**P200** was born in Town3.")
+    twice = chance("P200 was born in Town3.", "<p>Town3 is the birthplace of P200.</p>")
+    assert twice.probability > once.probability > 0.7
+    assert (once.sentences, twice.sentences) == (1, 2)
+    assert chance("Nothing here.", "<p>P200 was born in Town3.</p>").file.endswith("b.html")
+    assert chance("P200 was born in Town3.", "P200 was never born in Town3.").probability < 0.7
+    assert chance("P200 was not born in Town3.") is None
+
+
+def test_words_that_were_never_seen_state_nothing(folder, tmp_path):
+    assert not facts_in("P200 painted Town3. Town4 banned P201.", folder / "distant", tmp_path)
+    assert not facts_in("", folder / "distant", tmp_path)
+
+
+def test_marked_sentences_are_labelled_too(folder, tmp_path):
+    lines = [
+        "<e1>P200</e1> was born in <e2>Town3</e2>.",
+        "<e1>P1</e1> was not born in <e2>Town3</e2>",
+    ]
+    (tmp_path / "marked").write_text("\n".join(lines))
+    labels = [row.relation for row in api.extract(folder / "distant", tmp_path / "marked")]
+    assert labels == ["born_in", "NA"]
+
+
+def labelled(path, rows):
+    with path.open("w") as file:
+        for head, relation, tail, wording in rows:
+            tokens = wording.replace(".", " .").format(head, tail).split()
+            ends = {
+                role: {"name": name, "pos": [tokens.index(name), tokens.index(name) + 1]}
+                for role, name in {"h": head, "t": tail}.items()
+            }
+            print(json.dumps({"token": tokens, "relation": relation, **ends}), file=file)
+    return path
+
+
+def test_labelled_sentences_serve_a_run_with_no_graph(folder, stated, joiner):
+    joiner("preprocess", "--text", folder / "text.txt")
+    joiner("train", "skipgram")
+    assert "--sentences" in joiner("extractor", "--out", "ex", status=1).stderr
+    sentences = labelled(joiner.folder / "s.jsonl", stated[:180])
+    skills = joiner.json("extractor", "--sentences", sentences, "--out", "ex")["relations"]
+    assert skills["born_in"]["pairs"] == 60 and skills["born_in"]["recall"] > 0.9
+    text = "Town1 is the birthplace of P2. P3 has an office in Town1, and P4 was not born in Town1."
+    found = facts_in(text, joiner.folder / "ex", joiner.folder)
+    assert {("P2", "born_in", "Town1"), ("P3", "works_in", "Town1")} <= found.keys()
+    assert not [fact for fact in found if fact[:2] == ("P4", "born_in") or "Town" in fact[0]]
+
+    marked = [
+        f"<e1>P{n}</e1> was {word}born in <e2>Oz</e2> ." for n, word in enumerate(["", "not "])
+    ]
+    (joiner.folder / "marked").write_text("\n".join(marked))
+    rows = joiner.json("extract", "ex", "--sentences", "marked")["results"]
+    assert [row["relation"] for row in rows] == ["born_in", "NA"]
+
+
+def test_a_label_may_be_stated_by_a_negation(folder, stated, tmp_path):
+    rows = [
+        (head, "shuns", tail, "{} does not go to {}.")
+        if relation == "NA"
+        else (head, relation, tail, wording)
+        for head, relation, tail, wording in stated[:180]
+    ]
+    api.load(folder / "run").fit_extractor(
+        tmp_path / "ex", sentences=labelled(tmp_path / "s", rows)
+    )
+    text = "P200 does not go to Town3. P201 was not born in Town4."
+    assert list(facts_in(text, tmp_path / "ex", tmp_path)) == [("P200", "shuns", "Town3")]
+
+
+def test_memory_is_bounded_by_sampling_pairs_and_forgetting_faint_facts(
+    folder, tmp_path, monkeypatch
+):
+    whole = api.extract_facts(folder / "distant", folder / "text.txt")
+    monkeypatch.setattr(reading, "BATCH_SIZE", 2_000)
+    monkeypatch.setattr(distant, "MOST_CONTEXTS", 400)
+    fitted = api.load(folder / "run").fit_extractor(tmp_path / "ex", text=folder / "text.txt")
+    assert 20 < fitted["relations"]["born_in"]["pairs"] < 0.7 * IN_GRAPH
+    assert fitted["relations"]["born_in"]["precision"] > 0.8
+    monkeypatch.setattr(pooling, "MOST_FACTS", 50)
+    few = api.extract_facts(folder / "distant", folder / "text.txt")
+    assert 40 <= len(few) <= 100 < len(whole)
+
+
+def test_the_runs_prediction_settles_what_the_text_leaves_open(tmp_path):
+    """People live where their firm is. The text names the right town and a wrong one alike."""
+    random, triples, lines, new = np.random.default_rng(0), [], [], {}
+    triples += [(f"Firm{firm}", "based_in", f"Town{firm}") for firm in range(TOWNS)]
+    for person in range(600):
+        home, other = random.permutation(TOWNS)[:2]
+        triples.append((f"P{person}", "works_at", f"Firm{home}"))
+        lines += [f"P{person} was seen in Town{town}." for town in (home, other)]
+        if person < 540:
+            triples.append((f"P{person}", "lives_in", f"Town{home}"))
+        else:
+            new[f"P{person}"] = f"Town{home}"
+    (tmp_path / "text").write_text("\n".join(lines))
+    (tmp_path / "graph").write_text("".join("\t".join(triple) + "\n" for triple in triples))
+    inputs = {"text": tmp_path / "text", "triples": tmp_path / "graph", "valid_share": 0.15}
+    api.make_dataset(**inputs, data=tmp_path / "data")
+    api.train(data=tmp_path / "data", out=tmp_path / "run").fit_extractor(tmp_path / "ex")
+    assert (Extractor.open(tmp_path / "ex").stored.mixture != mixing.CAUTIOUS).any()
+    found = api.extract_facts(tmp_path / "ex", tmp_path / "text", known="hide")
+    right = [new.get(fact.head) == fact.tail for fact in found]
+    assert len(right) > 45 and np.mean(right) > 0.9
+
+
+def test_what_cannot_be_done_is_explained(folder, tmp_path, joiner):
+    (tmp_path / "other.txt").write_text("Nobody is named here.")
+    with pytest.raises(JoinerError, match="Only 0 training triples"):
+        api.load(folder / "run").fit_extractor(tmp_path / "ex", text=tmp_path / "other.txt")
+    assert not (tmp_path / "ex").exists()
+    assert "--text for raw text" in joiner("extract", folder / "distant", status=2).stderr
+    assert (
+        "--overwrite"
+        in joiner("extractor", folder / "run", "--out", folder / "distant", status=1).stderr
+    )
