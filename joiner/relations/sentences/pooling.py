@@ -17,6 +17,7 @@ from joiner_kernels.sentences.classifier import POWER
 from joiner_kernels.sentences.features import FIRST, SECOND_STOP, START, STOP
 
 FAINTEST_SENTENCE, FAINTEST_FACT = 0.04, 0.1  # probabilities, under which either is forgotten
+DENIAL = 3  # times its probability, since "not" breaks the phrase that it stands in
 MOST_FACTS = 500_000  # beyond which the faintest are forgotten
 QUOTED = 60  # tokens on each side of a pair
 BLOCK_QUESTIONS = 4_000_000  # contexts times labels
@@ -53,13 +54,14 @@ def evidence_in(
     for start in range(0, max(len(contexts.ends), 1), step):
         some = contexts.where(slice(start, start + step))
         rows, labels, odds = model.odds(prose, some, vectors)
-        chances = logistic(slope * odds + intercept)
-        rows, labels, odds, chances = (
-            x[chances >= FAINTEST_SENTENCE] for x in (rows, labels, odds, chances)
-        )
+        heard = logistic(slope * odds + intercept) >= FAINTEST_SENTENCE
+        rows, labels, odds = rows[heard], labels[heard], odds[heard]
         stated = ~some.denied[rows] | model.negative[labels]
         facts = np.column_stack([some.ends[rows, 0], labels, some.ends[rows, 1]])
-        support, voice = np.exp(POWER * odds.astype(float)) * stated, chances**POWER
+        voice = (logistic(slope * odds + intercept) * np.where(stated, 1, DENIAL)).clip(
+            max=1
+        ) ** POWER
+        support = np.exp(POWER * odds.astype(float)) * stated
         sums = support, voice, voice * np.exp(some.doubts[rows]) * stated, stated.astype(np.int64)
         parts.append(Evidence(facts, *sums, np.where(stated, odds, -np.inf), start + rows))
     return summed(parts)
