@@ -1,30 +1,23 @@
 """Speed on the standard set: against gensim and PyKEEN, and with a second thread."""
 
-import json
 import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from string import ascii_lowercase
 
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.files import expand
 from joiner.config.configure import configure
 from joiner.evaluation.link_prediction import rank_split
-from joiner.formats.documents import TextReader
 from joiner.preprocess.anchors.finding import anchors_of
-from joiner.preprocess.corpus.batches import BATCH_SIZE
 from joiner.store import storage
 from joiner.store.dataset import Dataset
 from joiner.store.run import Run
 from joiner.training.model import Model
 from joiner.training.plan import settle
 from scripts.bench import peers
-from scripts.bench.timing import THREADS, time_with_workers
 from scripts.bench.workbench import BRIEF_GRAPH, BRIEF_TEXT, ResultTable, Workbench
-from scripts.command import Figures, announce, command_line
 
 DIM, NEGATIVES, GRAPH_EPOCHS = 100, 10, 60
 TEXT_SETTINGS = {"dim": DIM, "window": 5, "negatives": NEGATIVES, "sample": 1e-3, "epochs": 3}
@@ -35,7 +28,6 @@ PYKEEN_MODELS = {
     "transd": "TransD",
     "distmult": "DistMult",
 }
-COPIES = 10
 TURNS = 33  # of a hundredth of the rounds; twenty would fall in step with the prior's revisions
 
 
@@ -100,48 +92,6 @@ def ranking(bench: Workbench) -> ResultTable:
         {"joiner": ours, "pykeen": theirs, "identical": identical, "ranks": ranks.size},
         ("pykeen", "torch"),
     )
-
-
-def preprocess(bench: Workbench) -> ResultTable:
-    folder = bench.folder / "preprocess"
-    folder.mkdir(exist_ok=True)
-    inputs = bench.files.text | bench.files.graph
-    standard = _preprocess(folder, *(part for pair in inputs.items() for part in pair))
-    files = expand([bench.files.text["--text"]])
-    peer = bench.peer(peers.gensim_vocabulary, files)
-
-    copies = write_copies(files[0], folder)
-    one = _preprocess(folder, "--text", copies[0])
-    ten = _preprocess(folder, *(part for copy in copies for part in ("--text", copy)))
-    shutil.rmtree(folder)
-    memory = f"{ten['peak_bytes'] / 1e6:,.0f} MB"
-    rows = [
-        ["The standard set", f"{standard['seconds']:.1f} s", ""],
-        ["Its text, in gensim", f"{peer['seconds']:.1f} s", ""],
-        ["One part", f"{one['seconds']:.1f} s", ""],
-        [f"Ten parts, {ten['tokens'] / 1e6:.0f}M tokens", f"{ten['seconds']:.1f} s", memory],
-    ]
-    figures = {"standard": standard, "gensim": peer, "one": one, "ten": ten}
-    return ResultTable(["Time", "Peak memory"], rows, figures, ("gensim",))
-
-
-def write_copies(source: Path, folder: Path) -> list[Path]:
-    """Write the text again and again with its alphabet shifted, so that the words all differ."""
-    text = "".join(map(str, TextReader(BATCH_SIZE).read(source))).encode()
-    letters = ascii_lowercase.encode()
-    copies = [folder / f"copy-{shift}.txt" for shift in range(COPIES)]
-    for shift, copy in enumerate(copies):
-        shifted = letters[shift:] + letters[:shift]
-        table = bytes.maketrans(letters + letters.upper(), shifted + shifted.upper())
-        copy.write_bytes(text.translate(table))
-    return copies
-
-
-def _preprocess(folder: Path, *inputs: object) -> Figures:
-    args = ("preprocess", *inputs, "--threads", THREADS, "--data", folder / "data", "--overwrite")
-    announce(*args)
-    timing = time_with_workers(command_line(*args, "--json"))
-    return {**json.loads(timing.output), "seconds": timing.seconds, "peak_bytes": timing.peak_bytes}
 
 
 def threads(bench: Workbench) -> ResultTable:

@@ -8,7 +8,7 @@ import pytest
 from planted import fit
 
 from joiner import load
-from scripts.bench import quality, speed, timing
+from scripts.bench import preprocessing, quality, speed, timing
 from scripts.bench.__main__ import SECTIONS
 from scripts.bench.peers import write_corpus
 from scripts.markdown import replace_section
@@ -76,7 +76,10 @@ def test_gensim_gets_our_tokens_line_for_line(tmp_path):
 
 def test_copies_share_no_words(tmp_path):
     (tmp_path / "a.txt").write_text('<doc id="1">\nLazy dogs\n</doc>\n')
-    copies = [copy.read_text().split() for copy in speed.write_copies(tmp_path / "a.txt", tmp_path)]
+    copies = [
+        copy.read_text().split()
+        for copy in preprocessing.write_copies(tmp_path / "a.txt", tmp_path)
+    ]
     assert copies[:2] == [["Lazy", "dogs"], ["Mbaz", "epht"]]
     assert len({word for copy in copies for word in copy}) == 20
 
