@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from joiner import api
 from joiner_cli.options import (
@@ -135,6 +136,10 @@ def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options:
     """List the facts that a text states, or label pairs of marked entities."""
     if bool(sentences) == bool(options["text"]):
         raise click.UsageError("Give --text for raw text, or else --sentences for marked entities.")
+    source = click.get_current_context().get_parameter_source
+    for name in ("known", "min_probability", "text_fields") if sentences else ():
+        if source(name) == ParameterSource.COMMANDLINE:
+            raise click.UsageError("--known, --min-probability and --text-field need --text.")
     found: list[Any]
     if sentences:
         found = api.extract(folder, sentences, encoding=options["encoding"])

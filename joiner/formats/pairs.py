@@ -30,6 +30,12 @@ _LABELS = {
     **dict.fromkeys(("1", "+1", "true", "t", "yes", "y", "positive", "pos"), True),
     **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "negative", "neg"), False),
 }
+_HEADINGS = """
+    abbreviation adjective antonym author brand capital category cause child city company country
+    currency disease drug effect entity gene generic id language name nationality noun organ parent
+    person place plural product protein singular state symptom synonym title treatment verb word
+"""
+_KINDS, _FEWEST_BELOW = frozenset(_HEADINGS.split()), 5
 _ZERO_DECIMALS = re.compile(r"([.,]0+)?([eE][-+]?0+)?$")
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
 
@@ -111,7 +117,11 @@ def _named_by(header: list[str], below: list[list[str]], width: int) -> Sequence
     if find_columns(header, terms):
         if not others and len(rest) == 3 == width:
             return None  # the third column must not be ignored: it is a relation or a label
-    elif len(rest) == 2 and count_filled(header) >= width and _are_headers(others, below):
+    elif (
+        len(rest) == 2
+        and count_filled(header) >= width
+        and (_are_headers(others, below) or (width == 2 and _names_kinds(rest, below)))
+    ):
         terms = [
             replace(term, synonyms=re.sub(r"\s", "", cell))
             for term, cell in zip(terms, rest, strict=True)
@@ -131,6 +141,19 @@ def _are_headers(others: list[tuple[Column, int]], below: list[list[str]]) -> bo
         column == RELATION or (place != 1 and _holds_labels(below, place))
         for column, place in others
     )
+
+
+def _names_kinds(cells: list[str], below: list[list[str]]) -> bool:
+    """Say whether two words that never recur are usual headings, or are written unlike the rest."""
+    terms = [cell for row in below for cell in _filled(row)]
+    if len(below) < _FEWEST_BELOW or set(cells) & set(terms):
+        return False
+
+    def case(cell: str) -> tuple[bool, bool]:
+        return cell[0].isupper(), cell.isupper()
+
+    unlike = sum(case(term) in map(case, cells) for term in terms) == 0
+    return unlike or _KINDS.issuperset(cell.casefold() for cell in cells)
 
 
 def _holds_labels(rows: list[list[str]], place: int) -> bool:

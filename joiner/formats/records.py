@@ -172,7 +172,12 @@ class _DocumentSchema(Schema):
 
     def check_without_header(self, sample: TableSample, rows: list[Row]) -> None:
         ways = zip(*map(sample.rows, _SEPARATORS), strict=True)
-        widest = [max(way, key=lambda row: count_filled(row[1])) for way in ways]
+        tabbed = "\t" in sample.lines[0][1]  # prose has commas of its own
+        widest = (
+            sample.rows("\t")
+            if tabbed
+            else [max(w, key=lambda row: count_filled(row[1])) for w in ways]
+        )
         number, cells = next((row for row in widest if count_filled(row[1]) > 1), widest[0])
         cause = f"there is no column {(self.wanted or ['text'])[0]!r} among {listed(cells)}"
         advice = "Name the one with the text in --text-field, or add a header"

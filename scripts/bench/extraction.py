@@ -64,7 +64,7 @@ def facts(bench: Workbench) -> ResultTable:
     found = {
         "The text alone": precisions(stated, evidence.odds(model)),
         "`predict` alone, on the same pairs": precisions(every, predicted),
-        "The same, among the text's relations": precisions(every[proposed], predicted[proposed]),
+        "The same, on the text's facts only": precisions(every[proposed], predicted[proposed]),
         "Both, as `extract` lists them": precisions(stated, extractor.chances(evidence)),
     }
     table = [[label, *(f"{x:.1%}" for x in shares), "", ""] for label, shares in found.items()]

@@ -99,6 +99,27 @@ def test_sentences_are_pooled_over_files_and_a_denial_counts_against(folder, tmp
     assert chance("P200 was not born in Town3.") is None
 
 
+def test_every_wording_of_a_few_facts_is_learnt(tmp_path):
+    wordings = [
+        "Variants of {} raise the risk of {}.",
+        "{} is tied to {}.",
+        "Mutations in {} cause {}.",
+    ]
+    pairs = [(f"G{n}", f"D{n}") for n in range(13)]
+    lines = [wording.format(*pair) for pair in pairs[:12] for wording in wordings]
+    lines += [f"G{n} was sequenced before D{(n + 3) % 12} had a name." for n in range(12)]
+    triples = [f"{gene}\tcauses\t{disease}" for gene, disease in pairs[:12]]
+    triples += [f"{name}\tis\t{name[0]}s" for pair in pairs for name in pair]
+    (tmp_path / "text").write_text("\n".join(lines))
+    (tmp_path / "graph").write_text("\n".join(triples))
+    api.make_dataset(text=tmp_path / "text", triples=tmp_path / "graph", data=tmp_path / "data")
+    run = api.train(data=tmp_path / "data", out=tmp_path / "run", settings={"threads": 1})
+    run.fit_extractor(tmp_path / "ex")
+    for wording in wordings:
+        found = facts_in(wording.format(*pairs[12]), tmp_path / "ex", tmp_path)
+        assert list(found) == [("G12", "causes", "D12")]
+
+
 def test_words_that_were_never_seen_state_nothing(folder, tmp_path):
     assert not facts_in("P200 painted Town3. Town4 banned P201.", folder / "distant", tmp_path)
     assert not facts_in("", folder / "distant", tmp_path)
@@ -165,7 +186,7 @@ def test_memory_is_bounded_by_sampling_pairs_and_forgetting_faint_facts(
 ):
     whole = api.extract_facts(folder / "distant", folder / "text.txt")
     monkeypatch.setattr(reading, "BATCH_SIZE", 2_000)
-    monkeypatch.setattr(distant, "MOST_CONTEXTS", 400)
+    monkeypatch.setattr(distant, "MOST_CONTEXTS", 200)
     fitted = api.load(folder / "run").fit_extractor(tmp_path / "ex", text=folder / "text.txt")
     assert 20 < fitted["relations"]["born_in"]["pairs"] < 0.7 * IN_GRAPH
     assert fitted["relations"]["born_in"]["precision"] > 0.8
@@ -191,7 +212,7 @@ def test_the_runs_prediction_settles_what_the_text_leaves_open(tmp_path):
     inputs = {"text": tmp_path / "text", "triples": tmp_path / "graph", "valid_share": 0.15}
     api.make_dataset(**inputs, data=tmp_path / "data")
     api.train(data=tmp_path / "data", out=tmp_path / "run").fit_extractor(tmp_path / "ex")
-    assert (Extractor.open(tmp_path / "ex").stored.mixture != mixing.CAUTIOUS).any()
+    assert (Extractor.open(tmp_path / "ex").stored.mixture.weights != mixing.CAUTIOUS).any()
     found = api.extract_facts(tmp_path / "ex", tmp_path / "text", known="hide")
     right = [new.get(fact.head) == fact.tail for fact in found]
     assert len(right) > 45 and np.mean(right) > 0.9

@@ -143,3 +143,11 @@ def test_awkward_relations_stop_no_other(tmp_path):
     own = given.origins == Origin.GIVEN
     assert (given.rows[own].tolist(), given.labels[own].tolist()) == ([[0, 1], [2, 3]], [1, 0])
     assert "both ways" in given.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("first", "rows"), [("nation,seat", 6), ("Country,Capital", 6), ("Peru,Lima", 7)]
+)
+def test_a_header_of_two_words_is_no_pair(tmp_path, first, rows):
+    (tmp_path / "p").write_text("\n".join([first, *(f"Land{n},Town{n}" for n in range(6))]))
+    assert len(list(read_pairs(tmp_path / "p"))) == rows

@@ -126,6 +126,27 @@ def test_a_negation_reaches_to_the_end_of_its_clause(linker, text, denied):
     assert contexts_of(prose, mentions, neighbouring(prose, mentions)).denied.tolist() == denied
 
 
+@pytest.mark.parametrize(
+    ("text", "asserted"),
+    [
+        ("We tested whether IL-6 causes fever.", [False]),
+        ("Does IL-6 cause fever?", [False]),
+        ("IL-6 may be a cause of fever.", [False]),
+        ("IL-6 may cause fever.", [True]),
+        (
+            "IL-6 causes fever, and Atlanta lies in Georgia.",
+            [True, False, False, False, False, True],
+        ),
+        ("Atlanta and Macon lie in Georgia.", [True, True, True]),
+        ("IL-6 causes fever, seizures, and Macon in adults.", [True] * 6),
+    ],
+)
+def test_suppositions_and_pairs_across_clauses_are_doubted(linker, text, asserted):
+    prose, mentions, _ = linker.link([text])
+    doubts = contexts_of(prose, mentions, neighbouring(prose, mentions)).doubts
+    assert (doubts > -2).tolist() == asserted
+
+
 PIECES = [
     *NAMES.values(),
     *" \n.,-(\")'_+",
@@ -145,4 +166,4 @@ def test_any_text_gives_mentions_in_order_and_inside_it(linker, texts):
     assert (np.diff([0, *bounds, len(prose)]) >= 0).all()
     places = contexts_of(prose, mentions, neighbouring(prose, mentions)).places
     assert (np.diff(places[:, :6]) >= 0).all()
-    assert (np.diff(features_of(prose, places).starts) > 0).all()
+    assert (np.diff(features_of(prose.keys, places).starts) > 0).all()

@@ -5,35 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask, Vectors, spans, taken
+from joiner.base.arrays import Counts, Ids, Mask, Vectors, taken
 from joiner.formats.sentences import Context, plain
-from joiner.relations.sentences.prose import Prose, following, previous, tokens_by_line, tokens_of
+from joiner.relations.sentences.clauses import NEGATIONS, read_clauses
+from joiner.relations.sentences.prose import Prose, tokens_by_line, tokens_of
 from joiner_kernels.sentences import features
 from joiner_kernels.sentences.features import (
     FIRST,
     FIRST_STOP,
+    HEAD_FIRST,
     SECOND,
     SECOND_STOP,
     START,
     STOP,
     Features,
 )
-from joiner_kernels.sentences.tokens import DIGIT, SPACE
 
 FOLLOWING, REACH = 6, 25  # a mention pairs with so many later ones, within so many tokens
+ACROSS, SUPPOSED = -3, -30  # doubts, of a pair in two clauses, and in a question or the like
 
 _TREEBANK = {"-lrb-": "(", "-rrb-": ")", "''": '"', "``": '"', "--": "—"}
-_NEGATIONS = """
-    not no never neither nor none cannot unlikely unrelated denies denied
-    nicht kein keine keinen nie niemals pas jamais aucun aucune nunca jamás não non niet geen
-    inte ikke не нет 不 没 未
-"""
-_NOT_NEGATIONS = "only just merely doubt nur seulement sólo solo только 仅 但 只 同 少 久"
-_CLAUSE_STARTS = """
-    ; : — but however although though whereas while because since until unless instead which who
-    whose aber sondern mais pero sino mas maar но 但 而 ，
-"""
-_AFTERWARDS = 3  # tokens, as in "X and Y are not related"
 
 
 class Mentions(NamedTuple):
@@ -53,8 +44,8 @@ class Contexts(NamedTuple):
 
     places: Ids  # as `joiner_kernels.sentences.features` has them
     ends: Ids  # the entities: head and tail
-    doubts: Vectors  # the log of the chance that both are meant
-    denied: Mask
+    doubts: Vectors  # the log of the chance that the sentence speaks of these two, and asserts
+    denied: Mask  # or only supposed
 
     def where(self, chosen: Mask | Counts | slice) -> "Contexts":
         return taken(self, chosen)
@@ -82,7 +73,18 @@ def contexts_of(prose: Prose, mentions: Mentions, pairs: Counts) -> Contexts:
     places = np.stack([bounds[0], *columns, bounds[1], pairs[0] < pairs[1]], 1, dtype=np.int32)
     ends = np.ascontiguousarray(entities[pairs].T, np.int32)
     doubts = np.log(chances[pairs]).sum(axis=0, dtype=np.float32)
-    return Contexts(places, ends, doubts, _are_denied(prose, mentions)[second])
+    denied, supposed, clauses = read_clauses(prose, starts, stops)
+    doubts += np.float32(ACROSS) * (clauses[first] != clauses[second])
+    doubts += np.float32(SUPPOSED) * supposed[second]
+    return Contexts(places, ends, doubts, (denied | supposed)[second])
+
+
+def affirmed(prose: Prose, contexts: Contexts) -> tuple[Counts, Contexts]:
+    """Return the tokens and the contexts without "not", which would break the phrase it is in."""
+    kept = ~prose.among(NEGATIONS)
+    places = np.append(0, np.cumsum(kept)).astype(np.int32)[contexts.places]
+    places[:, HEAD_FIRST] = contexts.places[:, HEAD_FIRST]
+    return prose.keys[kept], contexts._replace(places=places)
 
 
 def both_ways(pairs: Counts) -> Counts:
@@ -110,7 +112,7 @@ def marked(contexts: Sequence[Context], ends: Ids) -> tuple[Prose, Mentions, Cou
     return Prose("\n".join(lines), tokens, starts[::5]), mentions, pairs
 
 
-def features_of(prose: Prose, places: Ids, margin: int | None = None) -> Features:
+def features_of(tokens: Counts, places: Ids, margin: int | None = None) -> Features:
     """`margin` is the most tokens that count on each side of the pair."""
     if margin is not None:
         places = places.copy()
@@ -121,44 +123,5 @@ def features_of(prose: Prose, places: Ids, margin: int | None = None) -> Feature
     starts = np.zeros(len(places) + 1, np.int64)
     found = Features(starts, np.empty(most, np.int64), np.empty(most, np.uint8))
     words = tokens_of(features.SPELLING).keys
-    features.list_features(prose.keys, np.ascontiguousarray(places), words, found)
+    features.list_features(tokens, np.ascontiguousarray(places), words, found)
     return Features(starts, found.keys[: starts[-1]], found.kinds[: starts[-1]])
-
-
-def _are_denied(prose: Prose, mentions: Mentions) -> Mask:
-    """Say which mentions lie in a negation's scope, which runs to the end of its clause."""
-    named = np.zeros(len(prose), bool)
-    named[spans(mentions.starts, mentions.stops - mentions.starts)] = True
-    glued = ~prose.has(SPACE)
-    cues = prose.among(_NEGATIONS) | (prose.among("t") & previous(prose.among("'") & glued))
-    cues &= ~following(prose.among(_NOT_NEGATIONS) | prose.is_joint | prose.has(DIGIT))
-    cues |= prose.among("fail fails failed") & following(prose.among("to"))
-    cues |= prose.among("than of") & previous(prose.among("rather instead"))
-    cues &= ~named
-
-    # A list of names carries the scope on, and so does an aside: "is not, however, caused by".
-    commas = prose.among(",")
-    listing = previous(named) | previous(commas & previous(named))
-    ends = prose.among(_CLAUSE_STARTS) | ((commas | prose.among("and")) & ~listing)
-    aside = commas & previous(cues) & following(following(commas))
-    ends &= ~(named | aside | previous(aside) | previous(previous(aside)))
-    ends |= prose.among(",") & following(prose.among("and")) & ~following(following(named))
-
-    depths = np.cumsum(prose.among("(").astype(np.int32) - prose.among(")"))
-    outside = depths <= np.append(0, depths)[prose.firsts[prose.sentences]]
-    starts = mentions.starts
-    first = prose.firsts[prose.sentences[starts]]
-
-    def in_scope(cues: Mask, ends: Mask) -> Mask:
-        cue, end = (np.append(-1, np.flatnonzero(flags)) for flags in (cues, ends))
-        latest = cue[cue.searchsorted(starts) - 1]
-        return np.asarray((latest >= first) & (latest >= end[end.searchsorted(starts) - 1]))
-
-    denied = in_scope(cues & outside, ends & outside) | (in_scope(cues, ends) & ~outside[starts])
-    going = np.ones(len(starts), bool)
-    stops = ends | commas | ~outside | prose.among("and rather instead")
-    for step in range(_AFTERWARDS):
-        places = np.minimum(mentions.stops + step, len(prose) - 1)
-        going &= ~stops[places] & (prose.sentences[places] == prose.sentences[starts])
-        denied |= going & cues[places] & (step > 0)
-    return denied

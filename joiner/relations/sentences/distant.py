@@ -59,7 +59,9 @@ def label_corpus(linker: Linker, read: Callable[[], Iterable[Batch]]) -> Example
         contexts = contexts.where(np.unique(plausible(roles, contexts.ends, len(relations))[0]))
         related, ends = are_related(contexts.ends), contexts.ends
         return [
-            Hashed.of(prose, contexts.where((related == kind) & ~contexts.denied & own.holds(ends)))
+            Hashed.of(
+                prose.keys, contexts.where((related == kind) & ~contexts.denied & own.holds(ends))
+            )
             for kind, own in enumerate(samples)
         ]
 
@@ -72,13 +74,11 @@ def label_corpus(linker: Linker, read: Callable[[], Iterable[Batch]]) -> Example
     bags = Bags.of(hashed.contexts.ends)
     rows, labels = plausible(roles, bags.ends, len(relations))
     facts = np.column_stack([bags.ends[rows, 0], labels, bags.ends[rows, 1]])
-    # A graph that gives an entity no answer at all may just lack it, so the pair is no example.
-    closed = ~peers.are_open(facts)
-    rows, labels, facts = rows[closed], labels[closed], facts[closed]
+    closedness = peers.closedness(facts)
     facts[:, 1] = relations[labels]
     thinning = 2.0 ** (samples[0].halvings - samples[1].halvings)
-    importance = np.where(are_related(facts[:, ::2]), 1, thinning).astype(np.float32)
-    known = Labelled(rows, labels, are_among(facts, stated), importance)
+    importance = closedness * np.where(are_related(facts[:, ::2]), 1, thinning)
+    known = Labelled(rows, labels, are_among(facts, stated), importance.astype(np.float32))
     return Examples(hashed, bags, known, relations, roles, peers)
 
 

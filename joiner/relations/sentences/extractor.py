@@ -13,12 +13,12 @@ from joiner.base.arrays import Ids, Mask, Vectors
 from joiner.base.errors import JoinerError
 from joiner.formats.sentences import Mention, read_sentences
 from joiner.queries.known import KnownFacts
-from joiner.relations.sentences import mixing
 from joiner.relations.sentences.answers import Extraction, Fact
 from joiner.relations.sentences.classifiers import Classifiers, Logistic, MixedClassifier
 from joiner.relations.sentences.contexts import contexts_of, marked
 from joiner.relations.sentences.features import Pair, contexts_in, pairs_of
 from joiner.relations.sentences.linking import Linker
+from joiner.relations.sentences.mixing import Mixture
 from joiner.relations.sentences.names import Inventory
 from joiner.relations.sentences.pooling import Evidence, evidence_in, pool
 from joiner.relations.sentences.prose import keys_of
@@ -57,7 +57,7 @@ class ExtractorManifest(storage.Manifest, kw_only=True):
 class Stored(NamedTuple):
     model: SentenceModel
     ordinary: Keys
-    mixture: Reals
+    mixture: Mixture
 
 
 def save(
@@ -150,9 +150,8 @@ class Extractor(storage.Folder):
         asked: Mask = (triples >= 0).all(axis=1) & (triples[:, 0] != triples[:, 2])
         asked[asked] = ~are_among(triples[asked], self.run.triples("train"))
         if asked.any():
-            predicted = mixing.predictions(self.run, triples[asked])
-            odds[asked] = mixing.inputs_of(odds[asked], predicted) @ self.stored.mixture
-        return logistic(odds) * evidence.affirmed()
+            odds[asked] = self.stored.mixture.odds(self.run, triples[asked], odds[asked])
+        return logistic(odds)
 
     def label_pairs(self, paths: Iterable[Path], encoding: str = "utf-8") -> list[Extraction]:
         """Give each pair of entities its likeliest label, in the order of the sentences."""

@@ -74,7 +74,7 @@ class Lexical(NamedTuple):
         given, owners = contexts_in(pairs)
         prose, mentions, places = marked(given, np.zeros((len(given), 2), np.int32))
         contexts = contexts_of(prose, mentions, places)
-        starts, keys, kinds = features_of(prose, contexts.places)
+        starts, keys, kinds = features_of(prose.keys, contexts.places)
         sources = np.repeat(np.arange(len(given)), np.diff(starts))
         named_pairs, named_kinds, lines = zip(*_of_names(pairs), strict=True)
         sources = np.append(sources, len(given) + np.array(named_pairs))

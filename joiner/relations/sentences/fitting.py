@@ -52,10 +52,10 @@ def fit_on_corpus(
         vectors, negative = with_bias(linker.inventory.vectors), np.zeros(len(relations), bool)
         # The corpus also states facts that the graph lacks, which must not be learnt as false.
         model, odds = fit_sentence_model(
-            hashed, bags, known, vectors, roles, negative, seed, keep_folds=True
+            hashed, bags, known, vectors, roles, peers.answering, negative, seed, keep_folds=True
         )
         del hashed
-        mixture = mixing.CAUTIOUS
+        mixture = mixing.Mixture.cautious(run)
         if len(run.triples("valid")) >= mixing.FEWEST_HELD_OUT:
             evidence = pool(model, linker, read())
             triples, own = evidence.facts.copy(), evidence.odds(model)
@@ -95,6 +95,7 @@ def fit_on_sentences(
             known,
             with_bias(inventory.vectors),
             roles,
+            np.ones((len(negative), 2), bool),
             negative,
             seed,
             keep_folds=False,
@@ -107,7 +108,9 @@ def fit_on_sentences(
             pairs=len(task.truth),
             skills=_skills(known, odds, task.labels[1:]),
         )
-        stored = Stored(model, Linker(inventory).unanchored_words(), mixing.CAUTIOUS)
+        stored = Stored(
+            model, Linker(inventory).unanchored_words(), mixing.Mixture.cautious(task.run)
+        )
         save(draft, manifest, inventory, stored, classifier)
     return _summary(folder, manifest)
 
@@ -125,7 +128,7 @@ def _labelled(task: ExtractionTask, ends: Ids, negative: Mask) -> tuple[Hashed, 
     holders, held = np.nonzero(task.truth[:, 1:])
     truths = are_among(asked, np.column_stack([ends[holders, 0], held, ends[holders, 1]]))
     return (
-        Hashed.of(prose, contexts),
+        Hashed.of(prose.keys, contexts),
         bags,
         Labelled(rows, labels, truths, np.ones(len(rows), np.float32)),
     )

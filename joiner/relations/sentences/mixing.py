@@ -1,9 +1,11 @@
 """Mix what the text says of a fact with what the run predicts."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from joiner.base import progress
-from joiner.base.arrays import Counts, Ids, Mask, Vectors
+from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.base.machine import usable_cpus
 from joiner.rerank.calibration import Reals, fit_logistic, logistic
 from joiner.rerank.reranker import Reranker
@@ -14,35 +16,52 @@ from joiner_eval.ranking import rank
 FEWEST_HELD_OUT = 50  # facts that the text speaks of, to fit on
 LEAST_LIFT = 0.1  # over a guess, as the graph may know nothing of what the text states
 
-# Of the text's log-odds, of `predictions`, and a constant. Before any evidence, a fact gains the
-# square root of how much likelier than a guess the run finds it.
-CAUTIOUS = np.array([1, 0.5, 0.5, 0, 0, 0])
+MOST_FITTED, MOST_BIASES = 100_000, 100  # facts, and relations that get a bias of their own
+
+# Of the text's log-odds, and then of `predictions`. Before any evidence, a fact gains the square
+# root of how much likelier than a guess the run finds it.
+CAUTIOUS = np.array([1, 0.25, 0.25, 0.25, 0.25, 0, 0, 0, 0])
+
+
+class Mixture(NamedTuple):
+    weights: Reals
+    biases: Reals  # for each relation
+
+    @classmethod
+    def cautious(cls, run: Run) -> "Mixture":
+        return cls(CAUTIOUS, np.zeros(run.sizes.relations))
+
+    def odds(self, run: Run, triples: Ids, by_text: Reals) -> Reals:
+        inputs = np.column_stack([by_text, predictions(run, triples)])
+        return np.asarray(inputs @ self.weights + self.biases[triples[:, 1]])
 
 
 def predictions(run: Run, triples: Ids, unseeing: bool = False) -> Reals:
-    """Return the logs of the chance that the run gives each triple's answer, of the number of
-    rival answers, and of the chances that the asker and the answer lack a triple of the relation.
+    """Return logs for each end of each triple, the one with fewer rivals first.
 
-    The answer is the end with fewer rivals: a person's country, not a country's people.
+    They are of the chance that it is the answer, of its rivals, of the chance that the other end
+    lacks an answer, and of the odds of both, the larger first.
     """
     train, count = run.triples("train"), run.sizes.relations
     roles = (np.unique(train[:, end].astype(np.int64) * count + train[:, 1]) for end in (0, 2))
-    rivals = np.stack([np.bincount(keys % count, None, count) for keys in roles], 1).clip(1)
-    backwards = (rivals[:, 0] < rivals[:, 1])[triples[:, 1]]
-    rivals, lacking = rivals.min(axis=1)[triples[:, 1]], np.ones((len(triples), 2))
-    askers, answers = np.where(backwards, triples.T[::-2], triples.T[::2])
-    labels, chances = 2 * triples[:, 1] + backwards, np.empty(len(triples))
+    heads, relations, tails = triples.T
+    rivals = np.stack([np.bincount(keys % count, None, count) for keys in roles], 1)[
+        relations
+    ].clip(1)
     if run.manifest.reranker:
         reranker = Reranker.of(run)
-        chances = answer_chances(reranker, askers, labels, answers, unseeing)
-        lacking[:, 0] = reranker.lacking(askers, labels)
-        lacking[:, 1] = reranker.lacking(answers, labels ^ 1)
+        askers, labels = np.append(tails, heads), np.append(2 * relations + 1, 2 * relations)
+        chances = answer_chances(reranker, askers, labels, np.append(heads, tails), unseeing)
+        chances, lacking = (x.reshape(2, -1).T for x in (chances, reranker.lacking(askers, labels)))
     else:  # the vectors give only an order, so Zipf's law gives the chances
-        for end, own in (0, backwards), (2, ~backwards):
-            if own.any():
-                ranks = rank(run.scorer, triples[own], train, usable_cpus(), ends=[end]).filtered
-                chances[own] = 0.5 / (ranks[:, 0] * np.log1p(rivals[own]))
-    return np.log(np.column_stack([chances + LEAST_LIFT / rivals, rivals, lacking + 1e-3]))
+        ranks = rank(run.scorer, triples, train, usable_cpus()).filtered
+        chances, lacking = 0.5 / (ranks * np.log1p(rivals)), np.ones(rivals.shape)
+    order, both = np.argsort(rivals, axis=1), np.sort(chances * lacking, axis=1)[:, ::-1]
+    ends = (
+        np.take_along_axis(x, order, 1)
+        for x in (chances + LEAST_LIFT / rivals, rivals, lacking + 1e-3)
+    )
+    return np.log(np.hstack([*ends, (both + 1e-5) / (1 - 0.999 * both)]))
 
 
 def answer_chances(
@@ -64,21 +83,23 @@ def answer_chances(
     return chances
 
 
-def inputs_of(odds: Reals, predicted: Reals) -> Reals:
-    return np.column_stack([odds, predicted, np.ones(len(odds))])
-
-
-def fit_mixture(run: Run, triples: Ids, odds: Reals, room: Vectors) -> Reals:
+def fit_mixture(run: Run, triples: Ids, by_text: Reals, room: Vectors) -> Mixture:
     """Fit on the validation triples among these, which must not be training triples."""
     from scipy.optimize import brentq  # slow to import
 
-    held: Mask = are_among(triples, run.triples("valid"))
+    sample = slice(None, None, len(triples) // MOST_FITTED + 1)
+    triples, by_text, room = triples[sample], by_text[sample], room[sample]
+    held, biases = are_among(triples, run.triples("valid")), np.zeros(run.sizes.relations)
     if held.sum() < FEWEST_HELD_OUT or held.all():
-        return CAUTIOUS
-    inputs = inputs_of(odds, predictions(run, triples, unseeing=True))
-    ridge = np.append(np.full(len(CAUTIOUS) - 1, 20.0), 1e-3)
-    mixture = fit_logistic(inputs, held, np.ones(len(held)), CAUTIOUS, ridge)
+        return Mixture.cautious(run)
+    commonest = np.argsort(-np.bincount(triples[:, 1]), kind="stable")[:MOST_BIASES]
+    columns = by_text, predictions(run, triples, unseeing=True), triples[:, 1:2] == commonest
+    inputs = np.column_stack([*columns, np.ones(len(held))])
+    ridge = np.repeat([10, 3, 1e-3], [len(CAUTIOUS), len(commonest), 1])
+    prior = np.pad(CAUTIOUS, (0, len(commonest) + 1))
+    fitted = fit_logistic(inputs, held, np.ones(len(held)), prior, ridge)
+    biases[commonest] = fitted[len(CAUTIOUS) : -1]
     # Only a few true facts are held out, so the level is the text's: as many are expected to hold.
-    mixed, expected = inputs @ mixture, max(logistic(odds) @ room, held.sum())
-    mixture[-1] += brentq(lambda shift: logistic(mixed + shift).sum() - expected, -200, 200)
-    return mixture
+    mixed, expected = inputs @ fitted, max(logistic(by_text) @ room, held.sum())
+    shift = brentq(lambda shift: logistic(mixed + shift).sum() - expected, -200, 200)
+    return Mixture(fitted[: len(CAUTIOUS)], biases + fitted[-1] + shift)

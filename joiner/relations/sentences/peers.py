@@ -6,8 +6,9 @@ from scipy.sparse import csr_array
 from joiner.base.arrays import Ids, Integers, Mask, Vectors
 from joiner.relations.sentences.sentence_model import Bits
 
-FEW_LABELS = 8  # are all asked of every pair
+FEW_LABELS = 8  # can all be asked of any entity that fits at all
 PLAUSIBLE = 0.2  # of the fit that a role's holders usually have
+TELLING = 0.02  # that fit, below which a role shares its holders with no other
 SAMPLE, BLOCK = 20_000, 2_000  # entities
 
 
@@ -24,9 +25,8 @@ class Peers:
         self._shares[wanted, np.arange(len(wanted))] = 0
         sample = np.arange(0, entities, entities // SAMPLE + 1)
         blocks = np.array_split(sample, len(sample) // BLOCK + 1)
-        sums = sum(self._own[some].multiply(self._of(some)).sum(axis=0) for some in blocks)
-        self._shares /= np.maximum(sums / (self._own[sample].sum(axis=0) + 1), 1e-3)
-        self._shares[wanted, np.arange(len(wanted))] = 1
+        sums = sum(self._own[some].multiply(self._among_peers(some)).sum(axis=0) for some in blocks)
+        self._usual = sums / (self._own[sample].sum(axis=0) + 1)
 
         # The side with more entities has fewer answers for each.
         sizes = holders[wanted].reshape(-1, 2)
@@ -35,16 +35,24 @@ class Peers:
 
     def roles(self) -> Bits:
         count, labels = self._held.shape[0], len(self._asking)
-        if labels <= FEW_LABELS:
-            return np.zeros((0, 2, 1), np.uint8)
+        least = PLAUSIBLE if labels > FEW_LABELS else 1e-6
         blocks = (self._of(np.arange(i, min(i + BLOCK, count))) for i in range(0, count, BLOCK))
-        sides = ((some >= PLAUSIBLE).reshape(-1, labels, 2).swapaxes(1, 2) for some in blocks)
+        sides = ((some >= least).reshape(-1, labels, 2).swapaxes(1, 2) for some in blocks)
         return np.concatenate([np.packbits(some, axis=2) for some in sides])
 
-    def are_open(self, facts: Ids) -> Mask:
-        """Say which facts are about an entity that fits, and of which the graph says nothing."""
+    @property
+    def answering(self) -> Mask:
+        """The other end's vector shows whether it has the relation yet, and so bars new facts."""
+        return np.asarray(self._asking[:, None] != np.arange(2))
+
+    def closedness(self, facts: Ids) -> Vectors:
+        """Return how surely a fact is false if the graph lacks it.
+
+        Where the graph gives an entity no answer at all, that is less sure the more peers have one.
+        """
         fits, answered = self._askers(facts)
-        return (fits >= PLAUSIBLE) & ~answered
+        usual = self._usual[2 * facts[:, 1] + self._asking[facts[:, 1]]]
+        return np.where(answered, 1, (1 - (fits * usual.clip(0.5)).clip(max=1)) ** 2)
 
     def room(self, facts: Ids) -> Vectors:
         """Return how far the graph leaves room for each fact: none for a second birthplace."""
@@ -62,9 +70,15 @@ class Peers:
         return fits, answered
 
     def _of(self, entities: Integers) -> Vectors:
-        """An entity with no triples may be anything."""
+        """Return 1 for a usual fit. Where peers tell nothing, any entity half fits."""
+        fits = np.where(
+            self._usual < TELLING, 0.5, self._among_peers(entities) / self._usual.clip(TELLING)
+        )
+        fits[np.diff(self._held[entities].indptr) == 0] = 1
+        return np.asarray(np.maximum(fits, self._own[entities].toarray()))
+
+    def _among_peers(self, entities: Integers) -> Vectors:
+        """Return the share that has each role, as a mean over the entity's other roles."""
         held = self._held[entities]
-        some = np.diff(held.indptr) > 0
-        fits = np.ones((len(entities), self._shares.shape[1]), np.float32)
-        fits[some] = np.maximum.reduceat(self._shares[held.indices], held.indptr[:-1][some])
-        return fits
+        others = held.sum(axis=1)[:, None] - self._own[entities].toarray()
+        return np.asarray(held @ self._shares / others.clip(1))

@@ -6,8 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Vectors, stacked, taken
-from joiner.relations.sentences.contexts import Contexts, both_ways, contexts_of, neighbouring
+from joiner.relations.sentences.contexts import (
+    Contexts,
+    affirmed,
+    both_ways,
+    contexts_of,
+    neighbouring,
+)
 from joiner.relations.sentences.linking import Linker
 from joiner.relations.sentences.prose import Prose
 from joiner.relations.sentences.reading import Batch, in_order
@@ -16,8 +23,9 @@ from joiner.rerank.calibration import Reals, logistic
 from joiner_kernels.sentences.classifier import POWER
 from joiner_kernels.sentences.features import FIRST, SECOND_STOP, START, STOP
 
-FAINTEST_SENTENCE, FAINTEST_FACT = 0.04, 0.1  # probabilities, under which either is forgotten
-DENIAL = 3  # times its probability, since "not" breaks the phrase that it stands in
+FAINTEST_SENTENCE, FAINTEST_FACT = 0.02, 0.05  # probabilities, under which either is forgotten
+TINY = 1e-300
+DENIAL = 2  # times its probability, as "does cause" is a rarer wording than "causes"
 MOST_FACTS = 500_000  # beyond which the faintest are forgotten
 QUOTED = 60  # tokens on each side of a pair
 BLOCK_QUESTIONS = 4_000_000  # contexts times labels
@@ -38,11 +46,15 @@ class Evidence(NamedTuple):
         return taken(self, rows)
 
     def odds(self, model: SentenceModel) -> Reals:
+        """Return the log-odds of each fact by the text alone."""
         slope, intercept = model.calibration
-        return np.asarray(slope * np.log(self.support + 1e-300) / POWER + intercept)
-
-    def affirmed(self) -> Reals:
-        return np.asarray(self.assent / self.voices)
+        odds, share = (
+            slope * np.log(self.support + TINY) / POWER + intercept,
+            self.assent / self.voices,
+        )
+        return np.asarray(
+            np.log(share + TINY) - np.logaddexp(-odds, np.log1p(-share.clip(max=1 - 1e-6)))
+        )
 
 
 def evidence_in(
@@ -51,9 +63,10 @@ def evidence_in(
     """In place of a quote, each fact has the row of its best context."""
     step, parts = BLOCK_QUESTIONS // max(len(model.negative), 200), []
     slope, intercept = model.calibration
+    tokens, contexts = (prose.keys, contexts) if model.negative.any() else affirmed(prose, contexts)
     for start in range(0, max(len(contexts.ends), 1), step):
         some = contexts.where(slice(start, start + step))
-        rows, labels, odds = model.odds(prose, some, vectors)
+        rows, labels, odds = model.odds(tokens, some, vectors)
         heard = logistic(slope * odds + intercept) >= FAINTEST_SENTENCE
         rows, labels, odds = rows[heard], labels[heard], odds[heard]
         stated = ~some.denied[rows] | model.negative[labels]
@@ -81,20 +94,27 @@ def summed(parts: Sequence[Evidence]) -> Evidence:
 def pool(model: SentenceModel, linker: Linker, batches: Iterable[Batch]) -> Evidence:
     vectors = with_bias(linker.inventory.vectors)
 
-    def read(batch: Batch) -> Evidence:
+    def read(batch: Batch) -> tuple[Evidence, list[int]]:
         prose, mentions, _ = linker.link(batch.texts())
         contexts = contexts_of(prose, mentions, both_ways(neighbouring(prose, mentions)))
         found = evidence_in(model, prose, contexts, vectors)
         rows, places = np.unique(found.quotes, return_inverse=True)
-        return found._replace(quotes=_quotes(prose, contexts.places[rows], batch.files)[places])
+        quotes = _quotes(prose, contexts.places[rows], batch.files)[places]
+        sizes = [len(prose.firsts) - 1, len(mentions.starts), len(contexts.ends) // 2]
+        return found._replace(quotes=quotes), sizes
 
     parts: list[Evidence] = []
-    for part in in_order(read, batches):
+    counts = np.zeros(3, np.int64)
+    for part, sizes in in_order(read, batches):
         parts.append(part)
+        counts += sizes
         if sum(len(each.facts) for each in parts) > 2 * MOST_FACTS:
             every = summed(parts)
             loudest = np.argsort(-(every.voices), kind="stable")[:MOST_FACTS]
             parts = [every.where(loudest)]
+    progress.note(
+        "Sentences: {:,}. Mentions of entities: {:,}. Pairs of them: {:,}.".format(*counts)
+    )
     every = summed(parts)
     return every.where(np.flatnonzero(logistic(every.odds(model)) >= FAINTEST_FACT))
 

@@ -10,7 +10,6 @@ from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Mask, Vectors, spans, stacked
 from joiner.base.machine import usable_cpus
 from joiner.relations.sentences.contexts import Contexts, features_of
-from joiner.relations.sentences.prose import Prose
 from joiner.rerank.bags import cells_of, firsts_of
 from joiner.rerank.calibration import Reals, fit_logistic
 from joiner.rerank.evidence import in_threads
@@ -24,6 +23,9 @@ MARGIN = 8  # tokens that count on each side of a pair
 SLOT_BITS = (16, 22)  # of the table of weights, which grows with the examples
 VALUES = np.array([1, 1, 0.7, 0.7, 0.5, 0.25], np.float32)  # of each kind of feature
 EPOCHS, FEWEST_STEPS = (4, 40), 200_000
+# A label's rates for features and for vectors, at two numbers of true pairs. With few, the vectors
+# would learn the entities by heart.
+PAIRS, RATES = (10, 300), ((0.2, 0.1), (0.05, 2))
 MOST_BLANKS = 2_000
 
 Bits = NDArray[np.uint8]
@@ -38,8 +40,8 @@ class Hashed(NamedTuple):
     kinds: Bits
 
     @classmethod
-    def of(cls, prose: Prose, contexts: Contexts) -> "Hashed":
-        starts, keys, kinds = features_of(prose, contexts.places, MARGIN)
+    def of(cls, tokens: Counts, contexts: Contexts) -> "Hashed":
+        starts, keys, kinds = features_of(tokens, contexts.places, MARGIN)
         return cls(contexts, starts, (scrambled(keys) >> 33).astype(np.int32), kinds)
 
     @classmethod
@@ -107,12 +109,12 @@ class SentenceModel(NamedTuple):
         )
 
     def odds(
-        self, prose: Prose, contexts: Contexts, vectors: Vectors
+        self, tokens: Counts, contexts: Contexts, vectors: Vectors
     ) -> tuple[Counts, Ids, Vectors]:
         """Return rows of a context, a label that fits its entities, and their log-odds."""
         rows, labels = plausible(self.roles, contexts.ends, len(self.negative))
         asking, starts = rows[firsts_of(rows)], np.append(firsts_of(rows), len(rows))
-        hashed, alone = Hashed.of(prose, contexts.where(asking)), np.arange(len(asking) + 1)
+        hashed, alone = Hashed.of(tokens, contexts.where(asking)), np.arange(len(asking) + 1)
         text = hashed.sentences(vectors, self.features.shape[1] - len(self.negative))
         odds, folds = np.empty(len(rows), np.float32), _folds(text.ends, len(self.features))
         for fold, member in enumerate(map(Weights, self.features, self.ends)):
@@ -168,12 +170,16 @@ def fit_sentence_model(
     known: Labelled,
     vectors: Vectors,
     roles: Bits,
+    typed: Mask,
     negative: Mask,
     seed: int,
     *,
     keep_folds: bool,
 ) -> tuple[SentenceModel, Vectors]:
-    """Return the model, and the log-odds of each row of `known` by a member that never saw it."""
+    """Return the model, and the log-odds of each row of `known` by a member that never saw it.
+
+    `typed` says for each label whether the head's vector counts, and the tail's.
+    """
     random, count = np.random.default_rng(seed), len(known.rows)
     hashed, bags, known = _with_blanks(hashed, bags, known, random)
     bits = int(np.clip((4 * len(hashed.slots)).bit_length(), *SLOT_BITS))
@@ -184,12 +190,16 @@ def fit_sentence_model(
     epochs = int(np.clip(FEWEST_STEPS // len(bags.ends), *EPOCHS))
     shapes = ((1 << bits) + len(negative),), (len(negative), 2, vectors.shape[1])
 
+    pairs = np.bincount(known.labels, known.truths, len(negative))
+    by_text, by_vector = (np.interp(pairs, PAIRS, each) for each in RATES)
+    rates = np.column_stack([by_text, by_vector[:, None] * typed]).astype(np.float32)
+
     def fit(fold: int) -> Weights:
         weights, squares = (Weights(*(np.zeros(s, np.float32) for s in shapes)) for _ in range(2))
         shuffler = np.random.default_rng([seed, fold])
         for _ in range(epochs):
             order = shuffler.permutation(np.flatnonzero(folds != fold))
-            classifier.learn(weights, squares, text, asked, order, truths, known.importance)
+            classifier.learn(weights, squares, text, asked, order, truths, known.importance, rates)
         classifier.score(weights, text, asked, np.flatnonzero(folds == fold), odds)
         return weights
 

@@ -15,7 +15,8 @@ from joiner_kernels.tables import Floats, Ids, Offsets
 
 POWER = 2
 LARGEST_BAG = 24
-RATE, VECTOR_RATE, DAMPING = 0.1, 2.0, 0.3
+PARTS = 3  # of a bag, each of which must show the label, or only its likeliest wording is learnt
+DAMPING = 0.3
 NEGLIGIBLE = 2e-3
 
 
@@ -62,29 +63,23 @@ def learn(
     bags: Offsets,
     truths: Floats,
     importance: Floats,
+    rates: Floats,
 ) -> None:
-    """Take an AdaGrad step on each question of these bags."""
+    """Take AdaGrad steps on these bags. Each label has a rate for features, and for each vector."""
     shares = np.empty(LARGEST_BAG, np.float32)
     for bag in bags:
-        members = asked.members[asked.bags[bag] : asked.bags[bag + 1]]
-        for cell in range(asked.starts[bag], asked.starts[bag + 1]):
-            label = asked.labels[cell]
-            chance = 1 / (1 + math.exp(-_odds(weights, text, members, label, shares)))
-            gradient = importance[cell] * (truths[cell] - np.float32(chance))
-            if abs(gradient) < NEGLIGIBLE:
-                continue
-            squares.ends[label, 0, 0] += gradient**2
-            step = np.float32(
-                VECTOR_RATE * gradient / math.sqrt(DAMPING + squares.ends[label, 0, 0])
-            )
-            for side in range(2):
-                row, vector = weights.ends[label, side], text.vectors[text.ends[members[0], side]]
-                for column in range(len(row)):
-                    row[column] += step * vector[column]
-            for place in range(len(members)):
-                own = gradient * shares[place]
-                if abs(own) >= NEGLIGIBLE:
-                    _update(weights.features, squares.features, text, members[place], label, own)
+        start, size = asked.bags[bag], asked.bags[bag + 1] - asked.bags[bag]
+        parts = min(size, PARTS)
+        for part in range(parts):
+            members = asked.members[
+                start + size * part // parts : start + size * (part + 1) // parts
+            ]
+            for cell in range(asked.starts[bag], asked.starts[bag + 1]):
+                label = asked.labels[cell]
+                chance = 1 / (1 + math.exp(-_odds(weights, text, members, label, shares)))
+                gradient = np.float32(importance[cell] * (truths[cell] - chance) / math.sqrt(parts))
+                if abs(gradient) >= NEGLIGIBLE:
+                    _update(weights, squares, text, members, label, gradient, shares, rates[label])
 
 
 @kernel
@@ -110,9 +105,26 @@ def _odds(weights: Weights, text: Sentences, members: Offsets, label: int, share
 
 @kernel
 def _update(
-    weights: Floats, squares: Floats, text: Sentences, sentence: int, label: int, gradient: Any
+    weights: Weights,
+    squares: Weights,
+    text: Sentences,
+    members: Offsets,
+    label: int,
+    gradient: Any,
+    shares: Floats,
+    rates: Floats,
 ) -> None:
-    for cell in range(text.starts[sentence], text.starts[sentence + 1]):
-        slot, own = text.slots[cell] + label, gradient * text.values[text.kinds[cell]]
-        squares[slot] += own * own
-        weights[slot] += RATE * own / math.sqrt(DAMPING + squares[slot])
+    squares.ends[label, 0, 0] += gradient * gradient
+    step = np.float32(gradient / math.sqrt(DAMPING + squares.ends[label, 0, 0]))
+    for side in range(2):
+        row, vector = weights.ends[label, side], text.vectors[text.ends[members[0], side]]
+        for column in range(len(row)):
+            row[column] += rates[1 + side] * step * vector[column]
+    for place in range(len(members)):
+        if abs(gradient) * shares[place] < NEGLIGIBLE:
+            continue
+        for cell in range(text.starts[members[place]], text.starts[members[place] + 1]):
+            slot = text.slots[cell] + label
+            own = gradient * shares[place] * text.values[text.kinds[cell]]
+            squares.features[slot] += own * own
+            weights.features[slot] += rates[0] * own / math.sqrt(DAMPING + squares.features[slot])
