@@ -259,7 +259,7 @@ def _not_text(path: Path, number: int, encoding: str, text: str) -> JoinerError:
 
 def _without_marks(text: str) -> str:
     """Files that were joined end to end have a byte order mark at each joint."""
-    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n") if "\ufeff" in text else text
 
 
 class _Counted(io.RawIOBase):

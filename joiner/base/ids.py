@@ -2,7 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 from urllib.parse import unquote
+
+import numpy as np
+
+from joiner.base.strings import PackedStrings
 
 WIKIDATA = "http://www.wikidata.org/"
 FREEBASE = "http://rdf.freebase.com/ns/"
@@ -43,9 +48,14 @@ def tidy_id(written: str) -> str:
     return unicodedata.normalize("NFC", " ".join(written.split())) or written
 
 
-def tidy_ids(ids: list[str]) -> list[str]:
+def tidy_ids(ids: Sequence[str]) -> Sequence[str]:
     """Most batches need nothing, which one look at them all shows."""
-    text = "|".join(ids)
+    if not isinstance(ids, PackedStrings):
+        text = "|".join(ids)
+    elif np.count_nonzero(ids.codes.view(np.int8) <= ord(" ")) > len(ids):
+        text = ids.text.replace("\n", "|")
+    else:  # ASCII with no spaces
+        return ids
     plain = text.isprintable() and "  " not in text  # no other space is printable
     return ids if plain and unicodedata.is_normalized("NFC", text) else [*map(tidy_id, ids)]
 
@@ -68,6 +78,11 @@ def id_of_cell(cell: str) -> str:
     if mid := _FREEBASE_CELL.fullmatch(cell):
         return id_of(FREEBASE + mid[1])
     return id_of(cell)
+
+
+def dbpedia_titles(entities: Iterable[str], language: str) -> dict[str, str]:
+    resources = filter(_RESOURCE.fullmatch, entities)
+    return {key: title for key in resources if (title := dbpedia_title(key, language))}
 
 
 def dbpedia_title(entity: str, language: str) -> str | None:

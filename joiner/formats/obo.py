@@ -72,7 +72,8 @@ def read_obo(
     path: Path, blocks: Iterable[TextBlock], ontologies: Ontologies
 ) -> Iterator[Statements]:
     ontologies.short_ids = True
-    batch = Statements()
+    triples: list[str] = []
+    batch = Statements(triples)
     for kind, line, clauses in _stanzas(path, blocks):
         if kind not in ("term", "instance", "typedef"):
             batch.dropped["OBO stanzas of unknown kinds"] += bool(kind)
@@ -91,10 +92,10 @@ def read_obo(
                 ontologies.classes.add(ids[0])
             # A definition comes before a comment.
             for clause in sorted(clauses, key=lambda clause: clause.tag == "comment"):
-                _add_clause(ids[0], clause, batch, ontologies)
-        if len(batch.triples) + len(batch.names) > BATCH_ROWS:
+                _add_clause(ids[0], clause, batch, triples, ontologies)
+        if len(triples) + len(batch.names) > BATCH_ROWS:
             yield batch
-            batch = Statements()
+            batch = Statements(triples := [])
     yield batch
 
 
@@ -127,7 +128,9 @@ def _add_relation(key: str, clauses: list[_Clause], ontologies: Ontologies) -> N
             ontologies.relations[clause.ids()[0]] = key  # its id in OWL
 
 
-def _add_clause(term: str, clause: _Clause, batch: Statements, ontologies: Ontologies) -> None:
+def _add_clause(
+    term: str, clause: _Clause, batch: Statements, triples: list[str], ontologies: Ontologies
+) -> None:
     tag = clause.tag
     if tag == "name":
         batch.names.append((term, _NAME, clause.plain()))
@@ -144,14 +147,14 @@ def _add_clause(term: str, clause: _Clause, batch: Statements, ontologies: Ontol
     elif tag == "union_of" or (tag in _LINKS and _NO_FACT.match(clause.value)):
         batch.dropped[COMPLEX] += 1
     elif tag in ("is_a", "instance_of"):
-        batch.triples += term, tag, *clause.ids(1)
+        triples += term, tag, *clause.ids(1)
     elif tag == "relationship":
-        batch.triples += term, *clause.ids(2)
+        triples += term, *clause.ids(2)
     elif tag == "intersection_of":
-        batch.triples += term, *["is_a", *clause.ids(1, 2)][-2:]
+        triples += term, *["is_a", *clause.ids(1, 2)][-2:]
     elif tag == "property_value" and len(ids := clause.ids()) == 2 and ids[1][0] != '"':
         ontologies.annotations.add(ids[0])
-        batch.triples += term, *ids
+        triples += term, *ids
 
 
 def _unescape(text: str) -> str:

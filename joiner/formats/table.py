@@ -1,18 +1,18 @@
 """The one reader of the tables that users bring. Cells stay text, and skipped lines are counted.
 
-pyarrow parses each large block of regular rows. Other blocks are read line by line, since it would
-drop the quotes of `"Weird Al" Yankovic`, let an open quote swallow the file, and count rows where
-an error needs lines. So is the first block: a small table never pays for the import.
+A large block of regular rows is split as an array of bytes, with no Python object for a cell. Other
+blocks are read line by line. A CSV library would drop the quotes of `"Weird Al" Yankovic`, let an
+open quote swallow the file, and count rows where an error needs lines.
 """
 
 import os
-import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import numpy as np
 
 from joiner.base.files import (
     HeadedBlock,
@@ -23,6 +23,7 @@ from joiner.base.files import (
     read_blocks,
     shown,
 )
+from joiner.base.strings import LINE_FEED, WIDE_SPACES, PackedStrings, utf8
 from joiner.formats.table_layout import Column as Column
 from joiner.formats.table_layout import (
     Row,
@@ -33,34 +34,14 @@ from joiner.formats.table_layout import (
     split_cells,
 )
 
-if TYPE_CHECKING:
-    import pyarrow
-
 OnError = Callable[[int, RowError], None]  # is told a bad row's line, and what is wrong
 
-BULK_LINES = 5_000  # the fewest in a block that pyarrow is given
-
-_WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))  # what `str.strip` strips
+BULK_LINES = 1_000  # the fewest in a block that is split whole
 
 
 def read_table(path: Path, columns: Sequence[Column], *, encoding: str = "utf-8") -> Iterator[Row]:
     """Open a table that has no rules of its own, and return its rows."""
     return TableReader(path, read_blocks(path, encoding), Schema(columns)).rows()
-
-
-@dataclass
-class ColumnBatch:
-    """Rows on consecutive lines, as an array of strings for each column."""
-
-    columns: list["pyarrow.ChunkedArray"]
-
-    def __iter__(self) -> Iterator[str]:
-        """Return the cells, row after row."""
-        count = len(self.columns)
-        cells = [""] * (count * len(self.columns[0]))
-        for place, column in enumerate(self.columns):
-            cells[place::count] = column.to_pylist()
-        return iter(cells)
 
 
 class TableReader:
@@ -99,56 +80,37 @@ class TableReader:
             if isinstance(part, list):
                 yield number, part
             else:
-                columns = (column.to_pylist() for column in part.columns)
-                yield from enumerate(map(list, zip(*columns, strict=True)), number)
+                cells = [iter(part)] * len(self.layout.places)
+                yield from enumerate(map(list, zip(*cells, strict=True)), number)
 
     def parts(
         self, on_error: OnError | None = None
-    ) -> Iterator[tuple[int, list[str] | ColumnBatch]]:
-        """Yield single rows and whole batches. A bad row is an error, or goes to `on_error`."""
+    ) -> Iterator[tuple[int, list[str] | PackedStrings]]:
+        """Yield single rows, and the cells of whole blocks. Bad rows may go to `on_error`."""
         yield from self._read_pending(on_error)
         for block in self._blocks:
-            if batch := self._parse_block(block.text):
-                yield block.line, batch
+            if (cells := self._parse_block(block.text)) is not None:
+                yield block.line, cells
             else:
                 self._hold(block)
                 yield from self._read_pending(on_error)
 
-    def _parse_block(self, text: str) -> ColumnBatch | None:
-        """Return the columns of a block, unless one of its lines needs more than a split."""
-        layout, mark = self.layout, re.escape(self.layout.separator)
-        if layout.separator not in "\t|;," or text.count("\n") < BULK_LINES or "\r" in text:
+    def _parse_block(self, text: str) -> PackedStrings | None:
+        """Return the wanted cells, row after row, unless a line needs more than a split."""
+        layout, width = self.layout, self.layout.width
+        if layout.separator not in "\t|;," or "\r" in text:
             return None
-        quoted_cell = rf'"(?<![^{mark}\n]")(?:[^"\n]++|"")*+"(?![^{mark}\n])'
-        if '"' in text and '"' in re.sub(quoted_cell, "", text):
+        cells = _split_block(text, layout.separator, width, self._schema.longest_cell)
+        if cells is None or any(cells.any_starts_with(m, np.s_[::width]) for m in {*self._marks}):
             return None
-
-        import pyarrow
-        from pyarrow import compute, csv
-
-        data, names = text.encode(errors="surrogatepass"), [*map(str, range(layout.width))]
-        try:
-            table = csv.read_csv(
-                pyarrow.BufferReader(data),
-                csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
-                csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=False),
-                csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.string())),
-            )
-        except pyarrow.ArrowInvalid:  # a row of another width
-            return None
-        longest = sum(compute.max(compute.binary_length(cells)).as_py() for cells in table.columns)
-        trimmed = {n: compute.utf8_trim(table[n], _WHITE_SPACE) for n in {0, *layout.places}}
-        doubts = [compute.starts_with(trimmed[0], start) for start in set(self._marks)]
         if layout.header:  # it may be repeated
             place = min(layout.places)
-            doubts.append(compute.equal(trimmed[place], layout.header[place]))
-        columns = [trimmed[place] for place in layout.places]
-        regular = (
-            longest <= self._schema.longest_cell
-            and all(compute.min(compute.binary_length(cells)).as_py() for cells in columns)
-            and not any(compute.any(doubt).as_py() for doubt in doubts)
-        )
-        return ColumnBatch(columns) if regular else None
+            if cells.any_starts_with(f"{layout.header[place]}\n", np.s_[place::width]):
+                return None
+        if [*layout.places] != [*range(width)]:
+            edges = (e.reshape(-1, width)[:, layout.places] for e in (cells.starts, cells.stops))
+            cells = PackedStrings.cut(cells.codes, *map(np.ravel, edges))
+        return cells if (cells.stops > cells.starts).all() else None
 
     def _read_pending(self, on_error: OnError | None) -> Iterator[Row]:
         layout, longest, marks = self.layout, self._schema.longest_cell, self._marks
@@ -241,3 +203,43 @@ class TableReader:
             if (block := next(self._blocks, None)) is None:
                 return
             self._hold(block)
+
+
+def _split_block(text: str, separator: str, width: int, longest: int) -> PackedStrings | None:
+    """Return the trimmed cells, if each line is short, has `width`, and quotes only whole cells."""
+    codes = np.frombuffer(utf8(text), np.uint8).copy()
+    is_end = codes == LINE_FEED
+    lines = np.count_nonzero(is_end)
+    if lines < BULK_LINES or not is_end[-1]:
+        return None
+    is_end |= codes == ord(separator)
+    if '"' in text:
+        is_quote = codes == ord('"')
+        marks = np.flatnonzero(is_end | is_quote)
+        quoting = is_quote.take(marks)
+        stops = marks.compress(~(quoting | np.logical_xor.accumulate(quoting)))
+        quotes = marks.compress(quoting)
+        opens, closes = quotes[::2], quotes[1::2]
+        # Two quotes inside a cell look like a close and an open, side by side.
+        is_end |= is_quote
+        if len(quotes) % 2 or not (is_end.take(opens - 1) & is_end.take(closes + 1)).all():
+            return None
+    else:
+        stops = np.flatnonzero(is_end)
+    line_ends = stops[width - 1 :: width]
+    if len(stops) != lines * width or (codes[line_ends] != LINE_FEED).any():
+        return None
+    if np.diff(line_ends, prepend=0).max() > longest:
+        return None
+    codes[stops] = LINE_FEED
+    if '"' in text:
+        is_quote[opens.compress(is_quote.take(opens - 1))] = False
+        cells = PackedStrings(codes[~is_quote].tobytes())
+    else:
+        cells = PackedStrings(codes.tobytes())
+        cells.stops = stops
+    edges = np.minimum(cells.codes.take(cells.starts), cells.codes.take(cells.stops - 1))
+    padded = (edges[cells.stops > cells.starts] <= ord(" ")).any()
+    if padded or (not text.isascii() and any(space in text for space in WIDE_SPACES)):
+        return PackedStrings.of([*map(str.strip, cells)])
+    return cells

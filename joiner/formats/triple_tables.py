@@ -62,7 +62,7 @@ def triple_table(
         rows = _true_triples(path, table, schema.columns)
     else:
         rows = (part for _, part in table.parts())
-    first: list[str] = []
+    first: Sequence[str] = []
     for batch in triple_batches(rows):
         if not first:
             first = batch.triples[:3]
@@ -77,7 +77,8 @@ def _wide_batches(table: TableReader, columns: Sequence[Column]) -> Iterator[Sta
     rows, empty = table.rows(), set(columns[1:])
     first: list[str] = []
     while some := list(islice(rows, BATCH_ROWS // len(columns) + 1)):
-        batch = Statements()
+        triples: list[str] = []
+        batch = Statements(triples)
         for _, (thing, *cells) in some:
             for column, cell in zip(columns[1:], cells, strict=True):
                 if not cell:
@@ -89,8 +90,8 @@ def _wide_batches(table: TableReader, columns: Sequence[Column]) -> Iterator[Sta
                 elif column is _DESCRIPTION:
                     batch.descriptions.append((tidy_ids([thing])[0], mark_prose(cell)))
                 else:
-                    batch.triples += thing, column.name, cell
-        first = first or batch.triples[:3]
+                    triples += thing, column.name, cell
+        first = first or triples[:3]
         yield batch
     reading = table.reading(first)
     reading["empty"] = [reading["columns"].pop(c.name, c.name) for c in columns if c in empty]
@@ -114,7 +115,7 @@ def _heads_triples(headings: list[str]) -> bool:
 
 def _true_triples(
     path: Path, table: TableReader, columns: Sequence[Column]
-) -> Iterator[Iterable[str]]:
+) -> Iterator[Sequence[str]]:
     related, labelled = RELATION in columns, LABEL in columns
     for number, cells in table.rows():
         holds = truth_of(cells[-1]) if labelled else True
@@ -236,7 +237,7 @@ class _TripleSchema(Schema):
             self.check_without_header(sample, rows)
         return TableLayout(separator, places, None, top, cells=width)
 
-    def check(self, path: Path, layout: TableLayout, triples: list[str]) -> None:
+    def check(self, path: Path, layout: TableLayout, triples: Sequence[str]) -> None:
         """Stop where the first triples speak against what was assumed."""
         if layout.header is None and self.header is None and self._has_header(triples):
             raise JoinerError(
@@ -249,7 +250,7 @@ class _TripleSchema(Schema):
                 f"{_NAME_THEM} (head,relation,tail if it is), {_OR_WIDE}."
             )
 
-    def _has_header(self, triples: list[str]) -> bool:
+    def _has_header(self, triples: Sequence[str]) -> bool:
         if RELATION in self.columns:
             return starts_with_header(triples)
         # With one relation, a first row of new entities is odd only where all others recur.

@@ -94,7 +94,11 @@ class EntityIndex:
     """Finds ids: those of entities, or of relations."""
 
     def __init__(self, ids: Sequence[str]) -> None:
-        self.numbers = {key: number for number, key in enumerate(ids)}
+        self._ids = ids
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {key: number for number, key in enumerate(self._ids)}
 
     def find(self, written: str) -> int | None:
         """Return the one with this id, or else with another spelling of the same IRI."""

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import read_blocks
+from joiner.base.strings import PackedStrings
 from joiner.formats.graphs import NAME
 from joiner.formats.queries import ANALOGY, PREDICT, read_queries
-from joiner.formats.table import ColumnBatch, TableReader, read_table
-from joiner.formats.table_layout import Schema
+from joiner.formats.table import TableReader, _split_block, read_table
+from joiner.formats.table_layout import Schema, split_cells
 from joiner.formats.triple_tables import TRIPLE
 from joiner.formats.word_tests import read_questions, read_scored_pairs
 
@@ -214,19 +215,35 @@ def test_blocks_give_the_rows_and_errors_that_lines_give(saved, monkeypatch, sep
     monkeypatch.setattr("joiner.formats.table.BULK_LINES", 1)
     assert outcome() == by_line
     parts = [part for _, part in table().parts(lambda *_: None)]
-    assert sum(isinstance(part, ColumnBatch) for part in parts) > 100
+    assert sum(isinstance(part, PackedStrings) for part in parts) > 100
     assert [cell for part in parts for cell in part] == [c for _, row in by_line[0] for c in row]
 
 
-def test_a_small_table_does_not_import_pyarrow(saved):
+@given(
+    st.lists(
+        st.lists(st.text('a"," \xa0', max_size=5), min_size=2, max_size=2), min_size=1, max_size=3
+    )
+)
+def test_a_block_that_is_split_whole_has_the_cells_of_its_lines(rows):
+    lines = [",".join(row) for row in rows]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("joiner.formats.table.BULK_LINES", 1)
+        cells = _split_block("\n".join([*lines, ""]), ",", 2, 100)
+    if cells is None:
+        assert any('"' in line or line.count(",") != 1 for line in lines)
+    else:
+        assert list(cells) == [cell for line in lines for cell in split_cells(line, ",")]
+
+
+def test_a_table_does_not_import_pyarrow(saved):
     code = (
         "import pathlib, sys; from joiner.formats import table, triple_tables;"
         "rows = list(table.read_table(pathlib.Path(sys.argv[1]), triple_tables.TRIPLE));"
         "print(len(rows), 'pyarrow' in sys.modules)"
     )
-    path = saved("a,r,b\n" * 10_000)
+    path = saved(f"a,r,{'b' * 95}\n" * 50_000)
     assert subprocess.check_output([sys.executable, "-c", code, path]).split() == [
-        b"10000",
+        b"50000",
         b"False",
     ]
 

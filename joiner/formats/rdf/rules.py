@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from urllib.parse import unquote
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad
@@ -147,6 +147,7 @@ def reason_to_drop(subject: str, predicate: str, value: str) -> str | None:
     return None
 
 
+@lru_cache(1 << 12)
 def language_rank(tag: str, language: str) -> int | None:
     """Rank a label's tag: the language itself, a regional form of it, then no language at all."""
     tag, language = tag_of(tag), tag_of(language)
@@ -159,6 +160,7 @@ def language_rank(tag: str, language: str) -> int | None:
 
 _KEY_ESCAPES = re.compile(r"(?:\$[0-9A-Fa-f]{4})+")
 _NODES = (NamedNode, BlankNode)
+_VALUES = (Literal, *_NODES)
 
 
 def title_predicate(language: str) -> str:
@@ -168,16 +170,18 @@ def title_predicate(language: str) -> str:
 def sort_statements(
     quads: Iterable[Quad], language: str, blank_id: Callable[[str], str]
 ) -> Statements:
-    batch = Statements()
+    triples: list[str] = []
+    batch = Statements(triples)
     site = f"{wiki_of(language)}.wikipedia.org/wiki/"
     title = title_predicate(language)
+    known_id = cache(id_of)  # subjects and predicates recur
 
     def node_id(node: NamedNode | BlankNode) -> str:
-        return id_of(node.value) if isinstance(node, NamedNode) else blank_id(node.value)
+        return known_id(node.value) if isinstance(node, NamedNode) else blank_id(node.value)
 
     for quad in quads:
         subject, predicate, value = quad.subject, quad.predicate.value, quad.object
-        if not isinstance(subject, _NODES) or not isinstance(value, (Literal, *_NODES)):
+        if not isinstance(subject, _NODES) or not isinstance(value, _VALUES):
             batch.dropped[NOT_ENTITY] += 1  # a statement about a statement
             if predicate == REIFIES and isinstance(subject, _NODES):
                 batch.hidden.append(node_id(subject))
@@ -208,7 +212,11 @@ def sort_statements(
             elif reason := reason_to_drop(head, predicate, tail):
                 batch.dropped[reason] += 1
             else:
-                batch.triples += node_id(subject), id_of(predicate), node_id(value)
+                triples += (
+                    known_id(head) if head else node_id(subject),
+                    known_id(predicate),
+                    id_of(tail) if tail else node_id(value),
+                )
                 if predicate == INSTANCE_OF and tail in HOUSEKEEPING_CLASSES:
                     batch.hidden.append(node_id(subject))
     batch.names = list(dict.fromkeys(batch.names))  # the dumps state each label two or three times

@@ -39,7 +39,7 @@ def anchors_of(dataset: Dataset) -> Anchors:
 
 def find_anchors(dataset: Dataset, kind: AnchorKind = "all") -> Anchors:
     """Tie each word to the entity that it names or links to. Nothing is written."""
-    stored = dataset, dataset.manifest.sizes.words, len(dataset.graph.entities)
+    stored = dataset, dataset.sizes.words, dataset.sizes.entities
     all_names = load_evidence(*stored)
     names, links = (
         trusted_names(all_names),
@@ -57,14 +57,15 @@ def find_anchors(dataset: Dataset, kind: AnchorKind = "all") -> Anchors:
     # Links show the sense where a name shows only the spelling, but one link may be an oddity.
     linked = with_evidence(links)
     strong = with_evidence(links[(linked.by_link > 1) | (linked.by_name > 0)])
-    named = with_evidence(_best_names(names, dataset.graph))
+    named = with_evidence(_best_names(names, dataset.graph) if len(names) else names)
     return linked.overridden_by(named).overridden_by(strong)
 
 
 def _best_names(rows: Evidence, graph: Graph) -> Evidence:
     """Keep one row for each word."""
-    id_order = np.argsort(sorted(range(len(graph.entities)), key=graph.entities.__getitem__))
-    entity = rows["entity"]
+    entity, id_order = rows["entity"], np.empty(len(graph.entities), np.int64)
+    named = sorted(set(entity.tolist()), key=graph.entities.__getitem__)
+    id_order[named] = np.arange(len(named))
     # The last key counts most. A proper name that is left has the text's capitals on its side.
     keys = (id_order[entity], -graph.degrees[entity], rows["alias"], ~rows["proper"], rows["word"])
     rows = rows[np.lexsort(keys)]
@@ -72,14 +73,16 @@ def _best_names(rows: Evidence, graph: Graph) -> Evidence:
 
 
 def coverage(dataset: Dataset, anchors: Anchors) -> Coverage:
-    counts, graph = dataset.vocabulary.counts, dataset.graph
-    anchored = np.zeros(len(graph.entities), bool)
+    if not len(anchors):
+        return Coverage(0.0, 0.0, 0.0, 0.0)
+    counts, train = dataset.vocabulary.counts, dataset.triples("train")
+    anchored = np.zeros(dataset.sizes.entities, bool)
     anchored[anchors.entities] = True
     return Coverage(
         words=len(anchors) / max(len(counts), 1),
         entities=int(anchored.sum()) / max(len(anchored), 1),
         tokens=int(counts[anchors.words].sum()) / max(int(counts.sum()), 1),
-        triples=int(anchored[graph.train[:, ::2]].any(axis=1).sum()) / max(len(graph.train), 1),
+        triples=int((anchored[train[:, 0]] | anchored[train[:, 2]]).sum()) / max(len(train), 1),
     )
 
 

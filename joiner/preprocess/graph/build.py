@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,7 +15,8 @@ import numpy as np
 from joiner.base.arrays import Ids
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import Encodings, shown
-from joiner.base.ids import dbpedia_title, id_of_cell, tidy_ids
+from joiner.base.ids import dbpedia_titles, id_of_cell, tidy_ids
+from joiner.base.strings import PackedStrings, StringTable, utf8
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import GraphSelection, TableOptions
 from joiner.formats.descriptions import read_descriptions
@@ -117,7 +118,7 @@ def read_graph(
         titled.add(given["titles"])
         _check_found(index, paths, named, titled)
         own.add(statements, exact=True)
-    entity_names, pages = _names_and_pages(index, named, titled, own, sources.language, dropped)
+    entity_names, pages = _names_and_pages(entities, named, titled, own, sources.language, dropped)
     graph = Graph(entities, relations, entity_names, *splits)
     variants = (_case_variants(relations) + _case_variants(entities))[:MOST_CASE_VARIANTS]
     return GraphInput(described, graph, pages, dict(+dropped), sources.tables, variants)
@@ -125,11 +126,13 @@ def read_graph(
 
 def _case_variants(ids: list[str]) -> list[list[str]]:
     """Return the groups of ids that differ only in case. They may be meant to, so they stay."""
-    counts = Counter(map(str.casefold, ids))
-    groups: dict[str, list[str]] = defaultdict(list)
-    for key in ids if len(counts) < len(ids) else ():
-        if counts[key.casefold()] > 1:
-            groups[key.casefold()].append(key)
+    folded = PackedStrings(utf8("\n".join([*ids, ""]).casefold()))
+    if folded.data == PackedStrings.of(ids).data:
+        return []
+    numbers = StringTable().number_all(folded)
+    groups: dict[int, list[str]] = defaultdict(list)
+    for place in np.flatnonzero(np.bincount(numbers)[numbers] > 1).tolist():
+        groups[numbers[place]].append(ids[place])
     return list(groups.values())
 
 
@@ -143,7 +146,7 @@ def _spill(
             spill = Spill(folder / f"{len(files)}.spill")
             for batch in sources.triples(path):
                 dropped.update(batch.dropped)
-                batch.triples, batch.hidden = tidy_ids(batch.triples), tidy_ids(batch.hidden)
+                batch.triples, batch.hidden = tidy_ids(batch.triples), [*tidy_ids(batch.hidden)]
                 spill.add(batch)
             files.append((path, split, spill))
             triples += spill.triples
@@ -189,7 +192,7 @@ def _select(
         )
     if numbering.chosen:
         dropped["entities left with no triple"] = len(numbering.chosen) - len(numbering.entities)
-    return list(numbering.entities), list(numbering.relations), splits
+    return numbering.entities.strings(), numbering.relations.strings(), splits
 
 
 def _add_descriptions(
@@ -225,7 +228,7 @@ def _check_found(
 
 
 def _names_and_pages(
-    index: EntityIndex,
+    entities: list[str],
     named: EntityTexts,
     titled: EntityTexts,
     own: EntityTexts,
@@ -233,16 +236,21 @@ def _names_and_pages(
     dropped: Counter[str],
 ) -> tuple[list[list[str]], dict[str, int] | None]:
     """Return each entity's names, and the entity of each page."""
-    wiki = wiki_of(language)
-    resources = {e: title for e in index.numbers if (title := dbpedia_title(e, wiki))}
+    resources = dbpedia_titles(entities, wiki_of(language))
     own.add([Statements(pages=list(resources.items()))])
-    names = []
-    for entity, number in index.numbers.items():
-        found = dict.fromkeys(named.names_of(number) + own.names_of(number))
-        names.append(list(found) or [collapse(resources.get(entity) or _own_name(entity))])
+    names = [[name] for name in _own_names(entities, resources)]
+    for number in named.names.keys() | own.names.keys():
+        names[number] = list(dict.fromkeys(named.names_of(number) + own.names_of(number)))
     pages = merge_pages([titled, named, own], dropped)
     add_titles(names, pages or {})
     return names, pages
+
+
+def _own_names(entities: list[str], resources: dict[str, str]) -> list[str]:
+    text = "".join(entities)
+    if not resources and "://" not in text and text.split(None, 1) == [text]:
+        return entities
+    return [collapse(resources.get(entity) or _own_name(entity)) for entity in entities]
 
 
 def _own_name(entity: str) -> str:
@@ -260,10 +268,6 @@ def _listed(files: Iterable[Path]) -> str:
     return f"{first} and {len(others)} more" if others else str(first)
 
 
-def _next_numbers() -> dict[str, int]:
-    return defaultdict(count().__next__)
-
-
 @dataclass
 class Numbering:
     """Gives new ids the next number, in the order that they appear."""
@@ -271,30 +275,31 @@ class Numbering:
     dropped: Counter[str]
     hidden: set[str] = field(default_factory=set)
     chosen: set[str] | None = None
-    entities: dict[str, int] = field(default_factory=_next_numbers)
-    relations: dict[str, int] = field(default_factory=_next_numbers)
+    entities: StringTable = field(default_factory=StringTable)
+    relations: StringTable = field(default_factory=StringTable)
 
     def number(self, batches: Iterable[Statements]) -> Ids:
         parts = [no_triples()]
         for batch in batches:
-            ids = self._kept(batch.triples)
-            rows = np.empty((len(ids) // 3, 3), np.int32)
-            rows[:, 1] = np.fromiter(map(self.relations.__getitem__, ids[1::3]), np.int32)
-            del ids[1::3]
-            rows[:, ::2] = np.fromiter(map(self.entities.__getitem__, ids), np.int32).reshape(-1, 2)
+            ids = PackedStrings.of(self._kept(batch.triples))
+            starts, stops = ids.starts.reshape(-1, 3), ids.stops.reshape(-1, 3)
+            rows = np.empty(starts.shape, np.int32)
+            rows[:, 1] = self.relations.number(ids.codes, starts[:, 1], stops[:, 1])
+            ends = self.entities.number(ids.codes, starts[:, ::2].ravel(), stops[:, ::2].ravel())
+            rows[:, ::2] = ends.reshape(-1, 2)
             parts.append(rows)
         return np.concatenate(parts)
 
-    def _kept(self, triples: list[str]) -> list[str]:
-        chosen, hidden, ids = self.chosen, self.hidden, iter(triples)
-        rows = zip(ids, ids, ids, strict=True)
+    def _kept(self, triples: Sequence[str]) -> Sequence[str]:
+        chosen, hidden = self.chosen, self.hidden
+        if chosen is None and not hidden:
+            return triples
+        rows = zip(*[iter(triples)] * 3, strict=True)
         if chosen is not None:  # it holds no hidden entity
             reason = "triples with an entity beyond --max-entities"
             kept = [key for row in rows if row[0] in chosen and row[2] in chosen for key in row]
-        elif hidden:
+        else:
             reason = "triples of housekeeping items and quoted statements"
             kept = [key for row in rows if hidden.isdisjoint(row[::2]) for key in row]
-        else:
-            return triples.copy()
         self.dropped[reason] += (len(triples) - len(kept)) // 3
         return kept

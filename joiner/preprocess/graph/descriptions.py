@@ -11,6 +11,7 @@ from joiner.formats.titles import canonical_title
 from joiner.store.lookup import loosely
 
 LONGEST = 10_000  # characters that are stored for an entity
+_LETTER = re.compile(r"\w", re.ASCII)
 
 
 class Descriptions:
@@ -29,9 +30,10 @@ class Descriptions:
     def add(self, texts: Iterable[tuple[int, str]], *, in_corpus: bool = False) -> None:
         """`in_corpus` says that the corpus has these texts already."""
         with self._path.open("ab") as file:
+            place, flag = file.tell(), f"{in_corpus:d}"
             for entity, text in texts:
-                self._places.setdefault(entity, []).append(file.tell())
-                file.write(f"{in_corpus:d}{' '.join(text.split())}\n".encode())
+                self._places.setdefault(entity, []).append(place)
+                place += file.write(f"{flag}{' '.join(text.split())}\n".encode())
 
     def add_lead(self, entity: int, lead: str) -> None:
         if entity not in self and without_marks(lead).strip():
@@ -63,7 +65,7 @@ class Descriptions:
                     if plain not in texts or line[0] == "1":
                         texts[plain] = line
                 # DBpedia's comment is the start of its abstract.
-                for text, following in pairwise(sorted(texts)):
+                for text, following in pairwise(sorted(texts)) if len(texts) > 1 else ():
                     if following.startswith(f"{text} "):
                         del texts[text]
                 yield texts
@@ -85,7 +87,7 @@ def lead_pages(
 
 def _starts_with(text: str, name: str) -> bool:
     start, name = loosely(text[: 2 * len(name) + 1]), loosely(name)
-    return start.startswith(name) and not re.match(r"\w", start[len(name) :], re.ASCII)
+    return start.startswith(name) and not _LETTER.match(start, len(name))
 
 
 def _cut(text: str) -> str:

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from joiner.base.ids import dbpedia_title, id_of_cell
+from joiner.base.strings import PackedStrings
 from joiner.formats.statements import Statements
 
 
@@ -23,21 +24,20 @@ class Spill:
         self.rows = 0  # triples, names and pages
 
     def add(self, batch: Statements) -> None:
-        # One string is much quicker to store than many. No id holds a line feed.
-        packed = ("\n".join(batch.triples), batch.names, batch.pages, batch.hidden)
+        triples = PackedStrings.of(batch.triples)  # no id holds a line feed
         with self._path.open("ab") as file:
-            pickle.dump((*packed, batch.descriptions), file)
+            pickle.dump((triples, batch.names, batch.pages, batch.hidden, batch.descriptions), file)
+        count = len(triples) // 3
         self._batches += 1
-        self.triples += len(batch.triples) // 3
+        self.triples += count
         self.hidden += len(batch.hidden)
-        self.rows += len(batch.triples) // 3 + len(batch.names) + len(batch.pages)
+        self.rows += count + len(batch.names) + len(batch.pages)
 
     def __iter__(self) -> Iterator[Statements]:
         if self._batches:
             with self._path.open("rb") as file:
                 for _ in range(self._batches):
-                    triples, *rest = pickle.load(file)
-                    yield Statements(triples.split("\n") if triples else [], *rest)
+                    yield Statements(*pickle.load(file))
 
 
 PART_TRIPLES = 500_000  # held in memory at a time

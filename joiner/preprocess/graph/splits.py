@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Ids, Mask
+from joiner.base.arrays import Counts, Ids, Mask
 from joiner.base.errors import JoinerError
 from joiner.config.dataset_settings import GraphSelection
 from joiner.store.graph import are_linked, couple_keys
@@ -19,17 +19,28 @@ def separate(splits: list[Ids], dropped: Counter[str]) -> list[Ids]:
     """Keep each triple once, in the last split that has it, so that held-out sets stay whole."""
     triples = np.concatenate(splits)
     split = np.repeat(np.arange(3, dtype=np.int8), [len(rows) for rows in splits])
-    order = np.lexsort((-split, *triples.T))  # copies become neighbours, the one to keep first
+    order = _possible_copies(triples)
+    # Copies become neighbours, the one to keep first.
+    order = order[np.lexsort((-split[order], *triples[order].T))]
     ordered, ordered_split = triples[order], split[order]
-    copy = np.r_[False, (ordered[1:] == ordered[:-1]).all(axis=1)]
-    same_split = np.r_[False, ordered_split[1:] == ordered_split[:-1]]
-    leaked = np.bincount(ordered_split[copy & ~same_split], minlength=2)
+    copy = (ordered[1:] == ordered[:-1]).all(axis=1)
+    same_split = ordered_split[1:] == ordered_split[:-1]
+    leaked = np.bincount(ordered_split[1:][copy & ~same_split], minlength=2)
     dropped["repeated triples"] += int((copy & same_split).sum())
     dropped["training triples that are also held out"] += int(leaked[0])
     dropped["validation triples that are also test triples"] += int(leaked[1])
     keep = np.ones(len(triples), bool)
-    keep[order[copy]] = False
-    return [triples[keep & (split == number)] for number in range(3)]
+    keep[order[1:][copy]] = False
+    return [triples.compress(keep & (split == number), axis=0) for number in range(3)]
+
+
+def _possible_copies(triples: Ids) -> Counts:
+    """Return the rows whose hash recurs, and a few others. Hashes sort far faster than rows."""
+    factors = _mix(np.arange(1, 4, dtype=np.uint64)).view(np.int64)
+    hashes = sum((triples[:, n] * factors[n : n + 1] for n in (1, 2)), triples[:, 0] * factors[:1])
+    ordered, recurs = np.sort(hashes), np.zeros(1 << 20, bool)
+    recurs[ordered[1:][ordered[1:] == ordered[:-1]] >> 44] = True
+    return np.flatnonzero(recurs[hashes >> 44])
 
 
 def hold_out(splits: list[Ids], entities: Sequence[str], settings: GraphSelection) -> list[Ids]:
@@ -56,7 +67,7 @@ def hold_out(splits: list[Ids], entities: Sequence[str], settings: GraphSelectio
             "\nLeave out a share, or add triples."
         )
     return [
-        train[kept],
+        train.compress(kept, axis=0),
         train[to_valid] if settings.valid_share else valid,
         train[to_test] if settings.test_share else test,
     ]
@@ -72,27 +83,46 @@ def draw_by_pair(
     `free` is never drawn.
     """
     heads, relations, tails = triples.T
-    _, first, pair_of, counts = np.unique(
-        couple_keys(heads, tails), return_index=True, return_inverse=True, return_counts=True
-    )
-    ends = lots[heads[first]], lots[tails[first]]
-    pair_lots = _mix(_mix(np.minimum(*ends)) + np.maximum(*ends))
-    barred = np.zeros(len(counts), bool)
-    if free is not None:
-        barred[pair_of[~free]] = True
+    ends = lots[heads], lots[tails]
+    lots = _mix(_mix(np.minimum(*ends)) + np.maximum(*ends))
     # One pair of each entity and relation is drawn last, so that training sees them all.
-    needed = np.zeros(len(counts), bool)
-    for ids, pairs in ((np.append(heads, tails), np.tile(pair_of, 2)), (relations, pair_of)):
-        last = np.zeros(ids.max(initial=0) + 1, np.uint64)
-        np.maximum.at(last, ids, pair_lots[pairs])
-        needed[pairs[last[ids] == pair_lots[pairs]]] = True
+    needed = np.zeros(len(lots), bool)
+    for columns in (heads, tails), (relations,):
+        last = np.zeros(triples.max(initial=0) + 1, np.uint64)
+        for ids in columns:
+            np.maximum.at(last, ids, lots)
+        for ids in columns:
+            needed |= last[ids] == lots
+    barred = np.zeros(len(lots), bool) if free is None else ~free
+    # Only the lowest lots are drawn, so only they need sorting.
+    share = 1.25 * (sum(sizes) + 100) / max(len(lots), 1)
+    while True:
+        rows = np.flatnonzero(lots <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
+        pairs = couple_keys(heads[rows], tails[rows])
+        draws, spare = _draw(pairs, lots[rows], needed[rows], barred[rows], sizes)
+        if spare or share >= 1:
+            break
+        share *= 2
+    masks = np.zeros((len(sizes), len(lots)), bool)
+    masks[:, rows] = draws
+    return list(masks)
+
+
+def _draw(
+    pairs: Counts, lots: Keys, needed: Mask, barred: Mask, sizes: Sequence[int]
+) -> tuple[Mask, bool]:
+    """Return the triples of each draw, and whether a pair that is not needed is left over."""
+    _, pair_of, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+    pair_lots = np.empty(len(counts), np.uint64)
+    pair_lots[pair_of] = lots
+    needed, barred = (np.bincount(pair_of[m], minlength=len(counts)) > 0 for m in (needed, barred))
     order = np.lexsort((pair_lots, needed))
-    left, masks = order[~barred[order]], []
-    for size in sizes:
+    left, draws = order[~barred[order]], np.zeros((len(sizes), len(counts)), bool)
+    for size, draw in zip(sizes, draws, strict=True):
         before = np.cumsum(counts[left]) - counts[left]
         drawn, left = np.split(left, [np.searchsorted(before, size)])
-        masks.append(np.isin(pair_of, drawn))
-    return masks
+        draw[drawn] = True
+    return draws[:, pair_of], not needed[left].all()
 
 
 def _hashes(ids: Sequence[str], seed: int) -> Keys:
