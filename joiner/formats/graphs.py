@@ -109,7 +109,7 @@ class Sources:
             owl = OwlReader(self.ontologies, self.language, name_relations=xml)
             yield from read_document(path, texts, self.language, blank_prefix, owl, xml)
             return
-        jobs = (LineBlock(text, self.language, blank_prefix) for text in texts)
+        jobs = (LineBlock(text.encode(), self.language, blank_prefix) for text in texts)
         malformed = statements = 0
         for batch in self.workers.map(parse_block, jobs):
             malformed += batch.dropped[MALFORMED]

@@ -1,3 +1,4 @@
+import random
 import re
 
 import pytest
@@ -8,9 +9,10 @@ from pyoxigraph import RdfFormat, parse
 
 from joiner.base import files as blocks
 from joiner.base.errors import JoinerError
+from joiner.base.strings import PackedStrings
 from joiner.base.workers import Workers
 from joiner.formats.rdf import rules
-from joiner.formats.rdf.parsing import LineBlock, parse_block
+from joiner.formats.rdf.parsing import LineBlock, _kinds_of, _reason_to_skip, parse_block
 from joiner.formats.rdf.rules import sort_statements
 
 PREFIXES = {
@@ -195,10 +197,30 @@ lines = st.builds(
 def test_filtering_lines_first_changes_nothing(lines):
     text = "\n".join(lines)
     expected = sort_statements(parse(text, RdfFormat.N_TRIPLES), "en", str)
-    assert parse_block(LineBlock(text, "en", "")) == expected
+    assert parse_block(LineBlock(text.encode(), "en", "")) == expected
+
+
+def test_lines_that_are_judged_together_would_be_judged_alike():
+    draw = random.Random(0)
+    predicates = ["<x:r>", "<x:r", *(f"<{PREFIXES['rdfs']}{n}>" for n in ("label", "range"))]
+    gaps, texts = [" "] * 9 + ["", "\t", "  ", "\xa0", "\0"], ["a", "#", "é b", '"@de', '"']
+    parts = [
+        ["<x:a>"] * 6 + ["<x:a", "x:a>", "<x:é>", "<x:#a>", "<x:a>\u2003b>", " <x:a>", "_:b", ""],
+        *(gaps, predicates, gaps, ['"', '"', '"', "<", "1", ""], texts, texts),
+        ['"@de', '"@en', '"@', '"', ">", '"^^<x:#t>', ""],
+        [" .", " .", "", ' . # "@de'],
+    ]
+    lines = ["", *("".join(map(draw.choice, parts)) for _ in range(20_000)), "<x:a>"]
+    kinds = _kinds_of(PackedStrings.of(lines)).tolist()
+    verdicts = {
+        (k, _reason_to_skip(line, "en", set())) for k, line in zip(kinds, lines, strict=True)
+    }
+    assert len(verdicts) == len(set(kinds)) < 0.9 * len(lines)
 
 
 @given(st.lists(st.text('<>"x:_ .\\#@', max_size=12), max_size=8))
 def test_a_malformed_line_takes_no_neighbour_with_it(junk):
     text = "".join(f"{line}\n<y:{n}> <y:r> <y:b> .\n" for n, line in enumerate(junk))
-    assert {f"y:{n}" for n in range(len(junk))} <= {*parse_block(LineBlock(text, "en", "")).triples}
+    assert {f"y:{n}" for n in range(len(junk))} <= {
+        *parse_block(LineBlock(text.encode(), "en", "")).triples
+    }

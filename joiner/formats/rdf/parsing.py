@@ -3,18 +3,21 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pyoxigraph import NamedNode, Quad, RdfFormat, parse
 
+from joiner.base.arrays import Counts
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
 from joiner.base.ids import RELATIVE
+from joiner.base.strings import LINE_FEED, PackedStrings, StringTable
 from joiner.formats.rdf import rules
 from joiner.formats.rdf.owl import OwlReader
 from joiner.formats.rdf.rules import sort_statements, title_predicate
@@ -62,59 +65,109 @@ _LITERALS = (*'"0123456789+-', "true", "false")  # Freebase writes some without 
 
 @dataclass(frozen=True)
 class LineBlock:
-    text: str  # whole lines
+    data: bytes  # whole lines, in UTF-8
     language: str
     blank_prefix: str
 
 
 def parse_block(block: LineBlock) -> Statements:
     dropped: Counter[str] = Counter()
-    lines = _worth_parsing(block.text, block.language, dropped)
-    quads = _parse("\n".join(lines))
-    if quads is None:  # after an error the parser can skip good lines, so each gets its own turn
+    lines = _worth_parsing(block, dropped)
+
+    def sort(quads: Iterable[Quad]) -> Statements:
+        return sort_statements(quads, block.language, block.blank_prefix.__add__)
+
+    try:
+        batch = sort(parse(b"\n".join(lines), RdfFormat.N_TRIPLES))
+    except SyntaxError:  # the parser can then skip good lines, so each gets its own turn
         parsed = list(map(_parse, lines))
         dropped[rules.MALFORMED] = parsed.count(None)
-        quads = [quad for found in parsed for quad in found or ()]
-    batch = sort_statements(quads, block.language, lambda label: block.blank_prefix + label)
+        batch = sort(quad for found in parsed for quad in found or ())
     batch.dropped += dropped
     return batch
 
 
-def _parse(text: str) -> list[Quad] | None:
+def _parse(data: bytes) -> list[Quad] | None:
     try:
-        return list(parse(text, RdfFormat.N_TRIPLES))
+        return list(parse(data, RdfFormat.N_TRIPLES))
     except SyntaxError:
         return None
 
 
-def _worth_parsing(text: str, language: str, dropped: Counter[str]) -> list[str]:
+def _worth_parsing(block: LineBlock, dropped: Counter[str]) -> list[bytes]:
     """Leave out the lines that predicate or language rules out, which is most of a dump."""
-    of_pages = {title_predicate(language), *rules.MAIN_PAGE}
-    lines = []
-    literals = schema = 0
-    for line in text.split("\n"):
-        parts = line.split(None, 2)
-        if len(parts) == 3 and parts[0][-1] == ">" == parts[1][-1] and parts[0][0] == "<":
-            predicate, value = parts[1][1:-1], parts[2]
-            if "\\" in predicate:  # only the parser can tell which one it is
-                pass
-            elif value[0] == "<":
-                if rules.is_schema(predicate):
-                    schema += 1
-                    continue
-            elif (is_label := predicate in rules.LABEL_RANKS) or predicate in rules.DESCRIBING:
-                _, tagged, tag = value.rpartition('"@')
-                tag = tag.rstrip(". \t").lower()
-                is_tag = tagged and tag.replace("-", "").isalnum()
-                if is_tag and "#" not in value and rules.language_rank(tag, language) is None:
-                    dropped[rules.OTHER_LANGUAGE if is_label else rules.FOREIGN_DESCRIPTION] += 1
-                    continue
-            elif predicate not in of_pages and value.startswith(_LITERALS):
-                literals += 1
-                continue
-        lines.append(line)
-    dropped.update({rules.LITERAL: literals, rules.SCHEMA: schema})
-    return lines
+    lines = PackedStrings(block.data if block.data.endswith(b"\n") else block.data + b"\n")
+    kinds, data = _kinds_of(lines), lines.data
+
+    def cut(places: Counts) -> list[bytes]:
+        edges = zip(lines.starts[places].tolist(), lines.stops[places].tolist(), strict=True)
+        return [data[start:stop] for start, stop in edges]
+
+    counts = np.bincount(kinds)
+    firsts, kept = np.full(len(counts), len(kinds)), np.ones(len(counts), bool)
+    np.minimum.at(firsts, kinds, np.arange(len(kinds)))
+    firsts.sort()
+    of_pages = {title_predicate(block.language), *rules.MAIN_PAGE}
+    for kind, line in zip(kinds[firsts].tolist(), cut(firsts), strict=True):
+        if reason := _reason_to_skip(line.decode(), block.language, of_pages):
+            dropped[reason] += int(counts[kind])
+            kept[kind] = False
+    for reason in rules.LITERAL, rules.SCHEMA:  # these are reported last
+        dropped[reason] = dropped.pop(reason, 0)
+    return cut(np.flatnonzero(kept[kinds]))
+
+
+def _reason_to_skip(line: str, language: str, of_pages: set[str]) -> str | None:
+    """`_kinds_of` must tell apart any two lines that this does."""
+    parts = line.split(None, 2)
+    if len(parts) < 3 or not parts[0][-1] == ">" == parts[1][-1] or parts[0][0] != "<":
+        return None
+    predicate, value = parts[1][1:-1], parts[2]
+    if "\\" in predicate:  # only the parser can tell which one it is
+        return None
+    if value[0] == "<":
+        return rules.SCHEMA if rules.is_schema(predicate) else None
+    if (is_label := predicate in rules.LABEL_RANKS) or predicate in rules.DESCRIBING:
+        _, tagged, tag = value.rpartition('"@')
+        tag = tag.rstrip(". \t").lower()
+        is_tag = tagged and tag.replace("-", "").isalnum()
+        if is_tag and "#" not in value and rules.language_rank(tag, language) is None:
+            return rules.OTHER_LANGUAGE if is_label else rules.FOREIGN_DESCRIPTION
+        return None
+    return rules.LITERAL if predicate not in of_pages and value.startswith(_LITERALS) else None
+
+
+def _kinds_of(lines: PackedStrings) -> Counts:
+    """Number the lines, so that those with one number need judging only once.
+
+    They are plainly laid out, and share their predicate, the first character of their value, and
+    for a literal, what follows its last quote and whether it has a `#`. Any other line is alone.
+    """
+    codes = lines.codes
+    marks = np.flatnonzero(codes.view(np.int8) <= ord("#"))  # all that is not ASCII too
+    signs = codes.view(np.int8).take(marks)
+    blanks = marks.compress(signs <= ord(" "))  # whatever could be white space
+    last = np.flatnonzero(codes.take(blanks) == LINE_FEED)
+    lines.stops = stops = blanks.take(last)
+    first = np.append(0, last[:-1] + 1)
+    gaps = blanks.take(first), blanks.take(np.minimum(first + 1, last))
+    opening = codes.take(gaps[1] + 1, mode="clip")
+    is_literal = opening == ord('"')
+    plain = (codes.take(lines.starts) == ord("<")) & (is_literal | (opening == ord("<")))
+    for gap in gaps:
+        space = codes.take(gap)
+        plain &= ((space == ord(" ")) | (space == ord("\t"))) & (codes.take(gap - 1) == ord(">"))
+
+    rows, literals = np.flatnonzero(plain), np.flatnonzero(plain & is_literal)
+    quotes, hashes = (marks.compress(signs == ord(sign)) for sign in '"#')
+    closes = quotes.take(np.searchsorted(quotes, stops[literals]) - 1)
+    keys = -1 - np.arange(len(stops))
+    keys[rows] = StringTable().number(codes, gaps[0][rows] + 1, gaps[1][rows] + 2)
+    keys[literals] |= StringTable().number(codes, closes, stops[literals]) * np.int64(1 << 32)
+    owners = np.searchsorted(stops, hashes)
+    keys[owners[(hashes > gaps[1][owners]) & plain[owners]]] |= 1 << 31
+    kinds: Counts = np.unique(keys, return_inverse=True)[1]
+    return kinds
 
 
 _RANDOM_LABEL = re.compile("[0-9a-f]{20,32}")  # what the parser calls a `[ ]` node
