@@ -1,12 +1,13 @@
 """Tokenise much text at once, into arrays."""
 
 from collections import defaultdict
-from itertools import chain, count
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, spans
+from joiner.base.arrays import Counts, Ids
+from joiner.base.strings import WIDE_SPACES, Bytes, StringTable
 from joiner.base.tokeniser import START, Tokeniser
 
 Marks = NDArray[np.uint8]
@@ -28,10 +29,10 @@ class ScannedText:
 
     def __init__(self, text: str, tokeniser: Tokeniser) -> None:
         self._tokeniser, scan = tokeniser, tokeniser.scan
-        self._chunks = chunks = numbering()
-        # Line by line, so that each string is looked up and freed while it is still in the cache.
-        split = chain.from_iterable(map(str.split, _set_punctuation_apart(text).split("\n")))
-        self._sequence = sequence = np.fromiter(map(chunks.__getitem__, split), np.int32)
+        codes, table = _with_ascii_spaces(text), StringTable()
+        self._starts, self._stops = _chunk_edges(codes)
+        self._sequence = sequence = table.number(codes, self._starts, self._stops)
+        self._chunks = chunks = table.strings()
 
         tokens: list[str] = []
         token_marks: list[int] = []
@@ -48,41 +49,68 @@ class ScannedText:
             token_marks += found_marks
             sizes.append(len(found))
             gaps.append(gap)
-        self._tokens, self._sizes = tokens, sizes
 
         self.spellings = spellings = numbering()
         size = np.array(sizes, np.int64)
-        self._placed = placed = size.take(sequence)
-        self._source = source = spans((np.cumsum(size) - size).take(sequence), placed)
-        self.ids: Ids = np.fromiter(map(spellings.__getitem__, tokens), np.int32, len(tokens))[
-            source
-        ]
-        marks = np.append(np.array(token_marks, np.uint8)[source], np.uint8(0))
+        self._tokens, self._firsts = tokens, np.append(0, np.cumsum(size))  # of each distinct chunk
+        placed = size.take(sequence)
+        self._before = before = np.append(0, np.cumsum(placed))  # tokens, before each chunk
+        source = np.arange(before[-1]) + np.repeat(
+            self._firsts.take(sequence) - before[:-1], placed
+        )
+        spelt = np.fromiter(map(spellings.__getitem__, tokens), np.int32, len(tokens))
+        self.ids: Ids = spelt.take(source)
+        marks = np.append(np.array(token_marks, np.uint8).take(source), np.uint8(0))
         # Punctuation at the end of a chunk marks the token that comes next.
         gap_after = np.array(gaps, np.uint8).take(sequence)
         punctuated = np.flatnonzero(gap_after)
-        np.bitwise_or.at(marks, np.cumsum(placed)[punctuated], gap_after[punctuated])
+        np.bitwise_or.at(marks, before[punctuated + 1], gap_after[punctuated])
         marks[0] |= START
         self.marks: Marks = marks[:-1]
 
-    def extents(self) -> Counts:
-        """Return where each token starts and ends, as two rows. White space is not counted."""
-        starts, first = [], 0
-        chunks = map(self._tokeniser.normalise, self._chunks)
-        for chunk, size in zip(chunks, self._sizes, strict=True):
-            end = 0
-            for token in self._tokens[first : first + size]:
-                starts.append(chunk.index(token, end))
-                end = starts[-1] + len(token)
-            first += size
-        in_chunk = np.array([starts, starts], np.int64)
-        in_chunk[1] += np.fromiter(map(len, self._tokens), np.int64)
-        lengths = np.fromiter(map(len, self._chunks), np.int64)[self._sequence]
-        return in_chunk[:, self._source] + np.repeat(np.cumsum(lengths) - lengths, self._placed)
+    def tokens_before(self, places: Counts, *, whole: bool) -> Counts:
+        """Count the tokens that start before each byte of the text. If `whole`, they end by it."""
+        chunks = np.searchsorted(self._stops, places, "right")
+        counts: Counts = self._before[chunks]
+        into = places - np.append(self._starts, places.max(initial=0))[chunks]
+        inside = np.flatnonzero(into > 0)
+        keys = self._sequence[chunks[inside]].astype(np.int64) << 32 | into[inside]
+        distinct, key_of = np.unique(keys, return_inverse=True)
+        found = (self._in_chunk(key >> 32, key & 0xFFFFFFFF, whole) for key in distinct.tolist())
+        counts[inside] += np.fromiter(found, np.int64)[key_of]
+        return counts
+
+    def _in_chunk(self, number: int, size: int, whole: bool) -> int:
+        chunk = self._chunks[number]
+        place = len(chunk.encode()[:size].decode())
+        chunk, end, passed = self._tokeniser.normalise(chunk), 0, 0
+        for token in self._tokens[self._firsts[number] : self._firsts[number + 1]]:
+            start = chunk.index(token, end)
+            end = start + len(token)
+            passed += end <= place if whole else start < place
+        return passed
 
 
-def _set_punctuation_apart(text: str) -> str:
-    """Write "word, " as "word , ". The tokens are the same, and far fewer chunks are distinct."""
-    data = np.frombuffer(text.encode(), np.uint8)
-    stops = np.flatnonzero((data[:-1] == ord(",")) | (data[:-1] == ord(".")))
-    return np.insert(data, stops[data[stops + 1] == ord(" ")], ord(" ")).tobytes().decode()
+def _with_ascii_spaces(text: str) -> Bytes:
+    """Return the text's bytes, with a tab for each of those of any other white space."""
+    codes = np.frombuffer(text.encode(), np.uint8).copy()
+    leads = np.flatnonzero(codes >= 0xC2)
+    pairs = codes.take(leads).astype(np.int32) << 8 | codes.take(leads + 1)
+    spaces = [*map(str.encode, WIDE_SPACES)]
+    leads = leads[np.isin(pairs, [space[0] << 8 | space[1] for space in spaces])]
+    for space in spaces if len(leads) else ():
+        places = leads
+        for step, code in enumerate(space):
+            places = places[codes.take(places + step) == code]
+        codes[places[:, None] + np.arange(len(space))] = ord("\t")
+    return codes
+
+
+def _chunk_edges(codes: Bytes) -> tuple[Counts, Counts]:
+    """Cut "word, " as "word , " too. The tokens are the same, and far fewer chunks are distinct."""
+    filled = (codes - np.uint8(9) > 4) & (codes - np.uint8(28) > 4)  # as `str.split` has it
+    apart = ((codes[:-1] == ord(",")) | (codes[:-1] == ord("."))) & (codes[1:] == ord(" "))
+    joined = np.zeros(len(codes) + 1, bool)  # to the byte before
+    joined[1:-1] = filled[1:] & filled[:-1]
+    joined[: len(apart)] &= ~apart
+    return np.flatnonzero(filled & ~joined[:-1]), np.flatnonzero(filled & ~joined[1:]) + 1

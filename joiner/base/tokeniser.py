@@ -154,6 +154,9 @@ class Tokeniser:
                     if hyphen:
                         return [first, second], [mark, int(not second.islower())], _gap(after)
                     return [word], [mark], _gap(after)
+            if text.replace(" ", "").isalnum():  # as most names are
+                words = text.split()
+                return words, [int(word != word.lower()) for word in words], 0
         tokens, marks, gap = [], [], 0
         pieces = _pieces(self.terms, self.turkic, self.segmented)
         for token, stop, pause in pieces.findall(self.normalise(text)):

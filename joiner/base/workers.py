@@ -1,5 +1,6 @@
 """Spread jobs over processes, and get the results back in order."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -19,12 +20,15 @@ from typing import Self, TypeVar
 import numpy as np
 
 from joiner.base.errors import JoinerError
+from joiner.base.machine import usable_memory
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-MOST_WORKERS = 5  # one process reads for all of them, and more would pass the memory budget
-THREADS = 2  # more would mostly wait for the interpreter's lock
+MAIN_MEMORY = 1_200_000_000  # bytes, for the process that reads and holds the tables
+WORKER_MEMORY = 300_000_000  # bytes, with the jobs that wait for it
+MOST_THREADS = 8  # more would mostly wait for the interpreter's lock
+COLLECT_AFTER = 20_000  # new objects; by default, the collector walks big tables again and again
 FEW_JOBS = 3  # done sooner than processes start
 
 
@@ -36,15 +40,19 @@ class Workers:
     """
 
     def __init__(self, count: int, executor: Executor | None = None) -> None:
-        self.count = count if executor else min(count, MOST_WORKERS)
+        room = max(1, (usable_memory() - MAIN_MEMORY) // WORKER_MEMORY)
+        self.count = count if executor else min(count, room)
         self._executor = executor
         self._owned = executor is None
 
     def __enter__(self) -> Self:
         _keep_freed_memory()
+        self._thresholds = gc.get_threshold()
+        gc.set_threshold(COLLECT_AFTER)
         return self
 
     def __exit__(self, *_: object) -> None:
+        gc.set_threshold(*self._thresholds)
         if self._executor and self._owned:
             self._executor.shutdown(cancel_futures=True)
             self._executor = None
@@ -58,6 +66,7 @@ class Workers:
             if len(first) <= FEW_JOBS:
                 yield from map(work, jobs)
                 return
+        if self._executor is None:  # making the first jobs may have started it
             spawn = multiprocessing.get_context("spawn")
             self._executor = ProcessPoolExecutor(self.count, spawn, _start_worker)
         try:
@@ -74,8 +83,9 @@ class Workers:
         if self.count == 1:
             yield from map(work, jobs)
             return
-        with ThreadPoolExecutor(THREADS) as executor:
-            yield from _in_order(executor, work, jobs, THREADS)
+        threads = min(self.count, MOST_THREADS)
+        with ThreadPoolExecutor(threads) as executor:
+            yield from _in_order(executor, work, jobs, threads)
 
 
 def _in_order(
@@ -96,6 +106,7 @@ def _in_order(
 
 def _start_worker() -> None:
     _keep_freed_memory()
+    gc.set_threshold(COLLECT_AFTER)
     _follow_parent()
 
 

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import (
@@ -18,8 +20,15 @@ from joiner.base.files import (
     sheet_blocks,
     shown,
 )
+from joiner.base.workers import Workers
 from joiner.formats.file_kinds import FileKind, other_kind
-from joiner.formats.hyperlinks import before_open_link, mark_links, strip_documents, strip_tags
+from joiner.formats.hyperlinks import (
+    before_open_link,
+    has_links,
+    mark_links,
+    strip_documents,
+    strip_tags,
+)
 from joiner.formats.leads import Leads, is_wiki_record
 from joiner.formats.markup import (
     HTML_START,
@@ -42,9 +51,26 @@ from joiner.formats.records import (
 from joiner.formats.titles import Redirects, unescape
 
 LONGEST_RUN = 1_000_000  # characters with no white space
+WORTH_SENDING = 100_000  # characters of markup, to a worker
 
 PACKED = frozenset([".gz", ".bz2", ".xz", ".zst"])
 _PAGE_PARTS = frozenset([".css", ".js"])  # saved beside a web page
+
+
+class _Markup(NamedTuple):
+    """Text whose tags are yet to be taken out, which any process can do."""
+
+    text: str
+    extracted: bool  # whether WikiExtractor wrote it
+
+
+_Piece = str | Articles | _Markup
+
+
+def _finished(piece: _Piece) -> str | Articles:
+    if isinstance(piece, _Markup):
+        return mark_links(strip_documents(piece.text) if piece.extracted else piece.text)
+    return piece
 
 
 @dataclass
@@ -57,14 +83,26 @@ class TextReader:
     leads: Leads = field(default_factory=Leads)
     wikis: dict[str, Disambiguation] = field(default_factory=dict, init=False)
 
+    def read(self, path: Path) -> Iterator[str | Articles]:
+        """Yield the text with its links marked. Every line ends with a line feed."""
+        return map(_finished, self._file(path))
+
     def read_all(
-        self, files: Sequence[Path], named: Collection[Path], encodings: Encodings | None = None
+        self, files: Sequence[Path], named: Collection[Path], encodings: Encodings, workers: Workers
     ) -> Iterator[str | Articles]:
-        return (piece for _, piece in self.read_by_file(files, named, encodings))
+        pieces = (piece for _, piece in self._files(files, named, encodings))
+        runs = groupby(pieces, lambda p: isinstance(p, _Markup) and len(p.text) >= WORTH_SENDING)
+        for large, run in runs:
+            yield from workers.map(_finished, run) if large else map(_finished, run)
 
     def read_by_file(
         self, files: Sequence[Path], named: Collection[Path], encodings: Encodings | None = None
     ) -> Iterator[tuple[Path, str | Articles]]:
+        return ((path, _finished(piece)) for path, piece in self._files(files, named, encodings))
+
+    def _files(
+        self, files: Sequence[Path], named: Collection[Path], encodings: Encodings | None
+    ) -> Iterator[tuple[Path, _Piece]]:
         """Read each file. Those that are not `named` were found in a folder, and may be skipped."""
         skipped: Counter[str] = Counter()
         for path in files:
@@ -76,7 +114,7 @@ class TextReader:
             elif path not in named and (kind := kind_of(path, encoding)):
                 skipped[kind.many] += 1
             else:
-                yield from ((path, piece) for piece in replace(self, encoding=encoding).read(path))
+                yield from ((path, p) for p in replace(self, encoding=encoding)._file(path))
         if files and skipped.total() == len(files):
             raise JoinerError(
                 f"--text holds no text, only {', '.join(skipped)}, such as {files[0]}.\n"
@@ -84,8 +122,7 @@ class TextReader:
             )
         self.dropped.update(skipped)
 
-    def read(self, path: Path) -> Iterator[str | Articles]:
-        """Yield the text with its links marked. Every line ends with a line feed."""
+    def _file(self, path: Path) -> Iterator[_Piece]:
         with open_bytes(path) as file:
             start = file.peek()
             if is_dump(start):
@@ -127,7 +164,7 @@ class TextReader:
             self.leads.add_record(record, text)
             yield strip_tags(unescape(text)) if is_wiki_record(record) else text
 
-    def _documents(self, documents: Iterable[str], path: Path) -> Iterator[str]:
+    def _documents(self, documents: Iterable[str], path: Path) -> Iterator[_Piece]:
         step = max(1, self.size // 4)  # a character is at most four bytes
         for document in documents:
             if not document.strip():
@@ -137,12 +174,12 @@ class TextReader:
             blocks = (text[start : start + step] for start in range(0, len(text), step))
             yield from self._prose(blocks, path, numbered=False)
 
-    def _prose(self, blocks: Iterable[str], path: Path, numbered: bool = True) -> Iterator[str]:
+    def _prose(self, blocks: Iterable[str], path: Path, numbered: bool = True) -> Iterator[_Piece]:
         extracted = False
         for text in _cut_at_gaps(blocks, path, numbered):
             if extracted := extracted or "<doc id=" in text:
                 self.leads.add_blocks(text)
-            yield mark_links(strip_documents(text) if extracted else text)
+            yield _Markup(text, extracted) if extracted or has_links(text) else text
 
 
 def suffix_of(path: Path) -> str:

@@ -28,7 +28,7 @@ def split_links(text: str) -> tuple[list[str], list[str]]:
 
 
 def without_marks(text: str) -> str:
-    return "".join(split_links(text)[0])
+    return "".join(split_links(text)[0]) if MARK in text else text
 
 
 LONGEST_LINK = 2000  # characters of its target, and of its text
@@ -38,10 +38,12 @@ _DOCUMENT = re.compile(r"<doc id=[^\n]*>|</doc>")
 _BLOCK_TAG = re.compile(r"<(?:/<?)?(?:h[1-6]|[uod]l|li|d[dt])>")
 _INLINE_TAG = re.compile(r"</?[bi]>")
 # Version 3 escapes its own tags.
-_OPEN, _CLOSE = "(?:<|&lt;)a href=", "(?:<|&lt;)/a(?:>|&gt;)"
+_TAG, _OPEN, _CLOSE = "(?:<|&lt;)", "a href=", "/a(?:>|&gt;)"
+# A lone first character is quick to search for, and most texts need no look at each character.
 _LINK = re.compile(
-    rf'{_OPEN}"([^"\n]{{0,{LONGEST_LINK}}})"(?:>|&gt;)'
-    rf"(?:((?:(?!{_OPEN}).){{0,{LONGEST_LINK}}}?){_CLOSE})?|{_CLOSE}"
+    rf'{_TAG}(?:{_OPEN}"([^"\n]{{0,{LONGEST_LINK}}}+)"(?:>|&gt;)'
+    rf"(?:([^<&\n]{{0,{LONGEST_LINK}}}+|(?:(?!{_TAG}{_OPEN}).){{0,{LONGEST_LINK}}}?){_TAG}{_CLOSE})?"
+    rf"|{_CLOSE})"
 )
 _EXTERNAL = re.compile(r"(?:[a-z]+:)?//|mailto:", re.IGNORECASE)
 
@@ -55,9 +57,13 @@ def strip_tags(text: str) -> str:
     return unescape(_BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", text)))
 
 
+def has_links(text: str) -> bool:
+    return "/a>" in text or "/a&gt;" in text
+
+
 def mark_links(text: str) -> str:
     """Mark each link to a page. Other links, and tags with no partner, leave only their text."""
-    return _LINK.sub(_marked, text) if "/a>" in text or "/a&gt;" in text else text
+    return _LINK.sub(_marked, text) if has_links(text) else text
 
 
 def mark_prose(text: str) -> str:
@@ -66,10 +72,12 @@ def mark_prose(text: str) -> str:
 
 
 def _marked(link: re.Match[str]) -> str:
-    if link[2] is None:
+    address, text = link.groups()
+    if text is None:
         return ""
-    title = unescape(unquote(link[1]))  # it was encoded with the dump's XML escapes still in it
-    return link[2] if _EXTERNAL.match(title) else mark_link(title, link[2])
+    # It was encoded with the dump's XML escapes still in it. Most need no more than their spaces.
+    title = unescape(unquote(address.replace("%20", " ")))
+    return text if _EXTERNAL.match(title) else mark_link(title, text)
 
 
 def before_open_link(text: str, cut: int) -> int:

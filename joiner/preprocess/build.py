@@ -81,7 +81,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             graph.save(draft)
 
             redirects = Redirects(read.pages)
-            text = _text(files, set(sources["text"]), read, redirects, settings, dropped)
+            text = _text(files, set(sources["text"]), read, redirects, settings, workers, dropped)
             batches = gather(text, BATCH_SIZE)
             corpus = read_corpus(batches, scratch, settings, workers, dropped)
             advance("Building the vocabulary" if corpus.batches else "Writing")
@@ -138,6 +138,7 @@ def _text(
     read: GraphInput,
     redirects: Redirects,
     settings: DatasetSettings,
+    workers: Workers,
     dropped: Counter[str],
 ) -> Iterator[str | Articles]:
     """Yield the corpus: the text, whose wiki pages give their leads, and then the descriptions."""
@@ -149,7 +150,7 @@ def _text(
             BATCH_SIZE, settings.encoding, settings.text_fields, redirects, dropped, leads
         )
         encodings = Encodings(settings.encoding, settings.file_encodings)
-        yield from reader.read_all(files["text"], named, encodings)
+        yield from reader.read_all(files["text"], named, encodings, workers)
     # A few stray comments in an ontology should not make its run a joint one.
     if files["text"] or files["descriptions"] or len(described) >= DESCRIBED_SHARE * len(names):
         yield from described.corpus_lines(names)

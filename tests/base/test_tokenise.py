@@ -113,13 +113,14 @@ def test_a_term_is_spelled_as_the_vocabulary_spells_it():
 )
 def test_a_batch_has_the_tokens_and_marks_of_the_whole_text(tmp_path_factory, text):
     text = f"x, {text}"
-    batch = tokenise_batch((tmp_path_factory.mktemp("batch") / "0", text + "\n", ENGLISH))
+    batch = tokenise_batch((tmp_path_factory.mktemp("batch") / "0", text + "\n", ENGLISH, False))
     ids, marks = load_batch(batch.path)
     tokens, expected, _ = replace(ENGLISH, segmented=bool(batch.segmented)).scan(text)
-    assert [batch.spellings[number] for number in ids] == [*tokens, LINE_END]
+    assert [batch.words[number] for number in ids] == [*tokens, LINE_END]
     assert marks[1:-1].tolist() == expected[1:]
 
 
 @given(*[st.text(',;()[]%$.:?!"', max_size=3)] * 2, st.text("aZ1-", min_size=1, max_size=4))
 def test_the_shortcut_for_plain_words_agrees_with_the_rules(before, after, word):
-    assert scan(before + word + after) == scan(f" {before}{word}{after}")
+    assert scan(before + word + after) == scan(f"\t{before}{word}{after}")
+    assert scan(f"{word} {before}{word}") == scan(f"{word}\t{before}{word}")

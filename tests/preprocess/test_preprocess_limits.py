@@ -91,6 +91,27 @@ def test_workers_keep_order_and_hold_few_jobs():
         assert executor.submit(abs, -1).result() == 1
 
 
+@pytest.mark.parametrize(("gigabytes", "count"), [(0.5, 1), (3, 6), (64, 30)])
+def test_memory_sets_the_number_of_workers(monkeypatch, gigabytes, count):
+    monkeypatch.setattr("joiner.base.workers.usable_memory", lambda: int(gigabytes * 1e9))
+    assert Workers(30).count == count
+
+
+def test_markup_and_names_may_go_to_workers(tmp_path, monkeypatch):
+    line = 'Rock &amp; roll (<a href="Big%20City{0}">Big City{0}</a>s),\xa0é<a href="X">x</a>y\n'
+    lines = [line.format(n % 7) for n in range(300)]
+    (tmp_path / "a.txt").write_text("".join(['<doc id="1" title="A">\n', *lines]), "utf-8")
+    (tmp_path / "g.tsv").write_text("".join(f"e{n}\tr\te{(n + 1) % 7}\n" for n in range(7)))
+    (tmp_path / "t.tsv").write_text("".join(f"e{n}\tBig City{n}\n" for n in range(7)))
+    monkeypatch.setattr("joiner.preprocess.build.BATCH_SIZE", 2000)
+    files = {"text": [tmp_path / "a.txt"], "triples": [tmp_path / "g.tsv"]}
+    one = preprocess(tmp_path / "1", threads=1, titles=tmp_path / "t.tsv", **files)
+    monkeypatch.setattr("joiner.formats.documents.WORTH_SENDING", 1500)
+    monkeypatch.setattr("joiner.preprocess.corpus.names.JOB_ENTITIES", 2)
+    three = preprocess(tmp_path / "3", threads=3, titles=tmp_path / "t.tsv", **files)
+    assert (three.manifest.fingerprint, three.sizes.links) == (one.manifest.fingerprint, 300)
+
+
 def test_a_log_gets_few_lines(monkeypatch, capsys):
     clock = iter(range(1000))
     monkeypatch.setattr(progress_display.time, "monotonic", lambda: next(clock))

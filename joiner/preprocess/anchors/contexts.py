@@ -1,11 +1,11 @@
 """What stands near a name: the names of its entity's neighbours in the graph, or a noun."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Set
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from joiner.base.arrays import Counts, Ids, Mask
 from joiner.base.tokeniser import CAPITAL, PAUSE, START
@@ -27,7 +27,7 @@ class Contexts(NamedTuple):
 
 
 def compare_contexts(
-    rows: Evidence, wanted: Mask, graph: Graph, batches: Iterable[MergedBatch], counts: Counts
+    rows: Evidence, wanted: Mask, graph: Graph, merged: MergedCorpus, counts: Counts
 ) -> Contexts:
     """Look around the `wanted` rows for the others. Memory follows the graph, not the corpus."""
     row, neighbour = _neighbours_names(rows, wanted, graph, len(counts))
@@ -35,13 +35,17 @@ def compare_contexts(
     together, around = np.zeros(len(keys), np.int64), np.zeros(len(counts), np.int64)
     asked, named = np.zeros((2, len(counts)), bool)
     asked[rows["word"][row]] = named[rows["word"]] = True
-    for batch in batches if len(keys) else ():
+
+    def count(_: Path, batch: MergedBatch) -> tuple[Ids, Counts, Counts]:
         words, others = _nearby(batch.ids, named)
-        np.add.at(around, words, 1)
         pairs, times = np.unique(pair_keys(words, others)[asked[words]], return_counts=True)
         places = np.searchsorted(keys, pairs).clip(max=len(keys) - 1)
         related = keys[places] == pairs
-        together[places[related]] += times[related]
+        return words, places[related], times[related]
+
+    for words, places, times in merged.map(count) if len(keys) else ():
+        np.add.at(around, words, 1)
+        together[places] += times
 
     # Names come in clusters, so chance is a share of the names around the word.
     chance = around[rows["word"][row]] * (counts[neighbour] / max(counts[named].sum(), 1))
@@ -57,14 +61,18 @@ def count_before_nouns(merged: MergedCorpus, counts: Counts, common: Set[str]) -
     """
     article = counts.argmax()
     after_article, before_noun = np.zeros((2, len(counts)), np.int64)
-    for batch in merged:
-        np.add.at(after_article, batch.ids[1:][batch.ids[:-1] == article], 1)
+    for words in merged.map(lambda _, batch: batch.ids[1:].compress(batch.ids[:-1] == article)):
+        np.add.at(after_article, words, 1)
     noun = after_article > AFTER_ARTICLE * counts
     forms = [merged.tokeniser.fold(merged.words[word]) for word in np.flatnonzero(noun).tolist()]
     noun[noun.copy()] = [form[0].isalpha() and form not in common for form in forms]
-    for batch in merged:
+
+    def modifiers(_: Path, batch: MergedBatch) -> Ids:
         modified = noun.take(batch.ids[1:]) & (batch.marks[1:] & (CAPITAL | PAUSE | START) == 0)
-        np.add.at(before_noun, batch.ids[:-1][modified], 1)
+        return batch.ids[:-1].compress(modified)
+
+    for words in merged.map(modifiers):
+        np.add.at(before_noun, words, 1)
     counted: Counts = before_noun
     return counted
 
@@ -73,6 +81,7 @@ def _neighbours_names(
     rows: Evidence, wanted: Mask, graph: Graph, word_count: int
 ) -> tuple[Ids, Ids]:
     """Return pairs of a row and another word that names a neighbour of its entity."""
+    from scipy.sparse import csr_array
 
     def matrix(starts: Ids, ends: Ids, width: int) -> csr_array:
         return csr_array((np.ones(len(starts), bool), (starts, ends)), (len(graph.entities), width))

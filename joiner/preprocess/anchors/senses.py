@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack
 
 from joiner.base.arrays import Counts, Ids, Mask
 from joiner.base.tokeniser import CAPITAL, Tokeniser
@@ -69,6 +68,8 @@ def likely_senses(
     linked = trusted_hyperlinks(by_link, rows)
     rows = np.concatenate([trusted_names(rows), rows[_hyperlinks(linked, rows) > 0]])
     rows = rows[np.unique(pair_keys(rows["word"], rows["entity"]), return_index=True)[1]]
+    if not len(rows):  # as for text alone or a graph alone, which need not import SciPy
+        return rows
     # Settle which capitals count now, since the rows that are left could not show it.
     ordinary = rows["proper"] & ~rows["common"] & ~written_as_name(rows)
     rows["proper"] &= ~ordinary
@@ -171,6 +172,8 @@ def _peer_weights(entities: Ids, fits: Mask, tested: Mask, graph: Graph) -> NDAr
 
     Peers are heads, or tails, of the same relations. Countries own their names; films borrow them.
     """
+    from scipy.sparse import csr_array, hstack
+
     named = np.zeros(len(graph.entities), bool)
     named[entities] = True
     sides = []

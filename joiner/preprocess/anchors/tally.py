@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Mask
+from joiner.base.arrays import Counts, Ids, Mask
 from joiner.base.scanning import Marks
 from joiner.base.tokeniser import CAPITAL, PAUSE, START
 from joiner.preprocess.anchors.evidence import HYPERLINK_ROW, ROW, Evidence, pair_keys
@@ -63,14 +64,17 @@ def tally(corpus: Corpus, merged: MergedCorpus, links: EntityHyperlinks) -> Tall
     counts, any_case = np.zeros((2, len(merged.words)), np.int64)
     capitalised, lower_case = np.zeros((2, len(corpus.forms)), np.int64)
     linked = HyperlinkTally(len(merged.words))
-    for batch, rows in zip(merged, links, strict=True):
-        linked.add(batch, rows)
+
+    def select(path: Path, batch: MergedBatch) -> tuple[MergedBatch, Counts, list[Ids]]:
         ids, marks, plain, _ = batch
-        np.add.at(counts, ids, 1)
         small = marks & CAPITAL == 0
-        np.add.at(capitalised, corpus.form_of[ids[plain & _capitalised_alone(marks)]], 1)
-        np.add.at(lower_case, corpus.form_of.take(ids[plain & small]), 1)
-        np.add.at(any_case, ids[~plain & small], 1)
+        forms = (corpus.form_of.take(ids[plain & m]) for m in (_capitalised_alone(marks), small))
+        return batch, links.of(path), [ids, *forms, ids[~plain & small]]
+
+    for batch, rows, found in merged.map(select):
+        linked.add(batch, rows)
+        for totals, ids in zip((counts, capitalised, lower_case, any_case), found, strict=True):
+            np.add.at(totals, ids, 1)
     counts[[END, UNKNOWN]] = 0
     return Tally(counts, capitalised, lower_case, any_case, linked.rows(), linked.all_links)
 

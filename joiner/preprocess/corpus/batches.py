@@ -1,5 +1,6 @@
 """Turn a batch of text into arrays, so that all later work is arithmetic on ids."""
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from xopen import xopen
 
 from joiner.base.arrays import Counts, Ids
 from joiner.base.scanning import Marks, ScannedText, mark_line_ends
+from joiner.base.strings import PackedStrings
 from joiner.base.tokeniser import Tokeniser, is_segmented, normalise
 from joiner.formats.hyperlinks import split_links
 from joiner.formats.mediawiki.articles import Articles
@@ -23,11 +25,13 @@ NO_WORD = "\1"  # stands for a token that is too long to be a word, or that was 
 
 @dataclass(frozen=True)
 class TokenBatch:
-    """The tokens of a batch wait on disk, numbered by their place in `spellings`."""
+    """The tokens of a batch wait on disk, numbered by their place in `words`."""
 
     path: Path
-    spellings: list[str]
+    words: PackedStrings  # one for each spelling, so a word may recur
     counts: Counts
+    capitalised: int = 0  # spellings
+    lower_case: int = 0
     segmented: bool | None = None  # None if it has no script that could be
 
 
@@ -48,8 +52,8 @@ def gather(pieces: Iterable[str | Articles], size: int) -> Iterator[str | Articl
         yield "".join(held)
 
 
-def tokenise_batch(job: tuple[Path, str | Articles, Tokeniser]) -> TokenBatch:
-    path, piece, tokeniser = job
+def tokenise_batch(job: tuple[Path, str | Articles, Tokeniser, bool]) -> TokenBatch:
+    path, piece, tokeniser, lowercase = job
     text = piece if isinstance(piece, str) else piece.text()
     if is_sampled(number := int(path.name), number + 1):
         with xopen(_text_file(path), "wb", compresslevel=1, threads=0) as file:
@@ -64,10 +68,13 @@ def tokenise_batch(job: tuple[Path, str | Articles, Tokeniser]) -> TokenBatch:
     spellings, ids = scanned.spellings, scanned.ids
     save_batch(path, ids, scanned.marks)
     if titles:
-        save_hyperlinks(path, covered_tokens(runs, scanned.extents()), titles)
+        save_hyperlinks(path, covered_tokens(runs, scanned), titles)
     written = [word if len(word) <= LONGEST_WORD else NO_WORD for word in spellings]
-    _spellings_file(path).write_bytes("\n".join(written).encode())
-    return TokenBatch(path, written, np.bincount(ids, minlength=len(spellings)), segmented)
+    folded = tokeniser.fold("\n".join(written)).split("\n") if written else []
+    words = PackedStrings.of(folded if lowercase else written)
+    _words_file(path).write_bytes(words.data)
+    cases = sum(map(operator.ne, written, folded)), sum(map(str.islower, written))
+    return TokenBatch(path, words, np.bincount(ids, minlength=len(written)), *cases, segmented)
 
 
 def is_sampled(number: int, batches: int) -> bool:
@@ -83,9 +90,9 @@ def keep_sentences(batches: Sequence[Path], folder: Path) -> None:
 
 
 def reload_batch(path: Path) -> TokenBatch:
-    """Return what `tokenise_batch` did."""
-    spellings = _spellings_file(path).read_bytes().decode().split()
-    return TokenBatch(path, spellings, np.bincount(load_batch(path)[0], minlength=len(spellings)))
+    """Return the words and counts that `tokenise_batch` did."""
+    words = PackedStrings(_words_file(path).read_bytes())
+    return TokenBatch(path, words, np.bincount(load_batch(path)[0], minlength=len(words)))
 
 
 def save_batch(path: Path, ids: Ids, marks: Marks) -> None:
@@ -106,5 +113,5 @@ def _text_file(batch: Path) -> Path:
     return batch.with_suffix(".txt.zst")
 
 
-def _spellings_file(batch: Path) -> Path:
-    return batch.with_suffix(".spellings.txt")
+def _words_file(batch: Path) -> Path:
+    return batch.with_suffix(".words.txt")

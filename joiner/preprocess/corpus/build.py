@@ -39,7 +39,8 @@ def build_text(
 ) -> tuple[Vocabulary, int, dict[str, int]]:
     """Write the text side into `folder`. Return its vocabulary, hyperlink count and drops."""
     least = settings.min_count
-    names = list(names_of(graph, corpus.tokeniser, settings.lowercase)) if corpus.batches else []
+    named = graph if corpus.batches else Graph()
+    names = list(names_of(named, corpus.tokeniser, settings.lowercase, workers))
     common = common_words(corpus)
     links = EntityHyperlinks(corpus, pages)
     hyperlink_texts = hyperlink_patterns(corpus, links, common, least)
@@ -68,7 +69,7 @@ def build_text(
     final[kept] = np.arange(len(kept))
     final[END] = BREAK
     dropped = Counter({RARE: int(counts.sum() - vocabulary.counts.sum())}) + links.dropped
-    link_count = write_corpus(folder, text, links.to_entities(), final, dropped)
+    link_count = write_corpus(folder, text, map(links.to_entities, corpus.batches), final, dropped)
     vocabulary.save(folder)
     for file, rows in {evidence.FILE: by_name, evidence.HYPERLINK_FILE: by_link}.items():
         rows["word"] = final[rows["word"]]

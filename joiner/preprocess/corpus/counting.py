@@ -38,8 +38,8 @@ class BoundedCounter:
         if self._waiting:
             order = np.argsort(keys, kind="stable")  # quick on runs that are sorted already
             keys = keys[order]
-            firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-            keys, counts = keys[firsts], np.add.reduceat(counts[order], firsts)
+            lasts = np.flatnonzero(np.append(keys[1:] != keys[:-1], True))
+            keys, counts = keys[lasts], np.diff(counts.take(order).cumsum().take(lasts), prepend=0)
         if len(keys) > self._limit:
             kept = np.sort(np.argsort(-counts, kind="stable")[: self._limit // 2])
             keys, counts = keys[kept], counts[kept]

@@ -7,18 +7,16 @@ import msgspec
 import numpy as np
 
 from joiner.base.arrays import Counts
+from joiner.base.scanning import ScannedText
 from joiner.formats.titles import canonical_title
 from joiner.store.storage import write_array
 
 
-def covered_tokens(runs: Sequence[str], extents: Counts) -> Counts:
-    """Return the start and stop of the tokens that a hyperlink touches: "[bus]es" is `buses`.
-
-    `extents` are those of the batch's tokens, counted in characters other than white space.
-    """
-    ends = np.cumsum([len("".join(run.split())) for run in runs])
-    starts = np.searchsorted(extents[1], ends[:-1:2], "right")
-    stops = np.searchsorted(extents[0], ends[1::2], "left")
+def covered_tokens(runs: Sequence[str], scanned: ScannedText) -> Counts:
+    """Return the start and stop of the tokens that a hyperlink touches: "[bus]es" is `buses`."""
+    ends = np.cumsum(np.fromiter(map(len, map(str.encode, runs)), np.int64))
+    starts = scanned.tokens_before(ends[:-1:2], whole=True)
+    stops = scanned.tokens_before(ends[1::2], whole=False)
     return np.column_stack([starts, stops])
 
 

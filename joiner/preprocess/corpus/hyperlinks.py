@@ -1,7 +1,7 @@
 """The hyperlinks of a corpus: the entity of each, and their texts as patterns to merge."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Mapping, Set
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +30,6 @@ class EntityHyperlinks:
     """
 
     def __init__(self, corpus: Corpus, pages: Pages | None) -> None:
-        self._batches = corpus.batches
         self.dropped: Counter[str] = Counter()
         for path in corpus.batches:
             links, titles = load_hyperlinks(path)
@@ -45,11 +44,14 @@ class EntityHyperlinks:
             self.dropped["links with no words"] += int((known & ~worded).sum())
             write_array(_entities_file(path), links[worded])
 
-    def __iter__(self) -> Iterator[Counts]:
-        return (np.load(_entities_file(path)) for path in self._batches)
+    def of(self, batch: Path) -> Counts:
+        links: Counts = np.load(_entities_file(batch))
+        return links
 
-    def to_entities(self) -> Iterator[Counts]:
-        return (links[links[:, 2] != NO_ENTITY] for links in self)
+    def to_entities(self, batch: Path) -> Counts:
+        links = self.of(batch)
+        known: Counts = links[links[:, 2] != NO_ENTITY]
+        return known
 
 
 def hyperlink_patterns(
@@ -72,7 +74,8 @@ def hyperlink_patterns(
 def _count_texts(corpus: Corpus, links: EntityHyperlinks, min_count: int) -> BoundedCounter:
     counter = BoundedCounter(MOST_TEXTS, _TEXT)
     steps = np.arange(LONGEST_TEXT)
-    for path, rows in zip(corpus.batches, links.to_entities(), strict=True):
+    for path in corpus.batches:
+        rows = links.to_entities(path)
         lengths = rows[:, 1] - rows[:, 0]
         rows = rows[(lengths > 1) & (lengths <= LONGEST_TEXT)]
         if not len(rows):

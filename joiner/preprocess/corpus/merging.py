@@ -1,8 +1,8 @@
 """Make one token of each name, and each hyperlink's text, of several words."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from joiner.preprocess.corpus.names import Name, Pattern, pattern_for
 from joiner.preprocess.corpus.words import Corpus
 from joiner.store.storage import write_array
 
+Result = TypeVar("Result")
+
 
 class MergedBatch(NamedTuple):
     ids: Ids
@@ -26,7 +28,8 @@ class MergedBatch(NamedTuple):
     def covering(self, extents: Counts) -> Counts:
         """Turn rows of start and stop in the unmerged batch into the words that they touch."""
         shift = np.array([1, 0])
-        touched: Counts = count_before(self.heads)[extents + shift] - shift
+        places = extents + shift
+        touched: Counts = places - np.searchsorted(np.flatnonzero(~self.heads), places) - shift
         return touched
 
 
@@ -90,6 +93,10 @@ class MergedCorpus:
 
     def __iter__(self) -> Iterator[MergedBatch]:
         return self._workers.map_in_threads(self.load, self._corpus.batches)
+
+    def map(self, work: Callable[[Path, MergedBatch], Result]) -> Iterator[Result]:
+        """Do `work` on each batch in the thread that loads it, and yield the results in order."""
+        return self._workers.map_in_threads(lambda p: work(p, self.load(p)), self._corpus.batches)
 
     def load(self, path: Path) -> MergedBatch:
         ids, marks = self._corpus.load(path)

@@ -1,18 +1,19 @@
 """Entities' names as tokens, and when a run of tokens is such a name."""
 
 from collections.abc import Iterator, Set
-from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, Tokeniser, parts_of
+from joiner.base.workers import Workers
 from joiner.formats.titles import QUALIFIER
 from joiner.store.graph import Graph
 
 MOST_PARTS = 32  # a longer name is a description
+JOB_ENTITIES = 10_000
 
 
-@dataclass(frozen=True, slots=True)
-class Name:
+class Name(NamedTuple):
     entity: int
     alias: bool
     word: str  # as the vocabulary would spell it
@@ -24,6 +25,9 @@ class Name:
         return any(mark & CAPITAL for mark in self.marks)
 
 
+_NameRow = tuple[int, bool, str, tuple[str, ...], tuple[int, ...]]
+
+
 class Pattern(NamedTuple):
     word: str
     parts: tuple[str, ...]
@@ -32,12 +36,24 @@ class Pattern(NamedTuple):
     whole: bool  # it must not run on into another capitalised word
 
 
-def names_of(graph: Graph, tokeniser: Tokeniser, lowercase: bool) -> Iterator[Name]:
+def names_of(
+    graph: Graph, tokeniser: Tokeniser, lowercase: bool, workers: Workers | None = None
+) -> Iterator[Name]:
     """Yield each name that a text could hold. A number, such as the film "300", is not one."""
-    for entity, (key, given) in enumerate(zip(graph.entities, graph.names, strict=True)):
+    parts = (slice(n, n + JOB_ENTITIES) for n in range(0, len(graph.entities), JOB_ENTITIES))
+    jobs = ((p.start, graph.entities[p], graph.names[p], tokeniser, lowercase) for p in parts)
+    rows = workers.map(_name_rows, jobs) if workers else map(_name_rows, jobs)
+    return map(Name._make, chain.from_iterable(rows))
+
+
+def _name_rows(job: tuple[int, list[str], list[list[str]], Tokeniser, bool]) -> list[_NameRow]:
+    """Plain tuples pass between processes several times faster than named ones."""
+    first, entities, names, tokeniser, lowercase = job
+    rows = []
+    for entity, (key, given) in enumerate(zip(entities, names, strict=True), first):
         written = [name for name in given if name] or [key]
         # "Titanic (1997 film)" is "Titanic" in a sentence.
-        bare = [QUALIFIER.sub("", name) for name in written]
+        bare = [QUALIFIER.sub("", name) for name in written if ")" in name]
         for number, name in enumerate(dict.fromkeys(written + bare)):
             tokens, token_marks, _ = tokeniser.scan(name)
             parts, marks = [], []
@@ -47,7 +63,8 @@ def names_of(graph: Graph, tokeniser: Tokeniser, lowercase: bool) -> Iterator[Na
                     marks.append((0 if place else mark & ~CAPITAL) | (part != part.lower()))
             word = "_".join(map(tokeniser.fold, tokens) if lowercase else tokens)
             if len(parts) <= MOST_PARTS and any(map(str.isalpha, word)):
-                yield Name(entity, number > 0, word, tuple(parts), tuple(marks))
+                rows.append((entity, number > 0, word, tuple(parts), tuple(marks)))
+    return rows
 
 
 def pattern_for(name: Name, cased: bool, common: Set[str]) -> Pattern | None:

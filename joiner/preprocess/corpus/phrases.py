@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Mask, spans
+from joiner.base.arrays import Counts, Ids, Mask, spans
 from joiner.base.scanning import Marks
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, Tokeniser, fold
 from joiner.base.workers import Workers
@@ -84,20 +84,25 @@ class PhrasedCorpus:
         rank_of = np.zeros(len(anchored), np.int32)
         rank_of[ranked] = np.arange(len(ranked))
         letters = np.array([len(self._merged.words[word]) == 1 for word in ranked])
-        for path, batch, rows in zip(self._batches, self._merged, links.to_entities(), strict=True):
+
+        def save(path: Path, batch: MergedBatch) -> Ids:
             ranks = rank_of.take(batch.ids)
             marks = batch.marks if cased else batch.marks & np.uint8(PAUSE | START)
-            np.add.at(capitals, ranks[marks & CAPITAL > 0], 1)
+            capitalised = ranks.compress(marks & CAPITAL > 0)
             ranks *= batch.plain & (~anchored.take(batch.ids) | _in_longer_name(marks))
             # The dot of an initial would cut "George W. Bush" down to `george_w`.
             stops = np.flatnonzero(marks[1:] & START)
             ranks[stops[letters[ranks[stops]] & (marks[stops] & CAPITAL > 0)]] = 0
-            if len(rows):
+            if len(rows := links.to_entities(path)):
                 starts, stops = batch.covering(rows[:, :2]).T
                 ranks[spans(starts, stops - starts)] = 0
             contexts = batch.ids.astype(np.uint8)  # enough to tell most neighbours apart
             write_array(_contexts_file(path), contexts)
             save_batch(_ranks_file(path), ranks, marks)
+            return capitalised
+
+        for capitalised in self._merged.map(save):
+            np.add.at(capitals, capitalised, 1)
         return capitals
 
     def _find(self, patterns: list[Pattern], spellings: list[str]) -> Mask:

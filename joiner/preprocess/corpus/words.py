@@ -1,16 +1,16 @@
 """A tokenised corpus on disk: its words, numbered in a bounded table, and which are common."""
 
-import operator
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import compress, repeat
+from itertools import compress, count, repeat
 from pathlib import Path
 
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids
 from joiner.base.scanning import LINE_END, Marks, numbering
+from joiner.base.strings import PackedStrings, StringTable
 from joiner.base.tokeniser import Tokeniser
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings
@@ -78,36 +78,35 @@ def read_corpus(
     dropped: Counter[str],
 ) -> Corpus:
     lowercase, tokeniser = settings.lowercase, settings.tokeniser
-    jobs = ((scratch / str(number), text, tokeniser) for number, text in enumerate(texts))
+    jobs = ((scratch / str(n), text, tokeniser, lowercase) for n, text in enumerate(texts))
     table = _WordTable()
     batches = []
     segmented: Counter[bool | None] = Counter()
     capitalised = lower_case = 0
     for batch in workers.map(tokenise_batch, jobs):
-        folded = _folded(batch.spellings, tokeniser)
-        capitalised += sum(map(operator.ne, batch.spellings, folded))
-        lower_case += sum(map(str.islower, batch.spellings))
-        table.add(batch, folded if lowercase else batch.spellings)
+        capitalised += batch.capitalised
+        lower_case += batch.lower_case
+        table.add(batch)
         batches.append(batch.path)
         segmented[batch.segmented] += 1
     dropped[TOO_LONG] = int(table.counts[UNKNOWN])
+    words = dict(zip(table.finish(), count()))
     if table.pruned:  # ids have changed, and a word that came back has lost its earlier count
         table.counts[:] = 0
         for batch in map(reload_batch, batches):
-            spellings = batch.spellings
-            table.recount(batch, _folded(spellings, tokeniser) if lowercase else spellings)
+            table.record(batch, np.fromiter(map(words.get, batch.words, repeat(UNKNOWN)), np.int32))
         dropped[PRUNED] = int(table.counts[UNKNOWN]) - dropped[TOO_LONG]
-    words, counts = table.words, table.counts[: len(table.words)]
+    counts = table.counts[: len(words)]
     counts[[END, UNKNOWN]] = 0
 
     if lowercase:
         forms, form_of = words, np.arange(len(words), dtype=np.int32)
     else:
-        forms = numbering()
+        forms = numbers = numbering()
         # A word that is its own form shares its string with it.
         shared = (word if (form := tokeniser.fold(word)) == word else form for word in words)
         form_of = np.fromiter(map(forms.__getitem__, shared), np.int32)
-    words.default_factory = forms.default_factory = None
+        numbers.default_factory = None
     cased = min(capitalised, lower_case) > RARE_CASE * (capitalised + lower_case)
     tokeniser = replace(tokeniser, segmented=segmented[True] > segmented[False])
     return Corpus(batches, words, counts, forms, form_of, cased, tokeniser)
@@ -123,44 +122,42 @@ def common_words(corpus: Corpus) -> frozenset[str]:
     return FUNCTION_WORDS | {forms[number] for number in np.flatnonzero(counts >= least)}
 
 
-def _folded(spellings: list[str], tokeniser: Tokeniser) -> list[str]:
-    return tokeniser.fold("\n".join(spellings)).split("\n") if spellings else []
-
-
 class _WordTable:
     """Numbers and counts words. Batches come in order, so any number of workers prunes alike."""
 
     def __init__(self) -> None:
         self._number([LINE_END, NO_WORD])
-        self.counts: Counts = np.zeros(len(self.words), np.int64)
+        self.counts: Counts = np.zeros(len(self._words), np.int64)
         self.pruned = False
 
-    def add(self, batch: TokenBatch, words: list[str]) -> None:
-        ids = np.fromiter(map(self.words.__getitem__, words), np.int32)
-        if len(self.words) > len(self.counts):
-            self.counts = np.pad(self.counts, (0, len(self.words)))
-        self._record(batch, ids)
-        if len(self.words) > MOST_WORDS:
+    def add(self, batch: TokenBatch) -> None:
+        ids = self._words.number_all(batch.words)
+        if len(self._words) > len(self.counts):
+            self.counts = np.pad(self.counts, (0, len(self._words)))
+        self.record(batch, ids)
+        if len(self._words) > MOST_WORDS:
             self._prune()
 
-    def recount(self, batch: TokenBatch, words: list[str]) -> None:
-        self._record(batch, np.fromiter(map(self.words.get, words, repeat(UNKNOWN)), np.int32))
-
-    def _record(self, batch: TokenBatch, ids: Ids) -> None:
+    def record(self, batch: TokenBatch, ids: Ids) -> None:
         write_array(batch.path.with_suffix(".npy"), ids)
         np.add.at(self.counts, ids, batch.counts)
 
+    def finish(self) -> list[str]:
+        """Return the words by number, and free the table."""
+        words = self._words.strings()
+        self._number([])
+        return words
+
     def _prune(self) -> None:
         """Keep the most frequent. Of equals keep the newest, which have had least time to recur."""
-        counts = self.counts[: len(self.words)]
+        counts = self.counts[: len(self._words)]
         keep = np.zeros(len(counts), bool)
         keep[np.argsort(counts, kind="stable")[-int(KEPT_SHARE * MOST_WORDS) :]] = True
         keep[[END, UNKNOWN]] = True
-        self._number(list(compress(self.words, keep)))
+        self._number(list(compress(self.finish(), keep)))
         self.counts = counts[keep]
         self.pruned = True
 
     def _number(self, words: list[str]) -> None:
-        self.words = numbering()
-        for word in words:
-            self.words[word]
+        self._words = StringTable()
+        self._words.number_all(PackedStrings.of(words))
