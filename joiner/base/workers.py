@@ -77,15 +77,19 @@ class Workers:
             ) from error
 
     def map_in_threads(
-        self, work: Callable[[Job], Result], jobs: Iterable[Job]
+        self, work: Callable[[Job], Result], jobs: Iterable[Job], most: int = MOST_THREADS
     ) -> Iterator[Result]:
         """Like `map`, for NumPy's work on tables that are too large to send with each job."""
         if self.count == 1:
             yield from map(work, jobs)
             return
-        threads = min(self.count, MOST_THREADS)
+        threads = min(self.count, most)
         with ThreadPoolExecutor(threads) as executor:
             yield from _in_order(executor, work, jobs, threads)
+
+    def pipeline(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+        """Do the jobs one after another in a second thread, while this one makes the next."""
+        return list(self.map_in_threads(work, jobs, most=1))
 
 
 def _in_order(

@@ -73,6 +73,10 @@ def _finished(piece: _Piece) -> str | Articles:
     return piece
 
 
+def _encoded(piece: _Piece) -> bytes | Articles:
+    return text.encode() if isinstance(text := _finished(piece), str) else text
+
+
 @dataclass
 class TextReader:
     size: int  # of a piece, in bytes or so
@@ -89,11 +93,12 @@ class TextReader:
 
     def read_all(
         self, files: Sequence[Path], named: Collection[Path], encodings: Encodings, workers: Workers
-    ) -> Iterator[str | Articles]:
+    ) -> Iterator[bytes | Articles]:
+        """Yield the text in UTF-8, as it passes between processes."""
         pieces = (piece for _, piece in self._files(files, named, encodings))
         runs = groupby(pieces, lambda p: isinstance(p, _Markup) and len(p.text) >= WORTH_SENDING)
         for large, run in runs:
-            yield from workers.map(_finished, run) if large else map(_finished, run)
+            yield from workers.map(_encoded, run) if large else map(_encoded, run)
 
     def read_by_file(
         self, files: Sequence[Path], named: Collection[Path], encodings: Encodings | None = None

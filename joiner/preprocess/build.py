@@ -140,7 +140,7 @@ def _text(
     settings: DatasetSettings,
     workers: Workers,
     dropped: Counter[str],
-) -> Iterator[str | Articles]:
+) -> Iterator[bytes | Articles]:
     """Yield the corpus: the text, whose wiki pages give their leads, and then the descriptions."""
     names, described = read.graph.names, read.descriptions
     if files["text"]:
@@ -153,7 +153,7 @@ def _text(
         yield from reader.read_all(files["text"], named, encodings, workers)
     # A few stray comments in an ontology should not make its run a joint one.
     if files["text"] or files["descriptions"] or len(described) >= DESCRIBED_SHARE * len(names):
-        yield from described.corpus_lines(names)
+        yield from map(str.encode, described.corpus_lines(names))
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any, TypeVar
@@ -212,7 +213,9 @@ def check_ids(path: Path, ids: NDArray[Any], count: int, lowest: int = 0) -> Non
 def write_list(path: Path, items: Iterable[str]) -> None:
     """Write one item a line. Items hold no line feed; any other character is kept."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(f"{item}\n" for item in items)
+        rest = iter(items)
+        while some := list(islice(rest, 1000)):
+            file.write("\n".join([*some, ""]))
 
 
 def read_list(path: Path) -> list[str]:

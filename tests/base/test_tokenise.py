@@ -113,7 +113,9 @@ def test_a_term_is_spelled_as_the_vocabulary_spells_it():
 )
 def test_a_batch_has_the_tokens_and_marks_of_the_whole_text(tmp_path_factory, text):
     text = f"x, {text}"
-    batch = tokenise_batch((tmp_path_factory.mktemp("batch") / "0", text + "\n", ENGLISH, False))
+    batch = tokenise_batch(
+        (tmp_path_factory.mktemp("batch") / "0", f"{text}\n".encode(), ENGLISH, False)
+    )
     ids, marks = load_batch(batch.path)
     tokens, expected, _ = replace(ENGLISH, segmented=bool(batch.segmented)).scan(text)
     assert [batch.words[number] for number in ids] == [*tokens, LINE_END]

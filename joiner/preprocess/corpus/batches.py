@@ -35,30 +35,30 @@ class TokenBatch:
     segmented: bool | None = None  # None if it has no script that could be
 
 
-def gather(pieces: Iterable[str | Articles], size: int) -> Iterator[str | Articles]:
+def gather(pieces: Iterable[bytes | Articles], size: int) -> Iterator[bytes | Articles]:
     """Join small pieces of text, so that a folder of short files makes few batches."""
-    held: list[str] = []
+    held: list[bytes] = []
     length = 0
     for piece in pieces:
-        if isinstance(piece, str):
+        if isinstance(piece, bytes):
             held.append(piece)
-            length += len(piece.encode())  # Chinese has far more tokens to a character
-        if held and (length >= size // 2 or not isinstance(piece, str)):
-            yield "".join(held)
+            length += len(piece)
+        if held and (length >= size // 2 or not isinstance(piece, bytes)):
+            yield b"".join(held)
             held, length = [], 0
-        if not isinstance(piece, str):
+        if not isinstance(piece, bytes):
             yield piece
     if held:
-        yield "".join(held)
+        yield b"".join(held)
 
 
-def tokenise_batch(job: tuple[Path, str | Articles, Tokeniser, bool]) -> TokenBatch:
+def tokenise_batch(job: tuple[Path, bytes | Articles, Tokeniser, bool]) -> TokenBatch:
     path, piece, tokeniser, lowercase = job
-    text = piece if isinstance(piece, str) else piece.text()
+    data = piece if isinstance(piece, bytes) else piece.text().encode()
     if is_sampled(number := int(path.name), number + 1):
         with xopen(_text_file(path), "wb", compresslevel=1, threads=0) as file:
-            file.write(text.encode())
-    runs, titles = split_links(text)
+            file.write(data)
+    runs, titles = split_links(data.decode())
     if titles:  # now, since it changes the lengths by which links are placed
         runs = list(map(normalise, runs))
     runs = list(map(mark_line_ends, runs))

@@ -1,6 +1,7 @@
 """Make one token of each name, and each hyperlink's text, of several words."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -64,8 +65,9 @@ class MergedCorpus:
     ) -> None:
         self._corpus, self._workers, self.tokeniser = corpus, workers, corpus.tokeniser
         named = _patterns(corpus, names, common)
-        # The most demanding come first, and so win a tie.
-        patterns = sorted(named | hyperlink_texts.keys(), key=lambda p: (-sum(p.needed), p))
+        # Strings sort much faster than tuples, and leave the second sort little to do.
+        patterns = sorted(sorted(named | hyperlink_texts.keys(), key=attrgetter("word")))
+        patterns.sort(key=lambda p: -sum(p.needed))  # the most demanding come first, and win a tie
         is_name = np.array([pattern in named for pattern in patterns], bool)
         # The text may have a name as one token already, such as `new_york`: that is the same word.
         self.words, self._word_of = add_words(patterns, corpus, corpus.words)
@@ -147,7 +149,7 @@ def _patterns(corpus: Corpus, names: Iterable[Name], common: Set[str]) -> set[Pa
     return {
         pattern
         for name in names
-        if len(name.parts) > 1 and all(part in corpus.forms for part in name.parts)
+        if len(name.parts) > 1 and all(map(corpus.forms.__contains__, name.parts))
         if (pattern := pattern_for(name, corpus.cased, common))
     }
 

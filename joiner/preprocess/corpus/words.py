@@ -71,7 +71,7 @@ class Corpus:
 
 
 def read_corpus(
-    texts: Iterable[str | Articles],
+    texts: Iterable[bytes | Articles],
     scratch: Path,
     settings: DatasetSettings,
     workers: Workers,

@@ -98,7 +98,7 @@ def read_graph(
             "titles": chain.from_iterable(sources.read(p, title_table) for p in paths["titles"]),
         }
         entities, relations, splits = _select(
-            files, given, settings.max_entities, wiki_of(sources.language), Path(folder), dropped
+            files, given, settings.max_entities, sources, Path(folder), dropped
         )
         splits = separate(splits, dropped)
         if not len(splits[0]):
@@ -139,15 +139,16 @@ def _case_variants(ids: list[str]) -> list[list[str]]:
 def _spill(
     paths: dict[str, list[Path]], sources: Sources, folder: Path, dropped: Counter[str]
 ) -> list[_File]:
+    def tidied(batch: Statements) -> Statements:
+        dropped.update(batch.dropped)
+        return replace(batch, triples=tidy_ids(batch.triples), hidden=[*tidy_ids(batch.hidden)])
+
     files: list[tuple[Path, str, Spill]] = []
     for split in SPLITS:
         triples = 0
         for path in paths[split]:
             spill = Spill(folder / f"{len(files)}.spill")
-            for batch in sources.triples(path):
-                dropped.update(batch.dropped)
-                batch.triples, batch.hidden = tidy_ids(batch.triples), [*tidy_ids(batch.hidden)]
-                spill.add(batch)
+            sources.workers.pipeline(spill.add, map(tidied, sources.triples(path)))
             files.append((path, split, spill))
             triples += spill.triples
         if paths[split] and not triples:
@@ -162,12 +163,12 @@ def _select(
     files: list[_File],
     given: dict[str, Iterable[Statements]],
     limit: int | None,
-    wiki: str,
+    sources: Sources,
     folder: Path,
     dropped: Counter[str],
 ) -> tuple[list[str], list[str], list[Ids]]:
     """A limit reads the `given` names and titles, which are left spilled to be read again."""
-    numbering = Numbering(dropped)
+    numbering = Numbering(dropped, sources.workers)
     if limit:
         rows = sum(file.spill.rows for file in files)
         for role, batches in given.items():
@@ -176,7 +177,7 @@ def _select(
                 dropped.update(batch.dropped)
                 spill.add(replace(batch, triples=[], hidden=[]))
             rows += spill.rows
-        spills = [*files, *given.values()]
+        spills, wiki = [*files, *given.values()], wiki_of(sources.language)
         numbering.chosen, others = choose_entities(spills, rows, limit, wiki, folder)
         dropped["entities beyond --max-entities"] = others
     else:
@@ -273,22 +274,27 @@ class Numbering:
     """Gives new ids the next number, in the order that they appear."""
 
     dropped: Counter[str]
+    workers: Workers
     hidden: set[str] = field(default_factory=set)
     chosen: set[str] | None = None
     entities: StringTable = field(default_factory=StringTable)
     relations: StringTable = field(default_factory=StringTable)
 
     def number(self, batches: Iterable[Statements]) -> Ids:
-        parts = [no_triples()]
-        for batch in batches:
-            ids = PackedStrings.of(self._kept(batch.triples))
-            starts, stops = ids.starts.reshape(-1, 3), ids.stops.reshape(-1, 3)
-            rows = np.empty(starts.shape, np.int32)
-            rows[:, 1] = self.relations.number(ids.codes, starts[:, 1], stops[:, 1])
-            ends = self.entities.number(ids.codes, starts[:, ::2].ravel(), stops[:, ::2].ravel())
-            rows[:, ::2] = ends.reshape(-1, 2)
-            parts.append(rows)
-        return np.concatenate(parts)
+        parts = self.workers.pipeline(self._with_entities, map(self._with_relations, batches))
+        return np.concatenate([no_triples(), *parts])
+
+    def _with_relations(self, batch: Statements) -> tuple[PackedStrings, Ids]:
+        ids = PackedStrings.of(self._kept(batch.triples))
+        rows = np.empty((len(ids.stops) // 3, 3), np.int32)
+        rows[:, 1] = self.relations.number(ids.codes, ids.starts[1::3], ids.stops[1::3])
+        return ids, rows
+
+    def _with_entities(self, begun: tuple[PackedStrings, Ids]) -> Ids:
+        ids, rows = begun
+        edges = (edge.reshape(-1, 3)[:, ::2].ravel() for edge in (ids.starts, ids.stops))
+        rows[:, ::2] = self.entities.number(ids.codes, *edges).reshape(-1, 2)
+        return rows
 
     def _kept(self, triples: Sequence[str]) -> Sequence[str]:
         chosen, hidden = self.chosen, self.hidden

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 
-from joiner.formats.hyperlinks import without_marks
+from joiner.formats.hyperlinks import MARK, without_marks
 from joiner.formats.titles import canonical_title
 from joiner.store.lookup import loosely
 
@@ -61,7 +61,9 @@ class Descriptions:
                 for place in self._places.get(entity, ()):
                     file.seek(place)
                     line = file.readline().decode()
-                    plain = " ".join(without_marks(line[1:]).split())
+                    plain = line[1:-1]
+                    if MARK in plain:
+                        plain = " ".join(without_marks(plain).split())
                     if plain not in texts or line[0] == "1":
                         texts[plain] = line
                 # DBpedia's comment is the start of its abstract.

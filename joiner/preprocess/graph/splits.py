@@ -37,7 +37,7 @@ def separate(splits: list[Ids], dropped: Counter[str]) -> list[Ids]:
 def _possible_copies(triples: Ids) -> Counts:
     """Return the rows whose hash recurs, and a few others. Hashes sort far faster than rows."""
     factors = _mix(np.arange(1, 4, dtype=np.uint64)).view(np.int64)
-    hashes = sum((triples[:, n] * factors[n : n + 1] for n in (1, 2)), triples[:, 0] * factors[:1])
+    hashes = np.einsum("ij,j->i", triples, factors)  # which makes no copy of the triples
     ordered, recurs = np.sort(hashes), np.zeros(1 << 20, bool)
     recurs[ordered[1:][ordered[1:] == ordered[:-1]] >> 44] = True
     return np.flatnonzero(recurs[hashes >> 44])
@@ -126,8 +126,12 @@ def _draw(
 
 
 def _hashes(ids: Sequence[str], seed: int) -> Keys:
-    digests = (hashlib.blake2b(f"{seed} {key}".encode(), digest_size=8).digest() for key in ids)
-    return np.frombuffer(b"".join(digests), "<u8")
+    seeded, digests = hashlib.blake2b(f"{seed} ".encode(), digest_size=8), bytearray()
+    for key in map(str.encode, ids):
+        state = seeded.copy()
+        state.update(key)
+        digests += state.digest()
+    return np.frombuffer(digests, "<u8")
 
 
 def _mix(keys: Keys) -> Keys:
