@@ -17,6 +17,7 @@ LINE_FEED = ord("\n")
 WIDE_SPACES = "".join(filter(str.isspace, map(chr, range(0x80, 0x3001))))
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_PADDING = 0xFF  # a byte that UTF-8 never has
 _AT_ONCE = 1 << 16  # strings, whose arrays then stay in the processor's cache
 
 
@@ -90,10 +91,10 @@ class StringTable:
         return self._size
 
     def number(self, codes: Bytes, starts: Counts, stops: Counts) -> Ids:
-        """Return the numbers of these parts of `codes`, which hold no line feed."""
+        """Return the numbers of these parts of `codes`, which are UTF-8 with no line feed."""
         lengths = stops - starts
-        # A string's row is a power of two in size, from 8 bytes, with room for a line feed.
-        powers = np.frexp((lengths | 7).astype(np.float64))[1]
+        # A string's row is a power of two in size, from 8 bytes.
+        powers = np.frexp(np.maximum(lengths, 8) - 1.0)[1]
         padded = np.concatenate([codes, np.zeros(1 << int(powers.max(initial=0)), np.uint8)])
         numbers = np.empty(len(starts), np.int32)
         for first in range(0, len(starts), _AT_ONCE):
@@ -109,8 +110,8 @@ class StringTable:
         strings = np.empty(self._size, object)
         for table in self._tables.values():
             codes = table.rows[: table.size].view(np.uint8)
-            ends = (codes == LINE_FEED).argmax(axis=1)
-            packed = PackedStrings(codes[np.arange(codes.shape[1]) <= ends[:, None]].tobytes())
+            lines = np.pad(codes, ((0, 0), (0, 1)), constant_values=LINE_FEED).tobytes()
+            packed = PackedStrings(lines.translate(None, bytes([_PADDING])))
             strings[table.numbers[: table.size]] = packed[:]
         return list(strings.tolist())
 
@@ -135,15 +136,14 @@ class StringTable:
 
 
 def _rows(codes: Bytes, starts: Counts, lengths: Counts, width: int) -> Words:
-    """Return a row of `width` bytes for each string: itself, a line feed and zeros."""
+    """Return a row of `width` bytes for each string: itself, and then padding."""
 
     def windows(source: Bytes, places: Counts) -> Words:
         every = np.ndarray(len(source) - width + 1, f"V{width}", source, strides=(1,))
         return every[places].view(np.uint64).reshape(-1, width // 8)
 
     rows = windows(codes, starts)
-    rows &= windows(np.repeat(np.array([255, 0], np.uint8), width), width - lengths)
-    rows.view(np.uint8).ravel()[np.arange(0, width * len(rows), width) + lengths] = LINE_FEED
+    rows |= windows(np.repeat(np.array([0, _PADDING], np.uint8), width), width - lengths)
     return rows
 
 

@@ -37,14 +37,21 @@ _DOCUMENT = re.compile(r"<doc id=[^\n]*>|</doc>")
 # What `wikiextractor --html` adds. It closes a numbered item with `</<li>`.
 _BLOCK_TAG = re.compile(r"<(?:/<?)?(?:h[1-6]|[uod]l|li|d[dt])>")
 _INLINE_TAG = re.compile(r"</?[bi]>")
-# Version 3 escapes its own tags.
-_TAG, _OPEN, _CLOSE = "(?:<|&lt;)", "a href=", "/a(?:>|&gt;)"
-# A lone first character is quick to search for, and most texts need no look at each character.
-_LINK = re.compile(
-    rf'{_TAG}(?:{_OPEN}"([^"\n]{{0,{LONGEST_LINK}}}+)"(?:>|&gt;)'
-    rf"(?:([^<&\n]{{0,{LONGEST_LINK}}}+|(?:(?!{_TAG}{_OPEN}).){{0,{LONGEST_LINK}}}?){_TAG}{_CLOSE})?"
-    rf"|{_CLOSE})"
-)
+
+
+def _link_pattern(tag: str) -> re.Pattern[str]:
+    """Most texts hold no `<` or `&`, and so need no look ahead at each character."""
+    opening, closing, most = "a href=", "/a(?:>|&gt;)", LONGEST_LINK
+    return re.compile(
+        rf'{tag}(?:{opening}"([^"\n]{{0,{most}}}+)"(?:>|&gt;)'
+        rf"(?:([^<&\n]{{0,{most}}}+|(?:(?!{tag}{opening}).){{0,{most}}}?){tag}{closing})?"
+        rf"|{closing})"
+    )
+
+
+# Version 3 escapes its own tags. A pattern with one first character is much quicker to search for.
+_LINK, _ESCAPED_LINK = _link_pattern("<"), _link_pattern("(?:<|&lt;)")
+_ESCAPED_TAG = re.compile("&lt;/?a")
 _EXTERNAL = re.compile(r"(?:[a-z]+:)?//|mailto:", re.IGNORECASE)
 
 
@@ -63,21 +70,23 @@ def has_links(text: str) -> bool:
 
 def mark_links(text: str) -> str:
     """Mark each link to a page. Other links, and tags with no partner, leave only their text."""
-    return _LINK.sub(_marked, text) if has_links(text) else text
+    if not has_links(text):
+        return text
+    parts = (_ESCAPED_LINK if _ESCAPED_TAG.search(text) else _LINK).split(text)
+    # A title was encoded with the dump's XML escapes still in it. Most have only spaces to decode.
+    spaced = "\n".join(address or "" for address in parts[1::3]).replace("%20", " ").split("\n")
+    titles = (unescape(unquote(t)) if "%" in t or "&" in t else t for t in spaced)
+    parts[2::3] = [
+        "" if shown is None else shown if _EXTERNAL.match(title) else mark_link(title, shown)
+        for title, shown in zip(titles, parts[2::3], strict=False)
+    ]
+    del parts[1::3]
+    return "".join(parts)
 
 
 def mark_prose(text: str) -> str:
     """Mark the links of a cell or a literal, whose escapes may have given it any character."""
     return mark_links(NOT_TEXT.sub(" ", unescape(text)))
-
-
-def _marked(link: re.Match[str]) -> str:
-    address, text = link.groups()
-    if text is None:
-        return ""
-    # It was encoded with the dump's XML escapes still in it. Most need no more than their spaces.
-    title = unescape(unquote(address.replace("%20", " ")))
-    return text if _EXTERNAL.match(title) else mark_link(title, text)
 
 
 def before_open_link(text: str, cut: int) -> int:

@@ -37,9 +37,10 @@ class BoundedCounter:
         keys, counts = np.concatenate(self._keys), np.concatenate(self._counts)
         if self._waiting:
             order = np.argsort(keys, kind="stable")  # quick on runs that are sorted already
-            keys = keys[order]
+            keys, counts = keys.take(order), counts.take(order)
             lasts = np.flatnonzero(np.append(keys[1:] != keys[:-1], True))
-            keys, counts = keys[lasts], np.diff(counts.take(order).cumsum().take(lasts), prepend=0)
+            keys, counts = keys.take(lasts), counts.cumsum(out=counts).take(lasts)
+            counts[1:] -= counts[:-1]
         if len(keys) > self._limit:
             kept = np.sort(np.argsort(-counts, kind="stable")[: self._limit // 2])
             keys, counts = keys[kept], counts[kept]

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from joiner.base.arrays import Counts
-from joiner.base.scanning import ScannedText
+from joiner.base.scanning import ScannedText, numbering
 from joiner.formats.titles import canonical_title
 from joiner.store.storage import write_array
 
@@ -22,8 +22,9 @@ def covered_tokens(runs: Sequence[str], scanned: ScannedText) -> Counts:
 
 def save_hyperlinks(batch: Path, covered: Counts, titles: Sequence[str]) -> None:
     """Titles wait on disk with their batch, as a corpus has more of them than it has words."""
-    numbers = {title: number for number, title in enumerate(dict.fromkeys(titles))}
-    write_array(_rows_file(batch), np.column_stack([covered, [numbers[title] for title in titles]]))
+    numbers = numbering()
+    pages = np.fromiter(map(numbers.__getitem__, titles), np.int64)
+    write_array(_rows_file(batch), np.column_stack([covered, pages]))
     _titles_file(batch).write_bytes(msgspec.json.encode(list(map(canonical_title, numbers))))
 
 
