@@ -564,7 +564,10 @@ def run_sweep(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Sweep:
-    """Start, continue or extend a sweep. A run that fails is listed in `.failed`."""
+    """Start, continue or extend a sweep. A run that fails is listed in `.failed`.
+
+    A list among the `settings` holds the values to try.
+    """
     from joiner.experiments.sweep.schedule import run_sweep
 
     return run_sweep(

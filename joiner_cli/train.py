@@ -20,7 +20,7 @@ from joiner_cli.output import show_json
 from joiner_cli.progress import quietly
 
 
-def _pairs(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, str]:
+def read_pairs(context: click.Context, option: click.Parameter, given: list[str]) -> dict[str, str]:
     if wrong := [setting for setting in given if "=" not in setting]:
         raise click.BadParameter(f"write {wrong[0]!r} as KEY=VALUE, such as text.rate=0.05.")
     return {key.strip(): value.strip() for key, _, value in (s.partition("=") for s in given)}
@@ -68,7 +68,7 @@ def _pairs(context: click.Context, option: click.Parameter, given: list[str]) ->
     "--set",
     "settings",
     multiple=True,
-    callback=_pairs,
+    callback=read_pairs,
     metavar="KEY=VALUE",
     help="Any setting of a config file, such as graph.rate=0.1.",
 )

@@ -109,20 +109,24 @@ def _settings_in_use(manifest: RunManifest) -> Facts:
 
 
 def _sweep(path: Path) -> Facts:
+    from joiner.experiments.sweep.axes import model_of
     from joiner.experiments.sweep.results import read_sweep
 
     sweep = read_sweep(path)
     trials, failed = sweep.manifest.trials, len(sweep.failed)
+    best = [row for row in sweep.rows() if row.best]
     return {
         "state": "unfinished" if sweep.pending or failed else "finished",
         "verified": sum(
             describe_folder(run.path)["verified"] for run in sweep.runs if _is_kept(run.path)
         ),
-        "models": list(sweep.manifest.settings),
+        "models": list(dict.fromkeys(map(model_of, sweep.manifest.settings))),
+        "axes": sweep.manifest.axes,
         "betas": sorted({trial.beta for trial in trials if trial.beta is not None}),
         "seeds": sorted({trial.seed for trial in trials}),
         "runs": {"finished": len(sweep.runs) - failed, "failed": failed, "pending": sweep.pending},
-        "best_beta": {row.model: row.beta for row in sweep.rows() if row.best},
+        "best_beta": {row.model: row.beta for row in best if row.beta is not None},
+        "best_settings": {row.model: row.choices for row in best},
     }
 
 

@@ -5,12 +5,14 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from planted import DIM, place
 
 from joiner.base.errors import JoinerError, UsageError
+from joiner.config.configure import configure
 from joiner.experiments.sweep.grid import Variant, plan_grid
 from joiner.experiments.sweep.results import (
     Outcome,
@@ -21,6 +23,7 @@ from joiner.experiments.sweep.results import (
 )
 from joiner.experiments.sweep.schedule import run_sweep
 from joiner.store import storage
+from joiner.store.run import Run
 
 QUICK = ["--dim", DIM, "--epochs", 2, "--graph-epochs", 5, "--threads", 1]
 ENDLESS = ["--dim", DIM, "--epochs", 100_000, "--threads", 1]
@@ -87,6 +90,12 @@ def test_what_a_variant_states_beats_what_all_are_given(world):
         ({"models": ["transe"], "betas": [0.1]}, "--beta does not apply"),
         ({"betas": [-1]}, "--beta"),
         ({"betas": [float("nan")]}, "--beta"),
+        ({"flags": {"dim": [8, 0]}}, "--dim"),
+        ({"flags": {"dim": []}}, "--dim lists no values"),
+        ({"flags": {"seed": [1, 2]}}, "--seeds"),
+        ({"flags": {"graph.rat": [1, 2]}}, "no such setting"),
+        ({"flags": {"dim": range(1, 200), "window": range(1, 100)}}, "10,000 runs"),
+        ({"models": ["transe"], "flags": {"window": [2, 3]}}, "--window does not apply"),
         ({"seeds": 10**9}, "10,000 runs"),
         ({"models": [Variant("../up", "joiner")]}, "cannot name a run"),
         ({"models": ["transe", Variant("transe", "transh")]}, "Two variants"),
@@ -108,8 +117,46 @@ def test_a_foreign_folder_is_left_alone(tmp_path, world):
     assert [path.name for path in tmp_path.iterdir()] == ["notes"]
 
 
-def test_decimal_commas_are_refused(joiner):
-    assert "decimal points" in joiner("sweep", "--beta", "0,001", "--out", "s", status=2).stderr
+@pytest.mark.parametrize("flags", ["--beta 0,001", "--sample 0,001", "--set graph.rate=1,05"])
+def test_decimal_commas_are_refused(joiner, flags):
+    assert "decimal points" in joiner("sweep", *flags.split(), "--out", "s", status=2).stderr
+
+
+def test_a_list_multiplies_only_the_models_that_use_it(world):
+    flags = {"window": [2, "3", 3], "coupling": ["term", "score"], "coupling.beta": ["0", 1]}
+    grid = plan_grid(["joiner", "skipgram", "transe"], world.manifest.sizes, seeds=1, flags=flags)
+    assert grid.axes == ["text.window", "coupling.kind"]
+    assert Counter(trial.model.partition("+")[0] for trial in grid.trials) == {
+        "joiner": 8,
+        "skipgram": 2,
+        "transe": 1,
+    }
+    arm = grid.settings["joiner+text.window=3+coupling.kind=score"]
+    assert arm == configure("joiner", None, {"window": 3, "coupling": "score"})[1]
+
+
+def test_lists_extend_a_sweep_and_validation_chooses(joiner, tmp_path, world):
+    call = ["sweep", "transe", "--data", world.path, "--out", "s", "--seeds", 1, "--threads", 1]
+    call += ["--dim", DIM, "--graph-epochs"]
+    [first] = joiner.json(*call, 30)["runs"]
+    result = joiner.json(*call, "30,1")
+    assert result["runs"][1] == first | {"settings": {"graph.epochs": 30}}
+    assert [row["settings"] for row in result["rows"]] == [{"graph.epochs": n} for n in (1, 30)]
+    assert (result["best"], result["best_settings"]) == ({}, {"transe": {"graph.epochs": 30}})
+    assert Run.open(tmp_path / result["runs"][0]["path"]).manifest.settings.graph.epochs == 1
+
+    scores = tmp_path / "s/scores/transe+graph.epochs=1-seed1.json"
+    write_outcome(scores, Outcome({"valid_mrr": 1.0, "mrr": 0.0}))
+    shown = joiner(*call, 2).stdout
+    assert "Best settings for transe, by validation MRR: --set graph.epochs=1\n" in shown
+    assert joiner.json("info", "s")["runs"] == {"finished": 3, "failed": 0, "pending": 0}
+    assert "graph.epochs" in joiner("info", "s").stdout
+    for epochs in "1,30", 7:
+        refused = joiner(*call, epochs, "--set", "graph.rate=0.123", status=1)
+        assert "graph.rate of transe" in refused.stderr
+    joiner("report", "s", "--out", "s.html")
+    page = (tmp_path / "s.html").read_text()
+    assert "transe graph.epochs=2: graph loss" in page and "best settings" in page
 
 
 @pytest.mark.parametrize("validated", [True, False])
@@ -202,6 +249,11 @@ def test_a_released_sweep_continues(tmp_path):
     flags = {"dim": 20, "epochs": 20, "graph_epochs": 20}
     after = run_sweep(tmp_path / "sweep", data=tmp_path / "data", seeds=1, flags=flags).runs
     assert after == before and len(after) == 2
+
+    flags["graph.margin"] = [6, 8.5]  # its default, and a later one
+    wider = run_sweep(tmp_path / "sweep", data=tmp_path / "data", seeds=1, flags=flags).runs
+    assert [run.path for run in wider[:2]] == [run.path for run in before]
+    assert [(run.settings["graph.margin"], run.error) for run in wider[2:]] == [(8.5, None)]
 
 
 @linux

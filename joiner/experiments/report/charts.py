@@ -137,13 +137,13 @@ def beta_part(rows: Sequence[Summary]) -> Section | None:
     ticks = _spaced(places)
     columns = 2 if len(scores) in (1, 2, 4) else 3
     lines = math.ceil(len(scores) / columns)
-    models = list(dict.fromkeys(row.model for row in rows))
+    models = list(dict.fromkeys(row.label for row in rows))
     with drawing(2.7 * lines + 0.4) as figure:
         for number, score in enumerate(scores, 1):
             axes = figure.add_subplot(lines, columns, number)
             axes.set(title=SCORES[score].full, xlabel="β", xscale="log")
             for index, model in enumerate(models):
-                own = [row for row in rows if row.model == model and score in row.mean]
+                own = [row for row in rows if row.label == model and score in row.mean]
                 _draw_model(axes, own, score, places, index)
             axes.set_xticks([places[beta] for beta in ticks], [*map(beta_text, ticks)])
             axes.minorticks_off()
@@ -152,7 +152,8 @@ def beta_part(rows: Sequence[Summary]) -> Section | None:
             for axes in figure.axes
             for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
-        figure.legend(keys.values(), keys.keys(), loc="outside upper center", ncols=8)
+        across = 3 if any(row.settings for row in rows) else 8
+        figure.legend(keys.values(), keys.keys(), loc="outside upper center", ncols=across)
         body = svg(figure, "Score against β")
 
     caption = "β is on a log axis."
@@ -188,7 +189,7 @@ def _draw_model(
     colour = f"C{index}"
     curve = []
     for row in rows:
-        label, mean, spread = printable(row.model), row.mean[score], row.spread.get(score)
+        label, mean, spread = printable(row.label), row.mean[score], row.spread.get(score)
         if row.beta is None:
             dashes = _DASHES[index % len(_DASHES)]
             axes.axhline(mean, color=colour, linestyle=dashes, linewidth=1.3, label=label)

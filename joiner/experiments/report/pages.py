@@ -85,7 +85,7 @@ def _row(task: str, cases: int, figures: dict[str, Any]) -> list[str]:
     return [task, f"{cases:,}", *(f"{figures[key]:.3f}" for key in ("mrr", "hits@1", "hits@10"))]
 
 
-Samples = dict[tuple[str, float | None], Path]  # one run for each model and β
+Samples = dict[tuple[str, float | None], Path]  # one run for each row's label and β
 
 
 def sweep_page(path: Path) -> Page:
@@ -96,9 +96,9 @@ def sweep_page(path: Path) -> Page:
     samples: Samples = {}
     for run in sweep.runs:
         if not run.error and run.path.exists():  # vectors are large, and people delete them
-            samples.setdefault((run.model, run.beta), run.path)
+            samples.setdefault((run.label, run.beta), run.path)
     parts = [
-        _sweep_results(rows, sweep.reranked_remark()),
+        _sweep_results(rows, sweep.manifest.axes, sweep.reranked_remark()),
         _failures(sweep),
         beta_part(rows),
         loss_part(samples, "Each curve is one seed. Different models' losses do not compare."),
@@ -118,13 +118,14 @@ def sweep_page(path: Path) -> Page:
     return Page(f"Sweep {path.resolve().name}", counted(counts), notes, [*filter(None, parts)])
 
 
-def _sweep_results(rows: list[Summary], remark: str) -> Section | None:
+def _sweep_results(rows: list[Summary], axes: list[str], remark: str) -> Section | None:
     if not rows:
         return None
     scores = scores_in(rows)
     cells = [
         [
             f"{row.model} ★" if row.best else row.model,
+            *(row.value(key) or "–" for key in axes),
             beta_text(row.beta),
             str(row.runs),
             *(row.figure(score) or "–" for score in scores),
@@ -135,16 +136,16 @@ def _sweep_results(rows: list[Summary], remark: str) -> Section | None:
     spread = any(row.spread for row in rows)
     caption = "Mean ± standard deviation over the seeds." if spread else "One seed for each row."
     if best:
-        caption += " ★ marks a model's best β, by validation MRR."
+        caption += f" ★ marks a model's best {'settings' if axes else 'β'}, by validation MRR."
     if remark:
         caption += f" {remark}"
-    header = ["Model", "β", "Runs", *(SCORES[score].full for score in scores)]
+    header = ["Model", *axes, "β", "Runs", *(SCORES[score].full for score in scores)]
     return Section("results", "Results", caption, table(header, cells, labels=1, best=best))
 
 
 def _failures(sweep: Sweep) -> Section | None:
     rows = [
-        [run.model, beta_text(run.beta), str(run.seed), " ".join((run.error or "").split())]
+        [run.label, beta_text(run.beta), str(run.seed), " ".join((run.error or "").split())]
         for run in sweep.failed
     ]
     if not rows:
@@ -155,9 +156,9 @@ def _failures(sweep: Sweep) -> Section | None:
 
 def _map(rows: list[Summary], samples: Samples) -> Section | None:
     """Map a coupled run: one at the best β or, failing that, the best aligned."""
-    joint = [row for row in rows if "alignment" in row.mean and (row.model, row.beta) in samples]
+    joint = [row for row in rows if "alignment" in row.mean and (row.label, row.beta) in samples]
     if not joint:
         return None
     row = max(joint, key=lambda row: (row.beta != 0, row.best, row.mean["alignment"]))
-    path = samples[row.model, row.beta]
+    path = samples[row.label, row.beta]
     return map_part(Run.open(path), f"The run is {path.name}.")

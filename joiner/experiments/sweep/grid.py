@@ -1,8 +1,10 @@
 """Which runs a sweep holds, and which settings go to which model."""
 
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from joiner.config.configure import (
     read_config,
 )
 from joiner.config.settings import Settings
+from joiner.experiments.sweep.axes import arm_name, model_of, values_on, varying
 from joiner.experiments.sweep.results import Trial
 from joiner.store.dataset import Sizes
 
@@ -23,8 +26,10 @@ MOST_RUNS = 10_000
 NAME = re.compile(r"\w[\w.-]*")  # of a variant, which starts its runs' folder names
 OBJECTIVES = {"text.model", "graph.model"}
 DECIDING = {*OBJECTIVES, "graph.loss", "coupling.kind"}  # these decide which other keys are idle
+TOO_MANY = f"A sweep holds 1 to {MOST_RUNS:,} runs. Change --seeds, or list fewer values."
+NOT_AXES = {"seed": "Pass --seeds N for N of them", "threads": "It is no part of a model"}
 
-Flags = Mapping[str, Any]
+Flags = Mapping[str, Any]  # a list holds the values to try
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,9 @@ class Variant:
 @dataclass(frozen=True)
 class Grid:
     models: dict[str, str]  # by variant
-    settings: dict[str, Settings]
+    settings: dict[str, Settings]  # by arm
     trials: list[Trial]
+    axes: list[str]
 
 
 def plan_grid(
@@ -59,9 +65,44 @@ def plan_grid(
     variants = _variants(models or list(own) or ["joiner"], own)
     flags = flags or {}
     given = {name: value for name, value in shared.items() if name not in flags} | dict(flags)
-    settings = _settings(variants, given)
+    for name in "beta", "coupling.beta":
+        if _is_list(given.get(name)):
+            listed = (
+                configure("joiner", None, each)[1] for each in _points({name: given.pop(name)})
+            )
+            betas = [*betas, *(each.coupling.beta for each in listed if each.coupling)]
+    axes = _axes([given, *(variant.settings for variant in variants)], sizes)
+    settings = _settings(variants, given, axes)
     trials = _trials(variants, settings, sizes, betas, seeds)
-    return Grid({variant.name: variant.model for variant in variants}, settings, trials)
+    return Grid({variant.name: variant.model for variant in variants}, settings, trials, axes)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str | Mapping)
+
+
+def _points(flags: Flags) -> list[dict[str, Any]]:
+    """Return each combination of the listed values."""
+    lists = {name: value if _is_list(value) else [value] for name, value in flags.items()}
+    if empty := [name for name, values in lists.items() if not len(values)]:
+        raise UsageError(f"{choice_of(empty[0], None).source} lists no values.")
+    if math.prod(map(len, lists.values())) > MOST_RUNS:
+        raise UsageError(TOO_MANY)
+    return [dict(zip(lists, point, strict=True)) for point in product(*lists.values())]
+
+
+def _axes(sources: Sequence[Flags], sizes: Sizes) -> list[str]:
+    has = {"text": bool(sizes.tokens), "graph": bool(sizes.triples["train"])}
+    has |= {"coupling": all(has.values()), "rerank": has["graph"], "rerank_text": has["graph"]}
+    axes: list[str] = []
+    for name in (name for flags in sources for name in flags if _is_list(flags[name])):
+        source, keys, _ = choice_of(name, None)
+        if name in NOT_AXES:
+            raise UsageError(f"{source} takes one value. {NOT_AXES[name]}.")
+        if not (keys := [key for key in keys if has.get(key.partition(".")[0], True)]):
+            raise UsageError(f"{source} has no effect on this dataset. Leave it out.")
+        axes += keys
+    return list(dict.fromkeys(axes))
 
 
 def _sort_configs(configs: Sequence[Path]) -> tuple[dict[str, Path], dict[str, Any]]:
@@ -91,16 +132,23 @@ def _variants(models: Sequence[str | Variant], configs: Mapping[str, Path]) -> l
     return list(named.values())
 
 
-def _settings(variants: Sequence[Variant], given: Flags) -> dict[str, Settings]:
-    used = {v.name: _used_by(v.model, v.config, {**given, **v.settings}) for v in variants}
-    for name, value in given.items():
-        if not any(name in chosen for chosen in used.values()):
-            source = choice_of(name, value).source
-            raise UsageError(f"{source} does not apply to {' or '.join(used)}. Leave it out.")
-    # A variant's own settings are not sifted, so that one without effect is an error.
-    return {
-        v.name: configure(v.model, v.config, {**used[v.name], **v.settings})[1] for v in variants
-    }
+def _settings(variants: Sequence[Variant], given: Flags, axes: list[str]) -> dict[str, Settings]:
+    settings: dict[str, Settings] = {}
+    unused = dict(given)
+    for variant in variants:
+        arms, own = [], variant.settings
+        for point in _points({**given, **own}):
+            used = _used_by(variant.model, variant.config, point)
+            unused = {name: value for name, value in unused.items() if name not in used}
+            # A variant's own settings are not sifted, so that one without effect is an error.
+            flags = used | {name: point[name] for name in own}
+            arms.append(configure(variant.model, variant.config, flags)[1])
+        named = varying(axes, arms)
+        settings |= {arm_name(variant.name, values_on(named, arm)): arm for arm in arms}
+    for name, value in unused.items():
+        source, models = choice_of(name, value).source, " or ".join(v.name for v in variants)
+        raise UsageError(f"{source} does not apply to {models}. Leave it out.")
+    return settings
 
 
 def _trials(
@@ -116,25 +164,27 @@ def _trials(
         for beta in values:
             configure("joiner", None, {"beta": beta})  # checks the range
         if values and not (both_sides and any(_has_beta(settings[name]) for name in names)):
-            cause = f"to {' or '.join(names)}" if both_sides else "without both text and triples"
+            models = " or ".join(dict.fromkeys(map(model_of, names)))
+            cause = f"to {models}" if both_sides else "without both text and triples"
             raise UsageError(f"--beta does not apply {cause}. Leave it out.")
 
     check(betas, list(settings))
-    axes: dict[str, tuple[Sequence[float | None], int]] = {}
+    plans: dict[str, tuple[Sequence[float | None], int]] = {}
     for variant in variants:
-        check(variant.betas, [variant.name])
-        own = settings[variant.name]
-        values: Sequence[float | None] = [None]
-        if both_sides and own.coupling and _has_beta(own):
-            # Adding 0.0 gives 1, 1.0, 0 and -0.0 one spelling each in a run's name.
-            values = sorted({beta + 0.0 for beta in variant.betas or betas or [own.coupling.beta]})
-        axes[variant.name] = values, seeds if variant.seeds is None else variant.seeds
-    runs = [len(values) * count for values, count in axes.values()]
+        arms = {name: own for name, own in settings.items() if model_of(name) == variant.name}
+        check(variant.betas, list(arms))
+        for name, own in arms.items():
+            values: Sequence[float | None] = [None]
+            if both_sides and own.coupling and _has_beta(own):
+                # Adding 0.0 gives 1, 1.0, 0 and -0.0 one spelling each in a run's name.
+                values = sorted({x + 0.0 for x in variant.betas or betas or [own.coupling.beta]})
+            plans[name] = values, seeds if variant.seeds is None else variant.seeds
+    runs = [len(values) * count for values, count in plans.values()]
     if min(runs) < 1 or sum(runs) > MOST_RUNS:
-        raise UsageError(f"A sweep holds 1 to {MOST_RUNS:,} runs. Change --seeds or --beta.")
+        raise UsageError(TOO_MANY)
     return [
         Trial(name, beta, settings[name].seed + number)
-        for name, (values, count) in axes.items()
+        for name, (values, count) in plans.items()
         for beta in values
         for number in range(count)
     ]

@@ -3,7 +3,7 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from joiner.base.errors import JoinerError
 from joiner.config.settings import Settings
+from joiner.experiments.sweep.axes import Values, assignments, model_of, value_text, values_on
 from joiner.store import storage
 
 
@@ -35,7 +36,7 @@ SCORES = {
 class Trial(Struct, frozen=True):
     """One run of the grid."""
 
-    model: str  # or the name of a variant
+    model: str  # the name of its arm
     beta: float | None  # None for a model that has no β
     seed: int
 
@@ -68,9 +69,20 @@ class SweepManifest(storage.Manifest, kw_only=True):
     fingerprints: dict[
         str, str
     ]  # of the dataset, its anchors, and the files that runs are scored on
-    settings: dict[str, Settings]  # by model; each trial has its own β and seed
+    settings: dict[str, Settings]  # by arm; each trial has its own β and seed
     trials: list[Trial]
     models: dict[str, str] = msgspec.field(default_factory=dict)  # of the variants, by name
+    axes: list[str] = msgspec.field(default_factory=list)  # the keys that were given lists
+
+    def values_of(self, arm: str) -> Values:
+        return values_on(self.axes, self.settings[arm])
+
+    def has_graph(self, model: str) -> bool:
+        return any(own.graph for arm, own in self.settings.items() if model_of(arm) == model)
+
+
+def _label(model: str, settings: Values) -> str:
+    return " ".join([model, *assignments(settings)])
 
 
 @dataclass(frozen=True)
@@ -83,19 +95,41 @@ class RunResult:
     seconds: float
     error: str | None
     loop_seconds: float | None
+    settings: Values  # of those that the sweep varies
+
+    @property
+    def label(self) -> str:
+        return _label(self.model, self.settings)
 
 
 @dataclass(frozen=True)
 class Summary:
-    """A model at one β, over the seeds that succeeded."""
+    """A model at one β and one value of each listed setting, over the seeds that succeeded."""
 
     model: str
     beta: float | None
     runs: int
     mean: dict[str, float]
     spread: dict[str, float]  # the sample standard deviation; left out for a single run
-    best: bool = False  # of the model's βs, on the validation triples
+    best: bool = False  # of the model's rows, on the validation triples
     loop_seconds: float | None = None  # the mean
+    settings: Values = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return _label(self.model, self.settings)
+
+    @property
+    def choices(self) -> Values:
+        return self.settings | ({} if self.beta is None else {"coupling.beta": self.beta})
+
+    @property
+    def flags(self) -> str:
+        """Its choices, as `train` takes them."""
+        return " ".join(f"--set {each}" for each in assignments(self.choices))
+
+    def value(self, axis: str) -> str | None:
+        return value_text(self.settings[axis]) if axis in self.settings else None
 
     def figure(self, score: str) -> str | None:
         if score not in self.mean:
@@ -124,17 +158,23 @@ class Sweep:
 
     def reranked_remark(self) -> str:
         """Name the models whose link scores are not the vectors' own, if there are any."""
-        scored = {run.model for run in self.runs if {"mrr", "valid_mrr"} & run.scores.keys()}
-        models = [m for m, own in self.manifest.settings.items() if own.rerank and m in scored]
+        manifest = self.manifest
+        scored = {run.label for run in self.runs if {"mrr", "valid_mrr"} & run.scores.keys()}
+        plain = {model_of(arm) for arm, own in manifest.settings.items() if not own.rerank}
+        models = dict.fromkeys(
+            f"{model} with rerank=true" if model in plain else model
+            for arm, own in manifest.settings.items()
+            if own.rerank and _label(model := model_of(arm), manifest.values_of(arm)) in scored
+        )
         return f"MRR and Hits@10 are reranked for {', '.join(models)}." if models else ""
 
     def rows(self) -> list[Summary]:
         groups: dict[tuple[str, float | None], list[RunResult]] = defaultdict(list)
         for run in self.runs:
             if not run.error:
-                groups[run.model, run.beta].append(run)
+                groups[run.label, run.beta].append(run)
         rows = [_summarise(runs) for runs in groups.values()]
-        best = [_best([row for row in rows if row.model == m]) for m in self.manifest.settings]
+        best = [_best([row for row in rows if row.model == m]) for m in {r.model for r in rows}]
         return [replace(row, best=row in best) for row in rows]
 
 
@@ -144,7 +184,7 @@ def read_sweep(folder: Path) -> Sweep:
     manifest = storage.read_manifest(folder, "sweep", SweepManifest)
     runs = [
         RunResult(
-            t.model,
+            model_of(t.model),
             t.beta,
             t.seed,
             t.run_path(folder),
@@ -152,6 +192,7 @@ def read_sweep(folder: Path) -> Sweep:
             o.seconds,
             o.error,
             o.loop_seconds,
+            manifest.values_of(t.model),
         )
         for t, o in read_outcomes(folder, manifest).items()
     ]
@@ -186,10 +227,11 @@ def _summarise(runs: list[RunResult]) -> Summary:
     spread = {name: statistics.stdev(found) for name, found in values.items() if len(found) > 1}
     times = [run.loop_seconds for run in runs if run.loop_seconds is not None]
     seconds = statistics.fmean(times) if times else None
-    return Summary(runs[0].model, runs[0].beta, len(runs), mean, spread, loop_seconds=seconds)
+    first = runs[0]
+    return Summary(first.model, first.beta, len(runs), mean, spread, False, seconds, first.settings)
 
 
 def _best(rows: list[Summary]) -> Summary | None:
-    """Rows come by rising β, so a tie goes to the weaker coupling."""
+    """Rows come by rising values, so a tie goes to the smaller model and the weaker coupling."""
     rivals = [row for row in rows if "valid_mrr" in row.mean]
     return max(rivals, key=lambda row: row.mean["valid_mrr"]) if len(rivals) > 1 else None

@@ -5,18 +5,26 @@ import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from joiner.base import progress
 from joiner.base.cluster import SchedulerLost, connect
 from joiner.base.errors import JoinerError, UsageError
-from joiner.config.configure import as_begun, flatten
+from joiner.config.configure import as_begun
 from joiner.config.settings import Settings
+from joiner.experiments.sweep.axes import (
+    arm_name,
+    flat,
+    model_of,
+    rising,
+    values_on,
+    varying,
+    with_values,
+)
 from joiner.experiments.sweep.grid import Variant, plan_grid
 from joiner.experiments.sweep.inputs import (
     ANALOGY_WORDS,
@@ -61,7 +69,8 @@ def run_sweep(
 ) -> Sweep:
     """Start, continue or extend the sweep at `out`. A run that fails is listed in `.failed`.
 
-    `flags` are training settings, as `configure` takes them. Each goes to the models that use it.
+    `flags` are training settings, as `configure` takes them. Each goes to the models that use it,
+    and each value of a list is tried.
     Analogies are answered among the `top` most frequent words, or among all if it is 0.
     """
     if jobs is not None and jobs < 1:
@@ -89,6 +98,7 @@ def run_sweep(
         settings=grid.settings,
         trials=grid.trials,
         models=grid.models,
+        axes=grid.axes,
     )
     with (
         connect(scheduler) as cluster,
@@ -107,7 +117,7 @@ def run_sweep(
         tasks = (
             TrialTask(
                 trial,
-                manifest.models.get(trial.model, trial.model),
+                manifest.models.get(model_of(trial.model), model_of(trial.model)),
                 manifest.settings[trial.model],
                 earlier,
                 inputs,
@@ -138,7 +148,8 @@ def _open_sweep(
                 storage.write_manifest(draft, wanted)
         earlier = storage.read_manifest(folder, "sweep", SweepManifest)
         outcomes = read_outcomes(folder, earlier)
-        _refuse_changes(folder, earlier, wanted, outcomes.values())
+        wanted, changes = _beside(earlier, wanted)
+        _refuse_changes(folder, _other_inputs(earlier, wanted, outcomes.values()) + changes)
         kept = {trial: o for trial, o in outcomes.items() if o.scores or not o.error}
         manifest = _extended(earlier, wanted, kept)
         storage.write_manifest(folder, manifest)
@@ -154,50 +165,80 @@ def _open_sweep(
         yield manifest, to_do
 
 
-def _as_begun(earlier: SweepManifest, wanted: SweepManifest) -> dict[str, Settings]:
-    return {
-        name: as_begun(own, earlier.settings.get(name, own))
-        for name, own in wanted.settings.items()
-    }
+def _beside(earlier: SweepManifest, wanted: SweepManifest) -> tuple[SweepManifest, list[str]]:
+    """Give the arms that the sweep has already their names there. Say what else has changed."""
+    axes, changes = list(dict.fromkeys(earlier.axes + wanted.axes)), []
+    names, settings = {}, {}
+    for model in dict.fromkeys(map(model_of, wanted.settings)):
+        old, new = (
+            {arm: own for arm, own in manifest.settings.items() if model_of(arm) == model}
+            for manifest in (earlier, wanted)
+        )
+        if old:
+            new = {arm: _as_begun(own, next(iter(old.values())), axes) for arm, own in new.items()}
+        named = varying(axes, [*old.values(), *new.values()])
+        known = {arm_name(model, values_on(named, own)): arm for arm, own in old.items()}
+        for arm, own in new.items():
+            name = arm_name(model, values_on(named, own))
+            names[arm] = name = known.get(name, name)
+            settings[name] = own
+            changes += _changes(model, old.get(name, own), own, axes)
+        # One value may bring other settings with it, so it is the nearest arms that must agree.
+        if old and not any(names[arm] in old for arm in new):
+            apart = [_changes(model, a, b, axes) for a, b in product(old.values(), new.values())]
+            nearest = min(apart, key=len)
+            changes += nearest
+    trials = [replace(trial, model=names[trial.model]) for trial in wanted.trials]
+    return replace(wanted, settings=settings, trials=trials, axes=axes), changes
+
+
+def _as_begun(wanted: Settings, stored: Settings, axes: list[str]) -> Settings:
+    """A listed value is no default, so it stands."""
+    begun = as_begun(wanted, stored)
+    then, now = values_on(axes, begun), values_on(axes, wanted)
+    return with_values(begun, {key: value for key, value in now.items() if value != then[key]})
+
+
+def _changes(model: str, earlier: Settings, wanted: Settings, axes: list[str]) -> list[str]:
+    before, now = flat(earlier), flat(wanted)
+    return [
+        f"{key} of {model} (was {before.get(key)}, now {now.get(key)})"
+        for key in differences(before, now)
+        if key not in (*FREE, *axes)
+    ]
 
 
 def _extended(
     earlier: SweepManifest, wanted: SweepManifest, kept: Collection[Trial]
 ) -> SweepManifest:
-    settings, models = earlier.settings | _as_begun(earlier, wanted), earlier.models | wanted.models
-    names = list(settings)
-    trials = sorted(
-        {*kept, *wanted.trials}, key=lambda t: (names.index(t.model), t.beta or 0, t.seed)
-    )
+    settings, models = earlier.settings | wanted.settings, earlier.models | wanted.models
+    names = list(map(model_of, settings))
+    order = {
+        arm: (names.index(model_of(arm)), rising(values_on(wanted.axes, own)))
+        for arm, own in settings.items()
+    }
+    trials = sorted({*kept, *wanted.trials}, key=lambda t: (order[t.model], t.beta or 0, t.seed))
     files = {trial.outcome_path(Path()).as_posix(): None for trial in trials}
     return replace(wanted, settings=settings, models=models, trials=trials, files=files)
 
 
-def _refuse_changes(
-    folder: Path, earlier: SweepManifest, wanted: SweepManifest, outcomes: Collection[Outcome]
-) -> None:
+def _other_inputs(
+    earlier: SweepManifest, wanted: SweepManifest, outcomes: Collection[Outcome]
+) -> list[str]:
     """A file to score on may come, go or change until a run has been scored on it."""
-    changes = [
+    return [
         name
         for name in differences(earlier.fingerprints, wanted.fingerprints)
         if name not in SCORE_OF or any(outcome.has(SCORE_OF[name]) for outcome in outcomes)
     ]
-    for model, settings in _as_begun(earlier, wanted).items():
-        before, now = _flat(earlier.settings.get(model, settings)), _flat(settings)
-        changes += [
-            f"{key} of {model} (was {before.get(key)}, now {now.get(key)})"
-            for key in differences(before, now)
-            if key not in FREE
-        ]
+
+
+def _refuse_changes(folder: Path, changes: list[str]) -> None:
     if changes:
         raise JoinerError(
-            f"{folder} holds a sweep that differs in {', '.join(changes[:3])}.\n"
+            f"{folder} holds a sweep that differs in {', '.join([*dict.fromkeys(changes)][:3])}.\n"
             "Start it as before, or choose another folder with --out."
         )
-
-
-def _flat(settings: Settings) -> dict[str, Any]:
-    return dict(flatten(msgspec.to_builtins(settings)))
 
 
 @contextmanager
