@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, BinaryIO, Literal, get_args
@@ -12,6 +13,8 @@ import numpy as np
 
 from joiner.base.arrays import Vectors
 from joiner.base.errors import UsageError
+from joiner.base.machine import usable_cpus
+from joiner.base.threads import blocks, streamed
 from joiner.config.options import Format
 from joiner.formats.escaping import as_unquoted_text
 from joiner.formats.outputs import (
@@ -23,7 +26,7 @@ from joiner.formats.outputs import (
     open_output,
 )
 from joiner.formats.scoring import columns_of, formula_of
-from joiner.formats.vector_tables import WRITERS, Metadata, Point, TablePart, decimal_rows
+from joiner.formats.vector_tables import WRITERS, Buffer, Metadata, Point, TablePart, decimal_rows
 from joiner.store.dataset import ENTITIES, KINDS, RELATIONS, WORDS, Table
 from joiner.store.run import Run
 
@@ -66,7 +69,8 @@ _FORMAT_OF_ENDING = {
     "csv": "csv",
 }
 _NEEDS_ESCAPE = re.compile(r"\s|%(?=[0-9A-Fa-f]{2})")
-_BLOCK_VALUES = 1 << 16
+_BLOCK_VALUES = 1 << 19
+_MOST_THREADS = 4  # these outrun a disk
 
 
 def export_vectors(
@@ -169,7 +173,7 @@ def _written(files: dict[str, Path], format: str, count: int, dim: int) -> dict[
 
 def escape_key(key: str) -> str:
     """Percent-encode white space, and as little else as lets `urllib.parse.unquote` undo it."""
-    return _NEEDS_ESCAPE.sub(lambda match: quote(match[0]), key)
+    return key if key.isalnum() else _NEEDS_ESCAPE.sub(lambda match: quote(match[0]), key)
 
 
 def _points(run: Run, what: Table) -> list[Point]:
@@ -194,9 +198,10 @@ def _choose_format(out: Path, format: str | None) -> str:
     return format
 
 
-def _blocks(vectors: Vectors) -> Iterable[slice]:
-    step = max(1, _BLOCK_VALUES // vectors.shape[1])
-    return (slice(start, start + step) for start in range(0, len(vectors), step))
+def _write_blocks(encode: Callable[[slice], bytes], vectors: Vectors, file: BinaryIO) -> None:
+    rows = blocks(len(vectors), max(1, _BLOCK_VALUES // vectors.shape[1]))
+    for text in streamed(encode, rows, min(usable_cpus(), _MOST_THREADS)):
+        file.write(text)
 
 
 def _write_lines(lines: Iterable[str], file: BinaryIO) -> None:
@@ -204,20 +209,24 @@ def _write_lines(lines: Iterable[str], file: BinaryIO) -> None:
 
 
 def _write_table(vectors: Vectors, file: BinaryIO) -> None:
-    for block in _blocks(vectors):
-        file.write(b"\n".join(decimal_rows(vectors[block], b"\t")) + b"\n")
+    _write_blocks(
+        lambda rows: b"\n".join([*decimal_rows(vectors[rows], b"\t"), b""]), vectors, file
+    )
 
 
 def _write_word2vec(
     keys: Sequence[str],
     vectors: Vectors,
     file: BinaryIO,
-    encode: Callable[[Vectors], Iterable[bytes]],
+    encode: Callable[[Vectors], Iterable[Buffer]],
 ) -> None:
-    file.write(b"%d %d\n" % vectors.shape)
-    for block in _blocks(vectors):
+    def lines(block: slice) -> bytes:
         rows = zip(keys[block], encode(vectors[block]), strict=True)
-        file.write(b"".join(b"%b %b\n" % (escape_key(key).encode(), row) for key, row in rows))
+        parts = ((escape_key(key).encode(), b" ", row, b"\n") for key, row in rows)
+        return b"".join(chain.from_iterable(parts))
+
+    file.write(b"%d %d\n" % vectors.shape)
+    _write_blocks(lines, vectors, file)
 
 
 def _as_binary(vectors: Vectors) -> Iterable[bytes]:

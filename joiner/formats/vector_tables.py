@@ -1,13 +1,14 @@
 """Vectors as rows of Parquet, JSON Lines or CSV, each with its id, name and kind."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import BinaryIO, NamedTuple
 
 import msgspec
 import numpy as np
 
 from joiner.base.arrays import Vectors
+from joiner.base.errors import JoinerError
 from joiner.formats.escaping import as_key, as_text
 
 TEXT_VALUES, GROUP_VALUES = 1 << 16, 1 << 22  # in a block of text, and in a row group of Parquet
@@ -27,6 +28,7 @@ class TablePart(NamedTuple):
 
 
 Metadata = Mapping[str, object]
+Buffer = bytes | memoryview
 
 
 def write_parquet(sections: Sequence[TablePart], file: BinaryIO, metadata: Metadata) -> None:
@@ -66,8 +68,15 @@ def write_parquet(sections: Sequence[TablePart], file: BinaryIO, metadata: Metad
 
 def write_json_lines(sections: Sequence[TablePart], file: BinaryIO, metadata: Metadata) -> None:
     encoder = msgspec.json.Encoder()
+
+    def cells(array: Vectors) -> Iterator[msgspec.Raw]:
+        form = b"[%b]" if array.ndim > 1 else b"%b"
+        return (
+            msgspec.Raw(form % row) for row in decimal_rows(array.reshape(len(array), -1), b",")
+        )
+
     for points, columns in _blocks(sections, TEXT_VALUES):
-        numbers = zip(*(_rounded(array).tolist() for array in columns.values()), strict=True)
+        numbers = zip(*map(cells, columns.values()), strict=True)
         rows = [
             {"id": key, "name": name, "kind": kind, **dict(zip(columns, own, strict=True))}
             for (name, key, kind), own in zip(points, numbers, strict=True)
@@ -103,17 +112,15 @@ WRITERS: dict[str, Callable[[Sequence[TablePart], BinaryIO, Metadata], None]] = 
 }
 
 
-def decimal_rows(vectors: Vectors, separator: bytes = b" ") -> list[bytes]:
-    # The JSON encoder prints floats several times faster than string formatting does.
-    rows = msgspec.json.encode(_rounded(vectors).tolist())
-    return rows[2:-2].replace(b",", separator).split(b"]%b[" % separator)
+def decimal_rows(vectors: Vectors, separator: bytes = b" ") -> list[Buffer]:
+    from joiner_kernels.decimals import WIDEST, print_rows  # Numba takes a while to import
 
-
-def _rounded(vectors: Vectors) -> np.ndarray:
-    """Keep nine significant digits, which is enough to give back every float32 exactly."""
-    values = vectors.astype(np.float64)
-    scale = 10 ** (8 - np.floor(np.log10(np.where(values == 0, 1, np.abs(values)))))
-    return np.asarray(np.rint(values * scale) / scale)
+    if not np.isfinite(vectors).all():
+        raise JoinerError("Some vectors are not finite, so they cannot be written. Train again.")
+    text, stops = np.empty(vectors.size * WIDEST, np.uint8), np.empty(len(vectors), np.int64)
+    print_rows(np.array(vectors, np.float32, order="C"), ord(separator), text, stops)
+    view = text.data
+    return [view[before + 1 : stop] for before, stop in pairwise([-1, *stops.tolist()])]
 
 
 def _quoted(cell: str) -> str:

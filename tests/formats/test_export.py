@@ -23,6 +23,7 @@ from joiner.api import Embeddings
 from joiner.base.errors import JoinerError
 from joiner.formats import export, vector_tables
 from joiner.formats.export import escape_key, write_vectors
+from joiner.formats.vector_tables import decimal_rows
 from joiner.store.run import ARRAYS, Run
 from joiner_kernels.graph.models import GRAPH_MODELS
 
@@ -202,3 +203,27 @@ def test_an_export_reproduces_the_vectors_ranking(tmp_path, model, metric, recip
             assert ranks.mean() == pytest.approx(expected[key]["mean_rank"])
             assert (1 / ranks).mean() == pytest.approx(expected[key]["mrr"])
     assert json.loads(parquet.read_schema(tmp_path / "v.parquet").metadata[b"formula"]) == formula
+
+
+def test_decimals_give_back_floats_of_every_size():
+    random = np.random.default_rng(0)
+    tens = np.float32(10.0 ** np.arange(-45, 39))
+    edges = [tens, np.nextafter(tens, 0), np.nextafter(tens, np.inf), np.float32([0, -0.0])]
+    drawn = random.integers(2**32, size=20_000, dtype=np.uint32).view(np.float32)
+    values = np.concatenate([*edges, drawn[np.isfinite(drawn)]])
+    rows = decimal_rows(np.stack([values, -values]), b",")
+    read = np.float32([json.loads(b"[%b]" % row) for row in rows])
+    assert read.tobytes() == values.tobytes() + (-values).tobytes()
+    assert (
+        bytes(*decimal_rows(np.float32([[1, -0.5, 100.25, 0.03125]]))) == b"1.0 -0.5 100.25 0.03125"
+    )
+    with pytest.raises(JoinerError, match="not finite"):
+        decimal_rows(np.float32([[1, np.nan]]))
+
+
+def test_blocks_are_written_in_order(tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(3000, 1024)).astype(np.float32)
+    write_vectors([f"k{row}" for row in range(3000)], vectors, tmp_path / "v.txt")
+    lines = (tmp_path / "v.txt").read_text().splitlines()[1:]
+    assert [line.partition(" ")[0] for line in lines] == [f"k{row}" for row in range(3000)]
+    assert np.array_equal(np.float32([line.split()[1:] for line in lines[::97]]), vectors[::97])
