@@ -25,9 +25,14 @@ class Ranks:
 class KnownAnswers:
     """The true answers to each question (known entity, relation, ?), for filtering."""
 
-    def __init__(self, triples: Ids, given: int, relations: int) -> None:
-        """`given` is the column that a question has: 0 for the head, or 2 for the tail."""
+    def __init__(self, triples: Ids, given: int, relations: int, asked: Ids | None = None) -> None:
+        """`given` is the column that a question has: 0 for the head, or 2 for the tail.
+
+        If only the questions of some triples will be `asked`, far fewer answers need sorting.
+        """
         self._given, self._relations = given, relations
+        if asked is not None:
+            triples = triples[np.isin(triples[:, given], asked[:, given], kind="table")]
         keys, answers = self._keys(triples), triples[:, 2 - given]
         order = np.lexsort((answers, keys))
         keys, answers = keys[order], answers[order]
@@ -55,8 +60,8 @@ def rank(
 
     Filtering removes the other answers that `known` holds. Progress is in triples done.
     """
-    filters = [KnownAnswers(known, 2 - end, len(scorer.relations)) for end in ends]
-    scores = table(workers, BLOCK + 1, 1, TILE)  # the last row holds the true scores
+    filters = [KnownAnswers(known, 2 - end, len(scorer.relations), triples) for end in ends]
+    scores = table(workers, BLOCK, 1, TILE)
     flat_scores = scores.view(np.float32)
     chunk = max(int(CHUNK_WORK / scorer.entities.size / BLOCK), 1) * BLOCK * workers
 

@@ -80,7 +80,7 @@ def _rank(run: Run, graph: Graph, split: str) -> Ranks:
 def _rerank(run: Run, graph: Graph, split: str) -> Ranks:
     triples = held_out(graph, split)
     known = np.concatenate([graph.train, graph.valid, graph.test])
-    filters = [KnownAnswers(known, given, len(graph.relations)) for given in (2, 0)]
+    filters = [KnownAnswers(known, given, len(graph.relations), triples) for given in (2, 0)]
     spans = [each.spans(triples) for each in filters]
     raw, filtered = np.empty((2, len(triples), 2))
 

@@ -17,7 +17,7 @@ from joiner_kernels.tables import Floats, Ids, Offsets, Table
 
 TILE = 64  # candidates in a row
 GROUP = 4  # queries that share each load of a tile; their sums fill half of AVX-512's registers
-BLOCK = 64  # queries that share each tile's trip from memory
+BLOCK = 256  # the most queries that share each tile's trip from memory
 
 
 class Candidates(NamedTuple):
@@ -43,13 +43,15 @@ def count_rivals(
     each span is sorted, and used up. `queries` is padded to whole groups. `scores` is each
     worker's scratch, and `flat_scores` the same memory as plain floats.
     """
-    workers = len(scores)
+    workers, true = len(scores), np.empty(len(answers), np.float32)
+    share = min(max(-(-len(answers) // (workers * GROUP)), 1) * GROUP, BLOCK)
     for worker in prange(workers):
-        for first in range(np.int64(worker) * BLOCK, len(answers), workers * BLOCK):
-            last = first + BLOCK
+        for first in range(np.int64(worker) * share, len(answers), workers * share):
+            last = first + share
             _count_block(
                 metric, queries[first:last], candidates, answers[first:last], known,
-                known_spans[first:last], scores[worker], flat_scores[worker], rivals[first:last],
+                known_spans[first:last], scores[worker], flat_scores[worker], true[first:last],
+                rivals[first:last],
             )  # fmt: skip
 
 
@@ -63,9 +65,9 @@ def _count_block(
     spans: Offsets,
     scores: Table,
     flat: Floats,
+    true: Floats,
     rivals: NDArray[np.float64],
 ) -> None:
-    true = flat[BLOCK]
     column: Any = np.int64(0)  # a literal would compile the kernel a second time
     for i in range(len(answers)):
         group = queries[i - i % GROUP :][:GROUP]

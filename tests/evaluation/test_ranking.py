@@ -7,6 +7,7 @@ from formulas import brute_force_ranks
 from joiner_eval.ranking import rank, summarise
 from joiner_eval.scorer import Scorer
 from joiner_eval.unseen import Questions
+from joiner_kernels.ranking import BLOCK
 
 
 @pytest.mark.parametrize(
@@ -31,6 +32,15 @@ def test_ranks_agree_with_brute_force_on_ties(model, metric, entities):
     raw, filtered = brute_force_ranks(graph, vectors, known[:70], known)
     np.testing.assert_array_equal(ranks.raw, raw)
     np.testing.assert_array_equal(ranks.filtered, filtered)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ranks_do_not_depend_on_how_many_are_asked_at_once(workers):
+    random = np.random.default_rng(0)
+    scorer = Scorer("transe", "l1", *(random.normal(size=(n, 9)).astype("f") for n in (200, 3)))
+    known = random.integers([200, 3, 200], size=(2 * BLOCK + 7, 3)).astype(np.int32)
+    parts = [rank(scorer, some, known, 1).filtered for some in np.array_split(known, 60)]
+    np.testing.assert_array_equal(rank(scorer, known, known, workers).filtered, np.vstack(parts))
 
 
 def test_a_constant_model_scores_as_chance():
