@@ -27,7 +27,7 @@ class QueryEngine:
     """Answers come best first."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._lookup = run, Lookup(run)
+        self._run, self._lookup = run, run.once("lookup", lambda: Lookup(run))
         self._terms = Terms(run, self._lookup, noting=True)
 
     def nearest(

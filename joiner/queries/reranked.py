@@ -121,7 +121,7 @@ def as_newcomers(
     from joiner.queries.texts import TextEmbedder, name_and_description
 
     texts = [run.keys(WORDS)[t.row].replace("_", " ") if t.text is None else t.text for t in terms]
-    some, evidence = TextEmbedder.of(run).embed(texts), Reranker.of(run).evidence
+    some, evidence = TextEmbedder.of(run).embed_queries(tuple(texts)), Reranker.of(run).evidence
     asked = ask_as_newcomers(evidence, some.wording, vectors_of(run, terms), some.worded, labels)
     return asked, [(name or "it", text) for name, text in map(name_and_description, texts)]
 

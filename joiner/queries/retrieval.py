@@ -33,7 +33,9 @@ def retrieve(run: Run, texts: Sequence[Term], top: int) -> TopK:
     step = max(BLOCK // len(entities), 1)
     for first in range(0, len(texts), step):
         some = texts[first : first + step]
-        wording = TextEmbedder.of(run).embed([term.text or "" for term in some]).wording
+        wording = (
+            TextEmbedder.of(run).embed_queries(tuple(term.text or "" for term in some)).wording
+        )
         bags = lexicon.bags(word_terms(wording), len(some))
         cells, terms = cells_of(postings.starts, bags.columns + load("first_terms")[WORDS])
         scores = cosines(unit(vectors_of(run, some)), entities)

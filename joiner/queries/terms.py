@@ -102,7 +102,7 @@ class Terms:
         """Return None for a text of which the run knows nothing."""
         from joiner.queries.texts import TextEmbedder  # Numba takes a while to import
 
-        some = TextEmbedder.of(self._run).embed(texts)
+        some = TextEmbedder.of(self._run).embed_queries(tuple(texts))
         if self._noting:
             note_guesses(some.guessed)
         return [

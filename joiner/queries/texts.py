@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +54,8 @@ class TextEmbedder:
         run.require(WORDS)
         self._run, self._counts = run, run.array("counts.npy")
         self._words = Spellings(run.keys(WORDS))
+        # A query's text is embedded to check it, and is wanted again to answer it.
+        self.embed_queries = lru_cache(1)(self.embed)
         self._encoder = None
         if run.manifest.has_encoder and run.is_joint:  # or a text belongs among the words
             self._encoder = restored(
