@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Integers, Numbers, Vectors, spans
+from joiner.base.threads import streamed
 from joiner.rerank.wording import BASE, Keys, Wording, keys_of
 from joiner_kernels.rerank.likeness import Index, Sparse
 
 MOST_TERMS, MOST_POSTINGS = 64, 400  # of an entity's bag, and of a term
+CACHED = 50_000  # keys
 GRAM = 4  # characters
 HALF_PLACE = 3  # tokens into a description, where a word counts 1/√2
 
@@ -46,12 +48,17 @@ def pair_terms(wording: Wording) -> Occurrences:
 def spelling_terms(wording: Wording) -> Occurrences:
     """Return the character n-grams of the names."""
     names = wording.names
-    grams = [
-        [f" {word} "[start : start + GRAM] for start in range(max(len(word) + 3 - GRAM, 1))]
-        for word in names.spellings
-    ]
-    sizes = np.fromiter(map(len, grams), np.int64, len(grams))
-    keys = keys_of(gram for some in grams for gram in some)
+    padded = [f" {word} ".ljust(GRAM, "\0") for word in names.spellings]
+    lengths, text = np.fromiter(map(len, padded), np.int64, len(padded)), "".join(padded)
+    sizes = lengths - GRAM + 1
+    starts = spans(np.cumsum(lengths) - lengths, sizes)
+    # Few n-grams are distinct, and only those need to be made into strings.
+    letters, codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4"), 0 * starts
+    for place in range(GRAM):
+        codes = codes * BASE + letters[starts + place]
+    distinct, numbers = np.unique(codes, return_inverse=True)
+    distinct[numbers] = starts
+    keys = keys_of(text[start : start + GRAM].rstrip("\0") for start in distinct.tolist())[numbers]
     keys = keys[spans((np.cumsum(sizes) - sizes)[names.ids], sizes[names.ids])]
     entities = np.repeat(wording.owners[names.lines], sizes[names.ids])
     return Occurrences(entities, keys, np.ones(len(keys), np.float32))
@@ -88,7 +95,13 @@ class Lexicon(NamedTuple):
 
 def find(keys: Integers, wanted: Integers) -> Counts:
     """Return the place of each wanted key among sorted ones, or -1."""
-    places = np.searchsorted(keys, wanted)
+    if (
+        min(len(keys), np.size(wanted)) > CACHED
+    ):  # in order, each search finds its path in the cache
+        order, places = np.argsort(wanted, axis=None), np.empty(wanted.shape, np.int64)
+        places.ravel()[order] = np.searchsorted(keys, wanted.ravel()[order])
+    else:
+        places = np.searchsorted(keys, wanted)
     return (
         np.where(keys.take(places, mode="clip") == wanted, places, -1) if len(keys) else places - 1
     )
@@ -138,11 +151,13 @@ def first_terms(lexicons: Sequence[Lexicon]) -> Counts:
     return np.cumsum([0, *(len(lexicon.keys) for lexicon in lexicons)])
 
 
-def make_index(bags: Sequence[Sparse], lexicons: Sequence[Lexicon]) -> Index:
-    parts = []
-    for some, lexicon in zip(bags, lexicons, strict=True):
+def make_index(bags: Sequence[Sparse], lexicons: Sequence[Lexicon], threads: int) -> Index:
+    def invert(kind: int) -> Sparse:
+        some = bags[kind]
         cells = heaviest(some.columns.astype(np.int64), rows_of(some), some.values, MOST_POSTINGS)
-        parts.append(sparse(*cells, len(lexicon.keys)))
+        return sparse(*cells, len(lexicons[kind].keys))
+
+    parts = list(streamed(invert, range(len(bags)), threads))
     postings = Sparse(
         np.append(0, np.cumsum(np.concatenate([np.diff(part.starts) for part in parts]))),
         np.concatenate([part.columns for part in parts]),

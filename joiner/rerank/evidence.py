@@ -110,14 +110,15 @@ class TextEvidence(NamedTuple):
     passages: Passages
 
 
-def read_text(wording: Wording, corpus: AnchoredCorpus | None, degrees: Counts) -> TextEvidence:
+def read_text(
+    wording: Wording, corpus: AnchoredCorpus | None, degrees: Counts, threads: int = 1
+) -> TextEvidence:
     count, names = wording.count, Names.of(wording)
     plain = plain_words(wording, names, degrees)
     found = list(text_links(wording, np.arange(count, dtype=np.int32), names, plain))
     together, passages = co_mentions(corpus, names, degrees) if corpus else ([], no_passages())
     terms = [bags.word_terms(wording), bags.spelling_terms(wording)]
-    lexicons = [Lexicon.of(some, count, MOST_TERMS) for some in terms]
-    rows = [lexicon.bags(some, count) for lexicon, some in zip(lexicons, terms, strict=True)]
+    lexicons, rows = _bag_up(terms, count, threads)
     namesakes = np.repeat(np.diff(names.starts), np.diff(names.starts))
     counts = [
         np.bincount(wording.descriptions.lines, minlength=count),
@@ -125,6 +126,17 @@ def read_text(wording: Wording, corpus: AnchoredCorpus | None, degrees: Counts) 
         np.bincount(found[0].ends, found[0].weights, count),
     ]
     return TextEvidence(found + together, rows, lexicons, counts, names, plain, passages)
+
+
+def _bag_up(
+    kinds: Iterable[Occurrences], count: int, threads: int
+) -> tuple[list[Lexicon], list[Sparse]]:
+    def bag_up(terms: Occurrences) -> tuple[Lexicon, Sparse]:
+        lexicon = Lexicon.of(terms, count, MOST_TERMS)
+        return lexicon, lexicon.bags(terms, count)
+
+    lexicons, rows = zip(*in_threads(bag_up, kinds, threads), strict=True)
+    return list(lexicons), list(rows)
 
 
 def gather(
@@ -144,8 +156,8 @@ def gather(
         Occurrences(sources, fact_labels << 32 | ends, ones),
         Occurrences(askers, labels, ones[: len(labels)]),
     )
-    by_fact, by_role = (Lexicon.of(some, count, MOST_TERMS) for some in terms)
-    rows = [by_fact.bags(terms[0], count), *text.bags, by_role.bags(terms[1], count)]
+    (by_fact, by_role), (fact_rows, role_rows) = _bag_up(terms, count, threads)
+    rows = [fact_rows, *text.bags, role_rows]
     lexicons = [by_fact, *text.lexicons, by_role]
 
     by_label = bags.sparse(labels, groups, sizes, 2 * relations)
@@ -155,7 +167,7 @@ def gather(
         groups=by_label,
         reflexive=np.isin(np.arange(relations), triples[triples[:, 0] == triples[:, 2], 1]),
         rules=rules or _learn_rules(edges, np.split(askers, by_label.starts[1:-1]), threads),
-        index=bags.make_index(rows, lexicons),
+        index=bags.make_index(rows, lexicons, threads),
         first_terms=bags.first_terms(lexicons),
         counts=np.column_stack([degrees, *text.counts]).astype(np.float32),
         names=text.names,

@@ -14,7 +14,8 @@ from joiner_eval.scorer import Scorer
 from joiner_kernels.rerank import features
 from joiner_kernels.rerank.features import Entities, Label, Queries
 
-BATCH, BATCH_SCORES = (8, 64), 4_000_000  # queries, and scores of all entities for them
+# A batch streams every entity from memory, which fewer queries would have to wait for.
+BATCH, BATCH_SCORES = (32, 64), 4_000_000  # queries, and scores of all entities for them
 
 
 class Asked(NamedTuple):

@@ -1,5 +1,6 @@
 """A corpus and a graph on disk, numbered and ready to train on."""
 
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,7 +16,7 @@ from joiner.base.tokeniser import Tokeniser
 from joiner.config.dataset_settings import DatasetSettings
 from joiner.store import storage
 from joiner.store.anchors import Anchors
-from joiner.store.graph import SPLITS, Graph
+from joiner.store.graph import GRAPH_FILES, SPLITS, Graph, SplitLines
 
 Table = Literal["words", "entities", "relations"]
 Loaded = TypeVar("Loaded")
@@ -148,7 +149,7 @@ class NumberedFolder(storage.Folder):
 
     @cached_property
     def graph(self) -> Graph:
-        names = [line.split("\t") for line in self.names]
+        names = SplitLines(self.names)
         return Graph(self.keys(ENTITIES), self.keys(RELATIONS), names, *map(self.triples, SPLITS))
 
     @cached_property
@@ -171,6 +172,7 @@ class NumberedFolder(storage.Folder):
 @dataclass(frozen=True)
 class Dataset(NumberedFolder):
     manifest: DatasetManifest
+    is_as_stored: bool = True
 
     @classmethod
     def open(cls, path: Path) -> "Dataset":
@@ -187,8 +189,20 @@ class Dataset(NumberedFolder):
     def but(self, **parts: Any) -> "Dataset":
         """Return it with another `graph`, `descriptions` or `tokens`, for the same ids."""
         changed = Dataset(self.path, self.manifest)
-        vars(changed).update(vars(self), **parts)
+        vars(changed).update(vars(self), **parts, is_as_stored=False)
         return changed
+
+    def copy_numbering(self, folder: Path) -> None:
+        """Write the files that a run shares with its dataset."""
+        names = ["words.txt", "counts.npy", *[PAGES] * (PAGES in self.manifest.files)]
+        if self.is_as_stored:
+            names += [*GRAPH_FILES, *[DESCRIPTIONS] * bool(self.sizes.descriptions)]
+        else:
+            self.graph.save(folder)
+            if self.sizes.descriptions:
+                storage.write_list(folder / DESCRIPTIONS, self.descriptions)
+        for name in names:
+            shutil.copyfile(self.checked(name), folder / name)
 
     @cached_property
     def tokens(self) -> Ids:

@@ -1,9 +1,11 @@
 """A knowledge graph with its ids numbered, as datasets and runs store it."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,7 @@ from joiner.base.arrays import Counts, Ids, Integers, Mask
 from joiner.store import storage
 
 SPLITS = ("train", "valid", "test")
+GRAPH_FILES = "entities.txt", "relations.txt", "names.txt", *(f"{split}.npy" for split in SPLITS)
 # The ends of ids, without punctuation. A hierarchy seldom states what follows, so data cannot tell.
 _HIERARCHIES = """
     isa subclassof subclass subtypeof kindof hypernym hyponym broader broadertransitive narrower
@@ -31,13 +34,33 @@ def no_triples() -> Ids:
     return np.empty((0, 3), np.int32)
 
 
+class SplitLines(Sequence[list[str]]):
+    """Lines that are split at tabs when they are read. Few commands read every entity's names."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __getitem__(self, place: Any) -> Any:
+        found = self._lines[place]
+        return found.split("\t") if isinstance(found, str) else SplitLines(found)
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return (line.split("\t") for line in self._lines)
+
+    def __eq__(self, other: object) -> bool:
+        return list(self) == other
+
+
 @dataclass(frozen=True)
 class Graph:
     """Triples are rows of head, relation and tail, which index `entities` and `relations`."""
 
     entities: list[str] = field(default_factory=list)
     relations: list[str] = field(default_factory=list)
-    names: list[list[str]] = field(default_factory=list)  # for each entity: its name, then aliases
+    names: Sequence[list[str]] = field(default_factory=list)  # of each entity: a name, then aliases
     train: Ids = field(default_factory=no_triples)
     valid: Ids = field(default_factory=no_triples)
     test: Ids = field(default_factory=no_triples)
@@ -57,10 +80,13 @@ class Graph:
 
 def are_linked(triples: Ids, heads: Ids, tails: Ids) -> Mask:
     """Say which pairs of entities a triple joins, in either direction. Nothing joins -1."""
-    return np.isin(couple_keys(heads, tails), couple_keys(triples[:, 0], triples[:, 2]))
+    linked, asked = np.sort(couple_keys(triples[:, 0], triples[:, 2])), couple_keys(heads, tails)
+    return np.asarray(linked.searchsorted(asked) < linked.searchsorted(asked, "right"))
 
 
 def are_among(triples: Ids, others: Ids) -> Mask:
+    if not len(others):
+        return np.zeros(len(triples), bool)
     both = np.concatenate([triples, others]).astype(np.int64)
     pairs = np.unique(both[:, 0] << 32 | both[:, 2], return_inverse=True)[1]
     keys = pairs << 32 | both[:, 1]

@@ -18,9 +18,7 @@ from joiner.config.settings import Settings
 from joiner.store import replacing, storage
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import (
-    DESCRIPTIONS,
     ENTITIES,
-    PAGES,
     RELATIONS,
     WORDS,
     Dataset,
@@ -211,12 +209,7 @@ def make_scorer(settings: Settings, arrays: Arrays) -> Scorer:
 
 
 def start_run(folder: Path, manifest: RunManifest, dataset: Dataset, anchors: Anchors) -> None:
-    dataset.vocabulary.save(folder)
-    dataset.graph.save(folder)
-    if dataset.sizes.descriptions:
-        storage.write_list(folder / DESCRIPTIONS, dataset.descriptions)
-    if dataset.pages:
-        storage.write_list(folder / PAGES, dataset.pages)
+    dataset.copy_numbering(folder)
     anchors.save(folder)
     storage.seal(folder, manifest, LOG, CHECKPOINT)
 

@@ -31,12 +31,14 @@ class NameWords(NamedTuple):
     spellings: list[Spelling]  # empty where the vocabulary cannot spell any of its names
 
 
-def describe_entities(dataset: Dataset, anchors: Anchors, described: Tokens) -> list[Bags]:
+def describe_entities(
+    dataset: Dataset, anchors: Anchors, described: Tokens, threads: int
+) -> list[Bags]:
     wording, counts = name_words(dataset, anchors), dataset.vocabulary.counts
     stops = np.cumsum([len(words) for words in wording.words])
     spans = np.column_stack([np.append(0, stops[:-1]), stops])
     named = np.fromiter(chain.from_iterable(wording.words), np.int32)
-    around = words_around(dataset.tokens, len(counts), wording.spellings)
+    around = words_around(dataset.tokens, len(counts), wording.spellings, threads)
     bags = [
         Bags(spans, named, rarity(counts, COMMON_IN_NAMES), TINY),
         Bags(*around, rarity(counts, COMMON_AROUND), DOUBT),

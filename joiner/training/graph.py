@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids
+from joiner.base.arrays import Counts, Ids, spans
+from joiner.base.threads import by_block
 from joiner.config.settings import GraphSettings
+from joiner.rerank.bags import firsts_of
 from joiner.training.layout import Layout
 from joiner.training.objective import Objective, noise_pool
 from joiner_kernels.formulas import ANY_LENGTH, UNIT_BALL, UNIT_SPHERE, Lengths
@@ -91,7 +93,7 @@ def _writes(batches: Batches, epochs: int) -> Iterator[tuple[Ids, Counts]]:
     ends, relations = batches.triples[:, ::2].ravel(), batches.triples[batches.bounds[:, 0], 1]
     kinds = (batches.entities, ends, 0), (batches.relations, relations, batches.inverse)
     for kind, used, inverse in kinds:
-        rows = np.unique(kind.noise)
+        rows = np.flatnonzero(np.bincount(kind.noise)).astype(np.int32)
         counts = np.bincount(used, minlength=rows[-1] + 1)[rows]
         counts += len(batches.bounds) * kind.negatives // len(rows)
         for offset in {0, kind.extra, inverse}:
@@ -102,9 +104,15 @@ def _start(
     layout: Layout, kind: str, length: float, allowed: Lengths, random: np.random.Generator
 ) -> None:
     layout.scatter(kind, length * (3 / layout.dim) ** 0.5, random)
-    vectors = layout[kind]
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-20)[:, None]
-    vectors *= lengths.clip(*allowed) / lengths
+    if allowed == ANY_LENGTH:
+        return
+
+    def rescale(rows: slice) -> None:
+        vectors = layout[kind][rows]
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-20)[:, None]
+        vectors *= lengths.clip(*allowed) / lengths
+
+    by_block(rescale, layout.counts[kind], layout.threads)
 
 
 def _with_names(triples: Ids, names: Ids) -> Ids:
@@ -121,22 +129,23 @@ def _head_shares(train: Ids, relations: int, corruption: str) -> Floats:
     """Bernoulli corruption favours the end with fewer true answers: tph / (tph + hpt)."""
     if corruption == "uniform":
         return np.full(relations, 0.5, np.float32)
-    heads, tails = (
-        np.bincount(
-            np.unique(ends.astype(np.int64) * relations + train[:, 1]) % relations,
-            minlength=relations,
-        )
-        for ends in (train[:, 0], train[:, 2])
-    )
+
+    def distinct(ends: Ids) -> Counts:
+        pairs = np.sort(ends.astype(np.int64) * relations + train[:, 1])
+        return np.bincount(pairs[firsts_of(pairs)] % relations, minlength=relations)
+
+    heads, tails = distinct(train[:, 0]), distinct(train[:, 2])
     shares: Floats = (tails / np.maximum(heads + tails, 1)).astype(np.float32)
     return shares
 
 
 def _batches(triples: Ids, size: int, random: np.random.Generator) -> tuple[Ids, Counts]:
     """Sort shuffled triples by relation, and cut them into batches that come in random order."""
-    triples = triples[random.permutation(len(triples))]
-    triples = triples[np.argsort(triples[:, 1], kind="stable")]
-    place_in_relation = np.arange(len(triples)) - np.searchsorted(triples[:, 1], triples[:, 1])
-    starts = np.flatnonzero(place_in_relation % size == 0)
+    triples = triples.take(random.permutation(len(triples)), axis=0)
+    counts = np.bincount(relations := triples[:, 1] - triples[:, 1].min())
+    narrow = relations.astype(np.min_scalar_type(len(counts)))  # NumPy sorts 16 bits by radix
+    triples = triples.take(np.argsort(narrow, kind="stable"), axis=0)
+    batches = -(-counts // size)
+    starts = np.repeat(np.cumsum(counts) - counts, batches) + size * spans(0 * batches, batches)
     bounds = np.column_stack([starts, np.append(starts[1:], len(triples))])
     return triples, bounds[random.permutation(len(bounds))]

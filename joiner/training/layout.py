@@ -3,6 +3,7 @@
 import numpy as np
 
 from joiner.base.arrays import Ids, Vectors
+from joiner.base.threads import ROWS, by_block
 from joiner.config.settings import Settings
 from joiner.store.dataset import Sizes
 from joiner_kernels.graph.models import GRAPH_MODELS
@@ -38,7 +39,7 @@ def replica_room(settings: Settings, rows: int) -> int:
 
 class Layout:
     def __init__(self, settings: Settings, sizes: Sizes) -> None:
-        self.dim = settings.dim
+        self.dim, self.threads = settings.dim, int(settings.threads)
         self.counts = row_counts(settings, sizes)
         starts = np.cumsum([0, *self.counts.values()]).tolist()
         self.starts: dict[str, int] = dict(zip(self.counts, starts, strict=False))
@@ -64,7 +65,13 @@ class Layout:
         return self.starts.get(other, self.starts[kind]) - self.starts[kind]
 
     def scatter(self, kind: str, reach: float, random: np.random.Generator) -> None:
-        """Start one kind's vectors uniformly within ±reach, a block at a time to spare memory."""
+        """Start one kind's vectors uniformly within ±reach."""
         vectors = self[kind]
-        for block in np.array_split(vectors, 1 + vectors.size // 1_000_000):
-            block[:] = (2 * random.random(block.shape, np.float32) - 1) * reach
+        streams = [random, *random.spawn(len(vectors) // ROWS)]
+
+        def fill(rows: slice) -> None:
+            drawn = streams[rows.start // ROWS].random(vectors[rows].shape, np.float32)
+            drawn -= 0.5
+            np.multiply(drawn, 2 * reach, out=vectors[rows])
+
+        by_block(fill, len(vectors), self.threads)

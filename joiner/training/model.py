@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Ids, Vectors
+from joiner.base.threads import by_block
 from joiner.config.settings import Settings
 from joiner.rerank.wording import Wording, reach_of
 from joiner.store.anchors import Anchors
@@ -66,7 +67,7 @@ class Model:
 
         bags = []
         if beta_of(settings, "term") and (len(anchors) or dataset.sizes.descriptions):
-            bags = describe_entities(dataset, anchors, self.wording.descriptions)
+            bags = describe_entities(dataset, anchors, self.wording.descriptions, workers)
         self._descriptions = bags[2] if bags[2:] else None
         self.prior_means = None
         if settings.graph and settings.graph.prior:
@@ -177,7 +178,11 @@ class Model:
 
     def is_sound(self) -> bool:
         values = self.layout.table["row"]
-        return bool(values.min() > -LARGEST_VALUE and values.max() < LARGEST_VALUE)  # NaN fails
+
+        def is_small(rows: slice) -> bool:
+            return bool(np.abs(values[rows]).max() < LARGEST_VALUE)  # NaN fails
+
+        return all(by_block(is_small, len(values), self.threads))
 
     def vectors(self, last: bool = False) -> dict[ArrayName, Vectors]:
         """Return the arrays that a run keeps. The `last` time, they may spoil the table."""

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus, usable_memory
 from joiner.config.settings import CouplingSettings, GraphSettings, Settings, TextSettings
+from joiner.rerank.evidence import MOST_THREADS
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset, Sizes
 from joiner.training.coupling import has_samples
@@ -115,6 +116,7 @@ PER_TRIPLE = 64  # at the peak of sorting them into batches
 PER_DESCRIPTION, ALL_DESCRIPTIONS = 7500, 150_000_000  # the words around mentions, and their map
 TERMS_EACH, ALL_TERMS = 10, 260_000
 RERANKING, ALL_RERANKING = 2000, 900_000_000  # for each triple; most of it is sampled
+INDEXING, SHORTLISTING = 200, 200  # for each triple, and for each entity in each thread
 
 
 def estimate_memory(settings: Settings, sizes: Sizes) -> int:
@@ -134,9 +136,10 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
         if settings.coupling and settings.coupling.terms:
             needed += (3 * sizes.entities + min(TERMS_EACH * sizes.entities, ALL_TERMS)) * row
         if settings.rerank:
-            needed += min(
-                RERANKING * (sizes.triples["train"] + 10 * sizes.descriptions), ALL_RERANKING
-            )
+            triples, threads = sizes.triples["train"], min(int(settings.threads), MOST_THREADS)
+            sampled = min(RERANKING * (triples + 10 * sizes.descriptions), ALL_RERANKING)
+            needed += max(sampled, INDEXING * triples)
+            needed += sizes.entities * (2 * row + threads * SHORTLISTING)
         if graph.validate_every:  # ranking lays the entities out anew; patience keeps a copy
             needed += 2 * sizes.entities * row + rows * row * bool(graph.patience)
             needed += sizes.words * row * bool(text)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Vectors
+from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.base.blas import one_blas_thread
+from joiner.base.threads import by_block
 from joiner.config.settings import GraphSettings, Settings
 from joiner.rerank.wording import Wording
 from joiner.store.anchors import Anchors
@@ -12,6 +13,7 @@ from joiner.training.encoder import Encoder, WordMap, stretched
 from joiner.training.layout import Layout
 from joiner.training.terms import TermRegression
 from joiner_kernels.bags import Bags, average
+from joiner_kernels.formulas import TINY
 from joiner_kernels.penalties import PriorPenalty
 from joiner_kernels.tables import matrix, table
 
@@ -51,6 +53,16 @@ def ridge_regression(features: Vectors, targets: Vectors, ridge: Vectors) -> Vec
     return coefficients.astype(np.float32)
 
 
+def _own_words(anchors: Anchors, layout: Layout) -> Bags:
+    order = np.argsort(anchors.entities, kind="stable")
+    starts = anchors.entities[order].searchsorted(np.arange(layout.counts["entities"] + 1))
+    spans, weights = (
+        np.column_stack([starts[:-1], starts[1:]]),
+        np.ones(layout.counts["words"], np.float32),
+    )
+    return Bags(spans, anchors.words[order].astype(np.int32), weights, TINY)
+
+
 class PriorMeans:
     """Fits them by ridge regression on what the text says. At β = 0 that leaves the mean entity."""
 
@@ -62,7 +74,8 @@ class PriorMeans:
         anchors: Anchors,
         layout: Layout,
     ) -> None:
-        self._layout, self._anchors, self._scale = layout, anchors, word_scale(settings)
+        self._layout, self._scale, self._threads = layout, word_scale(settings), layout.threads
+        self._own_words = _own_words(anchors, layout) if bags else None
         self._beta, self._bags = beta_of(settings, "term"), bags
         self._terms, self.described = None, np.zeros(layout.counts["entities"], bool)
         if wording and settings.coupling and settings.coupling.terms:
@@ -87,24 +100,32 @@ class PriorMeans:
 
     def revise(self) -> None:
         entities, means = self._layout["entities"], self._layout["prior_means"]
-        examples = entities[self._examples]
+        examples, terms, length = entities[self._examples], self._terms, self._usual_length()
+        missed = table(len(means) if terms else 0, self._layout.dim)
+
+        def by_words(rows: slice) -> None:
+            means[rows] = word_map.apply(self._describe(rows)) if word_map else centre
+            self._lean_to_words(rows, True)
+            if terms and word_map:
+                word_map.soften(means[rows], self.described[rows])
+                matrix(missed, self._layout.dim)[rows] = entities[rows] - means[rows]
+
+        def by_terms(rows: slice) -> None:
+            assert terms
+            described = self.described[rows]
+            terms.add_to(self._layout.part("prior_means")[rows], rows.start)
+            # The terms have all but undone that, and would keep these entities from their words.
+            self._lean_to_words(rows, described & ~self._unknown[rows])
+            means[rows][described] = stretched(means[rows][described], length)
+
         # Idle BLAS threads would spin through the next round.
         with one_blas_thread():
-            means[:] = centre = self._mean(examples)
-            if self._bags:
-                word_map = WordMap(centre, *self._fit(examples - centre))
-                for rows in np.array_split(np.arange(len(means)), -(-len(means) // BLOCK)):
-                    means[rows] = word_map.apply(self._describe(rows))
-                self._lean_to_words(self._anchors)
-        if self._terms:
-            word_map.soften(means, self.described)
-            self._terms.refit(entities - means, self._all_weights)
-            self._terms.add_to(self._layout.part("prior_means"))
-            # The terms have all but undone that, and would keep these entities from their words.
-            self._lean_to_words(
-                self._anchors.where((self.described & ~self._unknown)[self._anchors.entities])
-            )
-            means[self.described] = stretched(means[self.described], self._usual_length())
+            centre = self._mean(examples)
+            word_map = WordMap(centre, *self._fit(examples - centre)) if self._bags else None
+            by_block(by_words, len(means), self._threads)
+        if terms:
+            terms.refit(missed, self._all_weights, self._threads)
+            by_block(by_terms, len(means), self._threads)
         entities[self._unknown] = means[self._unknown]
 
     def encoder(self) -> Encoder | None:
@@ -131,32 +152,38 @@ class PriorMeans:
 
     def text_vectors(self) -> tuple[Vectors, Vectors]:
         """Return where each entity would lie by its text alone, and the mean of its words."""
-        means = self._layout["prior_means"].copy()
+        means = self._layout["prior_means"]
         if not self._bags:
             return means[:, :0], means[:, :0]
+        means = means.copy()
         if self._terms:
             means -= self._terms.own_shares()
             means[self.described] = stretched(means[self.described], self._usual_length())
         worded = np.zeros_like(means)
-        for rows in np.array_split(np.arange(len(means)), -(-len(means) // BLOCK)):
-            worded[rows] = self._describe(rows).reshape(len(rows), len(self._bags), -1).sum(axis=1)
+
+        def add_up(rows: slice) -> None:
+            worded[rows] = sum(np.hsplit(self._describe(rows), len(self._bags)))
+
+        by_block(add_up, len(means), self._threads)
         worded -= self._usual_words()
         return means, worded
 
-    def _lean_to_words(self, anchors: Anchors) -> None:
+    def _lean_to_words(self, rows: slice, chosen: Mask | bool) -> None:
         """The map knows what kind of thing a word names. This adds which one."""
-        layout = self._layout
-        means, lean = layout["prior_means"], self._beta / (self._beta + HALFWAY)
-        word_counts = np.bincount(anchors.entities, minlength=len(means)).astype(np.float32)
-        means *= 1 - lean * np.sign(word_counts)[:, None]
-        for some in np.array_split(np.arange(len(anchors)), len(anchors) // BLOCK + 1):
-            rows, entities = anchors.words[some], anchors.entities[some]
-            words = (layout["words"][rows] + layout["contexts"][rows]) / (2 * self._scale)
-            np.add.at(means, entities, lean / word_counts[entities, None] * words)
+        if not self._own_words:
+            return
+        starts, stops = self._own_words.spans[rows].T
+        entities = rows.start + np.flatnonzero((starts < stops) & chosen)
+        means, lean = self._layout["prior_means"], self._beta / (self._beta + HALFWAY)
+        words = self._average(self._own_words, entities)
+        means[entities] = (1 - lean) * means[entities] + lean / self._scale * words
 
     def _fit(self, targets: Vectors) -> tuple[Vectors, Vectors]:
         """Return the mean description, and the map from a departure from it."""
-        described = self._describe(self._examples)
+        examples = self._examples
+        described = np.vstack(
+            by_block(lambda rows: self._describe(examples[rows]), len(examples), self._threads)
+        )
         usual = self._mean(described)
         described -= usual
         roots = np.sqrt(self._weights)[:, None]
@@ -167,12 +194,14 @@ class PriorMeans:
         ridge = np.repeat(RIDGE / self._beta * variances + 1e-6, self._layout.dim)
         return usual, ridge_regression(described, roots * targets, ridge)
 
-    def _describe(self, entities: Counts) -> Vectors:
-        layout, means = self._layout, table(len(self._bags), len(entities), self._layout.dim)
-        for bags, out in zip(self._bags, means, strict=True):
-            chosen = bags._replace(spans=bags.spans[entities])
-            average(chosen, layout.part("words"), layout.part("contexts"), out)
-        return np.hstack(list(matrix(means, layout.dim)))
+    def _describe(self, entities: Counts | slice) -> Vectors:
+        return np.hstack([self._average(bags, entities) for bags in self._bags])
+
+    def _average(self, bags: Bags, entities: Counts | slice) -> Vectors:
+        layout, chosen = self._layout, bags._replace(spans=bags.spans[entities])
+        means = table(len(chosen.spans), layout.dim)
+        average(chosen, layout.part("words"), layout.part("contexts"), means)
+        return matrix(means, layout.dim)
 
     def _mean(self, rows: Vectors) -> Vectors:
         mean: Vectors = self._weights @ rows / self._weights.sum()

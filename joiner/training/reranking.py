@@ -181,4 +181,4 @@ class Reranking:
             anchored = model.anchors.by_word(dataset.sizes.words)
             words = Tokens.of(dataset.vocabulary.words, dataset.tokeniser)
             corpus = AnchoredCorpus(dataset.tokens, words, anchored, dataset.hyperlinks)
-        return read_text(model.wording, corpus, degrees)
+        return read_text(model.wording, corpus, degrees, model.threads)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Vectors
+from joiner.base.threads import streamed
 from joiner.rerank import bags
-from joiner.rerank.bags import Lexicon
+from joiner.rerank.bags import Lexicon, Occurrences
 from joiner.rerank.wording import Wording
 from joiner_kernels.rerank.likeness import Sparse
-from joiner_kernels.tables import Table, matrix, table
+from joiner_kernels.tables import LANES, Table, matrix, padded, table
 from joiner_kernels.terms import add_terms, fit_terms
 
 PASSES = 1  # at each revision; each starts from the last
@@ -21,25 +22,25 @@ KINDS = (
 )
 
 
+def _find(wording: Wording) -> list[Occurrences]:
+    return [find(wording) for find, *_ in KINDS]
+
+
 class Lexicons(NamedTuple):
     words: Lexicon
     spellings: Lexicon
     pairs: Lexicon
 
     @classmethod
-    def of(cls, wording: Wording) -> "Lexicons":
-        return cls(
-            *(
-                Lexicon.of(find(wording), wording.count, most, power)
-                for find, most, power, _ in KINDS
-            )
-        )
+    def of(cls, found: list[Occurrences], count: int) -> "Lexicons":
+        kinds = zip(found, KINDS, strict=True)
+        return cls(*(Lexicon.of(some, count, most, power) for some, (_, most, power, _) in kinds))
 
-    def bags(self, wording: Wording) -> Sparse:
+    def bags(self, wording: Wording, found: list[Occurrences] | None = None) -> Sparse:
         """Return one row of length 1 for each entity."""
         parts = []
-        for lexicon, (find, *_, weight) in zip(self, KINDS, strict=True):
-            part = lexicon.bags(find(wording), wording.count)
+        for lexicon, some, (*_, weight) in zip(self, found or _find(wording), KINDS, strict=True):
+            part = lexicon.bags(some, wording.count)
             parts.append(part._replace(values=weight * part.values))
         starts, columns, values = bags.interleave(parts, bags.first_terms(self))
         whole = Sparse(starts[:: len(KINDS)].copy(), columns, values)
@@ -52,27 +53,33 @@ class TermRegression:
     """A ridge regression from each entity's TF-IDF bag."""
 
     def __init__(self, wording: Wording, ridge: float, dim: int) -> None:
-        self.lexicons = Lexicons.of(wording)
-        self._bags, self._ridge, self._dim = self.lexicons.bags(wording), ridge, dim
+        found = _find(wording)
+        self.lexicons = Lexicons.of(found, wording.count)
+        self._bags, self._ridge, self._dim = self.lexicons.bags(wording, found), ridge, dim
         self._terms = table(bags.first_terms(self.lexicons)[-1], dim)
         self._duals = table(wording.count, dim)
 
     def state(self) -> dict[str, Vectors]:
         return {"terms": self._terms["row"], "duals": self._duals["row"]}
 
-    def refit(self, targets: Vectors, weights: Vectors) -> None:
-        wanted = table(*targets.shape)
-        matrix(wanted, self._dim)[:] = targets
+    def refit(self, targets: Table, weights: Vectors, threads: int) -> None:
         with np.errstate(divide="ignore"):
             ridges = np.float32(self._ridge) / (weights * (np.diff(self._bags.starts) > 0))
-        for _ in range(PASSES):
-            fit_terms(self._bags, ridges, wanted, self._duals, self._terms)
+        line, parts = table(1, LANES).dtype, padded(self._dim) // LANES
+        tables = [each.view(line) for each in (targets, self._duals, self._terms)]
+
+        def fit(part: int) -> None:
+            for _ in range(PASSES):
+                fit_terms(self._bags, ridges, tables[0], tables[1], tables[2], part, parts)
+
+        list(streamed(fit, range(parts), threads))
 
     def vectors(self) -> Vectors:
         return matrix(self._terms, self._dim)
 
-    def add_to(self, sums: Table) -> None:
-        add_terms(self._bags, self._terms, sums)
+    def add_to(self, sums: Table, first: int = 0) -> None:
+        """`sums` has a row for each entity from the `first` on."""
+        add_terms(self._bags._replace(starts=self._bags.starts[first:]), self._terms, sums)
 
     def own_shares(self) -> Vectors:
         """Return the part of each entity's sum that the entity itself has taught."""

@@ -32,7 +32,7 @@ from joiner.store.run import (
 from joiner.training.log import announce
 from joiner.training.loop import Fitting, Interrupts
 from joiner.training.model import Model
-from joiner.training.plan import check_memory, settle
+from joiner.training.plan import check_memory, estimate_memory, settle
 from joiner.training.reranking import Reranking
 from joiner.training.start import Start, WordFile, match
 from joiner.training.update import Update
@@ -140,6 +140,8 @@ def _complete(
     check_memory(settings, dataset.manifest.sizes)
     in_use = replace(settings, threads=min(int(settings.threads), threads))
     announce(run.manifest.model, asked, in_use, len(run.anchors), run.sizes.descriptions)
+    needed = estimate_memory(settings, dataset.manifest.sizes)
+    progress.note(f"It needs about {needed / 1e9:.1f} GB of memory")
     if start:
         start.announce()
     with replacing.scratch_in(run.path) as scratch:

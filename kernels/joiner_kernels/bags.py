@@ -2,10 +2,7 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-from numba import prange
-
-from joiner_kernels.compiling import entry, kernel
+from joiner_kernels.compiling import kernel, serial_entry
 from joiner_kernels.formulas import HALF, Real, Row
 from joiner_kernels.row import load, prefetch, store, zero
 from joiner_kernels.tables import Floats, Ids, Offsets, Table
@@ -22,12 +19,11 @@ class Bags(NamedTuple):
     doubt: Real  # the weight of a zero vector in each bag, so that a light bag says little
 
 
-@entry
+@serial_entry
 def average(bags: Bags, words: Table, contexts: Table, means: Table) -> None:
     """A word counts as the mean of its two vectors."""
-    boxed = [bags]
-    for i in prange(len(means)):
-        store(means, i, _mean(boxed[0], np.int64(i), words, contexts))
+    for i in range(len(means)):
+        store(means, i, _mean(bags, i, words, contexts))
 
 
 @kernel

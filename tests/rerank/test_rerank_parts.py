@@ -12,10 +12,10 @@ from planted import DIM
 
 from joiner.base.tokeniser import Tokeniser
 from joiner.rerank import calibration, network
-from joiner.rerank.bags import rows_of
+from joiner.rerank.bags import find, rows_of, spelling_terms
 from joiner.rerank.evidence import DOUBT, gather, read_text
 from joiner.rerank.fitting import _priority_sample
-from joiner.rerank.wording import Wording
+from joiner.rerank.wording import Wording, keys_of
 from joiner.training.terms import TermRegression
 from joiner_kernels.rerank import paths
 from joiner_kernels.rerank.signals import best
@@ -131,8 +131,10 @@ def test_the_terms_converge_to_a_weighted_ridge_regression():
     wording = Wording.of([[]] * 20, texts, 100, Tokeniser.of())
     targets, weights = random.standard_normal((20, DIM), np.float32), random.random(20, np.float32)
     weights[1], terms, sums = 0, TermRegression(wording, 0.3, DIM), table(20, DIM)
+    wanted = table(20, DIM)
+    matrix(wanted, DIM)[:] = targets
     for _ in range(100):
-        terms.refit(targets, weights)
+        terms.refit(wanted, weights, threads=2)
     terms.add_to(sums)
     bags = terms.lexicons.bags(wording)
     dense = np.zeros((20, bags.columns.max() + 1))
@@ -140,6 +142,20 @@ def test_the_terms_converge_to_a_weighted_ridge_regression():
     weighted = dense.T * weights
     solved = np.linalg.solve(weighted @ dense + 0.3 * np.eye(len(weighted)), weighted @ targets)
     np.testing.assert_allclose(matrix(sums, DIM), dense @ solved, atol=1e-4)
+
+
+def test_spellings_are_keyed_by_their_n_grams():
+    wording = Wording.of([["A banana"], [], ["né 𝔸b", "banana"]], [""] * 3, 100, Tokeniser.of())
+    banana = [" ban", "bana", "anan", "nana", "ana "]
+    found = spelling_terms(wording)
+    assert found.keys.tolist() == keys_of([" a ", *banana, " né ", " 𝔸b ", *banana]).tolist()
+    assert found.entities.tolist() == [0] * 6 + [2] * 7
+
+
+def test_many_keys_are_found_as_few_are():
+    wanted = np.random.default_rng(0).integers(-9, 200_009, 100_000)
+    expected = np.where((wanted % 2 == 0) & (wanted >= 0) & (wanted < 200_000), wanted // 2, -1)
+    assert np.array_equal(find(np.arange(0, 200_000, 2), wanted), expected)
 
 
 def test_a_thinned_list_stands_for_the_whole():

@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import PLACES, TOPICS, fit, place, preprocess, start
 
+from joiner.base import threads
 from joiner.base.errors import JoinerError, UsageError
 from joiner.config.dataset_settings import GraphSelection
 from joiner.evaluation.new_entities import evaluate_unseen, make_split
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.queries.engine import QueryEngine
-from joiner.training import mentions
+from joiner.training import mentions, prior
 from joiner.training.descriptions import name_words
 from joiner.training.prior import ridge_regression
 from joiner_eval.unseen import Questions
@@ -182,3 +183,23 @@ def test_ridge_regression_never_squares_its_longer_side(shape):
     targets = features[:, :2].copy()
     gradients = ridge_regression(features, targets, np.ones(shape[1], np.float32))
     assert np.abs(features @ gradients - targets).max() < 1e-3
+
+
+def test_threads_and_blocks_change_no_mention(monkeypatch):
+    tokens = np.random.default_rng(0).integers(-1, 4, 3000, np.int32)
+    tokens[99::100] = -1  # no name crosses a block's end
+    whole = mentions.words_around(tokens, 4, [(0,), (1, 2), (3, 3, 3)])
+    monkeypatch.setattr(mentions, "BLOCK", 100)
+    spread = mentions.words_around(tokens, 4, [(0,), (1, 2), (3, 3, 3)], threads=2)
+    assert all(map(np.array_equal, whole, spread))
+
+
+def test_blocks_change_no_prior_mean(named, monkeypatch):
+    def revised():
+        model = start("joiner", named, None)
+        model.prior_means.revise()
+        return model.layout["prior_means"]
+
+    whole, blocks = revised(), threads.blocks
+    monkeypatch.setattr(prior, "by_block", lambda work, count, _: [*map(work, blocks(count, 7))])
+    np.testing.assert_allclose(revised(), whole, atol=1e-6)

@@ -1,6 +1,6 @@
 """Entities' names as tokens, and when a run of tokens is such a name."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from itertools import chain
 from typing import NamedTuple
 
@@ -46,7 +46,7 @@ def names_of(
     return map(Name._make, chain.from_iterable(rows))
 
 
-def _name_rows(job: tuple[int, list[str], list[list[str]], Tokeniser, bool]) -> list[_NameRow]:
+def _name_rows(job: tuple[int, list[str], Sequence[list[str]], Tokeniser, bool]) -> list[_NameRow]:
     """Plain tuples pass between processes several times faster than named ones."""
     first, entities, names, tokeniser, lowercase = job
     rows = []

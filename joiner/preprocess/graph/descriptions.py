@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -39,7 +39,7 @@ class Descriptions:
         if entity not in self and without_marks(lead).strip():
             self.add([(entity, lead)], in_corpus=True)
 
-    def corpus_lines(self, names: list[list[str]]) -> Iterator[str]:
+    def corpus_lines(self, names: Sequence[list[str]]) -> Iterator[str]:
         """Yield the texts that the corpus lacks. Each starts with a name, to tie its words to."""
         for entity, texts in enumerate(self._texts(len(names))):
             name = names[entity][0]
@@ -74,7 +74,7 @@ class Descriptions:
 
 
 def lead_pages(
-    names: list[list[str]], pages: Mapping[str, int], described: Descriptions, by_name: bool
+    names: Sequence[list[str]], pages: Mapping[str, int], described: Descriptions, by_name: bool
 ) -> dict[str, int]:
     """Return the entity of each page whose lead is wanted. `by_name`, a name may be the title."""
     wanted = dict(pages)
