@@ -19,8 +19,9 @@ from joiner.store.dataset import BREAK, LINKS, TOKENS, DatasetManifest, Input, S
 from joiner.store.graph import Graph
 from joiner.store.run import RunManifest
 from joiner.training.objective import noise_pool
-from scripts.bench.timing import Timing
-from scripts.bench.workbench import ResultTable, Workbench
+from scripts.bench.timing import THREADS, Timing
+from scripts.bench.workbench import BRIEF_GRAPH, BRIEF_TEXT, ResultTable, Workbench
+from scripts.command import joiner
 
 PAPER = Sizes(
     tokens=1_100_000_000,
@@ -78,16 +79,57 @@ def reranking(bench: Workbench) -> ResultTable:
     return ResultTable(["Time", "Peak memory"], rows, figures)
 
 
+def serial_share(bench: Workbench, sizes: Sizes = PAPER) -> ResultTable:
+    """A run with next to no rounds has all the other work of a full one."""
+    data, run = bench.folder / "serial/data", bench.folder / "serial/run"
+    write_dataset(data, sizes)
+    train = (
+        "train",
+        "--no-rerank",
+        "--threads",
+        THREADS,
+        "--data",
+        data,
+        "--out",
+        run,
+        "--overwrite",
+    )
+    joiner(*train, *BRIEF_TEXT, *BRIEF_GRAPH)  # compiling is no part of it
+    brief, full = bench.time(*train, *BRIEF_TEXT, *BRIEF_GRAPH), bench.time(*train)
+    shutil.rmtree(data.parent)
+    # By Amdahl's law. Waiting for the disk counts as serial.
+    serial = (THREADS * brief.seconds - brief.cpu_seconds) / (THREADS - 1)
+    rows = [
+        ["On one thread", f"{serial:,.1f} s", f"{serial / full.cpu_seconds:.1%}"],
+        ["The whole run", f"{full.cpu_seconds:,.0f} s", "100%"],
+    ]
+    return ResultTable(["CPU time", "Share"], rows, {"serial": serial, "whole": full.cpu_seconds})
+
+
+def zipf(count: int, slope: float, size: int, random: np.random.Generator) -> Ids:
+    weights = np.arange(1, count + 1) ** -slope
+    return noise_pool(np.arange(count, dtype=np.int32), weights, size + 1, random)[:size]
+
+
+def draw_splits(sizes: Sizes, random: np.random.Generator) -> dict[str, Ids]:
+    parts = (sizes.entities, ENTITY_SLOPE), (sizes.relations, 1.0), (sizes.entities, ENTITY_SLOPE)
+    splits = {
+        split: np.column_stack([zipf(*part, count, random) for part in parts])
+        for split, count in sizes.triples.items()
+    }
+    mirrored = splits["train"][:-1:5]  # so that a reranker has something to learn
+    mirrored[:] = splits["train"][1::5][: len(mirrored), ::-1]
+    return splits
+
+
 def write_dataset(folder: Path, sizes: Sizes) -> None:
     """Words, entities and relations follow Zipf's law. Half of the entities have an anchor."""
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(0)
-
-    def zipf(count: int, slope: float, size: int) -> Ids:
-        weights = np.arange(1, count + 1) ** -slope
-        return noise_pool(np.arange(count, dtype=np.int32), weights, size + 1, random)[:size]
-
-    pool, counts = zipf(sizes.words, 1.0, 100 * sizes.words), np.zeros(sizes.words, np.int64)
+    pool, counts = (
+        zipf(sizes.words, 1.0, 100 * sizes.words, random),
+        np.zeros(sizes.words, np.int64),
+    )
     with growing_array(folder / TOKENS, np.int32) as file:
         for start in range(0, sizes.tokens, BLOCK):
             drawn = random.integers(
@@ -105,13 +147,7 @@ def write_dataset(folder: Path, sizes: Sizes) -> None:
     names = [[f"{words[own[e]]} {words[own[-e]]}" if e % 2 else words[own[e]]] for e in entities]
     once = np.ones(len(entities[::2]), np.int64)
     Anchors(own[entities[::2]], entities[::2], once, once).save(folder)
-    parts = (sizes.entities, ENTITY_SLOPE), (sizes.relations, 1.0), (sizes.entities, ENTITY_SLOPE)
-    splits = {
-        split: np.column_stack([zipf(*part, count) for part in parts])
-        for split, count in sizes.triples.items()
-    }
-    mirrored = splits["train"][:-1:5]  # so that a reranker has something to learn
-    mirrored[:] = splits["train"][1::5][: len(mirrored), ::-1]
+    splits = draw_splits(sizes, random)
     relations = [f"r{number}" for number in range(sizes.relations)]
     Graph([f"e{e}" for e in entities], relations, names, **splits).save(folder)
     manifest = DatasetManifest(

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -25,6 +25,7 @@ class Timing:
     output: str
     seconds: float
     peak_bytes: int
+    cpu_seconds: float = 0.0
 
 
 def limit_threads() -> None:
@@ -79,8 +80,11 @@ def _stopwatch() -> None:
     start = time.perf_counter()
     done = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, text=True)
     seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * RSS_UNIT
-    print(json.dumps({"output": done.stdout, "seconds": seconds, "peak_bytes": peak}))
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    timing = Timing(
+        done.stdout, seconds, usage.ru_maxrss * RSS_UNIT, usage.ru_utime + usage.ru_stime
+    )
+    print(json.dumps(asdict(timing)))
     sys.exit(done.returncode)
 
 
