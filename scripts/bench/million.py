@@ -2,9 +2,11 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from joiner.config.dataset_settings import settings_of
 from joiner.config.options import DatasetOptions
@@ -27,7 +29,14 @@ MILLION = Sizes(
 MODELS = {"`transe`": ["transe"], "`joiner --no-rerank`": ["joiner", "--no-rerank"]}
 
 
-def measure(bench: Workbench, sizes: Sizes = MILLION) -> ResultTable:
+def measure(bench: Workbench) -> ResultTable:
+    few = structs.replace(MILLION, entities=1000, triples={"train": 5000, "valid": 0, "test": 10})
+    time_steps(replace(bench, repeat_under=0), few)  # compiles the kernels
+    return time_steps(replace(bench, repeat_under=0), MILLION)
+
+
+def time_steps(bench: Workbench, sizes: Sizes) -> ResultTable:
+    """Each step must run once, so that the log is that of the training that was timed."""
     folder = bench.folder / "million"
     data, run = folder / "data", folder / "run"
     write_graph(data, sizes)
