@@ -101,7 +101,7 @@ class Folder:
         return path
 
     def check_early(self, *folders: str) -> None:
-        """Start on these checksums in another thread, once, while this one has imports to do."""
+        """Start on these checksums in another thread, once, while this one has other work."""
         if "_early" not in vars(self):
             names, pool = (
                 (n for n in self.manifest.files if n.startswith(folders)),

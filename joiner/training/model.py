@@ -15,7 +15,7 @@ from joiner.base.threads import by_block
 from joiner.config.settings import Settings
 from joiner.rerank.wording import Wording, reach_of
 from joiner.store.anchors import Anchors
-from joiner.store.dataset import Dataset
+from joiner.store.dataset import TOKENS, Dataset
 from joiner.store.graph import Graph
 from joiner.store.nested import arrays_of
 from joiner.store.run import ARRAYS, ArrayName
@@ -56,6 +56,13 @@ class Model:
         self._degrees = degrees = dataset.graph.degrees
         self.threads = self.workers = workers = int(settings.threads)
         self.layout = layout = Layout(settings, dataset.manifest.sizes)
+        if settings.text:  # the corpus is checked while the names are read
+            dataset.check_early(TOKENS)
+        bags = []
+        if beta_of(settings, "term") and (len(anchors) or dataset.sizes.descriptions):
+            bags = describe_entities(dataset, anchors, self.wording.descriptions, workers)
+        self._descriptions = bags[2] if bags[2:] else None
+
         # Each side has its own stream, so at β = 0 it trains as it would alone.
         text_random, graph_random = np.random.default_rng(settings.seed).spawn(2)
         self.text = self.graph = Objective()
@@ -65,10 +72,6 @@ class Model:
             start_graph(settings.graph, layout, graph_random)
             self.graph = self._graph_objective(dataset.graph, graph_random)
 
-        bags = []
-        if beta_of(settings, "term") and (len(anchors) or dataset.sizes.descriptions):
-            bags = describe_entities(dataset, anchors, self.wording.descriptions, workers)
-        self._descriptions = bags[2] if bags[2:] else None
         self.prior_means = None
         if settings.graph and settings.graph.prior:
             self.prior_means = PriorMeans(
