@@ -3,6 +3,7 @@ import pty
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -16,12 +17,15 @@ def train(joiner, world):
 
 
 def test_train_needs_no_paths_and_logs_plain_lines(joiner, train, world):
-    before = {path: path.read_bytes() for path in (joiner.folder / "data").iterdir()}
+    def stored():
+        return {path: path.read_bytes() for path in (joiner.folder / "data").rglob("*.*")}
+
+    before = stored()
     done = train("--beta", 0.001, "--rerank")
     assert done.stdout.startswith("runs/")
     assert "\x1b" not in done.stderr
     assert all(part in done.stderr for part in ("100%", "tokens/s loss", "triples/s loss", "left"))
-    assert before == {path: path.read_bytes() for path in (joiner.folder / "data").iterdir()}
+    assert before == stored()
     assert done.stdout.strip() in joiner("eval", "links").stderr
 
     result = joiner.json("train", "--dim", DIM, "--epochs", 2, "--graph-epochs", 3)
@@ -34,11 +38,13 @@ def test_a_terminal_gets_a_bar(joiner, train):
     reader, writer = pty.openpty()
     command = [sys.executable, "-m", "joiner_cli", "train", "--dim", str(DIM)]
     env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
-    subprocess.run(command, cwd=joiner.folder, stderr=writer, env=env, check=True, timeout=200)
-    os.close(writer)
     shown = b""
-    while b"100%" not in shown:
-        shown += os.read(reader, 1 << 16)
+    with subprocess.Popen(command, cwd=joiner.folder, stderr=writer, env=env) as training:
+        os.close(writer)
+        with suppress(OSError):  # how Linux says that the other end has closed
+            while more := os.read(reader, 1 << 16):  # a full terminal would stop the run
+                shown += more
+    assert training.returncode == 0 and b"100%" in shown
     assert "━" in shown.decode(errors="ignore")
 
 
