@@ -66,3 +66,17 @@ def calibration_error(chances: Reals, truths: NDArray[np.bool_]) -> float:
     """Return the mean gap between the chance and the share that is true, over ten equal ranges."""
     bins = np.minimum(chances * BINS, BINS - 1).astype(int)
     return float(abs(np.bincount(bins, chances - truths)).sum() / len(chances))
+
+
+def in_order_of(scores: Vectors, odds: Reals) -> Vectors:
+    """Round each row's odds to float32, but keep apart those whose scores differ."""
+    order = np.argsort(-scores, axis=1)
+    ranked = np.take_along_axis(scores, order, 1)
+    falls = np.cumsum(ranked < np.roll(ranked, 1, axis=1), axis=1)
+    # Floats of one sign are in the order of their bits, and neighbours differ by 1.
+    rounded = np.take_along_axis(odds, order, 1).astype(np.float32)
+    steps = np.abs(rounded).view(np.int32) * np.where(rounded < 0, -1, 1)
+    steps = np.minimum.accumulate(steps + falls, axis=1) - falls
+    sizes = np.abs(steps).astype(np.int32).view(np.float32)
+    np.put_along_axis(rounded, order, np.where(steps < 0, -sizes, sizes), 1)
+    return rounded

@@ -128,6 +128,7 @@ class Reranker(Shortlister):
         padded[listed], known[listed] = scores, some.features[:, KNOWN]
         terms = calibration.terms(padded, listed.astype(np.float32), known.max(axis=1, initial=0))
         odds = np.minimum(terms @ self.ranker.calibration, CERTAIN - 1)
+        odds = calibration.in_order_of(np.where(listed, padded, np.float32(-np.inf)), odds)
         cells = np.repeat(np.arange(len(sizes)), sizes), some.candidates
         every[cells] = -np.inf
         floors = odds.min(axis=1, where=listed, initial=CERTAIN) - BELOW

@@ -13,6 +13,7 @@ from planted import DIM
 from joiner.base.tokeniser import Tokeniser
 from joiner.rerank import calibration, network
 from joiner.rerank.bags import find, rows_of, spelling_terms
+from joiner.rerank.calibration import in_order_of
 from joiner.rerank.evidence import DOUBT, gather, read_text
 from joiner.rerank.fitting import _priority_sample
 from joiner.rerank.wording import Wording, keys_of
@@ -156,6 +157,14 @@ def test_many_keys_are_found_as_few_are():
     wanted = np.random.default_rng(0).integers(-9, 200_009, 100_000)
     expected = np.where((wanted % 2 == 0) & (wanted >= 0) & (wanted < 200_000), wanted // 2, -1)
     assert np.array_equal(find(np.arange(0, 200_000, 2), wanted), expected)
+
+
+def test_rounding_the_odds_makes_no_tie_and_breaks_none():
+    scores = np.float32([[0, 2, 1, 1], [3, 2, 1, 0]])
+    odds = np.array([-5 + 1e-9 * scores[0].astype(float), [2, 0.5, 0, -1]])
+    rounded = in_order_of(scores, odds)
+    assert rounded[0, 1] > rounded[0, 2] == rounded[0, 3] > rounded[0, 0] > -5.00001
+    assert rounded[1].tolist() == odds[1].tolist()
 
 
 def test_a_thinned_list_stands_for_the_whole():
