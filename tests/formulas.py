@@ -18,6 +18,18 @@ def triple_score(graph, vectors, h, r, t, asked=2):
     head, tail, relation = vectors["entities"][h], vectors["entities"][t], vectors["relations"][r]
     if graph.model == "distmult":
         return (head * relation * tail).sum(-1)
+    if graph.model in ("complex", "rotate"):
+        head, relation, tail = map(as_complex, (head, relation, tail))
+        # The end that is known is turned, or the tail where the relation is asked for.
+        if asked == 2:
+            query, answer = head * relation, tail
+        else:
+            query, answer = (
+                (tail * relation.conj(), head) if asked == 0 else (tail * head.conj(), relation)
+            )
+        return METRICS[graph.metric](
+            *(np.concatenate([z.real, z.imag], -1) for z in (query, answer))
+        )
     if graph.model == "transh":
         normal = vectors["relation_extras"][r]
         plane = np.eye(len(normal)) - np.outer(normal, normal)
@@ -25,6 +37,10 @@ def triple_score(graph, vectors, h, r, t, asked=2):
     if graph.model == "transd":
         head, tail = (_mapped(vectors, ids, r) for ids in (h, t))
     return METRICS[graph.metric](head + relation, tail)
+
+
+def as_complex(rows):
+    return rows[..., ::2] + 1j * rows[..., 1::2]
 
 
 def _mapped(vectors, e, r):
@@ -37,8 +53,8 @@ def pair_score(text, word, context):
     return text.bias + METRICS["squared" if text.model == "euclidean" else "dot"](word, context)
 
 
-def logistic_loss(true, negatives):
-    return -log_expit(true) - log_expit(-negatives).sum()
+def logistic_loss(true, negatives, weight=1):
+    return -log_expit(true) - weight * log_expit(-negatives).sum()
 
 
 def graph_loss(graph, true, negatives, count, fixed_negatives):

@@ -99,7 +99,7 @@ def configure(
     for choice in filed + flagged:
         _assign(layer, choice, model)
     graph = layer.get("graph", {})
-    if "negatives" in flags and graph.get("relation_negatives"):
+    if "negatives" in flags and graph.get("relation_negatives") and graph["loss"] != "softmax":
         graph["relation_negatives"] = flags.get("graph.relation_negatives", flags["negatives"])
     if "coupling" in layer and graph.get("constraint", "none") != "none":
         layer["coupling"].setdefault("scale", SCALE_BESIDE_UNIT_ENTITIES)

@@ -29,6 +29,7 @@ class TextSettings(Part, frozen=True, kw_only=True):
     batch: Annotated[int, Meta(ge=100, le=100_000)] = 5000
     vectors: Literal["mean", "word"] = "mean"
     count_cap: Rate = 100.0
+    exact: bool = False
     memory: Annotated[int, Meta(ge=1, le=1_000_000)] = 512  # MB
 
 
@@ -37,10 +38,11 @@ class GraphSettings(Part, frozen=True, kw_only=True):
     metric: Literal["squared", "l2", "l1", "dot"]
     epochs: Count | Literal["auto", "match-text"] = "auto"
     loss: Literal["logistic", "margin", "adversarial", "softmax"]
-    margin: Amount = 0.0
+    margin: Amount | Literal["auto"] = 0.0
     sharpness: Annotated[float, Meta(gt=0, le=1000)] = 1.0
-    negatives: Annotated[int, Meta(ge=1, le=4096)] = 10
-    relation_negatives: Annotated[int, Meta(ge=0, le=4096)] = 0
+    negatives: Annotated[int, Meta(ge=1, le=4096)] | Literal["all"] = 10
+    relation_negatives: Annotated[int, Meta(ge=0, le=4096)] | Literal["all"] = 0
+    relation_weight: Rate = 1.0
     optimiser: Literal["sgd", "adagrad"] = "sgd"
     rate: Rate = 0.025
     batch: Annotated[int, Meta(ge=1, le=256)] = 16
@@ -86,13 +88,18 @@ def ignored_keys(settings: Settings) -> set[str]:
     text, graph, coupling = settings.text, settings.graph, settings.coupling
     keys = set()
     if text and text.model == "glove":
-        keys |= {f"text.{key}" for key in ("negatives", "sample", "noise_power", "bias", "batch")}
+        keys |= {
+            f"text.{key}"
+            for key in ("negatives", "sample", "noise_power", "bias", "batch", "exact")
+        }
     elif text:
         keys |= {"text.count_cap", "text.memory"}
     if not graph:
         keys |= {"rerank", "rerank_text"}
     if graph and graph.loss not in ("adversarial", "softmax"):
         keys.add("graph.sharpness")
+    if graph and not graph.relation_negatives:
+        keys.add("graph.relation_weight")
     if coupling:
         keys.add("coupling.beta" if coupling.kind == "samples" else "coupling.samples")
         if coupling.kind != "term":
@@ -110,6 +117,10 @@ def conflict(settings: Settings) -> str | None:
     if graph.metric not in model.metrics:
         metrics = " or ".join(model.metrics)
         return f"{graph.model} cannot use graph.metric = {graph.metric}. It takes {metrics}."
+    if model.is_complex and settings.dim % 2:
+        return f"{graph.model} holds complex numbers, so --dim must be even."
+    if graph.margin == "auto" and graph.loss != "softmax":
+        return f"graph.loss = {graph.loss} needs a number for graph.margin."
     if graph.relation_negatives and model.relation_extras:
         return f"{graph.model} cannot corrupt relations. Set graph.relation_negatives to 0."
     if text and coupling:

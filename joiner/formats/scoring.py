@@ -3,6 +3,7 @@
 from joiner.base.arrays import Vectors
 from joiner.store.dataset import Table
 from joiner.store.run import ARRAYS, ArrayName, Run
+from joiner_kernels.graph.models import GRAPH_MODELS
 
 COLUMNS: dict[ArrayName, str] = {
     "entity_biases": "bias",
@@ -12,6 +13,7 @@ COLUMNS: dict[ArrayName, str] = {
 }
 
 _MAPPED = "e.vector + dot(e.extra, e.vector) * r.extra"
+_COMPLEX = "complex({})"
 _TRANSLATED = "p(h) + {relation} - p(t)"
 # For each model: an entity as the relation sees it, and what the metric sums up.
 _MODELS = {
@@ -19,7 +21,10 @@ _MODELS = {
     "transh": ("e.vector - dot(r.extra, e.vector) * r.extra", _TRANSLATED),
     "transd": (f"({_MAPPED}) / max(1, norm({_MAPPED}))", _TRANSLATED),
     "distmult": ("e.vector", "p(h) * {relation} * p(t)"),
+    "complex": (_COMPLEX.format("e.vector"), "real(p(h) * {relation} * conj(p(t)))"),
+    "rotate": (_COMPLEX.format("e.vector"), "pairs(p(h) * {relation} - p(t))"),
 }
+_FOR_HEADS = {"rotate": "pairs(p(t) * conj({relation}) - p(h))"}  # L1 changes with a rotation
 _METRICS = {
     "l1": "-sum(abs({}))",
     "l2": "-norm({})",
@@ -38,11 +43,16 @@ def formula_of(run: Run) -> dict[str, str]:
     graph = run.manifest.settings.graph
     assert graph is not None  # or there would be no entities
     projection, terms = _MODELS[graph.model]
-    score = _METRICS[graph.metric].format(terms) + " + h.bias + t.bias" * run.has("entity_biases")
+    spelt = _COMPLEX if GRAPH_MODELS[graph.model].is_complex else "{}"
+
+    def score(terms: str, relation: str) -> str:
+        summed = _METRICS[graph.metric].format(terms.format(relation=spelt.format(relation)))
+        return summed + " + h.bias + t.bias" * run.has("entity_biases")
+
     backwards = "r.inverse" if run.has("relation_inverses") else "r.vector"
     return {
         "model": graph.model,
         "p": projection,
-        "tail": score.format(relation="r.vector"),
-        "head": score.format(relation=backwards),
+        "tail": score(terms, "r.vector"),
+        "head": score(_FOR_HEADS.get(graph.model, terms), backwards),
     }

@@ -12,15 +12,19 @@ from joiner.rerank.bags import firsts_of
 from joiner.training.layout import Layout
 from joiner.training.objective import Objective, noise_pool
 from joiner_kernels.formulas import ANY_LENGTH, UNIT_BALL, UNIT_SPHERE, Lengths
-from joiner_kernels.graph.batch import OWN, Batches, Kind, make_places
+from joiner_kernels.graph.batch import AHEAD, OWN, Batches, Kind, make_questions
 from joiner_kernels.graph.losses import LOSSES, Loss
 from joiner_kernels.graph.metrics import METRICS
 from joiner_kernels.graph.models import GRAPH_MODELS
-from joiner_kernels.graph.negatives import make_scratch, make_slots
+from joiner_kernels.graph.negatives import make_negatives, make_queries, make_slots
+from joiner_kernels.graph.transe import constrain
 from joiner_kernels.optimiser import make_optimiser
-from joiner_kernels.tables import Floats, aligned
+from joiner_kernels.products import FINEST
+from joiner_kernels.tables import Floats, aligned, padded
 
 CONSTRAINTS = {"none": ANY_LENGTH, "ball": UNIT_BALL, "sphere": UNIT_SPHERE}
+# These losses share at most 1 among their negatives, so the way back visits at most 1 / grain.
+GRAINS = {"softmax": 1 / 32, "adversarial": 1 / 32}
 
 
 def _lengths(graph: GraphSettings) -> dict[str, Any]:
@@ -33,6 +37,8 @@ def start_graph(graph: GraphSettings, layout: Layout, random: np.random.Generato
     for kind in "entities", "relations", "entity_extras", "relation_extras", "relation_inverses":
         if allowed := _lengths(graph)[kind]:
             _start(layout, kind, graph.start_length, allowed, random)
+            if kind in ("relations", "relation_inverses"):
+                layout[kind][:] = constrain(GRAPH_MODELS[graph.model].formulas, layout[kind])
 
 
 def graph_objective(
@@ -52,38 +58,58 @@ def graph_objective(
     triples, bounds = _batches(triples, graph.batch, random)
     head_shares = _head_shares(train, layout.counts["relations"], graph.corruption)
 
-    def drawn(kind: str, extras: str, rows: Ids, negatives: int) -> Kind:
-        pool = noise_pool(rows, np.ones(len(rows)), max(8 * len(rows), 1 << 17), random)
-        extra = layout.offset(kind, extras)
-        return Kind(pool, negatives, lengths[kind], extra, lengths[extras] or ANY_LENGTH)
+    def drawn(kind: str, rows: Ids, wanted: int | str, questions: Ids, weight: float) -> Kind:
+        pool, extras = rows, "entity_extras" if kind == "entities" else "relation_extras"
+        if wanted != "all":
+            pool = noise_pool(rows, np.ones(len(rows)), max(8 * len(rows), 1 << 17), random)
+        return Kind(
+            is_entity=kind == "entities",
+            noise=pool,
+            negatives=len(rows) if wanted == "all" else int(wanted),
+            questions=questions,
+            weight=np.float32(weight),
+            lengths=lengths[kind],
+            extra=layout.offset(kind, extras),
+            extra_lengths=lengths[extras] or ANY_LENGTH,
+        )
 
-    negatives = graph.negatives + graph.relation_negatives
-    slots = OWN + negatives + 2 * graph.batch
+    ends, links = make_questions(graph.batch, graph.reciprocal)
+    entities = drawn("entities", candidates.astype(np.int32), graph.negatives, ends, 1)
+    relations = drawn(
+        "relations",
+        layout.rows("relations"),
+        graph.relation_negatives,
+        links,
+        graph.relation_weight,
+    )
+    most, is_projected = max(entities.negatives, relations.negatives), bool(model.relation_extras)
+    numbers = (
+        graph.margin,
+        graph.sharpness,
+        GRAINS.get(graph.loss, FINEST),
+    )
     batches = Batches(
         steps=len(bounds) * int(graph.epochs),
         model=model.formulas,
         metric=METRICS[graph.metric],
-        loss=Loss(LOSSES.index(graph.loss), np.float32(graph.margin), np.float32(graph.sharpness)),
+        dim=layout.dim,
+        loss=Loss(LOSSES.index(graph.loss), *map(np.float32, numbers)),
         optimiser=make_optimiser(graph.rate, graph.optimiser == "adagrad", layout.dim),
         triples=triples,
         bounds=bounds,
         head_shares=head_shares[triples[bounds[:, 0], 1] - firsts[1]],
         penalty=np.float32(graph.penalty),
-        entities=drawn("entities", "entity_extras", candidates, graph.negatives),
-        relations=drawn(
-            "relations", "relation_extras", layout.rows("relations"), graph.relation_negatives
-        ),
+        entities=entities,
+        relations=relations,
         inverse=layout.offset("relations", "relation_inverses"),
-        places=make_places(graph.batch, negatives, graph.reciprocal),
-        slots=make_slots(workers, slots, layout.dim),
-        upcoming=aligned(workers, slots, dtype=np.int32),
-        scratch=make_scratch(
-            workers, graph.batch, max(graph.negatives, graph.relation_negatives), layout.dim
-        ),
+        counting=np.arange(padded(most) * is_projected, dtype=np.int32),
+        slots=make_slots(workers, OWN + 2 * graph.batch, layout.dim),
+        queries=make_queries(workers, len(ends), layout.dim),
+        negatives=make_negatives(workers, len(ends), most, AHEAD, layout.dim, is_projected),
         tally=aligned(workers, 2, dtype=np.float64),
     )
     count = len(triples) * int(graph.epochs)
-    corruptions = [graph.negatives, graph.negatives, graph.relation_negatives]
+    corruptions = [entities.negatives, entities.negatives, relations.negatives]
     scores = count * sum(size + 1 for size in corruptions if size)
     return Objective(batches, count, scores, writes=list(_writes(batches, int(graph.epochs))))
 
@@ -95,7 +121,8 @@ def _writes(batches: Batches, epochs: int) -> Iterator[tuple[Ids, Counts]]:
     for kind, used, inverse in kinds:
         rows = np.flatnonzero(np.bincount(kind.noise)).astype(np.int32)
         counts = np.bincount(used, minlength=rows[-1] + 1)[rows]
-        counts += len(batches.bounds) * kind.negatives // len(rows)
+        pushed = min(kind.negatives, round(len(kind.questions) / batches.loss.grain))
+        counts += len(batches.bounds) * pushed // len(rows)
         for offset in {0, kind.extra, inverse}:
             yield rows + offset, counts * epochs
 

@@ -1,7 +1,6 @@
 """A model in training: its vectors, and the rounds that move them."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -37,7 +36,7 @@ from joiner.training.prior import REVISIONS, PriorMeans, make_prior
 from joiner.training.replicas import make_replicas
 from joiner.training.text import text_objective
 from joiner_kernels.penalties import AlignmentPenalty, PriorPenalty
-from joiner_kernels.round import Job, Spread, run_round
+from joiner_kernels.round import Job, run_round
 from joiner_kernels.text.corpus import Windows
 
 ROUND_WORK = 2e9  # scores × dimensions for each worker: about a tenth of a second
@@ -84,6 +83,9 @@ class Model:
         self.rounds = math.ceil(max(work / (ROUND_WORK * workers), self.effort * FEWEST_ROUNDS))
         replicas = make_replicas(layout, [self.text, self.graph], self.rounds, workers)
         if isinstance(self.text.kernel, Windows):
+            self.text.kernel.paces[replicas.rows] = self.text.kernel.paces[
+                : len(replicas.rows)
+            ].copy()
             self.text.kernel.noise[:] = replicas.rows[self.text.kernel.noise]
         self.job = Job(
             space=make_space(settings, anchors, layout, replicas),
@@ -136,18 +138,18 @@ class Model:
     def run_round(self, number: int) -> None:
         """Rounds keep no state but the vectors, so `number` says all about where training is."""
         first, last = (self.job.steps * n // self.rounds for n in (number, number + 1))
-        run_round(self.job, first, last, self.workers, self.spread)
+        self.use_threads()
+        run_round(self.job, first, last, self.workers)
         if self.prior_means and self.is_due(number, math.ceil(self.effort * REVISIONS)):
-            numba.set_num_threads(min(self.threads, numba.config.NUMBA_NUM_THREADS))
             self.prior_means.revise()
+
+    def use_threads(self) -> None:
+        """Numba keeps a count for each calling thread. With too few, workers take turns."""
+        numba.set_num_threads(min(self.threads, numba.config.NUMBA_NUM_THREADS))
 
     def is_due(self, number: int, times: int) -> bool:
         """Whether a thing that is done so many times follows this round. It follows the last."""
         return (number + 1) * times % self.rounds < times
-
-    @property
-    def spread(self) -> Spread:
-        return self._pool.map if self.threads > 1 else map
 
     @cached_property
     def wording(self) -> Wording:
@@ -158,10 +160,6 @@ class Model:
             reach_of(dataset.sizes.descriptions),
             dataset.tokeniser,
         )
-
-    @cached_property
-    def _pool(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self.threads)
 
     def load_kernels(self) -> None:
         """Compile them if need be, with a round that changes nothing."""

@@ -1,5 +1,7 @@
 """Settle what the settings leave to the data and the machine, and refuse a job that cannot fit."""
 
+import math
+
 from msgspec.structs import replace
 
 from joiner.base.errors import JoinerError
@@ -11,6 +13,7 @@ from joiner.store.dataset import Dataset, Sizes
 from joiner.training.coupling import has_samples
 from joiner.training.layout import replica_room, row_counts
 from joiner.training.text import pairs_per_epoch
+from joiner_kernels.graph.models import GRAPH_MODELS
 from joiner_kernels.tables import padded
 
 # "auto" epochs aim at this much work, within these numbers of passes.
@@ -43,6 +46,9 @@ def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
             graph = replace(graph, epochs=_passes(pairs / triples, 1, 1_000_000))
         elif isinstance(graph.epochs, str):
             graph = replace(graph, epochs=_graph_epochs(sizes))
+        if graph.margin == "auto":  # so that the negatives stand for all entities
+            drawn = _counted(graph.negatives, sizes.entities)
+            graph = replace(graph, margin=round(math.log(max(sizes.entities / drawn, 1)), 2))
         if graph.patience and not graph.validate_every:
             graph = replace(graph, validate_every=max(int(graph.epochs) // CHECKS, 1))
     coupling = settings.coupling if text and graph else None
@@ -78,6 +84,10 @@ def _text_epochs(text: TextSettings, sizes: Sizes) -> int:
 
 def _graph_epochs(sizes: Sizes) -> int:
     return _passes(TRIPLES / sizes.triples["train"], *GRAPH_EPOCHS)
+
+
+def _counted(negatives: int | str, every: int) -> int:
+    return every if isinstance(negatives, str) else negatives
 
 
 def _passes(wanted: float, fewest: int, most: int) -> int:
@@ -129,8 +139,12 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
         needed += text.memory * 10**6 * (text.model == "glove")
     if graph:
         needed += PER_TRIPLE * sizes.triples["train"] * (4 if has_samples(settings, "an") else 1)
-        slots = graph.negatives + graph.relation_negatives + 3 * graph.batch
-        needed += int(settings.threads) * slots * (2 * row + 8 * graph.batch)
+        drawn = max(
+            _counted(graph.negatives, sizes.entities),
+            _counted(graph.relation_negatives, sizes.relations),
+        )
+        each = 8 * padded(2 * graph.batch) + row * bool(GRAPH_MODELS[graph.model].relation_extras)
+        needed += int(settings.threads) * (drawn * each + 10 * graph.batch * row)
         if graph.prior and text:
             needed += min(PER_DESCRIPTION * sizes.entities, ALL_DESCRIPTIONS)
         if settings.coupling and settings.coupling.terms:

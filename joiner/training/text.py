@@ -10,10 +10,18 @@ from joiner.config.settings import TextSettings
 from joiner.store.dataset import Dataset
 from joiner.training.layout import Layout
 from joiner.training.objective import Objective, noise_pool
+from joiner_kernels.graph.metrics import METRICS
+from joiner_kernels.products import ALL_GROUPS, FINEST
 from joiner_kernels.sampling import CHANCES
-from joiner_kernels.tables import aligned
+from joiner_kernels.tables import LANES, aligned
 from joiner_kernels.text.corpus import MARGIN, Windows
-from joiner_kernels.text.window import Score, make_scratch
+from joiner_kernels.text.stretch import Line, Score, make_scratch, reach_of
+
+# Unless `text.exact` is set: the share of a token's negatives that are drawn, the stretches that
+# meet each, and the grain of coefficients.
+SHARE, REUSE, GRAIN = 0.36, 2, 0.4
+# Shared negatives jolt a context vector, so one that is met more often than this moves more slowly.
+FULL_PACE, SLOWING = 60, 0.3
 
 
 def keep_chances(counts: Counts, sample: float) -> NDArray[np.float64]:
@@ -45,9 +53,30 @@ def text_objective(
     pairs = pairs_per_epoch(text, counts)
     span = min(max(round(text.batch * counts.sum() / pairs), 1), len(tokens), text.batch)
     spans = -(-len(tokens) // span)
-    chances = np.concatenate([[1], keep_chances(counts, text.sample)]) * CHANCES
-    pool_size = max(16 * len(counts), 4 * (span + 1) * text.negatives, 1 << 20)
-    line = span + 2 * MARGIN * text.window + 2
+    chances = np.concatenate([[0], keep_chances(counts, text.sample)]) * CHANCES
+    is_euclidean, neighbours = text.model == "euclidean", LANES + 2 * text.window
+    wanted = text.negatives * (text.window + 1) * (1 if text.exact else SHARE)
+    targets = -(-(neighbours + math.ceil(wanted)) // ALL_GROUPS) * ALL_GROUPS
+    kept, paces = (
+        keep_chances(counts, text.sample) * counts * epochs,
+        np.ones(len(layout.with_replicas), np.float32),
+    )
+    if not text.exact:
+        paces[layout.rows("contexts")] = np.maximum(kept / FULL_PACE, 1) ** -SLOWING
+    score = Score(
+        metric=METRICS["squared" if is_euclidean else "dot"],
+        dim=layout.dim,
+        bias=np.float32(text.bias),
+        curve=np.float32(is_euclidean),
+        window=text.window,
+        reach=reach_of(text.window),
+        negatives=targets - neighbours,
+        weight=np.float32(text.negatives / (targets - neighbours)),
+        grain=np.float32(FINEST if text.exact else GRAIN),
+    )
+    pool_size = max(16 * len(counts), 4 * (span // LANES + 2) * score.negatives, 1 << 20)
+    line = span + 2 * (MARGIN + 1) * text.window + 2 * LANES + 1
+    line += (span // LANES + 2) * score.negatives
     windows = Windows(
         steps=spans * epochs,
         tokens=tokens,
@@ -55,27 +84,23 @@ def text_objective(
         stride=scattering_stride(spans),
         chances=chances.astype(np.int32),
         noise=noise_pool(layout.rows("contexts"), counts**text.noise_power, pool_size, random),
+        reuse=1 if text.exact else REUSE,
         hyperlinks=dataset.hyperlinks if with_hyperlinks else dataset.hyperlinks[:0],
         entities=layout.starts.get("entities", 0),
         contexts=layout.starts["contexts"],
-        window=text.window,
-        negatives=text.negatives,
-        score=Score(text.model == "euclidean", np.float32(text.bias)),
-        rate=np.float32(text.rate),
-        scratch=make_scratch(workers, layout.dim, 2 * text.window, text.negatives + 1),
-        line=aligned(workers, line, dtype=np.int32),
-        rows=aligned(workers, line, dtype=np.int32),
-        centres=aligned(workers, line, dtype=np.int32),
-        pair=aligned(workers, 4 + 2 * text.window, dtype=np.int32),
-        words=aligned(workers, 2 * text.window, dtype=np.int32),
-        targets=aligned(workers, text.negatives + 1, dtype=np.int32),
+        score=score,
+        paces=paces,
+        # Or a wide window would pull a word past its neighbours, ever further.
+        rate=np.float32(min(text.rate, 1 / (text.window + 1)) if is_euclidean else text.rate),
+        scratch=make_scratch(workers, layout.dim, targets),
+        lines=Line._make(aligned(workers, line, dtype=kind) for kind in "iifi"),
         tally=aligned(workers, 2, dtype=np.float64),
     )
     scores = pairs * epochs * (text.negatives + 1)
-    kept, drawn = keep_chances(counts, text.sample) * counts * epochs, counts**text.noise_power
+    drawn, stretches = counts**text.noise_power, kept.sum() / LANES
     writes = [
-        (layout.rows("words"), kept * (text.window + 1)),
-        (layout.rows("contexts"), kept + drawn * (kept.sum() * text.negatives / drawn.sum())),
+        (layout.rows("words"), kept),
+        (layout.rows("contexts"), kept + drawn * (stretches * score.negatives / drawn.sum())),
     ]
     return Objective(windows, dataset.manifest.sizes.tokens * epochs, scores, writes=writes)
 

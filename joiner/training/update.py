@@ -22,6 +22,8 @@ from joiner.training.model import Model
 from joiner.training.objective import Objective
 from joiner.training.replay import effort_for, replay_text, replay_triples
 from joiner.training.start import Start
+from joiner_kernels.graph.models import GRAPH_MODELS
+from joiner_kernels.graph.transe import query
 from joiner_kernels.penalties import AlignmentPenalty, PriorPenalty
 from joiner_kernels.round import run_round
 from joiner_kernels.text.corpus import Windows
@@ -66,6 +68,7 @@ class Update(Model):
 
     def run_round(self, number: int) -> None:
         if number == 0:
+            self.use_threads()
             self._begin()
         super().run_round(number)
         if self._frozen:
@@ -179,7 +182,11 @@ class Update(Model):
         for own, other, sign in (0, 2, -1), (2, 0, 1):
             some = train[~old[train[:, own]] & old[train[:, other]]]
             ends, via = entities[some[:, other]], self.layout[RELATIONS][some[:, 1]]
-            places = ends if self.settings.graph.metric == "dot" else ends + sign * via
+            places = query(GRAPH_MODELS[self.settings.graph.model].formulas, ends, via, sign)
+            if self.settings.graph.metric == "dot":  # the query gives only a direction
+                places *= np.linalg.norm(ends, axis=1, keepdims=True) / (
+                    np.linalg.norm(places, axis=1, keepdims=True) + 1e-12
+                )
             np.add.at(sums, some[:, own], places)
             np.add.at(counts, some[:, own], 1)
         entities[~old] = sums[~old] / counts[~old, None]
@@ -251,7 +258,7 @@ class Update(Model):
             prior=job.prior._replace(pulls=job.prior.pulls[:0]),
             alignment=job.alignment._replace(words=job.alignment.words[:0]),
         )
-        run_round(idle, 0, job.steps, self.workers, self.spread)
+        run_round(idle, 0, job.steps, self.workers)
         novelties = self._novelty | {WORDS: self._word_novelty}
         tables = {"contexts": WORDS} | {name: table for name, (table, _) in ARRAYS.items()}
         for kind, count in epochs.items():

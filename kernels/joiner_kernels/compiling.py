@@ -45,19 +45,10 @@ class _Exclusive:
         with _THREAD_POOL:
             return self._compiled(*arguments)
 
-    def compile(self, signature: Any) -> "_Exclusive":
-        return _Exclusive(self._compiled.compile(signature))
-
 
 def serial_entry(function: Function) -> Function:
     """Compile a kernel that Python calls, and that runs on the caller's thread."""
     return cast(Function, _cached(numba.njit(nogil=True, **_OPTIONS)(function)))
-
-
-def compiled_for(function: Any, *arguments: Any) -> Callable[..., Any]:
-    """Return an entry's code for arguments like these. Calling it checks no types."""
-    code: Callable[..., Any] = function.compile(tuple(map(numba.typeof, arguments)))
-    return code
 
 
 def _cached(compiled: Any) -> Any:

@@ -53,6 +53,19 @@ def copysign(size: Row, sign: Row) -> Row:
     return np.copysign(size, sign)
 
 
+def real(x: Row) -> Row:
+    """Each two lanes are a complex number. Return its real part in both."""
+    return np.repeat(x[..., ::2], 2, axis=-1)
+
+
+def imaginary(x: Row) -> Row:
+    return np.repeat(x[..., 1::2], 2, axis=-1)
+
+
+def times_i(x: Row) -> Row:
+    return np.stack([-x[..., 1::2], x[..., ::2]], axis=-1).reshape(x.shape)
+
+
 def by_type(default: Function) -> Function:
     """Let a function have versions, picked by the type of its first argument.
 

@@ -35,7 +35,7 @@ class PriorPenalty(NamedTuple):
 
 @kernel
 def draw_together(
-    alignment: AlignmentPenalty, vectors: Table, first: int, last: int, decay: float
+    alignment: AlignmentPenalty, vectors: Table, first: int, last: int, decay: Real
 ) -> None:
     word_decay = decay**alignment.word_fade
     for i in range(first, last):
@@ -54,7 +54,7 @@ def draw_together(
 
 
 @kernel
-def draw_to_means(prior: PriorPenalty, vectors: Table, first: int, last: int, decay: float) -> None:
+def draw_to_means(prior: PriorPenalty, vectors: Table, first: int, last: int, decay: Real) -> None:
     for i in range(first, last):
         e, mean = load(vectors, prior.entities + i), load(vectors, prior.means + i)
         way = _closed(prior.pulls[i] * decay) * (mean - e)

@@ -1,14 +1,13 @@
 """One round of training: each worker alternates between the two objectives, lock-free."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import types
+from numba import prange, types
 
-from joiner_kernels.compiling import compiled_for, in_kernels, inlined, kernel, serial_entry
-from joiner_kernels.formulas import Real, by_type
+from joiner_kernels.closures import Closure, call, learn
+from joiner_kernels.compiling import entry, inlined, kernel
+from joiner_kernels.formulas import Real, version_of
 from joiner_kernels.penalties import AlignmentPenalty, PriorPenalty, draw_to_means, draw_together
 from joiner_kernels.replicas import merge_replicas, take_replicas
 from joiner_kernels.sampling import Key, derive
@@ -19,8 +18,8 @@ from joiner_kernels.tables import Offsets
 LAST_RATE = 1e-4  # of the first rate
 GREED = 1.5  # even shares of a round that one worker may take; its replicas go stale meanwhile
 PULL, LEARN, MERGE = range(3)
-
-Spread = Callable[[Callable[[int], None], range], Iterable[None]]
+TEXT, GRAPH, UPKEEP = range(3)  # rows of a table of closures
+CODE, DATA, STEPS = range(3)  # and its columns
 
 
 class Absent(NamedTuple):
@@ -41,63 +40,77 @@ class Job(NamedTuple):
     seed: int
 
 
-@in_kernels
-@by_type
-def learn(objective: Any, space: Space, worker: int, step: int, key: Key, decay: Real) -> None:
-    """Take one of an objective's steps, at `decay` times its first rate."""
+class Upkeep(NamedTuple):
+    """What workers do before and after their steps. Its own steps are the phases of a round."""
+
+    alignment: AlignmentPenalty
+    prior: PriorPenalty
+    workers: int
+    steps: int = 3
 
 
-def run_round(job: Job, first: int, last: int, workers: int, spread: Spread = map) -> None:
-    """Take the steps from `first` up to `last`. `spread` is a thread pool's `map`.
-
-    With `prange` in place of a pool, Numba would compile every kernel four times over.
-    """
-    counter = np.array([first], np.int64)
-    work = compiled_for(_work, job, PULL, first, last, counter, workers, 0)
-    for phase in (PULL, LEARN, MERGE) if first < last else ():
-        for _ in spread(partial(work, job, phase, first, last, counter, workers), range(workers)):
-            pass  # every worker ends a phase before any starts the next
+def run_round(job: Job, first: int, last: int, workers: int) -> None:
+    """Take the steps from `first` up to `last`, on as many threads as Numba is set to."""
+    parts = job.text, job.graph, Upkeep(job.alignment, job.prior, workers)
+    closures = {n: Closure.of(p, job.space) for n, p in enumerate(parts) if type(p) is not Absent}
+    table = np.zeros((len(parts), 3), np.int64)
+    for number, (code, data) in closures.items():
+        table[number] = code, data.ctypes.data, parts[number].steps
+    _round(table, job.steps, job.seed, first, last, workers, np.array([first], np.int64))
 
 
-@serial_entry
-def _work(
-    job: Job, phase: int, first: int, last: int, counter: Offsets, workers: int, worker: int
+@entry
+def _round(
+    parts: Offsets, steps: int, seed: int, first: int, last: int, workers: int, counter: Offsets
 ) -> None:
-    vectors, squares, replicas = job.space.vectors, job.space.squares, job.space.replicas
-    if phase == PULL:
-        start, stop = _share(0, len(job.prior.pulls), worker, workers)
-        draw_to_means(job.prior, vectors, start, stop, 1 - first / job.steps)
-        start, stop = _share(0, len(job.alignment.words), worker, workers)
-        draw_together(job.alignment, vectors, start, stop, 1 - first / job.steps)
-    elif phase == LEARN:
-        take_replicas(replicas, vectors, squares, worker)
-        text_key, graph_key = derive(job.seed, 0), derive(job.seed, 1)
-        for _ in range(int(GREED * (last - first) / workers) + 1):
-            step = fetch_add(counter)
-            if step >= last:
-                break
-            decay = np.float32(max(1 - step / job.steps, LAST_RATE))
-            for own in _share_of(job.text.steps, step, job.steps):
-                learn(job.text, job.space, worker, own, text_key, decay)
-            for own in _share_of(job.graph.steps, step, job.steps):
-                learn(job.graph, job.space, worker, own, graph_key, decay)
-    else:
-        start, stop = _share(0, len(replicas.originals), worker, workers)
-        merge_replicas(replicas, vectors, squares, start, stop, workers)
-
-
-@inlined
-def _share(first: int, last: int, worker: int, workers: int) -> tuple[int, int]:
-    size = last - first
-    return first + size * worker // workers, first + size * (worker + 1) // workers
+    for phase in range(3 if first < last else 0):  # all workers end one before any starts the next
+        for worker in prange(workers):
+            _work(parts, steps, seed, first, last, workers, counter, phase, np.int64(worker))
 
 
 @kernel
-def _share_of(own: int, step: int, steps: int) -> range:
-    whole, rest = own // steps, own % steps  # so that the products stay within 64 bits
-    return range(
-        whole * step + rest * step // steps, whole * (step + 1) + rest * (step + 1) // steps
-    )
+def _work(
+    parts: Offsets,
+    steps: int,
+    seed: int,
+    first: int,
+    last: int,
+    workers: int,
+    counter: Offsets,
+    phase: int,
+    worker: Any,
+) -> None:
+    call(parts[UPKEEP, CODE], parts[UPKEEP, DATA], worker, phase, 0, 1 - first / steps)
+    for _ in range(int(GREED * (last - first) / workers) + 1 if phase == LEARN else 0):
+        step = fetch_add(counter)
+        if step >= last:
+            break
+        decay = max(1 - step / steps, LAST_RATE)
+        for side in range(UPKEEP):
+            whole, rest = parts[side, STEPS] // steps, parts[side, STEPS] % steps  # or it overflows
+            start = whole * step + rest * step // steps
+            for own in range(start, whole * (step + 1) + rest * (step + 1) // steps):
+                call(parts[side, CODE], parts[side, DATA], worker, own, derive(seed, side), decay)
+
+
+@version_of(learn, Upkeep)
+def _keep_up(upkeep: Upkeep, space: Space, worker: int, phase: int, key: Key, decay: Real) -> None:
+    vectors, squares, replicas = space.vectors, space.squares, space.replicas
+    if phase == PULL:
+        start, stop = _share(len(upkeep.prior.pulls), worker, upkeep.workers)
+        draw_to_means(upkeep.prior, vectors, start, stop, decay)
+        start, stop = _share(len(upkeep.alignment.words), worker, upkeep.workers)
+        draw_together(upkeep.alignment, vectors, start, stop, decay)
+    elif phase == LEARN:
+        take_replicas(replicas, vectors, squares, worker)
+    else:
+        start, stop = _share(len(replicas.originals), worker, upkeep.workers)
+        merge_replicas(replicas, vectors, squares, start, stop, upkeep.workers)
+
+
+@inlined
+def _share(size: int, worker: int, workers: int) -> tuple[int, int]:
+    return size * worker // workers, size * (worker + 1) // workers
 
 
 @primitive

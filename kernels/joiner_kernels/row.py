@@ -12,15 +12,19 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import overload
 
 from joiner_kernels import simd
 from joiner_kernels.compiling import FASTMATH, in_kernels, inlined
-from joiner_kernels.formulas import Lanes, Row, copysign, dot, sqrt
+from joiner_kernels.formulas import Lanes, Row, copysign, dot, imaginary, real, sqrt, times_i
 from joiner_kernels.graph import metrics, transe
 from joiner_kernels.simd import BLOCK, F32, I32, INTEGERS, Builder, RowType, Value, primitive
 from joiner_kernels.tables import LANES
+
+# Rows that are scored together. Their sums must stay in registers, with room to spare.
+GROUP = 8 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 4
 
 _add = simd.arithmetic("fadd")
 
@@ -32,6 +36,10 @@ def _span(array: Any) -> RowType:
 
 def _addresses(context: Any, builder: Builder, array: Any, values: list[Value]) -> list[Value]:
     return simd.addresses(context, builder, array, values[0], values[1], _span(array).blocks)
+
+
+def _flags(builder: Builder, truths: Value) -> Value:
+    return builder.select(truths, simd.constant(1.0), simd.constant(0.0))
 
 
 def _folded(builder: Builder, row: Value) -> Value:
@@ -51,12 +59,15 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 @primitive
 def store(typing: Any, array: Any, index: Any, row: Any) -> Any:
+    """A plain array takes a row of any width."""
+    stored = _span(array) if isinstance(array.dtype, types.Record) else row
+
     def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> None:
-        addresses = _addresses(context, builder, array, values)
+        addresses = simd.addresses(context, builder, array, values[0], values[1], stored.blocks)
         for block, address in zip(simd.split(builder, values[2]), addresses, strict=True):
             builder.store(block, address, align=4)
 
-    return types.void(array, types.intp, _span(array)), emit
+    return types.void(array, types.intp, stored), emit
 
 
 @primitive
@@ -69,15 +80,21 @@ def zero(typing: Any, array: Any) -> Any:
     return _span(array)(array), emit
 
 
-@primitive
-def prefetch(typing: Any, array: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> None:
-        for_write, keep, data = I32(1), I32(3), I32(1)
-        for address in _addresses(context, builder, array, values):
-            line = builder.bitcast(address, cgutils.voidptr_t)
-            simd.call(builder, "llvm.prefetch.p0", ir.VoidType(), line, for_write, keep, data)
+def _fetching(for_write: bool) -> Callable[..., Any]:
+    def fetch(typing: Any, array: Any, index: Any) -> Any:
+        def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> None:
+            purpose, keep, data = I32(int(for_write)), I32(3), I32(1)
+            for address in _addresses(context, builder, array, values):
+                line = builder.bitcast(address, cgutils.voidptr_t)
+                simd.call(builder, "llvm.prefetch.p0", ir.VoidType(), line, purpose, keep, data)
 
-    return types.void(array, types.intp), emit
+        return types.void(array, types.intp), emit
+
+    return primitive(fetch)
+
+
+prefetch = _fetching(for_write=True)
+preview = _fetching(for_write=False)  # which takes the row from no other core's cache
 
 
 @primitive
@@ -89,15 +106,6 @@ def total(typing: Any, row: Any) -> Any:
         return simd.call(builder, name, F32, F32(-0.0), block, fastmath=FASTMATH)
 
     return types.float32(row), emit
-
-
-@primitive
-def largest(typing: Any, lanes: Any) -> Any:
-    def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
-        name, (block,) = f"llvm.vector.reduce.fmax.v{LANES}f32", simd.split(builder, values[0])
-        return simd.call(builder, name, F32, block, fastmath=("nnan",))
-
-    return types.float32(RowType(1)), emit
 
 
 @primitive
@@ -138,9 +146,89 @@ def matches(typing: Any, ids: Any, first: Any, wanted: Any) -> Any:
         (address,) = _addresses(context, builder, ids, values)
         found = builder.bitcast(builder.load(address, align=4), INTEGERS)
         equal = builder.icmp_signed("==", found, simd.repeat(builder, values[2]))
-        return simd.join(builder, [builder.uitofp(equal, BLOCK)])
+        return simd.join(builder, [_flags(builder, equal)])
 
     return RowType(1)(ids, types.intp, types.int32), emit
+
+
+@primitive
+def nonzero(typing: Any, lanes: Any) -> Any:
+    """Return a bit for each lane that is not 0."""
+
+    def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
+        flags = builder.fcmp_unordered("!=", *simd.split(builder, values[0]), simd.constant(0.0))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), cgutils.intp_t)
+
+    return types.intp(RowType(1)), emit
+
+
+@primitive
+def first_lanes(typing: Any, count: Any) -> Any:
+    """Return 1 in the first `count` lanes, and 0 in the others."""
+
+    def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
+        below = builder.icmp_signed(
+            "<", INTEGERS(list(range(LANES))), simd.repeat(builder, values[0])
+        )
+        return simd.join(builder, [_flags(builder, below)])
+
+    return RowType(1)(types.int32), emit
+
+
+@primitive
+def repeated(typing: Any, lanes: Any) -> Any:
+    """Return a block for each row of a group."""
+
+    def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
+        return simd.join(builder, simd.split(builder, values[0]) * GROUP)
+
+    return RowType(GROUP)(RowType(1)), emit
+
+
+@primitive
+def column_of(typing: Any, points: Any, rows: Any, first: Any, column: Any) -> Any:
+    """Return a block for each of `rows[first:first + GROUP]`, full of its point's one value."""
+
+    def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
+        table, ids = (
+            context.make_array(a)(context, builder, v).data
+            for a, v in zip((points, rows), values, strict=False)
+        )
+        blocks = []
+        for place in range(GROUP):
+            row = builder.load(builder.gep(ids, [builder.add(values[2], values[2].type(place))]))
+            floats = builder.bitcast(builder.gep(table, [row]), F32.as_pointer())
+            blocks.append(simd.repeat(builder, builder.load(builder.gep(floats, [values[3]]))))
+        return simd.join(builder, blocks)
+
+    return RowType(GROUP)(points, rows, types.intp, types.intp), emit
+
+
+@primitive
+def transpose_block(typing: Any, rows: Any, first: Any, block: Any, columns: Any) -> Any:
+    """Turn one block of 16 rows, and store it as that number of square in `columns`."""
+
+    def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> None:
+        width, number = _span(rows).blocks, values[2]
+        starts = simd.addresses(context, builder, rows, values[0], values[1], LANES * width)[
+            ::width
+        ]
+        blocks = [builder.load(builder.gep(start, [number]), align=4) for start in starts]
+        for _ in range(4):  # four perfect shuffles of 16 × 16 values
+            blocks = [
+                builder.shuffle_vector(
+                    a, b, INTEGERS([half + n // 2 + LANES * (n % 2) for n in range(LANES)])
+                )
+                for a, b in zip(blocks[: LANES // 2], blocks[LANES // 2 :], strict=True)
+                for half in (0, LANES // 2)
+            ]
+        place = builder.mul(number, number.type(LANES * LANES))
+        for turned, address in zip(
+            blocks, simd.addresses(context, builder, columns, values[3], place, LANES), strict=True
+        ):
+            builder.store(turned, address, align=4)
+
+    return types.void(rows, types.intp, types.intp, columns), emit
 
 
 overload(dot, jit_options={"forceinline": True})(lambda a, b: lambda a, b: total(a * b))
@@ -162,8 +250,13 @@ def _pick(comparison: str) -> Callable[..., Value]:
     return lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), a, b)
 
 
+def _shuffle(lanes: list[int]) -> Callable[..., Value]:
+    """Lanes from 16 up are those of the negated block."""
+    return lambda builder, x: builder.shuffle_vector(x, builder.fneg(x), INTEGERS(lanes))
+
+
 def _above(builder: Builder, a: Value, b: Value) -> Value:
-    return builder.uitofp(builder.fcmp_ordered(">", a, b), BLOCK)
+    return _flags(builder, builder.fcmp_ordered(">", a, b))
 
 
 def _exp(builder: Builder, x: Value) -> Value:
@@ -195,13 +288,18 @@ for _instruction, _operators in {
 simd.lanewise(operator.neg, simd.arithmetic("fneg"), 1)
 simd.lanewise(abs, _llvm("fabs"), 1)
 simd.lanewise(sqrt, _llvm("sqrt"), 1)
+simd.lanewise(real, _shuffle([lane & ~1 for lane in range(LANES)]), 1)
+simd.lanewise(imaginary, _shuffle([lane | 1 for lane in range(LANES)]), 1)
+simd.lanewise(times_i, _shuffle([lane ^ 1 | LANES * (1 - lane % 2) for lane in range(LANES)]), 1)
 simd.lanewise(copysign, _llvm("copysign"), 2)
 for _formula in (
     *(metrics.terms, metrics.finish, metrics.gradients),
     *(transe.project, transe.project_back, transe.query, transe.query_back),
+    *(transe.magnitudes, transe.constrain),
 ):
     in_kernels(_formula)
 
+floor = _function(_llvm("floor"), 1)
 log = _function(_llvm("log"), 1)
 exp = _function(_exp, 1)
 maximum = _function(_pick(">"), 2)

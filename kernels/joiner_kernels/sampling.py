@@ -33,6 +33,18 @@ def below(key: Key, number: int, limit: int) -> Any:
 
 
 @inlined
+def chance_at(key: Key, position: int) -> Any:
+    """Return a draw below `CHANCES` for half the work of `below`. Every token takes one."""
+    x: Key = (np.uint64(key) + np.uint64(position)) * np.uint64(0x9E3779B97F4A7C15)
+    return np.int64((x ^ (x >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(40))
+
+
+@inlined
+def uniform(key: Key, number: int) -> Any:
+    return np.float32(below(key, number, CHANCES) / CHANCES)
+
+
+@inlined
 def draw(pool: Ids, key: Key, number: int, count: int) -> Any:
     """Return where `count` negatives start, in a pool that was drawn and shuffled beforehand."""
     return below(key, number, len(pool) - count + 1)

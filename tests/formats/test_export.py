@@ -159,7 +159,9 @@ def ranks_from(rows, formula, triples, known):
         }
         for kind in ("entity", "relation")
     )
-    names = {"dot": np.dot, "norm": np.linalg.norm, "sum": np.sum}
+    names = {"dot": np.dot, "norm": np.linalg.norm, "sum": np.sum, "real": np.real, "conj": np.conj}
+    names["complex"] = lambda row: np.array(row[::2]) + 1j * np.array(row[1::2])
+    names["pairs"] = lambda z: np.column_stack([z.real, z.imag]).ravel()
     project = eval(f"lambda e, r: {formula['p']}", names)
     ranks = []
     for triple, (side, end) in itertools.product(triples, [("head", 0), ("tail", 2)]):

@@ -93,21 +93,21 @@ OVERLAP = """
 from concurrent.futures import ThreadPoolExecutor
 import numba
 import numpy as np
-from joiner_kernels.compiling import compiled_for, entry
+from joiner_kernels.compiling import entry
 
 @entry
 def count(values):
     for i in numba.prange(len(values)):
         values[i] += 1
 
-def work(checked):
+def work(_):
     values = np.zeros(100_000)
     for _ in range(200):
-        (count if checked else compiled_for(count, values))(values)
+        count(values)
     return values.min()
 
 with ThreadPoolExecutor(4) as pool:
-    print(*pool.map(work, [True, False] * 2), numba.threading_layer())
+    print(*pool.map(work, range(4)), numba.threading_layer())
 """
 
 

@@ -1,8 +1,10 @@
 """One small step of each kernel, against finite differences of a plain NumPy loss."""
 
+from itertools import product
+
 import numpy as np
 import pytest
-from formulas import graph_loss, logistic_loss, pair_score, triple_score
+from formulas import as_complex, graph_loss, logistic_loss, pair_score, triple_score
 from planted import having, start
 
 from joiner_kernels.formulas import ANY_LENGTH
@@ -18,7 +20,15 @@ def prepare(world, name, flags, scratch=None):
     random = np.random.default_rng(1)
     for kind in model.layout.counts:
         model.layout[kind][:] = random.normal(0, 0.22, model.layout[kind].shape)
+    for kind in {"relations", "relation_inverses"} & model.layout.counts.keys():
+        model.layout[kind][:] = allowed(model, model.layout[kind])
     return model, snapshot(model)
+
+
+def allowed(model, relations):
+    if model.settings.graph.model != "rotate":
+        return relations
+    return relations / np.repeat(abs(as_complex(relations)), 2, axis=1)
 
 
 def snapshot(model):
@@ -43,10 +53,12 @@ def assert_followed_gradient(model, before, loss):
     for kind in before:
         step = (after[kind] - before[kind]) / RATE
         for direction in step, *random.normal(size=(3, *step.shape)):
-            nudged = [{**before, kind: before[kind] + s * 1e-6 * direction} for s in (1, -1)]
+            moved = [before[kind] + s * 1e-6 * direction for s in (1, -1)]
+            moved = [allowed(model, rows) if "relation" in kind else rows for rows in moved]
+            nudged = [{**before, kind: rows} for rows in moved]
             gradient = (loss(nudged[0]) - loss(nudged[1])) / 2e-6
-            allowed = 0.01 * np.linalg.norm(step) * np.abs(direction).max() + 1e-6
-            assert (step * direction).sum() == pytest.approx(-gradient, rel=0.02, abs=allowed), kind
+            slack = 0.01 * np.linalg.norm(step) * np.abs(direction).max() + 1e-6
+            assert (step * direction).sum() == pytest.approx(-gradient, rel=0.02, abs=slack), kind
     assert not model.layout.table["row"][:, model.layout.dim :].any()
 
 
@@ -73,21 +85,28 @@ def penalty(model, vectors, fixed, kind, ids):
     ],
 )
 def test_text_follows_its_gradient(world, name, flags):
-    model, before = prepare(world, name, {**flags, "window": 1, "sample": 0, "text.rate": RATE})
-    text = model.settings.text
-    tokens = np.array([3, 50, 7, -1, 90, 3, -1], np.int32)
+    plain = {"window": 2, "sample": 0, "text.rate": RATE, "text.exact": True}
+    model, before = prepare(world, name, flags | plain)
+    text, windows = model.settings.text, model.job.text
+    lines = [[3, 50, 7], [90, 3], list(range(20, 37))]  # the last runs into a second stretch
+    tokens = np.array([token for line in lines for token in [*line, -1]], np.int32)
     tokens.flags.writeable = False
-    noise = np.arange(text.negatives) * 3 + 1  # holds word 7, which is no negative of itself
+    noise = np.arange(windows.score.negatives) * 2 + 1
     pool = np.tile(model.layout.rows("contexts", noise), 100)
-    take_one_step(model, text=model.job.text._replace(tokens=tokens, noise=pool))
+    take_one_step(model, text=windows._replace(tokens=tokens, noise=pool))
 
     def loss(vectors):
         def score(word, contexts):
             plain = pair_score(text, vectors["words"][word], vectors["contexts"][contexts])
             return plain - penalty(model, vectors, before, "contexts", contexts)
 
-        pairs = [(3, 50), (50, 3), (50, 7), (7, 50), (90, 3), (3, 90)]
-        return sum(logistic_loss(score(w, v), score(w, noise[noise != v])) for w, v in pairs)
+        # word2vec's loss, as a mean over the two widths of window, and over the negatives.
+        return sum(
+            logistic_loss(score(w, v), score(w, noise), text.negatives / len(noise)) / 2
+            for line in lines
+            for (i, w), (j, v), width in product(enumerate(line), enumerate(line), (1, 2))
+            if 0 < abs(i - j) <= width
+        )
 
     assert_followed_gradient(model, before, loss)
 
@@ -97,6 +116,9 @@ def test_text_follows_its_gradient(world, name, flags):
     [
         *[(name, {}) for name in having("graph") if name not in having("text")],
         ("distmult", {"graph.reciprocal": True, "graph.penalty": 0}),
+        ("complex", {"negatives": "all", "graph.relation_negatives": "all"}),
+        ("complex", {"graph.reciprocal": False, "graph.batch": 21}),
+        ("rotate", {"graph.relation_negatives": 3, "graph.relation_weight": 0.4}),
         ("transe", {"graph.metric": "l1", "graph.penalty": 0.5}),
         ("joiner", {"beta": 0}),
         ("joiner", SCORE_COUPLING),
@@ -111,18 +133,21 @@ def test_text_follows_its_gradient(world, name, flags):
 )
 def test_graph_follows_its_gradient(world, name, flags):
     plain = {"graph.optimiser": "sgd", "graph.rate": RATE, "graph.batch": 5}
-    model, before = prepare(world, name, flags | plain)
+    model, before = prepare(world, name, plain | flags)
     graph, batches, starts = model.settings.graph, model.job.graph, model.layout.starts
     free = {"lengths": ANY_LENGTH, "extra_lengths": ANY_LENGTH}
     kinds = {kind: getattr(batches, kind)._replace(**free) for kind in ("entities", "relations")}
-    take_one_step(model, graph=batches._replace(**kinds))
+    fine = batches.loss._replace(grain=np.float32(1e-5))
+    drawn = {}
+    for name, kind in kinds.items():  # any stretch of these pools holds the same rows
+        drawn[name] = np.resize(np.unique(kind.noise)[::-1], kind.negatives)
+        kinds[name] = kind._replace(noise=np.tile(drawn[name], 3) if kind.negatives else kind.noise)
+    take_one_step(model, graph=batches._replace(loss=fine, **kinds))
 
-    drawn = batches.slots.rows[0, 2:]
-    relations = drawn[: graph.relation_negatives] - starts["relations"]
-    entities = drawn[graph.relation_negatives :][: graph.negatives] - starts["entities"]
+    relations, entities = (drawn[name] - starts[name] for name in ("relations", "entities"))
     first_rows = [starts["entities"], starts["relations"], starts["entities"]]
     triples = batches.triples[slice(*batches.bounds[0])] - first_rows
-    shares = [2 * batches.head_shares[0], 1, 2 - 2 * batches.head_shares[0]]
+    shares = [2 * batches.head_shares[0], graph.relation_weight, 2 - 2 * batches.head_shares[0]]
 
     def score(vectors, asked, h, r, t):
         tied = sum(penalty(model, vectors, before, "entities", ids) for ids in (h, t))
@@ -142,10 +167,36 @@ def test_graph_follows_its_gradient(world, name, flags):
     assert model.graph.take_loss() == pytest.approx(loss(before) / len(triples), rel=1e-3)
 
     def cubes(vectors):
-        used = vectors["entities"][triples[:, ::2]], vectors["relations"][triples[:, 1]]
-        return graph.penalty * sum((np.abs(rows) ** 3).sum() for rows in used) / 3
+        inverses = vectors.get("relation_inverses", vectors["relations"])
+        ends = vectors["entities"][triples[:, ::2]]
+        used = ends, ends, vectors["relations"][triples[:, 1]], inverses[triples[:, 1]]
+        used = map(as_complex, used) if graph.model in ("complex", "rotate") else used
+        return graph.penalty * sum((np.abs(rows) ** 3).sum() for rows in used) / 6
 
     assert_followed_gradient(model, before, lambda vectors: loss(vectors) + cubes(vectors))
+
+
+def test_coarse_coefficients_keep_their_expected_values(world):
+    """Under a softmax over every entity, each is below the grain, and a cut-off would lose all."""
+    flags = {"negatives": "all", "graph.optimiser": "sgd", "graph.rate": RATE, "graph.penalty": 0}
+    model, before = prepare(world, "complex", flags | {"graph.relation_negatives": 0})
+    batches, steps = model.job.graph, []
+    assert len(before["entities"]) * batches.loss.grain > 3
+    for seed, grain in enumerate([1e-6, *[batches.loss.grain] * 200]):
+        model.job = model.job._replace(seed=seed)
+        take_one_step(
+            model, graph=batches._replace(loss=batches.loss._replace(grain=np.float32(grain)))
+        )
+        steps.append(snapshot(model)["entities"] - before["entities"])
+        for kind, vectors in before.items():
+            model.layout[kind][:] = vectors
+    others = np.setdiff1d(np.arange(len(steps[0])), batches.triples[slice(*batches.bounds[0]), ::2])
+    exact, *coarse = np.array(steps)[:, others]
+    errors = [
+        np.linalg.norm(some - exact) / np.linalg.norm(exact)
+        for some in (coarse[0], np.mean(coarse, 0))
+    ]
+    assert errors[0] > 0.5 and errors[1] < 0.15
 
 
 def test_glove_follows_its_gradient(world, tmp_path):

@@ -5,6 +5,18 @@ from typing import Any, NamedTuple
 from joiner_kernels.formulas import Real, Row, version_of
 from joiner_kernels.graph.transe import MARGIN_RANKING, GraphModel, query, query_back
 
+SOFTMAX: dict[str, Any] = {
+    "loss": "softmax",
+    "margin": "auto",
+    "negatives": 128,
+    "reciprocal": True,
+    "penalty": 0.2,
+    "start_length": 1.0,
+    "optimiser": "adagrad",
+    "rate": 5.0,
+    "batch": 16,
+}
+
 
 class DistMult(NamedTuple):
     pass

@@ -1,4 +1,4 @@
-"""Losses of one true answer against its negatives.
+"""Losses of 16 true answers against their negatives. Each lane is a query.
 
 A coefficient is minus the derivative of the loss by a score.
 """
@@ -7,19 +7,8 @@ from typing import NamedTuple
 
 from joiner_kernels.compiling import inlined, kernel
 from joiner_kernels.formulas import NEVER, ONE, Lanes, Real
-from joiner_kernels.row import (
-    above,
-    exp,
-    largest,
-    load,
-    log,
-    maximum,
-    sigmoid,
-    softplus,
-    store,
-    total,
-    zero,
-)
+from joiner_kernels.products import rounded
+from joiner_kernels.row import above, exp, load, log, maximum, sigmoid, softplus, store, zero
 from joiner_kernels.tables import LANES, Floats
 
 LOSSES = ("logistic", "margin", "adversarial", "softmax")
@@ -38,49 +27,52 @@ class Loss(NamedTuple):
     kind: int
     margin: Real
     sharpness: Real  # α
+    grain: Real  # of the negatives' coefficients
 
 
 @inlined
-def weigh(loss: Loss, score: Real, negatives: Floats, count: Real, coefficients: Floats) -> Real:
-    """Write the negatives' coefficients, and return that of the true answer."""
-    true, mass = zero(coefficients) + score, zero(coefficients)
+def weigh(
+    loss: Loss, true: Lanes, scores: Floats, shares: Lanes, chance: Real, coefficients: Floats
+) -> tuple[Lanes, Lanes]:
+    """Replace the negatives' biased scores, which `coefficients` holds, with their coefficients.
 
-    if loss.kind == LOGISTIC:
-        for j in range(0, len(negatives), LANES):
-            store(coefficients, j, -sigmoid(loss.margin + load(negatives, j)))
-        return largest(sigmoid(-loss.margin - true))
-    if loss.kind == MARGIN:
-        for j in range(0, len(negatives), LANES):
-            violated = above(loss.margin + load(negatives, j), true) * (ONE / count)
-            store(coefficients, j, -violated)
-            mass += violated
-        return total(mass)
+    Return the true answers' coefficients and the sums of the others. `chance` is random.
+    """
+    top, mass = zero(scores) + NEVER, zero(scores)
+    if loss.kind >= ADVERSARIAL:
+        for j in range(0, len(scores), LANES):
+            top = maximum(top, load(coefficients, j))
+        for j in range(0, len(scores), LANES):
+            power = exp(loss.sharpness * (load(coefficients, j) - top))
+            mass += power
+            if loss.kind == ADVERSARIAL:
+                power *= sigmoid(loss.margin + load(coefficients, j))
+            store(coefficients, j, power)
+    if loss.kind == SOFTMAX:
+        mass += exp(loss.sharpness * (true - top - loss.margin))
 
-    top = _top(negatives)
-    for j in range(0, len(negatives), LANES):
-        power = exp(loss.sharpness * (load(negatives, j) - top))
-        store(coefficients, j, power)
-        mass += power
-    if loss.kind == ADVERSARIAL:
-        scale = -ONE / total(mass)
-        for j in range(0, len(negatives), LANES):
-            store(
-                coefficients,
-                j,
-                scale * load(coefficients, j) * sigmoid(loss.margin + load(negatives, j)),
-            )
-        return largest(sigmoid(-loss.margin - true))
-    scale = -ONE / (total(mass) + exp(loss.sharpness * (true - top - loss.margin)))
-    for j in range(0, len(negatives), LANES):
-        store(coefficients, j, scale * load(coefficients, j))
-    return total(-scale * mass)
+    scale = ONE / mass if loss.kind >= ADVERSARIAL else zero(scores) + LANES / len(scores)
+    summed, running = zero(scores), zero(scores) + chance
+    for j in range(0, len(scores), LANES):
+        if loss.kind == LOGISTIC:
+            push = sigmoid(loss.margin + load(coefficients, j))
+        elif loss.kind == MARGIN:
+            push = scale * above(loss.margin + load(coefficients, j), true)
+        else:
+            push = scale * load(coefficients, j)
+        grains, running = rounded(push * (ONE / loss.grain), running)
+        store(coefficients, j, -shares * loss.grain * grains)
+        summed += loss.grain * grains
+    pull = summed if loss.kind in (MARGIN, SOFTMAX) else sigmoid(-loss.margin - true)
+    return shares * pull, -shares * summed
 
 
 @kernel
-def measure(loss: Loss, score: Real, negatives: Floats, count: Real) -> Real:
+def measure(loss: Loss, true: Lanes, negatives: Floats) -> Lanes:
     """Return the loss itself, which only the progress report needs."""
-    true, top = zero(negatives) + score, _top(negatives)
-    summed, mass = zero(negatives), zero(negatives)
+    top, summed, mass = zero(negatives) + NEVER, zero(negatives), zero(negatives)
+    for j in range(0, len(negatives), LANES):
+        top = maximum(top, load(negatives, j))
     for j in range(0, len(negatives), LANES):
         n = load(negatives, j)
         power = exp(loss.sharpness * (n - top))
@@ -92,17 +84,7 @@ def measure(loss: Loss, score: Real, negatives: Floats, count: Real) -> Real:
         else:
             summed += softplus(loss.margin + n)
     if loss.kind == MARGIN:
-        return total(summed) / count
+        return summed * (LANES / len(negatives))
     if loss.kind == SOFTMAX:
-        odds = log(zero(negatives) + total(mass)) + loss.sharpness * (top + loss.margin - true)
-        return largest(softplus(odds)) / loss.sharpness
-    weight = total(mass) if loss.kind == ADVERSARIAL else ONE
-    return largest(softplus(-loss.margin - true)) + total(summed) / weight
-
-
-@inlined
-def _top(scores: Floats) -> Real:
-    top: Lanes = zero(scores) + NEVER
-    for j in range(0, len(scores), LANES):
-        top = maximum(top, load(scores, j))
-    return largest(top)
+        return softplus(log(mass) + loss.sharpness * (top + loss.margin - true)) / loss.sharpness
+    return softplus(-loss.margin - true) + (summed / mass if loss.kind == ADVERSARIAL else summed)

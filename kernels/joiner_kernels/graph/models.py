@@ -1,10 +1,12 @@
 """The table of graph models. Settings, training and ranking all go by it."""
 
-from joiner_kernels.graph import distmult, transd, transe, transh
+from joiner_kernels.graph import complex, distmult, rotate, transd, transe, transh
 
 GRAPH_MODELS = {
     "transe": transe.MODEL,
     "transh": transh.MODEL,
     "transd": transd.MODEL,
     "distmult": distmult.MODEL,
+    "complex": complex.MODEL,
+    "rotate": rotate.MODEL,
 }

@@ -30,6 +30,7 @@ class GraphModel(NamedTuple):
     relations: Lengths = ANY_LENGTH
     entity_extras: Lengths | None = None
     relation_extras: Lengths | None = None
+    is_complex: bool = False  # so its dimension must be even
 
 
 class Translation(NamedTuple):
@@ -60,3 +61,15 @@ def query(model: Any, known: Row, via: Row, direction: Real) -> Row:
 @by_type
 def query_back(model: Any, gradient: Row, known: Row, via: Row, direction: Real) -> tuple[Row, ...]:
     return gradient, direction * gradient
+
+
+@by_type
+def magnitudes(model: Any, x: Row) -> Row:
+    """Return what the N3 penalty cubes, in each lane."""
+    return abs(x)
+
+
+@by_type
+def constrain(model: Any, relation: Row) -> Row:
+    """Return the nearest relation that the model allows."""
+    return relation

@@ -1,19 +1,18 @@
-"""One step of text training: subsample a span of the corpus and learn from each of its windows."""
+"""One step of text training: subsample a span of the corpus and learn from each stretch of it."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from joiner_kernels.closures import learn
 from joiner_kernels.compiling import inlined, kernel
 from joiner_kernels.formulas import Real, version_of
 from joiner_kernels.replicas import moved, own
-from joiner_kernels.round import learn
-from joiner_kernels.row import prefetch
-from joiner_kernels.sampling import CHANCES, Key, below, derive, draw
+from joiner_kernels.sampling import Key, chance_at, derive, draw, uniform
 from joiner_kernels.space import Space
-from joiner_kernels.tables import Ids, Offsets
-from joiner_kernels.text.window import Score, WindowScratch, learn_window, scratch_of, window_loss
+from joiner_kernels.tables import LANES, Floats, Ids, Offsets
+from joiner_kernels.text.stretch import Line, Score, StretchScratch, learn_stretch, scratch_of
 
 MARGIN = 3  # windows' worth of tokens read on each side of a span, before subsampling
 
@@ -27,20 +26,15 @@ class Windows(NamedTuple):
     stride: int  # spans from one step to the next; coprime to their number, so each comes once
     chances: Ids  # out of CHANCES, that subsampling keeps the word; a line's end comes first
     noise: Ids  # as rows of the first replica, for `moved`
+    reuse: int  # stretches of a span that meet each negative, while it is in the cache
     hyperlinks: Offsets  # JointAS's hyperlinks, in order: start, stop, entity
     entities: int  # the row of the first entity
     contexts: int
-    window: int
-    negatives: int
     score: Score
+    paces: Floats  # for each row of a context vector: what its rate is multiplied by
     rate: Real
-    scratch: WindowScratch
-    line: Ids  # for each worker: the subsampled span, one window of it, and its targets
-    rows: Ids  # where the worker has the word vectors of `line`, and its context vectors
-    centres: Ids
-    pair: Ids
-    words: Ids
-    targets: Ids
+    scratch: StretchScratch
+    lines: Line  # for each worker
     tally: NDArray[np.float64]  # for each worker: a sample of the loss, and the pairs in it
 
 
@@ -48,68 +42,86 @@ class Windows(NamedTuple):
 def _learn_span(
     text: Windows, space: Space, worker: int, step: int, run_key: Key, decay: Real
 ) -> None:
-    key, rate = derive(run_key, step), text.rate * decay
-    line, pair = text.line[worker], text.pair[worker]
-    spans = (len(text.tokens) + text.span - 1) // text.span
-    start = step % spans * text.stride % spans * text.span
-    stop, margin = start + text.span, MARGIN * text.window
+    key, window, spans = derive(run_key, step), text.score.window, -(-len(text.tokens) // text.span)
+    lines = text.lines
+    line = Line(
+        lines.words[worker], lines.contexts[worker], lines.paces[worker], lines.numbers[worker]
+    )
+    span_start = step % spans * text.stride % spans * text.span
+    first_link = _first_link(text.hyperlinks, span_start)
+    # The span comes first. Then each link's entity stands in for its text, among the same words.
+    for link in range(first_link - 1, _first_link(text.hyperlinks, span_start + text.span)):
+        start, stop, entity = span_start, span_start + text.span, -1
+        if link >= first_link:
+            start, stop = text.hyperlinks[link, 0], text.hyperlinks[link, 1]
+            entity = text.entities + text.hyperlinks[link, 2]
+        first = last = end = window
+        number = 0
+        for part in range(3):
+            first, last = last, end
+            if part == 1 and entity >= 0:
+                line.words[end], line.numbers[end] = entity, number
+                end += 1
+                continue
+            low = (start - MARGIN * window, start, stop)[part]
+            high = (start, stop, stop + MARGIN * window)[part]
+            end, number = _subsample(text.tokens, text.chances, low, high, key, line, end, number)
+        line.numbers[:window] = -1
+        for i in range(end, end + window + 2 * LANES):
+            line.words[i], line.numbers[i] = 0, -1
+        for i in range(end + window + 2 * LANES):
+            word = line.words[i] if i >= window else 0
+            context = text.contexts + min(word, text.contexts - 1)  # an entity has none
+            line.words[i] = own(space.replicas, worker, word)
+            line.contexts[i] = own(space.replicas, worker, context)
+            line.paces[i] = text.paces[np.uint32(context)]
+        own_key = derive(key, link - first_link - 1 - len(text.tokens))
+        _learn_line(text, space, worker, line, first, last, own_key, text.rate * decay)
 
-    line[0] = -1
-    first = _subsample(text, start - margin, start, key, line, 1)
-    last = _subsample(text, start, stop, key, line, first)
-    end = _subsample(text, stop, stop + margin, key, line, last)
-    line[end] = -1
-    _learn_line(text, space, worker, line[: end + 1], first, last, derive(key, -2), rate)
 
-    for link in range(_first_link(text.hyperlinks, start), _first_link(text.hyperlinks, stop)):
-        # The entity stands in for the link's text, in a pair with each word around it.
-        start, stop, link_key = (
-            text.hyperlinks[link, 0],
-            text.hyperlinks[link, 1],
-            derive(key, -3 - link),
-        )
-        centre = _subsample(text, start - margin, start, key, line, 1)
-        line[centre] = pair[1] = text.entities + text.hyperlinks[link, 2]
-        line[_subsample(text, stop, stop + margin, key, line, centre + 1)] = -1
-        pair[0] = pair[3] = -1
-        for i in range(_gather(line, centre, 1 + below(link_key, -1, text.window), pair[4:])):
-            pair[2] = pair[4 + i]
-            two: Any = np.int64(2)  # a literal would compile the kernel a second time
-            _learn_line(text, space, worker, pair[:4], two, two + 1, derive(link_key, i), rate)
-
-
-@kernel
+@inlined
 def _learn_line(
-    text: Windows, space: Space, worker: int, line: Ids, first: int, last: int, key: Key, rate: Real
+    text: Windows,
+    space: Space,
+    worker: int,
+    line: Line,
+    first: int,
+    last: int,
+    key: Key,
+    rate: Real,
 ) -> None:
-    """Learn from the window around each of `line[first:last]`. A line's end lies on each side."""
-    vectors, replicas, negatives = space.vectors, space.replicas, text.negatives
-    rows, centres, words = text.rows[worker], text.centres[worker], text.words[worker]
-    for i in range(len(line)):
-        rows[i] = own(replicas, worker, line[i]) if line[i] >= 0 else -1
-    for i in range(first, last):
-        centres[i] = own(replicas, worker, text.contexts + max(line[i], 0))
+    score, scratch = text.score, scratch_of(text.scratch, worker)
+    stretches, negatives = -(-(last - first) // LANES), score.negatives
+    blocks, neighbours = -(-stretches // text.reuse), LANES + 2 * score.window
+    noise, drawn = (
+        text.noise[draw(text.noise, key, -1, blocks * negatives) :],
+        last + score.window + 2 * LANES,
+    )
+    for j in range(blocks * negatives):  # they follow the tokens
+        line.contexts[np.uint64(drawn + j)] = moved(space.replicas, worker, noise[j])
+        line.paces[np.uint64(drawn + j)] = text.paces[np.uint32(noise[j])]
+    for stretch in range(stretches):
+        start, block = first + LANES * stretch, drawn + stretch % blocks * negatives
+        for place, source in (0, start - score.window), (neighbours, block):
+            size = negatives if place else neighbours
+            _copy(line.contexts[source:], scratch.targets[place:], size)
+            _copy(line.paces[source:], scratch.paces[place:], size)
+        unmet = negatives if stretch + 1 < blocks else 0
+        _copy(line.words[start + LANES :], scratch.upcoming, LANES)
+        _copy(line.contexts[start + LANES + score.window :], scratch.upcoming[LANES:], LANES)
+        _copy(line.contexts[block + negatives :], scratch.upcoming[2 * LANES :], unmet)
+        count, chance, report = min(LANES, last - start), uniform(key, stretch), stretch == 0
+        loss, pairs = learn_stretch(
+            space, score, line, start, count, 2 * LANES + unmet, rate, chance, report, scratch
+        )
+        text.tally[worker, 0] += loss
+        text.tally[worker, 1] += pairs * report
 
-    scratch, targets = scratch_of(text.scratch, worker), text.targets[worker, : negatives + 1]
-    noise = text.noise[draw(text.noise, key, -1, (last - first + 1) * negatives) :]
-    measured = last - first == 1
-    for centre in range(first, last):
-        drawn = noise[(centre - first) * negatives :]
-        for j in range(negatives):
-            targets[1 + j] = moved(replicas, worker, drawn[j])
-            prefetch(vectors, moved(replicas, worker, drawn[negatives + j]))
-        targets[0] = centres[centre]
-        prefetch(vectors, centres[centre + 1])
-        prefetch(vectors, max(rows[min(centre + text.window + 1, len(line) - 1)], 0))
 
-        size = _gather(rows, centre, 1 + below(key, centre, text.window), words)
-        if size == 0:
-            continue
-        learn_window(space, text.score, words[:size], targets, rate, scratch)
-        if not measured:
-            text.tally[worker, 0] += window_loss(scratch, size)
-            text.tally[worker, 1] += size
-            measured = True
+@inlined
+def _copy(source: NDArray[Any], target: NDArray[Any], size: int) -> None:
+    for i in range(size):
+        target[i] = source[i]
 
 
 @kernel
@@ -122,26 +134,14 @@ def _first_link(links: Offsets, position: int) -> int:
     return low
 
 
-@kernel
-def _subsample(text: Windows, start: int, stop: int, key: Key, line: Ids, length: int) -> int:
-    """Append the tokens that survive to `line[:length]`, and return its new length."""
-    for position in range(max(start, 0), min(stop, len(text.tokens))):
-        token = text.tokens[position]
-        line[length] = token
-        length += below(key, position, CHANCES) < text.chances[token + 1]
-    return length
-
-
 @inlined
-def _gather(line: Ids, centre: int, reach: int, words: Ids) -> int:
-    """Put the words within `reach` of the centre, on its line, into `words`; return how many."""
-    size = 0
-    if line[centre] >= 0:
-        for side in (-1, 1):
-            for distance in range(1, reach + 1):
-                word = line[centre + side * distance]
-                if word < 0:
-                    break
-                words[size] = word
-                size += 1
-    return size
+def _subsample(
+    tokens: Ids, chances: Ids, start: int, stop: int, key: Key, line: Line, end: int, number: int
+) -> tuple[int, int]:
+    """Append the tokens that survive. Return the new end, and the number of the last line."""
+    for position in range(max(start, 0), min(stop, len(tokens))):
+        token = tokens[np.uint64(position)]
+        line.words[np.uint64(end)], line.numbers[np.uint64(end)] = token, number
+        end += chance_at(key, position) < chances[np.uint32(token + 1)]
+        number += token < 0
+    return end, number

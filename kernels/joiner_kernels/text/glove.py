@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from joiner_kernels.closures import learn
 from joiner_kernels.compiling import inlined
 from joiner_kernels.formulas import ANY_LENGTH, HALF, ONE, Real, dot, version_of
 from joiner_kernels.optimiser import Optimiser, update
-from joiner_kernels.round import learn
 from joiner_kernels.row import load, prefetch
 from joiner_kernels.sampling import Key
 from joiner_kernels.space import Space
