@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
 
 from joiner.base.arrays import Counts, Ids, Mask, Vectors
 from joiner.config.settings import Settings
@@ -193,6 +192,8 @@ class Update(Model):
 
     def _place_words(self) -> None:
         """A new word starts at the mean of the old words beside it."""
+        from scipy.sparse import coo_array  # slow to import
+
         layout, old, start = self.layout, self._old_words, self._start
         kept, contexts = np.float32(start.scale) * start.vectors(WORDS), start.contexts()
         layout["contexts"][old] = kept if contexts is None else contexts

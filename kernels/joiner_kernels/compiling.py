@@ -11,11 +11,14 @@ from numba.extending import overload
 
 from joiner_kernels.cache import KernelCache
 from joiner_kernels.formulas import VERSIONS, Function
+from joiner_kernels.pipelines import EntryCompiler, InnerCompiler
 
 FASTMATH = ("reassoc", "contract", "nsz", "arcp")  # not "nnan": it would compile isnan() away
-_OPTIONS = {"error_model": "numpy", "fastmath": set(FASTMATH)}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": set(FASTMATH), "no_cfunc_wrapper": True}
 # Without the runtime a kernel cannot allocate, and slices cost no atomic reference count.
-_INNER = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INNER = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "pipeline_class": InnerCompiler}
+_ENTRY = {**_OPTIONS, "pipeline_class": EntryCompiler}
+INLINED = {**_INNER, "forceinline": True}
 _THREAD_POOL = threading.Lock()
 
 
@@ -26,12 +29,12 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a kernel into its callers, so that its rows stay in registers."""
-    return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
+    return cast(Function, numba.njit(**INLINED)(function))
 
 
 def entry(function: Function) -> Function:
     """Compile a threaded kernel that Python calls, from any thread."""
-    compiled = _cached(numba.njit(parallel=True, nogil=True, **_OPTIONS)(function))
+    compiled = _cached(numba.njit(parallel=True, nogil=True, **_ENTRY)(function))
     return cast(Function, _Exclusive(compiled))
 
 
@@ -48,7 +51,7 @@ class _Exclusive:
 
 def serial_entry(function: Function) -> Function:
     """Compile a kernel that Python calls, and that runs on the caller's thread."""
-    return cast(Function, _cached(numba.njit(nogil=True, **_OPTIONS)(function)))
+    return cast(Function, _cached(numba.njit(nogil=True, **_ENTRY)(function)))
 
 
 def _cached(compiled: Any) -> Any:
@@ -80,5 +83,5 @@ def in_kernels(function: Function) -> Function:
     def choose(*arguments: Any) -> Callable[..., Any]:
         return versions.get(getattr(arguments[0], "instance_class", None), versions[None])
 
-    overload(function, jit_options={**_INNER, "forceinline": True}, strict=False)(choose)
+    overload(function, jit_options=INLINED, strict=False)(choose)
     return function

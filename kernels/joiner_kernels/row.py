@@ -17,7 +17,7 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import overload
 
 from joiner_kernels import simd
-from joiner_kernels.compiling import FASTMATH, in_kernels, inlined
+from joiner_kernels.compiling import FASTMATH, INLINED, in_kernels, inlined
 from joiner_kernels.formulas import Lanes, Row, copysign, dot, imaginary, real, sqrt, times_i
 from joiner_kernels.graph import metrics, transe
 from joiner_kernels.simd import BLOCK, F32, I32, INTEGERS, Builder, RowType, Value, primitive
@@ -231,7 +231,7 @@ def transpose_block(typing: Any, rows: Any, first: Any, block: Any, columns: Any
     return types.void(rows, types.intp, types.intp, columns), emit
 
 
-overload(dot, jit_options={"forceinline": True})(lambda a, b: lambda a, b: total(a * b))
+overload(dot, jit_options=INLINED)(lambda a, b: lambda a, b: total(a * b))
 
 
 def _function(emit: Callable[..., Value], arity: int) -> Callable[..., Row]:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from joiner_kernels.formulas import HALF, Lanes, Real, Row, by_type, copysign, sqrt, version_of
+from joiner_kernels.formulas import HALF, ONE, Lanes, Real, Row, by_type, copysign, sqrt, version_of
 
 NEAREST = np.float32(1e-6)  # keeps the gradient of a distance finite where it is 0
 
@@ -19,6 +19,8 @@ class L2(NamedTuple):
 
 class L1(NamedTuple):
     """-Σ |q - c|"""
+
+    one: Real = ONE  # a factor that the compiler cannot see, so that idle multipliers do the sum
 
 
 class Dot(NamedTuple):
@@ -57,7 +59,7 @@ def _l2_gradients(metric: Any, q: Row, c: Row, score: Real, coefficient: Real) -
 
 @version_of(terms, L1)
 def _l1_terms(metric: Any, q: Row, c: Row) -> Row:
-    return abs(q - c)
+    return metric.one * abs(q - c)
 
 
 @version_of(finish, L1)
