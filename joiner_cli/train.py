@@ -49,7 +49,9 @@ def read_pairs(context: click.Context, option: click.Parameter, given: list[str]
 )
 @click.option("--dim", type=int, metavar="N", help="Dimensions.  [default: 100]")
 @click.option("--window", type=int, metavar="N", help="Words on each side.  [default: 5]")
-@click.option("--negatives", metavar="N", help="Negatives for each true sample. A graph model takes all.")
+@click.option(
+    "--negatives", metavar="N", help="Negatives for each true sample. A graph model takes all."
+)
 @click.option("--sample", type=float, metavar="X", help="Subsampling threshold; 0 keeps all words.")
 @click.option("--epochs", type=int, metavar="N", help="Passes over the text.  [default: by size]")
 @click.option(

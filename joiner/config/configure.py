@@ -178,13 +178,20 @@ def as_begun(wanted: Settings, stored: Settings) -> Settings:
     if stored.rerank is not None:
         return wanted
     layer, then = msgspec.to_builtins(wanted), dict(flatten(msgspec.to_builtins(stored)))
-    for key, released in RELEASED_DEFAULTS.items():
-        part, name = key.split(".")
-        if (
-            then.get(key) == released
-            and (layer[part] or {}).get(name) == PRESETS[DEFAULT][part][name]
-        ):
-            layer[part][name] = released
+    for name in RELEASED_DEFAULTS.keys() & {
+        DEFAULT,
+        then.get("text.model"),
+        then.get("graph.model"),
+    }:
+        defaults = dict(flatten(msgspec.to_builtins(configure(name)[1])))
+        for key, released in RELEASED_DEFAULTS[name].items():
+            part, setting = key.split(".")
+            if (
+                then.get(key) == released
+                and layer[part]
+                and defaults[key] in ("auto", layer[part][setting])
+            ):
+                layer[part][setting] = released
     return _convert(layer | {"rerank": None, "rerank_text": stored.rerank_text}, "")
 
 

@@ -8,7 +8,7 @@ Layer = dict[str, Any]  # settings as a config file holds them
 
 TEXT_PRESETS: dict[str, Layer] = {
     "euclidean": {"model": "euclidean", "bias": 6.0, "rate": 0.05},
-    "skipgram": {"model": "skipgram", "rate": 0.05},
+    "skipgram": {"model": "skipgram", "rate": 0.07},
     "glove": {"model": "glove", "window": 10, "rate": 3.0, "count_cap": 30.0},
 }
 
@@ -61,11 +61,25 @@ PRESETS: dict[str, Layer] = {
     "glove": {"text": TEXT_PRESETS["glove"]},
 }
 
-RELEASED_DEFAULTS = {
-    "graph.margin": 6.0,
-    "coupling.word_pull": 0.18,
-    "coupling.terms": 0.0,
-    "coupling.described": 0.0,
+# Those that have changed since release 0.1, by the preset that has them.
+RELEASED_DEFAULTS: dict[str, dict[str, Any]] = {
+    DEFAULT: {
+        "graph.margin": 6.0,
+        "coupling.word_pull": 0.18,
+        "coupling.terms": 0.0,
+        "coupling.described": 0.0,
+    },
+    "skipgram": {"text.rate": 0.05},
+    "distmult": {
+        "graph.loss": "margin",
+        "graph.margin": 2.0,
+        "graph.negatives": 64,
+        "graph.batch": 32,
+        "graph.corruption": "bernoulli",
+        "graph.reciprocal": False,
+        "graph.penalty": 0.02,
+        "graph.rate": 10.0,
+    },
 }
 
 # Words need more room than the unit ball that a graph model may hold its entities in.

@@ -119,8 +119,6 @@ def conflict(settings: Settings) -> str | None:
         return f"{graph.model} cannot use graph.metric = {graph.metric}. It takes {metrics}."
     if model.is_complex and settings.dim % 2:
         return f"{graph.model} holds complex numbers, so --dim must be even."
-    if graph.margin == "auto" and graph.loss != "softmax":
-        return f"graph.loss = {graph.loss} needs a number for graph.margin."
     if graph.relation_negatives and model.relation_extras:
         return f"{graph.model} cannot corrupt relations. Set graph.relation_negatives to 0."
     if text and coupling:

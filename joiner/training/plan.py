@@ -21,6 +21,7 @@ TOKENS, TEXT_EPOCHS = 80_000_000, (3, 30)
 GLOVE_TOKENS, GLOVE_EPOCHS = 400_000_000, (15, 200)
 TRIPLES, GRAPH_EPOCHS = 30_000_000, (100, 500)
 PAPER_TEXT = TextSettings(model="euclidean", epochs=3)  # what a graph-only model matches
+USUAL_MARGIN = 2.0
 CHECKS = 20  # of the validation split, when only a patience is given
 
 
@@ -46,9 +47,8 @@ def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
             graph = replace(graph, epochs=_passes(pairs / triples, 1, 1_000_000))
         elif isinstance(graph.epochs, str):
             graph = replace(graph, epochs=_graph_epochs(sizes))
-        if graph.margin == "auto":  # so that the negatives stand for all entities
-            drawn = _counted(graph.negatives, sizes.entities)
-            graph = replace(graph, margin=round(math.log(max(sizes.entities / drawn, 1)), 2))
+        if graph.margin == "auto":
+            graph = replace(graph, margin=_margin(graph, sizes))
         if graph.patience and not graph.validate_every:
             graph = replace(graph, validate_every=max(int(graph.epochs) // CHECKS, 1))
     coupling = settings.coupling if text and graph else None
@@ -73,6 +73,8 @@ def unsettle(settings: Settings, sizes: Sizes) -> Settings:
         text = replace(text, epochs="auto")
     if graph and graph.epochs == _graph_epochs(sizes):
         graph = replace(graph, epochs="auto")
+    if graph and graph.loss == "softmax" and graph.margin == _margin(graph, sizes):
+        graph = replace(graph, margin="auto")
     return replace(settings, threads="auto", rerank=bool(settings.rerank), text=text, graph=graph)
 
 
@@ -84,6 +86,12 @@ def _text_epochs(text: TextSettings, sizes: Sizes) -> int:
 
 def _graph_epochs(sizes: Sizes) -> int:
     return _passes(TRIPLES / sizes.triples["train"], *GRAPH_EPOCHS)
+
+
+def _margin(graph: GraphSettings, sizes: Sizes) -> float:
+    """Under a softmax, it makes the negatives stand for all entities."""
+    each = max(sizes.entities / _counted(graph.negatives, sizes.entities), 1)
+    return round(math.log(each), 2) if graph.loss == "softmax" else USUAL_MARGIN
 
 
 def _counted(negatives: int | str, every: int) -> int:

@@ -17,9 +17,8 @@ from joiner_kernels.tables import LANES, aligned
 from joiner_kernels.text.corpus import MARGIN, Windows
 from joiner_kernels.text.stretch import Line, Score, make_scratch, reach_of
 
-# Unless `text.exact` is set: the share of a token's negatives that are drawn, the stretches that
-# meet each, and the grain of coefficients.
-SHARE, REUSE, GRAIN = 0.36, 2, 0.4
+# Unless `text.exact` is set: the share of a token's negatives that are drawn, and their grain.
+SHARE, GRAIN = 0.23, 0.4
 # Shared negatives jolt a context vector, so one that is met more often than this moves more slowly.
 FULL_PACE, SLOWING = 60, 0.3
 
@@ -84,7 +83,6 @@ def text_objective(
         stride=scattering_stride(spans),
         chances=chances.astype(np.int32),
         noise=noise_pool(layout.rows("contexts"), counts**text.noise_power, pool_size, random),
-        reuse=1 if text.exact else REUSE,
         hyperlinks=dataset.hyperlinks if with_hyperlinks else dataset.hyperlinks[:0],
         entities=layout.starts.get("entities", 0),
         contexts=layout.starts["contexts"],

@@ -14,7 +14,11 @@ from joiner_kernels.formulas import VERSIONS, Function
 from joiner_kernels.pipelines import EntryCompiler, InnerCompiler
 
 FASTMATH = ("reassoc", "contract", "nsz", "arcp")  # not "nnan": it would compile isnan() away
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": set(FASTMATH), "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": set(FASTMATH),
+    "no_cfunc_wrapper": True,
+}
 # Without the runtime a kernel cannot allocate, and slices cost no atomic reference count.
 _INNER = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "pipeline_class": InnerCompiler}
 _ENTRY = {**_OPTIONS, "pipeline_class": EntryCompiler}

@@ -3,17 +3,18 @@
 from typing import Any, NamedTuple
 
 from joiner_kernels.formulas import Real, Row, version_of
-from joiner_kernels.graph.transe import MARGIN_RANKING, GraphModel, query, query_back
+from joiner_kernels.graph.transe import GraphModel, query, query_back
 
+# A penalty holds the lengths better than a bound does.
 SOFTMAX: dict[str, Any] = {
     "loss": "softmax",
     "margin": "auto",
     "negatives": 128,
     "reciprocal": True,
-    "penalty": 0.2,
+    "penalty": 0.22,
     "start_length": 1.0,
     "optimiser": "adagrad",
-    "rate": 5.0,
+    "rate": 7.0,
     "batch": 16,
 }
 
@@ -22,13 +23,7 @@ class DistMult(NamedTuple):
     pass
 
 
-MODEL = GraphModel(
-    DistMult(),
-    metrics=("dot",),
-    # A penalty holds the lengths better than a bound does.
-    defaults=MARGIN_RANKING
-    | {"margin": 2.0, "constraint": "none", "penalty": 0.02, "start_length": 1.0, "rate": 10.0},
-)
+MODEL = GraphModel(DistMult(), metrics=("dot",), defaults=SOFTMAX)
 
 
 @version_of(query, DistMult)

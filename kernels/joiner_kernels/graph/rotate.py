@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 from joiner_kernels.formulas import TINY, Row, version_of
 from joiner_kernels.graph.complex import moduli, product, product_back
-from joiner_kernels.graph.distmult import SOFTMAX
 from joiner_kernels.graph.transe import GraphModel, constrain, magnitudes, query, query_back
 
 
@@ -12,7 +11,15 @@ class RotatE(NamedTuple):
     pass
 
 
-MODEL = GraphModel(RotatE(), defaults=SOFTMAX, is_complex=True)
+ADVERSARIAL: dict[str, Any] = {
+    "loss": "adversarial",
+    "margin": 6.0,
+    "negatives": 64,
+    "start_length": 0.1,
+    "optimiser": "adagrad",
+    "rate": 2.0,
+}
+MODEL = GraphModel(RotatE(), ("l1", "l2", "squared"), ADVERSARIAL, is_complex=True)
 
 version_of(query, RotatE)(product)
 version_of(query_back, RotatE)(product_back)

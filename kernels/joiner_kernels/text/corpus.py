@@ -26,7 +26,6 @@ class Windows(NamedTuple):
     stride: int  # spans from one step to the next; coprime to their number, so each comes once
     chances: Ids  # out of CHANCES, that subsampling keeps the word; a line's end comes first
     noise: Ids  # as rows of the first replica, for `moved`
-    reuse: int  # stretches of a span that meet each negative, while it is in the cache
     hyperlinks: Offsets  # JointAS's hyperlinks, in order: start, stop, entity
     entities: int  # the row of the first entity
     contexts: int
@@ -92,28 +91,22 @@ def _learn_line(
 ) -> None:
     score, scratch = text.score, scratch_of(text.scratch, worker)
     stretches, negatives = -(-(last - first) // LANES), score.negatives
-    blocks, neighbours = -(-stretches // text.reuse), LANES + 2 * score.window
-    noise, drawn = (
-        text.noise[draw(text.noise, key, -1, blocks * negatives) :],
-        last + score.window + 2 * LANES,
-    )
-    for j in range(blocks * negatives):  # they follow the tokens
+    noise = text.noise[draw(text.noise, key, -1, (stretches + 1) * negatives) :]
+    drawn, neighbours = last + score.window + 2 * LANES, LANES + 2 * score.window
+    for j in range((stretches + 1) * negatives):  # they follow the tokens
         line.contexts[np.uint64(drawn + j)] = moved(space.replicas, worker, noise[j])
         line.paces[np.uint64(drawn + j)] = text.paces[np.uint32(noise[j])]
     for stretch in range(stretches):
-        start, block = first + LANES * stretch, drawn + stretch % blocks * negatives
+        start, block = first + LANES * stretch, drawn + stretch * negatives
         for place, source in (0, start - score.window), (neighbours, block):
             size = negatives if place else neighbours
             _copy(line.contexts[source:], scratch.targets[place:], size)
             _copy(line.paces[source:], scratch.paces[place:], size)
-        unmet = negatives if stretch + 1 < blocks else 0
         _copy(line.words[start + LANES :], scratch.upcoming, LANES)
         _copy(line.contexts[start + LANES + score.window :], scratch.upcoming[LANES:], LANES)
-        _copy(line.contexts[block + negatives :], scratch.upcoming[2 * LANES :], unmet)
+        _copy(line.contexts[block + negatives :], scratch.upcoming[2 * LANES :], negatives)
         count, chance, report = min(LANES, last - start), uniform(key, stretch), stretch == 0
-        loss, pairs = learn_stretch(
-            space, score, line, start, count, 2 * LANES + unmet, rate, chance, report, scratch
-        )
+        loss, pairs = learn_stretch(space, score, line, start, count, rate, chance, report, scratch)
         text.tally[worker, 0] += loss
         text.tally[worker, 1] += pairs * report
 

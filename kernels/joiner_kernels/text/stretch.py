@@ -99,7 +99,6 @@ def learn_stretch(
     line: Line,
     first: int,
     count: int,
-    fetched: int,
     rate: Real,
     chance: Real,
     report: bool,
@@ -107,12 +106,12 @@ def learn_stretch(
 ) -> tuple[Real, Real]:
     """Learn from `count` tokens. The caller has put the rows in `scratch.targets`.
 
-    `fetched` rows are upcoming, and `chance` is random. Return the loss if asked, and its pairs.
+    `chance` is random. Return the loss if asked, and its pairs.
     """
     vectors = space.vectors
     words, columns, targets, paces, upcoming, coefficients, turned = scratch
     start, neighbours = first - score.window, LANES + 2 * score.window
-    size = neighbours + score.negatives
+    size, fetched = neighbours + score.negatives, 2 * LANES + score.negatives
     for i in range(LANES):
         store(words, i, load(vectors, line.words[np.uint64(first + i)]))
     transpose(words, 0, columns)
