@@ -10,7 +10,7 @@ help:
 	@echo "make demo                 train on WordNet and show the results"
 	@echo "make test [ARGS=...]      run the tests"
 	@echo "make lint                 check style, types and imports"
-	@echo "make bench DATA=folder    measure against gensim and PyKEEN; ONLY=text runs one section"
+	@echo "make bench DATA=folder    measure against other toolkits; ONLY=text runs one section"
 	@echo "make reproduce            the paper's tables and figures; DATASET=folder for your own data"
 	@echo "make lock [ARGS=-U]       pin the dependencies of pyproject.toml in requirements/"
 

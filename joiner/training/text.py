@@ -21,6 +21,8 @@ from joiner_kernels.text.stretch import Line, Score, make_scratch, reach_of
 SHARE, GRAIN = 0.23, 0.4
 # Shared negatives jolt a context vector, so one that is met more often than this moves more slowly.
 FULL_PACE, SLOWING = 60, 0.3
+# All of a token's pairs act in one step, so their rates may sum to 1, and its negatives' to this.
+MOST_PUSH = 8
 
 
 def keep_chances(counts: Counts, sample: float) -> NDArray[np.float64]:
@@ -88,8 +90,7 @@ def text_objective(
         contexts=layout.starts["contexts"],
         score=score,
         paces=paces,
-        # Or a wide window would pull a word past its neighbours, ever further.
-        rate=np.float32(min(text.rate, 1 / (text.window + 1)) if is_euclidean else text.rate),
+        rate=np.float32(min(text.rate, min(1, MOST_PUSH / text.negatives) / (text.window + 1))),
         scratch=make_scratch(workers, layout.dim, targets),
         lines=Line._make(aligned(workers, line, dtype=kind) for kind in "iifi"),
         tally=aligned(workers, 2, dtype=np.float64),

@@ -107,7 +107,7 @@ class Update(Model):
             whole, self._word_novelty, self._text_effort, int(text.epochs), scratch, random
         )
         if isinstance(part.kernel, Windows):
-            rate = np.float32(text.rate * self._text_rate)
+            rate = part.kernel.rate * np.float32(self._text_rate)
             return replace(part, kernel=part.kernel._replace(rate=rate))
         return part
 

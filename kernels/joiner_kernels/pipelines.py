@@ -32,7 +32,7 @@ class InnerCompiler(Compiler):  # type: ignore[misc]
 
 
 class EntryCompiler(Compiler):  # type: ignore[misc]
-    """Compiling makes millions of objects that stay alive, which the collector would keep visiting."""
+    """Compiling makes millions of lasting objects, which the collector would keep visiting."""
 
     def compile_extra(self, function: Any) -> Any:
         was_enabled = gc.isenabled()

@@ -25,6 +25,7 @@ from scripts.bench.workbench import Workbench
 
 SECTIONS = {
     "text": speed.text,
+    "biggraph": speed.biggraph,
     "graph": speed.graph,
     "links": speed.ranking,
     "preprocess": preprocessing.measure,

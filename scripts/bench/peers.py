@@ -1,8 +1,13 @@
-"""The same jobs in gensim and PyKEEN. Each imports its peer, in a process of its own."""
+"""The same jobs in other toolkits. Each imports its peer, in a process of its own."""
 
 import ctypes
+import json
 import logging
+import os
+import shutil
+import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +18,8 @@ from joiner.base.files import read_lines
 from joiner.store.dataset import Dataset
 from joiner.store.graph import Graph
 from joiner.store.run import Run
+from joiner_eval.ranking import rank, summarise
+from joiner_eval.scorer import Scorer
 from scripts.bench.timing import THREADS
 from scripts.command import Figures
 
@@ -67,6 +74,81 @@ def gensim_skipgram(data: Path, settings: dict[str, float], corpus: Path, out: P
     rows = [model.wv.key_to_index[word] for word in words]
     np.savez(out, word=model.wv.vectors[rows], mean=(model.wv.vectors + model.syn1neg)[rows] / 2)
     return {"seconds": seconds, "tokens": tokens}
+
+
+def fasttext_skipgram(data: Path, settings: dict[str, float], corpus: Path, out: Path) -> Figures:
+    """Without subwords, which is its fastest. The time includes counting the words."""
+    import fasttext
+
+    dataset = Dataset.open(data)
+    write_corpus(dataset, corpus)
+    names = {"dim": "dim", "ws": "window", "neg": "negatives", "t": "sample", "epoch": "epochs"}
+    options = {theirs: settings[ours] for theirs, ours in names.items()}
+    start = time.perf_counter()
+    model = fasttext.train_unsupervised(
+        str(corpus), "skipgram", minCount=1, maxn=0, thread=THREADS, verbose=0, **options
+    )
+    seconds = time.perf_counter() - start
+    rows = [model.get_word_id(word) for word in dataset.vocabulary.words]
+    words, contexts = model.get_input_matrix()[rows], model.get_output_matrix()[rows]
+    np.savez(out, word=words, mean=(words + contexts) / 2)
+    return {"seconds": seconds}
+
+
+def biggraph_complex(data: Path, folder: Path, dim: int, negatives: int, epochs: int) -> Figures:
+    """Return the seconds and the test MRR after each epoch. Importing and ranking are not timed."""
+    os.environ["TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"] = "1"
+    from torchbiggraph.config import parse_config
+    from torchbiggraph.converters.import_from_tsv import convert_input_data
+    from torchbiggraph.train import train_and_report_stats
+
+    graph, edges = Dataset.open(data).graph, folder / "train.tsv"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    np.savetxt(edges, graph.train, "%d", "\t")
+    relation = {"name": "all", "lhs": "all", "rhs": "all", "operator": "complex_diagonal"}
+    config = parse_config(
+        {
+            **{"entity_path": str(folder), "edge_paths": [str(folder / "edges")]},
+            **{"checkpoint_path": str(folder / "model"), "eval_fraction": 0},
+            **{"entities": {"all": {"num_partitions": 1}}, "relations": [relation]},
+            **{"dynamic_relations": True, "global_emb": False, "comparator": "dot"},
+            **{"dimension": dim, "loss_fn": "softmax", "lr": 0.1, "num_epochs": epochs},
+            **{"num_batch_negs": 0, "num_uniform_negs": negatives, "batch_size": TRAINING_BATCH},
+            **{"workers": THREADS, "hogwild_delay": 0, "checkpoint_preservation_interval": 1},
+        }
+    )
+    with redirect_stdout(sys.stderr):
+        places = config.entities, config.relations, config.entity_path, config.edge_paths, [edges]
+        convert_input_data(*places, lhs_col=0, rhs_col=2, rel_col=1, dynamic_relations=True)
+    start = time.perf_counter()
+    seconds = [time.perf_counter() - start for _ in train_and_report_stats(config)]
+    known = np.concatenate([graph.train, graph.valid, graph.test])
+    scorers = (_biggraph_scorer(folder, graph, epoch + 1) for epoch in range(epochs))
+    ranks = (rank(scorer, graph.test, known, THREADS).filtered for scorer in scorers)
+    return {"seconds": seconds, "mrr": [summarise(each)["mrr"] for each in ranks]}
+
+
+def _biggraph_scorer(folder: Path, graph: Graph, epoch: int) -> Scorer:
+    """It keeps real parts before imaginary ones, and an operator for each end."""
+    import h5py
+
+    def ordered(names: str, count: int, rows: Any) -> Any:
+        table = np.zeros((count, rows.shape[1]), np.complex64)
+        table[np.array(json.loads((folder / names).read_bytes()), int)] = rows
+        return table.view(np.float32)
+
+    saved = folder / "model" / f"epoch_{epoch}"
+    with h5py.File(saved / f"embeddings_all_0.v{epoch}.h5") as file:
+        real, imaginary = np.split(file["embeddings"][:], 2, axis=1)
+    entities = ordered("entity_names_all_0.json", len(graph.entities), real + 1j * imaginary)
+    with h5py.File(saved / f"model.v{epoch}.h5") as file:
+        sides = file["model/relations/0/operator"]
+        left, right = (sides[x]["real"][:] + 1j * sides[x]["imag"][:] for x in ("lhs", "rhs"))
+    forwards, backwards = (
+        ordered("dynamic_rel_names.json", len(graph.relations), x) for x in (left, right.conj())
+    )
+    return Scorer("complex", "dot", entities, forwards, relation_inverses=backwards)
 
 
 def fasttext_typos(data: Path, right: dict[str, str]) -> Figures:
@@ -133,7 +215,7 @@ def pykeen_ranking(path: Path, out: Path) -> Figures:
     known = [_tensor(split) for split in (graph.train, graph.valid, graph.test)]
     evaluator = RankBasedEvaluator(metrics=["mrr"], add_defaults=False, clear_on_finalize=False)
 
-    def rank(triples: Ids, batch: int) -> float:
+    def timed(triples: Ids, batch: int) -> float:
         start = time.perf_counter()
         evaluator.evaluate(
             model, _tensor(triples), batch, additional_filter_triples=known, use_tqdm=False
@@ -141,13 +223,13 @@ def pykeen_ranking(path: Path, out: Path) -> Figures:
         return time.perf_counter() - start
 
     trial = graph.test[:TRIAL_TRIPLES]
-    rank(trial, RANKING_BATCHES[0])  # a warm-up
-    batch = min(RANKING_BATCHES, key=lambda size: rank(trial, size))
+    timed(trial, RANKING_BATCHES[0])  # a warm-up
+    batch = min(RANKING_BATCHES, key=lambda size: timed(trial, size))
     seconds, ranks = 0.0, []
     for part in np.array_split(graph.test, -(-len(graph.test) // PART_TRIPLES)):
         evaluator.clear()
         ctypes.CDLL(None).malloc_trim(0)  # in one go, its heap grew past 24 GB
-        seconds += rank(part, batch)
+        seconds += timed(part, batch)
         sides = [np.concatenate(evaluator.ranks[side, "realistic"]) for side in ("head", "tail")]
         ranks.append(np.column_stack(sides))
     np.save(out, np.concatenate(ranks))

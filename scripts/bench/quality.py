@@ -12,7 +12,7 @@ from scripts.bench.workbench import BETA, BRIEF_GRAPH, ResultTable, Workbench
 from scripts.command import Figures, joiner
 
 SPLITS = 5  # of the labelled sentences
-GRAPH_MODELS = ("transe", "transh", "transd", "distmult")
+GRAPH_MODELS = ("transe", "transh", "transd", "distmult", "complex", "rotate")
 LINK_SCORES = {"mrr": "MRR", "hits@10": "Hits@10"}
 SIMILARITY = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
 
@@ -87,6 +87,7 @@ def joint_table(runs: Figures) -> ResultTable:
         row("Semantic, whose answer is in no training triple", "unlinked", ".1%"),
         row("Syntactic", "syntactic", ".1%"),
         *(row(name, name, ".3f") for name in SIMILARITY),
+        row("Seconds of training, with no reranker", "seconds", ".0f"),
     ]
     return ResultTable(["Apart", "Joint"], rows, runs)
 

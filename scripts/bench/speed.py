@@ -1,4 +1,4 @@
-"""Speed on the standard set: against gensim and PyKEEN, and with a second thread."""
+"""Speed on the standard set: against other toolkits, and with a second thread."""
 
 import shutil
 import time
@@ -21,6 +21,8 @@ from scripts.bench.workbench import BRIEF_GRAPH, BRIEF_TEXT, ResultTable, Workbe
 
 DIM, NEGATIVES, GRAPH_EPOCHS = 100, 10, 60
 TEXT_SETTINGS = {"dim": DIM, "window": 5, "negatives": NEGATIVES, "sample": 1e-3, "epochs": 3}
+TEXT_CURVE, GRAPH_CURVE = (1, 2, 3, 5), (1, 2, 4, 8, 20, 60)  # epochs
+BIGGRAPH_DIM, BIGGRAPH_NEGATIVES, BIGGRAPH_EPOCHS = 200, 128, 10
 PYKEEN_MODELS = {
     "joiner": "TransE",
     "transe": "TransE",
@@ -32,29 +34,80 @@ TURNS = 33  # of a hundredth of the rounds; twenty would fall in step with the p
 
 
 def text(bench: Workbench) -> ResultTable:
-    flags = [part for name, value in TEXT_SETTINGS.items() for part in (f"--{name}", value)]
-    figures = {}
-    for model in "joiner", "skipgram":
+    def ours(model: str, epochs: float) -> Figures:
+        settings = TEXT_SETTINGS | {"epochs": epochs}
+        flags = [part for name, value in settings.items() for part in (f"--{name}", value)]
         training = bench.train("text", bench.text_only, model, *flags, brief=BRIEF_TEXT)
-        accuracy = bench.analogy(training.run)["accuracy"]
-        figures[f"`{model}`"] = {"seconds": training.timing.seconds, "analogy": accuracy}
+        return {
+            "seconds": training.timing.seconds,
+            "analogy": bench.analogy(training.run)["accuracy"],
+        }
 
-    corpus, saved = bench.folder / "corpus.txt", bench.folder / "gensim.npz"
-    peer = bench.peer(peers.gensim_skipgram, bench.text_only, TEXT_SETTINGS, corpus, saved)
-    with np.load(saved) as arrays:
-        copies = (with_word_vectors(training.run, vectors) for vectors in arrays.values())
-        peer["analogy"] = max(bench.analogy(copy)["accuracy"] for copy in copies)
-    figures["gensim"] = peer
+    curve = {epochs: ours("joiner", epochs) for epochs in TEXT_CURVE}
+    figures = {"`joiner`": curve[int(TEXT_SETTINGS["epochs"])]}
+    figures["`skipgram`"] = ours("skipgram", TEXT_SETTINGS["epochs"])
+    corpus, saved = bench.folder / "corpus.txt", bench.folder / "peer.npz"
+    for name, job in {"gensim": peers.gensim_skipgram, "fastText": peers.fasttext_skipgram}.items():
+        figures[name] = peer = bench.peer(job, bench.text_only, TEXT_SETTINGS, corpus, saved)
+        with np.load(saved) as arrays:
+            copies = (with_word_vectors(bench.run_path("text"), each) for each in arrays.values())
+            peer["analogy"] = max(bench.analogy(copy)["accuracy"] for copy in copies)
+    tokens = Dataset.open(bench.text_only).sizes.tokens * TEXT_SETTINGS["epochs"]
+    points = [(each["seconds"], each["analogy"]) for each in curve.values()]
     rows = [
         [
             name,
             f"{own['seconds']:.1f} s",
-            _ratio(peer["seconds"], own["seconds"]),
+            f"{tokens / own['seconds']:,.0f}",
             f"{own['analogy']:.1%}",
+            "" if name.startswith("`") else time_to(own["analogy"], points),
         ]
         for name, own in figures.items()
     ]
-    return ResultTable(["Time", "Speed-up", "Analogies"], rows, figures, ("gensim",))
+    columns = ["Time", "Tokens a second", "Analogies", "`joiner` is as accurate in"]
+    return ResultTable(columns, rows, figures | {"curve": points}, ("gensim", "fasttext"))
+
+
+def time_to(accuracy: float, points: Sequence[tuple[float, float]]) -> str:
+    """Each point is a whole run: its seconds and its accuracy."""
+    seconds = [seconds for seconds, reached in points if reached >= accuracy]
+    return f"{min(seconds):.1f} s" if seconds else "Not reached"
+
+
+def biggraph(bench: Workbench) -> ResultTable:
+    settings = BIGGRAPH_DIM, BIGGRAPH_NEGATIVES, BIGGRAPH_EPOCHS
+    peer = bench.peer(
+        peers.biggraph_complex, bench.graph_only, bench.folder / "biggraph", *settings
+    )
+    count, best = Dataset.open(bench.graph_only).sizes.triples["train"], int(np.argmax(peer["mrr"]))
+    theirs, points = count / float(np.median(np.diff(peer["seconds"]))), []
+    for epochs in GRAPH_CURVE:
+        flags = "--dim", BIGGRAPH_DIM, "--negatives", BIGGRAPH_NEGATIVES, "--graph-epochs", epochs
+        training = bench.train(
+            "graph", bench.graph_only, "complex", *flags, brief=() if points else BRIEF_GRAPH
+        )
+        points.append((training.timing.seconds, bench.score(training.run)["mrr"]))
+    ours = training.result["triples"] / training.timing.seconds
+    rows = [
+        [
+            f"`complex`, {GRAPH_CURVE[-1]} epochs",
+            f"{ours:,.0f}",
+            _ratio(ours, theirs),
+            f"{points[-1][1]:.3f}",
+            time_to(peer["mrr"][best], points),
+        ],
+        [
+            f"BigGraph, at its best epoch ({best + 1})",
+            f"{theirs:,.0f}",
+            "1.0×",
+            f"{peer['mrr'][best]:.3f}",
+            f"{peer['seconds'][best]:.1f} s",
+        ],
+    ]
+    columns = ["Triples a second", "Speed-up", "MRR", "Time to BigGraph's MRR"]
+    return ResultTable(
+        columns, rows, {"biggraph": peer, "curve": points}, ("torchbiggraph", "torch")
+    )
 
 
 def with_word_vectors(run: Path, vectors: NDArray[np.float32]) -> Path:

@@ -102,7 +102,9 @@ def test_segmented_text_keeps_its_words(make):
 
 
 def test_each_stretch_of_a_corpus_is_judged_on_its_own(make, monkeypatch):
-    monkeypatch.setattr(build, "gather", lambda *_: [SEGMENTED, "我爱北京天安门\n"])
+    monkeypatch.setattr(
+        build, "gather", lambda *_: map(str.encode, [SEGMENTED, "我爱北京天安门\n"])
+    )
     assert {"中华人民共和国", "京"} <= set(make("").vocabulary.words)
 
 

@@ -40,7 +40,7 @@ def finished(grid, scores_of):
         dataset_path="", fingerprints={}, settings=grid.settings, trials=grid.trials
     )
     runs = [
-        RunResult(t.model, t.beta, t.seed, Path(), found, 9, None if found else "Failed", 2)
+        RunResult(t.model, t.beta, t.seed, Path(), found, 9, None if found else "Failed", 2, {})
         for t in grid.trials
         for found in [scores_of(t)]
     ]

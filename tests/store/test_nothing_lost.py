@@ -124,9 +124,9 @@ def test_anchors_that_cannot_be_read_stop_an_overwrite():
 @pytest.mark.parametrize("options", [[], ["--kind", "links"], ["--from", "own.csv"]])
 def test_listing_anchors_changes_nothing(joiner, options):
     api.make_anchors(file="own.csv", kind="all")
-    before = {path: path.read_bytes() for path in Path("data").iterdir()}
+    before = {path: path.read_bytes() for path in Path("data").rglob("*.*")}
     joiner("anchors", "--list", *options)
-    assert {path: path.read_bytes() for path in Path("data").iterdir()} == before
+    assert {path: path.read_bytes() for path in Path("data").rglob("*.*")} == before
 
 
 @pytest.mark.parametrize(
@@ -210,7 +210,7 @@ def test_resuming_does_not_take_a_damaged_run_for_finished(damage):
 def test_info_notices_a_change_in_any_file(folder):
     api.make_anchors()
     train()
-    files = [p for p in Path(folder).rglob("*.*") if p.suffix in (".npy", ".txt")]
+    files = [p for p in Path(folder).rglob("*.*") if p.suffix in (".npy", ".txt", ".zst")]
     assert api.describe(folder)["verified"] == len(files)
     for path in files:
         whole = path.read_bytes()

@@ -8,7 +8,7 @@ from joiner_kernels.round import run_round
 
 
 def test_the_commonest_words_and_the_relations_are_copied(world):
-    model = start("joiner", world, None, {"threads": 4, "graph_epochs": 5000})
+    model = start("joiner", world, None, {"threads": 4, "epochs": 500, "graph_epochs": 5000})
     hot, layout = set(model.job.space.replicas.originals.tolist()), model.layout
     assert {*layout.rows("relations"), layout.starts["words"], layout.starts["contexts"]} <= hot
     assert hot.isdisjoint(layout.rows("prior_means"))

@@ -153,7 +153,9 @@ def learn_stretch(
                 w += own[np.uint64(LANES) * bit] * load(vectors, rows[bit])
                 summed += own[np.uint64(LANES) * bit]
         row = line.words[np.uint64(first + i)]
-        store(vectors, row, w + (ONE - score.curve * summed) * load(vectors, row))
+        # A word that recurs in the stretch has moved already. Neither term may compound that.
+        pull, push = score.curve * max(summed, ZERO), score.curve * min(summed, ZERO)
+        store(vectors, row, w + (ONE - pull) * load(vectors, row) - push * load(words, i))
     for j in range(size):
         chosen = nonzero(load(coefficients, LANES * j))
         if not chosen:
