@@ -18,6 +18,7 @@ from joiner.training.model import Model
 from joiner.training.plan import settle
 from scripts.bench import peers
 from scripts.bench.workbench import BRIEF_GRAPH, BRIEF_TEXT, ResultTable, Workbench
+from scripts.command import Figures
 
 DIM, NEGATIVES, GRAPH_EPOCHS = 100, 10, 60
 TEXT_SETTINGS = {"dim": DIM, "window": 5, "negatives": NEGATIVES, "sample": 1e-3, "epochs": 3}
@@ -80,7 +81,8 @@ def biggraph(bench: Workbench) -> ResultTable:
         peers.biggraph_complex, bench.graph_only, bench.folder / "biggraph", *settings
     )
     count, best = Dataset.open(bench.graph_only).sizes.triples["train"], int(np.argmax(peer["mrr"]))
-    theirs, points = count / float(np.median(np.diff(peer["seconds"]))), []
+    theirs = count / float(np.median(np.diff(peer["seconds"])))
+    points: list[tuple[float, float]] = []
     for epochs in GRAPH_CURVE:
         flags = "--dim", BIGGRAPH_DIM, "--negatives", BIGGRAPH_NEGATIVES, "--graph-epochs", epochs
         training = bench.train(
