@@ -170,11 +170,11 @@ def decode_blocks(
             cause = f"this line is over {LONGEST_LINE:,} characters long"
             raise line_error(path, line, cause, "Give each row or statement a line of its own")
         if end:
-            yield TextBlock(line, _without_marks(held + text[:end]))
+            yield TextBlock(line, without_byte_order_marks(held + text[:end]))
             held = ""
         held += text[end:]
     if held:
-        yield TextBlock(line, _without_marks(held))
+        yield TextBlock(line, without_byte_order_marks(held))
 
 
 def read_blocks(
@@ -257,7 +257,7 @@ def _not_text(path: Path, number: int, encoding: str, text: str) -> JoinerError:
     return line_error(path, number, f"this is not {encoding.upper()} text", advice)
 
 
-def _without_marks(text: str) -> str:
+def without_byte_order_marks(text: str) -> str:
     """Files that were joined end to end have a byte order mark at each joint."""
     return text.removeprefix("\ufeff").replace("\n\ufeff", "\n") if "\ufeff" in text else text
 

@@ -45,6 +45,11 @@ class Workers:
         self._executor = executor
         self._owned = executor is None
 
+    @property
+    def local(self) -> bool:
+        """Whether jobs are sure to see this machine's files."""
+        return self._owned
+
     def __enter__(self) -> Self:
         _keep_freed_memory()
         self._thresholds = gc.get_threshold()

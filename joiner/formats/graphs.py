@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from joiner.base.errors import JoinerError
+from joiner.base.extents import extents
 from joiner.base.files import Encodings, TextBlock, check_text, read_blocks
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import TableOptions
@@ -18,7 +19,13 @@ from joiner.formats.obo import is_obo, read_obo
 from joiner.formats.ontologies import Ontologies
 from joiner.formats.openke import openke_role, read_openke
 from joiner.formats.rdf.owl import OwlReader
-from joiner.formats.rdf.parsing import LineBlock, parse_block, rdf_syntax, read_document
+from joiner.formats.rdf.parsing import (
+    LineBlock,
+    parse_block,
+    parse_extent,
+    rdf_syntax,
+    read_document,
+)
 from joiner.formats.rdf.rules import MALFORMED
 from joiner.formats.records import is_json
 from joiner.formats.statements import BATCH_ROWS, Statements, triple_batches
@@ -109,9 +116,8 @@ class Sources:
             owl = OwlReader(self.ontologies, self.language, name_relations=xml)
             yield from read_document(path, texts, self.language, blank_prefix, owl, xml)
             return
-        jobs = (LineBlock(text.encode(), self.language, blank_prefix) for text in texts)
         malformed = statements = 0
-        for batch in self.workers.map(parse_block, jobs):
+        for batch in self._ntriples(path, head.text, texts, blank_prefix):
             malformed += batch.dropped[MALFORMED]
             statements += any([batch.triples, batch.names, batch.pages, batch.descriptions])
             yield batch
@@ -120,6 +126,23 @@ class Sources:
                 f"{path} gives no statements, and {malformed:,} of its lines are not N-Triples.\n"
                 "A line is <subject> <predicate> <object> and a full stop, with absolute IRIs."
             )
+
+    def _ntriples(
+        self, path: Path, head: str, texts: Iterator[str], blank_prefix: str
+    ) -> Iterator[Statements]:
+        """Workers read blocks for themselves while they can, and are sent the rest of `texts`."""
+        stored = extents(path, self.encodings.of(path), head) if self.workers.local else ()
+        parse = partial(parse_extent, language=self.language, blank_prefix=blank_prefix)
+        blocks = size = 0
+        for parsed in self.workers.map(parse, stored):
+            if parsed is None:
+                break
+            blocks, size = blocks + 1, size + parsed[0]
+            yield parsed[1]
+        if not size or size < path.stat().st_size:
+            rest = islice(texts, blocks, None)
+            jobs = (LineBlock(text.encode(), self.language, blank_prefix) for text in rest)
+            yield from self.workers.map(parse_block, jobs)
 
 
 def table_batches(

@@ -1,3 +1,4 @@
+import gzip
 import random
 import re
 
@@ -11,9 +12,16 @@ from joiner.base import files as blocks
 from joiner.base.errors import JoinerError
 from joiner.base.strings import PackedStrings
 from joiner.base.workers import Workers
+from joiner.formats.graphs import Sources
 from joiner.formats.rdf import rules
-from joiner.formats.rdf.parsing import LineBlock, _kinds_of, _reason_to_skip, parse_block
-from joiner.formats.rdf.rules import sort_statements
+from joiner.formats.rdf.parsing import (
+    _PLAIN_LINE,
+    LineBlock,
+    _kinds_of,
+    _reason_to_skip,
+    parse_block,
+)
+from joiner.formats.rdf.rules import rows_of, sort_statements
 
 PREFIXES = {
     "wd": "http://www.wikidata.org/entity/",
@@ -184,9 +192,9 @@ literals = st.builds(
 lines = st.builds(
     lambda parts, gap, end: gap.join(parts) + end,
     st.tuples(
-        st.sampled_from(["<x:a>", "_:b"]),
+        st.sampled_from(["<x:a>", "<http://x.org/a>", "_:b"]),
         st.sampled_from(["<x:r>", f"<{PREFIXES['rdfs']}label>", f"<{PREFIXES['rdfs']}range>"]),
-        st.sampled_from(["<x:c>", "_:d"]) | literals,
+        st.sampled_from(["<x:c>", "<http://x.org/c>", "_:d"]) | literals,
     ),
     st.sampled_from(["", " ", "\t"]),
     st.sampled_from([".", " .", ' . # "@de']),
@@ -196,8 +204,46 @@ lines = st.builds(
 @given(st.lists(lines, max_size=12))
 def test_filtering_lines_first_changes_nothing(lines):
     text = "\n".join(lines)
-    expected = sort_statements(parse(text, RdfFormat.N_TRIPLES), "en", str)
-    assert parse_block(LineBlock(text.encode(), "en", "")) == expected
+    expected = sort_statements(rows_of(parse(text, RdfFormat.N_TRIPLES)), "en", str)
+    batch = parse_block(LineBlock(text.encode(), "en", ""))
+    batch.triples = list(batch.triples)
+    assert batch == expected
+
+
+def test_lines_that_bypass_the_parser_are_read_as_it_reads_them():
+    line = '<http://a{}/b{}#c{}> <https://x.org/r> "d{}"@en{} .\n'
+    draw, plain = random.Random(0), 0
+    signs = [*map(chr, range(0x100)), "\u1fff", "\u2028", "\uffff", "-gb", "-hans", "-x", "%41"]
+    for place in range(5):
+        for sign in [*signs, *("".join(draw.choices(signs, k=2)) for _ in range(300))]:
+            text = line.format(*(sign * (place == other) for other in range(5)))
+            if (row := _PLAIN_LINE.findall(text)[0])[0]:
+                assert [row] == list(rows_of(parse(text, RdfFormat.N_TRIPLES)))
+                plain += 1
+    assert plain > 500
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        *("", "<x:a> <x:r> <x:b> .\r\n", "<x:a> <x:r> <x:b> .\r<x:c> <x:r> <x:b> .\n"),
+        *("\ufeff<x:a> <x:r> <x:b> .\n", f"<x:{'a' * 300}> <x:r> <x:b> .\n"),
+    ],
+)
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_blocks_that_workers_read_are_those_that_they_would_be_sent(
+    tmp_path, monkeypatch, odd, end
+):
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 100)
+    rows = [f"<x:é{n}> <x:r> <x:b> .\n" for n in range(40)]
+    data = "".join([*rows[:20], odd, *rows[20:], "<x:z> <x:r> <x:b> .", end]).encode()
+    found = []
+    for name, content in ("g.nt", data), ("g.nt.gz", gzip.compress(data)):
+        (tmp_path / name).write_bytes(content)
+        batches = Sources("en", blocks.Encodings(), Workers(1)).triples(tmp_path / name)
+        found.append([(list(batch.triples), batch.dropped) for batch in batches])
+    assert found[0] == found[1]
+    assert found[0][-1][0][-3] == "x:z"
 
 
 def test_lines_that_are_judged_together_would_be_judged_alike():

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, groupby, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,12 +16,13 @@ from pyoxigraph import NamedNode, Quad, RdfFormat, parse
 
 from joiner.base.arrays import Counts
 from joiner.base.errors import JoinerError
+from joiner.base.extents import Extent
 from joiner.base.files import line_error
 from joiner.base.ids import RELATIVE
 from joiner.base.strings import LINE_FEED, PackedStrings, StringTable
 from joiner.formats.rdf import rules
 from joiner.formats.rdf.owl import OwlReader
-from joiner.formats.rdf.rules import sort_statements, title_predicate
+from joiner.formats.rdf.rules import Row, rows_of, sort_statements, title_predicate
 from joiner.formats.rdf.xml import plain_xml
 from joiner.formats.statements import BATCH_ROWS, Statements
 
@@ -70,21 +72,44 @@ class LineBlock:
     blank_prefix: str
 
 
+def parse_extent(extent: Extent, language: str, blank_prefix: str) -> tuple[int, Statements] | None:
+    """Return the size of a block and what it says, if it can be read as it is stored."""
+    data = extent.read()
+    return (len(data), parse_block(LineBlock(data, language, blank_prefix))) if data else None
+
+
 def parse_block(block: LineBlock) -> Statements:
     dropped: Counter[str] = Counter()
-    lines = _worth_parsing(block, dropped)
-
-    def sort(quads: Iterable[Quad]) -> Statements:
-        return sort_statements(quads, block.language, block.blank_prefix.__add__)
-
-    try:
-        batch = sort(parse(b"\n".join(lines), RdfFormat.N_TRIPLES))
-    except SyntaxError:  # the parser can then skip good lines, so each gets its own turn
-        parsed = list(map(_parse, lines))
-        dropped[rules.MALFORMED] = parsed.count(None)
-        batch = sort(quad for found in parsed for quad in found or ())
+    rows = chain.from_iterable(_runs_of_rows(_worth_parsing(block, dropped), dropped))
+    batch = sort_statements(rows, block.language, block.blank_prefix.__add__)
+    batch.triples = PackedStrings.of(batch.triples)
     batch.dropped += dropped
     return batch
+
+
+# Lines that are surely valid and have no escapes. Any other line matches with its groups empty.
+_IN_PATH = r"[!$&-;=@-Z_a-z~\xa0-\u1fff]*+"
+_PLAIN_IRI = rf"<(https?://[a-z0-9.-]++/{_IN_PATH}(?:#{_IN_PATH})?+)>"
+_PLAIN_LITERAL = r'"([^"\\\n\r]*+)"(?:@([a-z]{2,3}(?:-[a-z]{2}|-[a-z]{4})?))?'
+_PLAIN_LINE = re.compile(
+    rf"{_PLAIN_IRI}[ \t]{_PLAIN_IRI}[ \t](?:{_PLAIN_IRI}|{_PLAIN_LITERAL})[ \t]\.\n|.*\n"
+)
+
+
+def _runs_of_rows(lines: list[bytes], dropped: Counter[str]) -> Iterator[Iterable[Row]]:
+    """Only unusual lines meet the parser, whose objects cost more than all the rest."""
+    rows = _PLAIN_LINE.findall(b"\n".join([*lines, b""]).decode())
+    stop = 0
+    for plain, run in groupby(map(bool, map(itemgetter(0), rows))):
+        start, stop = stop, stop + len(list(run))
+        if plain:
+            yield rows[start:stop]
+        elif (quads := _parse(b"\n".join(lines[start:stop]))) is not None:
+            yield rows_of(quads)
+        else:  # after an error the parser can skip good lines, so each gets its own turn
+            parsed = list(map(_parse, lines[start:stop]))
+            dropped[rules.MALFORMED] += parsed.count(None)
+            yield rows_of(quad for found in parsed for quad in found or ())
 
 
 def _parse(data: bytes) -> list[Quad] | None:
@@ -193,7 +218,7 @@ def read_document(
     try:
         while some := list(islice(quads, BATCH_ROWS)):
             valid = [quad for quad in some if _has_valid_iris(quad, path)]
-            batch = sort_statements(valid, language, blank_id)
+            batch = sort_statements(rows_of(valid), language, blank_id)
             batch.dropped[rules.BAD_IRI] += len(some) - len(valid)
             yield batch
         yield owl.finish(blank_id)

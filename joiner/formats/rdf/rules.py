@@ -1,7 +1,7 @@
 """Which statements are facts about entities, and which are names, schema or housekeeping."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from urllib.parse import unquote
 
@@ -122,7 +122,7 @@ def is_schema(predicate: str) -> bool:
 
 
 def reason_to_drop(subject: str, predicate: str, value: str) -> str | None:
-    """Judge a statement between two nodes. A blank node is an empty string."""
+    """Judge a statement between two nodes."""
     if is_schema(predicate):
         return SCHEMA
     if subject.startswith(_ITEM):
@@ -159,8 +159,25 @@ def language_rank(tag: str, language: str) -> int | None:
 
 
 _KEY_ESCAPES = re.compile(r"(?:\$[0-9A-Fa-f]{4})+")
-_NODES = (NamedNode, BlankNode)
-_VALUES = (Literal, *_NODES)
+_BLANK, _QUOTED = "_:", "<<"  # no IRI starts so
+
+# Subject, predicate, and then either a node or a literal's text and language. The rest are empty.
+Row = tuple[str, str, str, str, str]
+
+
+def rows_of(quads: Iterable[Quad]) -> Iterator[Row]:
+    for quad in quads:
+        subject, predicate, value = _spelled(quad.subject), quad.predicate.value, quad.object
+        if isinstance(value, Literal):
+            yield subject, predicate, "", value.value, value.language or ""
+        else:
+            yield subject, predicate, _spelled(value), "", ""
+
+
+def _spelled(node: object) -> str:
+    if isinstance(node, NamedNode):
+        return node.value
+    return _BLANK + node.value if isinstance(node, BlankNode) else _QUOTED
 
 
 def title_predicate(language: str) -> str:
@@ -168,57 +185,48 @@ def title_predicate(language: str) -> str:
 
 
 def sort_statements(
-    quads: Iterable[Quad], language: str, blank_id: Callable[[str], str]
+    rows: Iterable[Row], language: str, blank_id: Callable[[str], str]
 ) -> Statements:
     triples: list[str] = []
     batch = Statements(triples)
     site = f"{wiki_of(language)}.wikipedia.org/wiki/"
     title = title_predicate(language)
-    known_id = cache(id_of)  # subjects and predicates recur
 
-    def node_id(node: NamedNode | BlankNode) -> str:
-        return known_id(node.value) if isinstance(node, NamedNode) else blank_id(node.value)
+    def new_id(node: str) -> str:
+        return blank_id(node.removeprefix(_BLANK)) if node[0] == "_" else id_of(node)
 
-    for quad in quads:
-        subject, predicate, value = quad.subject, quad.predicate.value, quad.object
-        if not isinstance(subject, _NODES) or not isinstance(value, _VALUES):
+    node_id = cache(new_id)  # subjects and predicates recur
+    for subject, predicate, node, text, tag in rows:
+        if subject is _QUOTED or node is _QUOTED:
             batch.dropped[NOT_ENTITY] += 1  # a statement about a statement
-            if predicate == REIFIES and isinstance(subject, _NODES):
+            if predicate == REIFIES and subject is not _QUOTED:
                 batch.hidden.append(node_id(subject))
-        elif predicate in MAIN_PAGE and (page := _title_in(site, value.value)):
+        elif predicate in MAIN_PAGE and (page := _title_in(site, node or text)):
             batch.pages.append((node_id(subject), page))
-        elif isinstance(value, Literal):
-            kind = LABEL_RANKS.get(predicate)
-            if predicate == title:
-                batch.pages.append((node_id(subject), _unescape_key(value.value)))
-            elif predicate in DESCRIBING:
-                if language_rank(value.language or "", language) is None:
-                    batch.dropped[FOREIGN_DESCRIPTION] += 1
-                else:
-                    batch.descriptions.append((node_id(subject), mark_prose(value.value)))
-            elif kind is None:
-                batch.dropped[LITERAL] += 1
-            elif (rank := language_rank(value.language or "", language)) is None:
-                batch.dropped[OTHER_LANGUAGE] += 1
-            elif len(name := value.value) > LONGEST_CELL:
-                batch.dropped[f"labels of over {LONGEST_CELL:,} characters"] += 1
-            else:
-                batch.names.append((node_id(subject), 3 * kind + rank, name))
-        else:
-            head = subject.value if isinstance(subject, NamedNode) else ""
-            tail = value.value if isinstance(value, NamedNode) else ""
-            if predicate == ABOUT and (page := _title_in(site, head)):
-                batch.pages.append((node_id(value), page))
-            elif reason := reason_to_drop(head, predicate, tail):
+        elif node:
+            if predicate == ABOUT and (page := _title_in(site, subject)):
+                batch.pages.append((node_id(node), page))
+            elif reason := reason_to_drop(subject, predicate, node):
                 batch.dropped[reason] += 1
             else:
-                triples += (
-                    known_id(head) if head else node_id(subject),
-                    known_id(predicate),
-                    id_of(tail) if tail else node_id(value),
-                )
-                if predicate == INSTANCE_OF and tail in HOUSEKEEPING_CLASSES:
+                triples += node_id(subject), node_id(predicate), new_id(node)
+                if predicate == INSTANCE_OF and node in HOUSEKEEPING_CLASSES:
                     batch.hidden.append(node_id(subject))
+        elif predicate == title:
+            batch.pages.append((node_id(subject), _unescape_key(text)))
+        elif predicate in DESCRIBING:
+            if language_rank(tag, language) is None:
+                batch.dropped[FOREIGN_DESCRIPTION] += 1
+            else:
+                batch.descriptions.append((node_id(subject), mark_prose(text)))
+        elif (kind := LABEL_RANKS.get(predicate)) is None:
+            batch.dropped[LITERAL] += 1
+        elif (rank := language_rank(tag, language)) is None:
+            batch.dropped[OTHER_LANGUAGE] += 1
+        elif len(text) > LONGEST_CELL:
+            batch.dropped[f"labels of over {LONGEST_CELL:,} characters"] += 1
+        else:
+            batch.names.append((node_id(subject), 3 * kind + rank, text))
     batch.names = list(dict.fromkeys(batch.names))  # the dumps state each label two or three times
     return batch
 
