@@ -1,6 +1,7 @@
 """Find every pattern in an array of tokens at once, by walking a trie one level at a time."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -16,30 +17,29 @@ class Matcher:
         self._width = len(forms)
         self._roots = np.zeros(len(forms), np.int32)  # the node after each first token, or 0
         self._continues = np.zeros(len(forms), bool)
-        children: dict[int, int] = {}  # by node * width + form
-        ends = []
-        for pattern in patterns:
-            node = 0
-            for part in pattern.parts:
-                form = forms[part]
-                child = children.setdefault(node * self._width + form, len(children) + 1)
-                if node:
-                    self._continues[form] = True
-                else:
-                    self._roots[form] = child
-                node = child
-            ends.append(node)
-        edges = np.fromiter(children, np.int64)
-        self._children = np.argsort(edges) + 1
-        self._edges = np.sort(edges)
-
-        end_nodes = np.array(ends, np.int64)
-        self._by_end = np.argsort(end_nodes, kind="stable")
-        self._ending = np.bincount(end_nodes, minlength=len(children) + 1)
-        self._first_ending = np.cumsum(self._ending) - self._ending
-
         self.lengths = np.array([len(pattern.parts) for pattern in patterns], np.int64)
         self._offsets = np.cumsum(self.lengths) - self.lengths
+        parts = chain.from_iterable(pattern.parts for pattern in patterns)
+        numbers = np.fromiter(map(forms.__getitem__, parts), np.int64)
+
+        # An edge is node * width + form. Edges are in order, and each leads to its place plus 1.
+        self._edges = np.empty(0, np.int64)
+        end_nodes = np.zeros(len(patterns), np.int64)
+        for step in range(self.lengths.max(initial=0)):
+            going = np.flatnonzero(self.lengths > step)
+            form = numbers[self._offsets[going] + step]
+            edges, places = np.unique(end_nodes[going] * self._width + form, return_inverse=True)
+            end_nodes[going] = len(self._edges) + 1 + places
+            self._edges = np.append(self._edges, edges)
+            if step:
+                self._continues[form] = True
+            else:
+                self._roots[form] = end_nodes[going]
+
+        self._by_end = np.argsort(end_nodes, kind="stable")
+        self._ending = np.bincount(end_nodes, minlength=len(self._edges) + 1)
+        self._first_ending = np.cumsum(self._ending) - self._ending
+
         self._needed = np.array([mark for p in patterns for mark in p.needed], np.uint8)
         self._barred = np.array([mark for p in patterns for mark in p.barred], np.uint8)
         self._whole = np.array([pattern.whole for pattern in patterns], bool)
@@ -57,7 +57,7 @@ class Matcher:
             wanted = nodes * self._width + forms[starts + length]
             places = np.searchsorted(self._edges, wanted).clip(max=len(self._edges) - 1)
             alive = self._edges[places] == wanted
-            starts, nodes = starts[alive], self._children[places[alive]]
+            starts, nodes = starts[alive], places[alive] + 1
             length += 1
             found.append(self._agreeing(starts, nodes, length, marks))
         return np.concatenate(found, axis=1)

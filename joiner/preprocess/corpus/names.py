@@ -1,7 +1,9 @@
 """Entities' names as tokens, and when a run of tokens is such a name."""
 
 from collections.abc import Iterator, Sequence, Set
+from functools import lru_cache
 from itertools import chain
+from operator import or_
 from typing import NamedTuple
 
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, Tokeniser, parts_of
@@ -70,33 +72,53 @@ def _name_rows(job: tuple[int, list[str], Sequence[list[str]], Tokeniser, bool])
 def pattern_for(name: Name, cased: bool, common: Set[str]) -> Pattern | None:
     """Return how to find a name of several words, or None if nothing tells it from plain text."""
     parts = name.parts
-    needed = _capitals(name, common) if cased else [0] * len(parts)
-    if not any(needed) and all(part in common or part.isdigit() for part in parts):
+    rule = _rule(
+        cased,
+        name.marks,
+        tuple(map(common.__contains__, parts)),
+        tuple(map(str.isdigit, parts)),
+        tuple(map(len, parts[1:-1])),
+        parts[-1].isalpha(),
+    )
+    return Pattern(name.word, parts, *rule) if rule else None
+
+
+@lru_cache(1 << 14)  # names have few shapes
+def _rule(
+    cased: bool,
+    marks: tuple[int, ...],
+    common: tuple[bool, ...],
+    numbers: tuple[bool, ...],
+    inner_lengths: tuple[int, ...],
+    ends_in_word: bool,
+) -> tuple[tuple[int, ...], tuple[int, ...], bool] | None:
+    """Return a pattern's `needed`, `barred` and `whole`."""
+    needed = _capitals(marks, common, ends_in_word) if cased else [0] * len(marks)
+    if not any(needed) and all(map(or_, common, numbers)):
         return None
 
     # A name crosses only the punctuation that it has itself, and the dot of a middle initial.
-    barred = [(PAUSE | START) & ~mark for mark in name.marks]
+    barred = [(PAUSE | START) & ~mark for mark in marks]
     barred[0] = 0
-    for place in range(1, len(parts) - 1):
-        if len(parts[place]) == 1 and name.marks[place] & CAPITAL:
+    for place, length in enumerate(inner_lengths, 1):
+        if length == 1 and marks[place] & CAPITAL:
             barred[place + 1] = 0
 
     # Any sentence may open with "The", as in "The 300 men" or "The Office Manager".
-    weak_start = bool(needed[0]) and parts[0] in common
+    weak_start = bool(needed[0]) and common[0]
     if weak_start and not any(needed[1:]):
         barred[0] = START
-    return Pattern(name.word, parts, tuple(needed), tuple(barred), weak_start and len(parts) == 2)
+    return tuple(needed), tuple(barred), weak_start and len(marks) == 2
 
 
-def _capitals(name: Name, common: Set[str]) -> list[int]:
-    parts = name.parts
-    needed = [mark & CAPITAL for mark in name.marks]
+def _capitals(marks: tuple[int, ...], common: tuple[bool, ...], ends_in_word: bool) -> list[int]:
+    needed = [mark & CAPITAL for mark in marks]
     # "Science fiction" has its capital only because it is a heading.
-    if not any(needed[1:]) and parts[0] not in common and parts[-1].isalpha():
-        return [0] * len(parts)
+    if not any(needed[1:]) and not common[0] and ends_in_word:
+        return [0] * len(marks)
     # Styles differ on the small words inside a title: "Gone With The Wind".
-    if not all(part in common for part in parts):
-        for place in range(1, len(parts) - 1):
-            if parts[place] in common:
+    if not all(common):
+        for place in range(1, len(marks) - 1):
+            if common[place]:
                 needed[place] = 0
     return needed

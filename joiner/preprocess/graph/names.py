@@ -15,6 +15,7 @@ from joiner.preprocess.graph.descriptions import Descriptions
 from joiner.store.lookup import EntityIndex
 
 _SHARED = -1
+_RANK = itemgetter(0)
 
 
 class EntityTexts:
@@ -73,7 +74,8 @@ class EntityTexts:
         return self._index.numbers.get(tidy_id(written))
 
     def names_of(self, entity: int) -> list[str]:
-        return [name for _, name in sorted(self.names.get(entity, ()), key=itemgetter(0))]
+        ranked = self.names.get(entity)
+        return [name for _, name in sorted(ranked, key=_RANK)] if ranked else []
 
 
 def merge_pages(sources: Sequence[EntityTexts], dropped: Counter[str]) -> dict[str, int] | None:
