@@ -11,7 +11,7 @@ from joiner.store.anchors import Anchors
 from joiner.training.coupling import beta_of, word_scale
 from joiner.training.encoder import Encoder, WordMap, stretched
 from joiner.training.layout import Layout
-from joiner.training.terms import TermRegression
+from joiner.training.terms import TermRegression, load_term_kernels
 from joiner_kernels.bags import Bags, average
 from joiner_kernels.formulas import TINY
 from joiner_kernels.penalties import PriorPenalty
@@ -95,8 +95,13 @@ class PriorMeans:
         return self._terms.state() if self._terms else {}
 
     def load_kernels(self) -> None:
-        if self._bags:
-            self._describe(self._examples[:0])
+        """At β = 0 too, so that another β compiles nothing."""
+        if "words" in self._layout.counts:
+            none = np.empty(0, np.float32)
+            self._average(
+                Bags(np.empty((0, 2), np.int64), none.view(np.int32), none, TINY), slice(0)
+            )
+            load_term_kernels(self._layout.dim)
 
     def revise(self) -> None:
         entities, means = self._layout["entities"], self._layout["prior_means"]

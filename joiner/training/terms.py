@@ -49,6 +49,13 @@ class Lexicons(NamedTuple):
         return whole
 
 
+def load_term_kernels(dim: int) -> None:
+    none, lines, rows = np.empty(0, np.float32), table(0, LANES), table(0, dim)
+    empty = Sparse(np.zeros(1, np.int64), none.view(np.int32), none)
+    fit_terms(empty, none, lines, lines, lines, 0, 1)
+    add_terms(empty, rows, rows)
+
+
 class TermRegression:
     """A ridge regression from each entity's TF-IDF bag."""
 

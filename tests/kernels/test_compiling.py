@@ -120,3 +120,20 @@ def test_two_threads_train_and_evaluate_alike(tmp_path, world):
     code = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\n{THREADS}"
     printed = python(tmp_path, code, world.path, NUMBA_THREADING_LAYER="workqueue")
     assert printed == ["True", "workqueue"]
+
+
+BETAS = """
+import sys
+import joiner
+from joiner_kernels import bags, closures, round, terms
+
+kernels = bags.average, terms.fit_terms, terms.add_terms, closures._bind, round._round._compiled
+for beta in 0, 0.001, 0.1:
+    settings = {"beta": beta, "epochs": 1, "graph_epochs": 1, "rerank": False}
+    joiner.train(data=sys.argv[1], out="run", overwrite=True, settings=settings)
+    print("".join(str(len(kernel.signatures)) for kernel in kernels))
+"""
+
+
+def test_another_beta_needs_no_other_kernel_and_the_round_is_one(tmp_path, world):
+    assert python(tmp_path, BETAS, world.path) == ["11131"] * 3

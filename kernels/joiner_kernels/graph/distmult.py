@@ -11,7 +11,7 @@ SOFTMAX: dict[str, Any] = {
     "margin": "auto",
     "negatives": 128,
     "reciprocal": True,
-    "penalty": 0.22,
+    "penalty": 0.25,
     "start_length": 1.0,
     "optimiser": "adagrad",
     "rate": 7.0,
