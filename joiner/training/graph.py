@@ -23,8 +23,7 @@ from joiner_kernels.products import FINEST
 from joiner_kernels.tables import Floats, aligned, padded
 
 CONSTRAINTS = {"none": ANY_LENGTH, "ball": UNIT_BALL, "sphere": UNIT_SPHERE}
-# These losses share at most 1 among their negatives, so the way back visits at most 1 / grain.
-GRAINS = {"softmax": 1 / 32, "adversarial": 1 / 32}
+SMALL_GRAIN, LARGE_GRAIN, FEW_NEGATIVES = 1 / 32, 1 / 4, 256
 
 
 def _lengths(graph: GraphSettings) -> dict[str, Any]:
@@ -86,7 +85,7 @@ def graph_objective(
     numbers = (
         graph.margin,
         graph.sharpness,
-        GRAINS.get(graph.loss, FINEST),
+        _grain(graph.loss, entities.negatives),
     )
     batches = Batches(
         steps=len(bounds) * int(graph.epochs),
@@ -112,6 +111,16 @@ def graph_objective(
     corruptions = [entities.negatives, entities.negatives, relations.negatives]
     scores = count * sum(size + 1 for size in corruptions if size)
     return Objective(batches, count, scores, writes=list(_writes(batches, int(graph.epochs))))
+
+
+def _grain(loss: str, negatives: int) -> float:
+    """Two losses share at most 1 among their negatives, so the way back visits at most 1 / grain.
+
+    Beside the scoring of many negatives, a small grain costs little.
+    """
+    if loss == "softmax" and negatives < FEW_NEGATIVES:
+        return LARGE_GRAIN
+    return SMALL_GRAIN if loss in ("softmax", "adversarial") else FINEST
 
 
 def _writes(batches: Batches, epochs: int) -> Iterator[tuple[Ids, Counts]]:

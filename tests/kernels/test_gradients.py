@@ -196,7 +196,7 @@ def test_coarse_coefficients_keep_their_expected_values(world):
         np.linalg.norm(some - exact) / np.linalg.norm(exact)
         for some in (coarse[0], np.mean(coarse, 0))
     ]
-    assert errors[0] > 0.5 and errors[1] < 0.15
+    assert errors[0] > 0.5 and errors[1] < errors[0] / 8
 
 
 def test_glove_follows_its_gradient(world, tmp_path):
