@@ -10,7 +10,7 @@ from joiner.base.threads import by_block
 from joiner.config.settings import GraphSettings
 from joiner.rerank.bags import firsts_of
 from joiner.training.layout import Layout
-from joiner.training.objective import Objective, noise_pool
+from joiner.training.objective import Objective
 from joiner_kernels.formulas import ANY_LENGTH, UNIT_BALL, UNIT_SPHERE, Lengths
 from joiner_kernels.graph.batch import AHEAD, OWN, Batches, Kind, make_questions
 from joiner_kernels.graph.losses import LOSSES, Loss
@@ -23,6 +23,8 @@ from joiner_kernels.products import FINEST
 from joiner_kernels.tables import Floats, aligned, padded
 
 CONSTRAINTS = {"none": ANY_LENGTH, "ball": UNIT_BALL, "sphere": UNIT_SPHERE}
+POOL, FEWEST_SHUFFLES = 1 << 19, 4  # rows to draw negatives from
+PART = 8  # batches' worth of negatives, which a worker has to itself at least
 SMALL_GRAIN, LARGE_GRAIN, FEW_NEGATIVES = 1 / 32, 1 / 4, 256
 
 
@@ -58,13 +60,18 @@ def graph_objective(
     head_shares = _head_shares(train, layout.counts["relations"], graph.corruption)
 
     def drawn(kind: str, rows: Ids, wanted: int | str, questions: Ids, weight: float) -> Kind:
-        pool, extras = rows, "entity_extras" if kind == "entities" else "relation_extras"
-        if wanted != "all":
-            pool = noise_pool(rows, np.ones(len(rows)), max(8 * len(rows), 1 << 17), random)
+        count = len(rows) if wanted == "all" else int(wanted)
+        shuffles = np.tile(
+            rows, (1 if wanted == "all" else max(FEWEST_SHUFFLES, POOL // len(rows)), 1)
+        )
+        pool = shuffles if wanted == "all" else random.permuted(shuffles, axis=1)
+        extras = "entity_extras" if kind == "entities" else "relation_extras"
         return Kind(
             is_entity=kind == "entities",
-            noise=pool,
-            negatives=len(rows) if wanted == "all" else int(wanted),
+            noise=np.resize(pool, pool.size + count),
+            size=len(rows),
+            parts=int(np.clip(len(rows) // max(PART * count, 1), 1, workers)),
+            negatives=count,
             questions=questions,
             weight=np.float32(weight),
             lengths=lengths[kind],

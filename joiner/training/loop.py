@@ -68,6 +68,7 @@ class Fitting:
         self._model, self._validation = model, validation
         self._reranking, self._folder = reranking, folder
         self.position = read_checkpoint(folder, model.state(), self._kept())
+        self.position.rounds = round(self.position.done * model.rounds)  # releases differ in them
         if reranking.learnt:  # the checkpoint is from after the pause, and no round may be left
             reranking.before_round(model, self.position.done)
         validation.checks = self.position.checks

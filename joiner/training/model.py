@@ -41,6 +41,7 @@ from joiner_kernels.text.corpus import Windows
 
 ROUND_WORK = 2e9  # scores × dimensions for each worker: about a tenth of a second
 FEWEST_ROUNDS = 200  # so that coupling acts all through a small job
+ROUNDS_A_TRIPLE = 4  # of an entity's, at most
 LARGEST_VALUE = 1e4  # healthy values stay below about 10
 
 
@@ -80,7 +81,10 @@ class Model:
 
         scores = self.text.scores + self.graph.scores
         work = scores * max(settings.dim, 64)  # below that, a score costs no less
-        self.rounds = math.ceil(max(work / (ROUND_WORK * workers), self.effort * FEWEST_ROUNDS))
+        fewest: float = FEWEST_ROUNDS
+        if not settings.text:  # each round draws every entity, which is idle if few have moved
+            fewest = min(fewest, max(ROUNDS_A_TRIPLE * self.graph.items / len(degrees), REVISIONS))
+        self.rounds = math.ceil(max(work / (ROUND_WORK * workers), self.effort * fewest))
         replicas = make_replicas(layout, [self.text, self.graph], self.rounds, workers)
         if isinstance(self.text.kernel, Windows):
             self.text.kernel.paces[replicas.rows] = self.text.kernel.paces[

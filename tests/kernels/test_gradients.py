@@ -141,7 +141,7 @@ def test_graph_follows_its_gradient(world, name, flags):
     drawn = {}
     for name, kind in kinds.items():  # any stretch of these pools holds the same rows
         drawn[name] = np.resize(np.unique(kind.noise)[::-1], kind.negatives)
-        kinds[name] = kind._replace(noise=np.tile(drawn[name], 3) if kind.negatives else kind.noise)
+        kinds[name] = kind._replace(noise=np.tile(drawn[name], 3), size=max(kind.negatives, 1))
     take_one_step(model, graph=batches._replace(loss=fine, **kinds))
 
     relations, entities = (drawn[name] - starts[name] for name in ("relations", "entities"))

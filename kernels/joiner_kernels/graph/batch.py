@@ -30,12 +30,13 @@ from joiner_kernels.optimiser import Optimiser, update
 from joiner_kernels.products import pass_back, score_group
 from joiner_kernels.replicas import own
 from joiner_kernels.row import GROUP, load, nonzero, prefetch, preview, store, total, zero
-from joiner_kernels.sampling import Key, derive, draw, uniform
+from joiner_kernels.sampling import Key, below, derive, uniform
 from joiner_kernels.space import Space, anchor_gradient, anchor_score
 from joiner_kernels.tables import LANES, Floats, Ids, Offsets
 
 OWN = 2  # slots of the batch's relation
 AHEAD = 16  # negatives to fetch by
+PERIOD = 2048  # batches that draw from one shuffle
 REPORT_EVERY = 61  # batches; a prime, so that the sample moves on from epoch to epoch
 
 
@@ -43,7 +44,9 @@ class Kind(NamedTuple):
     """How entities, or relations, are drawn and kept."""
 
     is_entity: bool
-    noise: Ids
+    noise: Ids  # shuffles of its rows, end to end
+    size: int  # of one
+    parts: int  # of a shuffle, each for its own workers
     negatives: int
     questions: Ids  # that have such an answer, for a full batch
     weight: Real  # of their loss
@@ -104,8 +107,8 @@ def _learn_batch(
         questions = kind.questions[: len(triples) * (2 - number)]
         for i in range(len(questions)):
             queries.shares[i] = kind.weight if number else head_share if i % 2 else TWO - head_share
-        drawn = kind.noise[draw(kind.noise, derive(key, step), number, kind.negatives) :]
-        following = kind.noise[draw(kind.noise, derive(key, step + 1), number, kind.negatives) :]
+        drawn = kind.noise[_draw(kind, worker, step, key, number) :]
+        following = kind.noise[_draw(kind, worker, step + 1, key, number) :]
         ask(graph.model, graph.metric, questions, slots, queries)
         _score(
             graph,
@@ -148,6 +151,14 @@ def _learn_batch(
         update(
             graph.optimiser, space, r_extra_row, by_r_extra, decay, graph.relations.extra_lengths
         )
+
+
+@inlined
+def _draw(kind: Kind, worker: int, step: int, key: Key, number: int) -> Any:
+    """Return where a batch's negatives start. Workers that shared them would fight for the rows."""
+    shuffle = below(key, -1 - step // PERIOD, (len(kind.noise) - kind.negatives) // kind.size)
+    place = worker % kind.parts * kind.size + below(derive(key, step), number, kind.size)
+    return shuffle * kind.size + place // kind.parts
 
 
 @inlined
