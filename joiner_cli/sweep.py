@@ -200,6 +200,7 @@ def _show_rows(result: "api.Sweep") -> None:
     for row in rows:
         if row.best and row.settings:
             click.echo(f"\nBest settings for {row.model}, by validation MRR: {row.flags}")
+            click.echo("Give them to train with the settings that this sweep held fixed.")
         elif row.best:
             click.echo(f"\nBest β for {row.model}, by validation MRR: {row.beta:g}")
     for reason in _why_no_best(result):

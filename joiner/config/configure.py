@@ -169,7 +169,11 @@ def _assign(layer: Layer, choice: Choice, model: str) -> None:
         if name in PARTS or (part and part not in PARTS):
             raise UsageError(f"{choice.source}: {UNKNOWN}.")
         if not part or part in layer:
+            if key == "text.negatives" and choice.value == "all":
+                raise UsageError("Only a graph takes all negatives: --set graph.negatives=all.")
             (layer[part] if part else layer)[name] = choice.value
+    if "," in str(choice.value):
+        raise UsageError(f"{choice.source} takes one value here. joiner sweep takes a list.")
     _convert(layer, f"{choice.source}: ")
 
 

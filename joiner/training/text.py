@@ -18,7 +18,7 @@ from joiner_kernels.text.corpus import MARGIN, Windows
 from joiner_kernels.text.stretch import Line, Score, make_scratch, reach_of
 
 # Unless `text.exact` is set: the share of a token's negatives that are drawn, and their grain.
-SHARE, GRAIN = 0.23, 0.4
+SHARE, GRAIN = 0.36, 0.4
 # Shared negatives jolt a context vector, so one that is met more often than this moves more slowly.
 FULL_PACE, SLOWING = 60, 0.3
 # All of a token's pairs act in one step, so their rates may sum to 1, and its negatives' to this.

@@ -140,3 +140,11 @@ def test_memory_respects_both_limits_of_a_container(tmp_path, monkeypatch, high,
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "OWN_GROUPS", tmp_path / "own")
     assert machine.usable_memory() == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"), [({"negatives": "all"}, "graph.negatives=all"), ({"dim": "8,16"}, "sweep")]
+)
+def test_a_value_that_belongs_elsewhere_is_pointed_there(flags, advice):
+    with pytest.raises(UsageError, match=advice):
+        configure("joiner", None, flags)
