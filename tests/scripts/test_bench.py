@@ -55,7 +55,7 @@ def test_the_readme_repeats_the_completion_table():
 
 
 def test_the_joint_table_has_a_column_for_each_run():
-    keys = "analogy", "semantic", "unlinked", "syntactic", *quality.SIMILARITY
+    keys = "analogy", "semantic", "unlinked", "seconds", "syntactic", *quality.SIMILARITY
     runs = {run: dict.fromkeys(keys, x) for run, x in {"joint": 0.2, "apart": 0.1}.items()}
     assert "| Analogies | 10.0% | 20.0% |" in quality.joint_table(runs).render()
 
