@@ -19,7 +19,7 @@ from joiner.queries.reranked import as_newcomers
 from joiner.queries.terms import Term
 from joiner.rerank.bags import find
 from joiner.rerank.reranker import Reranker
-from joiner.rerank.wording import BASE, Tokens
+from joiner.rerank.wording import Tokens
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import BREAK, ENTITIES, TOKENS, WORDS, Dataset
 from joiner.store.run import Run
@@ -27,6 +27,7 @@ from joiner.training.train import train
 from joiner_eval.ranking import summarise
 from joiner_eval.unseen import Questions
 from joiner_eval.words import alignment_ranks
+from joiner_kernels.sentences.tokens import BASE
 
 MOST_QUESTIONS = 50_000
 RIDGE = 1.0  # in examples

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Integers, Numbers, Vectors, spans
 from joiner.base.threads import streamed
-from joiner.rerank.wording import BASE, Keys, Wording, keys_of
+from joiner.rerank.wording import Keys, Wording, keys_of
 from joiner_kernels.rerank.likeness import Index, Sparse
+from joiner_kernels.sentences.tokens import BASE
 
 MOST_TERMS, MOST_POSTINGS = 64, 400  # of an entity's bag, and of a term
 CACHED = 50_000  # keys

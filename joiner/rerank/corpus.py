@@ -8,9 +8,10 @@ import numpy as np
 from joiner.base.arrays import Counts, Ids, spans
 from joiner.rerank.bags import firsts_of
 from joiner.rerank.edges import BETWEEN, NEAR, TOPIC, Links, cue_of, links
-from joiner.rerank.mentions import LONGEST_NAME, Mentions, Names, line_ends, running_keys
-from joiner.rerank.wording import BASE, Keys, Tokens
+from joiner.rerank.mentions import LONGEST_NAME, Matches, Names, line_ends, running_keys
+from joiner.rerank.wording import Keys, Tokens
 from joiner.store.graph import couple_keys
+from joiner_kernels.sentences.tokens import BASE
 
 BLOCK, MOST_BLOCKS = 1_000_000, 100  # a longer corpus is sampled
 MOST_MENTIONS, MOST_PAIRS = 2_000_000, 300_000
@@ -103,7 +104,7 @@ def _mentions(corpus: AnchoredCorpus, names: Names, degrees: Counts) -> Iterator
                 [named.starts, named.stops, likeliest[named.names]],
             ]
         )
-        found = Mentions(*rows[:, np.lexsort((-rows[1], rows[0]))])
+        found = Matches(*rows[:, np.lexsort((-rows[1], rows[0]))])
         found = found.where(~found.is_inner())
         yield np.stack(
             [

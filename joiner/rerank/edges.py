@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from joiner.base.arrays import Counts, Ids, Integers, Mask, Numbers, Vectors
 from joiner.base.tokeniser import CAPITAL, PAUSE, START
 from joiner.rerank.bags import firsts_of
-from joiner.rerank.mentions import Mentions, Names
-from joiner.rerank.wording import BASE, Keys, Tokens, Wording
+from joiner.rerank.mentions import Matches, Names
+from joiner.rerank.wording import Keys, Tokens, Wording
 from joiner_kernels.rerank import paths
 from joiner_kernels.rerank.paths import Edges
+from joiner_kernels.sentences.tokens import BASE
 
 # An edge's label is twice one of these, plus 1 if it runs backwards. A fact's is its relation's.
 TEXT = 1 << 26
@@ -153,7 +154,7 @@ def _mention_links(text: Tokens, own: Ids, names: Names, plain: Mask) -> Iterato
         yield links(sources[places], kinds, ends, weights)
 
 
-def _bearers(found: Mentions, sources: Ids, own: Ids, names: Names) -> tuple[Counts, Ids, Counts]:
+def _bearers(found: Matches, sources: Ids, own: Ids, names: Names) -> tuple[Counts, Ids, Counts]:
     """Keep each source's first mention of each other entity."""
     places, ends, namesakes = names.bearers(found.names)
     firsts = np.unique(sources[places].astype(np.int64) << 32 | ends, return_index=True)[1]

@@ -7,20 +7,21 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask, spans, taken
 from joiner.rerank.bags import find
-from joiner.rerank.wording import BASE, Keys, Tokens, Wording
+from joiner.rerank.wording import Keys, Tokens, Wording
+from joiner_kernels.sentences.tokens import BASE, accumulate
 
 LONGEST_NAME = 8  # tokens
 MOST_NAMESAKES = 48
 
 
-class Mentions(NamedTuple):
+class Matches(NamedTuple):
     """Sorted by start, and the longest first."""
 
     starts: Counts
     stops: Counts
     names: Counts
 
-    def where(self, chosen: Mask | Counts) -> "Mentions":
+    def where(self, chosen: Mask | Counts) -> "Matches":
         return taken(self, chosen)
 
     def is_inner(self) -> Mask:
@@ -31,9 +32,7 @@ class Mentions(NamedTuple):
 def running_keys(tokens: Tokens) -> Keys:
     """Return, for each token, the hash of its line up to it."""
     keys: Keys = tokens.stems.copy()
-    for place in range(1, LONGEST_NAME):
-        later = np.flatnonzero(tokens.places == place)
-        keys[later] += keys[later - 1] * BASE
+    accumulate(keys, tokens.lines.astype(np.int64))
     return keys
 
 
@@ -59,7 +58,7 @@ class Names(NamedTuple):
         starts = np.searchsorted(numbers, np.arange(len(names) + 1))
         return cls(names, starts, entities.astype(np.int32), prefixes)
 
-    def find(self, stems: Keys, lines: Ids, shifts: Keys | None = None) -> Mentions:
+    def find(self, stems: Keys, lines: Ids, shifts: Keys | None = None) -> Matches:
         """A token that stands for n stems has their hash, and a shift of `BASE` to the n."""
         starts, keys, found = np.arange(len(stems)), stems, []
         for length in count(1):
@@ -74,7 +73,7 @@ class Names(NamedTuple):
             if not len(starts):
                 break
         rows = np.concatenate(found[::-1], axis=1)
-        mentions = Mentions(*rows[:, np.argsort(rows[0], kind="stable")])
+        mentions = Matches(*rows[:, np.argsort(rows[0], kind="stable")])
         return mentions.where(np.diff(self.starts)[mentions.names] <= MOST_NAMESAKES)
 
     def bearers(self, names: Counts) -> tuple[Counts, Ids, Counts]:

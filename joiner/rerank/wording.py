@@ -16,7 +16,6 @@ Keys = Counts  # hashes, so that a new text needs no list of words
 # Characters of a description that are read: all take a share of the total, within these bounds.
 ALL_DESCRIPTIONS, REACH = 60_000_000, (300, 2_500)
 MOST_ALIASES = 12
-BASE = np.int64(0x2545F4914F6CDD1D)  # a run of stems hashes as a number in this base
 QUALIFIER = re.compile(r"(?<=\S) \([^()]*\)$")
 _ENDING = re.compile(r"(?<=...)(?:ies|ing|ed|es|(?<![su])s|e|y)$")
 

@@ -54,14 +54,11 @@ def text_objective(
     pairs = pairs_per_epoch(text, counts)
     span = min(max(round(text.batch * counts.sum() / pairs), 1), len(tokens), text.batch)
     spans = -(-len(tokens) // span)
-    chances = np.concatenate([[0], keep_chances(counts, text.sample)]) * CHANCES
+    keeping = keep_chances(counts, text.sample)
     is_euclidean, neighbours = text.model == "euclidean", LANES + 2 * text.window
     wanted = text.negatives * (text.window + 1) * (1 if text.exact else SHARE)
     targets = -(-(neighbours + math.ceil(wanted)) // ALL_GROUPS) * ALL_GROUPS
-    kept, paces = (
-        keep_chances(counts, text.sample) * counts * epochs,
-        np.ones(len(layout.with_replicas), np.float32),
-    )
+    kept, paces = keeping * counts * epochs, np.ones(len(layout.with_replicas), np.float32)
     if not text.exact:
         paces[layout.rows("contexts")] = np.maximum(kept / FULL_PACE, 1) ** -SLOWING
     score = Score(
@@ -83,7 +80,7 @@ def text_objective(
         tokens=tokens,
         span=span,
         stride=scattering_stride(spans),
-        chances=chances.astype(np.int32),
+        chances=(np.append(0, keeping) * CHANCES).astype(np.int32),
         noise=noise_pool(layout.rows("contexts"), counts**text.noise_power, pool_size, random),
         hyperlinks=dataset.hyperlinks if with_hyperlinks else dataset.hyperlinks[:0],
         entities=layout.starts.get("entities", 0),

@@ -11,11 +11,10 @@ from joiner.formats.documents import TextReader
 from joiner.formats.hyperlinks import without_marks
 from joiner.formats.titles import unqualified
 from joiner.relations.sentences.extractor import Extractor
-from joiner.relations.sentences.mixing import answer_chances
+from joiner.relations.sentences.mixing import answer_chances, lacking_chances
 from joiner.relations.sentences.pooling import pool
 from joiner.relations.sentences.reading import BATCH_SIZE, read_files
 from joiner.relations.sentences.sentence_model import plausible
-from joiner.rerank.reranker import Reranker
 from joiner.store.graph import are_among
 from joiner.store.run import Run
 from scripts.bench.anchors import hide_hyperlinks
@@ -79,11 +78,7 @@ def facts(bench: Workbench) -> ResultTable:
 
 def _predicted(run: Run, triples: Ids) -> Numbers:
     """As `predict --relation` ranks new facts: by the likelier of their two ends."""
-    reranker, (heads, relations, tails) = Reranker.of(run), triples.T
-    ways = (heads, 2 * relations, tails), (tails, 2 * relations + 1, heads)
-    return np.maximum(
-        *(answer_chances(reranker, *way) * reranker.lacking(*way[:2]) for way in ways)
-    )
+    return np.asarray((answer_chances(run, triples) * lacking_chances(run, triples)).max(axis=1))
 
 
 def linking(bench: Workbench) -> ResultTable:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from joiner.base.errors import JoinerError
 from joiner.formats.sentences import find_context, read_sentences
 from joiner.relations.sentences.features import Lexical, couples_of, label_pairs, pairs_of
-from joiner.relations.sentences.prose import keys_of
+from joiner.relations.sentences.prose import line_keys
 
 TEXT = "so Ann Lee (of Rome) said"
 NYT = "m.1\tm.2\tann_lee\trome\tborn\tso ann_lee -lrb- of rome -rrb- said"
@@ -42,7 +42,7 @@ def test_every_format_gives_the_same_features(tmp_path, content):
     assert pair.relations == {"born"}
     keys, matrix, _ = Lexical.of([pair, plain])
     assert matrix.toarray().all() and not np.diff(matrix.toarray(), axis=0).any()
-    assert keys_of(["phrase > so [] ( of [] )"])[0] in keys
+    assert line_keys(["phrase > so [] ( of [] )"])[0] in keys
 
 
 @pytest.mark.parametrize(

@@ -195,7 +195,7 @@ def test_memory_is_bounded_by_sampling_pairs_and_forgetting_faint_facts(
     assert 40 <= len(few) <= 100 < len(whole)
 
 
-def test_the_runs_prediction_settles_what_the_text_leaves_open(tmp_path):
+def test_the_runs_prediction_settles_what_the_text_leaves_open(tmp_path, monkeypatch):
     """People live where their firm is. The text names the right town and a wrong one alike."""
     random, triples, lines, new = np.random.default_rng(0), [], [], {}
     triples += [(f"Firm{firm}", "based_in", f"Town{firm}") for firm in range(TOWNS)]
@@ -216,6 +216,14 @@ def test_the_runs_prediction_settles_what_the_text_leaves_open(tmp_path):
     found = api.extract_facts(tmp_path / "ex", tmp_path / "text", known="hide")
     right = [new.get(fact.head) == fact.tail for fact in found]
     assert len(right) > 45 and np.mean(right) > 0.9
+
+    # Of many facts, the reranker gets only the most promising, which are the right ones.
+    asked, rerank = [], mixing.answer_chances
+    monkeypatch.setattr(mixing, "ALWAYS_RERANKED", 20)
+    monkeypatch.setattr(mixing, "answer_chances", lambda *x: asked.append(x[1]) or rerank(*x))
+    found = api.extract_facts(tmp_path / "ex", tmp_path / "text", known="hide")
+    right = [new.get(fact.head) == fact.tail for fact in found]
+    assert 20 <= len(asked[0]) < 45 < len(right) and np.mean(right) > 0.9
 
 
 def test_what_cannot_be_done_is_explained(folder, tmp_path, joiner):

@@ -12,10 +12,10 @@ from joiner.relations.sentences.linking import Linker
 from joiner.relations.sentences.peers import Peers
 from joiner.relations.sentences.reading import Batch, in_order
 from joiner.relations.sentences.sentence_model import (
-    Bags,
     Bits,
     Hashed,
     Labelled,
+    PairBags,
     draws_of,
     plausible,
 )
@@ -33,7 +33,7 @@ ORDINARY, USUAL_MENTIONS = 0.3, 3
 
 class Examples(NamedTuple):
     hashed: Hashed
-    bags: Bags
+    bags: PairBags
     known: Labelled
     relations: Ids  # of the graph, for each label
     roles: Bits
@@ -71,7 +71,7 @@ def label_corpus(linker: Linker, read: Callable[[], Iterable[Batch]]) -> Example
     hashed = Hashed.joined([sample.emptied() for sample in samples])
     if not len(hashed.slots):
         raise JoinerError("Every sentence that has two entities denies what it says of them.")
-    bags = Bags.of(hashed.contexts.ends)
+    bags = PairBags.of(hashed.contexts.ends)
     rows, labels = plausible(roles, bags.ends, len(relations))
     facts = np.column_stack([bags.ends[rows, 0], labels, bags.ends[rows, 1]])
     closedness = peers.closedness(facts)
@@ -130,7 +130,7 @@ class _Sample:
         self._parts.append(hashed.where(np.flatnonzero(self.holds(hashed.contexts.ends))))
         if sum(len(part.starts) for part in self._parts) > MOST_CONTEXTS:
             every = self.emptied()
-            rows = np.sort(Bags.of(every.contexts.ends).members)
+            rows = np.sort(PairBags.of(every.contexts.ends).members)
             while len(rows) > 0.8 * MOST_CONTEXTS:
                 self.halvings += 1
                 rows = rows[self.holds(every.contexts.ends[rows])]

@@ -21,7 +21,7 @@ from joiner.relations.sentences.linking import Linker
 from joiner.relations.sentences.mixing import Mixture
 from joiner.relations.sentences.names import Inventory
 from joiner.relations.sentences.pooling import Evidence, evidence_in, pool
-from joiner.relations.sentences.prose import keys_of
+from joiner.relations.sentences.prose import line_keys
 from joiner.relations.sentences.reading import Batch
 from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
 from joiner.relations.sentences.task import examples_of
@@ -188,7 +188,7 @@ class Extractor(storage.Folder):
     def _by_pairs(self, pairs: list[Pair], alpha: float) -> Vectors:
         examples = examples_of(self.run, pairs, [*self.manifest.relations.values()])
         if self.manifest.format == 1:  # it spelt its features out, and knew of no negation
-            features = keys_of(self.lines("features.txt"))
+            features = line_keys(self.lines("features.txt"))
             negative = np.ones(len(self.manifest.labels), bool)
         else:
             features, negative = self.array("features.npy"), self.array("negative.npy")

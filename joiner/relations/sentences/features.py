@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from joiner.base.arrays import Counts, Ids, Mask, Vectors
 from joiner.formats.sentences import NA, Context, Mention, Sentence
 from joiner.relations.sentences.contexts import contexts_of, features_of, marked, plain_lines
-from joiner.relations.sentences.prose import keys_of, tokens_by_line
+from joiner.relations.sentences.prose import line_keys, tokens_by_line
 from joiner.rerank.bags import find
 from joiner.rerank.wording import Keys
 from joiner_kernels.sentences.features import KINDS
@@ -78,7 +78,7 @@ class Lexical(NamedTuple):
         sources = np.repeat(np.arange(len(given)), np.diff(starts))
         named_pairs, named_kinds, lines = zip(*_of_names(pairs), strict=True)
         sources = np.append(sources, len(given) + np.array(named_pairs))
-        keys, columns = np.unique(np.append(keys, keys_of(lines)), return_inverse=True)
+        keys, columns = np.unique(np.append(keys, line_keys(lines)), return_inverse=True)
         kind_of = np.empty(len(keys), np.int64)
         kind_of[columns] = np.append(kinds, named_kinds)
 

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from joiner.base import progress
 from joiner.base.arrays import Ids, Mask, Vectors
@@ -16,13 +18,13 @@ from joiner.relations.sentences.distant import label_corpus
 from joiner.relations.sentences.extractor import KIND, ExtractorManifest, Skill, Stored, save
 from joiner.relations.sentences.features import contexts_in
 from joiner.relations.sentences.linking import Linker
-from joiner.relations.sentences.names import Inventory
+from joiner.relations.sentences.names import Inventory, Senses
 from joiner.relations.sentences.pooling import pool
 from joiner.relations.sentences.reading import Batch
 from joiner.relations.sentences.sentence_model import (
-    Bags,
     Hashed,
     Labelled,
+    PairBags,
     fit_sentence_model,
     plausible,
     with_bias,
@@ -87,8 +89,8 @@ def fit_on_sentences(
             -1, 2
         )
         negative = classifier.negative[1:]
-        hashed, bags, known = _labelled(task, ends, negative)
-        roles = np.zeros((0, 2, -(-len(negative) // 8)), np.uint8)
+        roles = np.zeros((0, 2, -(-len(negative) // 8)), np.uint8)  # any pair may have any label
+        hashed, bags, known = _labelled(task, ends, roles, negative)
         model, odds = fit_sentence_model(
             hashed,
             bags,
@@ -109,20 +111,22 @@ def fit_on_sentences(
             skills=_skills(known, odds, task.labels[1:]),
         )
         stored = Stored(
-            model, Linker(inventory).unanchored_words(), mixing.Mixture.cautious(task.run)
+            model, Senses.of(inventory).unanchored_words(), mixing.Mixture.cautious(task.run)
         )
         save(draft, manifest, inventory, stored, classifier)
     return _summary(folder, manifest)
 
 
-def _labelled(task: ExtractionTask, ends: Ids, negative: Mask) -> tuple[Hashed, Bags, Labelled]:
+def _labelled(
+    task: ExtractionTask, ends: Ids, roles: NDArray[np.uint8], negative: Mask
+) -> tuple[Hashed, PairBags, Labelled]:
     """Raw text does not say which entity is the head, so each pair is also read backwards."""
     given, owners = contexts_in(task.pairs)
     prose, mentions, pairs = marked(given, ends[owners])
     contexts = contexts_of(prose, mentions, both_ways(pairs))
     # Denials are weighed apart, so that "was not caused by" is no evidence against "caused by".
     contexts = contexts.where(~contexts.denied | negative.any())
-    bags, roles = Bags.of(contexts.ends), np.zeros((0, 2, -(-len(negative) // 8)), np.uint8)
+    bags = PairBags.of(contexts.ends)
     rows, labels = plausible(roles, bags.ends, len(negative))
     asked = np.column_stack([bags.ends[rows, 0], labels, bags.ends[rows, 1]])
     holders, held = np.nonzero(task.truth[:, 1:])
@@ -156,8 +160,5 @@ def _skills(known: Labelled, odds: Vectors, labels: list[str]) -> dict[str, Skil
 
 def _summary(folder: Path, manifest: ExtractorManifest) -> dict[str, Any]:
     progress.note(f"Saved the extractor in {folder}")
-    skills = {
-        label: {key: getattr(skill, key) for key in skill.__struct_fields__}
-        for label, skill in (manifest.skills or {}).items()
-    }
+    skills = msgspec.to_builtins(manifest.skills or {})
     return {"out": str(folder), "pairs": manifest.pairs, "relations": skills}

@@ -20,9 +20,9 @@ from joiner.relations.sentences.names import (
     Inventory,
     Senses,
 )
-from joiner.relations.sentences.prose import GAP, Prose, following, keys_of, previous
-from joiner.rerank import mentions as matching
+from joiner.relations.sentences.prose import GAP, Prose, following, line_keys, previous
 from joiner.rerank.bags import find, firsts_of
+from joiner.rerank.mentions import Matches
 from joiner.rerank.wording import Keys
 from joiner.store.dataset import WORDS
 from joiner.store.graph import couple_keys
@@ -73,11 +73,6 @@ class Linker:
             for title in titles.split("\t")
             if title
         }
-
-    def unanchored_words(self) -> Keys:
-        """Return `ordinary` for a corpus that cannot be consulted: "heat" is not the film."""
-        senses = self.senses
-        return np.unique(~senses.keys[senses.proper & (senses.anchored == -1)])
 
     def _is_doubtful(self, offered: Integers, marked: Mask) -> Mask:
         """For names of one word: unless it is the entity's own, as the text writes it."""
@@ -132,7 +127,7 @@ class Linker:
         senses, kept = self.senses, np.flatnonzero(~prose.is_joint)
         found = senses.names.find(prose.keys[kept], prose.sentences[kept])
         starts, stops = kept[found.starts], kept[found.stops - 1] + 1
-        found = matching.Mentions(starts, stops, found.names)
+        found = Matches(starts, stops, found.names)
         # "IL" is not meant in "IL-6", "HER2" in "HER2+", or "smoker" in "non-smoker".
         glued = ~prose.has(SPACE)
         goes_on = (prose.is_joint & following(prose.has(DIGIT) & glued)) | (
@@ -163,7 +158,7 @@ class Linker:
         rows = found.starts[chosen], found.stops[chosen], ~marked[chosen]
         return Candidates(*rows, places[fits], offered[fits].astype(np.int64))
 
-    def _case(self, prose: Prose, found: matching.Mentions) -> tuple[Mask, Mask]:
+    def _case(self, prose: Prose, found: Matches) -> tuple[Mask, Mask]:
         """Say which are written as names, and which as the ordinary words that the text has."""
         capital, word = prose.has(CAPITAL), prose.has(CAPITAL | SMALL)
         if min(capital.sum(), (word & ~capital).sum()) <= CASED * word.sum():
@@ -247,7 +242,7 @@ class Linker:
     @cached_property
     def _words(self) -> tuple[Keys, Counts, Vectors, Vectors]:
         run = self.inventory.run
-        keys, rows = np.unique(keys_of(run.keys(WORDS)), return_index=True)
+        keys, rows = np.unique(line_keys(run.keys(WORDS)), return_index=True)
         shares = run.vocabulary.counts / run.vocabulary.counts.sum()
         rarity = (1e-4 / (1e-4 + shares)).astype(np.float32)
         usual = (shares * rarity / (shares @ rarity)).astype(np.float32) @ run.vectors(WORDS)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.base.machine import usable_cpus
+from joiner.evaluation.link_prediction import for_each_query
 from joiner.rerank.calibration import Reals, fit_logistic, logistic
 from joiner.rerank.reranker import Reranker
 from joiner.store.graph import are_among
@@ -16,6 +16,8 @@ from joiner_eval.ranking import rank
 FEWEST_HELD_OUT = 50  # facts that the text speaks of, to fit on
 LEAST_LIFT = 0.1  # over a guess, as the graph may know nothing of what the text states
 
+# Reranking costs far more than reading. Of many facts, only the most promising are worth it.
+ALWAYS_RERANKED, RERANKED_SHARE = 10_000, 0.25
 MOST_FITTED, MOST_BIASES = 100_000, 100  # facts, and relations that get a bias of their own
 
 # Of the text's log-odds, and then of `predictions`. Before any evidence, a fact gains the square
@@ -32,11 +34,11 @@ class Mixture(NamedTuple):
         return cls(CAUTIOUS, np.zeros(run.sizes.relations))
 
     def odds(self, run: Run, triples: Ids, by_text: Reals) -> Reals:
-        inputs = np.column_stack([by_text, predictions(run, triples)])
+        inputs = np.column_stack([by_text, predictions(run, triples, by_text)])
         return np.asarray(inputs @ self.weights + self.biases[triples[:, 1]])
 
 
-def predictions(run: Run, triples: Ids, unseeing: bool = False) -> Reals:
+def predictions(run: Run, triples: Ids, by_text: Reals, unseeing: bool = False) -> Reals:
     """Return logs for each end of each triple, the one with fewer rivals first.
 
     They are of the chance that it is the answer, of its rivals, of the chance that the other end
@@ -44,18 +46,17 @@ def predictions(run: Run, triples: Ids, unseeing: bool = False) -> Reals:
     """
     train, count = run.triples("train"), run.sizes.relations
     roles = (np.unique(train[:, end].astype(np.int64) * count + train[:, 1]) for end in (0, 2))
-    heads, relations, tails = triples.T
-    rivals = np.stack([np.bincount(keys % count, None, count) for keys in roles], 1)[
-        relations
-    ].clip(1)
+    players = np.stack([np.bincount(keys % count, None, count) for keys in roles], 1)
+    rivals = players[triples[:, 1]].clip(1)
+    ranks = rank(run.scorer, triples, train, usable_cpus()).filtered
+    # The vectors give only an order, so Zipf's law gives the chances.
+    chances, lacking = 0.5 / (ranks * np.log1p(rivals)), np.ones(rivals.shape)
     if run.manifest.reranker:
-        reranker = Reranker.of(run)
-        askers, labels = np.append(tails, heads), np.append(2 * relations + 1, 2 * relations)
-        chances = answer_chances(reranker, askers, labels, np.append(heads, tails), unseeing)
-        chances, lacking = (x.reshape(2, -1).T for x in (chances, reranker.lacking(askers, labels)))
-    else:  # the vectors give only an order, so Zipf's law gives the chances
-        ranks = rank(run.scorer, triples, train, usable_cpus()).filtered
-        chances, lacking = 0.5 / (ranks * np.log1p(rivals)), np.ones(rivals.shape)
+        lacking = lacking_chances(run, triples)
+        promise = (chances * lacking).max(axis=1) * logistic(by_text)
+        most = max(int(RERANKED_SHARE * len(triples)), ALWAYS_RERANKED)
+        best = np.argsort(-promise, kind="stable")[:most]
+        chances[best] = answer_chances(run, triples[best], unseeing)
     order, both = np.argsort(rivals, axis=1), np.sort(chances * lacking, axis=1)[:, ::-1]
     ends = (
         np.take_along_axis(x, order, 1)
@@ -64,23 +65,21 @@ def predictions(run: Run, triples: Ids, unseeing: bool = False) -> Reals:
     return np.log(np.hstack([*ends, (both + 1e-5) / (1 - 0.999 * both)]))
 
 
-def answer_chances(
-    reranker: Reranker, askers: Ids, labels: Ids, answers: Ids, unseeing: bool = False
-) -> Reals:
-    keys = askers.astype(np.int64) << 32 | labels
-    order, chances, done = np.argsort(keys), np.empty(len(keys)), 0
-    queries, firsts = np.unique(keys[order], return_index=True)
-    asking = np.split(order, firsts[1:])
+def answer_chances(run: Run, triples: Ids, unseeing: bool = False) -> Reals:
+    """Return the reranker's chance of each head, given its tail, and of each tail."""
+    chances = np.empty((len(triples), 2))
 
-    def note(some: Counts, scores: Vectors) -> int:
-        for query, row in zip(some.tolist(), scores, strict=True):
-            chances[asking[query]] = logistic(row[answers[asking[query]]])
-        return len(some)
+    def note(scores: Vectors, numbers: Counts, side: int) -> None:
+        chances[numbers, side] = logistic(scores[triples[numbers, 2 * side]])
 
-    asked = reranker.ask((queries >> 32).astype(np.int32), queries.astype(np.int32))
-    for count in reranker.rank(asked, note, unseeing):
-        progress.advance("Predicting", done := done + count, len(queries), "queries")
+    for_each_query(run, triples, note, unseeing)
     return chances
+
+
+def lacking_chances(run: Run, triples: Ids) -> Reals:
+    """Return the chance that each tail lacks a head, and that each head lacks a tail."""
+    labels = 2 * triples[:, 1:2] + np.array([1, 0], np.int32)
+    return Reranker.of(run).lacking(triples[:, ::-2].ravel(), labels.ravel()).reshape(-1, 2)
 
 
 def fit_mixture(run: Run, triples: Ids, by_text: Reals, room: Vectors) -> Mixture:
@@ -93,7 +92,7 @@ def fit_mixture(run: Run, triples: Ids, by_text: Reals, room: Vectors) -> Mixtur
     if held.sum() < FEWEST_HELD_OUT or held.all():
         return Mixture.cautious(run)
     commonest = np.argsort(-np.bincount(triples[:, 1]), kind="stable")[:MOST_BIASES]
-    columns = by_text, predictions(run, triples, unseeing=True), triples[:, 1:2] == commonest
+    columns = by_text, predictions(run, triples, by_text, True), triples[:, 1:2] == commonest
     inputs = np.column_stack([*columns, np.ones(len(held))])
     ridge = np.repeat([10, 3, 1e-3], [len(CAUTIOUS), len(commonest), 1])
     prior = np.pad(CAUTIOUS, (0, len(commonest) + 1))

@@ -10,7 +10,7 @@ from joiner.base.arrays import Counts, Ids, Mask, Vectors
 from joiner.formats.sentences import Mention
 from joiner.formats.titles import QUALIFIER, unqualified
 from joiner.relations.sentences.embeddings import directions_of, find_entities
-from joiner.relations.sentences.prose import Prose, keys_of, running_keys, tokens_by_line
+from joiner.relations.sentences.prose import Prose, line_keys, running_keys, tokens_by_line
 from joiner.rerank.bags import find
 from joiner.rerank.mentions import Names
 from joiner.rerank.wording import Keys
@@ -139,6 +139,10 @@ class Senses:
     def keys(self) -> Keys:
         return np.repeat(self.names.keys, np.diff(self.names.starts))
 
+    def unanchored_words(self) -> Keys:
+        """Return a linker's `ordinary` where no corpus can be asked: "heat" is not the film."""
+        return np.unique(~self.keys[self.proper & (self.anchored == -1)])
+
 
 def without_joints(prose: Prose) -> tuple[Keys, Counts]:
     """Return the tokens that names are matched on, and where each sentence's start."""
@@ -147,6 +151,6 @@ def without_joints(prose: Prose) -> tuple[Keys, Counts]:
 
 
 def _anchored(run: Run, keys: Keys) -> Ids:
-    words = keys_of([word.replace("-", " ").replace(".", " ") for word in run.keys(WORDS)])
+    words = line_keys([word.replace("-", " ").replace(".", " ") for word in run.keys(WORDS)])
     order = np.lexsort((-run.anchored, words))
     return np.append(run.anchored[order], np.int32(-2))[find(words[order], keys)]

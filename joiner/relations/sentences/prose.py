@@ -79,7 +79,7 @@ def running_keys(keys: Keys, starts: Counts) -> tuple[Keys, Keys]:
     return running[:-1], running[np.where(sizes > 0, starts[1:] - 1, -1)]
 
 
-def keys_of(lines: Sequence[str]) -> Keys:
+def line_keys(lines: Sequence[str]) -> Keys:
     tokens, starts = tokens_by_line(lines)
     return running_keys(tokens.keys, starts)[1]
 

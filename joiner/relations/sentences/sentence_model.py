@@ -135,7 +135,7 @@ def plausible(roles: Bits, ends: Ids, labels: int) -> tuple[Counts, Ids]:
     return rows[places][found < labels], found[found < labels]
 
 
-class Bags(NamedTuple):
+class PairBags(NamedTuple):
     """Contexts grouped by their ordered pair of entities."""
 
     starts: Counts
@@ -143,7 +143,7 @@ class Bags(NamedTuple):
     ends: Ids
 
     @classmethod
-    def of(cls, ends: Ids) -> "Bags":
+    def of(cls, ends: Ids) -> "PairBags":
         """A large bag is sampled evenly."""
         keys = ends[:, 0].astype(np.int64) << 32 | ends[:, 1]
         order = np.argsort(keys, kind="stable")
@@ -166,7 +166,7 @@ class Labelled(NamedTuple):
 
 def fit_sentence_model(
     hashed: Hashed,
-    bags: Bags,
+    bags: PairBags,
     known: Labelled,
     vectors: Vectors,
     roles: Bits,
@@ -214,8 +214,8 @@ def fit_sentence_model(
 
 
 def _with_blanks(
-    hashed: Hashed, bags: Bags, known: Labelled, random: np.random.Generator
-) -> tuple[Hashed, Bags, Labelled]:
+    hashed: Hashed, bags: PairBags, known: Labelled, random: np.random.Generator
+) -> tuple[Hashed, PairBags, Labelled]:
     """Add true pairs again as false ones, with their telling words gone.
 
     Otherwise a corpus that states only true things would teach that any two names are related.
@@ -235,7 +235,7 @@ def _with_blanks(
     )
     return (
         Hashed.joined([hashed, blanks]),
-        Bags(
+        PairBags(
             np.append(bags.starts, bags.starts[-1] + 1 + numbers),
             np.append(bags.members, len(hashed.starts) - 1 + numbers),
             np.concatenate([bags.ends, bags.ends[chosen]]),
