@@ -213,17 +213,14 @@ def test_the_runs_prediction_settles_what_the_text_leaves_open(tmp_path, monkeyp
     api.make_dataset(**inputs, data=tmp_path / "data")
     api.train(data=tmp_path / "data", out=tmp_path / "run").fit_extractor(tmp_path / "ex")
     assert (Extractor.open(tmp_path / "ex").stored.mixture.weights != mixing.CAUTIOUS).any()
-    found = api.extract_facts(tmp_path / "ex", tmp_path / "text", known="hide")
-    right = [new.get(fact.head) == fact.tail for fact in found]
-    assert len(right) > 45 and np.mean(right) > 0.9
-
-    # Of many facts, the reranker gets only the most promising, which are the right ones.
     asked, rerank = [], mixing.answer_chances
-    monkeypatch.setattr(mixing, "ALWAYS_RERANKED", 20)
-    monkeypatch.setattr(mixing, "answer_chances", lambda *x: asked.append(x[1]) or rerank(*x))
-    found = api.extract_facts(tmp_path / "ex", tmp_path / "text", known="hide")
-    right = [new.get(fact.head) == fact.tail for fact in found]
-    assert 20 <= len(asked[0]) < 45 < len(right) and np.mean(right) > 0.9
+    monkeypatch.setattr(mixing, "answer_chances", lambda *x: asked.append(len(x[1])) or rerank(*x))
+    for always in 10_000, 20:  # of many facts, the reranker gets only the most promising
+        monkeypatch.setattr(mixing, "ALWAYS_RERANKED", always)
+        found = api.extract_facts(tmp_path / "ex", tmp_path / "text", known="hide")
+        right = [new.get(fact.head) == fact.tail for fact in found]
+        assert len(right) > 45 and np.mean(right) > 0.9
+    assert asked[1] == asked[0] // 4
 
 
 def test_what_cannot_be_done_is_explained(folder, tmp_path, joiner):
