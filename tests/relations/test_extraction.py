@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import joiner as api
 from joiner.base.errors import JoinerError
 from joiner.relations.sentences import distant, mixing, pooling, reading
 from joiner.relations.sentences.extractor import Extractor
+from joiner.rerank.calibration import logistic
 
 PEOPLE, TOWNS, IN_GRAPH = 240, 30, 170
 WORDING = {
@@ -233,3 +235,17 @@ def test_what_cannot_be_done_is_explained(folder, tmp_path, joiner):
         "--overwrite"
         in joiner("extractor", folder / "run", "--out", folder / "distant", status=1).stderr
     )
+
+
+def test_a_relation_with_no_room_does_not_share_the_level_of_the_others(monkeypatch):
+    """Both look alike to the text and the run, and as many of each are held out."""
+    count = 4_000
+    triples = np.column_stack([np.arange(count), np.arange(count) % 2, np.arange(count) + 1])
+    triples, by_text = triples.astype(np.int32), np.random.default_rng(0).normal(0, 1, count)
+    valid = triples[np.argsort(-by_text)[:400:3]]
+    run = SimpleNamespace(sizes=SimpleNamespace(relations=2), triples=lambda _: valid)
+    monkeypatch.setattr(mixing, "predictions", lambda *_: np.zeros((count, 8)))
+    room = np.where(triples[:, 1] == 0, 1, 0.3)
+    chances = logistic(mixing.fit_mixture(run, triples, by_text, room).odds(run, triples, by_text))
+    roomy, full = (chances[triples[:, 1] == relation].sum() for relation in range(2))
+    assert full < 0.75 * roomy

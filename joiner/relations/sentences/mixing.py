@@ -23,19 +23,26 @@ MOST_FITTED, MOST_BIASES = 100_000, 100  # facts, and relations that get a bias 
 # Of the text's log-odds, and then of `predictions`. Before any evidence, a fact gains the square
 # root of how much likelier than a guess the run finds it.
 CAUTIOUS = np.array([1, 0.25, 0.25, 0.25, 0.25, 0, 0, 0, 0])
+SURE, STEEPNESSES = 2.2, np.linspace(0, 3, 61)
 
 
 class Mixture(NamedTuple):
     weights: Reals
     biases: Reals  # for each relation
+    steepness: Reals  # for each: how much faster its log-odds fall below `SURE`
 
     @classmethod
     def cautious(cls, run: Run) -> "Mixture":
-        return cls(CAUTIOUS, np.zeros(run.sizes.relations))
+        return cls(CAUTIOUS, *np.zeros((2, run.sizes.relations)))
 
     def odds(self, run: Run, triples: Ids, by_text: Reals) -> Reals:
         inputs = np.column_stack([by_text, predictions(run, triples, by_text)])
-        return np.asarray(inputs @ self.weights + self.biases[triples[:, 1]])
+        odds = inputs @ self.weights + self.biases[triples[:, 1]]
+        return _steeper(odds, self.steepness[triples[:, 1]])
+
+
+def _steeper(odds: Reals, steepness: Reals | float) -> Reals:
+    return np.asarray(odds - steepness * np.maximum(SURE - odds, 0))
 
 
 def predictions(run: Run, triples: Ids, by_text: Reals, unseeing: bool = False) -> Reals:
@@ -99,6 +106,14 @@ def fit_mixture(run: Run, triples: Ids, by_text: Reals, room: Vectors) -> Mixtur
     fitted = fit_logistic(inputs, held, np.ones(len(held)), prior, ridge)
     biases[commonest] = fitted[len(CAUTIOUS) : -1]
     # Only a few true facts are held out, so the level is the text's: as many are expected to hold.
-    mixed, expected = inputs @ fitted, max(logistic(by_text) @ room, held.sum())
-    shift = brentq(lambda shift: logistic(mixed + shift).sum() - expected, -200, 200)
-    return Mixture(fitted[: len(CAUTIOUS)], biases + fitted[-1] + shift)
+    mixed, expected = inputs @ fitted, logistic(by_text) * room
+    total = max(expected.sum(), held.sum())
+    shift = brentq(lambda shift: logistic(mixed + shift).sum() - total, -200, 200)
+    # That would also give countries a second continent, so no relation may exceed its own level.
+    steepness = np.zeros_like(biases)
+    for relation in np.unique(triples[:, 1]):
+        own = triples[:, 1] == relation
+        sums = [logistic(_steeper(mixed[own] + shift, x)).sum() for x in STEEPNESSES[:-1]]
+        level = max(expected[own].sum(), held[own].sum())
+        steepness[relation] = STEEPNESSES[np.count_nonzero(np.array(sums) > level)]
+    return Mixture(fitted[: len(CAUTIOUS)], biases + fitted[-1] + shift, steepness)
