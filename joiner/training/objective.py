@@ -27,11 +27,18 @@ class Objective:
         return float(loss / count) if count else None
 
 
+def repeated_by_weight(
+    rows: Ids, weights: NDArray[np.floating], size: int, random: np.random.Generator
+) -> Ids:
+    """Return about `size` rows, each as often as its weight says."""
+    edges = np.cumsum(weights) * (size / weights.sum()) + random.random()
+    return np.repeat(rows, np.diff(edges.astype(np.int64), prepend=0))
+
+
 def noise_pool(
     rows: Ids, weights: NDArray[np.floating], size: int, random: np.random.Generator
 ) -> Ids:
-    """Return about `size` rows in random order, each as often as its weight says."""
-    edges = np.cumsum(weights) * (size / weights.sum()) + random.random()
-    pool = np.repeat(rows, np.diff(edges.astype(np.int64), prepend=0))
+    """Return the same in random order."""
+    pool = repeated_by_weight(rows, weights, size, random)
     random.shuffle(pool)
     return pool

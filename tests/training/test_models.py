@@ -13,6 +13,7 @@ from joiner.evaluation.link_prediction import evaluate_links, rank_split
 from joiner.evaluation.words import evaluate_alignment
 from joiner.store.graph import no_triples
 from joiner.store.run import Run
+from joiner_kernels.text.stretch import reach_of
 
 
 def fit(name, dataset, out, flags=None):
@@ -150,3 +151,13 @@ def test_a_wide_window_with_many_negatives_is_stable(tmp_path):
     dataset = preprocess(tmp_path / "data", text=[tmp_path / "text"])
     run = fit("joiner", dataset, tmp_path / "run", {"window": 100, "negatives": 50, "epochs": 2})
     assert np.abs(run.vectors("words")).max() < 20
+
+
+@pytest.mark.parametrize(("window", "beyond"), [(1, 0), (3, 0), (5, 2), (5, 5), (20, 17)])
+def test_each_distance_keeps_word2vecs_weight_where_a_stretch_cuts_pairs_off(window, beyond):
+    reach = reach_of(window, beyond)
+    distances = np.arange(-beyond, 16 + beyond) - np.arange(16)[:, None]
+    weights = np.bincount(abs(distances).ravel(), reach[len(reach) // 2 + distances].ravel())
+    expected = [2 * (window + 1 - distance) / window for distance in range(1, window + 1)]
+    assert weights[1 : window + 1] / 16 == pytest.approx(expected)
+    assert not weights[window + 1 :].any()

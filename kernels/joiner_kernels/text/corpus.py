@@ -92,18 +92,18 @@ def _learn_line(
     score, scratch = text.score, scratch_of(text.scratch, worker)
     stretches, negatives = -(-(last - first) // LANES), score.negatives
     noise = text.noise[draw(text.noise, key, -1, (stretches + 1) * negatives) :]
-    drawn, neighbours = last + score.window + 2 * LANES, LANES + 2 * score.window
+    drawn, neighbours = last + score.window + 2 * LANES, LANES + 2 * score.beyond
     for j in range((stretches + 1) * negatives):  # they follow the tokens
         line.contexts[np.uint64(drawn + j)] = moved(space.replicas, worker, noise[j])
         line.paces[np.uint64(drawn + j)] = text.paces[np.uint32(noise[j])]
     for stretch in range(stretches):
         start, block = first + LANES * stretch, drawn + stretch * negatives
-        for place, source in (0, start - score.window), (neighbours, block):
+        for place, source in (0, start - score.beyond), (neighbours, block):
             size = negatives if place else neighbours
             _copy(line.contexts[source:], scratch.targets[place:], size)
             _copy(line.paces[source:], scratch.paces[place:], size)
         _copy(line.words[start + LANES :], scratch.upcoming, LANES)
-        _copy(line.contexts[start + LANES + score.window :], scratch.upcoming[LANES:], LANES)
+        _copy(line.contexts[start + LANES + score.beyond :], scratch.upcoming[LANES:], LANES)
         _copy(line.contexts[block + negatives :], scratch.upcoming[2 * LANES :], negatives)
         count, chance, report = min(LANES, last - start), uniform(key, stretch), stretch == 0
         loss, pairs = learn_stretch(space, score, line, start, count, rate, chance, report, scratch)

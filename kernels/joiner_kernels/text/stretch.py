@@ -40,6 +40,7 @@ class Score(NamedTuple):
     bias: Real
     curve: Real  # 1 if Euclidean, and otherwise 0
     window: int
+    beyond: int  # neighbours that are scored on each side of a stretch
     reach: Floats  # a neighbour's weight by its distance, which is 0 in the middle
     negatives: int  # that a stretch shares
     weight: Real  # of each, for each pair that a token is in
@@ -67,9 +68,12 @@ class StretchScratch(NamedTuple):
     turned: Floats  # the same, with each 16 targets across the lanes
 
 
-def reach_of(window: int) -> Floats:
+def reach_of(window: int, beyond: int) -> Floats:
+    """The pairs that a stretch's ends cut off are made up for by the others of that distance."""
     distances = abs(np.arange(-window - 2 * LANES, window + 2 * LANES + 1))
-    return np.asarray((window + 1 - distances).clip(0) * (distances > 0) / window, np.float32)
+    reached = (window + 1 - distances).clip(0) * (distances > 0) / window
+    uncut = 1 - (distances - beyond).clip(0, window - beyond) / LANES
+    return np.asarray(reached / uncut, np.float32)
 
 
 def make_scratch(workers: int, dim: int, targets: int) -> StretchScratch:
@@ -110,7 +114,7 @@ def learn_stretch(
     """
     vectors = space.vectors
     words, columns, targets, paces, upcoming, coefficients, turned = scratch
-    start, neighbours = first - score.window, LANES + 2 * score.window
+    start, neighbours = first - score.beyond, LANES + 2 * score.beyond
     size, fetched = neighbours + score.negatives, 2 * LANES + score.negatives
     for i in range(LANES):
         store(words, i, load(vectors, line.words[np.uint64(first + i)]))
@@ -164,8 +168,8 @@ def learn_stretch(
         while chosen:
             i = trailing_zeros(chosen)
             chosen &= chosen - 1
-            v += coefficients[LANES * j + i] * load(words, i)
-            summed += coefficients[LANES * j + i]
+            v += coefficients[np.uint64(LANES * j + i)] * load(words, i)
+            summed += coefficients[np.uint64(LANES * j + i)]
         if space.score_beta:
             v += summed * anchor_gradient(space, targets[j])
         kept = ONE - score.curve * paces[j] * summed
