@@ -61,32 +61,16 @@ def rank(
     Filtering removes the other answers that `known` holds. Progress is in triples done.
     """
     filters = [KnownAnswers(known, 2 - end, len(scorer.relations), triples) for end in ends]
-    scores = table(workers, BLOCK, 1, TILE)
-    flat_scores = scores.view(np.float32)
-    chunk = max(int(CHUNK_WORK / scorer.entities.size / BLOCK), 1) * BLOCK * workers
-
     rivals, done = np.zeros((len(triples), len(ends), 2)), 0
     for group in _groups(scorer, triples):
         points = scorer.points(triples[group[0], 1])
-        candidates = Tiles(scorer.metric, points, scorer.entity_biases).candidates
-        for rows in np.split(group, range(chunk, len(group), chunk)):
+        tiles = Tiles(scorer.metric, points, scorer.entity_biases)
+        for rows in tiles.chunks(group, workers):
             some = triples[rows]
-            for side, end in enumerate(ends):
-                direction = 1 if end == 2 else -1
-                queries = scorer.queries(points[some[:, 2 - end]], some[:, 1], direction)
-                counts = np.zeros((len(rows), 2))
-                count_rivals(
-                    METRICS[scorer.metric],
-                    _whole_groups(queries),
-                    candidates,
-                    np.ascontiguousarray(some[:, end]),
-                    filters[side].answers,
-                    filters[side].spans(some),
-                    scores,
-                    flat_scores,
-                    counts,
-                )
-                rivals[rows, side] = counts
+            for side, (end, known_answers) in enumerate(zip(ends, filters, strict=True)):
+                queries = scorer.queries(points[some[:, 2 - end]], some[:, 1], end - 1)
+                others = known_answers.answers, known_answers.spans(some)
+                rivals[rows, side] = tiles.rivals(queries, some[:, end], workers, *others)
             on_progress(done := done + len(rows))
     raw = 1 + rivals[..., 0]
     return Ranks(raw, raw - rivals[..., 1])
@@ -112,6 +96,22 @@ class Tiles:
         scores = table(len(padded), len(self.candidates.tiles), TILE)
         score_tiles(self._metric, padded, self.candidates, scores)
         return scores.view(np.float32)[: len(queries)]
+
+    def chunks(self, rows: Offsets, workers: int) -> list[Offsets]:
+        work = self.candidates.tiles.size * TILE * BLOCK
+        size = max(int(CHUNK_WORK / work), 1) * BLOCK * workers
+        return np.split(rows, range(size, len(rows), size))
+
+    def rivals(
+        self, queries: Floats, answers: Ids, workers: int, known: Ids, spans: Offsets
+    ) -> NDArray[np.float64]:
+        """Return how many candidates beat each answer, and how many in its span of `known` do."""
+        scores, counts = table(workers, BLOCK, 1, TILE), np.zeros((len(answers), 2))
+        count_rivals(
+            self._metric, _whole_groups(queries), self.candidates, answers.astype(np.int32),
+            known, spans, scores, scores.view(np.float32), counts,
+        )  # fmt: skip
+        return counts
 
 
 def _whole_groups(queries: Floats) -> Floats:

@@ -34,9 +34,9 @@ def leave_out(scores: Floats, block: slice, candidates: Ids) -> None:
     scores[rows, candidates[rows] - block.start] = -np.inf
 
 
-def rivals(scores: Floats, true: Floats, tolerance: float = 0.0) -> NDArray[np.float64]:
+def rivals(scores: Floats, true: Floats) -> NDArray[np.float64]:
     """Count the scores in each row that beat its true one. A tie counts half: the middle rank."""
-    above, level = scores > true[:, None] + tolerance, scores >= true[:, None] - tolerance
+    above, level = scores > true[:, None], scores >= true[:, None]
     counts = [np.bitwise_count(np.packbits(flags, 1)).sum(1) for flags in (above, level)]
     return np.asarray((counts[0] + counts[1]) / 2)
 

@@ -3,14 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner_eval.distances import cosines, paired, unit
-from joiner_eval.search import Rows, candidate_blocks, leave_out, nearest, query_blocks, rivals
+from joiner_eval.distances import paired, unit
+from joiner_eval.search import Rows, nearest
 from joiner_kernels.tables import Floats, Ids
 
 Scores = NDArray[np.floating]
-
-# A matrix product can round equal rows differently, according to where in a block they fall.
-_TIE = 1e-6
 
 
 def answer_analogies(vectors: Floats, questions: Ids) -> Rows:
@@ -33,14 +30,14 @@ def similarity_correlation(vectors: Floats, pairs: Ids, scores: Scores) -> float
     return float(spearmanr(found, scores).statistic)
 
 
-def alignment_ranks(words: Floats, entities: Floats, partners: Ids) -> NDArray[np.float64]:
+def alignment_ranks(
+    words: Floats, entities: Floats, partners: Ids, workers: int = 1
+) -> NDArray[np.float64]:
     """Rank entity `partners[i]` among all, by its cosine with `words[i]`."""
-    queries = unit(words)
-    own = paired("dot", queries, unit(entities[partners]))
-    ranks = np.ones(len(queries))
-    for block in candidate_blocks(len(entities)):
-        for rows in query_blocks(len(queries)):
-            scores = cosines(queries[rows], entities[block])
-            leave_out(scores, block, partners[rows])
-            ranks[rows] += rivals(scores, own[rows], _TIE)
+    from joiner_eval.ranking import Tiles  # loads Numba
+
+    tiles, ranks = Tiles("dot", unit(entities)), np.ones(len(words))
+    for rows in tiles.chunks(np.arange(len(words)), workers):
+        unfiltered = np.empty(0, np.int32), np.zeros((len(rows), 2), np.int64)
+        ranks[rows] += tiles.rivals(unit(words[rows]), partners[rows], workers, *unfiltered)[:, 0]
     return ranks

@@ -9,6 +9,7 @@ import numpy as np
 
 from joiner.base.arrays import Ids, Mask
 from joiner.base.errors import JoinerError, UsageError
+from joiner.base.machine import usable_cpus
 from joiner.formats.word_tests import read_questions, read_scored_pairs
 from joiner.store.dataset import NumberedFolder
 from joiner.store.lookup import Lookup
@@ -65,7 +66,7 @@ def evaluate_alignment(run: Run) -> dict[str, Any]:
     anchors = run.anchors
     if not len(anchors.words):
         raise JoinerError(f"{run.path} has no anchors, so there is no alignment to score.")
-    ranks = alignment_ranks(words[anchors.words], entities, anchors.entities)
+    ranks = alignment_ranks(words[anchors.words], entities, anchors.entities, usable_cpus())
     return {
         "hits@1": float(np.mean(ranks <= 1)),
         "hits@10": float(np.mean(ranks <= 10)),

@@ -1,6 +1,6 @@
 """All that the reranker knows of a graph and its text, as the kernels take it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 
 MOST_THREADS = 8  # each has scratch in proportion to the graph
 # Rules are learnt from a sample of the entities with answers: so many in all, and for each label.
-ALL_SOURCES, SOURCES = 80_000, (30, 5_000)
+ALL_SOURCES, SOURCES = 80_000, (8, 5_000)
 DOUBT = (5, 2)  # wrong paths that every kind is taken to have, by certainty and by chance
 MOST_RULES, MOST_TERMS = 2_000_000, 1_000_000
 
@@ -89,7 +89,7 @@ def frozen(parts: Parts) -> Parts:
 
 def in_threads(
     work: Callable[[Job], Result], jobs: Iterable[Job], threads: int
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Like `map`. Leaving early drops the jobs that have not started."""
     pool = ThreadPoolExecutor(min(threads, MOST_THREADS))
     try:
@@ -180,12 +180,13 @@ def gather(
 
 
 def _learn_rules(edges: Edges, askers: list[Ids], threads: int) -> Rules:
-    sizes, limits = np.array([len(some) for some in askers]), np.arange(*SOURCES, 20)
-    affordable = [limit for limit in limits if np.minimum(sizes, limit).sum() <= ALL_SOURCES]
-    most = max(affordable, default=SOURCES[0])
+    # A label's share goes by the root of its askers, so that many rare ones starve no common one.
+    sizes = np.array([len(some) for some in askers])
+    plans = [(x * np.sqrt(sizes)).clip(*SOURCES).astype(int) for x in np.geomspace(0.01, 100, 60)]
+    most = [plans[0], *(x for x in plans if np.minimum(sizes, x).sum() <= ALL_SOURCES)][-1]
 
     def learn(label: int) -> tuple[Counts, Vectors]:
-        sources = np.random.default_rng(label).permutation(askers[label])[:most]
+        sources = np.random.default_rng(label).permutation(askers[label])[: most[label]]
         size = 1 << min(len(sources).bit_length() + 11, len(edges.ends).bit_length() + 6, 20)
         kinds, tallies = np.zeros(size, np.int64), np.zeros((size, 5), np.float32)
         paths.count_paths(edges, label, sources, paths.make_walk(), kinds, tallies)

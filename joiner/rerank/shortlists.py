@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -59,29 +61,49 @@ class Shortlister:
         size = int(np.clip(BATCH_SCORES // len(self.scorer.entities), *BATCH))
         order = np.argsort(asked.labels, kind="stable")
         groups = np.split(order, 1 + np.flatnonzero(np.diff(asked.labels[order])))
-        batches = [some[i : i + size] for some in groups for i in range(0, len(some), size)]
-        return in_threads(lambda some: use(self._draw(asked, some, widen)), batches, threads)
+        jobs, waiting = [], size
+        for some in (group[i : i + size] for group in groups for i in range(0, len(group), size)):
+            # Rare labels share a pass over the entities, unless relations see them differently.
+            if waiting + len(some) > size or self.scorer.relation_extras is not None:
+                jobs.append(list[Counts]())
+                waiting = 0
+            jobs[-1].append(some)
+            waiting += len(some)
 
-    def _draw(self, asked: Asked, queries: Counts, widen: bool) -> Shortlists:
-        local, number = self._local, int(asked.labels[queries[0]])
+        def work(job: list[Counts]) -> list[Result]:
+            return list(map(use, self._draw(asked, job, widen)))
+
+        with closing(in_threads(work, jobs, threads)) as done:
+            yield from chain.from_iterable(done)
+
+    def _draw(self, asked: Asked, job: list[Counts], widen: bool) -> Iterator[Shortlists]:
+        """Each batch of the job has one label."""
+        local, relation = self._local, int(asked.labels[job[0][0]]) >> 1
         if not hasattr(local, "scratch"):
             terms = len(self.evidence.index.counts)
-            local.scratch, local.label = (
-                features.make_scratch(len(self.scorer.entities), terms),
-                None,
-            )
+            local.scratch = features.make_scratch(len(self.scorer.entities), terms)
+            local.label = local.relation = None
+        if local.relation != relation:
+            local.relation, local.tiles = relation, self._tiles_for(relation)
+        points = [self._points(asked, queries) for queries in job]
+        scores = local.tiles.scores(np.concatenate(points)[:, 3])
+        parts = np.split(scores, np.cumsum([len(queries) for queries in job]))
+        for queries, own_points, own_scores in zip(job, points, parts, strict=False):
+            yield self._describe(asked, queries, own_points, own_scores, widen)
+
+    def _describe(
+        self, asked: Asked, queries: Counts, points: Vectors, scores: Vectors, widen: bool
+    ) -> Shortlists:
+        local, number = self._local, int(asked.labels[queries[0]])
         if not local.label or local.label.number != number:
-            local.label, local.tiles = self.label(number), self._tiles_for(number >> 1)
+            local.label = self.label(number)
         rows, own = asked.rows[queries].astype(np.int32), asked.own[queries].astype(np.int32)
-        masked = asked.masked[queries]
-        points = self._points(asked.askers, rows, own, masked, number)
-        scores = local.tiles.scores(points[:, 3])
         stops = np.zeros(len(queries), np.int64)
         candidates = np.empty(len(queries) * features.LONGEST, np.int32)
         described = np.empty((len(candidates), features.FEATURES), np.float32)
         features.shortlist(
             self.entities, self.evidence.index, asked.askers, local.label,
-            Queries(rows, own, masked, points, scores), features.BY_SIGNAL * widen,
+            Queries(rows, own, asked.masked[queries], points, scores), features.BY_SIGNAL * widen,
             local.scratch, stops, candidates, described,
         )  # fmt: skip
         end, scores = stops[-1], scores[:, : len(self.scorer.entities)]
@@ -98,7 +120,9 @@ class Shortlister:
             Label(number, *parts, int(np.diff(spans).sum()), bool(evidence.reflexive[number >> 1]))
         )
 
-    def _points(self, askers: Entities, rows: Ids, own: Ids, masked: Mask, label: int) -> Vectors:
+    def _points(self, asked: Asked, queries: Counts) -> Vectors:
+        askers, rows, label = asked.askers, asked.rows[queries], int(asked.labels[queries[0]])
+        own, masked = asked.own[queries].astype(np.int32), asked.masked[queries]
         points = np.zeros((len(rows), 5, askers.vectors.shape[1]), np.float32)
         for place, table in enumerate((askers.vectors, askers.described, askers.worded)):
             points[:, place, : table.shape[1]] = table[rows]

@@ -15,7 +15,8 @@ from joiner_kernels.rerank import paths
 from joiner_kernels.rerank.likeness import BY_LIKENESS, BY_PROFILE, KINDS, Index, Sparse
 from joiner_kernels.rerank.paths import CHANNELS, Edges, is_new, place_of
 from joiner_kernels.rerank.signals import MOST_SLOTS, Signals, best, clear, slot_of
-from joiner_kernels.tables import Floats, Ids, Offsets
+from joiner_kernels.row import preview
+from joiner_kernels.tables import LANES, Floats, Ids, Offsets
 
 BEST_RULE, ALL_RULES, WALK, CHANCE = range(4)  # signals, for each channel
 BY_CHANNEL = 4
@@ -235,7 +236,14 @@ def _describe(
     graph: Entities, index: Index, chosen: Ids, known: float, scratch: Scratch, out: Floats
 ) -> None:
     signals, edges = scratch.signals, graph.edges
+    for entity in chosen:  # the waits for memory overlap only in a loop that does little else
+        like.preview_bags(index.bags, wide(entity))
+        preview(edges.ends, edges.starts[edges.firsts[entity]])
     for number, entity in enumerate(chosen):
+        for first in range(0, graph.vectors.shape[1], LANES):  # for `_add_dense`
+            preview(graph.vectors[entity], first)
+            preview(graph.described[entity], first)
+            preview(graph.worded[entity], first)
         row, slot = out[number], signals.slots[entity]
         for signal in range(SIGNALS):
             row[signal] = signals.values[signal, slot]

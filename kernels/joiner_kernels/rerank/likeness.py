@@ -7,7 +7,8 @@ import numpy as np
 from joiner_kernels.compiling import inlined, kernel
 from joiner_kernels.formulas import wide
 from joiner_kernels.rerank.signals import Signals, best, slot_of
-from joiner_kernels.tables import Floats, Ids, Offsets
+from joiner_kernels.row import preview
+from joiner_kernels.tables import LANES, Floats, Ids, Offsets
 
 # An entity has a bag of each kind. A role is a label that it has edges of.
 FACTS, WORDS, SPELLING, ROLES = range(4)
@@ -75,11 +76,20 @@ def add_votes(
     tally[:used] = 0
 
 
+@inlined
+def preview_bags(bags: Sparse, entity: int) -> None:
+    for place in range(bags.starts[KINDS * entity], bags.starts[KINDS * (entity + 1)], LANES):
+        preview(bags.columns, place)
+        preview(bags.values, place)
+
+
 @kernel
 def note_terms(bags: Sparse, entities: Ids, most: int, weight: float, profile: Floats) -> None:
     """Add up the terms of an even sample of the entities. A weight of 0 wipes them again."""
     step = max(-(-len(entities) // most), 1)
     share = np.float32(weight / max(-(-len(entities) // step), 1))
+    for number in range(0, len(entities), step):
+        preview_bags(bags, wide(entities[number]))
     for number in range(0, len(entities), step):
         row = KINDS * wide(entities[number])
         for term in bags.columns[bags.starts[row] : bags.starts[row + KINDS]]:
