@@ -15,6 +15,7 @@ from joiner_kernels.rerank.paths import kind_of
 QUERIES = (100, 3_000)  # the fewest to fit on, and the most
 RIVALS = 24  # for each: half from all entities, and half from those that have an answer already
 RIVALS_ASKED = 300
+OWN, SHORTFALL = KINDS, KINDS + 3  # columns of `describe`: its answers, and those still expected
 SAMPLE, HIDDEN, BLOCK = 300, 16, 20_000
 
 
@@ -30,7 +31,11 @@ class Gaps(NamedTuple):
         blocks = np.array_split(entities.astype(np.int64), len(entities) // BLOCK + 1)
         features = np.concatenate([describe(evidence, label, some) for some in blocks])
         if not len(self.network.linear):
-            return np.log(features[:, ROLES] + 1e-6)
+            # An entity lacks what its peers have, or what a rule expects; seldom a second answer.
+            sizes = np.diff(evidence.askers(label)[1])
+            several = ((sizes > 1).sum() + 0.5) / (len(sizes) + 1)
+            room = np.where(features[:, OWN] > 0, several, 1)
+            return np.asarray(np.log(features[:, ROLES] * room + features[:, SHORTFALL] + 1e-6))
         return self.network.scores(self.scaling.inputs(features, _alone(features)), label)
 
     def chances(self, evidence: Evidence, label: int, entities: Integers) -> Reals:
