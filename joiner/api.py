@@ -594,12 +594,20 @@ def score_titles(sweep: Sweep) -> dict[str, str]:
 
 
 def write_report(
-    source: AnyPath, out: AnyPath, *, overwrite: bool = False, data: AnyPath | None = None
+    source: AnyPath,
+    out: AnyPath,
+    *,
+    overwrite: bool = False,
+    data: AnyPath | None = None,
+    baseline: AnyPath | None = None,
 ) -> Result:
-    """Write one HTML page about a run or a sweep. `data` is a run's dataset, if it has moved."""
+    """Write one HTML page about a run or a sweep.
+
+    `data` is a run's dataset, if it has moved, and `baseline` a run of it at β = 0.
+    """
     from joiner.experiments.report.write import write_report
 
-    return write_report(Path(source), Path(out), overwrite, _path(data))
+    return write_report(Path(source), Path(out), overwrite, _path(data), _path(baseline))
 
 
 def _path(path: AnyPath | None) -> Path | None:

@@ -23,11 +23,12 @@ from joiner_cli.output import log, show_written
 @click.option(
     "--out", type=PATH, required=True, metavar="FILE", help="The HTML page, or - to print it."
 )
+@click.option("--baseline", type=PATH, metavar="RUN", help="A run of --beta 0. Default: train one.")
 @moved_data_option
 @overwrite_option
 @json_option
 def report(source: Path | None, run: Path | None, as_json: bool, **options: Any) -> None:
-    """Write a web page of scores and charts for a run or a sweep."""
+    """Write a web page of scores, charts and new facts for a run, or compare a sweep."""
     check_streams(options["out"], as_json)
     result = api.write_report(source or api.load(run).path, **options)
     for note in result["notes"]:

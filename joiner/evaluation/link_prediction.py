@@ -7,29 +7,41 @@ from typing import Any
 import numpy as np
 
 from joiner.base import progress
-from joiner.base.arrays import Counts, Ids, Numbers, Vectors
+from joiner.base.arrays import Counts, Ids, Mask, Numbers, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
+from joiner.rerank.calibration import logistic
 from joiner.rerank.examples import queries_of
-from joiner.rerank.reranker import Reranker
-from joiner.store.graph import Graph, are_linked
+from joiner.rerank.reranker import CERTAIN, Reranker
+from joiner.store.graph import Graph, are_among, are_linked
 from joiner.store.run import Run
 from joiner_eval.ranking import KnownAnswers, Ranks, rank, summarise
+
+FIRST = 10  # answers of a query, as `predict` lists by default
 
 
 def rank_split(run: Run, split: str = "test", data: Path | None = None) -> Ranks:
     """Rank as `predict` does."""
-    return (_rerank if run.manifest.reranker else _rank)(run, run.whole_graph(data), split)
+    graph = run.whole_graph(data)
+    triples = held_out(graph, split)
+    return (
+        _rerank(run, graph, triples, split) if run.manifest.reranker else _rank(run, graph, triples)
+    )
 
 
 def evaluate_links(
-    run: Run, split: str = "test", data: Path | None = None, by_relation: bool = False
+    run: Run,
+    split: str = "test",
+    data: Path | None = None,
+    by_relation: bool = False,
+    most: int | None = None,
 ) -> dict[str, Any]:
     """Return raw and filtered figures. Triples with an entity that training never saw stay in."""
     run.require("entities")
     graph = run.whole_graph(data)
-    by_vectors, triples = _rank(run, graph, split), held_out(graph, split)
-    ranks = _rerank(run, graph, split) if run.manifest.reranker else by_vectors
+    triples = held_out(graph, split, most)
+    by_vectors = _rank(run, graph, triples)
+    ranks = _rerank(run, graph, triples, split) if run.manifest.reranker else by_vectors
 
     def figures(chosen: Any) -> dict[str, Any]:
         own = {"triples": len(triples[chosen]), "vectors": _summary(by_vectors, chosen)}
@@ -55,7 +67,8 @@ def _summary(ranks: Ranks, chosen: Any) -> dict[str, Any]:
     }
 
 
-def held_out(graph: Graph, split: str) -> Ids:
+def held_out(graph: Graph, split: str, most: int | None = None) -> Ids:
+    """Return a split, or a sample of `most` of its triples."""
     triples: Ids = getattr(graph, split)
     if not len(triples):
         other = "valid" if split == "test" else "test"
@@ -63,12 +76,35 @@ def held_out(graph: Graph, split: str) -> Ids:
         raise JoinerError(
             f"The dataset has no {split} triples. {instead} joiner preprocess with --{split}."
         )
+    if most and len(triples) > most:
+        return triples[np.random.default_rng(0).permutation(len(triples))[:most]]
     return triples
 
 
-def _rank(run: Run, graph: Graph, split: str) -> Ranks:
-    triples = held_out(graph, split)
+def first_answers(run: Run, split: str, data: Path | None, most: int) -> tuple[Numbers, Mask]:
+    """Return the probabilities of each query's first answers, and which of them the split holds.
 
+    Those of another split are left out, since they are not what the query lacks.
+    """
+    graph = run.whole_graph(data)
+    asked, found = held_out(graph, split, most), []
+
+    def note(scores: Vectors, numbers: Counts, side: int) -> None:
+        chances = np.where(scores < CERTAIN, scores, -np.inf)
+        best = np.argpartition(-chances, min(FIRST, len(scores)) - 1)[:FIRST]
+        best = best[chances[best] > -np.inf]
+        triples = asked[numbers[:1]].repeat(len(best), axis=0)
+        triples[:, 2 * side] = best
+        found.append((triples, logistic(chances[best])))
+
+    for_each_query(run, asked, note, unseeing=split == "valid")
+    triples, chances = map(np.concatenate, zip(*found, strict=True))
+    right = are_among(triples, held_out(graph, split))
+    counted = right | ~are_among(triples, np.concatenate([graph.valid, graph.test]))
+    return chances[counted], right[counted]
+
+
+def _rank(run: Run, graph: Graph, triples: Ids) -> Ranks:
     def report(done: int) -> None:
         progress.advance("Ranking", done, len(triples), "triples")
 
@@ -77,8 +113,7 @@ def _rank(run: Run, graph: Graph, split: str) -> Ranks:
     return rank(run.scorer, triples, known, usable_cpus(), report)
 
 
-def _rerank(run: Run, graph: Graph, split: str) -> Ranks:
-    triples = held_out(graph, split)
+def _rerank(run: Run, graph: Graph, triples: Ids, split: str) -> Ranks:
     known = np.concatenate([graph.train, graph.valid, graph.test])
     filters = [KnownAnswers(known, given, len(graph.relations), triples) for given in (2, 0)]
     spans = [each.spans(triples) for each in filters]

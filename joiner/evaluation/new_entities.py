@@ -11,9 +11,10 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Vectors
-from joiner.base.errors import JoinerError, Stopped, UsageError
+from joiner.base.errors import JoinerError, UsageError
 from joiner.base.machine import usable_cpus
 from joiner.config.settings import Settings
+from joiner.evaluation.text_gain import train_like
 from joiner.queries.embedding import embed_texts
 from joiner.queries.reranked import as_newcomers
 from joiner.queries.terms import Term
@@ -23,7 +24,6 @@ from joiner.rerank.wording import Tokens
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import BREAK, ENTITIES, TOKENS, WORDS, Dataset
 from joiner.store.run import Run
-from joiner.training.train import train
 from joiner_eval.ranking import summarise
 from joiner_eval.unseen import Questions
 from joiner_eval.words import alignment_ranks
@@ -55,12 +55,10 @@ def evaluate_unseen(
     settings = _settings_of(run)
     split = make_split(run.open_dataset(data), run.anchors, share, seed)
     with TemporaryDirectory() as folder:
-        joint = _train(run, settings, split, Path(folder, "joint"))
-        apart = _train(
-            run,
-            structs.replace(settings, coupling=None, rerank=False),
-            split,
-            Path(folder, "apart"),
+        unjoined = structs.replace(settings, coupling=None, rerank=False)
+        joint, apart = (
+            train_like(run, own, split.dataset, split.anchors, Path(folder, name))
+            for name, own in {"joint": settings, "apart": unjoined}.items()
         )
         return {
             "links": _score_links(split, joint, apart),
@@ -142,14 +140,7 @@ def _settings_of(run: Run) -> Settings:
             "Train on text and a graph, with anchors and a --beta above 0."
         )
     graph = structs.replace(settings.graph, validate_every=0, patience=0)
-    return structs.replace(settings, graph=graph, threads=min(int(settings.threads), usable_cpus()))
-
-
-def _train(like: Run, settings: Settings, split: HiddenSplit, out: Path) -> Run:
-    try:
-        return train(like.manifest.model, settings, split.dataset, out, anchors=split.anchors)
-    except Stopped:
-        raise KeyboardInterrupt from None  # there is nothing to resume
+    return structs.replace(settings, graph=graph)
 
 
 def _score_links(split: HiddenSplit, joint: Run, apart: Run) -> dict[str, dict[str, float]]:

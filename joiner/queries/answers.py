@@ -33,6 +33,7 @@ class Wanted:
     top: int
     hide_known: bool
     explain: bool
+    hide_implied: bool = False  # among a relation's new facts
 
 
 @dataclass(frozen=True)

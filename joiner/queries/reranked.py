@@ -227,6 +227,8 @@ def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
             continue
         odds = np.array([_log_odds(chance)])
         (found,) = _answers(run, triples, triples[:, 2].astype(np.int64), odds)
+        if found.implied and wanted.hide_implied:
+            continue
         facts[triple] = replace(
             found,
             head=run.keys(ENTITIES)[triple[0]],

@@ -10,8 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import fit
 
+from joiner import load
 from joiner.base.errors import JoinerError, UsageError
-from joiner.evaluation.link_prediction import evaluate_links
+from joiner.evaluation import text_gain
+from joiner.evaluation.link_prediction import evaluate_links, first_answers, held_out
+from joiner.evaluation.text_gain import run_without_text, uses_text
 from joiner.evaluation.words import evaluate_alignment
 from joiner.experiments.report.anchor_map import place_pairs, shorten
 from joiner.experiments.report.write import write_report
@@ -65,9 +68,17 @@ def make_sweep(folder, run, outcomes):
     return folder
 
 
-def test_a_run_gets_its_scores_losses_and_map_in_one_closed_page(joiner, run, tmp_path):
+def test_a_run_gets_every_part_in_one_closed_page(joiner, run, tmp_path):
     result = joiner.json("report", run.path, "--out", "new/page.html")
-    assert result["parts"] == ["results", "loss", "map"]
+    assert result["parts"] == [
+        "results",
+        "text",
+        "relations",
+        "calibration",
+        "facts",
+        "loss",
+        "map",
+    ]
     page = Parsed(tmp_path / "new/page.html")
     assert f"{evaluate_links(run)['filtered']['mrr']:.3f}" in page.texts
     assert f"{evaluate_alignment(run)['hits@1']:.3f}" in page.texts
@@ -75,6 +86,44 @@ def test_a_run_gets_its_scores_losses_and_map_in_one_closed_page(joiner, run, tm
     targets = [value for name, value in page.attributes if name.endswith(("href", "src"))]
     targets += re.findall(r"url\((.*?)\)", page.source)
     assert targets and all(target.startswith("#") for target in targets)
+
+
+def test_a_run_is_judged_against_its_twin_without_text(run, world, tmp_path):
+    plain = fit("joiner", world, tmp_path / "plain", {"beta": 0})
+    write_report(run.path, tmp_path / "page.html", baseline=plain.path)
+    texts = Parsed(tmp_path / "page.html").texts
+    own, other = (evaluate_links(each, by_relation=True) for each in (run, plain))
+    assert (
+        texts[texts.index("Added") + 1]
+        == f"{own['filtered']['mrr'] - other['filtered']['mrr']:+.3f}"
+    )
+    for relation, figures in own["relations"].items():
+        row = texts[texts.index(relation) :][:8]
+        mrr, without = (x["filtered"]["mrr"] for x in (figures, other["relations"][relation]))
+        assert (row[2], row[7]) == (f"{mrr:.3f}", f"{mrr - without:+.3f}")
+    with pytest.raises(JoinerError, match="is no baseline"):
+        write_report(run.path, tmp_path / "other.html", baseline=run.path)
+    with run_without_text(run, None, None) as twin:
+        assert uses_text(run) and not uses_text(twin) and not twin.has("words")
+        assert twin.manifest.settings.graph == run.manifest.settings.graph
+
+
+def test_a_large_graph_is_not_trained_again_unasked(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(text_gain, "MOST_WORK", 1)
+    result = write_report(run.path, tmp_path / "page.html")
+    assert "text" not in result["parts"] and "--baseline" in result["notes"][0]
+
+
+def test_the_calibration_curve_is_of_what_predict_lists(run):
+    head, relation, tail = held_out(run.whole_graph(None), "test", 1)[0]
+    keys, model = run.keys("entities"), load(run.path)
+    chances, right = first_answers(run, "test", None, 1)
+    asked = keys[head], run.keys("relations")[relation]
+    listed = {a.id: a.probability for a in model.predict(*asked, known="mark", top=len(keys))}
+    assert listed[keys[tail]] == pytest.approx(
+        min(chances[right], key=lambda x: abs(x - listed[keys[tail]]))
+    )
+    assert len(chances) <= 20 and chances.max() < 1 and not right.all()
 
 
 def test_a_sweep_shows_means_the_best_beta_and_what_is_missing(run, tmp_path):

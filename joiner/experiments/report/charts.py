@@ -1,4 +1,4 @@
-"""Charts of losses, and of scores against β, as inline SVG whose text stays text."""
+"""Charts of losses, of calibration and of scores against β, as inline SVG whose text stays text."""
 
 import html
 import io
@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 from matplotlib import colormaps, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from joiner.base.arrays import Mask, Numbers
 from joiner.experiments.report.markup import Section, beta_text, printable
 from joiner.experiments.sweep.results import SCORES, Summary, scores_in
+from joiner.rerank.calibration import BINS, calibration_error
 from joiner.store import storage
 from joiner.store.run import LOG
 
@@ -121,6 +124,36 @@ def _read_curves(run: Path) -> dict[str, Curve]:
         ],
     }
     return {side: curve for side, curve in curves.items() if curve}
+
+
+def calibration_part(chances: Numbers, right: Mask, split: str) -> Section | None:
+    if not len(chances):
+        return None
+    bins = np.minimum(chances * BINS, BINS - 1).astype(int)
+    counts = np.bincount(bins, minlength=BINS)
+    sizes = counts[counts > 0]
+    said, true = (np.bincount(bins, x, BINS)[counts > 0] / sizes for x in (chances, right))
+    errors = np.sqrt(said * (1 - said) / sizes)
+    gap = calibration_error(chances.astype(float), right)
+    with drawing(3.6) as figure:
+        curve, tally = figure.subplots(1, 2)
+        curve.plot([0, 1], [0, 1], color="#8c959f", linestyle="--", linewidth=1)
+        curve.errorbar(said, true, errors, marker="o", markersize=4, capsize=2, color="#0b62a4")
+        curve.set(ylabel="Share that is right", ylim=(-0.02, 1.02))
+        curve.yaxis.set_major_formatter(PercentFormatter(1))
+        bars = tally.bar((np.arange(BINS) + 0.5) / BINS, counts, 0.9 / BINS, color="#0b62a4")
+        tally.bar_label(bars, [f"{count:,}" for count in counts])
+        tally.set(ylabel="Answers", yticks=[])
+        for axes in curve, tally:
+            axes.set(xlabel="Probability", xlim=(0, 1), axisbelow=True)
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
+        body = svg(figure, "Calibration curve")
+    caption = (
+        f"The first ten answers to the {split} split's queries. On the dashed line, they are right "
+        f"as often as they say. The mean gap is {gap:.3f}, and the bars show how far luck alone "
+        "would move a point. A true answer that the graph lacks counts as wrong."
+    )
+    return Section("calibration", "Can the probabilities be trusted?", caption, body)
 
 
 _MOST_TICKS = 6

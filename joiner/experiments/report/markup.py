@@ -14,6 +14,10 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1c2128; background: #fff;
   max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
 h1 { font-size: 1.7rem; margin-bottom: .25rem }
 h2 { font-size: 1.2rem; margin: 2.25rem 0 .25rem; break-after: avoid }
+h3 { font-size: 1rem; margin: 1.25rem 0 0; border-bottom: 1px solid #d8dee4 }
+.fact { margin: .6rem 0 0; color: inherit; font-weight: 600 }
+ul { margin: .1rem 0; padding-left: 1.25rem; font-size: .9rem; color: #4b5563 }
+summary { cursor: pointer; margin: .5rem 0 }
 p { margin: .25rem 0 .75rem; color: #4b5563 }
 .note { background: #fff6dd; color: inherit; padding: .5rem .75rem }
 .body { overflow-x: auto; break-inside: avoid }
@@ -22,6 +26,8 @@ svg { display: block; width: 100%; min-width: 40rem; height: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .9rem }
 th, td { padding: .3rem .6rem; border-bottom: 1px solid #d8dee4; text-align: left }
 th { border-bottom-color: #1c2128; vertical-align: bottom }
+td { overflow-wrap: anywhere }
+#relations td:first-child { min-width: 20rem }
 .figure { text-align: right }
 td.figure { white-space: nowrap }
 .best { background: #e8f1fb; font-weight: 600 }
@@ -68,6 +74,15 @@ def table(
         start = '<tr class="best">' if number in best else "<tr>"
         lines.append(f"{start}{cells('td', row)}</tr>")
     return "\n".join(["<table>", *lines, "</table>"])
+
+
+def listing(items: Iterable[str]) -> str:
+    return f"<ul>{''.join(element('li', item) for item in items)}</ul>"
+
+
+def folded(summary: str, body: str) -> str:
+    """`body` is markup already."""
+    return f"<details>{element('summary', summary)}{body}</details>"
 
 
 def beta_text(beta: float | None) -> str:

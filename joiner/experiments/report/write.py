@@ -14,12 +14,16 @@ from joiner.store.run import Run
 
 
 def write_report(
-    source: Path, out: Path, overwrite: bool = False, data: Path | None = None
+    source: Path,
+    out: Path,
+    overwrite: bool = False,
+    data: Path | None = None,
+    baseline: Path | None = None,
 ) -> dict[str, Any]:
     """Write the page for a run or a sweep. `data` is a run's dataset, if it has moved."""
     kind = _kind_of(source)
-    if data and kind == "sweep":
-        raise UsageError("--data goes with a run. A sweep holds its own scores.")
+    if (data or baseline) and kind == "sweep":
+        raise UsageError("--data and --baseline go with a run. A sweep holds its own scores.")
     check_ending(out, ("html", "htm"))
     check_output(out, overwrite, _inputs(source, kind))
     if find_spec("matplotlib") is None:
@@ -28,10 +32,11 @@ def write_report(
             "Install joiner with its extra `report`, or run: pip install matplotlib"
         )
     # These import matplotlib, which the rest of the library does without.
-    from joiner.experiments.report.pages import run_page, sweep_page
+    from joiner.experiments.report.run_page import run_page
+    from joiner.experiments.report.sweep_page import sweep_page
 
     with open_output(out) as file:
-        page = sweep_page(source) if kind == "sweep" else run_page(source, data)
+        page = sweep_page(source) if kind == "sweep" else run_page(source, data, baseline)
         file.write(render(page).encode())
         check_output(out, overwrite)  # another job may have got there meanwhile
     parts = [part.key for part in page.parts]
