@@ -13,6 +13,12 @@ class StandardSet:
         return {"--text": self.folder / "enwiki"}
 
     @property
+    def hyperlinked(self) -> dict[str, Path]:
+        """Another corpus, and the titles that tie its hyperlinks to the graph."""
+        titles = self.folder / "fb15k-237/titles.tsv"
+        return {"--text": self.folder / "enwiki-links", "--titles": titles}
+
+    @property
     def graph(self) -> dict[str, Path]:
         files = {"--triples": "train", "--valid": "valid", "--test": "test", "--names": "names"}
         return {flag: self.folder / f"fb15k-237/{name}.tsv" for flag, name in files.items()}

@@ -10,6 +10,7 @@ from scripts import markdown
 from scripts.bench import (
     anchors,
     completion,
+    curves,
     extraction,
     million,
     newcomers,
@@ -22,6 +23,7 @@ from scripts.bench import (
 )
 from scripts.bench.timing import THREADS, limit_threads
 from scripts.bench.workbench import Workbench
+from scripts.command import Figures
 
 SECTIONS = {
     "text": speed.text,
@@ -31,7 +33,6 @@ SECTIONS = {
     "preprocess": preprocessing.measure,
     "threads": speed.threads,
     "scale": scale.paper_size,
-    "serial": scale.serial_share,
     "million": million.measure,
     "queries": scale.queries,
     "reranking": scale.reranking,
@@ -56,6 +57,7 @@ SECTIONS = {
     "anchors": anchors.measure,
 }
 PAGE, README = Path("docs/results.md"), Path("README.md")
+PLOT = Path("docs/figures/accuracy.svg")
 
 FILE = click.Path(path_type=Path, dir_okay=False)
 FOLDER = click.Path(path_type=Path, file_okay=False)
@@ -88,11 +90,17 @@ def main(data: Path, only: tuple[str, ...], page: Path, work: Path, repeat_under
         raw = {"machine": markdown.describe_machine(THREADS, table.peers), **table.figures}
         (work / f"{name}.json").write_text(json.dumps(raw, indent=2) + "\n", encoding="utf-8")
         markdown.update(page, f"bench:{name}", table.render())
-        if name == "completion" and page == PAGE:
-            markdown.update(
-                README, "bench:summary", markdown.table(["", *table.columns], table.rows)
-            )
+        if page == PAGE:
+            _update_headlines(name, table.figures, work)
         print(f"\n## {name}\n\n{table.render()}\n", flush=True)
+
+
+def _update_headlines(section: str, figures: Figures, work: Path) -> None:
+    if section == "completion":
+        for path in PAGE, README:
+            markdown.update(path, "bench:summary", completion.against_published(figures))
+    if section in curves.SOURCES and all((work / f"{x}.json").exists() for x in curves.SOURCES):
+        PLOT.write_text(curves.draw(work), "utf-8")
 
 
 if __name__ == "__main__":

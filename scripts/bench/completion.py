@@ -6,11 +6,19 @@ from pathlib import Path
 from joiner.evaluation.link_prediction import rank_split
 from joiner.store.run import Run
 from joiner_eval.ranking import summarise
+from scripts import markdown
 from scripts.bench.quality import tenth
 from scripts.bench.workbench import BRIEF_GRAPH, ResultTable, TimedRun, Workbench
 from scripts.command import Figures, joiner
 
 GRAPHS = {"codex-s": "CoDEx-S", "wn18rr": "WN18RR", "fb15k-237": "FB15k-237"}
+PUBLISHED = [  # MRR in that order, hardware and time
+    ["ComplEx with relation prediction", "0.473", "0.488", "0.388", "", "1 to 12 hours"],
+    ["NBFNet", "", "0.551", "0.415", "Four V100 GPUs", ""],
+    ["SimKGC, with BERT", "", "0.666", "0.336", "Four V100 GPUs", "Under 3 hours"],
+    ["MoCoKGC", "", "0.742", "", "", ""],
+    ["DIFT, with a 7B language model", "", "", "0.439", "", ""],
+]
 
 
 def _files(bench: Workbench, graph: str) -> dict[str, Path]:
@@ -48,6 +56,15 @@ def completion(bench: Workbench) -> ResultTable:
     return ResultTable(columns, rows, figures)
 
 
+def against_published(figures: Figures) -> str:
+    """`figures` are those of `completion`."""
+    times = [figures[graph]["seconds"][0] for graph in GRAPHS]
+    ours = [f"**{figures[graph]['filtered']['mrr']:.3f}**" for graph in GRAPHS]
+    cost = ["**Two CPU cores**", f"**{min(times):.0f} to {max(times):.0f} s**"]
+    header = ["MRR", *GRAPHS.values(), "Hardware", "Training"]
+    return markdown.table(header, [["**joiner**", *ours, *cost], *PUBLISHED])
+
+
 def without_validation(bench: Workbench) -> ResultTable:
     """The validation triples follow the test split's, so that they are filtered as usual."""
     rows, figures = [], {}
@@ -64,14 +81,10 @@ def without_validation(bench: Workbench) -> ResultTable:
 
 def text_gain(bench: Workbench) -> ResultTable:
     freebase = _files(bench, "fb15k-237")
-    corpus = {
-        "--text": bench.data / "enwiki-links",
-        "--titles": bench.data / "fb15k-237/titles.tsv",
-    }
     cases = {
         "WN18RR, descriptions": _files(bench, "wn18rr"),
         "A tenth of FB15k-237, descriptions": freebase | {"--triples": tenth(bench)},
-        "FB15k-237, `enwiki-links/`": bench.files.graph | corpus,
+        "FB15k-237, `enwiki-links/`": bench.files.graph | bench.files.hyperlinked,
     }
     rows = []
     figures: Figures = {}

@@ -36,22 +36,27 @@ WORDS, ENTITIES, RELATIONS, TRIPLES, QUERIES = 500_000, 200_000, 1000, 2_500_000
 
 
 def paper_size(bench: Workbench) -> ResultTable:
+    """A run with next to no rounds has all the other work of a full one, and so the serial part."""
     data, run = bench.folder / "scale/data", bench.folder / "scale/run"
     write_dataset(data, PAPER)
-    training = bench.time(
-        "train", "--no-rerank", "--epochs", 1, "--data", data, "--out", run, "--overwrite", "--json"
-    )
+    folders = "--data", data, "--out", run, "--overwrite"
+    train = "train", "--no-rerank", "--threads", THREADS, *folders
+    joiner(*train, *BRIEF_TEXT, *BRIEF_GRAPH)  # compiling is no part of it
+    brief, full = bench.time(*train, *BRIEF_TEXT, *BRIEF_GRAPH), bench.time(*train, "--json")
     ranking = bench.time("eval", "links", run, "--json")
-    done, ranked = json.loads(training.output), json.loads(ranking.output)["triples"]
-    memory = (training.peak_bytes - (data / TOKENS).stat().st_size) / 1e9
+    done, ranked = json.loads(full.output), json.loads(ranking.output)["triples"]
+    memory = (full.peak_bytes - (data / TOKENS).stat().st_size) / 1e9
     shutil.rmtree(data.parent)
+    # By Amdahl's law. Waiting for the disk counts as serial.
+    serial = (THREADS * brief.seconds - brief.cpu_seconds) / (THREADS - 1)
     tokens, triples = (f"{done[unit] / 1e6:,.0f}M {unit}" for unit in ("tokens", "triples"))
     rows = [
-        [f"Training: {tokens}, {triples}", f"{training.seconds / 60:.1f} min", f"{memory:.2f} GB"],
+        [f"Training: {tokens}, {triples}", f"{full.seconds / 60:.1f} min", f"{memory:.2f} GB"],
+        [f"On one thread: {serial / full.cpu_seconds:.1%} of its CPU time", f"{serial:.1f} s", ""],
         [f"Ranking {ranked:,} test triples", f"{ranking.seconds / 60:.1f} min", ""],
     ]
-    figures = {"training": training.seconds, "memory": memory, "ranking": ranking.seconds}
-    return ResultTable(["Time", "Peak memory"], rows, figures)
+    figures = {"training": full.seconds, "cpu": full.cpu_seconds, "serial": serial}
+    return ResultTable(["Time", "Peak memory"], rows, figures | {"ranking": ranking.seconds})
 
 
 def reranking(bench: Workbench) -> ResultTable:
@@ -77,33 +82,6 @@ def reranking(bench: Workbench) -> ResultTable:
     shutil.rmtree(folder)
     figures = {what: [t.seconds, t.peak_bytes] for what, t in timings.items()}
     return ResultTable(["Time", "Peak memory"], rows, figures)
-
-
-def serial_share(bench: Workbench, sizes: Sizes = PAPER) -> ResultTable:
-    """A run with next to no rounds has all the other work of a full one."""
-    data, run = bench.folder / "serial/data", bench.folder / "serial/run"
-    write_dataset(data, sizes)
-    train = (
-        "train",
-        "--no-rerank",
-        "--threads",
-        THREADS,
-        "--data",
-        data,
-        "--out",
-        run,
-        "--overwrite",
-    )
-    joiner(*train, *BRIEF_TEXT, *BRIEF_GRAPH)  # compiling is no part of it
-    brief, full = bench.time(*train, *BRIEF_TEXT, *BRIEF_GRAPH), bench.time(*train)
-    shutil.rmtree(data.parent)
-    # By Amdahl's law. Waiting for the disk counts as serial.
-    serial = (THREADS * brief.seconds - brief.cpu_seconds) / (THREADS - 1)
-    rows = [
-        ["On one thread", f"{serial:,.1f} s", f"{serial / full.cpu_seconds:.1%}"],
-        ["The whole run", f"{full.cpu_seconds:,.0f} s", "100%"],
-    ]
-    return ResultTable(["CPU time", "Share"], rows, {"serial": serial, "whole": full.cpu_seconds})
 
 
 def zipf(count: int, slope: float, size: int, random: np.random.Generator) -> Ids:

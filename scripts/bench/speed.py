@@ -81,7 +81,9 @@ def biggraph(bench: Workbench) -> ResultTable:
         peers.biggraph_complex, bench.graph_only, bench.folder / "biggraph", *settings
     )
     count, best = Dataset.open(bench.graph_only).sizes.triples["train"], int(np.argmax(peer["mrr"]))
-    theirs = count / float(np.median(np.diff(peer["seconds"])))
+    epoch = float(np.median(np.diff(peer["seconds"])))
+    theirs, setting_up = count / epoch, peer["seconds"][0] - epoch
+    peer["seconds"] = [seconds - setting_up for seconds in peer["seconds"]]
     points: list[tuple[float, float]] = []
     for epochs in GRAPH_CURVE:
         flags = "--dim", BIGGRAPH_DIM, "--negatives", BIGGRAPH_NEGATIVES, "--graph-epochs", epochs

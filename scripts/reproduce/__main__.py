@@ -97,14 +97,14 @@ reproduce.params += [option for option in train.params if option.name in FROM_TR
 
 
 def _prepare(files: StandardSet, dataset: Path) -> Path:
-    if missing := files.missing(*files.questions, *files.sentences):
+    if missing := files.missing(*files.hyperlinked.values(), *files.questions, *files.sentences):
         raise UsageError(
-            f"The standard set lacks {missing}.\n"
+            f"The benchmark data lacks {missing}.\n"
             "Run make reproduce DATASET=folder on a dataset of your own, "
             "or make reproduce DATA=folder with the layout that docs/results.md gives."
         )
     if not storage.kind_of(dataset):
-        inputs = [part for pair in (files.text | files.graph).items() for part in pair]
+        inputs = [part for pair in (files.hyperlinked | files.graph).items() for part in pair]
         joiner("preprocess", *inputs, "--data", dataset)
     return dataset
 

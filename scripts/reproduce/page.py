@@ -17,7 +17,7 @@ OPENING = """# The JOINER paper's comparison
 
 - Figures in brackets are the published ones, from other data. With several seeds, ± is their
   standard deviation.
-- Link prediction ranks by the vectors alone, as the paper does. No run has a reranker.
+- Link prediction ranks by the vectors alone, as the paper does, but in the row "reranked".
 - JointAS's AN samples come from names, and its AA samples from hyperlinks, where there are any.
 - At the defaults, JointAS and the paper's coupling keep the paper's graph objective. They differ
   from "apart" in more than the coupling.
@@ -54,8 +54,9 @@ def write_results(sweep: Sweep, sizes: Sizes, given: Mapping[str, float], folder
 
 def update_manual(sweep: Sweep, given: Mapping[str, float]) -> None:
     results = SweepRows(sweep)
-    body = f"{tables.summary(results)}\n\n{_machine(given)}"
-    markdown.update(DOCS / "results.md", "reproduce:summary", body)
+    for marker, table in {"summary": tables.summary, "times": tables.times}.items():
+        body = f"{table(results)}\n\n{_machine(given)}"
+        markdown.update(DOCS / "results.md", f"reproduce:{marker}", body)
     if results.has("extraction"):
         (DOCS / "figures/extraction.svg").write_text(figures.extraction(results), "utf-8")
 

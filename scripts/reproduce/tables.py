@@ -13,6 +13,7 @@ from scripts.reproduce.variants import (
     METHODS,
     OTHER_BETAS,
     PAPER,
+    RERANKED,
     SCHEDULES,
     TEXT,
 )
@@ -59,7 +60,9 @@ def analogy(results: SweepRows) -> str:
 def links(results: SweepRows) -> str:
     columns = {"Raw heads": "raw_head_hits@10", "Raw tails": "raw_tail_hits@10"}
     columns |= {"Filtered heads": "head_hits@10", "Filtered tails": "tail_hits@10"}
-    return _scores(results, GRAPH, columns | {"Filtered MRR": "mrr"}, published.HITS_AT_10)
+    return _scores(
+        results, [*GRAPH, RERANKED], columns | {"Filtered MRR": "mrr"}, published.HITS_AT_10
+    )
 
 
 def extraction(results: SweepRows) -> str:
@@ -103,15 +106,15 @@ def curve_label(schedule: str, key: str) -> str:
 
 
 def summary(results: SweepRows) -> str:
-    """The main columns of the first two tables, at the paper's settings, for the manual."""
+    """The main columns of the first two tables, for the manual."""
     columns = {"Analogies": "analogy_of_all", "Heads": "head_hits@10", "Tails": "tail_hits@10"}
-    rows = []
-    for key, method in METHODS.items():
-        if (row := results.get(PAPER, key)).runs:
-            theirs = published.ANALOGY.get(key), *published.HITS_AT_10.get(key, [None] * 4)[2:]
-            ours = (_figure(row, score) for score in columns.values())
-            rows.append([method.label, *map(_beside, ours, theirs)])
-    return table(["", *columns], rows)
+
+    def cells(schedule: str, key: str) -> list[str]:
+        ours = [_figure(results.get(schedule, key), score) for score in columns.values()]
+        theirs = published.ANALOGY.get(key), *published.HITS_AT_10.get(key, [None] * 4)[2:]
+        return list(map(_beside, ours, theirs)) if schedule == PAPER else ours
+
+    return _table(results, list(METHODS), list(columns), cells)
 
 
 def _scores(
@@ -139,7 +142,7 @@ def _table(
     rows = list(first_rows)
     for schedule in SCHEDULES:
         rows.append([f"**{results.title(schedule)}**", *[""] * len(titles)])
-        for key in keys:
+        for key in (key for key in keys if (schedule, key) != (PAPER, RERANKED)):
             failure = " (a run failed)" if results.has_failed(schedule, key) else ""
             rows.append([METHODS[key].label + failure, *cells(schedule, key)])
     return table(["", *titles], rows)

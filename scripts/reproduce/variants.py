@@ -16,6 +16,7 @@ from joiner.training.plan import settle
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 PAPER, DEFAULTS = SCHEDULES = "paper", "defaults"
+RERANKED = "reranked"  # no part of the paper, which compares vectors
 BETA = 0.001
 OTHER_BETAS = (0.0001, 0.005, 0.02, 0.1)  # the paper's ends, and its best for extraction
 
@@ -52,11 +53,12 @@ METHODS = {
     ),
     "score": PaperMethod("JOINER, the paper's coupling", "joiner", BETA, {"coupling": "score"}),
     "term": PaperMethod("JOINER, our coupling", "joiner", BETA),
+    RERANKED: PaperMethod("The same, reranked", "joiner", BETA, {"rerank": True}),
 }
 CURVES = (PAPER, "score"), (DEFAULTS, "term")  # which are swept over β
 CURVE = "-curve"  # ends the name of the variant that holds a method's other βs
 TEXT, GRAPH = (
-    [key for key, method in METHODS.items() if side in PRESETS[method.model]]
+    [key for key, method in METHODS.items() if side in PRESETS[method.model] and key != RERANKED]
     for side in ("text", "graph")
 )
 
@@ -75,13 +77,15 @@ def variants_for(dataset: Dataset, seeds: int, given: Mapping[str, Any]) -> list
     variants = {}
     for schedule in SCHEDULES:
         passes = _joint_passes(schedule, given, dataset, anchors)
-        of_graphs = {"graph_epochs": passes, "rerank": False}  # the paper compares vectors
+        of_graphs = {"graph_epochs": passes, "rerank": False}
         for key, method in possible.items():
+            if (schedule, key) == (PAPER, RERANKED):
+                continue
             own = PLAIN_TERM if (schedule, key) == (PAPER, "term") else method.flags
             variants[schedule, key] = Variant(
                 f"{schedule}-{key}",
                 method.model,
-                settings={**own, **(of_graphs if key in GRAPH else {})},
+                settings={**(of_graphs if key in (*GRAPH, RERANKED) else {}), **own},
                 config=_config(schedule, method.model),
                 betas=[] if method.beta is None else [method.beta],
                 seeds=1 if schedule == PAPER else seeds,

@@ -46,12 +46,14 @@ def test_the_page_has_a_place_for_every_section():
     assert all(f"<!-- bench:{name} -->" in page for name in SECTIONS)
 
 
-def test_the_readme_repeats_the_completion_table():
+def test_the_readme_repeats_the_measured_scores():
     def rows(path, marker):
         section = (ROOT / path).read_text("utf-8").split(f"bench:{marker} -->")[1]
-        return [line for line in section.splitlines() if line.startswith("|")]
+        return [line.split(" | ") for line in section.splitlines() if line.startswith("|")][2:]
 
-    assert rows("README.md", "summary") == rows("docs/results.md", "completion")
+    summary = rows("README.md", "summary")
+    assert summary == rows("docs/results.md", "summary")
+    assert summary[0][1:4] == [f"**{row[1]}**" for row in rows("docs/results.md", "completion")]
 
 
 def test_the_joint_table_has_a_column_for_each_run():

@@ -61,8 +61,10 @@ def test_at_the_papers_settings_the_couplings_differ_in_nothing_else(world):
     assert (theirs.text, theirs.graph) == (ours.text, ours.graph)
 
 
-def test_every_row_scores_the_vectors_alone(world):
-    assert {each.rerank for each in plan(world).settings.values()} == {False}
+def test_the_reranker_is_a_row_of_its_own(world):
+    settings = plan(world).settings
+    assert [name for name, each in settings.items() if each.rerank] == ["defaults-reranked"]
+    assert settings["defaults-reranked"].graph == settings["defaults-term"].graph
 
 
 def test_aa_needs_hyperlinks_and_the_comparison_both_sides(world):
@@ -86,7 +88,7 @@ def test_a_table_has_means_published_figures_gaps_and_failures(world):
     assert len(cells(table, "GloVe (a run failed)")) == 2
     assert [row[0] for row in cells(tables.betas(results), "β = 0.001")] == ["10.0", "20.0 ± 10.0"]
     assert [row[0] for row in cells(tables.betas(results), "β = 0.1")] == ["10.0", "10.0"]
-    assert cells(tables.summary(results), label) == [["10.0 (57.9)", "(56.2)", "(62.1)"]]
+    assert cells(tables.summary(results), label)[0] == ["10.0 (57.9)", "(56.2)", "(62.1)"]
 
 
 def test_figures_name_their_panels_and_their_gaps(world):
@@ -115,9 +117,10 @@ def test_a_dry_run_lists_the_runs_and_writes_nothing(world, tmp_path):
     command = [sys.executable, "-m", "scripts.reproduce", *options]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
     runs = done.stdout.split()
-    assert len(set(runs)) == 56 and "defaults-term-beta0.001-seed3" in runs
+    assert len(set(runs)) == 59 and "defaults-term-beta0.001-seed3" in runs
     assert not (tmp_path / "out").exists()
 
 
 def test_the_manual_has_a_place_for_the_summary():
-    assert "<!-- reproduce:summary -->" in (ROOT / "docs/results.md").read_text("utf-8")
+    manual = (ROOT / "docs/results.md").read_text("utf-8")
+    assert "<!-- reproduce:summary -->" in manual and "<!-- reproduce:times -->" in manual
