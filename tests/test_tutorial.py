@@ -1,4 +1,4 @@
-"""The examples of docs/tutorial.md, run as they stand."""
+"""The examples of docs/tutorial.md and docs/recipes.md, run as they stand."""
 
 import os
 import re
@@ -10,6 +10,7 @@ import sysconfig
 import pytest
 from pages import examples, page
 from planted import DIM, write_world
+from pyarrow import parquet
 
 from joiner.store.run import Run
 
@@ -27,21 +28,70 @@ def run(command, folder, env=ENVIRONMENT):
     return done
 
 
-def test_the_first_run_gives_the_answers_that_the_page_promises(tmp_path):
-    for name, language in ("facts.csv", "csv"), ("notes.txt", "text"):
-        (content,) = examples("tutorial.md", language)
-        (tmp_path / name).write_text(content)
+def write_ontology(path):
+    """A small stand-in for PATO, with its gap: one pair of opposites is stated one way only."""
+    terms = {"quality": ("A dependent entity.", None), "color": ("A quality of light.", "quality")}
+    for hue in [
+        "red",
+        "green",
+        "blue",
+        "cyan",
+        "yellow",
+        "brown",
+        "pink",
+        "purple",
+        "orange",
+        "magenta",
+        "grey",
+        "violet",
+    ]:
+        terms[hue] = f"A color that has the hue of {hue} light.", "color"
+        for shade, level in {"light": "high", "dark": "low", "dull": "middling"}.items():
+            terms[f"{shade} {hue}"] = (
+                f"A color consisting of {hue} hue and {level} brightness.",
+                hue,
+            )
+    scales = [
+        f"{a}{b}ity"
+        for a in ["por", "visc", "dens", "rigid", "acid", "humid"]
+        for b in ["os", "al", "iv"]
+    ]
+    scales += [f"{start}{scale}" for start in ("bio", "sub", "iso") for scale in scales]
+    ways = {"increased": "decreased", "decreased": "increased"}
+    for scale in scales:
+        terms[scale] = "A quality that can be measured.", "quality"
+        terms |= {f"{way} {scale}": (f"A {scale} which is {way}.", scale) for way in ways}
+    ids = {name: f"PATO:{9000 + n:07}" for n, name in enumerate(terms)} | {"cyan": "PATO:0000319"}
+    lines = ["format-version: 1.2"]
+    for name, (definition, parent) in terms.items():
+        lines += "", "[Term]", f"id: {ids[name]}", f"name: {name}", f'def: "{definition}" []'
+        lines += [f"is_a: {ids.get(parent)}"] * bool(parent)
+        way, _, scale = name.partition(" ")
+        if way in ways and name != "increased porosity":
+            lines.append(f"relationship: is_opposite_of {ids[f'{ways[way]} {scale}']}")
+    path.write_text("\n".join([*lines, ""]))
+
+
+def test_the_tutorial_does_its_job(tmp_path):
+    write_ontology(tmp_path / "pato.obo")
+    (tmp_path / "additions.obo").write_text(*examples("tutorial.md", "obo"))
     commands = "".join(examples("tutorial.md", "sh")).splitlines()
-    printed = {line.split()[1]: run(shlex.split(line), tmp_path).stdout for line in commands}
-    assert "tension_headache" in printed["anchors"]
-    assert {"Aspirin", "Ibuprofen", "Naproxen"} <= set(printed["nearest"].split())
-    assert "Tension headache" in printed["predict"]
-    assert "\nTension%20headache " in (tmp_path / "entities.txt").read_text()
+    printed = [run(shlex.split(line), tmp_path).stdout for line in commands]
+    _, _, scores, _, facts, parents, _, _, nearest, _, _ = printed
+    assert float(scores.splitlines()[1].split()[2]) > 0.7
+    assert "What the text added" in (tmp_path / "week1.html").read_text()
+    assert re.match(r"[\d.]+ +\w+ porosity .* \w+ porosity .*implied\n +It follows", facts)
+    assert re.search(
+        r"^[\d.]+ +cyan .*\n +The description of pale turquoise", parents, re.MULTILINE
+    )
+    assert "cyan" in nearest
+    assert "pale turquoise" in parquet.read_table(tmp_path / "terms.parquet")["name"].to_pylist()
+    assert b"LOCAL:0000001 " in (tmp_path / "vectors.bin").read_bytes()
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")
 def test_bash_completes_a_model(tmp_path):
-    (line,) = re.findall(r"`(eval .*bash_source.*)`", page("tutorial.md"))
+    (line,) = re.findall(r"`(eval .*bash_source.*)`", page("recipes.md"))
     press_tab = "COMP_WORDS=(joiner train dist); COMP_CWORD=2; _joiner_completion joiner"
     done = run(["bash", "-c", f'{line}; {press_tab}; echo "${{COMPREPLY[@]}}"'], tmp_path)
     assert done.stdout == "distmult\n"
@@ -49,7 +99,7 @@ def test_bash_completes_a_model(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("make"), reason="make is not installed")
 def test_the_makefile_rebuilds_only_what_changed(tmp_path):
-    (makefile,) = examples("tutorial.md", "make")
+    (makefile,) = examples("recipes.md", "make")
     (tmp_path / "Makefile").write_text(makefile)
     (tmp_path / "train.toml").write_text(CONFIG)
     write_world(tmp_path)
@@ -77,7 +127,7 @@ def test_the_crontab_trains_then_updates_and_speaks_only_of_failure(tmp_path):
         done = run(["/bin/sh", "-c", here(line.split(maxsplit=5)[5])], "/", env=cron)
         return done.stdout + done.stderr, Run.open((tmp_path / "runs/current").resolve())
 
-    (line,), (script,) = examples("tutorial.md", "crontab"), examples("tutorial.md", "bash")
+    (line,), (script,) = examples("recipes.md", "crontab"), examples("recipes.md", "bash")
     assert "%" not in line  # cron would end the command there
     cron = {"PATH": "/usr/bin:/bin", "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
     (tmp_path / "update.sh").write_text(here(script))
