@@ -15,6 +15,7 @@ from joiner.base import __version__ as __version__
 from joiner.base.errors import JoinerError as JoinerError
 from joiner.base.errors import Stopped as Stopped
 from joiner.base.errors import UsageError as UsageError
+from joiner.base.files import Encodings
 from joiner.base.progress import Progress as Progress
 from joiner.base.progress import note
 from joiner.base.progress import watching as watching
@@ -216,14 +217,26 @@ class Embeddings:
 
     def nearest(
         self,
-        term: str | None = None,
+        term: str | Sequence[str] | None = None,
         *,
+        minus: str | Sequence[str] = (),
         text: str | None = None,
         among: Among | None = None,
         top: int = 10,
     ) -> list[Answer]:
-        """Return the neighbours of a term or of any text, best first."""
-        return self._engine.nearest(term, among=among, top=top, text=text)
+        """Return the neighbours of a term, a sum of terms less others, or any text, best first."""
+        return self._engine.nearest(listed(term), listed(minus), among, top, text)
+
+    def vector(self, term: str) -> Vectors:
+        """Return that of a word or an entity. An unknown term is an error, and is not guessed."""
+        return self._engine.vector(term)
+
+    def similarity(self, first: str, second: str) -> float:
+        """Return the cosine of two known terms."""
+        return self._engine.similarity(first, second)
+
+    def __contains__(self, term: str) -> bool:
+        return self._engine.knows(term)
 
     def embed(self, texts: str | Sequence[str]) -> Vectors:
         """Return a row for each text. It is zero if the run knows nothing of the text."""
@@ -288,7 +301,12 @@ class Embeddings:
         )
 
     def export(
-        self, out: AnyPath, *, what: Exported, format: Format | None = None, overwrite: bool = False
+        self,
+        out: AnyPath,
+        *,
+        what: Exported = "all",
+        format: Format | None = None,
+        overwrite: bool = False,
     ) -> Result:
         """Write vectors for other programs. Without a `format`, the ending of `out` chooses it."""
         from joiner.formats.export import export_vectors
@@ -384,7 +402,7 @@ class Embeddings:
         data: AnyPath | None = None,
         seed: int = 1,
         overwrite: bool = False,
-        encoding: str = "utf-8",
+        encoding: str | Sequence[str] = (),
     ) -> Result:
         """Fit an extractor on labelled `sentences`, or else on text that the triples label.
 
@@ -401,21 +419,26 @@ class Embeddings:
             raise UsageError("--text-field needs text. Pass --text too.")
         fitting.check_destination(Path(out), overwrite)
         if sentences:
-            task = load_task(self._run, _paths(sentences), _path(relation_map), encoding)
+            usual = _one_encoding(encoding)
+            task = load_task(self._run, _paths(sentences), _path(relation_map), usual)
             return fitting.fit_on_sentences(task, Path(out), seed, overwrite)
         read = reading.corpus_reader(
-            self._run, _paths(text), listed(text_fields), encoding, _path(data)
+            self._run,
+            _paths(text),
+            listed(text_fields),
+            Encodings.given(listed(encoding)),
+            _path(data),
         )
         return fitting.fit_on_corpus(self._run, read, Path(out), seed, overwrite)
 
 
 def extract(
-    extractor: AnyPath, sentences: AnyPaths, *, encoding: str = "utf-8"
+    extractor: AnyPath, sentences: AnyPaths, *, encoding: str | Sequence[str] = ()
 ) -> list[Extraction]:
     """Give each pair of marked entities its likeliest relation."""
     from joiner.relations.sentences.extractor import Extractor
 
-    return Extractor.open(Path(extractor)).label_pairs(_paths(sentences), encoding)
+    return Extractor.open(Path(extractor)).label_pairs(_paths(sentences), _one_encoding(encoding))
 
 
 def extract_facts(
@@ -425,7 +448,7 @@ def extract_facts(
     min_probability: float = 0.5,
     known: Known = "mark",
     text_fields: str | Sequence[str] = (),
-    encoding: str = "utf-8",
+    encoding: str | Sequence[str] = (),
 ) -> list[Fact]:
     """Return the facts that files of raw text state, the likeliest first."""
     from joiner.relations.sentences.extractor import Extractor
@@ -434,7 +457,7 @@ def extract_facts(
     _check("known", known, Known)
     if not 0 <= min_probability <= 1:
         raise UsageError("--min-probability runs from 0 to 1.")
-    batches = read_files(_paths(text), listed(text_fields), encoding)
+    batches = read_files(_paths(text), listed(text_fields), Encodings.given(listed(encoding)))
     return Extractor.open(Path(extractor)).find_facts(batches, min_probability, known == "hide")
 
 
@@ -616,6 +639,13 @@ def _path(path: AnyPath | None) -> Path | None:
 
 def _paths(paths: AnyPaths) -> list[Path]:
     return [*map(Path, listed(paths))]
+
+
+def _one_encoding(given: str | Sequence[str]) -> str:
+    encodings = Encodings.given(listed(given))
+    if encodings.own:
+        raise UsageError("--sentences take one --encoding, for all their files.")
+    return encodings.usual
 
 
 def _check(name: str, value: object, choices: object) -> None:

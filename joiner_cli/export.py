@@ -29,7 +29,7 @@ overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the f
 @click.option(
     "--what",
     type=choice(api.options.Exported),
-    required=True,
+    default="all",
     help="The vectors to write. all is words and entities, and in a table also relations.",
 )
 @click.option(

@@ -34,11 +34,13 @@ def _reading(table: dict[str, Any]) -> list[str]:
     header = f"header on line {table['header']}" if table["header"] else "no header"
     used = ", ".join(f"{role} = {column}" for role, column in table["columns"].items())
     empty = ", ".join(table.get("empty", ()))
+    lists = ", ".join(table.get("lists", ()))
     return [
         f"{table['path']}: {header}",
         f"  Columns: {used}",
         *([f"  Not used: {', '.join(table['unused'])}"] if table["unused"] else []),
         *([f"  Empty in every row, or formulas with no saved result: {empty}"] if empty else []),
+        *([f"  Cells split into several values: {lists}"] if lists else []),
         f"  First read: {', '.join(map(repr, table['first'])) or 'nothing'}",
     ]
 

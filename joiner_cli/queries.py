@@ -74,7 +74,7 @@ def analogy(a: str | None, b: str | None, c: str | None, among: str | None, **sh
 @calls(api.Embeddings.ask_file)
 @click.command()
 @click.option("--head", metavar="TERM", help="An entity's id, name or alias, or else a word.")
-@click.option("--relation", metavar="TERM", help="An id, or a part that only one id has.")
+@click.option("--relation", metavar="TERM", help="An id, a name, or a part that only one id has.")
 @click.option("--text", metavar="TEXT", help='A new thing as the head: "name: description".')
 @click.option("--tail", metavar="TERM", help="As for --head.")
 @click.option(
@@ -165,9 +165,8 @@ def _show_answers(answers: list[dict[str, Any]], marking: bool) -> None:
     for answer in answers:
         title = _titled(answer["name"], answer["id"])
         if whole:
-            title = (
-                f"{_titled(answer['head_name'], answer['head'])} -[{answer['relation']}]-> {title}"
-            )
+            head = _titled(answer["head_name"], answer["head"])
+            title = f"{head} -[{answer['relation_name']}]-> {title}"
         remarks = [f", {key}" for key in ("known", "implied") if answer.get(key)]
         chance = "    -" if answer["probability"] is None else f"{answer['probability']:.3f}"
         heading = f"{chance}  {title}{''.join(remarks)}"

@@ -41,6 +41,9 @@ _map_option = click.option(
     "--relation-map", type=EXISTING_FILE, help="Rows of a label and its relation in the graph."
 )
 _encoding_option = click.option("--encoding", metavar="NAME", help="Of the files, such as cp1252.")
+_encodings_option = click.option(
+    "--encoding", multiple=True, metavar="[FILE=]NAME", help="As in preprocess. Repeatable."
+)
 _seed_option = partial(seed_option, most=2**63 - 1)
 
 
@@ -106,7 +109,7 @@ def _show_figures(result: dict[str, Any]) -> None:
 @moved_data_option
 @_seed_option()
 @click.option("--overwrite", is_flag=True, help="Replace the extractor at --out.")
-@_encoding_option
+@_encodings_option
 @json_option
 def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
     """Learn how sentences state relations, for joiner extract.
@@ -130,10 +133,10 @@ def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
 @click.option("--min-probability", type=float, metavar="P", help="Of the facts of --text.")
 @click.option("--known", type=choice(api.options.Known), help="Facts that the graph has.")
 @_sentences_option()
-@_encoding_option
+@_encodings_option
 @json_option
 def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options: Any) -> None:
-    """List the facts that a text states, or label pairs of marked entities."""
+    """List the facts that a text suggests, or label pairs of marked entities."""
     if bool(sentences) == bool(options["text"]):
         raise click.UsageError("Give --text for raw text, or else --sentences for marked entities.")
     source = click.get_current_context().get_parameter_source

@@ -15,6 +15,10 @@ class BadQuery(JoinerError):
     """One query cannot be answered, though others may be."""
 
 
+class NoText(JoinerError):
+    """A table or a JSON file has no field of text."""
+
+
 class Busy(JoinerError):
     """Another job is writing the folder."""
 

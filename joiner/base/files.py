@@ -63,6 +63,15 @@ class Encodings:
         pairs = (each.rpartition("=") for each in own)
         self.usual, self.own = usual, {Path(file).resolve(): name for file, _, name in pairs}
 
+    @classmethod
+    def given(cls, options: Sequence[str]) -> "Encodings":
+        usual = {name for name in options if "=" not in name}
+        if len(usual) > 1:
+            raise UsageError(
+                "Only one --encoding can be for all files. Give the others as FILE=NAME."
+            )
+        return cls(usual.pop() if usual else "utf-8", [name for name in options if "=" in name])
+
     def of(self, path: Path) -> str:
         places = (place.resolve() for place in (path, *path.absolute().parents) if self.own)
         usual = self.usual if self.usual == "utf-8" else _ForAllFiles(self.usual)
@@ -178,12 +187,12 @@ def decode_blocks(
 
 
 def read_blocks(
-    path: Path, encoding: str = "utf-8", *, allow_nul: bool = False
+    path: Path, encoding: str = "utf-8", *, allow_nul: bool = False, sheet: str = ""
 ) -> Iterator[TextBlock]:
     """Open a file, and yield its text in blocks of whole lines. A sheet's lines are its rows."""
     with open_bytes(path) as file:
         if is_sheet(file.peek()):
-            yield from sheet_blocks(file, path)
+            yield from sheet_blocks(file, path, sheet)
         else:
             yield from decode_blocks(file, path, encoding, allow_nul=allow_nul)
 
@@ -192,13 +201,15 @@ def is_sheet(start: bytes) -> bool:
     return start.startswith((ZIP, PARQUET))
 
 
-def sheet_blocks(file: "io.BufferedReader[Any]", path: Path) -> Iterator[TextBlock]:
+def sheet_blocks(
+    file: "io.BufferedReader[Any]", path: Path, sheet: str = ""
+) -> Iterator[TextBlock]:
     """Yield the rows of a workbook or of Parquet, as tab-separated text."""
     parquet = file.peek().startswith(PARQUET)
     kind: type[TextBlock] = HeadedBlock if parquet else SheetBlock
     line, size = 1, 0
     held: list[str] = []
-    for row in sheet_lines(file, shown(path), parquet=parquet):
+    for row in sheet_lines(file, shown(path), sheet, parquet=parquet):
         held.append(row)
         if (size := size + len(row)) >= BLOCK_SIZE:
             yield kind(line, "".join(held))
@@ -236,8 +247,10 @@ def check_encoding(encoding: str) -> None:
         ) from error
 
 
-def line_error(path: Path, number: int, cause: str, advice: str) -> JoinerError:
-    return JoinerError(f"{shown(path)}, line {number}: {cause}.\n{advice}.")
+def line_error(
+    path: Path, number: int, cause: str, advice: str, kind: type[JoinerError] = JoinerError
+) -> JoinerError:
+    return kind(f"{shown(path)}, line {number}: {cause}.\n{advice}.")
 
 
 def shown(path: Path) -> str:

@@ -18,13 +18,13 @@ WORKBOOK_MEMORY = 2 << 30  # bytes
 _BATCH_ROWS = 256  # each may be a whole article
 
 
-def sheet_lines(file: BinaryIO, name: str, *, parquet: bool) -> Iterator[str]:
+def sheet_lines(file: BinaryIO, name: str, sheet: str, *, parquet: bool) -> Iterator[str]:
     """Yield a line for each row. Both formats are read from their end, so a stream is copied."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.parquet" if parquet else "table.xlsx")
         with path.open("wb") as copy:
             shutil.copyfileobj(file, copy)
-        yield from _parquet_lines(path, name) if parquet else _workbook_lines(path, name)
+        yield from _parquet_lines(path, name) if parquet else _workbook_lines(path, name, sheet)
 
 
 def _parquet_lines(path: Path, name: str) -> Iterator[str]:
@@ -42,7 +42,7 @@ def _parquet_lines(path: Path, name: str) -> Iterator[str]:
         raise JoinerError(f"{name} cannot be read as Parquet: {cause}.\nWrite it again.") from error
 
 
-def _workbook_lines(path: Path, name: str) -> Iterator[str]:
+def _workbook_lines(path: Path, name: str, sheet: str) -> Iterator[str]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
@@ -57,7 +57,7 @@ def _workbook_lines(path: Path, name: str) -> Iterator[str]:
         raise JoinerError(
             f"{name} unpacks to over {LARGEST_WORKBOOK >> 20:,} MB.\nSave its sheet as CSV."
         )
-    command = [sys.executable, "-P", workbook.__file__, str(path), str(WORKBOOK_MEMORY)]
+    command = [sys.executable, "-P", workbook.__file__, str(path), str(WORKBOOK_MEMORY), sheet]
     with path.with_suffix(".tsv").open("w+", encoding="utf-8", newline="\n") as text:
         done = subprocess.run(command, stdout=text, stderr=subprocess.PIPE, check=False)
         fault = done.stderr.decode(errors="replace").strip()

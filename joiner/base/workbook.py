@@ -1,4 +1,4 @@
-"""Write a workbook's sheet as tab-separated text: `python workbook.py FILE BYTES`.
+"""Write a workbook's sheet as tab-separated text: `python workbook.py FILE BYTES SHEET`.
 
 This is a program of its own, with BYTES of memory, because a few kilobytes of workbook can make
 calamine ask for more than a machine has, and it then aborts. It imports nothing of joiner's.
@@ -51,7 +51,7 @@ def _fill_merged(rows: list[list[Any]], start: Place, ranges: list[tuple[Place, 
                 row[place] = spanned[0][place]
 
 
-def _convert(path: str) -> str | None:
+def _convert(path: str, wanted: str) -> str | None:
     """Return what is wrong, if anything is."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -66,8 +66,11 @@ def _convert(path: str) -> str | None:
     except CalamineError as error:
         return f"is cut short or corrupt: {error}.\nSave it again."
     if len(sheets) > 1:
+        sheets = [x for x in sheets if x.name.strip().casefold() == wanted.casefold()] or sheets
+    if len(sheets) > 1:
         names = ", ".join(repr(sheet.name) for sheet in sheets[:12])
-        return f"has several sheets: {names}.\nHide all but one, or save that one by itself."
+        advice = "Name that of the triples with --sheet, or hide all but one."
+        return f"has several sheets: {names}.\n{advice}"
     for sheet in sheets:
         start, rows = sheet.start or (0, 0), sheet.to_python()
         _fill_merged(rows, start, sheet.merged_cell_ranges)
@@ -80,6 +83,6 @@ if __name__ == "__main__":
     with suppress(ValueError):  # a lower limit is set already, or the system takes none
         resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[2]),) * 2)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if fault := _convert(sys.argv[1]):
+    if fault := _convert(sys.argv[1], sys.argv[3]):
         sys.stderr.buffer.write(fault.encode())
         sys.exit(REFUSED)

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from joiner.base.errors import UsageError
+from joiner.base.files import Encodings
 from joiner.base.tokeniser import Tokeniser
 from joiner.config.options import DatasetOptions, listed
 
@@ -16,6 +17,7 @@ class TableOptions(msgspec.Struct, frozen=True, kw_only=True):
     columns: tuple[str, ...] = ()
     header: bool | None = None
     wide: bool = False
+    sheet: str = ""
 
     def __post_init__(self) -> None:
         named = [name for name in self.columns if name not in ("", "-", "_")]
@@ -70,12 +72,11 @@ def settings_of(given: DatasetOptions) -> DatasetSettings:
     recorded["tokeniser"] = Tokeniser.of(given.language)
     columns = given.columns.split(",") if isinstance(given.columns, str) else given.columns or ()
     names, encodings = tuple(str(name).strip() for name in columns), listed(given.encoding)
-    usual = {name for name in encodings if "=" not in name}
-    if len(usual) > 1:
-        raise UsageError("Only one --encoding can be for all files. Give the others as FILE=NAME.")
     recorded.update(
-        tables=TableOptions(columns=names, header=given.header, wide=given.wide),
-        encoding=usual.pop() if usual else "utf-8",
+        tables=TableOptions(
+            columns=names, header=given.header, wide=given.wide, sheet=given.sheet or ""
+        ),
+        encoding=Encodings.given(encodings).usual,
         file_encodings=tuple(name for name in encodings if "=" in name),
     )
     return DatasetSettings(**recorded)

@@ -34,14 +34,16 @@ class DatasetOptions:
     text: AnyPaths = _option(
         (),
         "PATH",
-        "Plain text, a MediaWiki dump, WikiExtractor output, JSON Lines or CSV: a file or a "
-        "folder, plain or compressed, or - for standard input.",
+        "Plain text, HTML, Markdown, a table, JSON Lines, a MediaWiki dump or WikiExtractor "
+        "output: a file or a folder, plain or compressed, or - for standard input.",
     )
     text_fields: str | Sequence[str] = _option(
         (), "NAME", "The field or column that holds the text, if not `text`.", "--text-field"
     )
     triples: AnyPaths = _option(
-        (), "PATH", "Rows of head, relation and tail; RDF, OWL, OBO or OpenKE files."
+        (),
+        "PATH",
+        "A table or workbook of head, relation and tail; RDF, OWL, OBO or OpenKE files.",
     )
     columns: str | Sequence[str] | None = _option(
         None,
@@ -56,10 +58,11 @@ class DatasetOptions:
         "--header/--no-header",
     )
     wide: bool = _option(False, "", "Read a row as one thing, with a column for each relation.")
+    sheet: str | None = _option(None, "NAME", "That of the triples, if a workbook has several.")
     valid: AnyPath | None = _option(None, "PATH", "Triples held out for validation.")
     test: AnyPath | None = _option(None, "PATH", "Triples held out for testing.")
     names: AnyPath | None = _option(
-        None, "PATH", "Rows of id and name. More rows for an id are aliases."
+        None, "PATH", "Rows of id and name, for entities and relations. More rows are aliases."
     )
     titles: AnyPath | None = _option(
         None, "PATH", "Rows of id and page title, for the hyperlinks in the text."
@@ -86,7 +89,7 @@ class DatasetOptions:
         (), "[FILE=]NAME", "Of all text and tables, or of one file, if not UTF-8: cp1252, say."
     )
     threads: int | None = _option(
-        None, "N", "Processes that parse and tokenise, 5 at most.  [default: one a core]"
+        None, "N", "Processes that parse and tokenise.  [default: one a core]"
     )
     scheduler: str | None = _option(None, "ADDRESS", "Parse and tokenise on this Dask cluster.")
     overwrite: bool = _option(False, "", "Replace the dataset's own files, if there is one.")

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from joiner.base.errors import JoinerError
+from joiner.base import progress
+from joiner.base.errors import JoinerError, NoText
 from joiner.base.files import (
     Encodings,
     TextBlock,
@@ -110,6 +111,9 @@ class TextReader:
     ) -> Iterator[tuple[Path, _Piece]]:
         """Read each file. Those that are not `named` were found in a folder, and may be skipped."""
         skipped: Counter[str] = Counter()
+        # Among documents, a rota or a search index is a stray. Among tables, it is a mistake.
+        tables = sum(suffix_of(path) in TABLE_SUFFIXES | JSON_SUFFIXES for path in files)
+        has_strays = 2 * tables < len(files) and not self.fields
         for path in files:
             encoding = encodings.of(path) if encodings else self.encoding
             if "multistream-index" in path.name:  # even if named, as `dump/*` names it
@@ -119,7 +123,16 @@ class TextReader:
             elif path not in named and (kind := kind_of(path, encoding)):
                 skipped[kind.many] += 1
             else:
-                yield from ((path, p) for p in replace(self, encoding=encoding)._file(path))
+                pieces = replace(self, encoding=encoding)._file(path)
+                try:
+                    first = list(islice(pieces, 1))
+                except NoText:
+                    if path in named or not has_strays:
+                        raise
+                    progress.note(f"Skipped {shown(path)}, which is data with no field of text.")
+                    skipped["tables and JSON with no field of text"] += 1
+                    continue
+                yield from ((path, piece) for piece in chain(first, pieces))
         if files and skipped.total() == len(files):
             raise JoinerError(
                 f"--text holds no text, only {', '.join(skipped)}, such as {files[0]}.\n"

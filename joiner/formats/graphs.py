@@ -82,16 +82,15 @@ class Sources:
     def triples(self, path: Path) -> Iterator[Statements]:
         if openke_role(path):
             return triple_batches(read_openke(path, self.encodings.of(path)))
-        return self.read(
-            path, partial(triple_table, options=self.options, relations=self.relations)
-        )
+        table = partial(triple_table, options=self.options, relations=self.relations)
+        return self.read(path, table, sheet=self.options.sheet)
 
     def read(
-        self, path: Path, table: ReadTable, records: ReadTable | None = None
+        self, path: Path, table: ReadTable, records: ReadTable | None = None, sheet: str = ""
     ) -> Iterator[Statements]:
         """Read OBO or RDF, or else a `table`, or JSON Lines if there is a reader of `records`."""
         encoding = self.encodings.of(path)
-        blocks = read_blocks(path, encoding, allow_nul=True)  # as RDF does
+        blocks = read_blocks(path, encoding, allow_nul=True, sheet=sheet)  # as RDF does
         head = next(blocks, TextBlock(1, ""))
         blocks = chain([head], blocks)
         if is_obo(path, head.text):

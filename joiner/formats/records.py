@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from joiner.base.errors import JoinerError, NoText
 from joiner.base.files import LONGEST_LINE, Line, TextBlock, line_error
 from joiner.formats.hyperlinks import NOT_TEXT
 from joiner.formats.table import TableReader
@@ -55,7 +56,9 @@ def choose_fields(names: Sequence[str], wanted: Sequence[str], path: Path, line:
             found = found or [n for n, name in enumerate(names) if _plain(name) in LIKE_TEXT]
         if not found:
             cause = f"there is no field {field!r} among {listed(names)}"
-            raise line_error(path, line, cause, "Name the one with the text in --text-field")
+            raise line_error(
+                path, line, cause, "Name the one with the text in --text-field", NoText
+            )
         if len(found) > 1:
             cause = f"the text could be any of {listed([names[place] for place in found])}"
             advice = "Name it with --text-field, which can be repeated, or rename a field"
@@ -103,14 +106,16 @@ def parse_record(line: str, path: Path, number: int) -> dict[str, Any]:
     advice = "Each line must be one whole JSON object"
     if line.startswith("["):
         advice += ": jq -c '.[]' converts an array of them"
-        raise line_error(path, number, "this is a JSON array, not JSON Lines", advice)
+        raise line_error(path, number, "this is a JSON array, not JSON Lines", advice, NoText)
     try:
         record = _DECODER.decode(line)
     except (ValueError, RecursionError) as error:
         if line == "{":
             advice += ": jq -c . converts indented JSON"
         cause = f"this is not valid JSON ({str(error).replace('line 1 ', '')})"
-        raise line_error(path, number, cause, advice) from error
+        raise line_error(
+            path, number, cause, advice, NoText if line == "{" else JoinerError
+        ) from error
     if not isinstance(record, dict):
         raise line_error(path, number, "this is not a JSON object", advice)
     return record
@@ -181,7 +186,7 @@ class _DocumentSchema(Schema):
         number, cells = next((row for row in widest if count_filled(row[1]) > 1), widest[0])
         cause = f"there is no column {(self.wanted or ['text'])[0]!r} among {listed(cells)}"
         advice = "Name the one with the text in --text-field, or add a header"
-        raise line_error(sample.path, number, cause, advice)
+        raise line_error(sample.path, number, cause, advice, NoText)
 
     def pick(self, cells: list[str], layout: TableLayout) -> list[str]:
         if layout.width == 1:  # a lone column needs no quotes around its commas

@@ -3,16 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, line_error, shown
-from joiner.base.ids import tidy_ids
 from joiner.config.dataset_settings import TableOptions
-from joiner.formats.hyperlinks import mark_prose
 from joiner.formats.records import listed
-from joiner.formats.statements import BATCH_ROWS, Statements, triple_batches
+from joiner.formats.statements import Statements, triple_batches
 from joiner.formats.table import TableReader
 from joiner.formats.table_layout import (
     SPACES,
@@ -33,6 +30,7 @@ from joiner.formats.triple_evidence import (
     starts_with_header,
     truth_of,
 )
+from joiner.formats.wide import wide_batches, wide_columns
 
 TRIPLE = HEAD, RELATION, TAIL = (
     Column("head", "subject subj sub source src from start entity1 node1 h s"),
@@ -42,7 +40,6 @@ TRIPLE = HEAD, RELATION, TAIL = (
 LABEL = Column("label", "truth istrue gold holds correct positive ispositive")
 ONLY_RELATION = "related_to"  # of a list of edges
 
-_NAME, _DESCRIPTION = Column("name", blank=True), Column("description", blank=True)
 _ROLES = {"head", "relation", "tail"}
 _DIRECTIONS = {"directed", "undirected", "mutual"}  # Gephi's column Type
 _NAME_THEM = "Say what each column is, as in --columns head,tail,relation or head,tail,-"
@@ -56,7 +53,7 @@ def triple_table(
     schema = _TripleSchema(TRIPLE, header=options.header, options=options)
     table = TableReader(path, blocks, schema)
     if schema.wide:
-        yield from _wide_batches(table, schema.columns)
+        yield from wide_batches(table, schema.columns)
         return
     if schema.columns != TRIPLE:
         rows = _true_triples(path, table, schema.columns)
@@ -71,39 +68,6 @@ def triple_table(
             relations.update(batch.triples[1::3])
         yield batch
     yield Statements(dropped=table.skipped, tables=[table.reading(first)])
-
-
-def _wide_batches(table: TableReader, columns: Sequence[Column]) -> Iterator[Statements]:
-    rows, empty = table.rows(), set(columns[1:])
-    first: list[str] = []
-    while some := list(islice(rows, BATCH_ROWS // len(columns) + 1)):
-        triples: list[str] = []
-        batch = Statements(triples)
-        for _, (thing, *cells) in some:
-            for column, cell in zip(columns[1:], cells, strict=True):
-                if not cell:
-                    table.skipped["empty cells under --wide"] += 1
-                    continue
-                empty.discard(column)
-                if column is _NAME:
-                    batch.names.append((tidy_ids([thing])[0], 0, cell))
-                elif column is _DESCRIPTION:
-                    batch.descriptions.append((tidy_ids([thing])[0], mark_prose(cell)))
-                else:
-                    triples += thing, column.name, cell
-        first = first or triples[:3]
-        yield batch
-    reading = table.reading(first)
-    reading["empty"] = [reading["columns"].pop(c.name, c.name) for c in columns if c in empty]
-    yield Statements(dropped=table.skipped, tables=[reading])
-
-
-def _wide_columns(headings: list[str]) -> list[Column]:
-    """One column at most names the thing: beside a name, a title is a job's or a person's."""
-    words = [heading.casefold() for heading in headings]
-    naming = next((word for word in ("name", "label", "title") if word in words), None)
-    texts = {naming: _NAME, "description": _DESCRIPTION}
-    return [HEAD, *(texts.get(h.casefold(), Column(h, blank=True)) for h in headings[1:])]
 
 
 def _heads_triples(headings: list[str]) -> bool:
@@ -209,7 +173,7 @@ class _TripleSchema(Schema):
                     cause = f"{listed(headings)} looks like a header of triples, not one for --wide"
                     advice = "Head its columns head, relation, tail, or rename that of relations"
                     raise line_error(sample.path, number, cause, f"{advice} to read it wide")
-                self.wide, self.columns = True, _wide_columns(headings)
+                self.wide, self.columns = True, wide_columns(HEAD, headings)
                 return TableLayout(separator, places, header, number)
             places = []
         if self.header is None:

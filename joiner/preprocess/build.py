@@ -34,6 +34,7 @@ from joiner.store.anchors import FILE as ANCHORS
 from joiner.store.dataset import (
     DESCRIPTIONS,
     PAGES,
+    RELATION_NAMES,
     SENTENCES,
     Dataset,
     DatasetManifest,
@@ -52,6 +53,8 @@ MOST_JOBS = 32  # out on a cluster at a time; each is held in memory here until 
 def preprocess(given: DatasetOptions) -> Dataset:
     """Write the dataset whole, or not at all."""
     data, settings = Path(given.data), settings_of(given)
+    if any(isinstance(each, list) for each in listed(given.text)):
+        raise UsageError("`text` takes paths. Write the sentences to a file, one on each line.")
     sources = {role: [*map(Path, listed(getattr(given, role)))] for role in ROLES}
     _check_call(sources, settings, given.threads)
     files = _find_files(sources)
@@ -119,6 +122,8 @@ def preprocess(given: DatasetOptions) -> Dataset:
         )
         if read.pages:  # only look-ups read them, so they are no part of the fingerprint
             storage.write_list(draft / PAGES, titles_by_entity(read.pages, sizes.entities))
+        if any(read.relation_names):
+            storage.write_list(draft / RELATION_NAMES, read.relation_names)
         storage.seal(draft, manifest, ANCHORS, DORMANT)
         if hand_made.pairs:
             hand_made.carry_into(Dataset(draft, manifest))

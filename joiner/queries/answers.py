@@ -22,6 +22,7 @@ class Answer:
     head: str | None = None
     head_name: str | None = None
     relation: str | None = None
+    relation_name: str | None = None
     tail: str | None = None
     tail_name: str | None = None
 

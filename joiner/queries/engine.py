@@ -6,19 +6,24 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from joiner.base import progress
+from joiner.base.arrays import Vectors
 from joiner.base.errors import BadQuery, UsageError
 from joiner.queries.answers import Answer, Reply, Wanted
 from joiner.queries.facts import predict
 from joiner.queries.neighbours import Search, find_neighbours
-from joiner.queries.terms import Pattern, Term, Terms
+from joiner.queries.terms import Pattern, Term, Terms, vectors_of
 from joiner.store.dataset import ENTITIES, WORDS, Table
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
+from joiner_eval.distances import unit
 
 Query = TypeVar("Query")
 Asking = str | Term  # a term as it was typed, or a text that has been given its vector
 
+ANALOGY_SIGNS = -1, 1, 1
 _BATCH_ANSWERS = 100_000
 _ERRORS_WITH_ADVICE = 20  # in a file; each search for close terms reads every name
 
@@ -31,14 +36,34 @@ class QueryEngine:
         self._terms = Terms(run, self._lookup, noting=True)
 
     def nearest(
-        self, term: str | None, among: Table | None = None, top: int = 10, text: str | None = None
+        self,
+        terms: Sequence[str],
+        minus: Sequence[str],
+        among: Table | None = None,
+        top: int = 10,
+        text: str | None = None,
     ) -> list[Answer]:
-        """Return the words and entities with the highest cosine to a term, or to a text."""
-        if (term is None) == (text is None):
+        """Return the words and entities with the highest cosine to a sum of terms, or to a text."""
+        if bool(terms) == (text is not None) or (minus and not terms):
             raise UsageError("Give either a TERM or --text.")
         self._check(top, among)
-        search = self._search(self._terms, [self._text(text) if term is None else term], among)
-        return find_neighbours(self._run, [search], top)[0]
+        search = self._search(self._terms, [*minus, *terms] or [self._text(text)], among)
+        signs = [-1] * len(minus) + [1] * max(len(terms), 1)
+        return find_neighbours(self._run, [search], top, signs)[0]
+
+    def vector(self, term: str) -> Vectors:
+        """Nothing is guessed."""
+        return np.asarray(vectors_of(self._run, [self._terms.find(_typed(term))])[0])
+
+    def similarity(self, first: str, second: str) -> float:
+        one, other = (self._terms.find(_typed(term)) for term in (first, second))
+        self._check_crossing(first, one, other.table)
+        return float(np.dot(*unit(vectors_of(self._run, [one, other]))))
+
+    def knows(self, term: str) -> bool:
+        run, lookup = self._run, self._lookup
+        is_word = run.has(WORDS) and lookup.words.row(_typed(term)) is not None
+        return is_word or (run.has(ENTITIES) and bool(lookup.entities(_typed(term))))
 
     def _text(self, text: str | None) -> Term:
         return _known_text(self._terms.texts([text or ""])[0])
@@ -49,7 +74,7 @@ class QueryEngine:
         """Return what is to C as B is to A."""
         self._check(top, among)
         search = self._search(self._terms, [a, b, c], among)
-        return find_neighbours(self._run, [search], top)[0]
+        return find_neighbours(self._run, [search], top, ANALOGY_SIGNS)[0]
 
     def predict(
         self,
@@ -114,11 +139,12 @@ class QueryEngine:
         if command == "predict":
             wanted = self._wanted(top, known, explain)
             return self._replies(rows, top, self._pattern, lambda q: predict(self._run, q, wanted))
+        signs = ANALOGY_SIGNS if command == "analogy" else [1]
         return self._replies(
             rows,
             top,
             lambda terms, texts: self._search(terms, texts, among),
-            lambda searches: find_neighbours(self._run, searches, top),
+            lambda searches: find_neighbours(self._run, searches, top, signs),
         )
 
     def _replies(
@@ -166,7 +192,7 @@ class QueryEngine:
             table = among or (ENTITIES if self._run.is_joint else WORDS)
             self._check_crossing(text.text or "", text, table)
             return Search((text,), (table,))
-        texts = list(map(str, asked))
+        texts = list(map(_typed, asked))
         if self._run.is_joint:
             found = tuple(terms.find(text, guess=True) for text in texts)
             usual = (WORDS, ENTITIES) if len(found) == 1 else (found[1].table,)
@@ -216,6 +242,12 @@ class QueryEngine:
                 f"apart from its {table}.\nTo cross between them, train with anchors and a --beta "
                 "above 0."
             )
+
+
+def _typed(term: object) -> str:
+    if not isinstance(term, str):
+        raise UsageError(f"A term must be a string, not {type(term).__name__}.")
+    return term
 
 
 def _is_gap(text: Asking) -> bool:

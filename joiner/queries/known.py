@@ -45,6 +45,12 @@ class KnownFacts:
             (self._sorted[self._sorted.searchsorted(keys)] == keys) & (triples >= 0).all(1)
         )
 
+    def forbid(self, triples: Ids) -> Mask:
+        """Say which of one relation's triples would put a known parent under its child."""
+        if not (len(triples) and is_hierarchy(self._run.keys(RELATIONS)[triples[0, 1]])):
+            return np.zeros(len(triples), bool)
+        return self.hold(triples[:, ::-1])
+
     def imply(self, head: int, relation: int, tail: int) -> bool:
         return bool(self.proof(head, relation, tail))
 

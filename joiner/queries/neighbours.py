@@ -13,16 +13,16 @@ from joiner.store.run import Run
 from joiner_eval.distances import unit
 from joiner_eval.search import Mask, Rows, TopK, nearest
 
-_SIGNS = {1: [1], 3: [-1, 1, 1]}
-
 
 class Search(NamedTuple):
-    terms: tuple[Term, ...]  # one, or the A, B and C of an analogy
+    terms: tuple[Term, ...]
     tables: tuple[Table, ...]  # where the answers may be
 
 
-def find_neighbours(run: Run, searches: Sequence[Search], top: int) -> list[list[Answer]]:
-    """The searches all have the same number of terms."""
+def find_neighbours(
+    run: Run, searches: Sequence[Search], top: int, signs: Sequence[int]
+) -> list[list[Answer]]:
+    """Each search has a term for each of the signs, with which their directions are summed."""
     numbers, settings = defaultdict(list), run.manifest.settings
     is_indexed = bool(run.manifest.reranker and settings.rerank_text and run.sizes.descriptions)
     for number, search in enumerate(searches):
@@ -38,7 +38,7 @@ def find_neighbours(run: Run, searches: Sequence[Search], top: int) -> list[list
 
             best_so_far = retrieve(run, [text for (text,) in asked], top)
         else:
-            best_so_far = _search(run, table, asked, top)
+            best_so_far = _search(run, table, asked, top, signs)
         for place, number in enumerate(some):
             found[number] += [(score, table, row) for row, score in best_so_far.of(place)]
     ranked = (sorted(each, key=lambda item: -item[0])[:top] for each in found)
@@ -48,10 +48,12 @@ def find_neighbours(run: Run, searches: Sequence[Search], top: int) -> list[list
     ]
 
 
-def _search(run: Run, table: Table, asked: list[tuple[Term, ...]], top: int) -> TopK:
+def _search(
+    run: Run, table: Table, asked: list[tuple[Term, ...]], top: int, signs: Sequence[int]
+) -> TopK:
     columns = list(zip(*asked, strict=True))
     vectors = np.stack([unit(vectors_of(run, column)) for column in columns], axis=-1)
-    queries = unit(vectors @ np.array(_SIGNS[len(columns)], np.float32))
+    queries = unit(vectors @ np.array(signs, np.float32))
     own = np.array([[term.row if term.table == table else -1 for term in terms] for terms in asked])
     # Across the tables, B − A + C is mostly nearest to the partner of B or C, which is no answer.
     partners = np.full((len(asked), 0), -1)

@@ -106,7 +106,7 @@ def _reasons(
 def _proof(run: Run, head: int, relation: int, tail: int) -> list[str]:
     steps, arrow = (
         KnownFacts.of(run).proof(head, relation, tail),
-        f" -[{run.keys(RELATIONS)[relation]}]-> ",
+        f" -[{run.name(RELATIONS, relation)}]-> ",
     )
     if not steps or KnownFacts.of(run).hold(np.array([[head, relation, tail]]))[0]:
         return []
@@ -168,7 +168,9 @@ def _best(scores: Vectors, own: int, label: int, wanted: Wanted, known: KnownFac
     while True:
         floor = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
         best = np.flatnonzero((scores >= floor) & (scores > -np.inf))
-        best = best[~(known.hold(_triples(own, label, best)) & wanted.hide_known)]
+        if wanted.hide_known:
+            triples = _triples(own, label, best)
+            best = best[~(known.hold(triples) | known.forbid(triples))]
         if len(best) >= wanted.top or count >= len(scores):
             return best[np.argsort(-scores[best], kind="stable")[: wanted.top]]
         count *= 8
@@ -234,6 +236,7 @@ def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
             head=run.keys(ENTITIES)[triple[0]],
             head_name=run.name(ENTITIES, triple[0]),
             relation=run.keys(RELATIONS)[relation],
+            relation_name=run.name(RELATIONS, relation),
             tail=found.id,
             tail_name=found.name,
             reasons=_reasons(run, asked, query, [answer])[0] if wanted.explain else None,

@@ -100,7 +100,7 @@ class Reasons:
             return self._name
         bundle = self._bundles[number]
         kind, backwards = divmod(int(bundle["label"]), 2)
-        edge = _TEXT_EDGES.get(kind) or self._run.keys(RELATIONS)[kind]
+        edge = _TEXT_EDGES.get(kind) or self._run.name(RELATIONS, kind)
         arrow = f"<-[{edge}]-" if backwards else f"-[{edge}]->"
         return f"{self._route(bundle['parent'], bundle['middle'])} {arrow} {self._name_of(end)}"
 
@@ -148,13 +148,13 @@ class Reasons:
             alike = _ALIKE[int(kind)][0]
             peer, relation = (
                 self._name_of(peers[place]),
-                self._run.keys(RELATIONS)[self._label >> 1],
+                self._run.name(RELATIONS, self._label >> 1),
             )
             head, tail = (peer, self._name_of(answer))[:: -1 if self._label & 1 else 1]
             fact = f"{head} -[{relation}]-> {tail}"
             yield f"{peer} and {self._name} have {alike}, and {fact} is known."
         elif len(every) > 1:
-            yield f"{self._name_of(answer)} is in {len(every):,} such facts already."
+            yield f"{self._name_of(answer)} is the known answer for {len(every):,} others."
 
     def _likeness(self, peers: Ids, kind: int) -> Numbers:
         own, bags, row = (

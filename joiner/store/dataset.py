@@ -31,6 +31,7 @@ TOKENS = "tokens.npy"
 LINKS = "links.npy"
 DESCRIPTIONS = "descriptions.txt"  # stored only if some entity has one
 PAGES = "page_titles.txt"  # likewise
+RELATION_NAMES = "relation_names.txt"  # likewise
 SENTENCES = "sentences"  # a folder of the text as it was read, or of a sample of a long one
 
 
@@ -127,6 +128,8 @@ class NumberedFolder(storage.Folder):
 
     def name(self, table: Table, row: int) -> str:
         name = self.names[row].partition("\t")[0] if table == ENTITIES else ""
+        if table == RELATIONS and RELATION_NAMES in self.manifest.files:
+            name = self._list(RELATION_NAMES, self.sizes.relations)[row]
         return name or self.keys(table)[row]
 
     def triples(self, split: str) -> Ids:
@@ -194,7 +197,8 @@ class Dataset(NumberedFolder):
 
     def copy_numbering(self, folder: Path) -> None:
         """Write the files that a run shares with its dataset."""
-        names = ["words.txt", "counts.npy", *[PAGES] * (PAGES in self.manifest.files)]
+        names = ["words.txt", "counts.npy"]
+        names += (name for name in (PAGES, RELATION_NAMES) if name in self.manifest.files)
         if self.is_as_stored:
             names += [*GRAPH_FILES, *[DESCRIPTIONS] * bool(self.sizes.descriptions)]
         else:

@@ -150,7 +150,7 @@ class Lookup:
         )
 
     def relations(self, text: str) -> list[int]:
-        """Return the relation with this id, or else those that have it as a part."""
+        """Return the relation with this id, or else those that have it as a part, or as a name."""
         row, loose, part = (
             self._relations.find(text.strip()),
             self._loose_relations,
@@ -160,7 +160,8 @@ class Lookup:
             return [row]
         rows = loose.find(part) or [row for row, key in enumerate(loose.items) if part in key]
         keys = enumerate(self._folder.keys(RELATIONS))
-        return rows or [row for row, key in keys if OBO_RELATIONS.get(obo_id(key)) == text.strip()]
+        rows = rows or [row for row, key in keys if OBO_RELATIONS.get(obo_id(key)) == text.strip()]
+        return rows or self._relation_names.find(part)
 
     def close_to(self, text: str, tables: Sequence[Table]) -> list[str]:
         """Return the terms that resemble a text, the likest first."""
@@ -180,6 +181,8 @@ class Lookup:
             ends = Spellings([re.split("[/#:]", key)[-1] for key in self._loose_relations.items])
             found = self._loose_relations.close_to(loose) + ends.close_to(loose)
             close += [(likeness, folder.keys(RELATIONS)[row]) for likeness, row in found]
+            found = self._relation_names.close_to(loose)
+            close += [(likeness, folder.name(RELATIONS, row)) for likeness, row in found]
         return list(dict.fromkeys(text for _, text in sorted(close, key=lambda pair: -pair[0])))
 
     def _with_page(self, path: str) -> list[int]:
@@ -217,6 +220,11 @@ class Lookup:
     @cached_property
     def _loose_relations(self) -> Spellings:
         return Spellings([self._loosely(key) for key in self._folder.keys(RELATIONS)])
+
+    @cached_property
+    def _relation_names(self) -> Spellings:
+        rows = range(self._folder.sizes.relations)
+        return Spellings([self._tidy(self._folder.name(RELATIONS, row)) for row in rows])
 
     @cached_property
     def _names(self) -> Spellings:

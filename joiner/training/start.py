@@ -86,6 +86,12 @@ class Start:
             for table, count in origin.matched.items()
         )
         progress.note(f"Starting from {origin.path}, which has {', '.join(found)}")
+        for table, count in origin.matched.items():
+            if self.run and self.run.count(table) - count > count:
+                progress.note(
+                    f"The dataset lacks {self.run.count(table) - count:,} of its {table}, which "
+                    "are left out. To keep them, preprocess the old files with the new."
+                )
         for split, count in origin.leaked.items():
             if count:
                 progress.note(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from joiner.base.arrays import Ids, Numbers
+from joiner.base.files import Encodings
 from joiner.formats.documents import TextReader
 from joiner.formats.hyperlinks import without_marks
 from joiner.formats.titles import unqualified
@@ -54,7 +55,7 @@ def facts(bench: Workbench) -> ResultTable:
         best = triples[new][np.argsort(-scores[new], kind="stable")[: max(TOPS)]]
         return [float(are_among(best[:top], run.triples("test")).mean()) for top in TOPS]
 
-    evidence = pool(model, extractor.linker, read_files([text], [], "utf-8"))
+    evidence = pool(model, extractor.linker, read_files([text], [], Encodings()))
     stated, pairs = extractor.triples(evidence), np.unique(evidence.facts[:, ::2], axis=0)
     rows, labels = plausible(model.roles, pairs, len(model.negative))
     relations = np.array([*extractor.manifest.relations.values()], np.int32)

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from joiner import make_dataset
 from joiner.base.errors import JoinerError
 from joiner.formats.documents import TextReader
 
@@ -95,3 +96,19 @@ def test_standard_input_plain_or_compressed(joiner):
     output = subprocess.check_output([*command, "--overwrite"], input=packed, cwd=joiner.folder)
     assert json.loads(output) == summary
     assert "Only one" in joiner("preprocess", "--text", "-", "--triples", "-", status=2).stderr
+
+
+def test_stray_data_is_skipped_only_among_documents(tmp_path):
+    (wiki := tmp_path / "wiki").mkdir()
+    (wiki / "rota.csv").write_text("week,person\n1,Ann\n")
+    (wiki / "index.json").write_text('[{"url": "a.html"}]')
+    (wiki / "a.md").write_text("Cart needs billing.")
+    with pytest.raises(JoinerError, match="JSON array"):
+        make_dataset(tmp_path / "data", text=wiki, min_count=1)
+    for name in "bc":
+        (wiki / f"{name}.txt").write_text("Billing needs stock.")
+    facts = make_dataset(tmp_path / "data", text=wiki, min_count=1)
+    assert facts["dropped"] == {"tables and JSON with no field of text": 2}
+    assert facts["sizes"]["tokens"] == 9
+    with pytest.raises(JoinerError, match="no column 'text'"):
+        make_dataset(tmp_path / "other", text=[wiki / "rota.csv", wiki], min_count=1)

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
+from joiner import make_dataset
 from joiner.base.errors import JoinerError
 from joiner.config.options import DatasetOptions
 from joiner.formats.table import read_table
@@ -81,6 +82,14 @@ def test_parquets_column_names_are_never_a_row(tmp_path):
     assert rows_of(tmp_path, as_parquet([[*"012"], [*"arb"]])) == [(2, [*"arb"])]
     with pytest.raises(JoinerError, match="does not name all of"):
         rows_of(tmp_path, as_parquet([["head", "tail", "kind"], [*"abr"]]))
+
+
+def test_one_of_several_sheets_can_be_named(tmp_path):
+    book = tmp_path / "book.xlsx"
+    book.write_bytes(as_workbook([[*"arb"]], [], [[*"crd"], [*"dre"]]))
+    assert make_dataset(tmp_path / "data", triples=book, sheet="s2")["sizes"]["entities"] == 3
+    with pytest.raises(JoinerError, match="'S0', 'S2'"):
+        make_dataset(tmp_path / "other", triples=book, sheet="S9")
 
 
 cells = st.text('ab0é ,;|\t"#', min_size=1).map(str.strip).filter(bool)

@@ -9,9 +9,11 @@ import sys
 import pytest
 from graphs import names, spelled, write
 
+from joiner import make_dataset
 from joiner.base.errors import JoinerError, UsageError
 from joiner.config.options import DatasetOptions
 from joiner.preprocess.build import preprocess
+from joiner.store.dataset import Dataset
 
 DRUGS = ["Aspirin", "Codeine", "Insulin"]
 FACTS = [
@@ -208,3 +210,20 @@ def test_a_wide_table_names_and_describes_its_things(made, tmp_path):
 def test_a_table_of_triples_is_not_read_wide(made, header):
     with pytest.raises(JoinerError, match=r"line 1: .* a header of triples"):
         made(f"{header}\na;knows;b\n", wide=True)
+
+
+def test_a_wide_cell_is_split_where_its_parts_also_stand_alone(tmp_path):
+    (tmp_path / "services.tsv").write_text(
+        "Service\tOwner\tNeeds\tUsers\n"
+        "cart\tSmith, Ann\tbilling, stock\t1,200\n"
+        "billing\tTBD\tstock; outside-bank\t200\n"
+        "stock\tOkafor, Ben\t-\t1\n"
+    )
+    facts = make_dataset(tmp_path / "data", triples=tmp_path / "services.tsv", wide=True)
+    graph = Dataset.open(tmp_path / "data").graph
+    assert facts["tables"][0]["lists"] == ["Needs"]
+    assert set(graph.entities) == {
+        *("cart", "billing", "stock", "outside-bank", "Smith, Ann", "Okafor, Ben"),
+        *("1,200", "200", "1"),
+    }
+    assert len(graph.train) == 9

@@ -123,8 +123,8 @@ def test_an_address_finds_the_entity_of_that_page(joiner, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("perl"), reason="the recipe needs Perl")
-def test_the_tutorial_makes_titles_for_the_truthy_dump(tmp_path):
-    tutorial = (Path(__file__).parents[2] / "docs/tutorial.md").read_text(encoding="utf-8")
+def test_the_recipe_makes_titles_for_the_truthy_dump(tmp_path):
+    tutorial = (Path(__file__).parents[2] / "docs/recipes.md").read_text(encoding="utf-8")
     rows = r"""(5,1,'dewiki','L\'Haÿ, (Ort)'),(6,1,'dewikiquote','X'),(7,2,'dewiki','\"Heroes\"')"""
     dump = tmp_path / "wikidatawiki-latest-wb_items_per_site.sql.gz"
     dump.write_bytes(gzip.compress(f"INSERT INTO `wb_items_per_site` VALUES {rows};\n".encode()))

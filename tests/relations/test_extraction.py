@@ -225,6 +225,15 @@ def test_the_runs_prediction_settles_what_the_text_leaves_open(tmp_path, monkeyp
     assert asked[1] == asked[0] // 4
 
 
+def test_one_file_may_have_its_own_encoding(folder, joiner):
+    (joiner.folder / "old.txt").write_bytes(
+        "P200 was born in Town3, près de Paris.".encode("cp1252")
+    )
+    call = "extract", folder / "distant", "--text", "old.txt", "--min-probability", 0.05
+    assert "old.txt=cp1252" in joiner(*call, status=1).stderr
+    assert "près" in joiner(*call, "--encoding", "old.txt=cp1252").stdout
+
+
 def test_what_cannot_be_done_is_explained(folder, tmp_path, joiner):
     (tmp_path / "other.txt").write_text("Nobody is named here.")
     with pytest.raises(JoinerError, match="Only 0 training triples"):

@@ -63,7 +63,7 @@ def run_page(path: Path, data: Path | None, baseline: Path | None) -> Page:
     parts = [
         _results(run, links),
         _text_gain(links[split], plain, SPLITS[split]) if split and plain else gain,
-        _relations(links[split], plain, SPLITS[split]) if split else None,
+        _relations(run, links[split], plain, SPLITS[split]) if split else None,
         calibration_part(*first_answers(run, split, data, MOST_CALIBRATED), SPLITS[split])
         if split and run.manifest.reranker
         else None,
@@ -118,6 +118,17 @@ def _results(run: Run, links: dict[str, Figures]) -> Section | None:
             "often the answer is in the first ten, and MRR is the mean of 1 over its rank. Other "
             f"true answers do not count against it. At most {MOST_RANKED:,} triples are asked."
         )
+        if "valid" in links and own["reranked"]:
+            remarks.append(
+                "The reranker was fitted on the validation split, and never saw the test."
+            )
+        if linked := own["linked"]:
+            remarks.append(
+                f"In {linked:,} of the {SPLITS[split]} triples, a training triple joins the same "
+                "two entities, which can give the answer away."
+            )
+        if leaked := own["leaked"]:
+            remarks.append(f"An earlier run was trained on {leaked:,}, so the scores are too high.")
     elif (fitted := run.manifest.reranker) and (mrr := _fitted_mrr(run)):
         rows.append(["Links, held back", f"{fitted.valid + fitted.train:,}", f"{mrr:.3f}", "", ""])
         remarks.append(
@@ -155,13 +166,13 @@ def _fitted_gain(run: Run, other: Run) -> Section | None:
     return _gain_part({"mrr": plain}, {"mrr": own}, "held-back triples") if own and plain else None
 
 
-def _relations(links: Figures, plain: Figures | None, split: str) -> Section:
+def _relations(run: Run, links: Figures, plain: Figures | None, split: str) -> Section:
     header = ["Relation", "Triples", *SCORES.values(), "Heads", "Tails"]
-    rows = []
+    rows, names = [], {key: run.name(RELATIONS, n) for n, key in enumerate(run.keys(RELATIONS))}
     for relation, own in links["relations"].items():
         figures = own["filtered"]
         ends = (f"{figures[end]['mrr']:.3f}" for end in ("head", "tail"))
-        rows.append([relation, f"{own['triples']:,}", *_cells(figures), *ends])
+        rows.append([names[relation], f"{own['triples']:,}", *_cells(figures), *ends])
         if plain:
             gain = figures["mrr"] - plain["relations"][relation]["filtered"]["mrr"]
             rows[-1].append(f"{gain:+.3f}")
@@ -184,13 +195,14 @@ def _new_facts(run: Run) -> Section | None:
     wanted, blocks = Wanted(FACTS_EACH, hide_known=True, explain=True, hide_implied=True), []
     for relation in commonest.tolist():
         facts = [x for x in discover(run, relation, wanted) if (x.probability or 0) >= LEAST_CHANCE]
-        blocks += [element("h3", run.keys(RELATIONS)[relation])] * bool(facts)
+        blocks += [element("h3", run.name(RELATIONS, relation))] * bool(facts)
         for fact in facts:
             title = f"{fact.probability:.0%} · {fact.head_name} → {fact.tail_name}"
             blocks += element("p", title, "fact"), listing((fact.reasons or [])[:REASONS_EACH])
     caption = (
         "For the commonest relations: facts that you did not give, and that do not follow from "
-        f"those that you did, with a probability of {LEAST_CHANCE:.0%} or more."
+        f"those that you did, with a probability of {LEAST_CHANCE:.0%} or more. That assumes that "
+        "as many facts are missing as were held out, so it is too high for a complete graph."
     )
     body = "\n".join(blocks) or element("p", "There are none.")
     return Section("facts", "The likeliest new facts", caption, body)

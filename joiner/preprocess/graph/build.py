@@ -43,6 +43,7 @@ class GraphInput:
     dropped: dict[str, int] = field(default_factory=dict)  # how much was left out, by reason
     tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
     case_variants: list[list[str]] = field(default_factory=list)
+    relation_names: list[str] = field(default_factory=list)  # empty where there is none
 
 
 @dataclass(frozen=True)
@@ -108,10 +109,14 @@ def read_graph(
         if settings.keep_named:
             kept = list(given_names)
             kept = list(map(sources.ontologies.tidier(), kept))
-            entities, given_names = entities + only_named(kept, entities), chain(kept)
+            of_relations = set(relations)
+            entities += (key for key in only_named(kept, entities) if key not in of_relations)
+            given_names = chain(kept)
         index = EntityIndex(entities)
         statements = _batches(files if sources.rdf or sources.options.wide else [])
-        named, titled, own = (EntityTexts(index, described, dropped) for _ in range(3))
+        named, titled, own = (
+            EntityTexts(index, EntityIndex(relations), described, dropped) for _ in range(3)
+        )
         for source in descriptions:
             _add_descriptions(source, named, index, sources, corpus, dropped)
         named.add(given_names)
@@ -121,7 +126,9 @@ def read_graph(
     entity_names, pages = _names_and_pages(entities, named, titled, own, sources.language, dropped)
     graph = Graph(entities, relations, entity_names, *splits)
     variants = (_case_variants(relations) + _case_variants(entities))[:MOST_CASE_VARIANTS]
-    return GraphInput(described, graph, pages, dict(+dropped), sources.tables, variants)
+    ranked = own.relation_names | named.relation_names
+    labels = [ranked.get(number, (0, ""))[1] for number in range(len(relations))]
+    return GraphInput(described, graph, pages, dict(+dropped), sources.tables, variants, labels)
 
 
 def _case_variants(ids: list[str]) -> list[list[str]]:
@@ -221,7 +228,7 @@ def _check_found(
     index: EntityIndex, paths: dict[str, list[Path]], named: EntityTexts, titled: EntityTexts
 ) -> None:
     for role, found_for in ("names", named.names), ("titles", titled.pages):
-        if paths[role] and not found_for:
+        if paths[role] and not (found_for or (role == "names" and named.relation_names)):
             raise JoinerError(
                 f"{_listed(paths[role])} names no entity of the graph.\n"
                 f"Its rows must be id, {role[:-1]}, with ids such as {next(iter(index.numbers))!r}."

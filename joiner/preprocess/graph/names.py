@@ -25,13 +25,18 @@ class EntityTexts:
     """
 
     def __init__(
-        self, index: EntityIndex, descriptions: Descriptions, dropped: Counter[str]
+        self,
+        index: EntityIndex,
+        relations: EntityIndex,
+        descriptions: Descriptions,
+        dropped: Counter[str],
     ) -> None:
         self._descriptions = descriptions
-        self._index = index
+        self._index, self._relations = index, relations
         self._dropped = dropped
         self.names: dict[int, list[tuple[int, str]]] = {}
         self.pages: dict[str, int] = {}
+        self.relation_names: dict[int, tuple[int, str]] = {}  # the first of the lowest rank
 
     def add(self, batches: Iterable[Statements], *, exact: bool = False) -> None:
         find = self._find_exactly if exact else self._index.find
@@ -40,10 +45,13 @@ class EntityTexts:
             for written, rank, name in batch.names:
                 if not (name := collapse(name)):
                     self._dropped["empty names"] += 1
-                elif (entity := find(written)) is None:
-                    self._dropped["names of ids that are in no triple"] += 1
-                else:
+                elif (entity := find(written)) is not None:
                     self.names.setdefault(entity, []).append((rank, name))
+                elif (relation := self._relations.numbers.get(written)) is not None:
+                    earlier = self.relation_names.get(relation, (rank, name))
+                    self.relation_names[relation] = min(earlier, (rank, name), key=_RANK)
+                else:
+                    self._dropped["names of ids that are in no triple"] += 1
             for written, title in batch.pages:
                 if (entity := find(written)) is None:
                     self._dropped["titles of ids that are in no triple"] += 1

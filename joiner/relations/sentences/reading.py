@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from joiner.base import progress
 from joiner.base.errors import JoinerError
-from joiner.base.files import check_encoding, expand, shown
+from joiner.base.files import Encodings, expand, shown
 from joiner.base.machine import usable_cpus
 from joiner.base.workers import Result, Workers
 from joiner.formats.documents import TextReader
@@ -25,12 +25,14 @@ class Batch(NamedTuple):
         return [piece if isinstance(piece, str) else piece.text() for piece in self.pieces]
 
 
-def read_files(paths: Sequence[Path], fields: Sequence[str], encoding: str) -> Iterator[Batch]:
+def read_files(
+    paths: Sequence[Path], fields: Sequence[str], encodings: Encodings
+) -> Iterator[Batch]:
     files, batch, size = expand(paths), Batch([], []), 0
-    check_encoding(encoding)
-    reader = TextReader(BATCH_SIZE, encoding, fields)
+    encodings.check(files)
+    reader = TextReader(BATCH_SIZE, encodings.usual, fields)
     with progress.metering(files):
-        for path, piece in reader.read_by_file(files, set(paths)):
+        for path, piece in reader.read_by_file(files, set(paths), encodings):
             batch.files.append(shown(path))
             batch.pieces.append(piece)
             size += len(piece) if isinstance(piece, str) else sum(map(len, piece.wikitexts))
@@ -41,13 +43,13 @@ def read_files(paths: Sequence[Path], fields: Sequence[str], encoding: str) -> I
 
 
 def corpus_reader(
-    run: Run, paths: Sequence[Path], fields: Sequence[str], encoding: str, data: Path | None
+    run: Run, paths: Sequence[Path], fields: Sequence[str], encodings: Encodings, data: Path | None
 ) -> Callable[[], Iterator[Batch]]:
     """Return a way to read a corpus more than once: these files, or else the run's dataset."""
     if pipes := [path for path in expand(paths) if not path.is_file()]:
         raise JoinerError(f"The text is read more than once, so {shown(pipes[0])} must be a file.")
     return lambda: (
-        read_files(paths, fields, encoding) if paths else _read_dataset(run.open_dataset(data))
+        read_files(paths, fields, encodings) if paths else _read_dataset(run.open_dataset(data))
     )
 
 
@@ -62,7 +64,7 @@ def _read_dataset(dataset: Dataset) -> Iterator[Batch]:
                 f"The dataset {dataset.path} holds no sentences to label.\n"
                 "Give text with --text, or labelled sentences with --sentences."
             )
-        yield from read_files(paths, settings.text_fields, settings.encoding)
+        yield from read_files(paths, settings.text_fields, Encodings(settings.encoding))
     for done, name in enumerate(dataset.sentence_files):
         progress.advance("Reading", done, len(dataset.sentence_files))
         yield Batch([name], [dataset.sentences(name)])
