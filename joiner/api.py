@@ -225,7 +225,7 @@ class Embeddings:
         top: int = 10,
     ) -> list[Answer]:
         """Return the neighbours of a term, a sum of terms less others, or any text, best first."""
-        return self._engine.nearest(listed(term), listed(minus), among, top, text)
+        return self._engine.nearest(term, among, top, text, minus)
 
     def vector(self, term: str) -> Vectors:
         """Return that of a word or an entity. An unknown term is an error, and is not guessed."""

@@ -10,8 +10,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from xopen import xopen
-
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.progress import note_position
 from joiner.base.sheets import PARQUET, ZIP, sheet_lines
@@ -117,6 +115,8 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
 @contextmanager
 def open_bytes(path: Path) -> Iterator["io.BufferedReader[Any]"]:
     """Open a plain, gzip, bzip2, xz or Zstandard file for reading. `-` is standard input."""
+    from xopen import xopen  # a query opens no such file, and starts sooner without it
+
     with ExitStack() as stack:
         with _reporting(path):
             stored = stack.enter_context(

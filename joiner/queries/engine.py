@@ -11,6 +11,7 @@ import numpy as np
 from joiner.base import progress
 from joiner.base.arrays import Vectors
 from joiner.base.errors import BadQuery, UsageError
+from joiner.config.options import listed
 from joiner.queries.answers import Answer, Reply, Wanted
 from joiner.queries.facts import predict
 from joiner.queries.neighbours import Search, find_neighbours
@@ -37,13 +38,14 @@ class QueryEngine:
 
     def nearest(
         self,
-        terms: Sequence[str],
-        minus: Sequence[str],
+        term: str | Sequence[str] | None,
         among: Table | None = None,
         top: int = 10,
         text: str | None = None,
+        minus: str | Sequence[str] = (),
     ) -> list[Answer]:
         """Return the words and entities with the highest cosine to a sum of terms, or to a text."""
+        terms, minus = listed(term), listed(minus)
         if bool(terms) == (text is not None) or (minus and not terms):
             raise UsageError("Give either a TERM or --text.")
         self._check(top, among)

@@ -128,6 +128,7 @@ def test_an_answer_that_would_close_a_cycle_is_last_and_an_implied_one_has_its_p
     facts = [(f"n{child}", "is_a", f"n{child // 2}") for child in range(2, 16)]
     run = Embeddings(fit("joiner", dataset_of(tmp_path, facts), tmp_path / "run"))
     answers = run.predict("n2", "is_a", top=20)
-    assert {a.id for a in answers[-6:]} == {f"n{below}" for below in (4, 5, 8, 9, 10, 11)}
+    assert {a.id for a in answers[-4:]} == {f"n{below}" for below in (8, 9, 10, 11)}
+    assert not {"n4", "n5"} & {a.id for a in answers}  # its own children
     (answer,) = run.predict("n8", "is_a", "n2", explain=True)
     assert answer.reasons[0] == "It follows from known facts: n8 -[is_a]-> n4 -[is_a]-> n2"
