@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MultipleLocator, PercentFormatter
 
 from joiner.experiments.report.charts import drawing, svg
 
@@ -34,7 +34,8 @@ def draw(folder: Path) -> str:
         for axes in words, links:
             axes.set(xscale="log", xlabel="Seconds of training, on two cores")
             axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
-            axes.legend(loc="lower right")
+            axes.yaxis.set_major_locator(MultipleLocator(0.05))
+            axes.legend(loc="lower right", frameon=True)
         return svg(figure, "Accuracy against training time, for joiner and its peers")
 
 
