@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 MAIN_MEMORY = 1_200_000_000  # bytes, for the process that reads and holds the tables
 WORKER_MEMORY = 300_000_000  # bytes, with the jobs that wait for it
 MOST_THREADS = 8  # more would mostly wait for the interpreter's lock
-COLLECT_AFTER = 20_000  # new objects; by default, the collector walks big tables again and again
+COLLECT_AFTER = 1_000_000  # new objects; by default, the collector walks big tables again and again
 FEW_JOBS = 3  # done sooner than processes start
 
 

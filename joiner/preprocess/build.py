@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -85,16 +86,13 @@ def preprocess(given: DatasetOptions) -> Dataset:
 
             redirects = Redirects(read.pages)
             text = _text(files, set(sources["text"]), read, redirects, settings, workers, dropped)
-            batches = gather(text, BATCH_SIZE)
+            batches = gather(chain(text, _descriptions(files, read, draft)), BATCH_SIZE)
             corpus = read_corpus(batches, scratch, settings, workers, dropped)
             advance("Building the vocabulary" if corpus.batches else "Writing")
             pages = None if read.pages is None else redirects.resolved()
             vocabulary, links, rest = build_text(corpus, graph, pages, draft, settings, workers)
             dropped.update(rest)
             keep_sentences(corpus.batches, draft / SENTENCES)
-            if read.descriptions:
-                stored = read.descriptions.stored(len(graph.entities))
-                storage.write_list(draft / DESCRIPTIONS, stored)
         if files["text"] and not vocabulary:
             raise JoinerError(
                 f"No word of the text occurs {settings.min_count} times. "
@@ -146,7 +144,7 @@ def _text(
     workers: Workers,
     dropped: Counter[str],
 ) -> Iterator[bytes | Articles]:
-    """Yield the corpus: the text, whose wiki pages give their leads, and then the descriptions."""
+    """Yield the text, whose wiki pages give their leads as descriptions."""
     names, described = read.graph.names, read.descriptions
     if files["text"]:
         wanted = lead_pages(names, read.pages or {}, described, by_name=not files["titles"])
@@ -156,9 +154,15 @@ def _text(
         )
         encodings = Encodings(settings.encoding, settings.file_encodings)
         yield from reader.read_all(files["text"], named, encodings, workers)
+
+
+def _descriptions(files: Files, read: GraphInput, draft: Path) -> Iterator[bytes]:
+    """Store the descriptions, and yield those that join the corpus."""
+    names, described = read.graph.names, read.descriptions
     # A few stray comments in an ontology should not make its run a joint one.
-    if files["text"] or files["descriptions"] or len(described) >= DESCRIBED_SHARE * len(names):
-        yield from map(str.encode, described.corpus_lines(names))
+    join = files["text"] or files["descriptions"] or len(described) >= DESCRIBED_SHARE * len(names)
+    if described:
+        yield from (line.encode() for line in described.store(draft / DESCRIPTIONS, names) if join)
 
 
 @contextmanager

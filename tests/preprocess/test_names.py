@@ -71,6 +71,19 @@ def test_a_rare_name_falls_back_to_a_shorter_name_or_to_its_words(build):
     assert written(dataset) == "in new_york city / in new_york / in old city / in old /"
 
 
+@pytest.mark.parametrize(
+    ("text", "name", "word"),
+    [
+        ("in New York\nin New York\nin New_York\n", "New York", "new_york"),
+        ("we saw Titanic\n" * 3, "Titanic (1997 disaster film)", "titanic"),
+        ("we saw Anne-Marie Roy\n" * 3, "Anne-Marie Roy", "anne_marie_roy"),
+    ],
+)
+def test_a_name_is_found_though_some_of_it_is_rare_as_written(build, text, name, word):
+    names = [("Q1", "Unheard Of"), ("Q1", name), ("Q2", "Unheard Too")]
+    assert anchored(build(text, names, min_count=3)) == {word: "Q1"}
+
+
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 3)), unique=True))
 def test_overlaps_are_settled_longest_first(matches):
     lengths = np.array([2, 2, 3, 5])

@@ -18,7 +18,7 @@ from joiner.preprocess.anchors.senses import likely_senses
 from joiner.preprocess.anchors.tally import hyperlink_evidence, name_evidence, tally
 from joiner.preprocess.corpus.hyperlinks import EntityHyperlinks, Pages, hyperlink_patterns
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus, count_before
-from joiner.preprocess.corpus.names import names_of
+from joiner.preprocess.corpus.names import findable, names_of
 from joiner.preprocess.corpus.phrases import PhrasedCorpus
 from joiner.preprocess.corpus.words import END, Corpus, common_words
 from joiner.store.dataset import BREAK, LINKS, TOKENS, Vocabulary
@@ -39,11 +39,12 @@ def build_text(
 ) -> tuple[Vocabulary, int, dict[str, int]]:
     """Write the text side into `folder`. Return its vocabulary, hyperlink count and drops."""
     least = settings.min_count
-    named = graph if corpus.batches else Graph()
-    names = list(names_of(named, corpus.tokeniser, settings.lowercase, workers))
     common = common_words(corpus)
     links = EntityHyperlinks(corpus, pages)
     hyperlink_texts = hyperlink_patterns(corpus, links, common, least)
+    # Even a rare name keeps a hyperlink's text from being merged inside it.
+    named = findable(graph, corpus, 1 if hyperlink_texts else least) if corpus.batches else []
+    names = list(names_of(graph, corpus.tokeniser, settings.lowercase, workers, named))
     merged = MergedCorpus(corpus, names, hyperlink_texts, common, least, workers)
 
     # Evidence is gathered before phrases, so that they change no anchor.

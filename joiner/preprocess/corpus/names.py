@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, compress
 from operator import or_
 from typing import NamedTuple
+
+import numpy as np
 
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, Tokeniser, parts_of
 from joiner.base.workers import Workers
 from joiner.formats.titles import QUALIFIER
+from joiner.preprocess.corpus.words import Corpus
 from joiner.store.graph import Graph
 
 MOST_PARTS = 32  # a longer name is a description
@@ -38,21 +41,42 @@ class Pattern(NamedTuple):
     whole: bool  # it must not run on into another capitalised word
 
 
+def findable(graph: Graph, corpus: Corpus, least: int) -> list[int]:
+    """Return the entities whose names could occur `least` times. In a large graph, few can."""
+    counts = np.bincount(corpus.form_of, corpus.counts)
+    frequent = set(compress(corpus.forms, (counts >= least).tolist()))
+    frequent.update(part for form in corpus.forms if "_" in form for part in form.split("_"))
+
+    def possible(name: str) -> bool:
+        for chunk in corpus.tokeniser.fold(name.partition("(")[0]).split():
+            if chunk not in frequent and chunk.isalnum() and chunk.isascii():  # surely one token
+                return False
+        return True
+
+    return [entity for entity, names in enumerate(graph.names) if any(map(possible, names))]
+
+
 def names_of(
-    graph: Graph, tokeniser: Tokeniser, lowercase: bool, workers: Workers | None = None
+    graph: Graph,
+    tokeniser: Tokeniser,
+    lowercase: bool,
+    workers: Workers | None = None,
+    entities: Sequence[int] | None = None,
 ) -> Iterator[Name]:
     """Yield each name that a text could hold. A number, such as the film "300", is not one."""
-    parts = (slice(n, n + JOB_ENTITIES) for n in range(0, len(graph.entities), JOB_ENTITIES))
-    jobs = ((p.start, graph.entities[p], graph.names[p], tokeniser, lowercase) for p in parts)
+    wanted = range(len(graph.entities)) if entities is None else entities
+    parts = (wanted[n : n + JOB_ENTITIES] for n in range(0, len(wanted), JOB_ENTITIES))
+    named = ([(n, graph.entities[n], graph.names[n]) for n in part] for part in parts)
+    jobs = ((some, tokeniser, lowercase) for some in named)
     rows = workers.map(_name_rows, jobs) if workers else map(_name_rows, jobs)
     return map(Name._make, chain.from_iterable(rows))
 
 
-def _name_rows(job: tuple[int, list[str], Sequence[list[str]], Tokeniser, bool]) -> list[_NameRow]:
+def _name_rows(job: tuple[list[tuple[int, str, list[str]]], Tokeniser, bool]) -> list[_NameRow]:
     """Plain tuples pass between processes several times faster than named ones."""
-    first, entities, names, tokeniser, lowercase = job
+    entities, tokeniser, lowercase = job
     rows = []
-    for entity, (key, given) in enumerate(zip(entities, names, strict=True), first):
+    for entity, key, given in entities:
         written = [name for name in given if name] or [key]
         # "Titanic (1997 film)" is "Titanic" in a sentence.
         bare = [QUALIFIER.sub("", name) for name in written if ")" in name]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import BinaryIO
 
 from joiner.formats.hyperlinks import MARK, without_marks
 from joiner.formats.titles import canonical_title
@@ -39,38 +40,36 @@ class Descriptions:
         if entity not in self and without_marks(lead).strip():
             self.add([(entity, lead)], in_corpus=True)
 
-    def corpus_lines(self, names: Sequence[list[str]]) -> Iterator[str]:
-        """Yield the texts that the corpus lacks. Each starts with a name, to tie its words to."""
-        for entity, texts in enumerate(self._texts(len(names))):
-            name = names[entity][0]
-            for plain, line in texts.items():
-                if line[0] == "0":
-                    yield line[1:] if _starts_with(plain, name) else f"{name}: {line[1:]}"
+    def store(self, path: Path, names: Sequence[list[str]]) -> Iterator[str]:
+        """Write a line for each entity, and in the same pass yield the texts that the corpus lacks.
 
-    def stored(self, entities: int) -> Iterator[str]:
-        """Yield a line for each entity."""
-        return (_cut(" ".join(texts)) for texts in self._texts(entities))
+        Each of those starts with a name, to tie its words to.
+        """
+        with self._path.open("rb") as scratch, path.open("wb") as stored:
+            for entity, (name, *_) in enumerate(names):
+                texts = _distinct_texts(scratch, self._places.get(entity, ()))
+                stored.write(f"{_cut(' '.join(texts))}\n".encode())
+                for plain, line in texts.items():
+                    if line[0] == "0":
+                        yield line[1:] if _starts_with(plain, name) else f"{name}: {line[1:]}"
 
-    def _texts(self, entities: int) -> Iterator[dict[str, str]]:
-        """Yield each entity's distinct texts, without marks, and the line that holds each."""
-        if not self._places:
-            return
-        with self._path.open("rb") as file:
-            for entity in range(entities):
-                texts: dict[str, str] = {}
-                for place in self._places.get(entity, ()):
-                    file.seek(place)
-                    line = file.readline().decode()
-                    plain = line[1:-1]
-                    if MARK in plain:
-                        plain = " ".join(without_marks(plain).split())
-                    if plain not in texts or line[0] == "1":
-                        texts[plain] = line
-                # DBpedia's comment is the start of its abstract.
-                for text, following in pairwise(sorted(texts)) if len(texts) > 1 else ():
-                    if following.startswith(f"{text} "):
-                        del texts[text]
-                yield texts
+
+def _distinct_texts(file: BinaryIO, places: Iterable[int]) -> dict[str, str]:
+    """Return an entity's texts without marks, and the line that holds each."""
+    texts: dict[str, str] = {}
+    for place in places:
+        file.seek(place)
+        line = file.readline().decode()
+        plain = line[1:-1]
+        if MARK in plain:
+            plain = " ".join(without_marks(plain).split())
+        if plain not in texts or line[0] == "1":
+            texts[plain] = line
+    # DBpedia's comment is the start of its abstract.
+    for text, following in pairwise(sorted(texts)) if len(texts) > 1 else ():
+        if following.startswith(f"{text} "):
+            del texts[text]
+    return texts
 
 
 def lead_pages(

@@ -79,7 +79,8 @@ class EntityTexts:
         return len(kept)
 
     def _find_exactly(self, written: str) -> int | None:
-        return self._index.numbers.get(tidy_id(written))
+        numbers = self._index.numbers
+        return numbers[written] if written in numbers else numbers.get(tidy_id(written))
 
     def names_of(self, entity: int) -> list[str]:
         ranked = self.names.get(entity)
