@@ -123,7 +123,7 @@ def with_word_vectors(run: Path, vectors: NDArray[np.float32]) -> Path:
 
 
 def graph(bench: Workbench) -> ResultTable:
-    flags = ("--dim", DIM, "--negatives", NEGATIVES, "--graph-epochs", GRAPH_EPOCHS)
+    flags = ("--dim", DIM, "--negatives", NEGATIVES, "--graph-epochs", GRAPH_EPOCHS, "--no-rerank")
     rows, rates = [], {}
     for model, peer in PYKEEN_MODELS.items():
         training = bench.train("graph", bench.graph_only, model, *flags, brief=BRIEF_GRAPH)
@@ -137,7 +137,8 @@ def graph(bench: Workbench) -> ResultTable:
 
 
 def ranking(bench: Workbench) -> ResultTable:
-    run, saved = bench.coupled, bench.folder / "pykeen-ranks.npy"
+    run = bench.train("graph", bench.graph_only, "joiner", "--no-rerank", brief=()).run
+    saved = bench.folder / "pykeen-ranks.npy"
     ranks = rank_split(Run.open(run), "test").filtered  # this warms the caches too
     ours = bench.time("eval", "links", run, "--json").seconds
     theirs = bench.peer(peers.pykeen_ranking, run, saved)["seconds"]
