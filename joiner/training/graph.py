@@ -20,7 +20,7 @@ from joiner_kernels.graph.negatives import make_negatives, make_queries, make_sl
 from joiner_kernels.graph.transe import constrain
 from joiner_kernels.optimiser import make_optimiser
 from joiner_kernels.products import FINEST
-from joiner_kernels.tables import Floats, aligned, padded
+from joiner_kernels.tables import Floats, aligned, for_workers, padded
 
 CONSTRAINTS = {"none": ANY_LENGTH, "ball": UNIT_BALL, "sphere": UNIT_SPHERE}
 POOL, FEWEST_SHUFFLES = 1 << 19, 4  # rows to draw negatives from
@@ -112,7 +112,7 @@ def graph_objective(
         slots=make_slots(workers, OWN + 2 * graph.batch, layout.dim),
         queries=make_queries(workers, len(ends), layout.dim),
         negatives=make_negatives(workers, len(ends), most, AHEAD, layout.dim, is_projected),
-        tally=aligned(workers, 2, dtype=np.float64),
+        tally=for_workers(workers, aligned(2, dtype=np.float64)),
     )
     count = len(triples) * int(graph.epochs)
     corruptions = [entities.negatives, entities.negatives, relations.negatives]

@@ -13,7 +13,7 @@ from joiner.training.objective import Objective, repeated_by_weight
 from joiner_kernels.graph.metrics import METRICS
 from joiner_kernels.products import ALL_GROUPS, FINEST
 from joiner_kernels.sampling import CHANCES
-from joiner_kernels.tables import LANES, aligned
+from joiner_kernels.tables import LANES, aligned, for_workers
 from joiner_kernels.text.corpus import MARGIN, Windows
 from joiner_kernels.text.stretch import Line, Score, make_scratch, reach_of
 
@@ -96,8 +96,8 @@ def text_objective(
         paces=paces,
         rate=np.float32(min(text.rate, min(1, MOST_PUSH / text.negatives) / (text.window + 1))),
         scratch=make_scratch(workers, layout.dim, targets),
-        lines=Line._make(aligned(workers, line, dtype=kind) for kind in "iifi"),
-        tally=aligned(workers, 2, dtype=np.float64),
+        lines=Line._make(for_workers(workers, aligned(line, dtype=kind)) for kind in "iifi"),
+        tally=for_workers(workers, aligned(2, dtype=np.float64)),
     )
     scores = pairs * epochs * (text.negatives + 1)
     stretches = kept.sum() / LANES

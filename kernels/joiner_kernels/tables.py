@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 LANES = 16  # floats in a cache line
+PAGE = 4096  # bytes
 
 Table = NDArray[Any]  # its dtype carries the row width, so kernels compile once for each width
 Floats = NDArray[np.float32]
@@ -31,6 +32,16 @@ def table(*shape: int) -> Table:
     """Return zeroed rows. The last number of `shape` is their dimension."""
     row = np.dtype([("row", np.float32, (padded(shape[-1]),))])
     return aligned(*shape).view(row).reshape(shape[:-1])
+
+
+def for_workers(workers: int, like: NDArray[Any]) -> NDArray[Any]:
+    """Return zeros like these for each worker, and a page longer.
+
+    A core prefetches beyond what it reads. Any closer, it would keep taking the next one's lines.
+    """
+    length = len(like) + -(-PAGE // like[:1].nbytes)
+    raw = aligned(workers, length * like[:1].nbytes, dtype=np.uint8)
+    return raw.view(like.dtype).reshape(workers, length, *like.shape[1:])
 
 
 def matrix(rows: Table, dim: int) -> Floats:

@@ -11,7 +11,7 @@ from joiner_kernels.graph.metrics import finish, gradients, terms
 from joiner_kernels.graph.transe import query, query_back
 from joiner_kernels.products import transpose
 from joiner_kernels.row import first_lanes, fold, load, matches, store, total, totals
-from joiner_kernels.tables import LANES, Floats, Ids, Table, aligned, padded, table
+from joiner_kernels.tables import LANES, Floats, Ids, Table, aligned, for_workers, padded, table
 
 KNOWN, VIA, ANSWER, DIRECTION = range(4)  # a question's slots, and 1 or -1
 
@@ -51,34 +51,35 @@ class Negatives(NamedTuple):
 
 
 def make_slots(workers: int, count: int, dim: int) -> Slots:
-    points, moves = table(workers, count, dim), table(workers, count, dim)
-    rows = aligned(workers, count, dtype=np.int32)
-    return Slots(rows, points, moves, aligned(workers, count), aligned(workers, count))
+    rows, points, floats = aligned(count, dtype=np.int32), table(count, dim), aligned(count)
+    return Slots._make(for_workers(workers, a) for a in (rows, points, points, floats, floats))
 
 
 def make_queries(workers: int, count: int, dim: int) -> Queries:
     count = padded(count)
-    return Queries(
-        table(workers, count, dim),
-        table(workers, count, dim),
-        table(workers, count, LANES),
-        aligned(workers, count // LANES, padded(dim) * LANES),
-        aligned(workers, count, dtype=np.int32),
-        *(aligned(workers, count) for _ in range(6)),
+    own = Queries(
+        table(count, dim),
+        table(count, dim),
+        table(count, LANES),
+        aligned(count // LANES, padded(dim) * LANES),
+        aligned(count, dtype=np.int32),
+        *(aligned(count) for _ in range(6)),
     )
+    return Queries._make(for_workers(workers, array) for array in own)
 
 
 def make_negatives(
     workers: int, queries: int, count: int, ahead: int, dim: int, projected: bool
 ) -> Negatives:
     count, tiles = padded(count), padded(queries) // LANES
-    return Negatives(
-        rows=aligned(workers, count + LANES + ahead, dtype=np.int32),
-        projected=table(workers, count if projected else 1, dim),
-        biases=aligned(workers, count),
-        scores=aligned(workers, tiles, count * LANES),
-        coefficients=aligned(workers, tiles, count * LANES),
+    own = Negatives(
+        rows=aligned(count + LANES + ahead, dtype=np.int32),
+        projected=table(count if projected else 1, dim),
+        biases=aligned(count),
+        scores=aligned(tiles, count * LANES),
+        coefficients=aligned(tiles, count * LANES),
     )
+    return Negatives._make(for_workers(workers, array) for array in own)
 
 
 @inlined

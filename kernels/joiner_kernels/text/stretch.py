@@ -29,7 +29,7 @@ from joiner_kernels.row import (
     zero,
 )
 from joiner_kernels.space import Space, anchor_gradient, anchor_score
-from joiner_kernels.tables import LANES, Floats, Ids, Table, aligned, padded, table
+from joiner_kernels.tables import LANES, Floats, Ids, Table, aligned, for_workers, padded, table
 
 BITS = 64  # targets in a mask
 
@@ -77,21 +77,22 @@ def reach_of(window: int, beyond: int) -> Floats:
 
 
 def make_scratch(workers: int, dim: int, targets: int) -> StretchScratch:
-    return StretchScratch(
-        words=table(workers, LANES, dim),
-        columns=aligned(workers, padded(dim) * LANES),
-        targets=aligned(workers, targets, dtype=np.int32),
-        paces=aligned(workers, targets),
-        upcoming=aligned(workers, targets + 2 * LANES, dtype=np.int32),
-        coefficients=aligned(workers, (targets + BITS) * LANES),
-        turned=aligned(workers, (targets + BITS) * LANES),
+    own = StretchScratch(
+        words=table(LANES, dim),
+        columns=aligned(1, padded(dim) * LANES),  # one tile
+        targets=aligned(targets, dtype=np.int32),
+        paces=aligned(targets),
+        upcoming=aligned(targets + 2 * LANES, dtype=np.int32),
+        coefficients=aligned((targets + BITS) * LANES),
+        turned=aligned((targets + BITS) * LANES),
     )
+    return StretchScratch._make(for_workers(workers, array) for array in own)
 
 
 @inlined
 def scratch_of(s: StretchScratch, i: int) -> StretchScratch:
     return StretchScratch(
-        s.words[i], s.columns[i], s.targets[i], s.paces[i],
+        s.words[i], s.columns[i, 0], s.targets[i], s.paces[i],
         s.upcoming[i], s.coefficients[i], s.turned[i],
     )  # fmt: skip
 
