@@ -33,7 +33,7 @@ from joiner.training.graph import graph_objective, start_graph
 from joiner.training.layout import Layout
 from joiner.training.objective import Objective
 from joiner.training.prior import REVISIONS, PriorMeans, make_prior
-from joiner.training.replicas import make_replicas
+from joiner.training.replicas import make_replicas, merges_in
 from joiner.training.text import text_objective
 from joiner_kernels.penalties import AlignmentPenalty, PriorPenalty
 from joiner_kernels.round import Job, run_round
@@ -143,7 +143,8 @@ class Model:
         """Rounds keep no state but the vectors, so `number` says all about where training is."""
         first, last = (self.job.steps * n // self.rounds for n in (number, number + 1))
         self.use_threads()
-        run_round(self.job, first, last, self.workers)
+        merges = merges_in(number, self.rounds, self.job.space.replicas, self.workers)
+        run_round(self.job, first, last, self.workers, merges)
         if self.prior_means and self.is_due(number, math.ceil(self.effort * REVISIONS)):
             self.prior_means.revise()
 

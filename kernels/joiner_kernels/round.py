@@ -1,5 +1,6 @@
 """One round of training: each worker alternates between the two objectives, lock-free."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,21 +50,34 @@ class Upkeep(NamedTuple):
     steps: int = 3
 
 
-def run_round(job: Job, first: int, last: int, workers: int) -> None:
-    """Take the steps from `first` up to `last`, on as many threads as Numba is set to."""
+def run_round(job: Job, first: int, last: int, workers: int, merges: int = 1) -> None:
+    """Take the steps from `first` up to `last`, on as many threads as Numba is set to.
+
+    The penalties act once, and the replicas are merged `merges` times.
+    """
     parts = job.text, job.graph, Upkeep(job.alignment, job.prior, workers)
     closures = {n: Closure.of(p, job.space) for n, p in enumerate(parts) if type(p) is not Absent}
     table = np.zeros((len(parts), 3), np.int64)
     for number, (code, data) in closures.items():
         table[number] = code, data.ctypes.data, parts[number].steps
-    _round(table, job.steps, job.seed, first, last, workers, np.array([first], np.int64))
+    for start, stop in pairwise(first + (last - first) * n // merges for n in range(merges + 1)):
+        opening, counter = PULL if start == first else LEARN, np.array([start], np.int64)
+        _round(table, job.steps, job.seed, start, stop, workers, counter, opening)
 
 
 @entry
 def _round(
-    parts: Offsets, steps: int, seed: int, first: int, last: int, workers: int, counter: Offsets
+    parts: Offsets,
+    steps: int,
+    seed: int,
+    first: int,
+    last: int,
+    workers: int,
+    counter: Offsets,
+    opening: int,
 ) -> None:
-    for phase in range(3 if first < last else 0):  # all workers end one before any starts the next
+    # All workers end a phase before any starts the next.
+    for phase in range(opening, 3 if first < last else 0):
         for worker in prange(workers):
             _work(parts, steps, seed, first, last, workers, counter, phase, np.int64(worker))
 

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 from planted import start
 
+from joiner.training.replicas import merges_in
 from joiner_kernels.round import run_round
+
+LONG = {"epochs": 5000, "graph_epochs": 50_000}  # or no row of so small a world is hot
 
 
 def test_the_commonest_words_and_the_relations_are_copied(world):
-    model = start("joiner", world, None, {"threads": 4, "epochs": 500, "graph_epochs": 5000})
+    model = start("joiner", world, None, {"threads": 4, **LONG})
     hot, layout = set(model.job.space.replicas.originals.tolist()), model.layout
     assert {*layout.rows("relations"), layout.starts["words"], layout.starts["contexts"]} <= hot
     assert hot.isdisjoint(layout.rows("prior_means"))
@@ -22,10 +25,10 @@ def test_a_rare_row_stays_shared(world):
 
 @pytest.mark.parametrize("workers", [3, 5])
 def test_copies_merge_between_their_mean_and_their_sum(world, workers):
-    model = start("joiner", world, None, {"threads": workers, "beta": 0, "graph.prior": 0})
+    model = start("joiner", world, None, {"threads": workers, "beta": 0, "graph.prior": 0, **LONG})
     space, replicas = model.job.space, model.job.space.replicas
     before = space.vectors["row"][replicas.originals].astype(float)
-    run_round(model.job, 0, model.job.steps // 20, workers)
+    run_round(model.job, 0, model.job.steps // 2000, workers)
 
     replica_rows = (
         replicas.first + replicas.stride * np.arange(workers)[:, None] + np.arange(len(before))
@@ -41,8 +44,23 @@ def test_copies_merge_between_their_mean_and_their_sum(world, workers):
     )
 
 
+def test_merging_more_often_takes_each_step_and_each_penalty_once(world):
+    tables = []
+    for merges in 1, 7:
+        model = start("joiner", world, None, {"threads": 1})
+        run_round(model.job, 0, model.job.steps // 20, 1, merges)
+        tables.append(model.layout.table["row"])
+    np.testing.assert_array_equal(*tables)
+
+
+def test_replicas_merge_most_often_at_the_start(world):
+    replicas = start("joiner", world, None, {"threads": 30, **LONG}).job.space.replicas
+    assert [merges_in(number, 200, replicas, 30) for number in (0, 3, 199)] == [120, 30, 10]
+    assert merges_in(0, 200, start("joiner", world, None).job.space.replicas, 2) == 1
+
+
 def test_a_copy_keeps_its_partner_under_score_coupling(world):
-    space = start("joiner", world, None, {"threads": 3, "coupling": "score"}).job.space
+    space = start("joiner", world, None, {"threads": 3, "coupling": "score", **LONG}).job.space
     rows, replicas = space.replicas.originals, space.replicas
     tied = space.partners[rows] != rows
     assert tied.any() and not tied.all()
