@@ -16,10 +16,9 @@ from joiner.base.errors import JoinerError
 from joiner.config.settings import TextSettings
 from joiner.store.dataset import Dataset
 from joiner.training.layout import Layout
-from joiner.training.objective import Objective
+from joiner.training.objective import Objective, make_tally
 from joiner.training.text import scattering_stride
 from joiner_kernels.optimiser import make_optimiser
-from joiner_kernels.tables import aligned, for_workers
 from joiner_kernels.text.glove import CELL, SPAN, Cells
 
 WEIGHT_POWER = 0.75
@@ -58,7 +57,7 @@ def glove_objective(
         contexts=layout.starts["contexts"],
         optimiser=make_optimiser(text.rate, True, layout.dim),
         biases=np.zeros((2 * words, 2), np.float32),
-        tally=for_workers(workers, aligned(2, dtype=np.float64)),
+        tally=make_tally(workers),
     )
     tokens, scores = dataset.manifest.sizes.tokens * epochs, len(cells) * epochs * SCORES_PER_CELL
     return Objective(glove, tokens, scores, {"biases": glove.biases})

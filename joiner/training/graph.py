@@ -10,7 +10,7 @@ from joiner.base.threads import by_block
 from joiner.config.settings import GraphSettings
 from joiner.rerank.bags import firsts_of
 from joiner.training.layout import Layout
-from joiner.training.objective import Objective
+from joiner.training.objective import Objective, make_tally
 from joiner_kernels.formulas import ANY_LENGTH, UNIT_BALL, UNIT_SPHERE, Lengths
 from joiner_kernels.graph.batch import AHEAD, OWN, Batches, Kind, make_questions
 from joiner_kernels.graph.losses import LOSSES, Loss
@@ -20,7 +20,7 @@ from joiner_kernels.graph.negatives import make_negatives, make_queries, make_sl
 from joiner_kernels.graph.transe import constrain
 from joiner_kernels.optimiser import make_optimiser
 from joiner_kernels.products import FINEST
-from joiner_kernels.tables import Floats, aligned, for_workers, padded
+from joiner_kernels.tables import Floats, padded
 
 CONSTRAINTS = {"none": ANY_LENGTH, "ball": UNIT_BALL, "sphere": UNIT_SPHERE}
 POOL, FEWEST_SHUFFLES = 1 << 19, 4  # rows to draw negatives from
@@ -112,7 +112,7 @@ def graph_objective(
         slots=make_slots(workers, OWN + 2 * graph.batch, layout.dim),
         queries=make_queries(workers, len(ends), layout.dim),
         negatives=make_negatives(workers, len(ends), most, AHEAD, layout.dim, is_projected),
-        tally=for_workers(workers, aligned(2, dtype=np.float64)),
+        tally=make_tally(workers),
     )
     count = len(triples) * int(graph.epochs)
     corruptions = [entities.negatives, entities.negatives, relations.negatives]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from joiner.base.arrays import Ids, Vectors
 from joiner_kernels.round import Absent
+from joiner_kernels.tables import aligned, for_workers
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Objective:
         loss, count = self.kernel.tally[:, :2].sum(axis=0)
         self.kernel.tally[:] = 0
         return float(loss / count) if count else None
+
+
+def make_tally(workers: int) -> NDArray[np.float64]:
+    """Return where each worker sums a sample of the loss, and the items in it."""
+    return for_workers(workers, aligned(2, dtype=np.float64))
 
 
 def repeated_by_weight(

@@ -9,7 +9,7 @@ from joiner.base.arrays import Counts
 from joiner.config.settings import TextSettings
 from joiner.store.dataset import Dataset
 from joiner.training.layout import Layout
-from joiner.training.objective import Objective, repeated_by_weight
+from joiner.training.objective import Objective, make_tally, repeated_by_weight
 from joiner_kernels.graph.metrics import METRICS
 from joiner_kernels.products import ALL_GROUPS, FINEST
 from joiner_kernels.sampling import CHANCES
@@ -97,7 +97,7 @@ def text_objective(
         rate=np.float32(min(text.rate, min(1, MOST_PUSH / text.negatives) / (text.window + 1))),
         scratch=make_scratch(workers, layout.dim, targets),
         lines=Line._make(for_workers(workers, aligned(line, dtype=kind)) for kind in "iifi"),
-        tally=for_workers(workers, aligned(2, dtype=np.float64)),
+        tally=make_tally(workers),
     )
     scores = pairs * epochs * (text.negatives + 1)
     stretches = kept.sum() / LANES

@@ -6,8 +6,6 @@ from itertools import chain, compress
 from operator import or_
 from typing import NamedTuple
 
-import numpy as np
-
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, Tokeniser, parts_of
 from joiner.base.workers import Workers
 from joiner.formats.titles import QUALIFIER
@@ -43,8 +41,7 @@ class Pattern(NamedTuple):
 
 def findable(graph: Graph, corpus: Corpus, least: int) -> list[int]:
     """Return the entities whose names could occur `least` times. In a large graph, few can."""
-    counts = np.bincount(corpus.form_of, corpus.counts)
-    frequent = set(compress(corpus.forms, (counts >= least).tolist()))
+    frequent = set(compress(corpus.forms, (corpus.form_counts >= least).tolist()))
     frequent.update(part for form in corpus.forms if "_" in form for part in form.split("_"))
 
     def possible(name: str) -> bool:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress, count, repeat
 from pathlib import Path
 
@@ -65,6 +66,10 @@ class Corpus:
     cased: bool  # whether capitals tell names from other words
     tokeniser: Tokeniser
 
+    @cached_property
+    def form_counts(self) -> Counts:
+        return np.bincount(self.form_of, self.counts).astype(np.int64)
+
     def load(self, batch: Path) -> tuple[Ids, Marks]:
         ids, marks = load_batch(batch)
         return np.load(batch.with_suffix(".npy")).take(ids), marks
@@ -116,7 +121,7 @@ def common_words(corpus: Corpus) -> frozenset[str]:
     """Return the function words, and the forms that are as frequent as they are."""
     if len(corpus.forms) < FEWEST_FORMS:
         return FUNCTION_WORDS
-    counts = np.bincount(corpus.form_of, corpus.counts)
+    counts = corpus.form_counts
     least = max(COMMON_SHARE * counts.sum(), TIMES_MEDIAN * np.median(counts))
     forms = list(corpus.forms)
     return FUNCTION_WORDS | {forms[number] for number in np.flatnonzero(counts >= least)}
