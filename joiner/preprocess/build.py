@@ -47,7 +47,9 @@ from joiner.store.graph import SPLITS
 Files = Mapping[str, Sequence[Path]]  # by role
 
 ROLES = ("text", "triples", "valid", "test", "names", "titles", "descriptions")
-DESCRIBED_SHARE = 0.5  # of the entities, at which a graph's own descriptions make a corpus
+# A few stray comments are too little text to learn words from, and should not make a run a joint
+# one. This many descriptions make a corpus, however many other entities the graph has.
+ENOUGH_DESCRIPTIONS = 100
 MOST_JOBS = 32  # out on a cluster at a time; each is held in memory here until it is done
 
 
@@ -159,8 +161,8 @@ def _text(
 def _descriptions(files: Files, read: GraphInput, draft: Path) -> Iterator[bytes]:
     """Store the descriptions, and yield those that join the corpus."""
     names, described = read.graph.names, read.descriptions
-    # A few stray comments in an ontology should not make its run a joint one.
-    join = files["text"] or files["descriptions"] or len(described) >= DESCRIBED_SHARE * len(names)
+    enough = min(ENOUGH_DESCRIPTIONS, len(names) / 2)  # a small graph may not have so many entities
+    join = files["text"] or files["descriptions"] or len(described) >= enough
     if described:
         yield from (line.encode() for line in described.store(draft / DESCRIPTIONS, names) if join)
 

@@ -137,6 +137,15 @@ def test_stray_comments_make_no_corpus_but_a_described_graph_does(build):
     assert corpus(most) == ["urn_a a town", "urn_b a town"]
 
 
+def test_annotating_an_ontology_keeps_its_definitions_in_the_corpus(tmp_path):
+    terms = "".join(f'[Term]\nid: X:{n}\ndef: "a sign" []\nis_a: X:0\n' for n in range(1, 101))
+    (tmp_path / "x.obo").write_text(terms)
+    (tmp_path / "facts.tsv").write_text("".join(f"D:{n}\thas\tX:1\n" for n in range(1000)))
+    triples = [tmp_path / "x.obo", tmp_path / "facts.tsv"]
+    dataset = preprocess(tmp_path / "data", triples=triples, threads=1)
+    assert (dataset.sizes.entities, len(corpus(dataset))) == (1101, 100)
+
+
 @pytest.mark.parametrize("min_count", [1, 5])
 def test_a_run_keeps_the_descriptions_even_if_no_word_is_frequent(build, tmp_path, min_count):
     dataset = build({"about.tsv": "Q2\ta town\n"}, descriptions="about.tsv", min_count=min_count)
