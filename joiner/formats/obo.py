@@ -12,7 +12,7 @@ from typing import NamedTuple
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, line_error, lines_of
 from joiner.formats.hyperlinks import mark_prose
-from joiner.formats.ontologies import COMPLEX, INEXACT, OBSOLETE, Ontologies
+from joiner.formats.ontologies import COMPLEX, GENUS, INEXACT, OBSOLETE, Ontologies
 from joiner.formats.statements import BATCH_ROWS, Statements
 from joiner.formats.table_layout import LONGEST_CELL
 
@@ -146,12 +146,18 @@ def _add_clause(
             batch.dropped[INEXACT] += 1
     elif tag == "union_of" or (tag in _LINKS and _NO_FACT.match(clause.value)):
         batch.dropped[COMPLEX] += 1
-    elif tag in ("is_a", "instance_of"):
+    elif tag == "is_a":
+        (parent,) = clause.ids(1)
+        ontologies.parents.append((term, parent))
+        triples += term, tag, parent
+    elif tag == "instance_of":
         triples += term, tag, *clause.ids(1)
     elif tag == "relationship":
         triples += term, *clause.ids(2)
     elif tag == "intersection_of":
-        triples += term, *["is_a", *clause.ids(1, 2)][-2:]
+        if len(ids := clause.ids(1, 2)) == 1:
+            ontologies.genera.append((term, ids[0]))
+        triples += term, *[GENUS, *ids][-2:]
     elif tag == "property_value" and len(ids := clause.ids()) == 2 and ids[1][0] != '"':
         ontologies.annotations.add(ids[0])
         triples += term, *ids

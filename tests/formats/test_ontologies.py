@@ -9,7 +9,14 @@ from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock
 from joiner.base.ids import OBO
 from joiner.formats.obo import read_obo
-from joiner.formats.ontologies import COMPLEX, INEXACT, OBSOLETE, OF_OBSOLETE, Ontologies
+from joiner.formats.ontologies import (
+    COMPLEX,
+    IMPLIED_GENUS,
+    INEXACT,
+    OBSOLETE,
+    OF_OBSOLETE,
+    Ontologies,
+)
 from joiner.store.lookup import Lookup
 
 PREFIXES = f"""@prefix o: <{OBO}> . @prefix : <http://e.example/> .
@@ -115,6 +122,51 @@ def test_files_of_several_formats_share_their_terms(tmp_path):
     found = read(tmp_path, files | {"test.tsv": f"{OBO}GO_2\tis_a\tGO:4\n"})
     assert sorted(spelled(found)) == [*FACTS, "GO:4 adjacent_to GO:1"]
     assert spelled(found, "test") == ["GO:2 is_a GO:4"]
+
+
+def hierarchy(syntax, parents, genera, obsolete=""):
+    """Each link is two letters: a class and its superclass."""
+    if syntax == "obo":
+        clauses = [(a, f"is_a: X:{b}") for a, b in parents.split()]
+        clauses += [(a, f"intersection_of: X:{b}") for a, b in genera.split()]
+        clauses += [(a, "is_obsolete: true") for a in obsolete]
+        return "".join(f"[Term]\nid: X:{term}\n{clause}\n" for term, clause in clauses)
+    lines = [f"o:X_{a} rdfs:subClassOf o:X_{b} ." for a, b in parents.split()]
+    lines += [
+        f"o:X_{a} owl:equivalentClass [ owl:intersectionOf ( o:X_{b} ) ] ."
+        for a, b in genera.split()
+    ]
+    turtle = PREFIXES + "\n".join(lines + [f"o:X_{a} owl:deprecated true ." for a in obsolete])
+    return as_xml(turtle) if syntax == "owl" else turtle
+
+
+@pytest.mark.parametrize("syntax", ["obo", "owl", "ttl"])
+@pytest.mark.parametrize(
+    ("parents", "genera", "obsolete", "kept"),
+    [
+        ("12 23", "13", "", "12 23"),
+        ("12", "12", "", "12"),
+        ("12", "13 23", "", "12 23"),  # an ancestor through another definition
+        ("12 23 13", "14", "", "12 13 14 23"),  # a stated parent always stays
+        ("23 32", "12 13", "", "13 23 32"),  # two genera imply each other
+        ("12 21", "13 23", "", "12 21 23"),  # a cycle keeps one way up
+        ("12 23", "13", "2", "13"),  # the other way up is through an obsolete term
+    ],
+)
+def test_a_genus_that_is_an_ancestor_already_is_no_parent(
+    tmp_path, syntax, parents, genera, obsolete, kept
+):
+    found = read(tmp_path, {f"x.{syntax}": hierarchy(syntax, parents, genera, obsolete)})
+    facts = [fact.split() for fact in spelled(found)]
+    assert sorted(head[-1] + tail[-1] for head, _, tail in facts) == kept.split()
+    assert {relation for _, relation, _ in facts} == {SUBCLASS if syntax == "ttl" else "is_a"}
+
+
+def test_a_genus_may_be_an_ancestor_through_another_file(tmp_path):
+    files = {"x.obo": hierarchy("obo", "12", "13"), "y.ttl": hierarchy("ttl", "23", "")}
+    found = read(tmp_path, files)
+    assert sorted(spelled(found)) == ["X:1 is_a X:2", "X:2 is_a X:3"]
+    assert found.dropped[IMPLIED_GENUS] == 1
 
 
 def test_an_ontology_names_the_terms_of_a_table(tmp_path):

@@ -8,7 +8,7 @@ from typing import Any
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
 from joiner.base.ids import OBO, id_of
-from joiner.formats.ontologies import COMPLEX, INEXACT, OBSOLETE, Ontologies
+from joiner.formats.ontologies import COMPLEX, GENUS, INEXACT, OBSOLETE, SUBCLASS, Ontologies
 from joiner.formats.rdf.rules import TYPE, language_rank
 from joiner.formats.statements import Statements
 
@@ -22,8 +22,8 @@ _ALIAS = NamedNode("http://www.w3.org/2004/02/skos/core#altLabel")
 _EXACT = (_OBO_IN_OWL + "hasExactSynonym", OBO + "IAO_0000118")  # "alternative label"
 _INEXACT = {f"{_OBO_IN_OWL}has{scope}Synonym" for scope in ("Broad", "Narrow", "Related", "")}
 _RELATION_NAMES = (_OBO_IN_OWL + "shorthand", _OBO_IN_OWL + "id", _RDFS + "label")  # best first
-_SUBCLASS = NamedNode(_RDFS + "subClassOf")
-_LINKS = {_SUBCLASS.value: _SUBCLASS, _OWL + "equivalentClass": _SUBCLASS, TYPE: NamedNode(TYPE)}
+_GENUS = NamedNode(GENUS)
+_LINKS = {SUBCLASS: _GENUS, _OWL + "equivalentClass": _GENUS, TYPE: NamedNode(TYPE)}
 _FIRST, _REST, _AND = _RDF + "first", _RDF + "rest", _OWL + "intersectionOf"
 _OF_INDIVIDUALS = {_OWL + name for name in ("sameAs", "differentFrom", "NamedIndividual", "Thing")}
 _RELATIONS = (_OWL + "ObjectProperty", _OWL + "AnnotationProperty")
@@ -105,7 +105,9 @@ class OwlReader:
                 if kind == _OWL + "AnnotationProperty":
                     found.annotations.add(id_of(iri))
         elif isinstance(value, NamedNode):
-            if predicate.startswith(_OBO_IN_OWL) or predicate == _RDFS + "seeAlso":
+            if predicate == SUBCLASS:
+                found.parents.append((id_of(iri), id_of(value.value)))
+            elif predicate.startswith(_OBO_IN_OWL) or predicate == _RDFS + "seeAlso":
                 found.annotations.add(predicate)
         elif predicate == _OWL + "deprecated":
             if value.value.strip().lower() in ("true", "1"):
@@ -129,7 +131,7 @@ class OwlReader:
             elif subject in self._own:
                 self._left_out.dropped[COMPLEX] += 1
             else:
-                yield from self._facts(subject, _LINKS.get(predicate, _SUBCLASS), node)
+                yield from self._facts(subject, _LINKS.get(predicate, _GENUS), node)
 
     def _facts(self, subject: Any, link: NamedNode, expression: BlankNode) -> Iterator[Quad]:
         """Yield what follows from being an `expression`: all the parts of an intersection do."""
@@ -140,8 +142,11 @@ class OwlReader:
             node = waiting.pop()
             parts = self._parts.get(node, {})
             if isinstance(node, NamedNode):
-                if node.value != _RDF + "nil":
-                    yield Quad(subject, link, node)
+                if node.value == _RDF + "nil":
+                    continue
+                if link == _GENUS:
+                    self._ontologies.genera.append((id_of(subject.value), id_of(node.value)))
+                yield Quad(subject, link, node)
             elif inner := [parts[key] for key in (_REST, _FIRST, _AND) if key in parts]:
                 waiting += inner
             elif fact := _restriction(parts):
