@@ -31,13 +31,7 @@ from joiner.formats.hyperlinks import (
     strip_tags,
 )
 from joiner.formats.leads import Leads, is_wiki_record
-from joiner.formats.markup import (
-    HTML_START,
-    HTML_SUFFIXES,
-    MARKDOWN_SUFFIXES,
-    read_html,
-    read_markdown,
-)
+from joiner.formats.markup import HTML_START, HTML_SUFFIXES, MARKDOWN_SUFFIXES, read_html
 from joiner.formats.mediawiki.articles import Articles, read_dump
 from joiner.formats.mediawiki.disambiguation import Disambiguation
 from joiner.formats.mediawiki.xml import is_dump
@@ -162,6 +156,8 @@ class TextReader:
                 page = read_html(file, path, self.encoding, self.dropped)
                 yield from self._documents([page], path)
             elif suffix in MARKDOWN_SUFFIXES:
+                from joiner.formats.markdown import read_markdown  # its parser is slow to import
+
                 parts = filter(None, read_markdown(blocks, self.dropped))
                 yield from self._documents(parts, path)
             elif suffix in JSON_SUFFIXES or is_json(head):

@@ -33,7 +33,7 @@ def without_marks(text: str) -> str:
 
 LONGEST_LINK = 2000  # characters of its target, and of its text
 
-_DOCUMENT = re.compile(r"<doc id=[^\n]*>|</doc>")
+_DOCUMENT = re.compile(r'<doc id=(?:[^\n<]*?"|[^\n<>]*)>|</doc>')
 # What `wikiextractor --html` adds. It closes a numbered item with `</<li>`.
 _BLOCK_TAG = re.compile(r"<(?:/<?)?(?:h[1-6]|[uod]l|li|d[dt])>")
 _INLINE_TAG = re.compile(r"</?[bi]>")

@@ -1,30 +1,39 @@
-"""The prose of HTML and Markdown: a line for each paragraph, heading, list item or cell."""
+"""The prose of HTML: a line for each paragraph, heading, list item or cell."""
 
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import TextBlock, decode, shown
+from joiner.base.files import decode, shown
 from joiner.formats.hyperlinks import LONGEST_LINK
 
 if TYPE_CHECKING:
     from selectolax.lexbor import LexborNode
 
 LARGEST_PAGE = 16_000_000  # bytes; its whole tree is in memory
-MARKDOWN_PART = 1_000_000  # characters, from which a file is parsed in parts
 HTML_SUFFIXES = frozenset([".html", ".htm", ".xhtml"])
 MARKDOWN_SUFFIXES = frozenset([".md", ".markdown"])
 HTML_START = re.compile(
     r"\s*(?:<\?xml[^>]*>\s*)?(?:<!--[^>]*>\s*)*<(?:!doctype\s+html|html[\s>])", re.IGNORECASE
 )
 
-_UNSEEN = re.compile(
-    "head|title|script|style|template|nav|svg|math|iframe|object|audio|video|canvas|noembed"
-    "|noframes|noscript|select|datalist|button|textarea|rt|rp"
+UNSEEN_PARTS = "heads, scripts, menus, comments and other unseen parts of pages"
+
+_NOT_PROSE = (
+    "title|script|style|template|nav|svg|math|iframe|object|audio|video|canvas|noembed"
+    "|noframes|noscript|select|datalist|button|textarea"
+)
+_UNSEEN = re.compile(f"head|rt|rp|{_NOT_PROSE}")
+# Without its end tag, each of these would hide the rest of the page, or show its tags as text.
+NEEDS_END_TAG = re.compile(f"{_NOT_PROSE}|xmp|plaintext")
+_OPENING = re.compile(
+    rf"<(?:!--|(?P<name>{NEEDS_END_TAG.pattern})(?=[\s/>])[^<>]*+>)"
+    # A value's quote is left open if it passes the tag's end, and the next quote ends no value.
+    r"""|=(?:"[^"<>]*+>(?![^"]*+"(?:\s|/?>))|'[^'<>]*+>(?![^']*+'(?:\s|/?>)))""",
+    re.IGNORECASE | re.ASCII,
 )
 _BLOCK = re.compile(
     "address|article|aside|blockquote|br|caption|center|d[dlt]|details|dialog|div|fieldset"
@@ -32,7 +41,6 @@ _BLOCK = re.compile(
     "|summary|table|t[dhr]"
 )
 _LEGACY_CHARSET = re.compile(rb"""<meta[^>]+charset\s*=[\s"']*+(?!utf-?8)""", re.IGNORECASE)
-_FRONT_MATTER = re.compile(r"\A(---|\+\+\+) *\n[\w-]+ *[:=].*?\n\1 *$", re.DOTALL | re.MULTILINE)
 _ADDRESS = re.compile(r"(?:https?|ftp)://[!-~]+")
 _SPACES = re.compile(r"[ \t\n\r\f]+")
 
@@ -49,36 +57,14 @@ def read_html(file: BinaryIO, path: Path, encoding: str, dropped: Counter[str]) 
     if _LEGACY_CHARSET.search(page, 0, 1024):
         page, encoding = LexborHTMLParser(page, encoding=True).raw_html, "utf-8"
     blocks = decode(io.BytesIO(page), path, encoding, LARGEST_PAGE)
-    return _prose("".join(block.text for block in blocks).removeprefix("\ufeff"), dropped)
+    return prose_of("".join(block.text for block in blocks).removeprefix("\ufeff"), dropped)
 
 
-def read_markdown(blocks: Iterable[TextBlock], dropped: Counter[str]) -> Iterator[str]:
-    """A long file is parsed in parts, each of which ends where a paragraph or the like does."""
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-    references: dict[str, Any] = {}
-    texts = (block.text for block in blocks)
-    held = _FRONT_MATTER.sub("", next(texts, ""))
-    for text in texts:
-        if len(held) < MARKDOWN_PART:
-            held += text
-            continue
-        tokens = parser.parse(held, references)
-        starts = [
-            (n, token.map[0]) for n, token in enumerate(tokens) if token.map and not token.level
-        ]
-        whole, line = starts[-1] if len(starts) > 1 else (len(tokens), held.count("\n"))
-        yield _prose(parser.renderer.render(tokens[:whole], parser.options, references), dropped)
-        held = held.split("\n", line)[-1] + text
-    yield _prose(parser.render(held, references), dropped)
-
-
-def _prose(html: str, dropped: Counter[str]) -> str:
+def prose_of(html: str, dropped: Counter[str]) -> str:
     """Return what a reader sees, with hyperlinks as plain text has them."""
     from selectolax.lexbor import LexborHTMLParser
 
-    root = LexborHTMLParser(html).root
+    root = LexborHTMLParser(_without_unclosed(html)).root
     parts: list[str] = []
     # A node, whether its line ends count, and, once it is open, where its text starts.
     stack: list[tuple[LexborNode, bool, int | None]] = [(root, False, None)] if root else []
@@ -94,13 +80,40 @@ def _prose(html: str, dropped: Counter[str]) -> str:
             parts.append(text if in_pre else _SPACES.sub(" ", text))
         elif tag == "code" and in_pre:
             dropped["blocks of code"] += 1
-        elif node.is_element_node and not _UNSEEN.fullmatch(tag) and "hidden" not in node.attrs:
+        elif not node.is_element_node or _UNSEEN.fullmatch(tag) or "hidden" in node.attrs:
+            if node.is_comment_node or node.text().strip():
+                dropped[UNSEEN_PARTS] += 1
+        else:
             if tag == "a" or _BLOCK.fullmatch(tag):
                 parts.append("" if tag == "a" else "\n")
                 stack.append((node, in_pre, len(parts)))
             children = reversed(list(node.iter(include_text=True)))
             stack.extend((child, in_pre or tag == "pre", None) for child in children)
     return "\n".join(filter(None, map(str.strip, "".join(parts).split("\n"))))
+
+
+def _without_unclosed(html: str) -> str:
+    """Remove each opening of a comment or an unseen element that has no end, and close quotes.
+
+    XHTML's `<script/>` is one of these, since an HTML parser ignores the slash.
+    """
+    kept, position = [], 0
+    never_closed = set()  # so that the rest of the page is searched once for each name
+    while opening := _OPENING.search(html, position):
+        kept.append(html[position : opening.start()])
+        written, position = opening[0], opening.end()
+        if written.startswith("="):
+            kept.append(f"{written[:-1]}{written[1]}>")
+            continue
+        ending = rf"</{opening['name'].lower()}[\s>]" if opening["name"] else "--!?>"
+        if written.endswith("/>") or ending in never_closed:
+            continue
+        if end := re.compile(ending, re.IGNORECASE).search(html, opening.start()):
+            position = end.end()
+            kept.append(html[opening.start() : position])
+        else:
+            never_closed.add(ending)
+    return "".join([*kept, html[position:]])
 
 
 def _link(node: "LexborNode", text: str) -> str:

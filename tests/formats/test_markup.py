@@ -1,6 +1,8 @@
 import bz2
 import html
 import json
+import re
+from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -9,7 +11,7 @@ from planted import preprocess
 
 from joiner.base import files
 from joiner.base.errors import JoinerError
-from joiner.formats import markup
+from joiner.formats import markdown, markup
 from joiner.formats.documents import TextReader
 from joiner.formats.hyperlinks import split_links
 from joiner.formats.leads import Leads
@@ -61,6 +63,55 @@ def test_markup_gives_its_prose(tmp_path, name, content, lines):
     assert read(tmp_path / name, content) == (lines, [])
 
 
+def words(path, content, **options):
+    return re.findall(r"\w+", " ".join(read(path, content, **options)[0]))
+
+
+HIDING = "script style textarea title object iframe template select svg noscript plaintext xmp nav"
+
+
+@pytest.mark.parametrize("tag", HIDING.split())
+def test_an_unclosed_tag_hides_nothing(tmp_path, tag):
+    sentence = f"A List<{tag}> here.\n\n## Next\n\nOne </{tag}> two."
+    assert read(tmp_path / "a.md", sentence)[0] == [f"A List<{tag}> here.", "Next", "One two."]
+    assert words(tmp_path / "a.md", f"a\n\n<{tag}> starts\n\n_it_")[-2:] == ["starts", "it"]
+    assert read(tmp_path / "a.html", f"<p>a<{tag}><p>b")[0] == ["a", "b"]
+    xhtml = f'<p>a</p><{tag} src="x"/><p>b</p><script>code</script>'
+    assert read(tmp_path / "a.xhtml", xhtml)[0] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kept"),
+    [
+        ("a.md", "Pass <file name> or a Map<String>.", "Pass file name or a Map String"),
+        ("a.md", 'a<br>b <img src="x"> <kbd>c</kbd> <button>no</button>', "a b c"),
+        ("a.md", "a\n\n<!-- b\n\n```\ncode\n```\n_c_", "a b c"),
+        ("a.md", "<?php a\n\nb", "php a b"),
+        ("a.md", "<!-- no\n\nno -->\n<style>\nno\n\nno\n</style>\n\na", "a"),
+        ("a.md", "".join(f"{'  ' * n}- a\n" for n in range(80)) + "\nb", "a " * 80 + "b"),
+        ("a.md", ">" * 500 + " a\n\nb", "a b"),
+        ("a.md", "---\ntitle: no\ntags:\n- no\n...\n\na\n\n---\n\nb", "a b"),
+        ("a.md", '+++\ntitle = "no"\n[extra]\nkey = 1\n+++\na', "a"),
+        ("a.md", "---\nNote: a\n\nb c.\n\n---\nd", "Note a b c d"),
+        ("a.md", "|a|b|\n|-|-|\n|c|d|e|f|\n|g|\nh\\|i|j", "a b c d e f g h i j"),
+        ("a.md", "> |a|b|\n> |-|-|\n> |c|d|e", "a b c d e"),
+        ("a.html", "<p>a <!-- b<p>c", "a b c"),
+        ("a.html", '<p><a href="#x>a</a> b <a href="#y">c</a> <i id=\'z>d', "a b c d"),
+        ("a.html", '<p title="no > no">a<!-- <title> x=" --><script>"<!--"</script> b', "a b"),
+        ("wiki_00", '<doc id="1" title="no">a b</doc>\n', "a b"),
+    ],
+)
+def test_stray_markup_loses_no_prose(tmp_path, name, content, kept):
+    assert words(tmp_path / name, content) == kept.split()
+
+
+def test_what_is_not_prose_is_counted(tmp_path):
+    dropped = Counter()
+    content = "---\ntitle: no\n---\n<nav>no</nav><p hidden>no</p><!-- no --><svg></svg>\n\na"
+    assert words(tmp_path / "a.md", content, dropped=dropped) == ["a"]
+    assert dropped == {"blocks of front matter": 1, markup.UNSEEN_PARTS: 3}
+
+
 @pytest.mark.parametrize("name", ["a.html", "a.md"])
 def test_links_to_pages_stay_links(tmp_path, name):
     content = 'In <a class=x href="New%20York"><i>the</i> city</a>, <a href="#top">up</a>'
@@ -77,7 +128,7 @@ def test_each_paragraph_is_a_line(tmp_path_factory, paragraphs, size):
 @pytest.mark.parametrize("size", range(40, 50))
 def test_long_markdown_is_cut_between_its_blocks(tmp_path, monkeypatch, size):
     monkeypatch.setattr(files, "BLOCK_SIZE", size)
-    monkeypatch.setattr(markup, "MARKDOWN_PART", 1)
+    monkeypatch.setattr(markdown, "MARKDOWN_PART", 1)
     assert read(tmp_path / "a.md", "a\nb\n\n```\nx\n\ny\n```\n\n" * 30)[0] == ["a b"] * 30
 
 

@@ -46,6 +46,8 @@ _BLOCK = "blockquote|caption|center|dd|div|dl|dt|h[1-6]|hr|li|ol|p|poem|table|tb
 _ATTRIBUTES = r"(?=[\s/>])[^<>]*+>"
 _OPENING = re.compile(rf"<(?:!--|({_EXTENSIONS}){_ATTRIBUTES})", re.I | re.A)
 _CLOSING = {name: re.compile(rf"</{name}\s*+>", re.I) for name in _EXTENSIONS.split("|")}
+# References do not nest, so the start of another shows that one was left open.
+_CLOSING["ref"] = re.compile(rf"<(?:/ref\s*+>|(?P<next>ref){_ATTRIBUTES}(?<!/>))", re.I)
 _TABLE = re.compile(rf"<(?:(table){_ATTRIBUTES}|/table\s*+>)", re.I)
 _POWER = re.compile(r"<(?<=\d<)su[bp]>(?=[-−+&\d])")
 _HTML = re.compile(
@@ -64,12 +66,13 @@ def strip_extensions(text: str) -> str:
     """
     kept, position = [], 0
     never_closed = set()  # so that the rest of the page is searched once for each name
+    last_comment_end = text.rfind("-->")
     while tag := _OPENING.search(text, position):
         kept.append(text[position : tag.start()])
         position = tag.end()
         if not tag[1]:
-            end = text.find("-->", position)
-            position = end + 3 if end >= 0 else len(text)
+            if position <= last_comment_end:  # an unclosed comment would hide the rest of the page
+                position = text.find("-->", position) + 3
             continue
         name, closing = tag[1].lower(), None
         if not tag[0].endswith("/>") and name not in never_closed:
@@ -78,7 +81,7 @@ def strip_extensions(text: str) -> str:
                 never_closed.add(name)
         if name != "nowiki":
             kept.append(" ")
-        if closing:
+        if closing and not closing.lastgroup:
             if name in _LITERAL:
                 kept.append(text[position : closing.start()].translate(_ESCAPES))
             position = closing.end()

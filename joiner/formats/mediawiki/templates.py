@@ -98,6 +98,7 @@ _INLINE: dict[str, Callable[[Arguments], str]] = {
     **dict.fromkeys(["convert", "cvt"], _measure),
     **dict.fromkeys(["frac", "sfrac"], _fraction),
     **dict.fromkeys(["ill", "interlanguage link"], _link("lt", "1")),
+    "w": _link("2", "1"),  # how Wikinews and the other sister projects link to Wikipedia
     "nihongo": _joined(", ", 3),
     "chem": _joined(""),
     "val": lambda arguments: f"{_first(arguments)} {_one_of('u', 'ul')(arguments)}",

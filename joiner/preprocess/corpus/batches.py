@@ -33,6 +33,7 @@ class TokenBatch:
     capitalised: int = 0  # spellings
     lower_case: int = 0
     segmented: bool | None = None  # None if it has no script that could be
+    markup: int = 0  # characters of wikitext that gave no text
 
 
 def gather(pieces: Iterable[bytes | Articles], size: int) -> Iterator[bytes | Articles]:
@@ -59,6 +60,7 @@ def tokenise_batch(job: tuple[Path, bytes | Articles, Tokeniser, bool]) -> Token
         with xopen(_text_file(path), "wb", compresslevel=1, threads=0) as file:
             file.write(data)
     runs, titles = split_links(data.decode())
+    markup = 0 if isinstance(piece, bytes) else sum(map(len, piece.wikitexts)) - sum(map(len, runs))
     if titles:  # now, since it changes the lengths by which links are placed
         runs = list(map(normalise, runs))
     runs = list(map(mark_line_ends, runs))
@@ -74,7 +76,8 @@ def tokenise_batch(job: tuple[Path, bytes | Articles, Tokeniser, bool]) -> Token
     words = PackedStrings.of(folded if lowercase else written)
     _words_file(path).write_bytes(words.data)
     cases = sum(map(operator.ne, written, folded)), sum(map(str.islower, written))
-    return TokenBatch(path, words, np.bincount(ids, minlength=len(written)), *cases, segmented)
+    counts = np.bincount(ids, minlength=len(written))
+    return TokenBatch(path, words, counts, *cases, segmented, max(markup, 0))
 
 
 def is_sampled(number: int, batches: int) -> bool:

@@ -33,6 +33,7 @@ KEPT_SHARE = 2 / 3  # of a full table, when it is pruned
 RARE_CASE = 0.01  # a share of spellings under which capitals, or their absence, are accidents
 
 TOO_LONG = f"tokens of over {LONGEST_WORD} characters"
+WIKI_MARKUP = "characters of wiki markup, templates, tables and references"
 PRUNED = "tokens of rare words that the table of words had no room for"
 
 # Frequency finds the function words of any language, but only in a corpus of some size and only
@@ -91,6 +92,7 @@ def read_corpus(
     for batch in workers.map(tokenise_batch, jobs):
         capitalised += batch.capitalised
         lower_case += batch.lower_case
+        dropped[WIKI_MARKUP] += batch.markup
         table.add(batch)
         batches.append(batch.path)
         segmented[batch.segmented] += 1
