@@ -1,0 +1,109 @@
+"""What commit cdd4d50 stored opens whole, and answers as it did."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from released.write_format2 import UNFINISHED
+from store.test_released_format1 import assert_holds
+
+from joiner import describe, load
+
+FORMAT_2 = Path(__file__).parents[1] / "released/format2"
+ANSWERS = json.loads((FORMAT_2 / "answers.json").read_text())
+FOLDERS = sorted(path.parent.name for path in FORMAT_2.glob("*/manifest.json"))
+
+
+@pytest.fixture
+def released(joiner):
+    shutil.copytree(FORMAT_2, joiner.folder, dirs_exist_ok=True)
+    return joiner
+
+
+def commands(*starts):
+    return pytest.mark.parametrize("command", [each for each in ANSWERS if each.startswith(starts)])
+
+
+def ask(released, command):
+    return released.json(*shlex.split(command))
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_every_kind_is_described_and_verified(folder):
+    manifest = json.loads((FORMAT_2 / folder / "manifest.json").read_text())
+    described = describe(FORMAT_2 / folder)
+    assert described["kind"] == manifest["kind"]
+    assert described["verified"] >= max(1, sum(map(bool, manifest["files"].values())))
+
+
+@pytest.mark.parametrize(("folder", "helps"), [("run", True), ("unhelped", False)])
+def test_vectors_are_those_that_were_stored(folder, helps):
+    manifest = json.loads((FORMAT_2 / folder / "manifest.json").read_text())
+    assert manifest["reranker"]["helps"] == helps
+    run = load(FORMAT_2 / folder)
+    for table in {"words", "entities", "relations"} & set(manifest["vectors"]):
+        stored = np.load(FORMAT_2 / folder / f"vectors/{table}.npy")
+        np.testing.assert_array_equal(run.vectors(table), stored)
+
+
+@commands("anchors", "nearest", "eval alignment", "sweep", "jointspace")
+def test_answers_are_the_same(released, command):
+    assert_holds(ask(released, command), ANSWERS[command])
+
+
+@commands("embed")
+def test_texts_have_the_same_vectors(released, command):
+    (released.folder / "embedded.txt").unlink()
+    ask(released, command)
+    now, then = (
+        np.loadtxt(folder / "embedded.txt", skiprows=1, usecols=range(1, 13))
+        for folder in (released.folder, FORMAT_2)
+    )
+    np.testing.assert_allclose(now, then, atol=1e-4)
+
+
+@commands("eval links")
+def test_link_prediction_scores_the_same(released, command):
+    found = ask(released, command)
+    for ranking in ("filtered", "raw"):
+        assert found[ranking]["mrr"] == pytest.approx(ANSWERS[command][ranking]["mrr"], abs=0.005)
+
+
+@commands("predict")
+def test_the_best_prediction_is_the_same_without_the_dataset(released, command):
+    shutil.rmtree(released.folder / "data")
+    shutil.rmtree(released.folder / "noise")
+    assert ask(released, command)["results"][0]["id"] == ANSWERS[command]["results"][0]["id"]
+
+
+@commands("extract")
+def test_the_same_facts_are_extracted(released, command):
+    now, then = (
+        {(fact["head"], fact["relation"], fact["tail"]) for fact in answer["results"]}
+        for answer in (ask(released, command), ANSWERS[command])
+    )
+    assert len(then) > 10
+    assert now == then
+
+
+def test_an_unfinished_run_continues_with_the_reranker_that_it_had_fitted(released):
+    with np.load(FORMAT_2 / "unfinished/checkpoint.npz") as checkpoint:
+        assert checkpoint["reranker.ranker.network.linear"].size
+    said = released(*UNFINISHED.split(), "--resume").stderr
+    assert "Resuming from 8" in said
+    assert "The reranker lifts MRR" in said
+    assert released.json("eval", "links", "unfinished")["filtered"]["mrr"] > 0.7
+
+
+def test_an_update_keeps_what_the_run_and_its_reranker_learnt(released):
+    with (released.folder / "facts.tsv").open("a") as facts:
+        facts.write("ill:72\tis_a\tliver\ngene:0\tcauses\till:72\n")
+    inputs = "--text text.txt --triples facts.tsv --names names.tsv --descriptions about.tsv"
+    released("preprocess", *inputs.split(), "--min-count", 2, "--data", "more")
+    update = released("train", "--init", "run", "--data", "more", "--out", "next", "--threads", 1)
+    assert "the earlier one stays" in update.stderr
+    (best, *_) = load(released.folder / "next").predict("drug:10", "treats")
+    assert best.id == "ill:8"
