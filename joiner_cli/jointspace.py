@@ -22,6 +22,7 @@ from joiner_cli.options import (
 from joiner_cli.output import (
     log,
     log_list,
+    rounded,
     show_json,
     show_table,
     show_tsv,
@@ -205,8 +206,8 @@ def predict(
 
 
 def _cells(row: dict[str, Any]) -> list[str | float]:
-    answer = ["", ""] if row["score"] is None else [round(row["score"], 4), yes_or_no(row["holds"])]
-    probability = "" if row["probability"] is None else round(row["probability"], 4)
+    answer = ["", ""] if row["score"] is None else [rounded(row["score"]), yes_or_no(row["holds"])]
+    probability = "" if row["probability"] is None else rounded(row["probability"])
     return [
         row["first"],
         row["relation"],

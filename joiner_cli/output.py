@@ -12,6 +12,7 @@ from joiner import api
 from joiner_cli.streams import reader_has_left
 
 _LISTED = 20
+_SMALL = 0.001  # Below this, a fixed number of decimals would show a figure as zero.
 
 
 def log(message: str) -> None:
@@ -69,12 +70,22 @@ def yes_or_no(flag: bool) -> str:
     return "yes" if flag else "no"
 
 
+def figure(value: float) -> str:
+    """Write three decimals, or two significant digits of a small value, as in 3.2e-05."""
+    return f"{value:.1e}" if 0 < abs(value) < _SMALL else f"{value:.3f}"
+
+
+def rounded(value: float) -> float:
+    """Round for a tab-separated table. A small value keeps two significant digits."""
+    return float(figure(value)) if abs(value) < _SMALL else round(value, 4)
+
+
 def _cell(value: object) -> str:
     if value is None:
         return "-"
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        return f"{value:.3f}"
+        return figure(value)
     # Users' text must not reach the terminal as control codes.
     return "".join(c if c >= " " and not "\x7f" <= c <= "\x9f" else "\ufffd" for c in str(value))

@@ -17,7 +17,9 @@ from joiner_cli.options import (
     run_option,
 )
 from joiner_cli.output import (
+    figure,
     log,
+    rounded,
     show_json,
     show_lines,
     show_table,
@@ -168,7 +170,7 @@ def _show_answers(answers: list[dict[str, Any]], marking: bool) -> None:
             head = _titled(answer["head_name"], answer["head"])
             title = f"{head} -[{answer['relation_name']}]-> {title}"
         remarks = [f", {key}" for key in ("known", "implied") if answer.get(key)]
-        chance = "    -" if answer["probability"] is None else f"{answer['probability']:.3f}"
+        chance = "    -" if answer["probability"] is None else figure(answer["probability"])
         heading = f"{chance}  {title}{''.join(remarks)}"
         show_lines([heading, *(f"       {reason}" for reason in answer["reasons"])])
 
@@ -232,4 +234,4 @@ def _show_replies(
 def _rounded(value: Any) -> Any:
     if isinstance(value, list):
         return " | ".join(value)
-    return "" if value is None else round(value, 4) if isinstance(value, float) else _cell(value)
+    return "" if value is None else rounded(value) if isinstance(value, float) else _cell(value)

@@ -19,6 +19,7 @@ from joiner_cli.options import (
     seed_option,
 )
 from joiner_cli.output import (
+    figure,
     log,
     show_json,
     show_table,
@@ -162,4 +163,4 @@ def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options:
 def _cell(value: str | float) -> str | float:
     if isinstance(value, bool):
         return "new" if value else "known"
-    return f"{value:.3f}" if isinstance(value, float) else value
+    return figure(value) if isinstance(value, float) else value
