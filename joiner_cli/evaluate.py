@@ -112,12 +112,12 @@ def links(run: Path | None, split: api.options.Split, as_json: bool, **options: 
             ["Relation", "Triples", "MRR", "Hits@1", "Hits@10", "MRR, vectors alone"],
             [
                 [
-                    key,
+                    each["name"],
                     each["triples"],
                     *map(each["filtered"].get, ("mrr", "hits@1", "hits@10")),
                     each["vectors"]["filtered"]["mrr"],
                 ]
-                for key, each in relations.items()
+                for each in relations.values()
             ],
         )
     unseen = f"{result['unseen']:,} of them with an entity that training never saw"

@@ -121,7 +121,8 @@ def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
     if as_json:
         show_json(result)
         return
-    rows = [[label, *skill.values()] for label, skill in result["relations"].items()]
+    keys = ("name", "pairs", "precision", "recall")
+    rows = [[skill[key] for key in keys] for skill in result["relations"].values()]
     show_table(["Relation", "Pairs", "Precision", "Recall"], rows)
     log("These are by the text alone, on held-out pairs, at a probability of a half.")
 

@@ -13,6 +13,7 @@ from joiner.base.machine import usable_cpus
 from joiner.rerank.calibration import logistic
 from joiner.rerank.examples import queries_of
 from joiner.rerank.reranker import CERTAIN, Reranker
+from joiner.store.dataset import RELATIONS
 from joiner.store.graph import Graph, are_among, are_linked
 from joiner.store.run import Run
 from joiner_eval.ranking import KnownAnswers, Ranks, rank, summarise
@@ -56,7 +57,10 @@ def evaluate_links(
     if by_relation:
         counts = np.bincount(triples[:, 1])
         commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        result["relations"] = {graph.relations[r]: figures(triples[:, 1] == r) for r in commonest}
+        result["relations"] = {
+            graph.relations[r]: figures(triples[:, 1] == r) | {"name": run.name(RELATIONS, r)}
+            for r in commonest
+        }
     return result
 
 

@@ -47,7 +47,9 @@ def folder(stated, tmp_path_factory):
     triples += [(f"P{person}", "is", "human") for person in range(PEOPLE)]
     (folder / "gone.txt").write_text(text)
     (folder / "graph.tsv").write_text("".join("\t".join(triple) + "\n" for triple in triples))
-    api.make_dataset(text=folder / "gone.txt", triples=folder / "graph.tsv", data=folder / "data")
+    (folder / "names.tsv").write_text("born_in\tplace of birth\n")
+    graph = {"triples": folder / "graph.tsv", "names": folder / "names.tsv"}
+    api.make_dataset(text=folder / "gone.txt", **graph, data=folder / "data")
     (folder / "gone.txt").rename(folder / "text.txt")
     run = api.train(data=folder / "data", out=folder / "run", settings={"threads": 1})
     run.fit_extractor(folder / "distant")
@@ -77,6 +79,8 @@ def test_the_list_can_be_passed_to_preprocess(folder, joiner):
     listed = joiner("extract", folder / "distant", "--text", folder / "text.txt", "--known=hide")
     rows = list(csv.DictReader(listed.stdout.splitlines(), delimiter="\t"))
     assert len(rows) > 100 and {row["status"] for row in rows} == {"new"}
+    names = {row["relation"]: row["relation_name"] for row in rows}
+    assert names == {"born_in": "place of birth", "works_in": "works_in"}
     (joiner.folder / "new.tsv").write_text(listed.stdout)
     sizes = joiner.json("preprocess", "--triples", folder / "graph.tsv", "--triples", "new.tsv")
     assert sizes["relations"] == 3
@@ -133,8 +137,17 @@ def test_marked_sentences_are_labelled_too(folder, tmp_path):
         "<e1>P1</e1> was not born in <e2>Town3</e2>",
     ]
     (tmp_path / "marked").write_text("\n".join(lines))
-    labels = [row.relation for row in api.extract(folder / "distant", tmp_path / "marked")]
-    assert labels == ["born_in", "NA"]
+    rows = api.extract(folder / "distant", tmp_path / "marked")
+    assert [row.relation for row in rows] == ["born_in", "NA"]
+    assert [row.relation_name for row in rows] == ["place of birth", "NA"]
+
+
+def test_tables_of_scores_show_the_names_of_relations(folder, joiner):
+    assert "place of birth" in joiner("extractor", folder / "run", "--out", "ex").stdout
+    graph = "--triples", folder / "graph.tsv", "--names", folder / "names.tsv"
+    joiner("preprocess", *graph, "--test-share", "0.1")
+    joiner("train", "transe", "--graph-epochs", "1")
+    assert "place of birth" in joiner("eval", "links", "--by-relation").stdout
 
 
 def labelled(path, rows):

@@ -13,6 +13,7 @@ class Extraction(NamedTuple):
     head_id: str
     tail_id: str
     sentences: int
+    relation_name: str
 
 
 class Fact(NamedTuple):
@@ -28,3 +29,4 @@ class Fact(NamedTuple):
     sentences: int
     file: str
     sentence: str  # the best one
+    relation_name: str

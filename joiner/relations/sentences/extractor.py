@@ -29,6 +29,7 @@ from joiner.rerank.bags import find
 from joiner.rerank.calibration import Reals, logistic
 from joiner.rerank.wording import Keys
 from joiner.store import storage
+from joiner.store.dataset import RELATIONS
 from joiner.store.graph import are_among
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import Run
@@ -52,6 +53,10 @@ class ExtractorManifest(storage.Manifest, kw_only=True):
     seed: int
     pairs: int
     skills: dict[str, Skill] | None = None
+
+    def name_of(self, label: str, run: Run) -> str:
+        """Return the name of a label's relation. A label that the graph lacks is its own name."""
+        return run.name(RELATIONS, self.relations[label]) if label in self.relations else label
 
 
 class Stored(NamedTuple):
@@ -128,10 +133,11 @@ class Extractor(storage.Folder):
             if not (both_ways[row] and key[::-1] in facts):
                 head, tail = inventory.entity(first), inventory.entity(second)
                 relation = self.manifest.labels[label + 1]
+                name = self.manifest.name_of(relation, self.run)
                 if relation in self.manifest.relations:
                     relation = self.run.graph.relations[self.manifest.relations[relation]]
                 sentence, file = evidence.quotes[row]
-                rest = head.name, tail.name, int(evidence.counts[row]), file, sentence
+                rest = head.name, tail.name, int(evidence.counts[row]), file, sentence, name
                 facts[key] = Fact(
                     head.id, relation, tail.id, float(chances[row]), bool(new[row]), *rest
                 )
@@ -167,6 +173,7 @@ class Extractor(storage.Folder):
                 pair.head.id,
                 pair.tail.id,
                 len(pair.sentences),
+                self.manifest.name_of(self.manifest.labels[row.argmax()], self.run),
             )
             for pair, row in zip(pairs, chances, strict=True)
         ]

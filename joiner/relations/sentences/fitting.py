@@ -75,7 +75,7 @@ def fit_on_corpus(
             skills=_skills(known, odds, labels),
         )
         save(draft, manifest, linker.inventory, Stored(model, linker.ordinary, mixture))
-    return _summary(folder, manifest)
+    return _summary(folder, manifest, run)
 
 
 def fit_on_sentences(
@@ -114,7 +114,7 @@ def fit_on_sentences(
             model, Senses.of(inventory).unanchored_words(), mixing.Mixture.cautious(task.run)
         )
         save(draft, manifest, inventory, stored, classifier)
-    return _summary(folder, manifest)
+    return _summary(folder, manifest, task.run)
 
 
 def _labelled(
@@ -158,7 +158,9 @@ def _skills(known: Labelled, odds: Vectors, labels: list[str]) -> dict[str, Skil
     }
 
 
-def _summary(folder: Path, manifest: ExtractorManifest) -> dict[str, Any]:
+def _summary(folder: Path, manifest: ExtractorManifest, run: Run) -> dict[str, Any]:
     progress.note(f"Saved the extractor in {folder}")
     skills = msgspec.to_builtins(manifest.skills or {})
+    for label, skill in skills.items():
+        skill["name"] = manifest.name_of(label, run)
     return {"out": str(folder), "pairs": manifest.pairs, "relations": skills}
