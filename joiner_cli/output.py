@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from joiner import api
 from joiner_cli.streams import reader_has_left
 
 _LISTED = 20
+_COMMENT = re.compile("#+( |$)")
 _SMALL = 0.001  # Below this, a fixed number of decimals would show a figure as zero.
 
 
@@ -52,11 +54,14 @@ def show_lines(lines: Iterable[str]) -> None:
 def show_tsv(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
     """Print a table that is safe to open in a spreadsheet."""
     writer = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
+    quoting = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_ALL)
     writer.writerow(header)
     for row in rows:
         if reader_has_left():
             sys.exit(0)
-        writer.writerow(api.as_text(cell) if isinstance(cell, str) else cell for cell in row)
+        cells = [api.as_text(cell) if isinstance(cell, str) else cell for cell in row]
+        # Without quotes, a row that starts with the id "# 1" would be read back as a comment.
+        (quoting if _COMMENT.match(str(cells[0])) else writer).writerow(cells)
 
 
 def show_written(result: Mapping[str, Any], message: str, as_json: bool) -> None:

@@ -35,9 +35,12 @@ def _reading(table: dict[str, Any]) -> list[str]:
     used = ", ".join(f"{role} = {column}" for role, column in table["columns"].items())
     empty = ", ".join(table.get("empty", ()))
     lists = ", ".join(table.get("lists", ()))
+    sheet = f", sheet {table['sheet']!r}" if "sheet" in table else ""
+    markers = ", ".join(table.get("markers", ()))
     return [
-        f"{table['path']}: {header}",
+        f"{table['path']}{sheet}: {header}",
         f"  Columns: {used}",
+        *([f"  Rows are left out if marked false in: {markers}"] if markers else []),
         *([f"  Not used: {', '.join(table['unused'])}"] if table["unused"] else []),
         *([f"  Empty in every row, or formulas with no saved result: {empty}"] if empty else []),
         *([f"  Cells split into several values: {lists}"] if lists else []),

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -32,6 +32,7 @@ _BYTE_ORDER_MARKS = {
 _ALPHABET = r"[\0\x03-\x06]"  # the high byte of Latin, Greek, Cyrillic, Hebrew or Arabic
 _UNMARKED_UTF16 = re.compile(rf"({_ALPHABET})?(?:[^\0-\x08]{_ALPHABET}){{4}}")
 _BINARY = re.compile(r"[\x01-\x08]|\0\0|\A%PDF-")
+_TABLE_PART = re.compile(r"\.(?:parquet|parq|pq)$|^part-\d{5}")
 
 
 class TextBlock(NamedTuple):
@@ -44,6 +45,8 @@ class TextBlock(NamedTuple):
 
 class SheetBlock(TextBlock):
     """The start of a workbook or of Parquet, whose separator the user never sees."""
+
+    name = ""  # of a workbook's sheet
 
 
 class HeadedBlock(SheetBlock):
@@ -101,8 +104,16 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
     if folder.resolve() in visited:  # links can form a loop
         return
     visited.add(folder.resolve())
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
+    paths = sorted(folder.iterdir())
+    if folder / "_delta_log" in paths:
+        raise JoinerError(
+            f"{folder} is a Delta Lake table, whose files also hold its deleted rows.\n"
+            "Export it as Parquet or CSV."
+        )
+    # Arrow skips a table's bookkeeping by its underscore. Among documents, `_index.md` is a page.
+    hidden = (".", "_") if _is_one_table(paths) else (".",)
+    for path in paths:
+        if path.name.startswith(hidden):
             continue
         if path.is_dir():
             yield from _walk(path, visited)
@@ -110,6 +121,15 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
             yield path
         else:
             raise JoinerError(f"{path} is a link to a file that does not exist.")
+
+
+def _is_one_table(paths: list[Path]) -> bool:
+    """Say whether a folder with these contents is a table that Spark, Dask or Arrow wrote."""
+    if any(path.name in ("_SUCCESS", "_temporary") for path in paths):
+        return True
+    others = [path for path in paths if not path.name.startswith((".", "_"))]
+    parts = [p for p in others if _TABLE_PART.search(p.name) or ("=" in p.name and p.is_dir())]
+    return bool(parts) and 2 * len(parts) >= len(others)
 
 
 @contextmanager
@@ -206,16 +226,25 @@ def sheet_blocks(
 ) -> Iterator[TextBlock]:
     """Yield the rows of a workbook or of Parquet, as tab-separated text."""
     parquet = file.peek().startswith(PARQUET)
-    kind: type[TextBlock] = HeadedBlock if parquet else SheetBlock
+    rows = sheet_lines(file, shown(path), sheet, parquet=parquet)
+    name, blocks = next(rows, "").removesuffix("\n"), _in_blocks(rows)
+    for block in islice(blocks, 1):
+        first = HeadedBlock(*block) if parquet else SheetBlock(*block)
+        first.name = name
+        yield first
+    yield from blocks
+
+
+def _in_blocks(rows: Iterable[str]) -> Iterator[TextBlock]:
     line, size = 1, 0
     held: list[str] = []
-    for row in sheet_lines(file, shown(path), sheet, parquet=parquet):
+    for row in rows:
         held.append(row)
         if (size := size + len(row)) >= BLOCK_SIZE:
-            yield kind(line, "".join(held))
-            kind, line, size, held = TextBlock, line + len(held), 0, []
+            yield TextBlock(line, "".join(held))
+            line, size, held = line + len(held), 0, []
     if held:
-        yield kind(line, "".join(held))
+        yield TextBlock(line, "".join(held))
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
+from urllib.parse import unquote
 
 from joiner.base import workbook
 from joiner.base.errors import JoinerError
@@ -16,10 +17,18 @@ ZIP, PARQUET = b"PK\x03\x04", b"PAR1\x15"  # how the files start
 LARGEST_WORKBOOK = 1 << 30  # bytes, unpacked
 WORKBOOK_MEMORY = 2 << 30  # bytes
 _BATCH_ROWS = 256  # each may be a whole article
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+def partitions(path: Path) -> dict[str, str]:
+    """Return the columns that folders such as `year=2024` stand for in Hive and Arrow."""
+    pairs = (map(unquote, folder.split("=", 1)) for folder in path.parts[:-1] if "=" in folder)
+    return {key: "" if value == _NULL_PARTITION else value for key, value in pairs}
 
 
 def sheet_lines(file: BinaryIO, name: str, sheet: str, *, parquet: bool) -> Iterator[str]:
-    """Yield a line for each row. Both formats are read from their end, so a stream is copied."""
+    """Yield the sheet's name, which Parquet leaves empty, and then a line for each row."""
+    # Both formats are read from their end, so a stream is copied.
     with TemporaryDirectory() as folder:
         path = Path(folder, "table.parquet" if parquet else "table.xlsx")
         with path.open("wb") as copy:
@@ -33,10 +42,14 @@ def _parquet_lines(path: Path, name: str) -> Iterator[str]:
 
     try:
         with parquet.ParquetFile(path) as table:
-            yield workbook.row_text(table.schema_arrow.names)
+            own = table.schema_arrow.names
+            added = {key: cell for key, cell in partitions(Path(name)).items() if key not in own}
+            yield "\n"
+            yield workbook.row_text([*own, *added])
             for batch in table.iter_batches(_BATCH_ROWS, use_threads=False):
-                rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
-                yield from map(workbook.row_text, rows)
+                columns = [column.to_pylist() for column in batch.columns]
+                columns += ([cell] * len(batch) for cell in added.values())
+                yield from map(workbook.row_text, zip(*columns, strict=True))
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise JoinerError(f"{name} cannot be read as Parquet: {cause}.\nWrite it again.") from error

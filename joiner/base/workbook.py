@@ -1,5 +1,7 @@
 """Write a workbook's sheet as tab-separated text: `python workbook.py FILE BYTES SHEET`.
 
+The first line is the sheet's name. With an empty SHEET, it is the one visible sheet that has data.
+
 This is a program of its own, with BYTES of memory, because a few kilobytes of workbook can make
 calamine ask for more than a machine has, and it then aborts. It imports nothing of joiner's.
 """
@@ -51,27 +53,37 @@ def _fill_merged(rows: list[list[Any]], start: Place, ranges: list[tuple[Place, 
                 row[place] = spanned[0][place]
 
 
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:12])) + ", ..." * (len(names) > 12)
+
+
 def _convert(path: str, wanted: str) -> str | None:
     """Return what is wrong, if anything is."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_path(path)
-        visible = (
-            book.get_sheet_by_name(sheet.name, load_merged_cells=True)
-            for sheet in book.sheets_metadata
-            if (sheet.typ, sheet.visible) == (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-        )
-        sheets = [sheet for sheet in visible if sheet.start]
+        listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        names = [sheet.name for sheet in listed]
+        if wanted:
+            chosen = [
+                name for name in names if name.strip().casefold() == wanted.strip().casefold()
+            ]
+            chosen = [wanted] if wanted in chosen else chosen
+        else:
+            chosen = [sheet.name for sheet in listed if sheet.visible == SheetVisibleEnum.Visible]
+        loaded = (book.get_sheet_by_name(name, load_merged_cells=True) for name in chosen)
+        sheets = [sheet for sheet in loaded if sheet.start]
     except CalamineError as error:
         return f"is cut short or corrupt: {error}.\nSave it again."
+    if wanted and not sheets:
+        cause = f"has no data in the sheet {wanted!r}" if chosen else f"has no sheet {wanted!r}"
+        return f"{cause}.\nGive --sheet one of its sheets: {_listed(names)}."
     if len(sheets) > 1:
-        sheets = [x for x in sheets if x.name.strip().casefold() == wanted.casefold()] or sheets
-    if len(sheets) > 1:
-        names = ", ".join(repr(sheet.name) for sheet in sheets[:12])
         advice = "Name that of the triples with --sheet, or hide all but one."
-        return f"has several sheets: {names}.\n{advice}"
+        return f"has several sheets: {_listed([sheet.name for sheet in sheets])}.\n{advice}"
     for sheet in sheets:
+        sys.stdout.buffer.write(f"{' '.join(sheet.name.splitlines())}\n".encode())
         start, rows = sheet.start or (0, 0), sheet.to_python()
         _fill_merged(rows, start, sheet.merged_cell_ranges)
         sys.stdout.buffer.write(b"\n" * start[0])

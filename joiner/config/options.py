@@ -58,7 +58,7 @@ class DatasetOptions:
         "--header/--no-header",
     )
     wide: bool = _option(False, "", "Read a row as one thing, with a column for each relation.")
-    sheet: str | None = _option(None, "NAME", "That of the triples, if a workbook has several.")
+    sheet: str | None = _option(None, "NAME", "The workbook's sheet that holds the triples.")
     valid: AnyPath | None = _option(None, "PATH", "Triples held out for validation.")
     test: AnyPath | None = _option(None, "PATH", "Triples held out for testing.")
     names: AnyPath | None = _option(

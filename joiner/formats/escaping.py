@@ -1,24 +1,44 @@
-"""Keep users' text as text in a table that a spreadsheet may open."""
+"""Keep users' text as text in a table that a spreadsheet may open, and read it back exactly.
+
+An apostrophe guards text that a spreadsheet would run as a formula. Text that already looks
+guarded gets one more, so removing one always restores it. Other apostrophes are left alone.
+"""
 
 import re
 
+EXPORT_HEADER = ["id", "name", "kind", "vector_0"]  # how a CSV of vectors starts
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-_FORMULA_START = re.compile(r"""[\s"]*[-=+@＝＋－＠]""")
+_FORMULA = r"""[\s"]*+[-=+@＝＋－＠]"""
+_QUOTE = r' *+"'
 # A spreadsheet may be set to split at commas and semicolons as well as tabs.
-_FORMULA = re.compile(rf"(^|[,;])(?={_FORMULA_START.pattern})")
-_OPENING_QUOTE = re.compile(r'(^|[,;])(?= *")')
+_CELL_START = r"(^|[,;])"
+_NEEDS_GUARD = re.compile(rf"{_CELL_START}(?='*+{_FORMULA}|'++{_QUOTE})")
+_OPENING_QUOTE = re.compile(rf"{_CELL_START}(?={_QUOTE})")
+_GUARD = re.compile(rf"{_CELL_START}'(?='*+(?:{_FORMULA}|{_QUOTE}))")
+_POSSIBLE_GUARD = re.compile(rf"'(?<!\w')(?:'|{_FORMULA}|{_QUOTE})")
 
 
 def as_text(cell: str) -> str:
     """Replace what would end a cell or a row, and put an apostrophe before a formula."""
-    return _FORMULA.sub(r"\1'", _CONTROL.sub("\ufffd", cell))
+    return _NEEDS_GUARD.sub(r"\1'", _CONTROL.sub("\ufffd", cell))
 
 
 def as_key(cell: str) -> str:
-    """For a row's first cell, in quotes. Removing one leading apostrophe gives it back."""
-    return f"'{cell}" if cell.startswith("'") or _FORMULA_START.match(cell) else cell
+    """For the ids in a CSV of vectors. Removing one leading apostrophe gives the id back."""
+    return f"'{cell}" if cell.startswith("'") or re.match(_FORMULA, cell) else cell
 
 
 def as_unquoted_text(cell: str) -> str:
     """For a format with no quoting, where a spreadsheet would read a quote on into later rows."""
     return _OPENING_QUOTE.sub(r"\1'", as_text(cell))
+
+
+def without_guards(cell: str) -> str:
+    """Remove the apostrophes that `as_text` or `as_unquoted_text` added."""
+    return _GUARD.sub(r"\1", cell)
+
+
+def may_have_guards(lines: str) -> bool:
+    """A quick test of whole lines, which spares most tables a look at each cell."""
+    return "'" in lines and bool(_POSSIBLE_GUARD.search(lines))

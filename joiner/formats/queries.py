@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import TextBlock, read_blocks, shown
+from joiner.base.files import read_blocks, shown
 from joiner.formats.table import TableReader
 from joiner.formats.table_layout import (
     SPACES,
@@ -54,7 +54,7 @@ def read_queries(path: Path, columns: Sequence[Column], encoding: str) -> list[Q
         message = f"{cause[0].upper()}{cause[1:]}.\n{advice}."
         queries.append(QueryRow(number, dict.fromkeys(names, ""), message))
 
-    blocks = (TextBlock(line, _REMARK.sub("", text)) for line, text in read_blocks(path, encoding))
+    blocks = (b._replace(text=_REMARK.sub("", b.text)) for b in read_blocks(path, encoding))
     table = TableReader(path, blocks, schema)
     names = [column.name for column in schema.columns if column is not _ANSWER]
     for number, cells in table.rows(keep):

@@ -24,6 +24,7 @@ from joiner.base.files import (
     shown,
 )
 from joiner.base.strings import LINE_FEED, WIDE_SPACES, PackedStrings, utf8
+from joiner.formats.escaping import EXPORT_HEADER, may_have_guards, without_guards
 from joiner.formats.table_layout import Column as Column
 from joiner.formats.table_layout import (
     Row,
@@ -53,6 +54,9 @@ class TableReader:
         if isinstance(first, HeadedBlock):
             schema.header = True
         schema.sheet = isinstance(first, SheetBlock)
+        self._sheet_name = first.name if isinstance(first, SheetBlock) else ""
+        # No spreadsheet opens Parquet, so it has no guards, and prose is read as it was written.
+        self._guarded = not (isinstance(first, HeadedBlock) or schema.prose)
         self._path, self._blocks, self._schema = path, chain([first], rest), schema
         self.skipped: Counter[str] = Counter()  # lines that are neither blank nor the header
         self._marks = ("#", schema.heading or "#")
@@ -61,13 +65,18 @@ class TableReader:
         self._pending.extendleft(reversed(sample))
         self.layout = find_layout(path, sample, schema)
 
+    @property
+    def headings(self) -> list[str]:
+        """A column with no header goes by its number."""
+        names = [cell or str(n) for n, cell in enumerate(self.layout.header or (), 1)]
+        return [*names, *map(str, range(len(names) + 1, self.layout.width + 1))]
+
     def reading(self, first: Sequence[str]) -> dict[str, Any]:
-        """Say what was decided, in plain values. A column with no header goes by its number."""
-        layout, columns = self.layout, self._schema.columns
-        names = [cell or str(n) for n, cell in enumerate(layout.header or [""] * layout.width, 1)]
-        names += map(str, range(len(names) + 1, layout.width + 1))
+        """Say what was decided, in plain values."""
+        layout, columns, names = self.layout, self._schema.columns, self.headings
         return {
             "path": os.fsencode(shown(self._path)).decode(errors="replace"),
+            **({"sheet": self._sheet_name} if self._sheet_name else {}),
             "header": layout.top if layout.header else None,
             "columns": {c.name: names[p] for c, p in zip(columns, layout.places, strict=True)},
             "unused": [name for place, name in enumerate(names) if place not in layout.places],
@@ -100,6 +109,8 @@ class TableReader:
         layout, width = self.layout, self.layout.width
         if layout.separator not in "\t|;," or "\r" in text:
             return None
+        if self._guarded and may_have_guards(text):
+            return None
         cells = _split_block(text, layout.separator, width, self._schema.longest_cell)
         if cells is None or any(cells.any_starts_with(m, np.s_[::width]) for m in {*self._marks}):
             return None
@@ -110,7 +121,17 @@ class TableReader:
         if [*layout.places] != [*range(width)]:
             edges = (e.reshape(-1, width)[:, layout.places] for e in (cells.starts, cells.stops))
             cells = PackedStrings.cut(cells.codes, *map(np.ravel, edges))
-        return cells if (cells.stops > cells.starts).all() else None
+        filled = (cells.stops > cells.starts).reshape(-1, len(layout.places))
+        blank = [n for n, column in enumerate(self._schema.columns) if column.blank]
+        if layout.header and len(blank) < len(layout.places):
+            filled[:, blank] = True
+        return cells if filled.all() else None
+
+    def _without_guards(self, cells: list[str]) -> list[str]:
+        restored = [*map(without_guards, cells)]
+        if (self.layout.header or [])[: len(EXPORT_HEADER)] == EXPORT_HEADER:
+            restored[0] = cells[0].removeprefix("'")
+        return [*map(str.strip, restored)]
 
     def _read_pending(self, on_error: OnError | None) -> Iterator[Row]:
         layout, longest, marks = self.layout, self._schema.longest_cell, self._marks
@@ -118,7 +139,8 @@ class TableReader:
         in_order = [*layout.places] == [*range(width)]
         while self._pending:
             number, line = self._pending.popleft()
-            if in_order and number > top and '"' not in line and len(line) <= longest:
+            plain = '"' not in line and "'" not in line
+            if in_order and number > top and plain and len(line) <= longest:
                 cells = split_cells(line, separator)
                 whole = len(cells) == width and all(cells) and cells != header
                 if whole and not cells[0].startswith(marks):
@@ -157,6 +179,8 @@ class TableReader:
         is_open = '"' in [cell[:1] for cell in cells] and ends_inside_quotes(line, separator)
         if is_open and schema.may_span(separator, self._peek()):
             cells = split_cells(self._close_quotes(line), separator)
+        if self._guarded and ("'" in line or is_open):
+            cells = self._without_guards(cells)
         if "\r" in line:  # a line break in a sheet's cell
             cells = [cell.replace("\r", "\n" if schema.prose else " ") for cell in cells]
         row = schema.pick(cells, self.layout)

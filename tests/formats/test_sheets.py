@@ -28,7 +28,7 @@ def cell(value):
     return f"<c><v>{value}</v></c>"
 
 
-def as_workbook(*sheets, merged=()):
+def as_workbook(*sheets, merged=(), hidden=()):
     """A sheet is its rows, or their XML."""
     data, numbers = io.BytesIO(), range(len(sheets))
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as book:
@@ -39,7 +39,9 @@ def as_workbook(*sheets, merged=()):
             ranges = ranges and f"<mergeCells>{ranges}</mergeCells>"
             xml = f"<worksheet><sheetData>{rows}</sheetData>{ranges}</worksheet>"
             book.writestr(f"xl/worksheets/{number}.xml", xml)
-        listed = "".join(f'<sheet name="S{n}" sheetId="{n + 1}" r:id="r{n}"/>' for n in numbers)
+        entry = '<sheet name="S{0}" sheetId="{1}" r:id="r{0}" state="{2}"/>'
+        states = ("hidden" if n in hidden else "visible" for n in numbers)
+        listed = "".join(entry.format(n, n + 1, state) for n, state in enumerate(states))
         xml = f'<workbook xmlns:r="{LINKS}"><sheets>{listed}</sheets></workbook>'
         book.writestr("xl/workbook.xml", xml)
         link = '<Relationship Id="r{}" Type="' + LINKS + '/{}" Target="{}.xml"/>'
@@ -88,8 +90,19 @@ def test_one_of_several_sheets_can_be_named(tmp_path):
     book = tmp_path / "book.xlsx"
     book.write_bytes(as_workbook([[*"arb"]], [], [[*"crd"], [*"dre"]]))
     assert make_dataset(tmp_path / "data", triples=book, sheet="s2")["sizes"]["entities"] == 3
-    with pytest.raises(JoinerError, match="'S0', 'S2'"):
-        make_dataset(tmp_path / "other", triples=book, sheet="S9")
+    with pytest.raises(JoinerError, match="no data in the sheet 'S1'"):
+        make_dataset(tmp_path / "other", triples=book, sheet="S1")
+
+
+def test_a_named_sheet_is_read_though_another_is_the_only_visible_one(tmp_path, joiner):
+    (tmp_path / "book.xlsx").write_bytes(as_workbook([[*"arb"]], [[*"crd"]], hidden=[1]))
+    command = "preprocess", "--triples", "book.xlsx", "--overwrite"
+    for options, sheet, first in ((), "S0", "'a'"), (("--sheet", "S1"), "S1", "'c'"):
+        summary = joiner(*command, *options).stdout
+        assert f"book.xlsx, sheet '{sheet}': no header" in summary
+        assert f"First read: {first}" in summary
+    with pytest.raises(JoinerError, match=r"no sheet 'Nope'.\n.*'S0', 'S1'"):
+        make_dataset(tmp_path / "other", triples=tmp_path / "book.xlsx", sheet="Nope")
 
 
 cells = st.text('ab0é ,;|\t"#', min_size=1).map(str.strip).filter(bool)

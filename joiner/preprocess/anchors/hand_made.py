@@ -147,8 +147,6 @@ def read_anchors(path: Path, dataset: Dataset, encoding: str = "utf-8") -> tuple
     unknown: Unknown = defaultdict(list)
     for line, (term, entity) in read_table(path, ANCHOR, encoding=encoding):
         word, number = lookup.words.row(term), lookup.by_id.find(entity)
-        if number is None and entity.startswith("'"):  # as --list keeps an id from being a formula
-            number = lookup.by_id.find(entity := entity[1:])
         earlier, earlier_line = given.setdefault(term if word is None else word, (entity, line))
         if earlier != entity:
             cause = (
