@@ -14,29 +14,24 @@ from joiner.formats.table_layout import (
     LONGEST_ROW,
     TITLE_LINES,
     Column,
-    Schema,
     TableSample,
     count_filled,
     find_columns,
     split_cells,
 )
+from joiner.formats.truth import NEGATED, MarkedSchema, find_markers, heads_truths, truth_of
 
 FIRST = Column("term 1", "word1 terma head subject source entity1 arg1 first firstterm term x")
 SECOND = Column("term 2", "word2 termb tail object target entity2 arg2 second secondterm term y")
 RELATION = Column("relation", "predicate relationship rel property")
 LABEL = Column("label", "class gold truth positive ispositive related holds correct", blank=True)
 
-_LABELS = {
-    **dict.fromkeys(("1", "+1", "true", "t", "yes", "y", "positive", "pos"), True),
-    **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "negative", "neg"), False),
-}
 _HEADINGS = """
     abbreviation adjective antonym author brand capital category cause child city company country
     currency disease drug effect entity gene generic id language name nationality noun organ parent
     person place plural product protein singular state symptom synonym title treatment verb word
 """
 _KINDS, _FEWEST_BELOW = frozenset(_HEADINGS.split()), 5
-_ZERO_DECIMALS = re.compile(r"([.,]0+)?([eE][-+]?0+)?$")
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
 
 
@@ -57,22 +52,31 @@ def read_pairs(path: Path, encoding: str = "utf-8") -> Iterator[PairRow]:
     label = names.index(LABEL.name) if LABEL.name in names else None
     number = 0
     for number, cells in table.rows():
-        holds = True if label is None else _label(cells[label])
+        holds = True if label is None else truth_of(cells[label])
         if label is not None and holds is None and cells[label]:
             cause = f"the label {cells[label][:40]!r} is not 1 or 0, true or false, yes or no"
             advice = "Correct it, or name the columns in a header: term 1, relation, term 2, label"
             raise line_error(path, number, cause, advice)
+        if schema.is_marked_false(path, number, cells):
+            holds = False
         name = None if relation is None else cells[relation]
         yield PairRow(number, cells[first], name, cells[second], holds)
     if not number:
         raise JoinerError(f"There are no pairs in {shown(path)}.")
 
 
-def _label(cell: str) -> bool | None:
-    return _LABELS.get(cell if cell in _LABELS else _ZERO_DECIMALS.sub("", cell).casefold())
+class _PairSchema(MarkedSchema):
+    def locate(
+        self, sample: TableSample, separator: str, index: int, cells: list[str]
+    ) -> list[int]:
+        if not (places := super().locate(sample, separator, index, cells)):
+            return []
+        rows = sample.rows(separator)[index + 1 :]
+        others = [
+            p for p, cell in enumerate(cells) if p not in places and not LABEL.is_headed(cell)
+        ]
+        return self.with_markers(places, find_markers(cells, rows, others))
 
-
-class _PairSchema(Schema):
     def suits(self, rows: list[list[str]]) -> bool:
         return True  # of any width
 
@@ -112,15 +116,21 @@ def _named_by(header: list[str], below: list[list[str]], width: int) -> Sequence
         if places and not any(header[places[0]] in row for row in below if row != header):
             others.append((column, places[0]))
     taken = {place for _, place in others}
-    rest = [cell for place, cell in enumerate(header) if cell and place not in taken]
+    # A negation is read apart from these columns, and must not be taken for a label.
+    negations = {
+        place
+        for place, cell in enumerate(header)
+        if NEGATED.is_headed(cell) and heads_truths(cell, [_at(row, place) for row in below])
+    }
+    rest = [cell for place, cell in enumerate(header) if cell and place not in taken | negations]
     terms = [FIRST, SECOND]
     if find_columns(header, terms):
-        if not others and len(rest) == 3 == width:
+        if not (others or negations) and len(rest) == 3 == width:
             return None  # the third column must not be ignored: it is a relation or a label
     elif (
         len(rest) == 2
         and count_filled(header) >= width
-        and (_are_headers(others, below) or (width == 2 and _names_kinds(rest, below)))
+        and (negations or _are_headers(others, below) or (width == 2 and _names_kinds(rest, below)))
     ):
         terms = [
             replace(term, synonyms=re.sub(r"\s", "", cell))
@@ -129,7 +139,11 @@ def _named_by(header: list[str], below: list[list[str]], width: int) -> Sequence
     else:
         return None
     columns = [column for column, _ in others]
-    if columns == [LABEL] and below and not any(_label(_at(r, *taken)) is not None for r in below):
+    if (
+        columns == [LABEL]
+        and below
+        and not any(truth_of(_at(r, *taken)) is not None for r in below)
+    ):
         names = [cell for row in below if (cell := _at(row, *taken))]
         if any(map(str.isalpha, "".join(names))):  # a "label" that names the relation
             columns = [replace(RELATION, synonyms=re.sub(r"\s", "", header[others[0][1]]))]
@@ -157,7 +171,7 @@ def _names_kinds(cells: list[str], below: list[list[str]]) -> bool:
 
 
 def _holds_labels(rows: list[list[str]], place: int) -> bool:
-    return 2 * sum(_label(_at(row, place)) is not None for row in rows) > len(rows)
+    return 2 * sum(truth_of(_at(row, place)) is not None for row in rows) > len(rows)
 
 
 def _at(row: list[str], place: int) -> str:

@@ -47,6 +47,9 @@ class Column:
         words = [_plain(word) for word in (self.name, *self.synonyms.split())]
         return [word + end for word in words for end in (_ENDINGS if len(word) > 1 else [""])]
 
+    def is_headed(self, heading: str) -> bool:
+        return _plain(heading) in self.headers
+
 
 @dataclass(frozen=True)
 class TableLayout:

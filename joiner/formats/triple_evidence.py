@@ -4,26 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from joiner.formats.truth import are_truths
+
 # A smaller graph may have any shape.
 FEWEST_BELOW_HEADER, FEWEST_TO_COUNT = 5, 8  # rows
 RARE_SHARE = 0.2  # of the rows, up to which a relation that occurs once is a surprise
 
+ONLY_TRUTHS = "holds only true and false"
+
 _TITLE = re.compile(r"[^\W\d]+(?:[ .-][^\W\d]+){0,3}(?: ?[12]| \(.*\))?")
 _NUMBER = re.compile(r"[-+]?(?:\d*[.,])?\d+(?:[eE][-+]?\d+)?%?")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d+(?:[eE][-+]?\d+)?%?")
-_ZERO_DECIMALS = re.compile(r"(?<=\d)[.,]0+$")
-_TRUTH = {
-    **dict.fromkeys(("1", "+1", "true", "yes"), True),
-    **dict.fromkeys(("0", "-1", "false", "no"), False),
-}
-
-
-def truth_of(cell: str) -> bool | None:
-    return _TRUTH.get(_ZERO_DECIMALS.sub("", cell).casefold())
-
-
-def are_truths(cells: Collection[str]) -> bool:
-    return any(cells) and all(truth_of(cell) is not None for cell in cells if cell)
+_SIGNS = {"positive", "negative", "pos", "neg"}  # the relations of a signed network
 
 
 def are_numbers(cells: Collection[str]) -> bool:
@@ -49,8 +41,13 @@ def doubt_about_columns(triples: Sequence[str]) -> str | None:
     heads, relations, tails = (set(triples[place::3]) for place in range(3))
     rows, numbered = len(triples) // 3, any(map(_NUMBER.fullmatch, heads))
     for name, cells in ("relation", relations), ("tail", tails):
-        if are_truths(cells) and not (are_numbers(cells) and (numbered or rows < FEWEST_TO_COUNT)):
-            return f"the {name} column holds only true and false"
+        signed = cells is relations and {*map(str.casefold, cells)} <= _SIGNS
+        if (
+            are_truths(cells)
+            and not signed
+            and not (are_numbers(cells) and (numbered or rows < FEWEST_TO_COUNT))
+        ):
+            return f"the {name} column {ONLY_TRUTHS}"
         fractions = any(map(_FRACTION.fullmatch, cells)) and are_numbers(cells)
         if fractions and not any(map(_FRACTION.fullmatch, heads)):
             return f"the {name} column holds only numbers, as weights would"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, line_error, shown
+from joiner.base.sheets import partitions
 from joiner.config.dataset_settings import TableOptions
 from joiner.formats.records import listed
 from joiner.formats.statements import Statements, triple_batches
@@ -16,7 +17,7 @@ from joiner.formats.table_layout import (
     TITLE_LINES,
     Column,
     Row,
-    Schema,
+    RowError,
     TableLayout,
     TableSample,
     count_filled,
@@ -24,11 +25,25 @@ from joiner.formats.table_layout import (
     header_row,
 )
 from joiner.formats.triple_evidence import (
+    ONLY_TRUTHS,
     are_numbers,
-    are_truths,
     doubt_about_columns,
     starts_with_header,
-    truth_of,
+)
+from joiner.formats.truth import (
+    LABEL,
+    MARKER,
+    NEGATED,
+    MarkedSchema,
+    Marker,
+    are_labels,
+    are_truths,
+    cells_at,
+    find_markers,
+    heads_negations,
+    heads_truths,
+    is_labelled_false,
+    is_negated,
 )
 from joiner.formats.wide import wide_batches, wide_columns
 
@@ -37,12 +52,16 @@ TRIPLE = HEAD, RELATION, TAIL = (
     Column("relation", "predicate pred relationship rel property edge type label r p"),
     Column("tail", "object obj target dst destination to end entity2 node2 t o"),
 )
-LABEL = Column("label", "truth istrue gold holds correct positive ispositive")
 ONLY_RELATION = "related_to"  # of a list of edges
 
 _ROLES = {"head", "relation", "tail"}
+_FALSE_ROWS = "rows labelled false"
 _DIRECTIONS = {"directed", "undirected", "mutual"}  # Gephi's column Type
 _NAME_THEM = "Say what each column is, as in --columns head,tail,relation or head,tail,-"
+_NAME_LABEL = (
+    "Say what each column is, as in --columns head,tail,label, "
+    "or head,tail,negated if true marks the false rows"
+)
 _OR_WIDE = "or pass --wide if a row is one thing"
 
 
@@ -53,10 +72,29 @@ def triple_table(
     schema = _TripleSchema(TRIPLE, header=options.header, options=options)
     table = TableReader(path, blocks, schema)
     if schema.wide:
-        yield from wide_batches(table, schema.columns)
-        return
-    if schema.columns != TRIPLE:
-        rows = _true_triples(path, table, schema.columns)
+        batches = wide_batches(table, schema.unmarked, _true_rows(path, table, schema))
+    else:
+        batches = _triples(path, table, schema, relations)
+    for batch in batches:
+        for reading in batch.tables if schema.markers else ():
+            del reading["columns"][MARKER.name]
+            reading["markers"] = [table.headings[marker.place] for marker in schema.markers]
+            if labels := [m.place for m in schema.markers if m.is_false is is_labelled_false]:
+                reading["columns"][LABEL.name] = table.headings[labels[0]]
+        yield batch
+
+
+def _triples(
+    path: Path, table: TableReader, schema: "_TripleSchema", relations: set[str]
+) -> Iterator[Statements]:
+    rows: Iterable[Sequence[str]]
+    if _in_false_partition(path):
+        rows = ()
+        table.skipped[_FALSE_ROWS] += sum(1 for _ in table.rows())
+    elif RELATION not in schema.columns:
+        rows = ((head, ONLY_RELATION, tail) for head, tail in _true_rows(path, table, schema))
+    elif schema.markers:
+        rows = _true_rows(path, table, schema)
     else:
         rows = (part for _, part in table.parts())
     first: Sequence[str] = []
@@ -70,6 +108,17 @@ def triple_table(
     yield Statements(dropped=table.skipped, tables=[table.reading(first)])
 
 
+def _in_false_partition(path: Path) -> bool:
+    """Say whether a folder such as `label=0` marks a whole file, of any format, as false."""
+    headings, cells = [*partitions(path)], [*partitions(path).values()]
+    markers = find_markers(headings, [(1, cells)], range(len(cells)))
+    try:
+        return any(marker.is_false(cells[marker.place]) for marker in markers)
+    except RowError as error:
+        cause, advice = error.args
+        raise JoinerError(f"{path}: in its folder's name, {cause}.\n{advice}.") from None
+
+
 def _heads_triples(headings: list[str]) -> bool:
     words = {heading.casefold() for heading in headings}
     if len(headings) == len(TRIPLE) and ("relationship" in words or find_columns(headings, TRIPLE)):
@@ -77,23 +126,17 @@ def _heads_triples(headings: list[str]) -> bool:
     return bool(words & {"relation", "predicate"})
 
 
-def _true_triples(
-    path: Path, table: TableReader, columns: Sequence[Column]
-) -> Iterator[Sequence[str]]:
-    related, labelled = RELATION in columns, LABEL in columns
+def _true_rows(path: Path, table: TableReader, schema: MarkedSchema) -> Iterator[list[str]]:
+    width = len(schema.unmarked)
     for number, cells in table.rows():
-        holds = truth_of(cells[-1]) if labelled else True
-        if holds is None:
-            cause = f"the label {cells[-1][:40]!r} is not 1 or 0, true or false, yes or no"
-            raise line_error(path, number, cause, "Correct it, or leave it out with --columns")
-        if holds:
-            yield cells[:3] if related else (cells[0], ONLY_RELATION, cells[1])
+        if schema.is_marked_false(path, number, cells):
+            table.skipped[_FALSE_ROWS] += 1
         else:
-            table.skipped["rows labelled false"] += 1
+            yield cells[:width]
 
 
 @dataclass
-class _TripleSchema(Schema):
+class _TripleSchema(MarkedSchema):
     options: TableOptions = field(default_factory=TableOptions)
     wide: bool = False
     named: bool = False  # whether a header or the user said which column is which
@@ -129,20 +172,27 @@ class _TripleSchema(Schema):
         rows = [row for row in rows if row[1] != cells and not row[1][0].startswith("# ")]
         values = [_values(rows, place) for place in range(len(cells))]
         no_relations = [p for p, found in enumerate(values) if found and found <= _DIRECTIONS]
-        no_relations += [p for p in find_columns(cells, [LABEL]) if _mostly_truths(rows, p)]
+        labels = [p for p in find_columns(cells, [LABEL]) if are_labels(cells_at(rows, p))]
+        no_relations += labels
         words = ["" if place in no_relations else cell for place, cell in enumerate(cells)]
         if not (places := find_columns(words, TRIPLE)):
             cause = f"none of {listed(cells)} holds relations"
-            raise line_error(sample.path, number, cause, _NAME_THEM)
-        places = self._with_label(places, cells, rows)
+            raise line_error(sample.path, number, cause, _NAME_LABEL if labels else _NAME_THEM)
+        self.named, places = True, self._mark(places, cells, rows)
         for place, (cell, found) in enumerate(zip(cells, values, strict=True)):
             # Ones alone may be weights, and 0 and 1 the numbers of two rows.
             flags = not are_numbers(found) or (len(found) > 1 and len(rows) > 2)
             if place not in places and are_truths(found) and flags and not self._told:
                 chosen = ",".join(str(place + 1) for place in places[:3])
                 cause = f"the column {cell[:40]!r} holds true and false, so some rows may be false"
-                advice = f"Pass --columns {chosen},{place + 1} to keep the true ones, or {chosen}"
-                raise line_error(sample.path, number, cause, f"{advice} to keep all")
+                roles = dict(zip([*places[:3], place], [*TRIPLE, NEGATED], strict=True))
+                negating = (roles[p].name if p in roles else "-" for p in range(max(roles) + 1))
+                advice = (
+                    f"Pass --columns {chosen},{place + 1} to keep the rows where it is true, "
+                    f"--columns={','.join(negating)} to keep those where it is false, "
+                    f"or --columns {chosen} to keep all"
+                )
+                raise line_error(sample.path, number, cause, advice)
         return places
 
     def lay_out(
@@ -174,18 +224,20 @@ class _TripleSchema(Schema):
                     advice = "Head its columns head, relation, tail, or rename that of relations"
                     raise line_error(sample.path, number, cause, f"{advice} to read it wide")
                 self.wide, self.columns = True, wide_columns(HEAD, headings)
+                # A label or a frequency may describe a thing. Only a statement can be negated.
+                if any(map(heads_negations, header)):
+                    places = self.with_markers(
+                        places, find_markers(header, below, range(len(header)))
+                    )
                 return TableLayout(separator, places, header, number)
             places = []
         if self.header is None:
-            self.header = bool(find_columns(header, (HEAD, TAIL))) or None
+            marked = any(heads_truths(cell, cells_at(below, p)) for p, cell in enumerate(header))
+            self.header = marked or bool(find_columns(header, (HEAD, TAIL))) or None
         if places:
             self.columns = {2: (HEAD, TAIL), 3: TRIPLE}.get(len(places), (*TRIPLE, LABEL))
-            if self.header and len(places) == 3:
-                places = self._with_label(places, header, below)
         elif not self.options.wide:
-            for self.columns in (*TRIPLE, LABEL), TRIPLE, (HEAD, TAIL):
-                if places := find_columns(given, self.columns):
-                    break
+            self.columns, places = _roles(given, below)
         width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
         if len(places) != len(self.columns) or max(places) >= width:
             option = f"--columns {','.join(given)}" if given else "--wide"
@@ -196,9 +248,10 @@ class _TripleSchema(Schema):
             raise line_error(sample.path, number, cause, advice)
         self.named = True
         if self.header:
-            return TableLayout(separator, places, header, number)
+            return TableLayout(separator, self._mark(places, header, below), header, number)
         if self.header is None:
             self.check_without_header(sample, rows)
+        places = self._mark(places, [""] * width, rows)
         return TableLayout(separator, places, None, top, cells=width)
 
     def check(self, path: Path, layout: TableLayout, triples: Sequence[str]) -> None:
@@ -209,9 +262,10 @@ class _TripleSchema(Schema):
                 f"Pass --header if it is one and --no-header if it is a fact, {_OR_WIDE}."
             )
         if not self.named and (doubt := doubt_about_columns(triples)):
+            advice = _NAME_LABEL if doubt.endswith(ONLY_TRUTHS) else _NAME_THEM
             raise JoinerError(
                 f"{shown(path)} may not be rows of head, relation, tail: {doubt}.\n"
-                f"{_NAME_THEM} (head,relation,tail if it is), {_OR_WIDE}."
+                f"{advice} (head,relation,tail if it is), {_OR_WIDE}."
             )
 
     def _has_header(self, triples: Sequence[str]) -> bool:
@@ -235,22 +289,32 @@ class _TripleSchema(Schema):
     def _chosen(self, cells: list[str]) -> list[int]:
         """Return the places of the cells that --columns names, unless it lists roles."""
         given, words = [n.casefold() for n in self.options.columns], [c.casefold() for c in cells]
-        if (set(given) >= _ROLES and not self.options.wide) or all(map(str.isdecimal, given)):
+        marked_edges = set(given) in ({"head", "tail", LABEL.name}, {"head", "tail", NEGATED.name})
+        are_roles = (set(given) >= _ROLES or marked_edges) and not self.options.wide
+        if are_roles or all(map(str.isdecimal, given)):
             return []
         return [*map(words.index, given)] if all(n and n in words for n in given) else []
 
-    def _with_label(self, places: list[int], header: list[str], rows: list[Row]) -> list[int]:
-        others = ["" if place in places else cell for place, cell in enumerate(header)]
-        label = [p for p in find_columns(others, [LABEL]) if _mostly_truths(rows, p)]
-        self.named, self.columns = True, (*TRIPLE, LABEL) if label else TRIPLE
-        return places + label
+    def _mark(self, places: list[int], header: list[str], rows: list[Row]) -> list[int]:
+        """Add the columns that mark false rows, whether or not --columns names them."""
+        markers = find_markers(header, rows, [p for p in range(len(header)) if p not in places])
+        if self.columns[-1] in (LABEL, NEGATED):
+            *places, last = places
+            # The fourth of --columns 1,2,3,4 is a label, unless its heading says otherwise.
+            headed = find_markers(header, rows, [last]) or [Marker(last, is_labelled_false)]
+            markers += [Marker(last, is_negated)] if NEGATED in self.columns else headed
+        return self.with_markers(places, markers)
 
 
-def _mostly_truths(rows: list[Row], place: int) -> bool:
-    """A stray word among them is then an error, and does not make facts of the false rows."""
-    cells = [row[place] for _, row in rows if any(row[place : place + 1])]
-    return 2 * sum(truth_of(cell) is not None for cell in cells) >= max(len(cells), 1)
+def _roles(given: Sequence[str], rows: list[Row]) -> tuple[Sequence[Column], list[int]]:
+    """Return the columns that a list such as `head,-,tail,label` stands for, and their places."""
+    choices = [(*TRIPLE, NEGATED), (*TRIPLE, LABEL), TRIPLE, (HEAD, TAIL, NEGATED), (HEAD, TAIL)]
+    # In a list of edges, `label` is the relation unless it holds true and false.
+    if any(are_labels(cells_at(rows, place)) for place in find_columns(given, [LABEL])):
+        choices.insert(2, (HEAD, TAIL, LABEL))
+    found = ((columns, find_columns(given, columns)) for columns in choices)
+    return next((choice for choice in found if choice[1]), (TRIPLE, []))
 
 
 def _values(rows: list[Row], place: int) -> set[str]:
-    return {cells[place].lower() for _, cells in rows if place < len(cells)} - {""}
+    return {*map(str.lower, cells_at(rows, place))} - {""}

@@ -23,11 +23,13 @@ def wide_columns(thing: Column, headings: list[str]) -> list[Column]:
     return [thing, *(texts.get(h.casefold(), Column(h, blank=True)) for h in headings[1:])]
 
 
-def wide_batches(table: TableReader, columns: Sequence[Column]) -> Iterator[Statements]:
-    rows, empty = table.rows(), set(columns[1:])
+def wide_batches(
+    table: TableReader, columns: Sequence[Column], rows: Iterator[list[str]]
+) -> Iterator[Statements]:
+    empty = set(columns[1:])
     first: list[str] = []
     lists: dict[Column, set[str]] | None = None
-    while some := [cells for _, cells in islice(rows, BATCH_ROWS // len(columns) + 1)]:
+    while some := list(islice(rows, BATCH_ROWS // len(columns) + 1)):
         lists = _list_columns(columns, some) if lists is None else lists
         triples: list[str] = []
         batch = Statements(triples)
