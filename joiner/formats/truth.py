@@ -1,6 +1,7 @@
 """How a table says that a row is false, and the words for true and false that readers share."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,7 +26,7 @@ _ZERO_DECIMALS = re.compile(r"(?<=\d)([.,]0+)?([eE][-+]?0+)?$")
 
 _NEGATING = frozenset(["not", "negated", "negative", "neg"])
 _NOT_NEGATING = frozenset(["", "-", "na", "n/a", "nan", "none", "null", "positive", "pos"])
-_BETWEEN_QUALIFIERS = re.compile(r"\s*[|,;]\s*")
+_NOT = re.compile(r"(?:^|[|,;])\s*(?:not|negated)\.?\s*(?:$|[|,;])", re.IGNORECASE)
 _QUALIFIER_HEADING = re.compile(r"(?:qualifier|modifier)s?$", re.IGNORECASE)
 # The Human Phenotype Ontology writes "in none of 12 patients" as 0/12, 0% or its term Excluded.
 _NEVER = re.compile(r"0+ */ *\d+|0+(?:[.,]0+)? *%|HP:0040285")
@@ -85,9 +86,7 @@ def is_negated(cell: str) -> bool:
 
 
 def _has_not(cell: str) -> bool:
-    return bool(cell) and not {"not", "negated"}.isdisjoint(
-        _BETWEEN_QUALIFIERS.split(cell.casefold())
-    )
+    return bool(cell) and bool(_NOT.search(unicodedata.normalize("NFKC", cell)))
 
 
 def _unreadable(what: str, cell: str) -> RowError:

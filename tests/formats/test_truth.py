@@ -24,6 +24,7 @@ MARKS = [  # a heading, the cell of a fact, and that of a false row
     ("is_negated", "", "1"),
     ("negation", "NA", "neg"),
     ("predicate_modifier", "", "Not"),
+    ("qualifiers", "notable", "Ｎｏｔ."),
     ("Qualifier", "not specified", "NOT|enables"),
     ("frequency", "10/12", "0/12"),
 ]
