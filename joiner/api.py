@@ -273,10 +273,11 @@ class Embeddings:
         text: str | None = None,
         top: int = 10,
         known: Known = "hide",
+        implied: Known = "hide",
         explain: bool = False,
     ) -> list[Answer]:
         """Fill in a triple's missing part, score a full one, or list a relation's new facts."""
-        return self._engine.predict(head, relation, tail, top, known, explain, text)
+        return self._engine.predict(head, relation, tail, top, known, explain, text, implied)
 
     def ask_file(
         self,
@@ -286,6 +287,7 @@ class Embeddings:
         among: Among | None = None,
         top: int = 10,
         known: Known = "hide",
+        implied: Known = "hide",
         explain: bool = False,
         encoding: str = "utf-8",
     ) -> Iterator[Reply]:
@@ -296,6 +298,7 @@ class Embeddings:
             among=among,
             top=top,
             known=known,
+            implied=implied,
             explain=explain,
             encoding=encoding,
         )
@@ -623,14 +626,16 @@ def write_report(
     overwrite: bool = False,
     data: AnyPath | None = None,
     baseline: AnyPath | None = None,
+    quote: bool = False,
 ) -> Result:
     """Write one HTML page about a run or a sweep.
 
-    `data` is a run's dataset, if it has moved, and `baseline` a run of it at β = 0.
+    `data` is a run's dataset, if it has moved, and `baseline` a run of it at β = 0. With `quote`,
+    reasons quote the corpus and the descriptions.
     """
     from joiner.experiments.report.write import write_report
 
-    return write_report(Path(source), Path(out), overwrite, _path(data), _path(baseline))
+    return write_report(Path(source), Path(out), overwrite, _path(data), _path(baseline), quote)
 
 
 def _path(path: AnyPath | None) -> Path | None:

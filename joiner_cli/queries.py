@@ -84,6 +84,11 @@ def analogy(a: str | None, b: str | None, c: str | None, among: str | None, **sh
     type=choice(api.options.Known),
     help="What to do with the facts that you gave, in any split.",
 )
+@click.option(
+    "--implied",
+    type=choice(api.options.Known),
+    help="What to do with answers that only restate known facts, such as an ancestor of one.",
+)
 @click.option("--explain", is_flag=True, help="Give the reasons for each answer.")
 @_shared_options
 def predict(
@@ -91,6 +96,7 @@ def predict(
     relation: str | None,
     tail: str | None,
     known: str,
+    implied: str,
     explain: bool,
     **shared: Any,
 ) -> None:
@@ -104,7 +110,7 @@ def predict(
         [head, relation, tail],
         needed,
         wanted,
-        {"known": known, "explain": explain},
+        {"known": known, "implied": implied, "explain": explain},
         **shared,
     )
 
@@ -143,9 +149,12 @@ def _ask(
             and text is None
             and not answers[0].keys() & {"rank", "voted"}
         ):
-            log("Facts that you gave are left out. To include them, pass --known mark.")
+            log("Known and implied facts are left out. See --known mark and --implied mark.")
     else:
-        log("There is no answer." + " Try --known mark." * ("hide" in options.values()))
+        log(
+            "There is no answer."
+            + " Try --known mark or --implied mark." * ("hide" in options.values())
+        )
 
 
 def _show_answers(answers: list[dict[str, Any]], marking: bool) -> None:

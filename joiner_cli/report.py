@@ -24,6 +24,7 @@ from joiner_cli.output import log, show_written
     "--out", type=PATH, required=True, metavar="FILE", help="The HTML page, or - to print it."
 )
 @click.option("--baseline", type=PATH, metavar="RUN", help="A run of --beta 0. Default: train one.")
+@click.option("--quote", is_flag=True, help="Let reasons quote your documents and descriptions.")
 @moved_data_option
 @overwrite_option
 @json_option

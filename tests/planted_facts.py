@@ -5,6 +5,9 @@ import itertools
 import numpy as np
 from planted import preprocess
 
+from joiner.api import Embeddings
+from joiner.store.run import Run
+
 SYLLABLES = [c + v for c in "bdfklmnprtvz" for v in "aiou"]
 TRUTHFUL = 0.7  # the share of descriptions that name the right builder
 
@@ -81,6 +84,13 @@ def corpus(folder):
         f"{name} is far from {random.choice(list(names.values()))}." for name in names.values()
     ]
     return dataset_of(folder, **splits, names=list(names.items()), text=text)
+
+
+def unaware(run):
+    """Return the run as if its user had never given the held-out facts."""
+    copy = Run.open(run.path)
+    vars(copy)["facts"] = run.triples("train")
+    return Embeddings(copy)
 
 
 def spelt(run, triples):

@@ -101,7 +101,7 @@ def first_answers(run: Run, split: str, data: Path | None, most: int) -> tuple[N
         triples[:, 2 * side] = best
         found.append((triples, logistic(chances[best])))
 
-    for_each_query(run, asked, note, unseeing=split == "valid")
+    for_each_query(Reranker.for_evaluation(run), asked, note, unseeing=split == "valid")
     triples, chances = map(np.concatenate, zip(*found, strict=True))
     right = are_among(triples, held_out(graph, split))
     counted = right | ~are_among(triples, np.concatenate([graph.valid, graph.test]))
@@ -129,7 +129,7 @@ def _rerank(run: Run, graph: Graph, triples: Ids, split: str) -> Ranks:
         raw[numbers, side] = ranks = 0.5 + _beating(scores, true)
         filtered[numbers, side] = ranks + 0.5 - _beating(others, true)
 
-    for_each_query(run, triples, count, unseeing=split == "valid")
+    for_each_query(Reranker.for_evaluation(run), triples, count, unseeing=split == "valid")
     return Ranks(raw, filtered)
 
 
@@ -142,10 +142,9 @@ def _beating(scores: Vectors, true: Vectors) -> Numbers:
 
 
 def for_each_query(
-    run: Run, triples: Ids, use: Callable[[Vectors, Counts, int], None], unseeing: bool
+    reranker: Reranker, triples: Ids, use: Callable[[Vectors, Counts, int], None], unseeing: bool
 ) -> None:
     """Call `use` with each query's scores, the triples that ask it, and its side: 0 for heads."""
-    reranker = Reranker.of(run)
     entities, labels, askers = queries_of(triples)
 
     def hand_over(some: Counts, scores: Vectors) -> int:

@@ -171,13 +171,14 @@ def _rerank(split: HiddenSplit, run: Run, vectors: Vectors) -> NDArray[np.float6
     backwards = questions.given == 2
     askers = np.where(backwards, questions.triples[:, 2], questions.triples[:, 0])
     terms = [Term(WORDS, -1, vectors[asker], split.texts[asker]) for asker in askers.tolist()]
-    asked = as_newcomers(run, terms, (2 * questions.triples[:, 1] + backwards).astype(np.int32))[0]
+    reranker, labels = Reranker.for_evaluation(run), 2 * questions.triples[:, 1] + backwards
+    asked = as_newcomers(run, reranker, terms, labels.astype(np.int32))[0]
     ranks = np.empty(len(askers))
 
     def note(rows: Counts, scores: Vectors) -> None:
         ranks[rows] = list(map(questions.rank_in, rows, scores))
 
-    list(Reranker.of(run).rank(asked, note))
+    list(reranker.rank(asked, note))
     return ranks
 
 

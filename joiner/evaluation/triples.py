@@ -84,9 +84,9 @@ def _examples(run: Run, true: Ids, false: Ids, unseeing: bool) -> tuple[Reals, M
         features[numbers, 4 + side] = np.log1p(np.count_nonzero(scores == CERTAIN))
 
     if run.manifest.reranker:
-        for_each_query(run, triples, note, unseeing)
+        reranker = Reranker.for_evaluation(run)
+        for_each_query(reranker, triples, note, unseeing)
         # The reranker's odds are those of a query that lacks an answer.
-        reranker = Reranker.of(run)
         for side in range(2):
             askers, labels = triples[:, 2 - 2 * side], 2 * triples[:, 1] + 1 - side
             for label in np.unique(labels).tolist():

@@ -15,7 +15,7 @@ class Answer:
     rank: float | None = None  # for a full triple: the place of its tail among all entities
     voted: bool | None = None  # True where the score is a share of a vote, not the model's own
     probability: float | None = None  # that it is right, if the query lacks an answer
-    implied: bool | None = None  # it follows from known facts, by transitivity or symmetry
+    implied: bool | None = None  # it follows from known facts
     guessed: bool | None = None  # True where an unknown word got a vector from its spelling
     reasons: list[str] | None = None
     # The whole fact, where only its relation was given.
@@ -34,7 +34,8 @@ class Wanted:
     top: int
     hide_known: bool
     explain: bool
-    hide_implied: bool = False  # among a relation's new facts
+    hide_implied: bool = True
+    quote: bool = True  # reasons may quote the user's documents and descriptions
 
 
 @dataclass(frozen=True)

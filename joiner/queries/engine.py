@@ -87,11 +87,12 @@ class QueryEngine:
         known: str = "hide",
         explain: bool = False,
         text: str | None = None,
+        implied: str = "hide",
     ) -> list[Answer]:
         """Fill in the missing part, or score a full triple. `known` is "hide" or "mark"."""
         if head and text is not None:
             raise UsageError("--text stands for the head. Leave out one of --head and --text.")
-        wanted = self._wanted(top, known, explain)
+        wanted = self._wanted(top, known, implied, explain)
         parts: list[Asking] = [
             head or "" if text is None else self._text(text),
             relation or "",
@@ -124,6 +125,7 @@ class QueryEngine:
         among: Table | None = None,
         top: int = 10,
         known: str = "hide",
+        implied: str = "hide",
         explain: bool = False,
         encoding: str = "utf-8",
     ) -> Iterator[Reply]:
@@ -139,7 +141,7 @@ class QueryEngine:
             for row in read_queries(path, layouts[command], encoding)
         ]
         if command == "predict":
-            wanted = self._wanted(top, known, explain)
+            wanted = self._wanted(top, known, implied, explain)
             return self._replies(rows, top, self._pattern, lambda q: predict(self._run, q, wanted))
         signs = ANALOGY_SIGNS if command == "analogy" else [1]
         return self._replies(
@@ -225,11 +227,13 @@ class QueryEngine:
             entity(tail),
         )
 
-    def _wanted(self, top: int, known: str, explain: bool) -> Wanted:
+    def _wanted(self, top: int, known: str, implied: str, explain: bool) -> Wanted:
+        if implied not in ("hide", "mark"):
+            raise UsageError(f"--implied must be hide or mark, not {implied!r}.")
         self._check(top, ENTITIES, known)
         if explain:
             self._require_reranker("--explain")
-        return Wanted(top, known == "hide", explain)
+        return Wanted(top, known == "hide", explain, implied == "hide")
 
     def _require_reranker(self, feature: str) -> None:
         if not self._run.manifest.reranker:

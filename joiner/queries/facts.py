@@ -9,9 +9,10 @@ import numpy as np
 
 from joiner.base.arrays import Ids, Vectors
 from joiner.queries.answers import ONLY_VECTORS, Answer, Wanted
-from joiner.queries.known import KnownFacts
 from joiner.queries.terms import Pattern, Term, answer_for, entities_of, flagged, vectors_of
+from joiner.rerank.known import KnownFacts
 from joiner.store.dataset import ENTITIES, RELATIONS
+from joiner.store.graph import are_reflexive
 from joiner.store.run import RERANKER, Run
 from joiner_eval.distances import similarities
 from joiner_eval.scorer import Scorer, score_relations
@@ -64,7 +65,6 @@ def _reranked(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[lis
 
 
 def _by_vectors(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
-    top, hide_known = wanted.top, wanted.hide_known
     model = _Completer(run, patterns)
     groups: dict[tuple[int, int, bool], list[int]] = defaultdict(list)
     for number, pattern in enumerate(patterns):
@@ -78,11 +78,11 @@ def _by_vectors(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[l
     for (missing, view, voted), numbers in groups.items():
         rows = np.array(numbers)
         if voted:
-            found = model.vote(rows, missing, view, top)
+            found = model.vote(rows, missing, view, wanted)
         elif missing == NOTHING:
             found = model.judge(rows, view)
         else:
-            found = model.complete(rows, missing, view, top, hide_known)
+            found = model.complete(rows, missing, view, wanted)
         for number, each in zip(numbers, found, strict=True):
             answers[number] = each
     return answers
@@ -113,8 +113,7 @@ class _Completer:
         self._known, train = KnownFacts.of(run), run.triples("train")
         self._seen = np.zeros(run.count(ENTITIES), bool)
         self._seen[train[:, ::2]] = True
-        self._reflexive = np.zeros(run.count(RELATIONS), bool)
-        self._reflexive[train[train[:, HEAD] == train[:, TAIL], RELATION]] = True
+        self._reflexive = are_reflexive(run.facts, run.count(RELATIONS))
 
     def is_unseen(self, row: int, end: int) -> bool:
         """Say whether that end of a pattern is a text, or an entity with no training triple."""
@@ -122,17 +121,24 @@ class _Completer:
         assert isinstance(term, Term)
         return term.text is not None or (term.table == ENTITIES and not self._seen[term.row])
 
-    def vote(self, rows: Rows, missing: int, relation: int, top: int) -> Iterator[list[Answer]]:
-        train, given = self.run.triples("train"), TAIL - missing
-        vote = NeighbourVote(train[train[:, RELATION] == relation], given)
+    def vote(
+        self, rows: Rows, missing: int, relation: int, wanted: Wanted
+    ) -> Iterator[list[Answer]]:
+        facts, given = self.run.facts, TAIL - missing
+        vote = NeighbourVote(facts[facts[:, RELATION] == relation], given)
         asking = self.vectors[rows, given // 2]
-        for shares in vote.shares(self.scorer.entities, asking, self._spread):
-            best = np.argsort(-shares, kind="stable")[:top]
+        for row, shares in zip(
+            rows, vote.shares(self.scorer.entities, asking, self._spread), strict=True
+        ):
+            triples = self.triples[[row] * len(shares)]
+            triples[:, missing] = vote.answers
+            known = self._known.hold(triples)
+            order = np.argsort(-shares, kind="stable")
+            best = order[~(known[order] & wanted.hide_known)][: wanted.top]
+            columns = (column[best].tolist() for column in (vote.answers, shares, known))
             yield [
-                replace(answer_for(self.run, ENTITIES, row, share, known=False), voted=True)
-                for row, share in zip(
-                    vote.answers[best].tolist(), shares[best].tolist(), strict=True
-                )
+                replace(answer_for(self.run, ENTITIES, *values), voted=True)
+                for values in zip(*columns, strict=True)
             ]
 
     @cached_property
@@ -140,7 +146,7 @@ class _Completer:
         return spread_of(self.scorer.entities)
 
     def complete(
-        self, rows: Rows, missing: int, view: int, top: int, hide_known: bool
+        self, rows: Rows, missing: int, view: int, wanted: Wanted
     ) -> Iterator[list[Answer]]:
         table = RELATIONS if missing == RELATION else ENTITIES
 
@@ -149,12 +155,27 @@ class _Completer:
             triples[:, missing] = candidates
             return triples
 
+        contradicting = np.array(
+            [
+                place << 32 | entity
+                for place, triple in enumerate(self.triples[rows].tolist())
+                if table == ENTITIES and wanted.hide_known
+                for entity in self._known.contradicting(
+                    triple[TAIL - missing], 2 * triple[RELATION] + (missing == HEAD)
+                )
+            ],
+            np.int64,
+        )
+
         def hides(places: Rows, candidates: Rows) -> Mask:
             triples = filled(places, candidates)
-            return np.where(self._known.hold(triples), hide_known, self._are_barred(triples))
+            barred = self._are_barred(triples) | np.isin(places << 32 | candidates, contradicting)
+            if wanted.hide_implied and table == ENTITIES:
+                barred |= self._known.imply(triples, only_general=True)
+            return np.where(self._known.hold(triples), wanted.hide_known, barred)
 
         count = self.run.count(table)
-        best_so_far = TopK(len(rows), min(top, count), hides)
+        best_so_far = TopK(len(rows), min(wanted.top, count), hides)
         if missing == RELATION:
             for some in query_blocks(len(rows)):
                 best_so_far.offer(some.start, 0, self._score(self.scorer, rows[some], range(count)))
@@ -173,8 +194,8 @@ class _Completer:
 
     def _marked(self, answers: list[Answer], triples: Ids) -> list[Answer]:
         return [
-            replace(answer, implied=not answer.known and self._known.imply(*triple))
-            for answer, triple in zip(answers, triples.tolist(), strict=True)
+            replace(answer, implied=implied)
+            for answer, implied in zip(answers, self._known.imply(triples).tolist(), strict=True)
         ]
 
     def judge(self, rows: Rows, view: int) -> Iterator[list[Answer]]:

@@ -8,9 +8,9 @@ import numpy as np
 from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.queries.answers import ONLY_VECTORS, Answer, Wanted
-from joiner.queries.known import KnownFacts
 from joiner.queries.terms import Pattern, Term, answer_for, entities_of, vectors_of
 from joiner.rerank.calibration import logistic
+from joiner.rerank.known import KnownFacts
 from joiner.rerank.newcomers import ask_as_newcomers
 from joiner.rerank.reasons import Reasons
 from joiner.rerank.reranker import CERTAIN, Reranker
@@ -40,7 +40,9 @@ def predict_reranked(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> l
             zip(places.tolist(), _answer(run, asked, tails[places], wanted), strict=True)
         )
     if len(places := np.flatnonzero(entities < 0)):
-        asked, texts = as_newcomers(run, [terms[place] for place in places], labels[places])
+        asked, texts = as_newcomers(
+            run, reranker, [terms[place] for place in places], labels[places]
+        )
         answers |= dict(
             zip(places.tolist(), _answer(run, asked, tails[places], wanted, texts), strict=True)
         )
@@ -78,7 +80,7 @@ def rerank_relations(
                     answers[place],
                     score=_log_odds(chances[place]),
                     probability=float(chances[place]),
-                    reasons=_reasons(run, asked, first + place, [others[first + place]])[0]
+                    reasons=_reasons(run, asked, first + place, [others[first + place]], wanted)[0]
                     if wanted.explain
                     else None,
                 )
@@ -93,35 +95,29 @@ def _log_odds(chance: float) -> float:
 
 
 def _reasons(
-    run: Run, asked: Asked, query: int, answers: list[int], text: tuple[str, str] | None = None
+    run: Run,
+    asked: Asked,
+    query: int,
+    answers: list[int],
+    wanted: Wanted,
+    text: tuple[str, str] | None = None,
 ) -> list[list[str]]:
-    reasons = Reasons(run, Reranker.of(run).evidence, asked, query, text)
+    reasons = Reasons(run, Reranker.of(run).evidence, asked, query, text, wanted.quote)
     triples = _triples(asked.own[query], asked.labels[query], np.array(answers))
     return [
-        [*_proof(run, *triple), *reasons.of(answer)] or [ONLY_VECTORS]
+        reasons.of(answer, triple[0], KnownFacts.of(run).proof(*triple)) or [ONLY_VECTORS]
         for answer, triple in zip(answers, triples.tolist(), strict=True)
     ]
 
 
-def _proof(run: Run, head: int, relation: int, tail: int) -> list[str]:
-    steps, arrow = (
-        KnownFacts.of(run).proof(head, relation, tail),
-        f" -[{run.name(RELATIONS, relation)}]-> ",
-    )
-    if not steps or KnownFacts.of(run).hold(np.array([[head, relation, tail]]))[0]:
-        return []
-    names = (run.name(ENTITIES, entity) for entity in (steps[0][0], *(end for _, end in steps)))
-    return [f"It follows from known facts: {arrow.join(names)}"]
-
-
 def as_newcomers(
-    run: Run, terms: Sequence[Term], labels: Ids
+    run: Run, reranker: Reranker, terms: Sequence[Term], labels: Ids
 ) -> tuple[Asked, list[tuple[str, str]]]:
     """A word that stands for no entity asks as a name would, from its own vector."""
     from joiner.queries.texts import TextEmbedder, name_and_description
 
     texts = [run.keys(WORDS)[t.row].replace("_", " ") if t.text is None else t.text for t in terms]
-    some, evidence = TextEmbedder.of(run).embed_queries(tuple(texts)), Reranker.of(run).evidence
+    some, evidence = TextEmbedder.of(run).embed_queries(tuple(texts)), reranker.evidence
     asked = ask_as_newcomers(evidence, some.wording, vectors_of(run, terms), some.worded, labels)
     return asked, [(name or "it", text) for name, text in map(name_and_description, texts)]
 
@@ -139,7 +135,9 @@ def _answer(
                 rank = 0.5 + float(rivals(row[None], row[tail])[0])
                 chosen.append((query, tail, np.maximum(row[tail], LEAST), rank))
             else:
-                best = _best(row, asked.own[query], asked.labels[query], wanted, known)
+                best = _best(
+                    row, asked.own[query], asked.labels[query], wanted, known, listing=False
+                )
                 chosen.append((query, best, row[best], None))
         return chosen
 
@@ -149,7 +147,7 @@ def _answer(
             found = _answers(run, triples, entities, scores, rank)
             if wanted.explain:
                 reasons = _reasons(
-                    run, asked, query, entities.tolist(), texts[query] if texts else None
+                    run, asked, query, entities.tolist(), wanted, texts[query] if texts else None
                 )
                 found = [replace(a, reasons=why) for a, why in zip(found, reasons, strict=True)]
             answers[query] = found
@@ -162,16 +160,25 @@ def _triples(own: int, label: int, answers: Counts) -> Ids:
     return triples
 
 
-def _best(scores: Vectors, own: int, label: int, wanted: Wanted, known: KnownFacts) -> Counts:
-    """Of two that tie, the earlier entity leads."""
-    count = wanted.top + 16
+def _best(
+    scores: Vectors, own: int, label: int, wanted: Wanted, known: KnownFacts, listing: bool
+) -> Counts:
+    """Of two that tie, the earlier entity leads. `listing` is for a relation's new facts."""
+    count, contradicting = wanted.top + 16, known.contradicting(own, label)
     while True:
         floor = np.partition(scores, -count)[-count] if count < len(scores) else -np.inf
         best = np.flatnonzero((scores >= floor) & (scores > -np.inf))
-        if wanted.hide_known:
-            triples = _triples(own, label, best)
-            best = best[~(known.hold(triples) | known.forbid(triples))]
-        if len(best) >= wanted.top or count >= len(scores):
+        triples = _triples(own, label, best)
+        hidden = (known.hold(triples) | np.isin(best, contradicting)) & wanted.hide_known
+        if wanted.hide_implied:
+            hidden |= known.imply(triples, only_general=not listing)
+        best = best[~hidden]
+        # Further down, a query has nothing that could earn a place among other queries' answers.
+        if (
+            len(best) >= wanted.top
+            or count >= len(scores)
+            or (listing and count > 2 * wanted.top + 100)
+        ):
             return best[np.argsort(-scores[best], kind="stable")[: wanted.top]]
         count *= 8
 
@@ -180,21 +187,21 @@ def _answers(
     run: Run, triples: Ids, entities: Counts, scores: Vectors, rank: float | None = None
 ) -> list[Answer]:
     known = KnownFacts.of(run)
-    columns = entities, scores, logistic(scores), known.hold(triples), triples
+    columns = entities, scores, logistic(scores), known.hold(triples), known.imply(triples)
     return [
         replace(
             answer_for(run, ENTITIES, entity, score, is_known, rank),
             probability=chance,
-            implied=not is_known and known.imply(*triple),
+            implied=is_implied,
         )
-        for entity, score, chance, is_known, triple in zip(
+        for entity, score, chance, is_known, is_implied in zip(
             *(c.tolist() for c in columns), strict=True
         )
     ]
 
 
 def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
-    """Return the likeliest facts of a relation that training did not see, from either end."""
+    """Return the likeliest facts of a relation that the user did not give, from either end."""
     reranker, known = Reranker.of(run), KnownFacts.of(run)
     sides = []
     for label in 2 * relation, 2 * relation + 1:
@@ -211,7 +218,7 @@ def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
         found = []
         for query, row in zip(queries.tolist(), scores, strict=True):
             row[reranker.evidence.answers(askers[query], labels[query])] = -np.inf
-            best = _best(row, askers[query], labels[query], each, known)
+            best = _best(row, askers[query], labels[query], each, known, listing=True)
             chances = (lacking[query] * logistic(row[best])).tolist()
             found += [
                 (chance, query, answer)
@@ -229,8 +236,6 @@ def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
             continue
         odds = np.array([_log_odds(chance)])
         (found,) = _answers(run, triples, triples[:, 2].astype(np.int64), odds)
-        if found.implied and wanted.hide_implied:
-            continue
         facts[triple] = replace(
             found,
             head=run.keys(ENTITIES)[triple[0]],
@@ -239,7 +244,7 @@ def discover(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
             relation_name=run.name(RELATIONS, relation),
             tail=found.id,
             tail_name=found.name,
-            reasons=_reasons(run, asked, query, [answer])[0] if wanted.explain else None,
+            reasons=_reasons(run, asked, query, [answer], wanted)[0] if wanted.explain else None,
         )
         if len(facts) == wanted.top:
             break

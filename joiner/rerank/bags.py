@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Integers, Numbers, Vectors, spans
-from joiner.base.threads import streamed
 from joiner.rerank.wording import Keys, Wording, keys_of
-from joiner_kernels.rerank.likeness import Index, Sparse
+from joiner_kernels.rerank.likeness import KINDS, Index, Sparse
 from joiner_kernels.sentences.tokens import BASE
 
 MOST_TERMS, MOST_POSTINGS = 64, 400  # of an entity's bag, and of a term
@@ -148,21 +147,45 @@ def interleave(bags: Sequence[Sparse], offsets: Counts) -> Sparse:
     return Sparse(starts, columns, values)
 
 
-def first_terms(lexicons: Sequence[Lexicon]) -> Counts:
-    return np.cumsum([0, *(len(lexicon.keys) for lexicon in lexicons)])
+def first_terms(kinds: Sequence["Lexicon | Inverted"]) -> Counts:
+    """Return the number of each kind's first term, when all kinds are numbered in one series."""
+    return np.cumsum([0, *(len(kind.counts) for kind in kinds)])
 
 
-def make_index(bags: Sequence[Sparse], lexicons: Sequence[Lexicon], threads: int) -> Index:
-    def invert(kind: int) -> Sparse:
-        some = bags[kind]
-        cells = heaviest(some.columns.astype(np.int64), rows_of(some), some.values, MOST_POSTINGS)
-        return sparse(*cells, len(lexicons[kind].keys))
+class Inverted(NamedTuple):
+    """The part of an index that holds one kind of term."""
 
-    parts = list(streamed(invert, range(len(bags)), threads))
+    bags: Sparse
+    postings: Sparse
+    counts: Vectors
+
+    @classmethod
+    def of(cls, lexicon: Lexicon, bags: Sparse) -> "Inverted":
+        cells = heaviest(bags.columns.astype(np.int64), rows_of(bags), bags.values, MOST_POSTINGS)
+        return cls(bags, sparse(*cells, len(lexicon.keys)), lexicon.counts)
+
+    @classmethod
+    def out_of(cls, index: Index, first_terms: Counts, kind: int) -> "Inverted":
+        first, last = first_terms[kind : kind + 2]
+        bags, postings = index.bags, index.postings
+        sizes = np.diff(bags.starts)[kind::KINDS]
+        cells = spans(bags.starts[kind:-1:KINDS], sizes)
+        columns = bags.columns[cells] - np.int32(first)
+        starts = postings.starts[first : last + 1]
+        own = slice(starts[0], starts[-1])
+        return cls(
+            Sparse(np.append(0, sizes.cumsum()), columns, bags.values[cells]),
+            Sparse(starts - starts[0], postings.columns[own], postings.values[own]),
+            index.counts[first:last],
+        )
+
+
+def make_index(kinds: Sequence[Inverted]) -> Index:
+    parts = [kind.postings for kind in kinds]
     postings = Sparse(
         np.append(0, np.cumsum(np.concatenate([np.diff(part.starts) for part in parts]))),
         np.concatenate([part.columns for part in parts]),
         np.concatenate([part.values for part in parts]),
     )
-    counts = np.concatenate([lexicon.counts for lexicon in lexicons])
-    return Index(interleave(bags, first_terms(lexicons)), postings, counts)
+    bags = interleave([kind.bags for kind in kinds], first_terms(kinds))
+    return Index(bags, postings, np.concatenate([kind.counts for kind in kinds]))

@@ -68,7 +68,12 @@ def calibration_error(chances: Reals, truths: NDArray[np.bool_]) -> float:
     return float(abs(np.bincount(bins, chances - truths)).sum() / len(chances))
 
 
-def in_order_of(scores: Vectors, odds: Reals) -> Vectors:
+def scaled(odds: Reals, log_factors: Vectors) -> Reals:
+    """Multiply probabilities, which come and go as log-odds, by factors of 1 or less."""
+    return np.asarray(odds + log_factors - np.log1p(np.exp(odds) * -np.expm1(log_factors)))
+
+
+def in_order_of(scores: Reals, odds: Reals) -> Vectors:
     """Round each row's odds to float32, but keep apart those whose scores differ."""
     order = np.argsort(-scores, axis=1)
     ranked = np.take_along_axis(scores, order, 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, spans
+from joiner.base.arrays import Counts, Ids
 from joiner.rerank.bags import firsts_of
 from joiner.rerank.edges import BETWEEN, NEAR, TOPIC, Links, cue_of, links
 from joiner.rerank.mentions import LONGEST_NAME, Matches, Names, line_ends, running_keys
@@ -31,13 +31,15 @@ class AnchoredCorpus(NamedTuple):
 
 
 class Passages(NamedTuple):
+    """Positions in the dataset's tokens. A run holds no sentence of the user's documents."""
+
     pairs: Keys  # sorted, by `couple_keys`
     starts: Counts
-    tokens: Ids
+    stops: Counts
 
 
 def no_passages() -> Passages:
-    return Passages(np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0, np.int32))
+    return Passages(*np.empty((3, 0), np.int64))
 
 
 def co_mentions(
@@ -147,7 +149,4 @@ def _passages(tokens: Ids, pairs: Keys, starts: Counts, stops: Counts) -> Passag
     for _ in range(MARGIN):  # as far as the line goes
         starts = starts - ((starts > 0) & (tokens[starts - 1] >= 0))
         stops = stops + (tokens.take(stops, mode="clip") >= 0)
-    stops = np.minimum(stops, len(tokens))
-    return Passages(
-        pairs, np.append(0, np.cumsum(stops - starts)), tokens[spans(starts, stops - starts)]
-    )
+    return Passages(pairs, starts, np.minimum(stops, len(tokens)))

@@ -1,12 +1,12 @@
 """The graph that paths run over: the facts, and edges that the text adds."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Integers, Mask, Numbers, Vectors
+from joiner.base.arrays import Counts, Ids, Integers, Mask, Numbers, Vectors, spans
 from joiner.base.tokeniser import CAPITAL, PAUSE, START
 from joiner.rerank.bags import firsts_of
 from joiner.rerank.mentions import Matches, Names
@@ -91,6 +91,30 @@ def make_edges(parts: Iterable[Links], sources: int) -> Edges:
         starts=starts,
         ends=every.ends[order],
         weights=weights,
+    )
+
+
+def with_fact_edges(edges: Edges, facts: Edges) -> Edges:
+    """Put `facts` in place of the edges' own facts. The edges from text stay, with no new sort."""
+    text = np.flatnonzero(edges.channels != paths.FACT)
+    sources = [np.repeat(np.arange(len(x.firsts) - 1), np.diff(x.firsts)) for x in (facts, edges)]
+    owners = np.append(sources[0], sources[1][text])
+    order = np.argsort(owners, kind="stable")
+
+    def merged(of_facts: NDArray[Any], of_edges: NDArray[Any]) -> NDArray[Any]:
+        return np.append(of_facts, of_edges[text])[order]
+
+    sizes = merged(np.diff(facts.starts), np.diff(edges.starts))
+    cells = spans(merged(facts.starts[:-1], len(facts.ends) + edges.starts[:-1]), sizes)
+    return Edges(
+        firsts=np.append(0, np.bincount(owners, minlength=len(edges.firsts) - 1).cumsum()),
+        labels=merged(facts.labels, edges.labels),
+        channels=merged(facts.channels, edges.channels),
+        costs=merged(facts.costs, edges.costs),
+        masses=merged(facts.masses, edges.masses),
+        starts=np.append(0, sizes.cumsum()),
+        ends=np.append(facts.ends, edges.ends)[cells],
+        weights=np.append(facts.weights, edges.weights)[cells],
     )
 
 

@@ -8,21 +8,22 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask, Vectors
 from joiner.rerank import bags
-from joiner.rerank.bags import Lexicon, Occurrences
+from joiner.rerank.bags import Inverted, Lexicon, Occurrences
 from joiner.rerank.corpus import AnchoredCorpus, Passages, co_mentions, no_passages
 from joiner.rerank.edges import (
-    Links,
     joined,
     links,
     make_edges,
     plain_words,
     sources_of,
     text_links,
+    with_fact_edges,
 )
 from joiner.rerank.mentions import Names
 from joiner.rerank.wording import Wording
+from joiner.store.graph import are_reflexive
 from joiner_kernels.rerank import paths
-from joiner_kernels.rerank.likeness import Index, Sparse
+from joiner_kernels.rerank.likeness import SPELLING, WORDS, Index, Sparse
 from joiner_kernels.rerank.paths import Edges
 
 Parts = TypeVar("Parts")
@@ -63,7 +64,7 @@ class Evidence(NamedTuple):
     passages: Passages
 
     def answers(self, entity: int, label: int) -> Ids:
-        """Return those in the training triples. An entity of -1 has none."""
+        """Return those in the triples that it was given. An entity of -1 has none."""
         edges = self.edges
         first = edges.firsts[max(entity, 0)]
         for group in first + np.flatnonzero(
@@ -99,15 +100,22 @@ def in_threads(
 
 
 class TextEvidence(NamedTuple):
-    """The part that the text gives, which need be found only once."""
+    """The part that the text gives, which is the same whichever triples are shown."""
 
-    links: list[Links]
-    bags: list[Sparse]
-    lexicons: list[Lexicon]
-    counts: list[Counts]
+    edges: Edges  # any facts among them are ignored
+    terms: list[Inverted]  # of words, and of spellings
+    counts: Vectors
     names: Names
     plain: Mask
+    words: Lexicon
+    spellings: Lexicon
     passages: Passages
+
+    @classmethod
+    def out_of(cls, whole: Evidence) -> "TextEvidence":
+        terms = [Inverted.out_of(whole.index, whole.first_terms, x) for x in (WORDS, SPELLING)]
+        rest = whole.names, whole.plain, whole.words, whole.spellings, whole.passages
+        return cls(whole.edges, terms, whole.counts[:, 1:], *rest)
 
 
 def read_text(
@@ -117,63 +125,63 @@ def read_text(
     plain = plain_words(wording, names, degrees)
     found = list(text_links(wording, np.arange(count, dtype=np.int32), names, plain))
     together, passages = co_mentions(corpus, names, degrees) if corpus else ([], no_passages())
-    terms = [bags.word_terms(wording), bags.spelling_terms(wording)]
-    lexicons, rows = _bag_up(terms, count, threads)
+    kinds = [bags.word_terms(wording), bags.spelling_terms(wording)]
+    (words, spellings), terms = _bag_up(kinds, count, threads)
     namesakes = np.repeat(np.diff(names.starts), np.diff(names.starts))
     counts = [
         np.bincount(wording.descriptions.lines, minlength=count),
         np.bincount(names.entities, namesakes, count),
         np.bincount(found[0].ends, found[0].weights, count),
     ]
-    return TextEvidence(found + together, rows, lexicons, counts, names, plain, passages)
+    edges = make_edges((way for x in found + together for way in (x, x.reversed())), count)
+    table = np.column_stack(counts).astype(np.float32)
+    return TextEvidence(edges, terms, table, names, plain, words, spellings, passages)
 
 
 def _bag_up(
     kinds: Iterable[Occurrences], count: int, threads: int
-) -> tuple[list[Lexicon], list[Sparse]]:
-    def bag_up(terms: Occurrences) -> tuple[Lexicon, Sparse]:
+) -> tuple[list[Lexicon], list[Inverted]]:
+    def bag_up(terms: Occurrences) -> tuple[Lexicon, Inverted]:
         lexicon = Lexicon.of(terms, count, MOST_TERMS)
-        return lexicon, lexicon.bags(terms, count)
+        return lexicon, Inverted.of(lexicon, lexicon.bags(terms, count))
 
-    lexicons, rows = zip(*in_threads(bag_up, kinds, threads), strict=True)
-    return list(lexicons), list(rows)
+    lexicons, parts = zip(*in_threads(bag_up, kinds, threads), strict=True)
+    return list(lexicons), list(parts)
 
 
 def gather(
     triples: Ids, relations: int, text: TextEvidence, threads: int, rules: Rules | None = None
 ) -> Evidence:
     """Without `rules`, learn them from these triples."""
-    count, facts = len(text.counts[0]), links(*triples.T)
-    both_ways = (way for part in (facts, *text.links) for way in (part, part.reversed()))
-    edges = frozen(make_edges(both_ways, count))
+    count, facts = len(text.counts), links(*triples.T)
+    sources, fact_labels, ends, ones = facts = joined([facts, facts.reversed()])
+    edges = frozen(with_fact_edges(text.edges, make_edges([facts], count)))
 
     groups = np.flatnonzero(edges.channels == paths.FACT)
-    groups = groups[np.argsort(edges.labels[groups], kind="stable")]
-    labels, sizes = edges.labels[groups].astype(np.int64), np.diff(edges.starts)[groups]
-    askers = sources_of(edges, groups)
-    sources, fact_labels, ends, ones = joined([facts, facts.reversed()])
+    labels, askers = edges.labels[groups].astype(np.int64), sources_of(edges, groups)
+    order = np.argsort(labels, kind="stable")
+    groups, labels, askers = groups[order], labels[order], askers[order]
     terms = (
         Occurrences(sources, fact_labels << 32 | ends, ones),
         Occurrences(askers, labels, ones[: len(labels)]),
     )
-    (by_fact, by_role), (fact_rows, role_rows) = _bag_up(terms, count, threads)
-    rows = [fact_rows, *text.bags, role_rows]
-    lexicons = [by_fact, *text.lexicons, by_role]
+    by_fact, by_role = _bag_up(terms, count, threads)[1]
+    kinds = [by_fact, *text.terms, by_role]
 
-    by_label = bags.sparse(labels, groups, sizes, 2 * relations)
+    by_label = bags.sparse(labels, groups, np.diff(edges.starts)[groups], 2 * relations)
     degrees = np.bincount(sources, minlength=count)
     evidence = Evidence(
         edges=edges,
         groups=by_label,
-        reflexive=np.isin(np.arange(relations), triples[triples[:, 0] == triples[:, 2], 1]),
+        reflexive=are_reflexive(triples, relations),
         rules=rules or _learn_rules(edges, np.split(askers, by_label.starts[1:-1]), threads),
-        index=bags.make_index(rows, lexicons, threads),
-        first_terms=bags.first_terms(lexicons),
-        counts=np.column_stack([degrees, *text.counts]).astype(np.float32),
+        index=bags.make_index(kinds),
+        first_terms=bags.first_terms(kinds),
+        counts=np.column_stack([degrees, text.counts]).astype(np.float32),
         names=text.names,
         plain=text.plain,
-        words=text.lexicons[0],
-        spellings=text.lexicons[1],
+        words=text.words,
+        spellings=text.spellings,
         passages=text.passages,
     )
     return frozen(evidence)

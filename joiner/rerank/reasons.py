@@ -1,6 +1,7 @@
 """Why an entity is an answer: the paths to it, the text that names it, and who else has it."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,13 +12,15 @@ from joiner.rerank.bags import cells_of, find
 from joiner.rerank.evidence import Evidence
 from joiner.rerank.shortlists import Asked
 from joiner.rerank.wording import REACH, Tokens
-from joiner.store.dataset import ENTITIES, RELATIONS, WORDS
+from joiner.store import storage
+from joiner.store.dataset import ENTITIES, RELATIONS, TOKENS, WORDS
 from joiner.store.graph import couple_keys
 from joiner.store.run import Run
 from joiner_kernels.rerank import likeness, paths
 
 MOST_PATHS, LONGEST_QUOTE = 3, 300  # characters
 WEAKEST_RULE, MOST_PEERS = 0.01, 2_000
+FAINTEST = 0.15  # of the cosine that is worth saying
 _SENTENCE_END = re.compile(
     r"(?<=[^\W\d_]{3}[.!?])\s+(?=[^\Wa-z])|(?<=[)\d][.!?])\s+(?=[A-Z])|(?<=。)"
 )
@@ -45,16 +48,16 @@ class Reasons:
         evidence: Evidence,
         asked: Asked,
         query: int,
-        text: tuple[str, str] | None = None,
+        text: tuple[str, str] | None,
+        quote: bool,
     ) -> None:
         self._run, self._evidence, self._askers = run, evidence, asked.askers
+        self._quote, self._named = quote, set[int]()
+        self._shared_names = set[str]()
         self._row, self._own, self._label = (
             int(x[query]) for x in (asked.rows, asked.own, asked.labels)
         )
-        self._name, self._description = text or (
-            self._name_of(self._own),
-            run.descriptions[self._own],
-        )
+        self._text_name, self._description = text or ("", run.descriptions[self._own])
         first, graph, walk = asked.askers.edges, evidence.edges, paths.make_walk()
         direct, count = paths.list_paths(first, self._row, self._own, True, graph, walk)
         self._bundles = bundles = walk.bundles[:count]
@@ -64,13 +67,45 @@ class Reasons:
         kinds, confidences = evidence.rules.of(self._label)
         self._confidences = np.append(confidences[:, 0], 0)[find(kinds, bundles["kind"])]
 
-    def of(self, answer: int) -> list[str]:
+    def of(self, answer: int, head: int, proof: list[tuple[int, int]]) -> list[str]:
+        """`proof` is the path from `head` that implies the answer, if there is one."""
         if answer in self._evidence.answers(self._own, self._label):
-            return ["It is one of the training triples."]
-        return [*self._quotes(answer), *self._paths(answer), *self._peer(answer)]
+            return ["It is one of the facts that you gave."]
+        self._named, self._shared_names = {answer}, set()
+        reasons = self._all(answer, head, proof)
+        names = Counter(self._run.name(ENTITIES, entity).casefold() for entity in self._named)
+        names[self._text_name.casefold()] += 1
+        # Entities that these reasons call by the same name are told apart by their ids.
+        self._shared_names = {name for name, count in names.items() if count > 1}
+        return self._all(answer, head, proof) if self._shared_names else reasons
+
+    def _all(self, answer: int, head: int, proof: list[tuple[int, int]]) -> list[str]:
+        reasons = []
+        if proof:
+            edges = "".join(f" {self._arrow(label)} {self._name_of(end)}" for label, end in proof)
+            reasons.append(f"It follows from known facts: {self._name_of(head)}{edges}")
+        reasons += [*(self._quotes(answer) if self._quote else ()), *self._paths(answer)]
+        similar = self._similar(answer)
+        clear = [reason for strength, reason in similar if strength >= 1]
+        # Where nothing stronger speaks for an answer, a faint similarity is what put it there.
+        faint = [max(similar)[1]] if similar and not (reasons or clear) else []
+        others = len(self._evidence.answers(answer, self._label ^ 1))
+        common = f"{self._name_of(answer)} is the known answer for {others:,} others."
+        return [*reasons, *clear, *faint, *[common] * (others > 1 and not clear)]
+
+    @property
+    def _name(self) -> str:
+        return self._text_name or self._name_of(self._own)
 
     def _name_of(self, entity: int) -> str:
-        return self._run.name(ENTITIES, entity)
+        self._named.add(entity)
+        name, key = self._run.name(ENTITIES, entity), self._run.keys(ENTITIES)[entity]
+        return f"{name} ({key})" if name.casefold() in self._shared_names and name != key else name
+
+    def _arrow(self, label: int) -> str:
+        kind, backwards = divmod(label, 2)
+        edge = _TEXT_EDGES.get(kind) or self._run.name(RELATIONS, kind)
+        return f"<-[{edge}]-" if backwards else f"-[{edge}]->"
 
     def _paths(self, answer: int) -> Iterator[str]:
         numbers = self._bundle_of[self._ends == answer]
@@ -93,15 +128,13 @@ class Reasons:
                 confidence = self._confidences[number]
                 trust = f" ({confidence:.0%} of such paths end at an answer)" if floor else ""
                 shown[via] = self._route(number, answer) + trust
-        yield from dict.fromkeys(shown.values())  # namesakes read alike
+        yield from shown.values()
 
     def _route(self, number: int, end: int) -> str:
         if number < 0:
             return self._name
         bundle = self._bundles[number]
-        kind, backwards = divmod(int(bundle["label"]), 2)
-        edge = _TEXT_EDGES.get(kind) or self._run.name(RELATIONS, kind)
-        arrow = f"<-[{edge}]-" if backwards else f"-[{edge}]->"
+        arrow = self._arrow(int(bundle["label"]))
         return f"{self._route(bundle['parent'], bundle['middle'])} {arrow} {self._name_of(end)}"
 
     def _quotes(self, answer: int) -> Iterator[str]:
@@ -118,9 +151,10 @@ class Reasons:
             passages.pairs, couple_keys(np.array([max(self._own, 0)]), np.array([answer]))
         )
         if place >= 0 and self._own >= 0 and not quotes:
-            tokens = passages.tokens[passages.starts[place] : passages.starts[place + 1]]
-            words = " ".join(map(self._run.keys(WORDS).__getitem__, tokens)).replace("_", " ")
-            yield f'The corpus has: "{words}"'
+            tokens = self._run.quotable_tokens[passages.starts[place] : passages.stops[place]]
+            storage.check_ids(self._run.dataset_path / TOKENS, tokens, self._run.sizes.words)
+            if words := " ".join(map(self._run.keys(WORDS).__getitem__, tokens)).replace("_", " "):
+                yield f'The corpus has: "{words}"'
 
     def _sentence(self, description: str, entity: int) -> str:
         sentences, names = _SENTENCE_END.split(description[: REACH[1]]), self._evidence.names
@@ -137,24 +171,27 @@ class Reasons:
             return f"... {' '.join(words[max(middle - 20, 0) : middle + 20])} ..."
         return ""
 
-    def _peer(self, answer: int) -> Iterator[str]:
-        every = self._evidence.answers(answer, self._label ^ 1)
-        peers = every[:MOST_PEERS]
-        likenesses = np.array(
-            [self._likeness(peers, kind) / least for kind, (_, least) in _ALIKE.items()]
-        )
-        if likenesses.max(initial=0) >= 1:
-            kind, place = np.unravel_index(likenesses.argmax(), likenesses.shape)
-            alike = _ALIKE[int(kind)][0]
-            peer, relation = (
-                self._name_of(peers[place]),
-                self._run.name(RELATIONS, self._label >> 1),
+    def _similar(self, answer: int) -> list[tuple[float, str]]:
+        """Compare the query's entity with the answer, and with the entities that have that answer.
+
+        Each reason comes with its cosine, as a multiple of the one that is worth saying.
+        """
+        found = []
+        peers = self._evidence.answers(answer, self._label ^ 1)[:MOST_PEERS]
+        for others in np.array([answer] * (answer != self._own), np.int32), peers:
+            strengths = np.array(
+                [self._likeness(others, kind) / least for kind, (_, least) in _ALIKE.items()]
             )
-            head, tail = (peer, self._name_of(answer))[:: -1 if self._label & 1 else 1]
-            fact = f"{head} -[{relation}]-> {tail}"
-            yield f"{peer} and {self._name} have {alike}, and {fact} is known."
-        elif len(every) > 1:
-            yield f"{self._name_of(answer)} is the known answer for {len(every):,} others."
+            if (strength := float(strengths.max(initial=0))) < FAINTEST:
+                continue
+            kind, place = np.unravel_index(strengths.argmax(), strengths.shape)
+            other, alike = self._name_of(others[place]), _ALIKE[int(kind)][0]
+            reason = f"{other} and {self._name} have {'slightly ' * (strength < 1)}{alike}"
+            if others is peers:
+                head, tail = (other, self._name_of(answer))[:: -1 if self._label & 1 else 1]
+                reason += f", and {head} {self._arrow(self._label & ~1)} {tail} is known"
+            found.append((strength, f"{reason}."))
+        return found
 
     def _likeness(self, peers: Ids, kind: int) -> Numbers:
         own, bags, row = (

@@ -1,6 +1,7 @@
 """A fitted reranker. Its scores are the log-odds that an entity is a right answer."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -8,37 +9,54 @@ from joiner.base.arrays import Counts, Ids, Integers, Vectors, spans
 from joiner.base.blas import one_blas_thread
 from joiner.base.machine import usable_cpus
 from joiner.rerank import calibration
-from joiner.rerank.bags import cells_of, find
-from joiner.rerank.evidence import Result, frozen
+from joiner.rerank.bags import find
+from joiner.rerank.domains import Domains
+from joiner.rerank.evidence import Result, TextEvidence, frozen, gather
 from joiner.rerank.fitting import fold_of
+from joiner.rerank.known import KnownFacts
 from joiner.rerank.shortlists import Asked, Shortlister, Shortlists
 from joiner.rerank.stored import Stored, is_sound
-from joiner.store import storage
-from joiner.store.dataset import RELATIONS
-from joiner.store.graph import is_hierarchy
+from joiner.store import storage, upgrade
+from joiner.store.graph import are_reflexive
 from joiner.store.nested import restored
 from joiner.store.run import RERANKER, Run
 from joiner_eval.votes import NeighbourVote, spread_of
 from joiner_kernels.rerank.features import GAP, KNOWN
 
-CERTAIN = 40.0  # the score of a training triple, whose probability rounds to 1
-CYCLE_LENGTH, MOST_BELOW, BARRED = 4, 300, np.float32(10)  # triples, entities at a depth, log-odds
+CERTAIN = 40.0  # the score of a known fact, whose probability rounds to 1
+BARRED = np.float32(10)  # log-odds
 BELOW = 0.01  # from a shortlist's last candidate to the first of the rest
 ENOUGH_FOR_NEWCOMERS = 2_000  # held-out answers, of which only a share are asked as newcomers
 
 
 class Reranker(Shortlister):
-    def __init__(self, run: Run) -> None:
-        stored = restored(Stored, lambda name: run.array(f"{RERANKER}/{name}.npy", mapped=True))
+    def __init__(self, run: Run, known: KnownFacts) -> None:
+        """`known` has the facts to take as evidence."""
+        stored = restored(Stored, partial(upgrade.reranker_array, run))
         if not is_sound(stored, run.scorer.entities):
             raise storage.damaged(run.path / RERANKER, "its arrays do not agree")
-        super().__init__(frozen(stored.evidence), run.scorer, stored.described, stored.worded)
+        evidence, relations, triples = stored.evidence, run.sizes.relations, known.triples
+        if evidence.counts[:, 0].sum(dtype=np.int64) != 2 * len(triples):
+            text = TextEvidence.out_of(evidence)
+            evidence = gather(triples, relations, text, usable_cpus(), evidence.rules)
+        evidence = frozen(evidence._replace(reflexive=are_reflexive(triples, relations)))
+        super().__init__(evidence, run.scorer, stored.described, stored.worded)
         self.ranker, self.gaps = stored.learnt
-        self._relations = run.keys(RELATIONS)
+        self.known, self.domains = known, Domains(evidence)
 
     @classmethod
     def of(cls, run: Run) -> "Reranker":
-        return run.once(RERANKER, lambda: cls(run))
+        """Return one that knows every fact that the user gave."""
+        return run.once(RERANKER, lambda: cls(run, KnownFacts.of(run)))
+
+    @classmethod
+    def for_evaluation(cls, run: Run) -> "Reranker":
+        """Return one that knows only the training split."""
+        if len(run.triples("train")) == len(run.facts):
+            return cls.of(run)
+        return run.once(
+            "reranker for evaluation", lambda: cls(run, KnownFacts(run, run.triples("train")))
+        )
 
     def rank(
         self, asked: Asked, use: Callable[[Counts, Vectors], Result], unseeing: bool = False
@@ -53,8 +71,7 @@ class Reranker(Shortlister):
             scores = self._score(some, own, unseeing)
             if not len(self.ranker.network.linear) or self.ranker.outcome[0] < ENOUGH_FOR_NEWCOMERS:
                 self._mix_in_votes(asked, some, scores)
-            if is_hierarchy(self._relations[some.label >> 1]):
-                self._bar_cycles(some, own, scores)
+            self._bar_contradictions(some, own, scores)
             return use(some.queries, self._rerank(some, own, scores))
 
         with one_blas_thread():
@@ -101,24 +118,12 @@ class Reranker(Shortlister):
             logs = scores[listed] - np.logaddexp.reduce(scores[listed])
             scores[listed] = np.logaddexp(logs, np.log(voted + 1e-30))
 
-    def _bar_cycles(self, some: Shortlists, own: Ids, scores: Vectors) -> None:
-        """What lies below an entity is not above it. A small graph is too little to teach that."""
-        edges, backwards = self.evidence.edges, some.label ^ 1
+    def _bar_contradictions(self, some: Shortlists, own: Ids, scores: Vectors) -> None:
+        """Held-out triples seldom show the network such a candidate, so it cannot learn this."""
         for query, entity in enumerate(own.tolist()):
-            listed, reached = (
-                slice(*some.starts[query : query + 2]),
-                self.evidence.answers(entity, backwards),
-            )
-            for _ in range(CYCLE_LENGTH - 1):
-                if not len(reached):
-                    break
-                scores[listed] -= BARRED * (
-                    some.candidates[listed, None] == reached[:MOST_BELOW]
-                ).any(axis=1)
-                groups = cells_of(edges.firsts, reached[:MOST_BELOW])[0]
-                reached = edges.ends[
-                    cells_of(edges.starts, groups[edges.labels[groups] == backwards])[0]
-                ]
+            if barred := self.known.contradicting(entity, some.label):
+                listed = slice(*some.starts[query : query + 2])
+                scores[listed] -= BARRED * np.isin(some.candidates[listed], barred)
 
     def _rerank(self, some: Shortlists, own: Ids, scores: Vectors) -> Vectors:
         """Those off the shortlist follow it, in the vectors' order."""
@@ -128,7 +133,13 @@ class Reranker(Shortlister):
         padded[listed], known[listed] = scores, some.features[:, KNOWN]
         terms = calibration.terms(padded, listed.astype(np.float32), known.max(axis=1, initial=0))
         odds = np.minimum(terms @ self.ranker.calibration, CERTAIN - 1)
-        odds = calibration.in_order_of(np.where(listed, padded, np.float32(-np.inf)), odds)
+        # The calibration assumes that both entities are of the kinds that the relation joins.
+        fits = np.zeros(listed.shape, np.float32)
+        fits[listed] = self.domains.log_fits(some.label ^ 1)[some.candidates]
+        odds = calibration.scaled(odds, fits)
+        order = np.where(listed, odds, -np.inf)
+        odds = calibration.scaled(odds, self.domains.log_fits(some.label)[own, None])
+        odds = calibration.in_order_of(order, odds)
         cells = np.repeat(np.arange(len(sizes)), sizes), some.candidates
         every[cells] = -np.inf
         floors = odds.min(axis=1, where=listed, initial=CERTAIN) - BELOW

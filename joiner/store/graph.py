@@ -16,18 +16,39 @@ from joiner.store import storage
 SPLITS = ("train", "valid", "test")
 GRAPH_FILES = "entities.txt", "relations.txt", "names.txt", *(f"{split}.npy" for split in SPLITS)
 # The ends of ids, without punctuation. A hierarchy seldom states what follows, so data cannot tell.
-_HIERARCHIES = """
-    isa subclassof subclass subtypeof kindof hypernym hyponym broader broadertransitive narrower
-    partof haspart locatedin contains containedby ancestor ancestorof
-    p279 p361 p527 p131 bfo0000050 bfo0000051
+_SUBCLASS = "isa subclassof subtypeof kindof hypernym broader broadertransitive p279"
+_OTHER_HIERARCHIES = """
+    subclass hyponym narrower partof haspart locatedin contains containedby ancestor ancestorof
+    p361 p527 p131 bfo0000050 bfo0000051
 """
+# A few self-loops among many heads are mistakes, and do not show that a relation allows them.
+FEWEST_LOOPS, LOOP_SHARE = 2, 0.1
+
+
+def is_subclass(relation: str) -> bool:
+    """Say whether an id names a relation from a class to its superclass."""
+    return _is_one_of(relation, _SUBCLASS)
 
 
 def is_hierarchy(relation: str) -> bool:
     """Say whether an id names a relation that is transitive and has no cycles."""
+    return _is_one_of(relation, _SUBCLASS + _OTHER_HIERARCHIES)
+
+
+def _is_one_of(relation: str, names: str) -> bool:
     end = re.split("[/#]", relation.lower())[-1]
     spellings = {re.sub(r"[\W_]", "", text) for text in (end, end.rpartition(":")[2])}
-    return not spellings.isdisjoint(_HIERARCHIES.split())
+    return not spellings.isdisjoint(names.split())
+
+
+def are_reflexive(triples: Ids, relations: int) -> Mask:
+    """Say which relations commonly join an entity to itself."""
+    loops = np.bincount(triples[triples[:, 0] == triples[:, 2], 1], minlength=relations)
+    reflexive: Mask = loops >= FEWEST_LOOPS
+    for relation in np.flatnonzero(reflexive):
+        heads = np.unique(triples[triples[:, 1] == relation, 0])
+        reflexive[relation] = loops[relation] >= LOOP_SHARE * len(heads)
+    return reflexive
 
 
 def no_triples() -> Ids:

@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.config.settings import Settings
-from joiner.store import replacing, storage
+from joiner.store import replacing, storage, upgrade
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import (
     ENTITIES,
     RELATIONS,
+    TOKENS,
     WORDS,
     Dataset,
     DatasetManifest,
@@ -160,13 +161,30 @@ class Run(NumberedFolder):
         return self.anchors.by_word(self.sizes.words)
 
     @cached_property
-    def held_out(self) -> Ids:
-        """The validation and test triples. A run of format 1 left them in its dataset."""
+    def facts(self) -> Ids:
+        """The triples of every split. A run of format 1 left the held-out ones in its dataset."""
         folder: NumberedFolder = self
         if self.manifest.format == 1:
             with suppress(JoinerError):
                 folder = self.open_dataset()
-        return np.concatenate([folder.triples("valid"), folder.triples("test")])
+        return np.concatenate([self.triples("train"), *map(folder.triples, ("valid", "test"))])
+
+    @cached_property
+    def quotable_tokens(self) -> Ids:
+        """The corpus that the reranker's passages point into, or none if it is not at hand."""
+        with suppress(JoinerError):
+            if upgrade.keeps_own_passages(self):
+                return self.array(upgrade.PASSAGE_TOKENS, mapped=True)
+            # A checksum of the whole corpus would cost far more than the quotation is worth.
+            return storage.read_array(self.open_dataset().path / TOKENS, mapped=True)
+        return np.empty(0, np.int32)
+
+    def copy_to(self, folder: Path) -> None:
+        """The copy has no sentence of the user's documents, even if this run does."""
+        files = {n: sums for n, sums in self.manifest.files.items() if n != upgrade.PASSAGE_TOKENS}
+        manifest = structs.replace(self.manifest, files=files)
+        storage.Folder(self.path, manifest).copy_to(folder)
+        storage.write_manifest(folder, manifest)
 
     def whole_graph(self, data: Path | None = None) -> Graph:
         """Return the graph with its held-out splits. `data` is the dataset, if it has moved."""
@@ -223,7 +241,9 @@ def finish_run(
             for name, array in some.items():
                 (draft / part).mkdir(exist_ok=True)
                 storage.write_array(draft / part / f"{name}.npy", array)
-    storage.write_manifest(run.path, structs.replace(finished, files=run.manifest.files))
+    format = upgrade.format_once_finished(run)
+    finished = structs.replace(finished, files=run.manifest.files, format=format)
+    storage.write_manifest(run.path, finished)
 
 
 def latest_run(parent: Path = RUNS) -> Path:

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from joiner.base import __version__
 from joiner.base.errors import JoinerError
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST = "manifest.json"
 
 # Format 1 did not list its files.

@@ -120,9 +120,11 @@ class Reranking:
         if not self._settings.rerank:
             return
         graph = self._dataset.graph
-        shortlister = self._shortlister(model, best, graph.train)
         if not self.learnt:
-            self._fit(shortlister, model.threads)
+            self._fit(self._shortlister(model, best, graph.train), model.threads)
+        # Queries take every fact as evidence. Evaluation hides the held-out ones again.
+        facts = np.concatenate([graph.train, graph.valid, graph.test])
+        shortlister = self._shortlister(model, best, facts)
         learnt, entities = restored(Learnt, self.learnt.__getitem__), shortlister.entities
         self.arrays = arrays_of(
             Stored(shortlister.evidence, entities.described, entities.worded, learnt)

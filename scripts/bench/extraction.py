@@ -16,6 +16,7 @@ from joiner.relations.sentences.mixing import answer_chances, lacking_chances
 from joiner.relations.sentences.pooling import pool
 from joiner.relations.sentences.reading import BATCH_SIZE, read_files
 from joiner.relations.sentences.sentence_model import plausible
+from joiner.rerank.reranker import Reranker
 from joiner.store.graph import are_among
 from joiner.store.run import Run
 from scripts.bench.anchors import hide_hyperlinks
@@ -65,7 +66,9 @@ def facts(bench: Workbench) -> ResultTable:
         "The text alone": precisions(stated, evidence.odds(model)),
         "`predict` alone, on the same pairs": precisions(every, predicted),
         "The same, on the text's facts only": precisions(every[proposed], predicted[proposed]),
-        "Both, as `extract` lists them": precisions(stated, extractor.chances(evidence)),
+        "Both, as `extract` lists them": precisions(
+            stated, extractor.chances(evidence, evaluating=True)
+        ),
     }
     table = [[label, *(f"{x:.1%}" for x in shares), "", ""] for label, shares in found.items()]
     speed = run.sizes.tokens / timing.seconds
@@ -79,7 +82,9 @@ def facts(bench: Workbench) -> ResultTable:
 
 def _predicted(run: Run, triples: Ids) -> Numbers:
     """As `predict --relation` ranks new facts: by the likelier of their two ends."""
-    return np.asarray((answer_chances(run, triples) * lacking_chances(run, triples)).max(axis=1))
+    reranker = Reranker.for_evaluation(run)
+    chances = answer_chances(reranker, triples) * lacking_chances(reranker, triples)
+    return np.asarray(chances.max(axis=1))
 
 
 def linking(bench: Workbench) -> ResultTable:

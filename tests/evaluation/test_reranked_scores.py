@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from planted import fit
-from planted_facts import spelt
+from planted_facts import spelt, unaware
 
 from joiner.api import Embeddings
 from joiner.base.errors import JoinerError
@@ -13,13 +13,13 @@ from joiner.evaluation.link_prediction import rank_split
 @pytest.mark.parametrize("name", ["composed", "described"])
 def test_ranks_are_those_of_predict(request, name):
     run = request.getfixturevalue(name)
-    loaded, ranks = Embeddings(run), rank_split(run)
+    loaded, ranks, facts = unaware(run), rank_split(run), set(spelt(run, run.facts))
     for number, (head, relation, tail) in enumerate(spelt(run, run.graph.test[:20])):
         for side, query in enumerate([(None, relation, tail), (head, relation, None)]):
             answers = {a.id: a for a in loaded.predict(*query, top=1000, known="mark")}
             true = answers.pop((head, tail)[side]).score
             beating = np.array([(a.score > true) + (a.score == true) / 2 for a in answers.values()])
-            unknown = [not answer.known for answer in answers.values()]
+            unknown = [tuple(part or key for part in query) not in facts for key in answers]
             assert ranks.raw[number, side] == 1 + beating.sum()
             assert ranks.filtered[number, side] == 1 + beating[unknown].sum()
         assert loaded.predict(head, relation, tail)[0].rank == ranks.raw[number, 1]
@@ -43,7 +43,7 @@ def write_negatives(run, split, path):
     """Each triple with the tail of another, where that is no fact."""
     triples = getattr(run.graph, split).copy()
     triples[:, 2] = np.roll(triples[::-1, 2], 7)
-    facts = spelt(run, np.vstack([run.graph.train, run.held_out]))
+    facts = spelt(run, run.facts)
     rows = sorted(set(spelt(run, triples)) - set(facts))
     path.write_text("".join("\t".join(row) + "\n" for row in [*rows, ("nobody", "knows", "it")]))
     return len(rows)

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from planted import fit
+from planted_facts import unaware
 
-from joiner import load
 from joiner.base.errors import JoinerError, UsageError
 from joiner.evaluation import text_gain
 from joiner.evaluation.link_prediction import evaluate_links, first_answers, held_out
@@ -116,7 +116,7 @@ def test_a_large_graph_is_not_trained_again_unasked(run, tmp_path, monkeypatch):
 
 def test_the_calibration_curve_is_of_what_predict_lists(run):
     head, relation, tail = held_out(run.whole_graph(None), "test", 1)[0]
-    keys, model = run.keys("entities"), load(run.path)
+    keys, model = run.keys("entities"), unaware(run)
     chances, right = first_answers(run, "test", None, 1)
     asked = keys[head], run.keys("relations")[relation]
     listed = {a.id: a.probability for a in model.predict(*asked, known="mark", top=len(keys))}

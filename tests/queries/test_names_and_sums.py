@@ -37,7 +37,7 @@ def test_a_relation_is_found_and_shown_by_its_name(run):
 
 def test_a_held_out_parent_is_not_put_under_its_child(run):
     listed = {answer.id for answer in run.predict("place", "is_a", top=20)}
-    assert "town" not in listed and "town1" in listed
+    assert listed == {"land1", "land2"}  # neither its child, nor the children of that
 
 
 def test_terms_are_summed_compared_and_tested(run):

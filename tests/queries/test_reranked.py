@@ -7,14 +7,14 @@ import re
 import numpy as np
 import pytest
 from planted import fit
-from planted_facts import TRUTHFUL, dataset_of, spelt
+from planted_facts import TRUTHFUL, dataset_of, spelt, unaware
 
 from joiner.api import Embeddings
 from joiner.rerank.calibration import calibration_error
 
 
 def test_probabilities_come_true_as_often_as_they_say(described):
-    loaded, chances, truths = Embeddings(described), [], []
+    loaded, chances, truths = unaware(described), [], []
     for head, relation, tail in spelt(described, described.graph.test):
         answers = loaded.predict(head, relation, known="mark", top=3)
         chances.append([answer.probability for answer in answers])
@@ -37,14 +37,14 @@ def test_known_facts_of_any_split_are_hidden_and_change_no_other_answer(composed
 def test_reasons_name_the_path(composed):
     facts = spelt(composed, composed.graph.train)
     for head, relation, tail in spelt(composed, composed.graph.test[:10]):
-        (answer,) = Embeddings(composed).predict(head, relation, tail, explain=True)
+        (answer,) = unaware(composed).predict(head, relation, tail, explain=True)
         pattern = rf"{head} -\[visited\]-> (\w+) -\[speaks\]-> {tail} \(\d\d% of such paths"
         place = re.match(pattern, answer.reasons[0])[1]
         assert (head, "visited", place) in facts and (place, "speaks", tail) in facts
 
 
 def test_reasons_quote_the_sentence_from_either_end(described):
-    loaded, quoted = Embeddings(described), 0
+    loaded, quoted = unaware(described), 0
     for head, relation, tail in spelt(described, described.graph.test[:10]):
         (answer,) = loaded.predict(head, relation, tail, explain=True)
         sentence = f"It was built by {answer.name}."
@@ -72,20 +72,21 @@ def test_a_tiny_graph_has_reasons_too(tmp_path):
 
 
 def test_a_relation_alone_lists_its_likeliest_new_facts(composed):
-    loaded, held = Embeddings(composed), set(spelt(composed, composed.held_out))
-    marked = loaded.predict(relation="knows", top=50, known="mark")
+    loaded, held = Embeddings(composed), set(spelt(composed, composed.facts))
+    marked = unaware(composed).predict(relation="knows", top=50)
     facts, chances = [(a.head, a.relation, a.tail) for a in marked], [a.probability for a in marked]
     assert len(set(facts) & held) >= 48
     assert chances == sorted(chances, reverse=True)
     hidden = loaded.predict(relation="knows", top=50)
-    known = held | set(spelt(composed, composed.graph.train))
-    assert len({(a.head, a.relation, a.tail) for a in hidden} - known) == 50
+    assert len({(a.head, a.relation, a.tail) for a in hidden} - held) == 50
     assert hidden[0].probability < chances[-1]
 
 
 def test_only_a_transitive_relation_implies_facts(tmp_path):
     chain = [(f"n{i}", f"n{i + 1}") for i in range(30)]
-    rows = [(a, relation, b) for relation in ("is_a", "parent_of", "likes") for a, b in chain[:9]]
+    rows = [
+        (a, relation, b) for relation in ("part_of", "parent_of", "likes") for a, b in chain[:9]
+    ]
     rows += [(f"n{i}", "likes", f"n{i}") for i in range(31)]
     rows += [(a, relation, b) for relation in ("parent_of", "likes") for a, b in chain[10::2]]
     rows += [(f"n{a}", "before", f"n{b}") for b in range(12) for a in range(b) if (a, b) != (0, 3)]
@@ -93,13 +94,13 @@ def test_only_a_transitive_relation_implies_facts(tmp_path):
     loaded = Embeddings(fit("joiner", dataset_of(tmp_path, rows), tmp_path / "run"))
 
     def implied(*query):
-        return {a.id for a in loaded.predict(*query, top=99, known="mark") if a.implied}
+        return {a.id for a in loaded.predict(*query, top=99, implied="mark") if a.implied}
 
-    assert implied("n0", "is_a") == {f"n{i}" for i in range(2, 10)}
-    assert implied(None, "is_a", "n3") == {"n0", "n1"}
+    assert implied("n0", "part_of") == {f"n{i}" for i in range(2, 10)}
+    assert implied(None, "part_of", "n3") == {"n0", "n1"}
     assert implied("n0", "before") == {"n3"}
     assert implied("n0", "parent_of") == implied("n0", "likes") == set()
-    assert implied("n0", None, "n3") == {"is_a", "before"}
+    assert implied("n0", None, "n3") == {"part_of", "before"}
 
 
 def test_a_file_of_queries_is_explained_and_its_text_stays_text(described, joiner):
@@ -118,17 +119,18 @@ def test_a_file_of_queries_is_explained_and_its_text_stays_text(described, joine
 
 
 def test_the_command_shows_new_facts_with_their_reasons(composed, joiner):
-    call = "predict", "--run", composed.path, "--relation", "knows", "--known", "mark", "--explain"
+    call = "predict", "--run", composed.path, "--relation", "knows", "--explain"
     heading, reason, *_ = joiner(*call).stdout.splitlines()
-    assert re.fullmatch(r"[01]\.\d{3}  person\d+ -\[knows\]-> tongue\d+, known", heading)
-    assert "[visited]" in reason
+    assert re.fullmatch(r"0\.\d+  person\d+ -\[knows\]-> tongue\d+", heading)
+    assert reason.startswith("       ") and heading.split()[-1] in reason
 
 
 def test_an_answer_that_would_close_a_cycle_is_last_and_an_implied_one_has_its_proof(tmp_path):
     facts = [(f"n{child}", "is_a", f"n{child // 2}") for child in range(2, 16)]
     run = Embeddings(fit("joiner", dataset_of(tmp_path, facts), tmp_path / "run"))
     answers = run.predict("n2", "is_a", top=20)
-    assert {a.id for a in answers[-4:]} == {f"n{below}" for below in (8, 9, 10, 11)}
-    assert not {"n4", "n5"} & {a.id for a in answers}  # its own children
+    descendants = {f"n{below}" for below in (4, 5, 8, 9, 10, 11)}
+    assert len(answers) == 7 and not descendants & {a.id for a in answers}
+    assert {a.id for a in run.predict("n2", "is_a", top=20, known="mark")[-6:]} == descendants
     (answer,) = run.predict("n8", "is_a", "n2", explain=True)
     assert answer.reasons[0] == "It follows from known facts: n8 -[is_a]-> n4 -[is_a]-> n2"

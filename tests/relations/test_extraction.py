@@ -266,7 +266,7 @@ def test_a_relation_with_no_room_does_not_share_the_level_of_the_others(monkeypa
     triples, by_text = triples.astype(np.int32), np.random.default_rng(0).normal(0, 1, count)
     valid = triples[np.argsort(-by_text)[:400:3]]
     run = SimpleNamespace(sizes=SimpleNamespace(relations=2), triples=lambda _: valid)
-    monkeypatch.setattr(mixing, "predictions", lambda *_: np.zeros((count, 8)))
+    monkeypatch.setattr(mixing, "predictions", lambda *_, **__: np.zeros((count, 8)))
     room = np.where(triples[:, 1] == 0, 1, 0.3)
     chances = logistic(mixing.fit_mixture(run, triples, by_text, room).odds(run, triples, by_text))
     roomy, full = (chances[triples[:, 1] == relation].sum() for relation in range(2))

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import pytest
 from planted import fit, settings_for
-from planted_facts import corpus, dataset_of, learnt_bytes, nonsense, random_pairs, spelt
+from planted_facts import corpus, dataset_of, learnt_bytes, nonsense, random_pairs, spelt, unaware
 
 from joiner.api import Embeddings
 from joiner.base.errors import JoinerError, Stopped, UsageError
@@ -65,7 +65,7 @@ def test_a_corpus_that_states_the_facts_is_read(tmp_path):
     run = fit("joiner", corpus(tmp_path), tmp_path / "run", BRIEF)
     assert mrrs(run)[1] > 0.9
     head, relation, tail = spelt(run, run.graph.test)[0]
-    (answer,) = Embeddings(run).predict(head, relation, tail, explain=True)
+    (answer,) = unaware(run).predict(head, relation, tail, explain=True)
     assert answer.reasons[0].startswith("The corpus has")
     assert f"was built by {answer.name.lower()}" in answer.reasons[0]
 
@@ -121,10 +121,14 @@ def pausing(described, tmp_path_factory):
     return dataset, run
 
 
-def test_a_run_is_the_same_whatever_its_test_split_holds(pausing, tmp_path):
+def test_a_run_learns_the_same_whatever_its_test_split_holds(pausing, tmp_path):
     dataset, run = pausing
     other = dataset.but(graph=replace(dataset.graph, test=dataset.graph.test[:50, ::-1].copy()))
-    assert learnt_bytes(fit("joiner", other, tmp_path / "run", BRIEF)) == learnt_bytes(run)
+    now, then = learnt_bytes(fit("joiner", other, tmp_path / "run", BRIEF)), learnt_bytes(run)
+    # Queries take the test split as evidence. Nothing that is fitted may depend on it.
+    of_facts = ("edges", "groups", "index", "counts", "first_terms")
+    for name in then:
+        assert now[name] == then[name] or name.split(".")[1] in of_facts
 
 
 @pytest.mark.parametrize(

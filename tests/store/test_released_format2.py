@@ -82,11 +82,25 @@ def test_the_best_prediction_is_the_same_without_the_dataset(released, command):
 @commands("extract")
 def test_the_same_facts_are_extracted(released, command):
     now, then = (
-        {(fact["head"], fact["relation"], fact["tail"]) for fact in answer["results"]}
+        {(fact["head"], fact["relation"], fact["tail"]): fact for fact in answer["results"]}
         for answer in (ask(released, command), ANSWERS[command])
     )
     assert len(then) > 10
-    assert now == then
+    assert now.keys() >= then.keys()
+    # A held-out fact was once judged as if the graph lacked it.
+    assert not any(now[fact]["new"] for fact in now.keys() - then.keys())
+
+
+def test_a_run_quotes_its_own_passages_and_a_new_extractor_copies_none(released):
+    reasons = ask(released, "predict --run run --relation treats --top 30 --explain")
+    assert "The corpus has" in str(reasons)
+    released("extractor", "run", "--out", "new")
+    assert not list((released.folder / "new").rglob("*passages.tokens*"))
+    assert describe(released.folder / "new/run")["verified"]
+    assert (
+        "The corpus has"
+        not in released("predict", "--run", "new/run", "--relation", "treats", "--explain").stdout
+    )
 
 
 def test_an_unfinished_run_continues_with_the_reranker_that_it_had_fitted(released):

@@ -36,7 +36,7 @@ SHOWN_RELATIONS, SEARCHED_RELATIONS, FACTS_EACH, REASONS_EACH = 20, 8, 3, 3
 LEAST_CHANCE = 0.1
 
 
-def run_page(path: Path, data: Path | None, baseline: Path | None) -> Page:
+def run_page(path: Path, data: Path | None, baseline: Path | None, quote: bool) -> Page:
     run, notes = Run.open(path), list[str]()
     splits = [split for split in SPLITS if run.has(ENTITIES) and run.sizes.triples.get(split)]
     can_compare = uses_text(run) and bool(splits or _fitted_mrr(run))
@@ -67,7 +67,7 @@ def run_page(path: Path, data: Path | None, baseline: Path | None) -> Page:
         calibration_part(*first_answers(run, split, data, MOST_CALIBRATED), SPLITS[split])
         if split and run.manifest.reranker
         else None,
-        _new_facts(run),
+        _new_facts(run, quote),
         loss_part({(run.manifest.model, None): path}),
         map_part(run),
     ]
@@ -187,12 +187,12 @@ def _relations(run: Run, links: Figures, plain: Figures | None, split: str) -> S
     return Section("relations", "Each relation", caption, body)
 
 
-def _new_facts(run: Run) -> Section | None:
+def _new_facts(run: Run, quote: bool) -> Section | None:
     if not (run.has(ENTITIES) and run.manifest.reranker):
         return None
     counts = np.bincount(run.triples("train")[:, 1])
     commonest = np.argsort(-counts, kind="stable")[: min(SEARCHED_RELATIONS, (counts > 0).sum())]
-    wanted, blocks = Wanted(FACTS_EACH, hide_known=True, explain=True, hide_implied=True), []
+    wanted, blocks = Wanted(FACTS_EACH, hide_known=True, explain=True, quote=quote), []
     for relation in commonest.tolist():
         facts = [x for x in discover(run, relation, wanted) if (x.probability or 0) >= LEAST_CHANCE]
         blocks += [element("h3", run.name(RELATIONS, relation))] * bool(facts)

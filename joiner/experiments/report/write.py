@@ -19,6 +19,7 @@ def write_report(
     overwrite: bool = False,
     data: Path | None = None,
     baseline: Path | None = None,
+    quote: bool = False,
 ) -> dict[str, Any]:
     """Write the page for a run or a sweep. `data` is a run's dataset, if it has moved."""
     kind = _kind_of(source)
@@ -36,7 +37,7 @@ def write_report(
     from joiner.experiments.report.sweep_page import sweep_page
 
     with open_output(out) as file:
-        page = sweep_page(source) if kind == "sweep" else run_page(source, data, baseline)
+        page = sweep_page(source) if kind == "sweep" else run_page(source, data, baseline, quote)
         file.write(render(page).encode())
         check_output(out, overwrite)  # another job may have got there meanwhile
     parts = [part.key for part in page.parts]

@@ -12,7 +12,6 @@ from msgspec import Meta, Struct
 from joiner.base.arrays import Ids, Mask, Vectors
 from joiner.base.errors import JoinerError
 from joiner.formats.sentences import Mention, read_sentences
-from joiner.queries.known import KnownFacts
 from joiner.relations.sentences.answers import Extraction, Fact
 from joiner.relations.sentences.classifiers import Classifiers, Logistic, MixedClassifier
 from joiner.relations.sentences.contexts import contexts_of, marked
@@ -27,6 +26,7 @@ from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
 from joiner.relations.sentences.task import examples_of
 from joiner.rerank.bags import find
 from joiner.rerank.calibration import Reals, logistic
+from joiner.rerank.known import KnownFacts
 from joiner.rerank.wording import Keys
 from joiner.store import storage
 from joiner.store.dataset import RELATIONS
@@ -150,13 +150,16 @@ class Extractor(storage.Folder):
         triples[:, 1] = np.array(relations)[evidence.facts[:, 1]]
         return triples
 
-    def chances(self, evidence: Evidence) -> Reals:
-        """The run has learnt its training triples, so for those the text speaks alone."""
+    def chances(self, evidence: Evidence, evaluating: bool = False) -> Reals:
+        """For a known fact the text speaks alone. While `evaluating`, held-out ones are unknown."""
         triples, odds = self.triples(evidence), evidence.odds(self.stored.model)
         asked: Mask = (triples >= 0).all(axis=1) & (triples[:, 0] != triples[:, 2])
-        asked[asked] = ~are_among(triples[asked], self.run.triples("train"))
+        known = self.run.triples("train") if evaluating else self.run.facts
+        asked[asked] = ~are_among(triples[asked], known)
         if asked.any():
-            odds[asked] = self.stored.mixture.odds(self.run, triples[asked], odds[asked])
+            odds[asked] = self.stored.mixture.odds(
+                self.run, triples[asked], odds[asked], evaluating
+            )
         return logistic(odds)
 
     def label_pairs(self, paths: Iterable[Path], encoding: str = "utf-8") -> list[Extraction]:

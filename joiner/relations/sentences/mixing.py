@@ -35,8 +35,8 @@ class Mixture(NamedTuple):
     def cautious(cls, run: Run) -> "Mixture":
         return cls(CAUTIOUS, *np.zeros((2, run.sizes.relations)))
 
-    def odds(self, run: Run, triples: Ids, by_text: Reals) -> Reals:
-        inputs = np.column_stack([by_text, predictions(run, triples, by_text)])
+    def odds(self, run: Run, triples: Ids, by_text: Reals, evaluating: bool = False) -> Reals:
+        inputs = np.column_stack([by_text, predictions(run, triples, by_text, evaluating)])
         odds = inputs @ self.weights + self.biases[triples[:, 1]]
         return _steeper(odds, self.steepness[triples[:, 1]])
 
@@ -45,13 +45,16 @@ def _steeper(odds: Reals, steepness: Reals | float) -> Reals:
     return np.asarray(odds - steepness * np.maximum(SURE - odds, 0))
 
 
-def predictions(run: Run, triples: Ids, by_text: Reals, unseeing: bool = False) -> Reals:
+def predictions(
+    run: Run, triples: Ids, by_text: Reals, evaluating: bool, unseeing: bool = False
+) -> Reals:
     """Return logs for each end of each triple, the one with fewer rivals first.
 
     They are of the chance that it is the answer, of its rivals, of the chance that the other end
-    lacks an answer, and of the odds of both, the larger first.
+    lacks an answer, and of the odds of both, the larger first. While `evaluating`, only the
+    training split is evidence.
     """
-    train, count = run.triples("train"), run.sizes.relations
+    train, count = run.triples("train") if evaluating else run.facts, run.sizes.relations
     roles = (np.unique(train[:, end].astype(np.int64) * count + train[:, 1]) for end in (0, 2))
     players = np.stack([np.bincount(keys % count, None, count) for keys in roles], 1)
     rivals = players[triples[:, 1]].clip(1)
@@ -59,11 +62,12 @@ def predictions(run: Run, triples: Ids, by_text: Reals, unseeing: bool = False) 
     # The vectors give only an order, so Zipf's law gives the chances.
     chances, lacking = 0.5 / (ranks * np.log1p(rivals)), np.ones(rivals.shape)
     if run.manifest.reranker:
-        lacking = lacking_chances(run, triples)
+        reranker = Reranker.for_evaluation(run) if evaluating else Reranker.of(run)
+        lacking = lacking_chances(reranker, triples)
         promise = (chances * lacking).max(axis=1) * logistic(by_text)
         most = max(int(RERANKED_SHARE * len(triples)), ALWAYS_RERANKED)
         best = np.argsort(-promise, kind="stable")[:most]
-        chances[best] = answer_chances(run, triples[best], unseeing)
+        chances[best] = answer_chances(reranker, triples[best], unseeing)
     order, both = np.argsort(rivals, axis=1), np.sort(chances * lacking, axis=1)[:, ::-1]
     ends = (
         np.take_along_axis(x, order, 1)
@@ -72,21 +76,21 @@ def predictions(run: Run, triples: Ids, by_text: Reals, unseeing: bool = False) 
     return np.log(np.hstack([*ends, (both + 1e-5) / (1 - 0.999 * both)]))
 
 
-def answer_chances(run: Run, triples: Ids, unseeing: bool = False) -> Reals:
+def answer_chances(reranker: Reranker, triples: Ids, unseeing: bool = False) -> Reals:
     """Return the reranker's chance of each head, given its tail, and of each tail."""
     chances = np.empty((len(triples), 2))
 
     def note(scores: Vectors, numbers: Counts, side: int) -> None:
         chances[numbers, side] = logistic(scores[triples[numbers, 2 * side]])
 
-    for_each_query(run, triples, note, unseeing)
+    for_each_query(reranker, triples, note, unseeing)
     return chances
 
 
-def lacking_chances(run: Run, triples: Ids) -> Reals:
+def lacking_chances(reranker: Reranker, triples: Ids) -> Reals:
     """Return the chance that each tail lacks a head, and that each head lacks a tail."""
     labels = 2 * triples[:, 1:2] + np.array([1, 0], np.int32)
-    return Reranker.of(run).lacking(triples[:, ::-2].ravel(), labels.ravel()).reshape(-1, 2)
+    return reranker.lacking(triples[:, ::-2].ravel(), labels.ravel()).reshape(-1, 2)
 
 
 def fit_mixture(run: Run, triples: Ids, by_text: Reals, room: Vectors) -> Mixture:
@@ -99,7 +103,11 @@ def fit_mixture(run: Run, triples: Ids, by_text: Reals, room: Vectors) -> Mixtur
     if held.sum() < FEWEST_HELD_OUT or held.all():
         return Mixture.cautious(run)
     commonest = np.argsort(-np.bincount(triples[:, 1]), kind="stable")[:MOST_BIASES]
-    columns = by_text, predictions(run, triples, by_text, True), triples[:, 1:2] == commonest
+    columns = (
+        by_text,
+        predictions(run, triples, by_text, evaluating=True, unseeing=True),
+        triples[:, 1:2] == commonest,
+    )
     inputs = np.column_stack([*columns, np.ones(len(held))])
     ridge = np.repeat([10, 3, 1e-3], [len(CAUTIOUS), len(commonest), 1])
     prior = np.pad(CAUTIOUS, (0, len(commonest) + 1))

@@ -1,0 +1,207 @@
+"""The facts that the user gave, in any split, those that follow, and those that cannot be."""
+
+from collections import Counter
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base.arrays import Counts, Ids, Mask
+from joiner.store.dataset import RELATIONS
+from joiner.store.graph import is_hierarchy, is_subclass
+from joiner.store.run import Run
+
+# A relation is tested for symmetry and transitivity on a sample of its triples.
+FEWEST_TESTED, MOST_TESTED = 20, 1_000
+TRANSITIVE_SHARE = 0.8  # of the chains a-b-c, for which the graph also has a-c
+SYMMETRIC_SHARE = 0.95  # of the triples, for which the graph also has the reverse
+ASYMMETRIC_SHARE = 0.01  # and the share up to which such reverses are taken for mistakes
+# A head has few ancestors, but a tail may have a million descendants. So a search starts from the
+# tail only if it would otherwise have to start from this many heads.
+MANY_HEADS = 256
+CACHED_SEARCHES = 20_000
+
+
+class Step(NamedTuple):
+    """One part of a path pattern: an edge of any of these directed relations."""
+
+    relations: tuple[int, ...]  # twice the relation's row, plus 1 from tail to head
+    repeated: bool = False  # any number of such edges, or none
+
+
+class Rule(NamedTuple):
+    """A triple is implied if a path of this pattern leads from its head to its tail."""
+
+    steps: tuple[Step, ...]
+    generalises: bool  # the triple says less than one that is known
+
+
+class KnownFacts:
+    def __init__(self, run: Run, triples: Ids) -> None:
+        self._run, self.triples = run, triples
+        self._mirrored_share = cache(self._find_mirrored_share)
+        self._rules, self._adjacency = cache(self._find_rules), cache(self._build_adjacency)
+        self._reach = lru_cache(CACHED_SEARCHES)(self._find_reach)
+
+    @classmethod
+    def of(cls, run: Run) -> "KnownFacts":
+        return run.once("known facts", lambda: cls(run, run.facts))
+
+    def hold(self, triples: Ids) -> Mask:
+        keys = self._keys(triples)
+        return np.asarray(
+            (self._sorted[self._sorted.searchsorted(keys)] == keys) & (triples >= 0).all(1)
+        )
+
+    def contradicting(self, entity: int, directed: int) -> list[int]:
+        """Return the answers that would close a cycle in a hierarchy, or turn a fact round."""
+        relation = directed >> 1
+        is_acyclic = is_hierarchy(self._run.keys(RELATIONS)[relation])
+        if entity < 0 or not (is_acyclic or self._mirrored_share(relation) <= ASYMMETRIC_SHARE):
+            return []
+        back = Step((directed ^ 1,))
+        steps = (back, back._replace(repeated=True)) if is_acyclic else (back,)
+        return list(self._search(entity, steps)[-1])
+
+    def imply(self, triples: Ids, only_general: bool = False) -> Mask:
+        """Say which triples are not known, but follow from known ones.
+
+        With `only_general`, count only those that put an ancestor in place of a known answer.
+        """
+        with_rules = [r for r in np.unique(triples[:, 1]).tolist() if r >= 0 and self._rules(r)]
+        implied = np.isin(triples[:, 1], with_rules) & (triples >= 0).all(axis=1)
+        implied[implied] = ~self.hold(triples[implied])
+        asked = triples[implied].tolist()
+        heads_of = Counter((relation, tail) for _, relation, tail in asked)
+        implied[implied] = [
+            head in self._reach(tail, relation, True, only_general)
+            if heads_of[relation, tail] > MANY_HEADS
+            else tail in self._reach(head, relation, False, only_general)
+            for head, relation, tail in asked
+        ]
+        return implied
+
+    def proof(self, head: int, relation: int, tail: int) -> list[tuple[int, int]]:
+        """Return the path that implies a triple: each edge's directed relation, and its end."""
+        if not self.imply(np.array([[head, relation, tail]], np.int32))[0]:
+            return []
+        searches = ((rule, self._search(head, rule.steps)) for rule in self._rules(relation))
+        rule, reached = next(search for search in searches if tail in search[1][-1])
+        path, entity = list[tuple[int, int]](), tail
+        for step, arrivals in zip(rule.steps[::-1], reached[::-1], strict=True):
+            while arrival := arrivals[entity]:
+                path.insert(0, (arrival[1], entity))
+                entity = arrival[0]
+                if not step.repeated:
+                    break
+        return path
+
+    def is_symmetric(self, relation: int) -> bool:
+        return self._mirrored_share(relation) >= SYMMETRIC_SHARE
+
+    @cached_property
+    def _sorted(self) -> Counts:
+        return np.append(np.sort(self._keys(self.triples)), np.iinfo(np.int64).max)
+
+    def _keys(self, triples: Ids) -> Counts:
+        heads, relations, tails = triples.T
+        sizes = self._run.sizes
+        return np.asarray(
+            (heads.astype(np.int64) * sizes.relations + relations) * sizes.entities + tails
+        )
+
+    def _without_loops(self, relation: int) -> Ids:
+        triples = self.triples.compress(self.triples[:, 1] == relation, axis=0)
+        return triples.compress(triples[:, 0] != triples[:, 2], axis=0)
+
+    def _known_share(self, triples: Ids) -> float:
+        """Return NaN, which fails every comparison, if there are too few triples to tell."""
+        return float(self.hold(triples).mean()) if len(triples) >= FEWEST_TESTED else np.nan
+
+    def _find_mirrored_share(self, relation: int) -> float:
+        triples = self._without_loops(relation)
+        return self._known_share(triples[:: len(triples) // MOST_TESTED + 1, ::-1])
+
+    def _is_transitive(self, relation: int) -> bool:
+        triples = self._without_loops(relation)
+        triples = triples[np.argsort(triples[:, 0])]
+        firsts = triples[:: len(triples) // MOST_TESTED + 1]
+        low, high = (triples[:, 0].searchsorted(firsts[:, 2], side) for side in ("left", "right"))
+        chains = firsts[low < high]
+        seconds = np.random.default_rng(0).integers(low[low < high], high[low < high])
+        chains[:, 2] = triples[seconds, 2]
+        return self._known_share(chains[chains[:, 0] != chains[:, 2]]) >= TRANSITIVE_SHARE
+
+    @cached_property
+    def _upwards(self) -> tuple[int, ...]:
+        """The directed relations that lead from a class to its superclass."""
+        keys = self._run.keys(RELATIONS)
+        return tuple(2 * row for row, key in enumerate(keys) if is_subclass(key))
+
+    def _find_rules(self, relation: int) -> list[Rule]:
+        own, up = (2 * relation,), self._upwards
+        if is_hierarchy(self._run.keys(RELATIONS)[relation]):
+            onwards = Step(own), Step(tuple({*own, *up}), repeated=True)
+            # What a class is part of, its subclasses are part of too.
+            inherited = [Rule((Step(up, repeated=True), *onwards), False)]
+            return [Rule(onwards, True), *(inherited if up and own[0] not in up else ())]
+        rules = []
+        if self._is_transitive(relation):
+            rules.append(Rule((Step(own), Step(own, repeated=True)), False))
+        if self.is_symmetric(relation):
+            rules.append(Rule((_reversed(Step(own)),), False))
+        elif up and self._tails_are_classes(relation):
+            rules.append(Rule((Step(own), Step(up, repeated=True)), True))
+        elif up:  # the same annotations may be written with the class as the head
+            rules.append(Rule((_reversed(Step(up, repeated=True)), Step(own)), True))
+        return rules
+
+    def _tails_are_classes(self, relation: int) -> bool:
+        facts, is_class = self.triples, np.zeros(self._run.sizes.entities, bool)
+        is_class[facts[np.isin(2 * facts[:, 1], self._upwards), ::2]] = True
+        heads, tails = is_class[self._without_loops(relation)[:, ::2]].sum(axis=0)
+        return bool(2 * tails >= heads)
+
+    def _build_adjacency(self, directed: int) -> tuple[memoryview, memoryview]:
+        """Return a CSR matrix. Python indexes a memoryview far faster than an array."""
+        triples = self._without_loops(directed >> 1)
+        sources, ends = triples.T[:: -2 if directed & 1 else 2]
+        starts = np.append(0, np.bincount(sources, minlength=self._run.sizes.entities).cumsum())
+        return starts.data, ends[np.argsort(sources, kind="stable")].data
+
+    def _find_reach(
+        self, entity: int, relation: int, from_tail: bool, only_general: bool
+    ) -> set[int]:
+        reached = set[int]()
+        for rule in self._rules(relation):
+            if rule.generalises or not only_general:
+                steps = tuple(map(_reversed, rule.steps[::-1])) if from_tail else rule.steps
+                reached.update(self._search(entity, steps)[-1])
+        return reached
+
+    def _search(
+        self, start: int, steps: tuple[Step, ...]
+    ) -> list[dict[int, tuple[int, int] | None]]:
+        """Search breadth first, and return the entities that each step reaches.
+
+        Each maps to the entity and the directed relation that led to it, or to None if the step
+        reached it by no edge.
+        """
+        found, queue = [], [start]
+        for step in steps:
+            reached: dict[int, tuple[int, int] | None] = dict.fromkeys(queue * step.repeated)
+            matrices = [(directed, *self._adjacency(directed)) for directed in step.relations]
+            for entity in queue:
+                for directed, starts, ends in matrices:
+                    for end in ends[starts[entity] : starts[entity + 1]]:
+                        if end not in reached:
+                            reached[end] = entity, directed
+                            if step.repeated:
+                                queue.append(end)
+            found.append(reached)
+            queue = list(reached)
+        return found
+
+
+def _reversed(step: Step) -> Step:
+    return step._replace(relations=tuple(directed ^ 1 for directed in step.relations))
