@@ -133,7 +133,12 @@ def test_a_signal_says_how_to_continue(tmp_path, world, stopper):
     args = "--data", world.path, "--dim", DIM, "--epochs", 5000, "--out", tmp_path / "run"
     command = [sys.executable, "-m", "joiner_cli", "train", *map(str, args), "--threads", "1"]
     log = tmp_path / "run/log.jsonl"
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+
+    def heed():
+        """Under nohup, the command would inherit an ignored SIGHUP, and rightly train on."""
+        signal.signal(stopper, signal.SIG_DFL)
+
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         while process.poll() is None and not (log.exists() and log.read_bytes()):
             time.sleep(0.05)
         process.send_signal(stopper)
