@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,6 +34,7 @@ from joiner.training.objective import Objective
 from joiner.training.prior import REVISIONS, PriorMeans, make_prior
 from joiner.training.replicas import make_replicas, merges_in
 from joiner.training.text import text_objective
+from joiner_kernels.compiling import set_threads
 from joiner_kernels.penalties import AlignmentPenalty, PriorPenalty
 from joiner_kernels.round import Job, run_round
 from joiner_kernels.text.corpus import Windows
@@ -149,8 +149,7 @@ class Model:
             self.prior_means.revise()
 
     def use_threads(self) -> None:
-        """Numba keeps a count for each calling thread. With too few, workers take turns."""
-        numba.set_num_threads(min(self.threads, numba.config.NUMBA_NUM_THREADS))
+        set_threads(self.threads)
 
     def is_due(self, number: int, times: int) -> bool:
         """Whether a thing that is done so many times follows this round. It follows the last."""

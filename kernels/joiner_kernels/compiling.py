@@ -1,8 +1,13 @@
 """How kernels are compiled, cached and chosen by type."""
 
+import os
+import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from types import FunctionType
 from typing import Any, cast
 
 import numba
@@ -23,7 +28,10 @@ _OPTIONS: dict[str, Any] = {
 _INNER = {**_OPTIONS, "_nrt": False, "no_cpython_wrapper": True, "pipeline_class": InnerCompiler}
 _ENTRY = {**_OPTIONS, "pipeline_class": EntryCompiler}
 INLINED = {**_INNER, "forceinline": True}
-_THREAD_POOL = threading.Lock()
+_FORKED = (
+    "joiner trains on one thread here, since this process was forked from one that had "
+    'used OpenMP. For more threads, start it with multiprocessing.get_context("spawn").'
+)
 
 
 def kernel(function: Function) -> Function:
@@ -39,18 +47,52 @@ def inlined(function: Function) -> Function:
 def entry(function: Function) -> Function:
     """Compile a threaded kernel that Python calls, from any thread."""
     compiled = _cached(numba.njit(parallel=True, nogil=True, **_ENTRY)(function))
-    return cast(Function, _Exclusive(compiled))
+    return cast(Function, _Threaded(compiled))
 
 
-class _Exclusive:
-    """Threaded kernels run one at a time: Numba's workqueue layer aborts if two overlap."""
+class _Threaded:
+    """A kernel that uses Numba's thread pool, wherever that is safe."""
+
+    lock = threading.Lock()  # Numba's workqueue layer aborts if two kernels overlap.
+    pool_is_lost = False
 
     def __init__(self, compiled: Any) -> None:
         self._compiled = compiled
 
     def __call__(self, *arguments: Any) -> Any:
-        with _THREAD_POOL:
+        if self.pool_is_lost:
+            return self._serial(*arguments)
+        with self.lock:
             return self._compiled(*arguments)
+
+    @cached_property
+    def _serial(self) -> Any:
+        """The same kernel with `prange` as a plain loop. Its name keeps it apart in the cache."""
+        function = self._compiled.py_func
+        copy = FunctionType(function.__code__, function.__globals__)
+        copy.__name__ = copy.__qualname__ = f"{function.__name__}_serial"
+        return serial_entry(copy)
+
+    @classmethod
+    def after_fork(cls) -> None:
+        """GNU OpenMP does not survive a fork, and Numba kills a child that tries to use it.
+
+        Choosing the workqueue layer instead would bind the whole program, whose own kernels may
+        need to overlap.
+        """
+        cls.lock = threading.Lock()  # A thread that the child does not have may hold the old one.
+        with suppress(ValueError):  # Numba raises this if it has started no threads yet.
+            cls.pool_is_lost = sys.platform == "linux" and numba.threading_layer() == "omp"
+
+
+os.register_at_fork(after_in_child=_Threaded.after_fork)
+
+
+def set_threads(count: int) -> None:
+    """Numba keeps a count for each calling thread. With too few, workers take turns."""
+    if count > 1 and _Threaded.pool_is_lost:
+        warnings.warn(_FORKED, RuntimeWarning, stacklevel=1)
+    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
 
 
 def serial_entry(function: Function) -> Function:

@@ -137,3 +137,28 @@ for beta in 0, 0.001, 0.1:
 
 def test_another_beta_needs_no_other_kernel_and_the_round_is_one(tmp_path, world):
     assert python(tmp_path, BETAS, world.path) == ["11131"] * 3
+
+
+FORK = """
+import multiprocessing
+import sys
+from concurrent.futures import ProcessPoolExecutor
+import joiner
+
+def score(name, threads=1):
+    settings = {"dim": 20, "epochs": 2, "graph_epochs": 5, "threads": threads, "rerank": False}
+    run = joiner.train(data=sys.argv[1], out=name, settings=settings)
+    return run.eval_links()["filtered"]["mrr"]
+
+print(score("parent"))
+# Unlike multiprocessing.Pool, this fails rather than hangs if a worker is killed.
+with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+    print(*pool.map(score, ["child", "threaded"], [1, 2]))
+"""
+
+
+def test_a_forked_child_trains_and_evaluates_after_its_parent_has(tmp_path, world):
+    quiet = "ignore:joiner trains on one thread"
+    parent, child, threaded = map(float, python(tmp_path, FORK, world.path, PYTHONWARNINGS=quiet))
+    assert child == parent
+    assert threaded > parent / 2
