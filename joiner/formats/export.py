@@ -108,13 +108,13 @@ def _export_table(
     sections = [TablePart(_points(run, part), columns_of(run, part)) for part in parts]
     metadata = {} if parts == [WORDS] else {"formula": formula_of(run)}
     check_output(out, overwrite, run.inputs)
-    return _write_sections(sections, out, format, metadata)
+    return _write_sections(sections, out, format, overwrite, metadata)
 
 
 def _write_sections(
-    sections: Sequence[TablePart], out: Path, format: str, metadata: Metadata
+    sections: Sequence[TablePart], out: Path, format: str, overwrite: bool, metadata: Metadata
 ) -> dict[str, Any]:
-    with open_output(out) as file:
+    with open_output(out, overwrite) as file:
         WRITERS[format](sections, file, metadata)
     count, dim = sum(len(points) for points, _ in sections), sections[0].columns["vector"].shape[1]
     return _written({"out": out}, format, count, dim) | dict(metadata)
@@ -146,10 +146,13 @@ def write_vectors(
     format, files = plan_files(out, format, overwrite, inputs)
     points = points or (Point(key, key, "term") for key in keys)
     if format in WRITERS:
-        return _write_sections([TablePart(list(points), {"vector": vectors})], out, format, {})
+        section = TablePart(list(points), {"vector": vectors})
+        return _write_sections([section], out, format, overwrite, {})
 
     with ExitStack() as stack:  # no file is replaced until all are whole
-        opened = {role: stack.enter_context(open_output(path)) for role, path in files.items()}
+        opened = {
+            role: stack.enter_context(open_output(path, overwrite)) for role, path in files.items()
+        }
         if format == "npy":
             np.save(SimpleNamespace(write=opened["out"].write), vectors)
             _write_lines(map(escape_key, keys), opened["keys"])

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from xopen import xopen
 
 from joiner.base.errors import JoinerError, UsageError
-from joiner.store import storage
+from joiner.store import replacing, storage
 
 STDOUT = Path("-")
 
@@ -55,15 +55,15 @@ def check_output(out: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> Non
 
 
 @contextmanager
-def open_output(out: Path) -> Iterator[BinaryIO]:
+def open_output(out: Path, overwrite: bool) -> Iterator[BinaryIO]:
     """Write a file whole or not at all, compressed as its name says. `-` is standard output."""
     if out == STDOUT:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
     out.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        storage.replacing_file(out) as draft,
-        xopen(draft, "wb", threads=0, format=compression_of(out)) as file,
-    ):
-        yield file
+    with replacing.locked_file(out), storage.replacing_file(out) as draft:
+        check_output(out, overwrite)  # Another job may have finished since the caller checked.
+        with xopen(draft, "wb", threads=0, format=compression_of(out)) as file:
+            yield file
+        check_output(out, overwrite)  # Other programs do not take our lock.

@@ -5,7 +5,7 @@ import glob
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from joiner.base.errors import Busy, JoinerError
@@ -14,6 +14,10 @@ from joiner.store.storage import MANIFEST, Checksum, Folder
 
 SCRATCH = ".scratch"  # working files, inside a draft or a run that is training
 _RANDOM = "[0-9a-f]" * 8
+
+
+class _NoLocks(JoinerError):
+    """The file system cannot lock files."""
 
 
 def check_target(folder: Path, kind: str, overwrite: bool) -> None:
@@ -32,7 +36,7 @@ def check_target(folder: Path, kind: str, overwrite: bool) -> None:
 def locked(folder: Path) -> Iterator[Path]:
     """Keep other jobs from a folder, and clear up after a killed one. Yield its real path."""
     target = folder.resolve()
-    with _holding(target.parent / f".{target.name}.lock", folder):
+    with _holding(folder):
         for old in _leftovers(target, "old"):
             if target.exists():
                 _retire(old, target)
@@ -44,20 +48,37 @@ def locked(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _holding(path: Path, folder: Path) -> Iterator[None]:
+def locked_file(path: Path) -> Iterator[None]:
+    """Keep other jobs from writing a file, and delete the draft of a killed one.
+
+    A file is replaced at one stroke, so it can also be written where there are no locks.
+    """
+    with ExitStack() as stack:
+        with suppress(_NoLocks):
+            stack.enter_context(_holding(path))
+            for draft in _leftovers(path.resolve(), "draft"):
+                storage.discard(draft)
+        yield
+
+
+@contextmanager
+def _holding(place: Path) -> Iterator[None]:
     """The system frees the lock of a process that dies. Its file is removed, to leave no litter."""
     from filelock import FileLock, Timeout  # slow to import, and queries take no lock
 
+    target = place.resolve()
+    path = target.parent / f".{target.name}.lock"
     lock = FileLock(path, blocking=False, fallback_to_soft=False)
     try:
         lock.acquire()
     except Timeout:
-        raise Busy(f"Another job is writing {folder}. Wait, or choose another folder.") from None
+        raise Busy(f"Another job is writing {place}. Wait, or choose another name.") from None
     except OSError as error:
         if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP):
-            raise JoinerError(f"Cannot write {folder}: {error.strerror}.") from error
-        raise JoinerError(
-            f"Cannot lock {folder}: its file system has no working locks.\n"
+            raise JoinerError(f"Cannot write {place}: {error.strerror}.") from error
+        storage.discard(path)
+        raise _NoLocks(
+            f"Cannot lock {place}: its file system has no working locks.\n"
             "Mount it with locks, or choose a folder on a local disk."
         ) from error
     try:
@@ -78,10 +99,13 @@ def replacing_folder(folder: Path, kind: str, overwrite: bool) -> Iterator[Path]
 
 
 @contextmanager
-def drafting(folder: Path) -> Iterator[Path]:
-    """As `replacing_folder`, for a caller that holds the lock and has checked the target."""
+def drafting(folder: Path, *, private: bool = False) -> Iterator[Path]:
+    """As `replacing_folder`, for a caller that holds the lock and has checked the target.
+
+    What will replace a folder is `private` until `swap` gives it the permissions of the old one.
+    """
     target = folder.resolve()
-    with _temporary(storage.beside(target, "draft")) as draft:
+    with _temporary(storage.beside(target, "draft"), private or target.exists()) as draft:
         yield draft
         for name in [*storage.files_in(draft), MANIFEST]:
             storage.flush(draft / name)
@@ -91,7 +115,7 @@ def drafting(folder: Path) -> Iterator[Path]:
 @contextmanager
 def amending(folder: Folder) -> Iterator[Path]:
     """Yield an empty folder whose files then join those of `folder`. The caller holds the lock."""
-    with _temporary(storage.beside(folder.path / "files", "draft")) as draft:
+    with _temporary(storage.beside(folder.path / "files", "draft"), private=True) as draft:
         yield draft
         checksums = {name: Checksum.of(draft / name) for name in storage.files_in(draft)}
         # Listed without checksums first, so that a kill between the renames damages nothing.
@@ -99,6 +123,9 @@ def amending(folder: Folder) -> Iterator[Path]:
         storage.write_manifest(folder.path, folder.manifest)
         for name in checksums:
             storage.flush(draft / name)
+            storage.copy_access(
+                _predecessor(draft / name, folder.path / name, folder.path), draft / name
+            )
             (folder.path / name).parent.mkdir(exist_ok=True)
             (draft / name).replace(folder.path / name)
         folder.manifest.files |= checksums
@@ -118,7 +145,8 @@ def scratch_in(folder: Path) -> Iterator[Path]:
 def swap(draft: Path, target: Path) -> None:
     old = storage.beside(target, "old")
     if target.exists():
-        shutil.copymode(target, draft)  # a private folder stays private
+        for path in [*draft.rglob("*"), draft]:
+            storage.copy_access(_predecessor(path, target / path.relative_to(draft), target), path)
         target.rename(old)
     try:
         draft.rename(target)
@@ -128,6 +156,13 @@ def swap(draft: Path, target: Path) -> None:
         raise
     if old.exists():
         _retire(old, target)
+
+
+def _predecessor(new: Path, old: Path, folder: Path) -> Path:
+    """Return whose permissions `new` takes. If it replaces nothing, they are the folder's own."""
+    if old.exists() and old.is_dir() == new.is_dir():
+        return old
+    return folder if new.is_dir() else folder / MANIFEST
 
 
 def remove(folder: Path) -> None:
@@ -152,7 +187,7 @@ def _hand_over(source: Path, target: Path, own: set[Path]) -> None:
             continue
         while os.path.lexists(place):  # the new folder has a file of ours by that name
             place = place.with_name(f"{place.name}.kept")
-        target.mkdir(parents=True, exist_ok=True)
+        target.mkdir(source.stat().st_mode, parents=True, exist_ok=True)
         path.rename(place)
 
 
@@ -164,8 +199,8 @@ def _sweep_up(folder: Path) -> None:
 
 
 @contextmanager
-def _temporary(folder: Path) -> Iterator[Path]:
-    folder.mkdir(exist_ok=True)
+def _temporary(folder: Path, private: bool = False) -> Iterator[Path]:
+    folder.mkdir(0o700 if private else 0o777, exist_ok=True)
     try:
         yield folder
     finally:

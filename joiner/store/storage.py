@@ -4,10 +4,12 @@ import hashlib
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -87,18 +89,50 @@ class Folder:
     manifest: Manifest
 
     def array(self, name: str, *, mapped: bool = False) -> NDArray[Any]:
-        return read_array(self.checked(name), mapped=mapped)
+        with self._opening(name) as path:
+            return read_array(path, mapped=mapped)
 
     def lines(self, name: str) -> list[str]:
-        return read_list(self.checked(name))
+        with self._opening(name) as path:
+            return read_list(path)
 
     def checked(self, name: str) -> Path:
+        with self._opening(name) as path:
+            return path
+
+    @contextmanager
+    def _opening(self, name: str) -> Iterator[Path]:
+        """Readers take no lock, so another job may replace the folder at any moment.
+
+        If the manifest on disk still lists the same checksum after the read, then the file that
+        was read belongs with those that were read before.
+        """
         path, expected = self.path / name, self.manifest.files.get(name)
         early = vars(self).get("_early", {}).pop(name, None)
-        with reading(path):
-            if expected and (early.result() if early else Checksum.of(path)) != expected:
-                raise ValueError("it has changed since joiner wrote it")
-        return path
+        try:
+            with reading(path):
+                # An early checksum that failed may have met a swap, so it is taken again.
+                passed = early and not early.exception() and early.result() == expected
+                if expected and not passed and Checksum.of(path) != expected:
+                    raise ValueError("it has changed since joiner wrote it")
+                yield path
+        except JoinerError as error:
+            # Every file is missing for a moment during a swap, even one that both folders have.
+            was_missing = isinstance(error.__cause__, FileNotFoundError)
+            if self._is_listed(name) and not (was_missing and path.exists()):
+                raise
+        else:
+            if self._is_listed(name):
+                return
+        raise JoinerError(
+            f"{self.path} was replaced or moved after it was opened.\n"
+            "Run the command again or, in Python, load it again."
+        )
+
+    def _is_listed(self, name: str) -> bool:
+        """Whether the manifest on disk says the same of a file as the one that was opened."""
+        listed = _listed_in(_manifest_bytes(self.path))
+        return listed is not None and listed.get(name) == self.manifest.files.get(name)
 
     def check_early(self, *folders: str) -> None:
         """Start on these checksums in another thread, once, while this one has other work."""
@@ -112,21 +146,41 @@ class Folder:
 
     def copy_to(self, folder: Path) -> None:
         """Copy our files, and none of the user's."""
-        for name in [*self.manifest.files, MANIFEST]:
-            if (self.path / name).exists():
+        for name in [MANIFEST, *self.manifest.files]:
+            if self.manifest.files.get(name) or (self.path / name).exists():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(self.checked(name), folder / name)
+                with self._opening(name) as path:
+                    shutil.copyfile(path, folder / name)
 
     def verify(self) -> int:
         """Check every file that has a checksum, and return how many have."""
         return len([self.checked(name) for name, known in self.manifest.files.items() if known])
 
 
+def _manifest_bytes(folder: Path) -> bytes:
+    try:
+        return (folder / MANIFEST).read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+
+
+@lru_cache(maxsize=4)  # This is asked once for every file that is read.
+def _listed_in(manifest: bytes) -> dict[str, Checksum | None] | None:
+    try:
+        return msgspec.json.decode(manifest, type=Manifest).files
+    except msgspec.DecodeError:
+        return None
+
+
 def kind_of(folder: Path) -> str | None:
     """Return what joiner made here, such as "dataset" or "run", or None if it made nothing."""
+    return _kind_in(_manifest_bytes(folder))
+
+
+def _kind_in(manifest: bytes) -> str | None:
     try:
-        fields = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=dict)
-    except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
+        fields = msgspec.json.decode(manifest, type=dict)
+    except msgspec.DecodeError:
         return None
     return fields.get("kind") if fields.get("product") == "joiner" else None
 
@@ -165,16 +219,17 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def read_manifest(folder: Path, kind: str, schema: type[AnyManifest]) -> AnyManifest:
-    found = kind_of(folder)
+    content = _manifest_bytes(folder)  # It is read once, since another job may replace it.
+    found = _kind_in(content)
     if found is None:
         raise JoinerError(f"{folder} is not a joiner {kind}: it has no readable {MANIFEST}.")
     if found != kind:
         raise JoinerError(f"{folder} is a {found}, not a {kind}.")
-    with reading(folder / MANIFEST) as path:
-        header = msgspec.json.decode(path.read_bytes(), type=Manifest)
+    with reading(folder / MANIFEST):
+        header = msgspec.json.decode(content, type=Manifest)
         if header.format > FORMAT:
             raise JoinerError(f"{folder} was written by joiner {header.version}. Upgrade joiner.")
-        manifest = msgspec.json.decode(path.read_bytes(), type=schema)
+        manifest = msgspec.json.decode(content, type=schema)
     manifest.files = manifest.files or dict.fromkeys(sorted(own_files(folder) - {MANIFEST}))
     return manifest
 
@@ -229,15 +284,31 @@ def replacing_file(path: Path) -> Iterator[Path]:
     target = path.resolve()
     draft = beside(target, "draft")
     try:
-        draft.touch()
+        draft.touch(0o600 if target.exists() else 0o666)  # The old file may be private.
     except OSError as error:
         raise JoinerError(f"Cannot write {path}: {error.strerror}.") from error
     try:
         yield draft
         flush(draft)
+        copy_access(target, draft)
         draft.replace(target)
     finally:
         discard(draft)
+
+
+def copy_access(old: Path, new: Path) -> None:
+    """Give `new` the owner, group, mode and access control list of `old`, if that exists."""
+    with suppress(OSError):  # Some file systems have no modes.
+        wanted, written = old.stat(), new.stat()
+        with suppress(OSError):
+            os.chown(new, -1, wanted.st_gid)
+            os.chown(new, wanted.st_uid, -1)  # Only root may do this.
+        shutil.copystat(old, new)  # Unlike copymode, it copies the access control list.
+        os.utime(new, ns=(written.st_atime_ns, written.st_mtime_ns))
+        if new.stat().st_gid != wanted.st_gid:
+            # The old group's rights must not pass to another group, which gets those of anyone.
+            anyone = wanted.st_mode & stat.S_IRWXO
+            new.chmod(wanted.st_mode & ~stat.S_IRWXG | anyone << 3)
 
 
 def discard(path: Path) -> None:

@@ -78,7 +78,7 @@ def train(
             _check_target(out, overwrite)
             check_memory(wanted.settings, dataset.manifest.sizes)
             folder = successor if storage.kind_of(out) else out
-            with replacing.drafting(folder) as draft:
+            with replacing.drafting(folder, private=folder == successor) as draft:
                 start_run(draft, wanted, dataset, anchors)
         run = Run(folder, storage.read_manifest(folder, "run", RunManifest))
         if not run.manifest.finished:

@@ -36,10 +36,9 @@ def write_report(
     from joiner.experiments.report.run_page import run_page
     from joiner.experiments.report.sweep_page import sweep_page
 
-    with open_output(out) as file:
+    with open_output(out, overwrite) as file:
         page = sweep_page(source) if kind == "sweep" else run_page(source, data, baseline, quote)
         file.write(render(page).encode())
-        check_output(out, overwrite)  # another job may have got there meanwhile
     parts = [part.key for part in page.parts]
     return {"out": str(out), "kind": kind, "parts": parts, "notes": page.notes}
 
