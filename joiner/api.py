@@ -36,7 +36,7 @@ from joiner.config.options import (
     What,
     listed,
 )
-from joiner.formats.escaping import as_text as as_text
+from joiner.formats.tables.escaping import as_text as as_text
 from joiner.queries.answers import Answer as Answer
 from joiner.queries.answers import Reply as Reply
 from joiner.relations.sentences.answers import Extraction as Extraction
@@ -312,7 +312,7 @@ class Embeddings:
         overwrite: bool = False,
     ) -> Result:
         """Write vectors for other programs. Without a `format`, the ending of `out` chooses it."""
-        from joiner.formats.export import export_vectors
+        from joiner.formats.vectors.export import export_vectors
 
         _check("what", what, Exported)
         return export_vectors(self._run, what, Path(out), format, overwrite)

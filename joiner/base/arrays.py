@@ -12,6 +12,10 @@ Vectors = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.integer]
 Numbers = NDArray[np.floating]
+Reals = NDArray[np.float64]
+Keys = NDArray[np.int64]  # hashes, or several ids packed into one number
+
+CACHED_KEYS = 50_000  # as many as fit in a core's cache
 
 Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple of parallel arrays
 
@@ -29,3 +33,21 @@ def spans(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Counts:
     before = np.cumsum(lengths) - lengths
     places: Counts = np.arange(lengths.sum(), dtype=np.int64) + np.repeat(starts - before, lengths)
     return places
+
+
+def find(keys: Integers, wanted: Integers) -> Counts:
+    """Return the place of each wanted key among sorted ones, or -1."""
+    if min(len(keys), np.size(wanted)) > CACHED_KEYS:
+        # Searches in sorted order follow nearly the same path, which then stays in the cache.
+        order, places = np.argsort(wanted, axis=None), np.empty(wanted.shape, np.int64)
+        places.ravel()[order] = np.searchsorted(keys, wanted.ravel()[order])
+    else:
+        places = np.searchsorted(keys, wanted)
+    return (
+        np.where(keys.take(places, mode="clip") == wanted, places, -1) if len(keys) else places - 1
+    )
+
+
+def firsts_of(ordered: Counts) -> Counts:
+    """Return where each run of equal values starts."""
+    return np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])

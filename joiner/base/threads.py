@@ -1,8 +1,8 @@
 """Spread work that releases the GIL, as NumPy's and the kernels' does, over threads."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from joiner.base.machine import usable_cpus
@@ -13,17 +13,34 @@ Result = TypeVar("Result")
 ROWS = 4096  # of a block: a few MB of vectors, which stay in the cache from one step to the next
 
 
-def streamed(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
-    """Like `map`. Only a job or so for each thread is ahead of the caller, to spare memory."""
+def thread_map(
+    work: Callable[[Job], Result], jobs: Iterable[Job], threads: int, ahead: int = 0
+) -> Generator[Result, None, None]:
+    """Like `map`, in threads. Leaving early drops the jobs that have not started.
+
+    To spare memory, only one job more than there are threads is ahead of the caller. Jobs of very
+    unequal length need a larger `ahead`, or the threads would wait for the longest.
+    """
     threads = min(threads, usable_cpus())
-    ahead: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
+        yield from map_in_order(pool, work, jobs, ahead or threads + 1)
+
+
+def map_in_order(
+    executor: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int
+) -> Iterator[Result]:
+    """Unlike `Executor.map`, take jobs only as the results are used."""
+    pending: deque[Future[Result]] = deque()
+    try:
         for job in jobs:
-            ahead.append(pool.submit(work, job))
-            if len(ahead) > threads + 1:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+            pending.append(executor.submit(work, job))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
 
 
 def blocks(count: int, size: int = ROWS) -> list[slice]:
@@ -34,5 +51,4 @@ def by_block(work: Callable[[slice], Result], count: int, threads: int) -> list[
     """The blocks do not depend on the number of threads, so neither do the results."""
     if count <= ROWS or threads == 1:
         return list(map(work, blocks(count)))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, blocks(count)))
+    return list(thread_map(work, blocks(count), threads, ahead=count))

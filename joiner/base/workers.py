@@ -5,25 +5,20 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
     BrokenExecutor,
     Executor,
-    Future,
     ProcessPoolExecutor,
-    ThreadPoolExecutor,
 )
 from itertools import chain, islice
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_memory
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from joiner.base.threads import Job, Result, map_in_order, thread_map
 
 MAIN_MEMORY = 1_200_000_000  # bytes, for the process that reads and holds the tables
 WORKER_MEMORY = 300_000_000  # bytes, with the jobs that wait for it
@@ -75,7 +70,7 @@ class Workers:
             spawn = multiprocessing.get_context("spawn")
             self._executor = ProcessPoolExecutor(self.count, spawn, _start_worker)
         try:
-            yield from _in_order(self._executor, work, jobs, self.count + 1)
+            yield from map_in_order(self._executor, work, jobs, self.count + 1)
         except BrokenExecutor as error:
             raise JoinerError(
                 "A worker process was stopped, perhaps for lack of memory. Try fewer --threads."
@@ -89,28 +84,11 @@ class Workers:
             yield from map(work, jobs)
             return
         threads = min(self.count, most)
-        with ThreadPoolExecutor(threads) as executor:
-            yield from _in_order(executor, work, jobs, threads)
+        yield from thread_map(work, jobs, threads, ahead=threads)
 
     def pipeline(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
         """Do the jobs one after another in a second thread, while this one makes the next."""
         return list(self.map_in_threads(work, jobs, most=1))
-
-
-def _in_order(
-    executor: Executor, work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int
-) -> Iterator[Result]:
-    pending: deque[Future[Result]] = deque()
-    try:
-        for job in jobs:
-            pending.append(executor.submit(work, job))
-            if len(pending) > ahead:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        for future in pending:
-            future.cancel()
 
 
 def _start_worker() -> None:

@@ -10,9 +10,9 @@ from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Mask, Numbers, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
-from joiner.rerank.calibration import logistic
-from joiner.rerank.examples import queries_of
-from joiner.rerank.reranker import CERTAIN, Reranker
+from joiner.learn.logistic import logistic
+from joiner.predict.examples import queries_of
+from joiner.predict.reranker import CERTAIN, Reranker
 from joiner.store.dataset import RELATIONS
 from joiner.store.graph import Graph, are_among, are_linked
 from joiner.store.run import Run

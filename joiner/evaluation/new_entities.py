@@ -10,20 +10,19 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Vectors
+from joiner.base.arrays import Counts, Ids, Vectors, find
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.machine import usable_cpus
 from joiner.config.settings import Settings
 from joiner.evaluation.text_gain import train_like
+from joiner.predict.reranker import Reranker
 from joiner.queries.embedding import embed_texts
 from joiner.queries.reranked import as_newcomers
 from joiner.queries.terms import Term
-from joiner.rerank.bags import find
-from joiner.rerank.reranker import Reranker
-from joiner.rerank.wording import Tokens
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import BREAK, ENTITIES, TOKENS, WORDS, Dataset
 from joiner.store.run import Run
+from joiner.text.wording import Tokens
 from joiner_eval.ranking import summarise
 from joiner_eval.unseen import Questions
 from joiner_eval.words import alignment_ranks

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask, Vectors
+from joiner.base.arrays import Counts, Ids, Mask, Reals, Vectors
 from joiner.base.errors import JoinerError
 from joiner.evaluation.link_prediction import for_each_query, held_out
-from joiner.formats.table import read_table
-from joiner.formats.triple_tables import TRIPLE
-from joiner.rerank.calibration import Reals, calibration_error, fit_logistic, logistic
-from joiner.rerank.reranker import CERTAIN, Reranker
+from joiner.formats.tables.reader import read_table
+from joiner.formats.tables.triples import TRIPLE
+from joiner.learn.calibration import calibration_error
+from joiner.learn.logistic import fit_logistic, logistic
+from joiner.predict.reranker import CERTAIN, Reranker
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
 from joiner_eval.scorer import score_relations

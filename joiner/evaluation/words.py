@@ -10,7 +10,7 @@ import numpy as np
 from joiner.base.arrays import Ids, Mask
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.machine import usable_cpus
-from joiner.formats.word_tests import read_questions, read_scored_pairs
+from joiner.formats.tables.word_tests import read_questions, read_scored_pairs
 from joiner.store.dataset import NumberedFolder
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run

@@ -19,10 +19,10 @@ from joiner.base.progress import advance, metering, note
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings, TableOptions, settings_of
 from joiner.config.options import DatasetOptions, listed
-from joiner.formats.documents import TextReader
-from joiner.formats.leads import Leads
-from joiner.formats.mediawiki.articles import Articles
-from joiner.formats.titles import Redirects
+from joiner.formats.text.documents import TextReader
+from joiner.formats.text.leads import Leads
+from joiner.formats.text.mediawiki.articles import Articles
+from joiner.formats.text.titles import Redirects
 from joiner.preprocess.anchors.hand_made import DORMANT, HandMade
 from joiner.preprocess.corpus.batches import BATCH_SIZE, gather, keep_sentences
 from joiner.preprocess.corpus.build import RARE, build_text

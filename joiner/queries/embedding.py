@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from joiner.base import progress
-from joiner.base.arrays import Vectors
+from joiner.base.arrays import Vectors, firsts_of
 from joiner.base.machine import usable_cpus
-from joiner.formats.export import plan_files, write_vectors
-from joiner.formats.texts import read_texts
-from joiner.formats.vector_tables import Point
+from joiner.base.threads import thread_map
+from joiner.formats.tables.texts import read_texts
+from joiner.formats.vectors.export import plan_files, write_vectors
+from joiner.formats.vectors.tables import Point
 from joiner.queries.texts import TextEmbedder
-from joiner.rerank.bags import firsts_of
-from joiner.rerank.evidence import in_threads
 from joiner.store.run import Run
 
 BATCH, EACH = 6_000_000, 50  # characters; most of the work is for each distinct word of a batch
+MOST_THREADS = 8  # each holds a batch, and more would mostly wait for the interpreter's lock
 
 
 def embed_texts(run: Run, texts: Sequence[str]) -> tuple[Vectors, dict[str, int]]:
@@ -33,7 +33,9 @@ def embed_texts(run: Run, texts: Sequence[str]) -> tuple[Vectors, dict[str, int]
         vectors[slice(*span)] = some.vectors
         return span[1], int(some.has_guess.sum()), int(some.is_empty.sum())
 
-    for done, guessed, empty in in_threads(embed, pairwise(bounds), usable_cpus()):
+    for done, guessed, empty in thread_map(
+        embed, pairwise(bounds), min(usable_cpus(), MOST_THREADS)
+    ):
         counts = {"guessed": counts["guessed"] + guessed, "empty": counts["empty"] + empty}
         progress.advance("Embedding", done, len(texts), "texts")
     return vectors, counts

@@ -130,7 +130,7 @@ class QueryEngine:
         encoding: str = "utf-8",
     ) -> Iterator[Reply]:
         """Answer a table of "nearest", "analogy" or "predict" queries, in its order."""
-        from joiner.formats.queries import ANALOGY, NEAREST, PREDICT, read_queries
+        from joiner.formats.tables.queries import ANALOGY, NEAREST, PREDICT, read_queries
 
         layouts = {"nearest": NEAREST, "analogy": ANALOGY, "predict": PREDICT}
         if command not in layouts:

@@ -8,9 +8,9 @@ from functools import cached_property, partial
 import numpy as np
 
 from joiner.base.arrays import Ids, Vectors
+from joiner.predict.known import KnownFacts
 from joiner.queries.answers import ONLY_VECTORS, Answer, Wanted
 from joiner.queries.terms import Pattern, Term, answer_for, entities_of, flagged, vectors_of
-from joiner.rerank.known import KnownFacts
 from joiner.store.dataset import ENTITIES, RELATIONS
 from joiner.store.graph import are_reflexive
 from joiner.store.run import RERANKER, Run

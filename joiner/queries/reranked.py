@@ -7,14 +7,14 @@ import numpy as np
 
 from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Vectors
+from joiner.learn.logistic import logistic
+from joiner.predict.known import KnownFacts
+from joiner.predict.newcomers import ask_as_newcomers
+from joiner.predict.reasons import Reasons
+from joiner.predict.reranker import CERTAIN, Reranker
+from joiner.predict.shortlists import Asked
 from joiner.queries.answers import ONLY_VECTORS, Answer, Wanted
 from joiner.queries.terms import Pattern, Term, answer_for, entities_of, vectors_of
-from joiner.rerank.calibration import logistic
-from joiner.rerank.known import KnownFacts
-from joiner.rerank.newcomers import ask_as_newcomers
-from joiner.rerank.reasons import Reasons
-from joiner.rerank.reranker import CERTAIN, Reranker
-from joiner.rerank.shortlists import Asked
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS
 from joiner.store.run import Run
 from joiner_eval.search import rivals

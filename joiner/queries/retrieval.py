@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from joiner.base.sparse import cells_of, rows_of
 from joiner.queries.terms import Term, vectors_of
 from joiner.queries.texts import TextEmbedder
-from joiner.rerank.bags import Lexicon, cells_of, rows_of, word_terms
+from joiner.store import upgrade
 from joiner.store.dataset import ENTITIES
 from joiner.store.lookup import Lookup
 from joiner.store.nested import restored
-from joiner.store.run import RERANKER, Run
+from joiner.store.run import Run
+from joiner.text.tfidf import Lexicon, word_terms
 from joiner_eval.distances import cosines, unit
 from joiner_eval.search import TopK, candidate_blocks
-from joiner_kernels.rerank.likeness import WORDS, Sparse
+from joiner_kernels.predict.likeness import WORDS
+from joiner_kernels.tables import Sparse
 
 LONGEST_NAME = 60  # characters of a text that may be an entity's very name
 BLOCK = 8_000_000  # scores at a time
@@ -25,9 +28,12 @@ def retrieve(run: Run, texts: Sequence[Term], top: int) -> TopK:
     """Score by the mean of two cosines: a vector knows the kind of thing, but seldom which."""
 
     def load(name: str) -> NDArray[Any]:
-        return run.once(name, lambda: run.array(f"{RERANKER}/evidence.{name}.npy", mapped=True))
+        return run.once(name, lambda: upgrade.reranker_array(run, f"evidence.{name}"))
 
-    lexicon, postings = restored(Lexicon, load, "words."), restored(Sparse, load, "index.postings.")
+    lexicon, postings = (
+        restored(Lexicon, load, "text.words."),
+        restored(Sparse, load, "index.postings."),
+    )
     entities, lookup = run.vectors(ENTITIES), run.once("lookup", lambda: Lookup(run))
     best = TopK(len(texts), min(top, len(entities)), lambda queries, _: queries < 0)
     step = max(BLOCK // len(entities), 1)

@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Mask, Vectors
+from joiner.base.arrays import Counts, Mask, Vectors, find
 from joiner.base.blas import one_blas_thread
+from joiner.base.sparse import rows_of
 from joiner.base.tokeniser import parts_of
 from joiner.queries.spelling import Speller
-from joiner.rerank.bags import find, rows_of
-from joiner.rerank.wording import Tokens, Wording, keys_of, reach_of, stem
 from joiner.store.dataset import WORDS
 from joiner.store.lookup import Spellings
 from joiner.store.nested import restored
 from joiner.store.run import ENCODER, Run
+from joiner.text.encoder import Encoder, stretched
+from joiner.text.wording import Tokens, Wording, keys_of, reach_of, stem
 from joiner.training import descriptions
 from joiner.training.coupling import word_scale
-from joiner.training.encoder import Encoder, stretched
 from joiner_kernels.bags import Bags, average
 from joiner_kernels.tables import Table, matrix, table
 from joiner_kernels.terms import add_terms

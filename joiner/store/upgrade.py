@@ -16,14 +16,13 @@ def format_once_finished(run: Folder) -> int:
 
 
 def keeps_own_passages(run: Folder) -> bool:
-    files = run.manifest.files
-    return "reranker/evidence.passages.pairs.npy" in files and (
-        "reranker/evidence.passages.stops.npy" not in files
-    )
+    return run.manifest.format == 2
 
 
 def reranker_array(run: Folder, name: str) -> NDArray[Any]:
-    if name in ("evidence.passages.starts", "evidence.passages.stops") and keeps_own_passages(run):
+    if run.manifest.format == 2:
+        name = name.replace("evidence.text.", "evidence.")
+    if name in ("evidence.passages.starts", "evidence.passages.stops"):
         bounds = run.array("reranker/evidence.passages.starts.npy")
         return bounds[:-1] if name.endswith("starts") else bounds[1:]
     return run.array(f"reranker/{name}.npy", mapped=True)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Vectors
+from joiner.base.sparse import heaviest
 from joiner.config.settings import Settings
-from joiner.rerank.bags import heaviest
 from joiner.store.anchors import Anchors
 from joiner.training.layout import Layout
 from joiner_kernels.bags import Bags

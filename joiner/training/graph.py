@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, spans
+from joiner.base.arrays import Counts, Ids, firsts_of, spans
 from joiner.base.threads import by_block
 from joiner.config.settings import GraphSettings
-from joiner.rerank.bags import firsts_of
 from joiner.training.layout import Layout
 from joiner.training.objective import Objective, make_tally
 from joiner_kernels.formulas import ANY_LENGTH, UNIT_BALL, UNIT_SPHERE, Lengths

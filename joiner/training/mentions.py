@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids
-from joiner.base.threads import by_block, streamed
+from joiner.base.arrays import Counts, Ids, firsts_of
+from joiner.base.threads import by_block, thread_map
 from joiner.preprocess.corpus.matching import Matcher
 from joiner.preprocess.corpus.names import Pattern
-from joiner.rerank.bags import firsts_of
 from joiner.store.dataset import BREAK
 
 Spelling = tuple[int, ...]  # a run of tokens
@@ -61,10 +60,10 @@ def _sample(tokens: Ids, word_count: int, spellings: list[Spelling], threads: in
 
     # All mentions might not fit in memory, so they are found twice.
     before, counts = [], np.zeros(len(spellings), np.int64)
-    for sizes in streamed(count, firsts, threads):
+    for sizes in thread_map(count, firsts, threads):
         before.append(counts[sizes > 0].astype(np.int32))
         counts += sizes
-    kept = np.hstack(list(streamed(thin, zip(firsts, before, strict=True), threads)))
+    kept = np.hstack(list(thread_map(thin, zip(firsts, before, strict=True), threads)))
     return kept[:, np.argsort(kept[1], kind="stable")]
 
 

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.threads import by_block
 from joiner.config.settings import Settings
-from joiner.rerank.wording import Wording, reach_of
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import TOKENS, Dataset
 from joiner.store.graph import Graph
 from joiner.store.nested import arrays_of
 from joiner.store.run import ARRAYS, ArrayName
+from joiner.text.wording import Wording, reach_of
 from joiner.training.coupling import (
     anchor_biases,
     beta_of,

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus, usable_memory
 from joiner.config.settings import CouplingSettings, GraphSettings, Settings, TextSettings
-from joiner.rerank.evidence import MOST_THREADS
+from joiner.predict.evidence import MOST_THREADS
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset, Sizes
 from joiner.training.coupling import has_samples

@@ -6,12 +6,12 @@ from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.base.blas import one_blas_thread
 from joiner.base.threads import by_block
 from joiner.config.settings import GraphSettings, Settings
-from joiner.rerank.wording import Wording
 from joiner.store.anchors import Anchors
+from joiner.text.encoder import Encoder, WordMap, stretched
+from joiner.text.term_vectors import TermRegression, load_term_kernels
+from joiner.text.wording import Wording
 from joiner.training.coupling import beta_of, word_scale
-from joiner.training.encoder import Encoder, WordMap, stretched
 from joiner.training.layout import Layout
-from joiner.training.terms import TermRegression, load_term_kernels
 from joiner_kernels.bags import Bags, average
 from joiner_kernels.formulas import TINY
 from joiner_kernels.penalties import PriorPenalty

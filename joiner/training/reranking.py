@@ -11,19 +11,20 @@ from joiner.base import progress
 from joiner.base.arrays import Ids, Mask
 from joiner.base.blas import one_blas_thread
 from joiner.config.settings import Settings
+from joiner.learn.network import Network
+from joiner.predict.corpus import AnchoredCorpus
+from joiner.predict.evidence import Rules, gather
+from joiner.predict.fitting import fit_ranker
+from joiner.predict.gaps import fit_gaps
+from joiner.predict.shortlists import Shortlister
+from joiner.predict.stored import Learnt, Stored
+from joiner.predict.text_evidence import TextEvidence, read_text
 from joiner.preprocess.graph.splits import draw_by_pair
-from joiner.rerank.corpus import AnchoredCorpus
-from joiner.rerank.evidence import Rules, TextEvidence, gather, read_text
-from joiner.rerank.fitting import fit_ranker
-from joiner.rerank.gaps import fit_gaps
-from joiner.rerank.network import Network
-from joiner.rerank.shortlists import Shortlister
-from joiner.rerank.stored import Learnt, Stored
-from joiner.rerank.wording import Tokens, Wording
 from joiner.store.dataset import RELATIONS, Dataset
 from joiner.store.graph import are_among, couple_keys, no_triples
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import RERANKER, Arrays, RerankerSummary, Run, make_scorer
+from joiner.text.wording import Tokens, Wording
 from joiner.training.model import Model
 from joiner.training.start import Start
 

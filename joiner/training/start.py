@@ -15,7 +15,7 @@ from joiner.base.errors import JoinerError, UsageError
 from joiner.base.tokeniser import unhyphenated
 from joiner.config.configure import Earlier
 from joiner.config.settings import MOST_DIMENSIONS, Settings
-from joiner.formats.vectors import read_word2vec
+from joiner.formats.vectors.word2vec import read_word2vec
 from joiner.store.dataset import ENTITIES, KINDS, RELATIONS, WORDS, Dataset, Table
 from joiner.store.graph import are_among, no_triples
 from joiner.store.run import ARRAYS, TRAINING, VECTORS, ArrayName, Origin, Run

@@ -1,7 +1,7 @@
 """Arrays laid out for the kernels: padded, and aligned so that threads never share a cache line."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -13,6 +13,14 @@ Table = NDArray[Any]  # its dtype carries the row width, so kernels compile once
 Floats = NDArray[np.float32]
 Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
+
+
+class Sparse(NamedTuple):
+    """A matrix in CSR form."""
+
+    starts: Offsets
+    columns: Ids
+    values: Floats
 
 
 def padded(count: int) -> int:

@@ -6,9 +6,8 @@ import numpy as np
 
 from joiner_kernels.compiling import inlined, serial_entry
 from joiner_kernels.formulas import ONE, Row
-from joiner_kernels.rerank.likeness import Sparse
 from joiner_kernels.row import load, prefetch, store, zero
-from joiner_kernels.tables import Floats, Table
+from joiner_kernels.tables import Floats, Sparse, Table
 
 AHEAD = 12  # terms
 

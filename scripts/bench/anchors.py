@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from joiner.base.tokeniser import Tokeniser
-from joiner.formats.titles import canonical_title
+from joiner.formats.text.titles import canonical_title
 from joiner.preprocess.anchors.finding import find_anchors
 from joiner.store.dataset import Dataset
 from scripts.bench.workbench import ResultTable, Workbench

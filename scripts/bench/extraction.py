@@ -8,15 +8,15 @@ import numpy as np
 
 from joiner.base.arrays import Ids, Numbers
 from joiner.base.files import Encodings
-from joiner.formats.documents import TextReader
-from joiner.formats.hyperlinks import without_marks
-from joiner.formats.titles import unqualified
+from joiner.formats.text.documents import TextReader
+from joiner.formats.text.hyperlinks import without_marks
+from joiner.formats.text.titles import unqualified
+from joiner.predict.reranker import Reranker
 from joiner.relations.sentences.extractor import Extractor
 from joiner.relations.sentences.mixing import answer_chances, lacking_chances
 from joiner.relations.sentences.pooling import pool
 from joiner.relations.sentences.reading import BATCH_SIZE, read_files
 from joiner.relations.sentences.sentence_model import plausible
-from joiner.rerank.reranker import Reranker
 from joiner.store.graph import are_among
 from joiner.store.run import Run
 from scripts.bench.anchors import hide_hyperlinks

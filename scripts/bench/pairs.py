@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from joiner import JointSpace, fit_jointspace
-from joiner.rerank.calibration import calibration_error
+from joiner.learn.calibration import calibration_error
 from joiner.store.dataset import WORDS
 from joiner.store.run import Run
 from scripts.bench.workbench import ResultTable, Workbench

@@ -8,7 +8,7 @@ from string import ascii_lowercase
 import numpy as np
 
 from joiner.base.files import expand
-from joiner.formats.documents import TextReader
+from joiner.formats.text.documents import TextReader
 from joiner.preprocess.corpus.batches import BATCH_SIZE
 from scripts.bench import peers
 from scripts.bench.timing import THREADS, time_with_workers

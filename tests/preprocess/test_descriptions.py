@@ -8,7 +8,7 @@ from planted import preprocess
 
 from joiner import api
 from joiner.base.errors import JoinerError, UsageError
-from joiner.formats import documents
+from joiner.formats.text import documents
 from joiner.preprocess import build as building
 from joiner.store.dataset import BREAK, DESCRIPTIONS, Dataset
 from joiner.store.run import Run

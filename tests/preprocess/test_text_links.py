@@ -10,7 +10,7 @@ from planted import preprocess
 
 from joiner.base.errors import JoinerError
 from joiner.base.tokeniser import parts_of
-from joiner.formats.titles import canonical_title
+from joiner.formats.text.titles import canonical_title
 from joiner.store import storage
 from joiner.store.dataset import BREAK, Dataset
 

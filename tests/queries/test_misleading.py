@@ -10,7 +10,7 @@ from planted_facts import corpus, dataset_of, nonsense, spelt
 
 from joiner import describe
 from joiner.api import Embeddings
-from joiner.rerank.reranker import Reranker
+from joiner.predict.reranker import Reranker
 from joiner.store.nested import arrays_of
 from joiner.store.run import Run
 

@@ -10,7 +10,7 @@ from planted import fit
 from planted_facts import TRUTHFUL, dataset_of, spelt, unaware
 
 from joiner.api import Embeddings
-from joiner.rerank.calibration import calibration_error
+from joiner.learn.calibration import calibration_error
 
 
 def test_probabilities_come_true_as_often_as_they_say(described):

@@ -10,9 +10,9 @@ import pytest
 
 import joiner as api
 from joiner.base.errors import JoinerError
+from joiner.learn.logistic import logistic
 from joiner.relations.sentences import distant, mixing, pooling, reading
 from joiner.relations.sentences.extractor import Extractor
-from joiner.rerank.calibration import logistic
 
 PEOPLE, TOWNS, IN_GRAPH = 240, 30, 170
 WORDING = {

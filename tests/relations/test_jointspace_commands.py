@@ -5,8 +5,8 @@ import pytest
 from planted import PLACES, TOPICS, fit, place
 
 from joiner.base.errors import JoinerError, UsageError
-from joiner.formats.export import write_vectors
-from joiner.formats.vectors import read_word2vec
+from joiner.formats.vectors.export import write_vectors
+from joiner.formats.vectors.word2vec import read_word2vec
 from joiner.relations.jointspace.fit import fit_jointspace
 from joiner.relations.jointspace.model import JointSpaceModel
 from joiner.relations.jointspace.predict import best_partners, export_space, score_file

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from joiner import JointSpace, fit_jointspace
-from joiner.formats.export import write_vectors
+from joiner.formats.vectors.export import write_vectors
 from joiner.jointspace.evidence import Directions, Evidence
+from joiner.learn.calibration import calibration_error
 from joiner.relations.jointspace.examples import load_relations
 from joiner.relations.jointspace.negatives import Origin
 from joiner.relations.jointspace.vectors import TermVectors
-from joiner.rerank.calibration import calibration_error
 
 NOUNS, TOPICS, DIM, TAUGHT = 300, 6, 40, 24
 NEW = range(TAUGHT, 3 * TAUGHT)

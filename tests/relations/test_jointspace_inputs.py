@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from planted import PLACES, TOPICS, place
 
 from joiner.base.errors import JoinerError
-from joiner.formats.export import write_vectors
-from joiner.formats.pairs import read_pairs
-from joiner.formats.vectors import read_word2vec
+from joiner.formats.tables.pairs import read_pairs
+from joiner.formats.vectors.export import write_vectors
+from joiner.formats.vectors.word2vec import read_word2vec
 from joiner.relations.jointspace.examples import load_relations
 from joiner.relations.jointspace.negatives import Origin, sample_negatives
 from joiner.relations.jointspace.vectors import TermVectors, open_vectors

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from planted import fit, preprocess
 
-from joiner.formats.export import export_vectors, write_vectors
+from joiner.formats.vectors.export import export_vectors, write_vectors
 from joiner.jointspace.evidence import among
 from joiner.relations.jointspace.compare import Comparison, _splits
 from joiner.relations.jointspace.examples import SeenPairs, load_relations

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import joiner
-from joiner.formats.hyperlinks import mark_link
+from joiner.formats.text.hyperlinks import mark_link
 from joiner.relations.sentences.contexts import contexts_of, features_of, neighbouring
 from joiner.relations.sentences.linking import Linker
 from joiner.relations.sentences.names import Inventory

@@ -9,7 +9,7 @@ import pytest
 from planted import PLACES, TOPICS, fit, place
 
 from joiner.base.errors import JoinerError
-from joiner.formats.sentences import Mention
+from joiner.formats.tables.sentences import Mention
 from joiner.relations.sentences.classifiers import fit_logistic
 from joiner.relations.sentences.embeddings import SOURCES, find_entities, map_relations
 from joiner.relations.sentences.evaluate import evaluate_relations

@@ -19,7 +19,7 @@ from matplotlib.ticker import PercentFormatter
 from joiner.base.arrays import Mask, Numbers
 from joiner.experiments.report.markup import Section, beta_text, printable
 from joiner.experiments.sweep.results import SCORES, Summary, scores_in
-from joiner.rerank.calibration import BINS, calibration_error
+from joiner.learn.calibration import BINS, calibration_error
 from joiner.store import storage
 from joiner.store.run import LOG
 

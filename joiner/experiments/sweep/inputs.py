@@ -9,8 +9,8 @@ import msgspec
 
 from joiner.base.errors import JoinerError
 from joiner.config.settings import Settings
-from joiner.formats.sentences import read_sentences
-from joiner.formats.word_tests import read_questions, read_scored_pairs
+from joiner.formats.tables.sentences import read_sentences
+from joiner.formats.tables.word_tests import read_questions, read_scored_pairs
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.store.dataset import Dataset
 

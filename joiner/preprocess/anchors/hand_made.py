@@ -11,7 +11,7 @@ import numpy as np
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
 from joiner.config.options import AnchorKind
-from joiner.formats.table import Column, read_table
+from joiner.formats.tables.reader import Column, read_table
 from joiner.preprocess.anchors.finding import (
     AnchorRow,
     anchor_rows,

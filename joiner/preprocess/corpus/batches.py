@@ -12,8 +12,8 @@ from joiner.base.arrays import Counts, Ids
 from joiner.base.scanning import Marks, ScannedText, mark_line_ends
 from joiner.base.strings import PackedStrings
 from joiner.base.tokeniser import Tokeniser, is_segmented, normalise
-from joiner.formats.hyperlinks import split_links
-from joiner.formats.mediawiki.articles import Articles
+from joiner.formats.text.hyperlinks import split_links
+from joiner.formats.text.mediawiki.articles import Articles
 from joiner.preprocess.corpus.hyperlink_spans import covered_tokens, save_hyperlinks
 from joiner.store.storage import write_array
 

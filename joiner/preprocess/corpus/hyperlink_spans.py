@@ -8,7 +8,7 @@ import numpy as np
 
 from joiner.base.arrays import Counts
 from joiner.base.scanning import ScannedText, numbering
-from joiner.formats.titles import canonical_title
+from joiner.formats.text.titles import canonical_title
 from joiner.store.storage import write_array
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from joiner.base.tokeniser import CAPITAL, PAUSE, START, Tokeniser, parts_of
 from joiner.base.workers import Workers
-from joiner.formats.titles import QUALIFIER
+from joiner.formats.text.titles import QUALIFIER
 from joiner.preprocess.corpus.words import Corpus
 from joiner.store.graph import Graph
 

@@ -15,7 +15,7 @@ from joiner.base.strings import PackedStrings, StringTable
 from joiner.base.tokeniser import Tokeniser
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings
-from joiner.formats.mediawiki.articles import Articles
+from joiner.formats.text.mediawiki.articles import Articles
 from joiner.preprocess.corpus.batches import (
     LONGEST_WORD,
     NO_WORD,

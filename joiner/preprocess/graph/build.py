@@ -19,11 +19,11 @@ from joiner.base.ids import dbpedia_titles, id_of_cell, tidy_ids
 from joiner.base.strings import PackedStrings, StringTable, utf8
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import GraphSelection, TableOptions
-from joiner.formats.descriptions import read_descriptions
-from joiner.formats.graphs import Sources, name_table, title_table
-from joiner.formats.languages import wiki_of
-from joiner.formats.ontologies import Tidy
-from joiner.formats.statements import Statements
+from joiner.formats.graphs.descriptions import read_descriptions
+from joiner.formats.graphs.languages import wiki_of
+from joiner.formats.graphs.ontologies import Tidy
+from joiner.formats.graphs.reader import Sources, name_table, title_table
+from joiner.formats.graphs.statements import Statements
 from joiner.preprocess.graph.descriptions import Descriptions
 from joiner.preprocess.graph.names import EntityTexts, add_titles, collapse, merge_pages, only_named
 from joiner.preprocess.graph.roles import assign_roles

@@ -7,8 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
-from joiner.formats.hyperlinks import MARK, without_marks
-from joiner.formats.titles import canonical_title
+from joiner.formats.text.hyperlinks import MARK, without_marks
+from joiner.formats.text.titles import canonical_title
 from joiner.store.lookup import loosely
 
 LONGEST = 10_000  # characters that are stored for an entity

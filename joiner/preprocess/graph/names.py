@@ -8,9 +8,9 @@ from operator import itemgetter
 
 from joiner.base.ids import tidy_id
 from joiner.base.progress import note
-from joiner.formats.hyperlinks import without_marks
-from joiner.formats.statements import Statements
-from joiner.formats.titles import canonical_title, unqualified
+from joiner.formats.graphs.statements import Statements
+from joiner.formats.text.hyperlinks import without_marks
+from joiner.formats.text.titles import canonical_title, unqualified
 from joiner.preprocess.graph.descriptions import Descriptions
 from joiner.store.lookup import EntityIndex
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from joiner.base.errors import UsageError
 from joiner.base.files import expand
-from joiner.formats.openke import openke_role
+from joiner.formats.graphs.openke import openke_role
 
 _ROLE_WORDS = {
     **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from joiner.base.ids import dbpedia_title, id_of_cell
 from joiner.base.strings import PackedStrings
-from joiner.formats.statements import Statements
+from joiner.formats.graphs.statements import Statements
 
 
 class Spill:

@@ -1,7 +1,6 @@
 """The study's table: every method on the same pairs, with the same number of trials."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from joiner.base import progress
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
+from joiner.base.threads import thread_map
 from joiner.config.options import SplitBy
 from joiner.jointspace.evidence import among
 from joiner.jointspace.svm import Scores, best_threshold, concatenated, expanded, with_distance
@@ -120,8 +120,9 @@ def compare(
             jobs.append((method, partial(_outcome, name, trials(given), splits[name])))
 
     outcomes: dict[str, dict[str, F1Scores]] = {m: {} for m in [FITTED, *methods, *GRAPH_MODELS]}
-    with threadpool_limits(1), ThreadPoolExecutor(threads or usable_cpus()) as pool:
-        for done, (method, found) in enumerate(pool.map(lambda job: (job[0], job[1]()), jobs), 1):
+    results = thread_map(lambda job: (job[0], job[1]()), jobs, threads or usable_cpus(), len(jobs))
+    with threadpool_limits(1):
+        for done, (method, found) in enumerate(results, 1):
             outcomes[method] |= found
             progress.advance("Comparing", done, len(jobs))
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import f1_score, precision_recall_curve
 
-from joiner.base.arrays import Counts, Mask
+from joiner.base.arrays import Counts, Mask, Reals
 from joiner.jointspace.estimator import JointSpaceClassifier, can_hold_out, fit_recipe
 from joiner.jointspace.evidence import COLUMNS, Evidence
 from joiner.jointspace.space import FOLDS, MOST_OF_A_LABEL, Problem, choose
 from joiner.jointspace.svm import Scores, with_distance
+from joiner.learn.logistic import fit_logistic, logistic
 from joiner.relations.jointspace.examples import Relation
 from joiner.relations.jointspace.negatives import NEAR_MISSES, Origin
-from joiner.rerank.calibration import Reals, fit_logistic, logistic
 
 # The weights before any example is seen, which is most of what twenty examples get.
 PRIOR = {

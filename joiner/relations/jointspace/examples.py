@@ -13,8 +13,8 @@ from scipy.sparse import csr_array
 from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import line_error, shown
-from joiner.formats.export import ENTITY_PREFIX
-from joiner.formats.pairs import PairRow, read_pairs
+from joiner.formats.tables.pairs import PairRow, read_pairs
+from joiner.formats.vectors.export import ENTITY_PREFIX
 from joiner.jointspace.estimator import MIN_PAIRS
 from joiner.jointspace.evidence import among
 from joiner.preprocess.corpus.names import names_of

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from joiner.base.arrays import Ids, Vectors
+from joiner.base.arrays import Ids, Keys, Vectors
 from joiner.relations.sentences.embeddings import PairEvidence
 from joiner.relations.sentences.features import Lexical, negative_labels
-from joiner.rerank.wording import Keys
 from joiner_eval.relations import Mask, assign_folds, best_alpha
 
 Matrix = Any  # dense or sparse, with a row for each pair

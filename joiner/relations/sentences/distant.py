@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask
+from joiner.base.arrays import Counts, Ids, Keys, Mask, find
 from joiner.base.errors import JoinerError
 from joiner.relations.sentences.contexts import both_ways, contexts_of, neighbouring
 from joiner.relations.sentences.linking import Linker
@@ -20,8 +20,6 @@ from joiner.relations.sentences.sentence_model import (
     plausible,
 )
 from joiner.relations.sentences.task import MOST_LABELS
-from joiner.rerank.bags import find
-from joiner.rerank.wording import Keys
 from joiner.store.graph import are_among, couple_keys
 
 MOST_CONTEXTS = 600_000  # of related pairs, and again of the others; beyond that, pairs are sampled

@@ -9,9 +9,11 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta, Struct
 
-from joiner.base.arrays import Ids, Mask, Vectors
+from joiner.base.arrays import Ids, Keys, Mask, Reals, Vectors, find
 from joiner.base.errors import JoinerError
-from joiner.formats.sentences import Mention, read_sentences
+from joiner.formats.tables.sentences import Mention, read_sentences
+from joiner.learn.logistic import logistic
+from joiner.predict.known import KnownFacts
 from joiner.relations.sentences.answers import Extraction, Fact
 from joiner.relations.sentences.classifiers import Classifiers, Logistic, MixedClassifier
 from joiner.relations.sentences.contexts import contexts_of, marked
@@ -24,10 +26,6 @@ from joiner.relations.sentences.prose import line_keys
 from joiner.relations.sentences.reading import Batch
 from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
 from joiner.relations.sentences.task import examples_of
-from joiner.rerank.bags import find
-from joiner.rerank.calibration import Reals, logistic
-from joiner.rerank.known import KnownFacts
-from joiner.rerank.wording import Keys
 from joiner.store import storage
 from joiner.store.dataset import RELATIONS
 from joiner.store.graph import are_among

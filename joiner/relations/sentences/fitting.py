@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from joiner.base import progress
 from joiner.base.arrays import Ids, Mask, Vectors
 from joiner.base.errors import JoinerError
-from joiner.formats.sentences import NA
+from joiner.formats.tables.sentences import NA
 from joiner.relations.sentences import mixing
 from joiner.relations.sentences.contexts import both_ways, contexts_of, marked
 from joiner.relations.sentences.distant import label_corpus

@@ -7,10 +7,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from joiner.base.arrays import Counts, Integers, Mask, Vectors, spans, stacked
+from joiner.base.arrays import (
+    Counts,
+    Integers,
+    Keys,
+    Mask,
+    Vectors,
+    find,
+    firsts_of,
+    spans,
+    stacked,
+)
 from joiner.base.tokeniser import normalise
-from joiner.formats.hyperlinks import split_links
-from joiner.formats.titles import canonical_title
+from joiner.formats.text.hyperlinks import split_links
+from joiner.formats.text.titles import canonical_title
 from joiner.relations.sentences.contexts import Mentions
 from joiner.relations.sentences.embeddings import directions_of
 from joiner.relations.sentences.names import (
@@ -21,11 +31,9 @@ from joiner.relations.sentences.names import (
     Senses,
 )
 from joiner.relations.sentences.prose import GAP, Prose, following, line_keys, previous
-from joiner.rerank.bags import find, firsts_of
-from joiner.rerank.mentions import Matches
-from joiner.rerank.wording import Keys
 from joiner.store.dataset import WORDS
 from joiner.store.graph import couple_keys
+from joiner.text.name_index import Matches
 from joiner_kernels.sentences.tokens import CAPITAL, DIGIT, SMALL, SPACE, WORD
 
 CASED = 0.005  # the share of words with a capital, and of those without, where capitals tell

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Vectors
+from joiner.base.arrays import Counts, Ids, Reals, Vectors
 from joiner.base.machine import usable_cpus
 from joiner.evaluation.link_prediction import for_each_query
-from joiner.rerank.calibration import Reals, fit_logistic, logistic
-from joiner.rerank.reranker import Reranker
+from joiner.learn.logistic import fit_logistic, logistic
+from joiner.predict.reranker import Reranker
 from joiner.store.graph import are_among
 from joiner.store.run import Run
 from joiner_eval.ranking import rank

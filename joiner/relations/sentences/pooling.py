@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base import progress
-from joiner.base.arrays import Counts, Ids, Vectors, stacked, taken
+from joiner.base.arrays import Counts, Ids, Reals, Vectors, stacked, taken
+from joiner.learn.logistic import logistic
 from joiner.relations.sentences.contexts import (
     Contexts,
     affirmed,
@@ -19,7 +20,6 @@ from joiner.relations.sentences.linking import Linker
 from joiner.relations.sentences.prose import Prose
 from joiner.relations.sentences.reading import Batch, in_order
 from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
-from joiner.rerank.calibration import Reals, logistic
 from joiner_kernels.sentences.classifier import POWER
 from joiner_kernels.sentences.features import FIRST, SECOND_STOP, START, STOP
 

@@ -6,10 +6,9 @@ from functools import cache, cached_property
 import numpy as np
 import regex
 
-from joiner.base.arrays import Counts, Ids, Mask
+from joiner.base.arrays import Counts, Ids, Keys, Mask
 from joiner.base.tokeniser import fold
 from joiner.preprocess.corpus.words import FUNCTION_WORDS
-from joiner.rerank.wording import Keys
 from joiner_kernels.sentences import tokens as kernels
 from joiner_kernels.sentences.tokens import (
     ALONE,

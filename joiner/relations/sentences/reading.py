@@ -8,9 +8,10 @@ from joiner.base import progress
 from joiner.base.errors import JoinerError
 from joiner.base.files import Encodings, expand, shown
 from joiner.base.machine import usable_cpus
-from joiner.base.workers import Result, Workers
-from joiner.formats.documents import TextReader
-from joiner.formats.mediawiki.articles import Articles
+from joiner.base.threads import Result
+from joiner.base.workers import Workers
+from joiner.formats.text.documents import TextReader
+from joiner.formats.text.mediawiki.articles import Articles
 from joiner.store.dataset import Dataset
 from joiner.store.run import Run
 

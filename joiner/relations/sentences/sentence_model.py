@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base import progress
-from joiner.base.arrays import Counts, Ids, Mask, Vectors, spans, stacked
+from joiner.base.arrays import Counts, Ids, Mask, Reals, Vectors, firsts_of, spans, stacked
 from joiner.base.machine import usable_cpus
+from joiner.base.sparse import cells_of
+from joiner.base.threads import thread_map
+from joiner.learn.logistic import fit_logistic
 from joiner.relations.sentences.contexts import Contexts, features_of
-from joiner.rerank.bags import cells_of, firsts_of
-from joiner.rerank.calibration import Reals, fit_logistic
-from joiner.rerank.evidence import in_threads
 from joiner.store.graph import couple_keys
 from joiner_kernels.sentences import classifier
 from joiner_kernels.sentences.classifier import LARGEST_BAG, Questions, Sentences, Weights
@@ -204,7 +204,7 @@ def fit_sentence_model(
         return weights
 
     members, wanted = [], range(FOLDS + (not keep_folds))
-    for member in in_threads(fit, wanted, usable_cpus()):
+    for member in thread_map(fit, wanted, usable_cpus()):
         members.append(member)
         progress.advance("Fitting the extractor", len(members), len(wanted))
     inputs = np.column_stack([odds, np.ones(len(odds))])

@@ -9,7 +9,7 @@ import numpy as np
 from joiner.base import progress
 from joiner.base.arrays import Ids
 from joiner.base.errors import JoinerError
-from joiner.formats.sentences import read_sentences
+from joiner.formats.tables.sentences import read_sentences
 from joiner.relations.sentences.classifiers import FOLDS, Examples, MixedClassifier, Rows, fit_model
 from joiner.relations.sentences.embeddings import evidence_of, map_relations
 from joiner.relations.sentences.features import Lexical, Pair, couples_of, label_pairs, pairs_of

@@ -1,0 +1,110 @@
+"""Text about entities: rows of a table, JSON Lines, or a folder of documents named by id."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from urllib.parse import unquote
+
+from joiner.base.files import LONGEST_LINE, Line, TextBlock, expand, line_error, lines_of
+from joiner.formats.graphs.reader import DESCRIPTION, ENTITY_ID, ProseSchema, Sources, table_batches
+from joiner.formats.graphs.statements import Statements
+from joiner.formats.tables.layout import Column, count_filled, ends_inside_quotes, find_columns
+from joiner.formats.tables.reader import TableReader
+from joiner.formats.text.documents import PACKED, TextReader, kind_of, suffix_of
+from joiner.formats.text.hyperlinks import mark_prose
+from joiner.formats.text.records import JSON_SUFFIXES, TABLE_SUFFIXES, listed, parse_record
+
+# In many small graphs, an entity's name is its id.
+COLUMNS = (Column("id", f"{ENTITY_ID.synonyms} name term title label"), DESCRIPTION)
+_MANY_ENTITIES = JSON_SUFFIXES | TABLE_SUFFIXES | {".nt", ".ttl", ".obo", ".owl", ".rdf"}
+_ID_AND_QUOTE = re.compile(r'[^\s",;|]+([\t,;|])"')
+_ROWS = 1000  # at a time; each may be a whole article
+_PIECE = 1 << 20  # bytes
+
+
+def read_descriptions(
+    source: Path, sources: Sources, is_entity: Callable[[str], bool], corpus: Collection[Path]
+) -> Iterator[tuple[Path, Statements]]:
+    """Yield what a file says, or each file of a folder. `corpus` has those read as text too."""
+    for path in expand([source]):
+        ids = _ids(path.relative_to(source)) if path != source else []
+        entity = next(filter(is_entity, ids), None)
+        counted = path.resolve() in corpus
+        if kind := kind_of(path, sources.encodings.of(path)):
+            if path == source:
+                raise kind.refusal(path)
+            yield path, Statements(dropped=Counter([] if counted else [kind.many]))
+        elif not ids or (entity is None and suffix_of(path) in _MANY_ENTITIES):
+            yield from ((path, batch) for batch in sources.read(path, _table, _records))
+        elif entity is None:  # it is counted, and need not be read
+            yield path, Statements(descriptions=[(ids[0], "")])
+        else:
+            reader = TextReader(_PIECE, sources.encodings.of(path))
+            pieces = reader.read(path)
+            text = "".join(piece if isinstance(piece, str) else piece.text() for piece in pieces)
+            yield (
+                path,
+                Statements(
+                    descriptions=[(entity, text)], dropped=Counter() if counted else reader.dropped
+                ),
+            )
+
+
+def _ids(file: Path) -> list[str]:
+    """Return the ids that a file's name could mean: `m/01v3x8.txt` may be `/m/01v3x8`."""
+    name = (file.with_suffix("") if file.suffix in PACKED else file).as_posix()
+    stems = name, os.path.splitext(name)[0]  # noqa: PTH122
+    ways = [way for stem in stems for way in (stem, f"/{stem}")]
+    ways += [stem.rpartition("/")[2] for stem in stems]
+    return [spelling for way in ways for spelling in (way, unquote(way))]
+
+
+class _DescriptionSchema(ProseSchema):
+    longest_row = longest_cell = line_breaks = LONGEST_LINE
+
+    def choose_separators(self, lines: list[Line]) -> Sequence[str]:
+        """Where cells span lines, most lines are no rows. The start of such a cell decides."""
+        for _, line in lines:
+            start = _ID_AND_QUOTE.match(line)
+            if start and start[1] in lines[0][1] and ends_inside_quotes(line, start[1]):
+                return [start[1]]
+        return self.separators
+
+    def suits(self, rows: list[list[str]]) -> bool:
+        """Prose may hold any separator, but the id before it holds none."""
+        split = [row for row in rows if count_filled(row) > 1 and set(row[0]).isdisjoint(',;|"')]
+        return 2 * len(split) > len(rows)
+
+
+def _table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+    return table_batches(TableReader(path, blocks, _DescriptionSchema(COLUMNS)), _batch, _ROWS)
+
+
+def _records(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+    lines = ((number, line.strip()) for number, line in lines_of(blocks) if line.strip())
+    return _batches(_record(path, number, line) for number, line in lines)
+
+
+def _record(path: Path, number: int, line: str) -> tuple[str, str]:
+    record = parse_record(line, path, number)
+    names, values = list(record), list(record.values())
+    if not (places := find_columns(names, COLUMNS)):
+        cause = f"there is no id and description among {listed(names)}"
+        raise line_error(path, number, cause, "Give each record those two fields")
+    entity, text = (values[place] for place in places)
+    if not isinstance(entity, str | int) or not isinstance(text, str | None):
+        cause = "the id or the description is not a string"
+        raise line_error(path, number, cause, "Correct the record")
+    return str(entity).strip(), text or ""
+
+
+def _batches(rows: Iterator[tuple[str, str]]) -> Iterator[Statements]:
+    while some := list(islice(rows, _ROWS)):
+        yield _batch(some)
+
+
+def _batch(rows: Iterable[Sequence[str]]) -> Statements:
+    return Statements(descriptions=[(entity, mark_prose(text)) for entity, text in rows])

@@ -1,0 +1,167 @@
+"""The OBO flat file format, versions 1.0 to 1.4.
+
+fastobo refuses a whole file for a definition without references, a tag of the author's own or
+OBO 1.0's synonyms. Here only the tags that matter are parsed.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from joiner.base.errors import JoinerError
+from joiner.base.files import TextBlock, line_error, lines_of
+from joiner.formats.graphs.ontologies import COMPLEX, GENUS, INEXACT, OBSOLETE, Ontologies
+from joiner.formats.graphs.statements import BATCH_ROWS, Statements
+from joiner.formats.tables.layout import LONGEST_CELL
+from joiner.formats.text.hyperlinks import mark_prose
+
+_START = re.compile(r"\A\s*format-version:|^\[(?:Term|Typedef)\]\s*\nid:", re.MULTILINE)
+_HEADING = re.compile(r"\[\s*(\w+)\s*\]\s*(?:!.*)?")
+_CLAUSE = re.compile(r"([\w-]+)\s*:\s*(.*)")
+# A quote ends the text only where the rest of a clause can follow it: few authors escape theirs.
+_QUOTED = re.compile(
+    r'"((?:[^\\]|\\.)*?)"(?=\s*(?:$|[\[{!]|(?:EXACT|BROAD|NARROW|RELATED)\b|\w+\s*(?:\[|$)))(.*)'
+)
+_TRAILER = re.compile(r"\s(?:!|\{\s*[\w:]+\s*=).*")  # qualifiers and a comment
+_ID_TRAILER = re.compile(r"(?<!\\)[!{].*")
+# These say "only", "at most" or "in a certain context", so the relation need not hold.
+_NO_FACT = re.compile(
+    r'[^!]*[{,]\s*(?:gci_relation|all_only="?true|(?:minC|maxC|c)ardinality="?0\b)'
+)
+_ESCAPE = re.compile(r"\\(.)")
+_LINKS = ("is_a", "instance_of", "relationship", "intersection_of")
+_INEXACT = ("broad_synonym", "narrow_synonym", "related_synonym")
+_NAME, _ALIAS = 2, 8  # the ranks of RDF's labels and aliases in no language
+
+
+class _Clause(NamedTuple):
+    path: Path
+    line: int
+    tag: str
+    value: str
+
+    def error(self, cause: str) -> JoinerError:
+        return line_error(self.path, self.line, cause, "Correct the line")
+
+    def ids(self, *counts: int) -> list[str]:
+        ids = list(map(_unescape, _ID_TRAILER.sub("", self.value).split()))
+        if counts and len(ids) not in counts:
+            wanted = "a relation and an id" if 2 in counts else "one id"
+            raise self.error(f"{self.tag} takes {wanted}, not {self.value[:80]!r}")
+        return ids
+
+    def plain(self) -> str:
+        return _unescape(_TRAILER.sub("", self.value)).strip()
+
+    def quoted(self) -> tuple[str, str]:
+        """Return the text, and what follows it."""
+        if not self.value.startswith('"'):
+            return self.plain(), ""
+        if not (match := _QUOTED.fullmatch(self.value)):
+            raise self.error("the quoted text is not closed on its line")
+        return _unescape(match[1]), match[2]
+
+
+def is_obo(path: Path, head: str) -> bool:
+    suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
+    return ".obo" in suffixes or bool(_START.search(head[: 1 << 16]))
+
+
+def read_obo(
+    path: Path, blocks: Iterable[TextBlock], ontologies: Ontologies
+) -> Iterator[Statements]:
+    ontologies.short_ids = True
+    triples: list[str] = []
+    batch = Statements(triples)
+    for kind, line, clauses in _stanzas(path, blocks):
+        if kind not in ("term", "instance", "typedef"):
+            batch.dropped["OBO stanzas of unknown kinds"] += bool(kind)
+            continue
+        ids = [clause.ids(1)[0] for clause in clauses if clause.tag == "id"]
+        if len(ids) != 1:
+            cause = f"this stanza has {len(ids)} ids"
+            raise line_error(path, line, cause, "Give each term a [Term] line and one id")
+        if kind == "typedef":
+            _add_relation(ids[0], clauses, ontologies)
+        elif any(c.tag == "is_obsolete" and c.plain().lower() == "true" for c in clauses):
+            ontologies.obsolete.add(ids[0])
+            batch.dropped[OBSOLETE] += 1
+        else:
+            if kind == "term":
+                ontologies.classes.add(ids[0])
+            # A definition comes before a comment.
+            for clause in sorted(clauses, key=lambda clause: clause.tag == "comment"):
+                _add_clause(ids[0], clause, batch, triples, ontologies)
+        if len(triples) + len(batch.names) > BATCH_ROWS:
+            yield batch
+            batch = Statements(triples := [])
+    yield batch
+
+
+def _stanzas(path: Path, blocks: Iterable[TextBlock]) -> Iterator[tuple[str, int, list[_Clause]]]:
+    """Yield the kind, first line and clauses of each. The header has no kind."""
+    kind, start = "", 1
+    clauses: list[_Clause] = []
+    for number, written in lines_of(blocks):
+        if not (line := written.strip()) or line[0] in "!#":
+            continue
+        if len(line) > LONGEST_CELL:
+            cause = f"this line is over {LONGEST_CELL:,} characters long"
+            raise line_error(path, number, cause, "Shorten it")
+        if heading := _HEADING.fullmatch(line):
+            yield kind, start, clauses
+            kind, start, clauses = heading[1].lower(), number, []
+        elif clause := _CLAUSE.fullmatch(line):
+            clauses.append(_Clause(path, number, clause[1].lower(), clause[2]))
+        else:
+            cause = f"{line[:80]!r} is not OBO"
+            raise line_error(path, number, cause, "Write [Term], or a tag, a colon and a value")
+    yield kind, start, clauses
+
+
+def _add_relation(key: str, clauses: list[_Clause], ontologies: Ontologies) -> None:
+    for clause in clauses:
+        if clause.tag == "name" and ":" in key:
+            ontologies.relations.setdefault(key, clause.plain())
+        elif clause.tag == "xref" and ":" not in key and clause.value.startswith(("BFO:", "RO:")):
+            ontologies.relations[clause.ids()[0]] = key  # its id in OWL
+
+
+def _add_clause(
+    term: str, clause: _Clause, batch: Statements, triples: list[str], ontologies: Ontologies
+) -> None:
+    tag = clause.tag
+    if tag == "name":
+        batch.names.append((term, _NAME, clause.plain()))
+    elif tag == "def":
+        batch.descriptions.append((term, mark_prose(clause.quoted()[0])))
+    elif tag == "comment":
+        batch.descriptions.append((term, mark_prose(clause.plain())))
+    elif tag in ("synonym", "exact_synonym", *_INEXACT):
+        text, rest = clause.quoted()
+        if tag == "exact_synonym" or re.match(r"\s*EXACT\b", rest, re.IGNORECASE):
+            batch.names.append((term, _ALIAS, text))
+        else:
+            batch.dropped[INEXACT] += 1
+    elif tag == "union_of" or (tag in _LINKS and _NO_FACT.match(clause.value)):
+        batch.dropped[COMPLEX] += 1
+    elif tag == "is_a":
+        (parent,) = clause.ids(1)
+        ontologies.parents.append((term, parent))
+        triples += term, tag, parent
+    elif tag == "instance_of":
+        triples += term, tag, *clause.ids(1)
+    elif tag == "relationship":
+        triples += term, *clause.ids(2)
+    elif tag == "intersection_of":
+        if len(ids := clause.ids(1, 2)) == 1:
+            ontologies.genera.append((term, ids[0]))
+        triples += term, *[GENUS, *ids][-2:]
+    elif tag == "property_value" and len(ids := clause.ids()) == 2 and ids[1][0] != '"':
+        ontologies.annotations.add(ids[0])
+        triples += term, *ids
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPE.sub(lambda match: " " if match[1] in "ntW" else match[1], text)

@@ -1,0 +1,198 @@
+"""Read any of a graph's files as statements: triples, names and page titles."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from joiner.base.errors import JoinerError
+from joiner.base.extents import extents
+from joiner.base.files import Encodings, TextBlock, check_text, read_blocks
+from joiner.base.workers import Workers
+from joiner.config.dataset_settings import TableOptions
+from joiner.formats.graphs.obo import is_obo, read_obo
+from joiner.formats.graphs.ontologies import Ontologies
+from joiner.formats.graphs.openke import openke_role, read_openke
+from joiner.formats.graphs.rdf.owl import OwlReader
+from joiner.formats.graphs.rdf.parsing import (
+    LineBlock,
+    parse_block,
+    parse_extent,
+    rdf_syntax,
+    read_document,
+)
+from joiner.formats.graphs.rdf.rules import MALFORMED
+from joiner.formats.graphs.statements import BATCH_ROWS, Statements, triple_batches
+from joiner.formats.tables.layout import (
+    SPACES,
+    TITLE_LINES,
+    Column,
+    Schema,
+    TableSample,
+    find_columns,
+)
+from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.triples import triple_table
+from joiner.formats.text.hyperlinks import mark_prose
+from joiner.formats.text.records import is_json
+
+ENTITY_ID = Column("id", "identifier entity mid qid uri iri node item key code")
+NAME = (
+    ENTITY_ID,
+    Column("name", "label entityname itemlabel title alias text", blank=True, free_text=True),
+)
+DESCRIPTION = Column(
+    "description",
+    "descriptions entitydescription itemdescription desc definition abstract summary gloss text "
+    "body content",
+    blank=True,
+    free_text=True,
+)
+TITLE = (
+    ENTITY_ID,
+    Column(
+        "title",
+        "pagetitle wikipediatitle page article wikipedia sitelink url name label",
+        blank=True,
+        free_text=True,
+    ),
+)
+_ADDRESS = re.compile(r"<?https?://[^/]+/wiki/([^>]+)>?")
+
+ReadTable = Callable[[Path, Iterable[TextBlock]], Iterator[Statements]]
+
+
+@dataclass
+class Sources:
+    """Opens each file once, so that a pipe will do."""
+
+    language: str
+    encodings: Encodings
+    workers: Workers
+    options: TableOptions = field(default_factory=TableOptions)
+    tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
+    relations: set[str] = field(default_factory=set)
+    rdf: dict[Path, int] = field(default_factory=dict)  # the RDF and OBO files so far, numbered
+    ontologies: Ontologies = field(default_factory=Ontologies)
+
+    def triples(self, path: Path) -> Iterator[Statements]:
+        if openke_role(path):
+            return triple_batches(read_openke(path, self.encodings.of(path)))
+        table = partial(triple_table, options=self.options, relations=self.relations)
+        return self.read(path, table, sheet=self.options.sheet)
+
+    def read(
+        self, path: Path, table: ReadTable, records: ReadTable | None = None, sheet: str = ""
+    ) -> Iterator[Statements]:
+        """Read OBO or RDF, or else a `table`, or JSON Lines if there is a reader of `records`."""
+        encoding = self.encodings.of(path)
+        blocks = read_blocks(path, encoding, allow_nul=True, sheet=sheet)  # as RDF does
+        head = next(blocks, TextBlock(1, ""))
+        blocks = chain([head], blocks)
+        if is_obo(path, head.text):
+            self.rdf.setdefault(path, len(self.rdf) + 1)
+            checked = (check_text(block, path, encoding) for block in blocks)
+            yield from read_obo(path, checked, self.ontologies)
+            return
+        if records and is_json(head.text[: 1 << 16]):
+            table, syntax = records, None
+        else:
+            syntax = rdf_syntax(path, head.text)
+        if syntax is None:
+            for batch in table(path, (check_text(block, path, encoding) for block in blocks)):
+                self.tables += batch.tables
+                yield batch
+            return
+        texts = (block.text for block in blocks)
+        # A blank node's label means nothing outside its own file.
+        blank_prefix = f"_:{self.rdf.setdefault(path, len(self.rdf) + 1)}."
+        if syntax != "ntriples":
+            xml = syntax == "xml"
+            owl = OwlReader(self.ontologies, self.language, name_relations=xml)
+            yield from read_document(path, texts, self.language, blank_prefix, owl, xml)
+            return
+        malformed = statements = 0
+        for batch in self._ntriples(path, head.text, texts, blank_prefix):
+            malformed += batch.dropped[MALFORMED]
+            statements += any([batch.triples, batch.names, batch.pages, batch.descriptions])
+            yield batch
+        if malformed and not statements:
+            raise JoinerError(
+                f"{path} gives no statements, and {malformed:,} of its lines are not N-Triples.\n"
+                "A line is <subject> <predicate> <object> and a full stop, with absolute IRIs."
+            )
+
+    def _ntriples(
+        self, path: Path, head: str, texts: Iterator[str], blank_prefix: str
+    ) -> Iterator[Statements]:
+        """Workers read blocks for themselves while they can, and are sent the rest of `texts`."""
+        stored = extents(path, self.encodings.of(path), head) if self.workers.local else ()
+        parse = partial(parse_extent, language=self.language, blank_prefix=blank_prefix)
+        blocks = size = 0
+        for parsed in self.workers.map(parse, stored):
+            if parsed is None:
+                break
+            blocks, size = blocks + 1, size + parsed[0]
+            yield parsed[1]
+        if not size or size < path.stat().st_size:
+            rest = islice(texts, blocks, None)
+            jobs = (LineBlock(text.encode(), self.language, blank_prefix) for text in rest)
+            yield from self.workers.map(parse_block, jobs)
+
+
+def table_batches(
+    table: TableReader, batch_of: Callable[[list[list[str]]], Statements], size: int = BATCH_ROWS
+) -> Iterator[Statements]:
+    """Yield what each `size` rows say, and then how the table was read."""
+    rows = table.rows()
+    first: list[str] = []
+    while some := [cells for _, cells in islice(rows, size)]:
+        first = first or some[0]
+        yield batch_of(some)
+    yield Statements(dropped=table.skipped, tables=[table.reading(first)])
+
+
+class ProseSchema(Schema):
+    """A table that may have a column of descriptions."""
+
+    def may_span(self, separator: str, following: str) -> bool:
+        if separator != "\t" or DESCRIPTION not in self.columns:
+            return super().may_span(separator, following)
+        # Prose may open a quote and never close it. The next line is then a row, with a tab.
+        return bool(following) and "\t" not in following.replace('""', "").partition('"')[0]
+
+
+class _NameSchema(ProseSchema):
+    def choose_columns(self, sample: TableSample, separator: str) -> Sequence[Column]:
+        described = (*NAME, DESCRIPTION)
+        for mark in {separator, *self.separators} - {SPACES}:
+            for _, cells in sample.rows(mark)[:TITLE_LINES]:
+                places = find_columns(cells, described)
+                # A spreadsheet's "Column3" could hold anything.
+                if places and not cells[places[-1]].endswith("3"):
+                    return described
+        return NAME
+
+
+def name_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+    def batch_of(some: list[list[str]]) -> Statements:
+        return Statements(
+            names=[(cells[0], 0, cells[1]) for cells in some],
+            descriptions=[(cells[0], mark_prose(cells[2])) for cells in some if any(cells[2:])],
+        )
+
+    return table_batches(TableReader(path, blocks, _NameSchema(NAME)), batch_of)
+
+
+def title_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+    table = TableReader(path, blocks, Schema(TITLE))
+    return table_batches(table, lambda some: Statements(pages=[(e, _title(c)) for e, c in some]))
+
+
+def _title(cell: str) -> str:
+    address = _ADDRESS.fullmatch(cell)
+    return unquote(address[1]) if address else cell

@@ -1,0 +1,1 @@
+"""Tables that users bring: text files, workbooks and Parquet."""

@@ -1,0 +1,1 @@
+"""Files that hold documents, read as prose."""

@@ -1,0 +1,97 @@
+"""Hyperlinks in running text: WikiExtractor's tags, and the marks that carry a link onwards.
+
+A link names its page by title. Titles become entities only once all text has been read, so a
+reader may still be learning redirects when it marks a link.
+"""
+
+import html
+import re
+from urllib.parse import unquote
+
+from joiner.formats.text.titles import unescape
+
+MARK = "\0"  # no reader lets it through as text
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can escape these, and half an emoji is common
+
+
+def mark_link(title: str, text: str) -> str:
+    """Return what stands in the text for a link. A piece of text must hold it whole."""
+    return f"{MARK}{title.replace(MARK, '')}{MARK}{text}{MARK}"
+
+
+def split_links(text: str) -> tuple[list[str], list[str]]:
+    """Return the runs of text, of which every second one is a link's, and the links' titles."""
+    runs = text.split(MARK)
+    titles = runs[1::3]
+    del runs[1::3]
+    return runs, titles
+
+
+def without_marks(text: str) -> str:
+    return "".join(split_links(text)[0]) if MARK in text else text
+
+
+LONGEST_LINK = 2000  # characters of its target, and of its text
+
+_DOCUMENT = re.compile(r'<doc id=(?:[^\n<]*?"|[^\n<>]*)>|</doc>')
+# What `wikiextractor --html` adds. It closes a numbered item with `</<li>`.
+_BLOCK_TAG = re.compile(r"<(?:/<?)?(?:h[1-6]|[uod]l|li|d[dt])>")
+_INLINE_TAG = re.compile(r"</?[bi]>")
+
+
+def _link_pattern(tag: str) -> re.Pattern[str]:
+    """Most texts hold no `<` or `&`, and so need no look ahead at each character."""
+    opening, closing, most = "a href=", "/a(?:>|&gt;)", LONGEST_LINK
+    return re.compile(
+        rf'{tag}(?:{opening}"([^"\n]{{0,{most}}}+)"(?:>|&gt;)'
+        rf"(?:([^<&\n]{{0,{most}}}+|(?:(?!{tag}{opening}).){{0,{most}}}?){tag}{closing})?"
+        rf"|{closing})"
+    )
+
+
+# Version 3 escapes its own tags. A pattern with one first character is much quicker to search for.
+_LINK, _ESCAPED_LINK = _link_pattern("<"), _link_pattern("(?:<|&lt;)")
+_ESCAPED_TAG = re.compile("&lt;/?a")
+_EXTERNAL = re.compile(r"(?:[a-z]+:)?//|mailto:", re.IGNORECASE)
+
+
+def strip_documents(text: str) -> str:
+    return strip_tags(html.unescape(_DOCUMENT.sub("\n", text)))
+
+
+def strip_tags(text: str) -> str:
+    """Remove WikiExtractor's HTML, apart from links, and the escapes that it escaped again."""
+    return unescape(_BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", text)))
+
+
+def has_links(text: str) -> bool:
+    return "/a>" in text or "/a&gt;" in text
+
+
+def mark_links(text: str) -> str:
+    """Mark each link to a page. Other links, and tags with no partner, leave only their text."""
+    if not has_links(text):
+        return text
+    parts = (_ESCAPED_LINK if _ESCAPED_TAG.search(text) else _LINK).split(text)
+    # A title was encoded with the dump's XML escapes still in it. Most have only spaces to decode.
+    spaced = "\n".join(address or "" for address in parts[1::3]).replace("%20", " ").split("\n")
+    titles = (unescape(unquote(t)) if "%" in t or "&" in t else t for t in spaced)
+    parts[2::3] = [
+        "" if shown is None else shown if _EXTERNAL.match(title) else mark_link(title, shown)
+        for title, shown in zip(titles, parts[2::3], strict=False)
+    ]
+    del parts[1::3]
+    return "".join(parts)
+
+
+def mark_prose(text: str) -> str:
+    """Mark the links of a cell or a literal, whose escapes may have given it any character."""
+    return mark_links(NOT_TEXT.sub(" ", unescape(text)))
+
+
+def before_open_link(text: str, cut: int) -> int:
+    """Move a cut back to the start of the link that it would split, if there is one."""
+    near = max(0, cut - 2 * LONGEST_LINK)
+    start = max(text.rfind(tag, near, cut) for tag in ("<a ", "&lt;a "))
+    end = max(text.rfind(tag, near, cut) for tag in ("</a>", "&lt;/a&gt;"))
+    return start if start > end else cut

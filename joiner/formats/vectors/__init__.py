@@ -1,0 +1,1 @@
+"""Files of vectors, for other programs and from them."""

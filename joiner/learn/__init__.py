@@ -1,0 +1,1 @@
+"""Small models and their fitting: logistic regression, a network, folds and calibration."""

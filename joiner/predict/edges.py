@@ -1,0 +1,114 @@
+"""The graph that paths run over: the facts, and edges that the text adds."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Counts, Ids, Integers, Keys, Mask, Numbers, Vectors, firsts_of, spans
+from joiner_kernels.predict import paths
+from joiner_kernels.predict.paths import Edges
+from joiner_kernels.sentences.tokens import BASE
+
+# An edge's label is twice one of these, plus 1 if it runs backwards. A fact's is its relation's.
+TEXT = 1 << 26
+MENTION = TEXT  # four: the first name in a description, the second, the third, and the rest
+NAMESAKE, NAME_END, NAME_PART = range(TEXT + 4, TEXT + 7)
+NEAR = TEXT + 8  # four, by how often the corpus has the two together
+TOPIC = TEXT + 12
+CUE, BETWEEN, CUES = 2 * TEXT, 3 * TEXT, TEXT  # a hash of the words at a mention is added
+
+
+class Links(NamedTuple):
+    """Edges in no order."""
+
+    sources: Ids
+    labels: Counts
+    ends: Ids
+    weights: Vectors
+
+    def reversed(self) -> "Links":
+        return Links(self.ends, self.labels ^ 1, self.sources, self.weights)
+
+
+def links(
+    sources: Integers, kinds: Integers | int, ends: Integers, weights: Numbers | float = 1
+) -> Links:
+    labels, certainties = (np.broadcast_to(value, len(ends)) for value in (kinds, weights))
+    return Links(
+        sources.astype(np.int32),
+        2 * labels.astype(np.int64),
+        ends.astype(np.int32),
+        certainties.astype(np.float32),
+    )
+
+
+def cue_of(family: int, *parts: Integers | Mask | int) -> Counts:
+    key: Keys = np.zeros(1, np.int64)
+    for part in parts:
+        key = (key + part + 1) * BASE
+    return family + (key >> 20) % CUES
+
+
+def channels_of(labels: Ids) -> NDArray[np.uint8]:
+    bounds = [MENTION, NAMESAKE, NEAR, CUE, BETWEEN]
+    channels = np.array(
+        [paths.FACT, paths.MENTIONS, paths.NAME, paths.NEAR, paths.CUE, paths.BETWEEN], np.uint8
+    )
+    found: NDArray[np.uint8] = channels[np.searchsorted(bounds, labels >> 1, side="right")]
+    found += np.isin(found, [paths.MENTIONS, paths.CUE]) & (labels & 1 == 1)
+    return found
+
+
+def joined(parts: Iterable[Links]) -> Links:
+    return Links(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def make_edges(parts: Iterable[Links], sources: int) -> Edges:
+    every = joined(parts)
+    keys = every.sources.astype(np.int64) << 32 | every.labels
+    order = np.argsort(keys, kind="stable")
+    keys, weights = keys[order], every.weights[order]
+    starts = np.append(firsts_of(keys), len(keys))
+    groups = keys[starts[:-1]]
+    labels = groups.astype(np.int32)
+    channels = channels_of(labels)
+    return Edges(
+        firsts=np.searchsorted(groups >> 32, np.arange(sources + 1)),
+        labels=labels,
+        channels=channels,
+        costs=(2 * np.log2(np.diff(starts)) + 2 * (channels != paths.FACT)).astype(np.uint8),
+        masses=np.maximum(np.add.reduceat(weights, starts[:-1]), 1),
+        starts=starts,
+        ends=every.ends[order],
+        weights=weights,
+    )
+
+
+def with_fact_edges(edges: Edges, facts: Edges) -> Edges:
+    """Put `facts` in place of the edges' own facts. The edges from text stay, with no new sort."""
+    text = np.flatnonzero(edges.channels != paths.FACT)
+    sources = [np.repeat(np.arange(len(x.firsts) - 1), np.diff(x.firsts)) for x in (facts, edges)]
+    owners = np.append(sources[0], sources[1][text])
+    order = np.argsort(owners, kind="stable")
+
+    def merged(of_facts: NDArray[Any], of_edges: NDArray[Any]) -> NDArray[Any]:
+        return np.append(of_facts, of_edges[text])[order]
+
+    sizes = merged(np.diff(facts.starts), np.diff(edges.starts))
+    cells = spans(merged(facts.starts[:-1], len(facts.ends) + edges.starts[:-1]), sizes)
+    return Edges(
+        firsts=np.append(0, np.bincount(owners, minlength=len(edges.firsts) - 1).cumsum()),
+        labels=merged(facts.labels, edges.labels),
+        channels=merged(facts.channels, edges.channels),
+        costs=merged(facts.costs, edges.costs),
+        masses=merged(facts.masses, edges.masses),
+        starts=np.append(0, sizes.cumsum()),
+        ends=np.append(facts.ends, edges.ends)[cells],
+        weights=np.append(facts.weights, edges.weights)[cells],
+    )
+
+
+def sources_of(edges: Edges, groups: Integers) -> Ids:
+    return (np.searchsorted(edges.firsts, groups, side="right") - 1).astype(np.int32)

@@ -1,1 +1,0 @@
-"""Rerank the vectors' shortlist by what the graph and the text say. Arrays in, arrays out."""

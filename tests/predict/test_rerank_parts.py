@@ -1,0 +1,190 @@
+"""Each part of the reranker against brute force, finite differences or a closed form."""
+
+from collections import defaultdict
+from functools import reduce
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from planted import DIM
+
+from joiner.base.arrays import find
+from joiner.base.sparse import rows_of
+from joiner.base.tokeniser import Tokeniser
+from joiner.learn import calibration, network
+from joiner.learn.calibration import in_order_of
+from joiner.learn.logistic import fit_logistic, logistic
+from joiner.predict.evidence import DOUBT, gather
+from joiner.predict.fitting import _priority_sample
+from joiner.predict.text_evidence import read_text
+from joiner.text.term_vectors import TermRegression
+from joiner.text.tfidf import spelling_terms
+from joiner.text.wording import Wording, keys_of
+from joiner_kernels.predict import paths
+from joiner_kernels.predict.signals import best
+from joiner_kernels.tables import matrix, table
+
+ENTITIES, RELATIONS = 14, 2
+
+
+def random_graph(seed):
+    """It has self-loops, and an entity with no triples."""
+    bounds = [ENTITIES - 1, RELATIONS, ENTITIES - 1]
+    triples = np.random.default_rng(seed).integers(bounds, size=(40, 3), dtype=np.int32)
+    triples = np.unique(triples, axis=0)
+    text = read_text(
+        Wording.of([[]] * ENTITIES, [], 0, Tokeniser.of()), None, np.ones(ENTITIES, np.int64)
+    )
+    ends = defaultdict(list)
+    for head, relation, tail in triples.tolist():
+        ends[head, 2 * relation].append(tail)
+        ends[tail, 2 * relation + 1].append(head)
+    return gather(triples, RELATIONS, text, 1), ends
+
+
+def every_path(ends, nodes, labels=(), chance=1.0):
+    for label in range(2 * RELATIONS if len(labels) < 3 else 0):
+        following = ends.get((nodes[-1], label), ())
+        for end in set(following) - set(nodes):
+            path = (*nodes, end), (*labels, label), chance / len(following)
+            yield path
+            yield from every_path(ends, *path)
+
+
+def kind_of(labels):
+    return int(reduce(paths.kind_of.py_func, labels, np.zeros(1, np.int64))[0])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_short_path_is_found_once(seed):
+    evidence, ends = random_graph(seed)
+    edges, walk = evidence.edges, paths.make_walk()
+    for source in range(ENTITIES):
+        count, found = paths.list_paths(edges, source, source, True, edges, walk)[1], []
+        for bundle in walk.bundles[:count]:
+            before = [source, *(int(bundle[k]) for k in ("earlier", "middle") if bundle[k] >= 0)]
+            for end in edges.ends[bundle["start"] :][: bundle["size"]].tolist():
+                if end not in before:
+                    found.append(((*before, end), int(bundle["kind"]), bundle["chance"]))
+        expected = [(nodes, kind_of(by), x) for nodes, by, x in every_path(ends, (source,))]
+        assert sorted(found) == [(*path, pytest.approx(x)) for *path, x in sorted(expected)]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rule_is_as_sure_as_its_paths_are_right(seed):
+    evidence, ends = random_graph(seed)
+    for label in range(2 * RELATIONS):
+        right, tried = (defaultdict(lambda: np.zeros(2)) for _ in range(2))
+        support = defaultdict(set)
+        for source in (source for source, its in ends if its == label):
+            for nodes, labels, chance in every_path(ends, (source,)):
+                tried[labels] += 1, chance
+                if nodes[-1] in ends[source, label] and labels != (label,):
+                    right[labels] += 1, chance
+                    support[labels].add(nodes[:-1])
+        expected = {
+            kind_of(labels): right[labels] / (tried[labels] + DOUBT)
+            for labels, ways in support.items()
+            if len(ways) > 1
+        }
+        kinds, confidences = evidence.rules.of(label)
+        assert kinds.tolist() == sorted(expected) != []
+        np.testing.assert_allclose(confidences, [expected[k] for k in kinds.tolist()], rtol=1e-5)
+
+
+@numba.njit
+def call_best(values, floor, places):
+    return best(values, floor, places)
+
+
+@given(st.integers(0, 200), st.integers(0, 60), st.sampled_from([-np.inf, 0.0, 5.0]))
+def test_the_best_agree_with_a_stable_sort(count, top, floor):
+    values = np.random.default_rng(count).integers(-2, 9, size=count).astype(np.float32)
+    values[values == -2], places = -np.inf, np.zeros(top, np.int32)
+    expected = [place for place in np.argsort(-values, kind="stable") if values[place] > floor]
+    assert places[: call_best(values, floor, places)].tolist() == expected[:top]
+
+
+def test_the_networks_gradients_match_finite_differences():
+    random, labels = np.random.default_rng(0), np.array([0, 2, 2, 0])
+    member = network.Network(*(random.normal(size=s) for s in (5, (5, 3), 3, 3, (3, 3), (3, 3))))
+    inputs, weights = random.normal(size=(4, 6, 5)), random.choice([0, 1, 2.5], (4, 6))
+    weights[:, 0] = 1
+
+    def loss():
+        hidden = np.maximum(
+            inputs @ member.inner + member.bias + member.label_bias[labels, None], 0
+        )
+        outer = member.outer + member.label_outer[labels, None]
+        scores = inputs @ member.linear + (hidden * outer).sum(axis=2)
+        return (np.log((weights * np.exp(scores)).sum(axis=1)) - scores[:, 0]).sum()
+
+    for array, found in zip(
+        member, network.gradients(member, inputs, weights, labels), strict=True
+    ):
+        for cell in np.ndindex(array.shape):
+            before = loss()
+            array[cell] += 1e-7
+            assert found[cell] == pytest.approx((loss() - before) / 1e-7, abs=1e-4)
+
+
+def test_the_terms_converge_to_a_weighted_ridge_regression():
+    random, words = np.random.default_rng(0), ["red", "green", "oak", "elm", "lake", "hill"]
+    texts = ["", *(" ".join(random.choice(words, 3)) for _ in range(19))]
+    wording = Wording.of([[]] * 20, texts, 100, Tokeniser.of())
+    targets, weights = random.standard_normal((20, DIM), np.float32), random.random(20, np.float32)
+    weights[1], terms, sums = 0, TermRegression(wording, 0.3, DIM), table(20, DIM)
+    wanted = table(20, DIM)
+    matrix(wanted, DIM)[:] = targets
+    for _ in range(100):
+        terms.refit(wanted, weights, threads=2)
+    terms.add_to(sums)
+    bags = terms.lexicons.bags(wording)
+    dense = np.zeros((20, bags.columns.max() + 1))
+    dense[rows_of(bags), bags.columns] = bags.values
+    weighted = dense.T * weights
+    solved = np.linalg.solve(weighted @ dense + 0.3 * np.eye(len(weighted)), weighted @ targets)
+    np.testing.assert_allclose(matrix(sums, DIM), dense @ solved, atol=1e-4)
+
+
+def test_spellings_are_keyed_by_their_n_grams():
+    wording = Wording.of([["A banana"], [], ["né 𝔸b", "banana"]], [""] * 3, 100, Tokeniser.of())
+    banana = [" ban", "bana", "anan", "nana", "ana "]
+    found = spelling_terms(wording)
+    assert found.keys.tolist() == keys_of([" a ", *banana, " né ", " 𝔸b ", *banana]).tolist()
+    assert found.entities.tolist() == [0] * 6 + [2] * 7
+
+
+def test_many_keys_are_found_as_few_are():
+    wanted = np.random.default_rng(0).integers(-9, 200_009, 100_000)
+    expected = np.where((wanted % 2 == 0) & (wanted >= 0) & (wanted < 200_000), wanted // 2, -1)
+    assert np.array_equal(find(np.arange(0, 200_000, 2), wanted), expected)
+
+
+def test_rounding_the_odds_makes_no_tie_and_breaks_none():
+    scores = np.float32([[0, 2, 1, 1], [3, 2, 1, 0]])
+    odds = np.array([-5 + 1e-9 * scores[0].astype(float), [2, 0.5, 0, -1]])
+    rounded = in_order_of(scores, odds)
+    assert rounded[0, 1] > rounded[0, 2] == rounded[0, 3] > rounded[0, 0] > -5.00001
+    assert rounded[1].tolist() == odds[1].tolist()
+
+
+def test_a_thinned_list_stands_for_the_whole():
+    random = np.random.default_rng(0)
+    scores = random.standard_normal(200, np.float32)
+    draws = (_priority_sample(scores, random) for _ in range(1000))
+    sums = [weights @ np.exp(scores[kept]) for kept, weights in draws]
+    assert np.mean(sums) == pytest.approx(np.exp(scores).sum(), rel=0.02)
+
+
+def test_a_logistic_fit_recovers_its_coefficients():
+    random, planted = np.random.default_rng(0), np.array([2.0, -1.0, 0.0])
+    features = random.normal(size=(20_000, 3))
+    chances = logistic(features @ planted)
+    truths = random.random(len(features)) < chances
+    found = fit_logistic(features, truths, np.ones(len(truths)), np.zeros(3))
+    assert found == pytest.approx(planted, abs=0.08)
+    assert calibration.calibration_error(chances, truths) < 0.01
+    assert calibration.calibration_error(chances**3, truths) > 0.1
