@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Ids = NDArray[np.int32]
 Counts = NDArray[np.int64]
+Offsets = NDArray[np.int64]  # positions in another array, such as where each CSR row starts
+Rows = NDArray[np.int64]  # row numbers
 Vectors = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.integer]
