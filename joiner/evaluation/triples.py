@@ -1,5 +1,6 @@
 """Triple classification: tell held-out triples from false ones."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from joiner.evaluation.link_prediction import for_each_query, held_out
 from joiner.formats.tables.reader import read_table
 from joiner.formats.tables.triples import TRIPLE
 from joiner.learn.calibration import calibration_error
+from joiner.learn.folds import cross_fit, random_folds
 from joiner.learn.logistic import fit_logistic, logistic
 from joiner.predict.reranker import CERTAIN, Reranker
 from joiner.store.lookup import Lookup
@@ -31,14 +33,16 @@ def evaluate_triples(
     features, truths = _examples(run, held_out(graph, "test"), false, unseeing=False)
     if valid_negatives:
         false_too = _read(run, valid_negatives, encoding)[0]
-        chances = _classify(
-            *_examples(run, held_out(graph, "valid"), false_too, unseeing=True), features
-        )
+        validation = _examples(run, held_out(graph, "valid"), false_too, unseeing=True)
+        chances = _fit_classifier(*validation)(features)
     else:
-        chances, folds = np.empty(len(truths)), np.arange(len(truths)) % FOLDS
-        for fold in range(FOLDS):
-            others = folds != fold
-            chances[~others] = _classify(features[others], truths[others], features[~others])
+        folds = random_folds(np.arange(len(truths)), FOLDS, np.random.default_rng(0), truths)
+        _, chances = cross_fit(
+            folds,
+            FOLDS,
+            lambda training, _: _fit_classifier(features[training], truths[training]),
+            lambda classify, held_out: classify(features[held_out]),
+        )
     said = chances >= 0.5
     return {
         "accuracy": float((said == truths).mean()),
@@ -96,7 +100,8 @@ def _examples(run: Run, true: Ids, false: Ids, unseeing: bool) -> tuple[Reals, M
     return features, np.arange(len(triples)) < len(true)
 
 
-def _classify(features: Reals, truths: Mask, asked: Reals) -> Reals:
+def _fit_classifier(features: Reals, truths: Mask) -> Callable[[Reals], Reals]:
+    """Return a function from rows of features to the probability that each triple is true."""
     relations = np.unique(features[:, 0])
     centre, spread = features[:, 1:].mean(axis=0), features[:, 1:].std(axis=0) + 1e-9
 
@@ -107,4 +112,4 @@ def _classify(features: Reals, truths: Mask, asked: Reals) -> Reals:
 
     ridge = np.append(np.full(features.shape[1], 0.1), np.full(len(relations), BY_RELATION))
     coefficients = fit_logistic(inputs(features), truths, np.ones(len(truths)), 0 * ridge, ridge)
-    return logistic(inputs(asked) @ coefficients)
+    return lambda rows: logistic(inputs(rows) @ coefficients)

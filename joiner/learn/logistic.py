@@ -5,8 +5,12 @@ from numpy.typing import NDArray
 
 from joiner.base.arrays import Reals, Vectors
 
+# Newton's method usually converges within ten steps.
+MAX_STEPS = 30
+
 
 def logistic(odds: NDArray[np.floating]) -> Reals:
+    """Turn log-odds into probabilities, without overflow."""
     return np.asarray(np.exp(-np.logaddexp(0, -np.asarray(odds, np.float64))))
 
 
@@ -17,25 +21,27 @@ def fit_logistic(
     prior: Reals,
     ridge: float | Reals = 1,
 ) -> Reals:
-    """Return the coefficients, held towards `prior`, by Newton's method."""
-    x, found = features.astype(np.float64), prior
+    """Return a coefficient for each column of `features`, by Newton's method.
+
+    `weights` are those of the examples. An L2 penalty of strength `ridge` pulls the coefficients
+    towards `prior`. There is no intercept, so add a column of ones if one is needed.
+    """
+    x, coefficients = features.astype(np.float64), prior
     penalty = np.broadcast_to(ridge, len(prior))
 
-    def loss(coefficients: Reals) -> float:
-        odds = x @ coefficients
-        return float(
-            weights @ (np.logaddexp(0, odds) - truths * odds)
-            + penalty @ (coefficients - prior) ** 2 / 2
-        )
+    def loss(tried: Reals) -> float:
+        odds = x @ tried
+        log_loss = weights @ (np.logaddexp(0, odds) - truths * odds)
+        return float(log_loss + penalty @ (tried - prior) ** 2 / 2)
 
-    for _ in range(30):
-        chances = logistic(x @ found)
-        gradient = (weights * (chances - truths)) @ x + penalty * (found - prior)
-        curvature = (x.T * (weights * chances * (1 - chances))) @ x + np.diag(penalty)
-        step, before = np.linalg.solve(curvature, gradient), loss(found)
-        while loss(found - step) > before and abs(step).max() > 1e-6:
+    for _ in range(MAX_STEPS):
+        probabilities = logistic(x @ coefficients)
+        gradient = (weights * (probabilities - truths)) @ x + penalty * (coefficients - prior)
+        hessian = (x.T * (weights * probabilities * (1 - probabilities))) @ x + np.diag(penalty)
+        step, before = np.linalg.solve(hessian, gradient), loss(coefficients)
+        while loss(coefficients - step) > before and abs(step).max() > 1e-6:
             step /= 2
-        found = found - step
+        coefficients = coefficients - step
         if abs(step).max() < 1e-3:
             break
-    return found
+    return coefficients
