@@ -7,7 +7,7 @@ import msgspec
 
 from joiner.base.errors import UsageError
 from joiner.base.files import Encodings
-from joiner.base.tokeniser import Tokeniser
+from joiner.base.words import Tokeniser
 from joiner.config.options import DatasetOptions, listed
 
 

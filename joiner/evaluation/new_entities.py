@@ -22,11 +22,11 @@ from joiner.queries.terms import Term
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import BREAK, ENTITIES, TOKENS, WORDS, Dataset
 from joiner.store.run import Run
-from joiner.text.wording import Tokens
+from joiner.text.tokeniser import Tokens
 from joiner_eval.ranking import summarise
 from joiner_eval.unseen import Questions
 from joiner_eval.words import alignment_ranks
-from joiner_kernels.sentences.tokens import BASE
+from joiner_kernels.hashing import BASE
 
 MOST_QUESTIONS = 50_000
 RIDGE = 1.0  # in examples

@@ -9,8 +9,8 @@ from joiner.base.arrays import Counts, Ids, Keys, firsts_of
 from joiner.predict.edges import BETWEEN, NEAR, TOPIC, Links, cue_of, links
 from joiner.store.graph import couple_keys
 from joiner.text.name_index import LONGEST_NAME, Matches, Names, line_ends, running_keys
-from joiner.text.wording import Tokens
-from joiner_kernels.sentences.tokens import BASE
+from joiner.text.tokeniser import Tokens
+from joiner_kernels.hashing import BASE
 
 BLOCK, MOST_BLOCKS = 1_000_000, 100  # a longer corpus is sampled
 MOST_MENTIONS, MOST_PAIRS = 2_000_000, 300_000

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Integers, Keys, Mask, Numbers, Vectors, firsts_of, spans
+from joiner_kernels.hashing import BASE
 from joiner_kernels.predict import paths
 from joiner_kernels.predict.paths import Edges
-from joiner_kernels.sentences.tokens import BASE
 
 # An edge's label is twice one of these, plus 1 if it runs backwards. A fact's is its relation's.
 TEXT = 1 << 26

@@ -8,13 +8,13 @@ from joiner.predict.evidence import Evidence, frozen
 from joiner.predict.shortlists import Asked
 from joiner.predict.text_edges import text_links
 from joiner.text import tfidf
-from joiner.text.wording import Wording
+from joiner.text.entity_tokens import EntityTokens
 from joiner_kernels.predict.features import Entities
 from joiner_kernels.tables import Sparse
 
 
 def ask_as_newcomers(
-    evidence: Evidence, wording: Wording, vectors: Vectors, worded: Vectors, labels: Ids
+    evidence: Evidence, wording: EntityTokens, vectors: Vectors, worded: Vectors, labels: Ids
 ) -> Asked:
     """Each text asks one query."""
     count = wording.count

@@ -10,7 +10,8 @@ from joiner.store import storage
 from joiner.store.dataset import TOKENS, WORDS
 from joiner.store.graph import couple_keys
 from joiner.store.run import Run
-from joiner.text.wording import REACH, Tokens
+from joiner.text.entity_tokens import REACH
+from joiner.text.tokeniser import Tokens
 
 LONGEST_QUOTE = 300  # characters
 _SENTENCE_END = re.compile(

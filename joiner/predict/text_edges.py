@@ -5,17 +5,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask, firsts_of
-from joiner.base.tokeniser import CAPITAL, PAUSE, START
+from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.predict.edges import CUE, MENTION, NAME_END, NAME_PART, NAMESAKE, Links, cue_of, links
+from joiner.text.entity_tokens import EntityTokens
 from joiner.text.name_index import Matches, Names
-from joiner.text.wording import Tokens, Wording
+from joiner.text.tokeniser import Tokens
 
 MOST_MENTIONS = 700_000  # edges from all descriptions
 PLAIN_WORD = 100  # mentions for each triple, beyond which a name is an ordinary word such as "a"
 COMMON, FEW, COMMON_WORD = 0.15, 20, 10  # with more mentions for each description, fewer will do
 
 
-def plain_words(wording: Wording, names: Names, degrees: Counts) -> Mask:
+def plain_words(wording: EntityTokens, names: Names, degrees: Counts) -> Mask:
     """Say which names are mentioned far too often to mean their entities."""
     text = wording.descriptions
     counts = np.bincount(names.find(text.stems, text.lines).names, minlength=len(names.keys))
@@ -24,7 +25,7 @@ def plain_words(wording: Wording, names: Names, degrees: Counts) -> Mask:
     return np.asarray(counts > np.where(is_common, COMMON_WORD, PLAIN_WORD) * (triples + 2))
 
 
-def text_links(wording: Wording, own: Ids, names: Names, plain: Mask) -> Iterator[Links]:
+def text_links(wording: EntityTokens, own: Ids, names: Names, plain: Mask) -> Iterator[Links]:
     """Yield the edges from some texts to the entities that they name. `own` are their entities."""
     yield from _mention_links(wording.descriptions, own, names, plain)
     tokens = wording.names

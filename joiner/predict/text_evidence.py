@@ -9,9 +9,9 @@ from joiner.predict.corpus import AnchoredCorpus, Passages, co_mentions, no_pass
 from joiner.predict.edges import make_edges
 from joiner.predict.text_edges import plain_words, text_links
 from joiner.text import tfidf
+from joiner.text.entity_tokens import EntityTokens
 from joiner.text.name_index import Names
 from joiner.text.tfidf import Inverted, Lexicon
-from joiner.text.wording import Wording
 from joiner_kernels.predict.paths import Edges
 
 
@@ -33,7 +33,7 @@ class TextEvidence(NamedTuple):
 
 
 def read_text(
-    wording: Wording, corpus: AnchoredCorpus | None, degrees: Counts, threads: int = 1
+    wording: EntityTokens, corpus: AnchoredCorpus | None, degrees: Counts, threads: int = 1
 ) -> TextEvidence:
     count, names = wording.count, Names.of(wording)
     plain = plain_words(wording, names, degrees)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Integers, Vectors, spans
-from joiner.base.tokeniser import Tokeniser
+from joiner.base.words import Tokeniser
 from joiner.store.dataset import WORDS
 from joiner.store.run import Run
 

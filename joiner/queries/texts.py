@@ -10,14 +10,15 @@ import numpy as np
 from joiner.base.arrays import Counts, Mask, Vectors, find
 from joiner.base.blas import one_blas_thread
 from joiner.base.sparse import rows_of
-from joiner.base.tokeniser import parts_of
+from joiner.base.words import parts_of
 from joiner.queries.spelling import Speller
 from joiner.store.dataset import WORDS
 from joiner.store.lookup import Spellings
 from joiner.store.nested import restored
 from joiner.store.run import ENCODER, Run
 from joiner.text.encoder import Encoder, stretched
-from joiner.text.wording import Tokens, Wording, keys_of, reach_of, stem
+from joiner.text.entity_tokens import EntityTokens, reach_of
+from joiner.text.tokeniser import Tokens, keys_of, stem
 from joiner.training import descriptions
 from joiner.training.coupling import word_scale
 from joiner_kernels.bags import Bags, average
@@ -43,7 +44,7 @@ def name_and_description(text: str) -> tuple[str, str]:
 class Embedded(NamedTuple):
     vectors: Vectors
     worded: Vectors  # the mean of the words' vectors, less the entities' usual one
-    wording: Wording
+    wording: EntityTokens
     guessed: dict[str, str]  # each unknown word that got a vector, and the closest known one
     has_guess: Mask
     is_empty: Mask  # nothing in it is known, and its vector is zero
@@ -69,7 +70,7 @@ class TextEmbedder:
     def embed(self, texts: Sequence[str]) -> Embedded:
         names, described = zip(*map(name_and_description, texts), strict=True)
         reach = reach_of(self._run.sizes.descriptions)
-        wording = Wording.of([[name] for name in names], described, reach, self._run.tokeniser)
+        wording = EntityTokens.of([[name] for name in names], described, reach, self._run.tokeniser)
         count = len(texts)
         named = self._with_phrases(wording.names)
         spellings = list(dict.fromkeys(named.spellings + wording.descriptions.spellings))
@@ -160,7 +161,7 @@ class TextEmbedder:
         return matrix(means, self._run.manifest.settings.dim)
 
     def _encode(
-        self, encoder: Encoder, wording: Wording, means: list[Vectors]
+        self, encoder: Encoder, wording: EntityTokens, means: list[Vectors]
     ) -> tuple[Vectors, Vectors, Mask]:
         dim, is_described = means[0].shape[1], np.zeros(wording.count, bool)
         is_described[wording.descriptions.lines] = True

@@ -12,7 +12,7 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids
 from joiner.base.errors import JoinerError
-from joiner.base.tokeniser import Tokeniser
+from joiner.base.words import Tokeniser
 from joiner.config.dataset_settings import DatasetSettings
 from joiner.store import storage
 from joiner.store.anchors import Anchors

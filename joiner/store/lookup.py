@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.ids import OBO_RELATIONS, id_of_cell, obo_id
-from joiner.base.tokeniser import Tokeniser, normalise, unhyphenated
+from joiner.base.words import Tokeniser, normalise, unhyphenated
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS, NumberedFolder, Table
 
 _SCANS = 30  # cost about as much as building an index

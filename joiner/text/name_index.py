@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Keys, Mask, find, spans, taken
-from joiner.text.wording import Tokens, Wording
-from joiner_kernels.sentences.tokens import BASE, accumulate
+from joiner.text.entity_tokens import EntityTokens
+from joiner.text.tokeniser import Tokens
+from joiner_kernels.hashing import BASE
+from joiner_kernels.sentences.tokens import accumulate
 
 LONGEST_NAME = 8  # tokens
 MOST_NAMESAKES = 48
@@ -47,7 +49,7 @@ class Names(NamedTuple):
     prefixes: Keys  # sorted; whole names too
 
     @classmethod
-    def of(cls, wording: Wording) -> "Names":
+    def of(cls, wording: EntityTokens) -> "Names":
         tokens, keys, ends = wording.names, running_keys(wording.names), line_ends(wording.names)
         ends = ends[tokens.places[ends] < LONGEST_NAME]
         names, numbers = np.unique(keys[ends], return_inverse=True)

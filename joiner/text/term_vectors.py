@@ -8,8 +8,8 @@ from joiner.base.arrays import Vectors
 from joiner.base.sparse import rows_of
 from joiner.base.threads import thread_map
 from joiner.text import tfidf
+from joiner.text.entity_tokens import EntityTokens
 from joiner.text.tfidf import Lexicon, Occurrences
-from joiner.text.wording import Wording
 from joiner_kernels.tables import LANES, Sparse, Table, matrix, padded, table
 from joiner_kernels.terms import add_terms, fit_terms
 
@@ -22,7 +22,7 @@ KINDS = (
 )
 
 
-def _find(wording: Wording) -> list[Occurrences]:
+def _find(wording: EntityTokens) -> list[Occurrences]:
     return [find(wording) for find, *_ in KINDS]
 
 
@@ -36,7 +36,7 @@ class Lexicons(NamedTuple):
         kinds = zip(found, KINDS, strict=True)
         return cls(*(Lexicon.of(some, count, most, power) for some, (_, most, power, _) in kinds))
 
-    def bags(self, wording: Wording, found: list[Occurrences] | None = None) -> Sparse:
+    def bags(self, wording: EntityTokens, found: list[Occurrences] | None = None) -> Sparse:
         """Return one row of length 1 for each entity."""
         parts = []
         for lexicon, some, (*_, weight) in zip(self, found or _find(wording), KINDS, strict=True):
@@ -59,7 +59,7 @@ def load_term_kernels(dim: int) -> None:
 class TermRegression:
     """A ridge regression from each entity's TF-IDF bag."""
 
-    def __init__(self, wording: Wording, ridge: float, dim: int) -> None:
+    def __init__(self, wording: EntityTokens, ridge: float, dim: int) -> None:
         found = _find(wording)
         self.lexicons = Lexicons.of(found, wording.count)
         self._bags, self._ridge, self._dim = self.lexicons.bags(wording, found), ridge, dim

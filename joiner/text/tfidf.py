@@ -8,9 +8,10 @@ import numpy as np
 from joiner.base.arrays import Counts, Ids, Keys, Vectors, find, firsts_of, spans
 from joiner.base.sparse import heaviest, rows_of, sparse
 from joiner.base.threads import thread_map
-from joiner.text.wording import Wording, keys_of
+from joiner.text.entity_tokens import EntityTokens
+from joiner.text.tokeniser import keys_of
+from joiner_kernels.hashing import BASE
 from joiner_kernels.predict.likeness import KINDS, Index
-from joiner_kernels.sentences.tokens import BASE
 from joiner_kernels.tables import Sparse
 
 MOST_TERMS, MOST_POSTINGS = 64, 400  # of an entity's bag, and of a term
@@ -27,7 +28,7 @@ class Occurrences(NamedTuple):
     weights: Vectors
 
 
-def word_terms(wording: Wording) -> Occurrences:
+def word_terms(wording: EntityTokens) -> Occurrences:
     names, text = wording.names, wording.descriptions
     weights = np.ones(len(names.ids)), (1 + text.places / HALF_PLACE) ** -0.5
     return Occurrences(
@@ -37,7 +38,7 @@ def word_terms(wording: Wording) -> Occurrences:
     )
 
 
-def pair_terms(wording: Wording) -> Occurrences:
+def pair_terms(wording: EntityTokens) -> Occurrences:
     """Return the pairs of neighbouring words in the descriptions."""
     text = wording.descriptions
     seconds = np.flatnonzero(text.places)
@@ -47,7 +48,7 @@ def pair_terms(wording: Wording) -> Occurrences:
     )
 
 
-def spelling_terms(wording: Wording) -> Occurrences:
+def spelling_terms(wording: EntityTokens) -> Occurrences:
     """Return the character n-grams of the names."""
     names = wording.names
     padded = [f" {word} ".ljust(GRAM, "\0") for word in names.spellings]

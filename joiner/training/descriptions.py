@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Counts
-from joiner.base.tokeniser import Tokeniser
+from joiner.base.words import Tokeniser
 from joiner.preprocess.corpus.names import Name, names_of
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset, NumberedFolder
-from joiner.text.wording import Tokens
+from joiner.text.tokeniser import Tokens
 from joiner.training.mentions import REACH, Spelling, words_around
 from joiner_kernels.bags import Bags
 from joiner_kernels.formulas import ONE, TINY, Real

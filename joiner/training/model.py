@@ -16,7 +16,7 @@ from joiner.store.dataset import TOKENS, Dataset
 from joiner.store.graph import Graph
 from joiner.store.nested import arrays_of
 from joiner.store.run import ARRAYS, ArrayName
-from joiner.text.wording import Wording, reach_of
+from joiner.text.entity_tokens import EntityTokens, reach_of
 from joiner.training.coupling import (
     anchor_biases,
     beta_of,
@@ -156,9 +156,9 @@ class Model:
         return (number + 1) * times % self.rounds < times
 
     @cached_property
-    def wording(self) -> Wording:
+    def wording(self) -> EntityTokens:
         dataset = self._dataset
-        return Wording.of(
+        return EntityTokens.of(
             dataset.graph.names,
             dataset.descriptions,
             reach_of(dataset.sizes.descriptions),

@@ -8,8 +8,8 @@ from joiner.base.threads import by_block
 from joiner.config.settings import GraphSettings, Settings
 from joiner.store.anchors import Anchors
 from joiner.text.encoder import Encoder, WordMap, stretched
+from joiner.text.entity_tokens import EntityTokens
 from joiner.text.term_vectors import TermRegression, load_term_kernels
-from joiner.text.wording import Wording
 from joiner.training.coupling import beta_of, word_scale
 from joiner.training.layout import Layout
 from joiner_kernels.bags import Bags, average
@@ -70,7 +70,7 @@ class PriorMeans:
         self,
         settings: Settings,
         bags: list[Bags],
-        wording: Wording | None,
+        wording: EntityTokens | None,
         anchors: Anchors,
         layout: Layout,
     ) -> None:

@@ -24,7 +24,8 @@ from joiner.store.dataset import RELATIONS, Dataset
 from joiner.store.graph import are_among, couple_keys, no_triples
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import RERANKER, Arrays, RerankerSummary, Run, make_scorer
-from joiner.text.wording import Tokens, Wording
+from joiner.text.entity_tokens import EntityTokens
+from joiner.text.tokeniser import Tokens
 from joiner.training.model import Model
 from joiner.training.start import Start
 
@@ -178,7 +179,7 @@ class Reranking:
     def _read_text(self, model: Model) -> TextEvidence:
         dataset, degrees, corpus = self.shown, self.shown.graph.degrees, None
         if not self._settings.rerank_text:
-            blank = Wording.of([[]] * len(degrees), [], 0, dataset.tokeniser)
+            blank = EntityTokens.of([[]] * len(degrees), [], 0, dataset.tokeniser)
             return read_text(blank, None, degrees)
         if any(each.role == "text" for each in dataset.manifest.inputs):  # not descriptions alone
             anchored = model.anchors.by_word(dataset.sizes.words)

@@ -12,7 +12,7 @@ import xxhash
 from joiner.base import progress
 from joiner.base.arrays import Ids, Mask, Vectors
 from joiner.base.errors import JoinerError, UsageError
-from joiner.base.tokeniser import unhyphenated
+from joiner.base.words import unhyphenated
 from joiner.config.configure import Earlier
 from joiner.config.settings import MOST_DIMENSIONS, Settings
 from joiner.formats.vectors.word2vec import read_word2vec

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from joiner.base.tokeniser import Tokeniser
+from joiner.base.words import Tokeniser
 from joiner.formats.text.titles import canonical_title
 from joiner.preprocess.anchors.finding import find_anchors
 from joiner.store.dataset import Dataset

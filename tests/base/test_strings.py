@@ -5,8 +5,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from joiner.base.scanning import numbering
 from joiner.base.strings import PackedStrings, StringTable
+from joiner.text.tokeniser import numbering
 
 strings = st.lists(st.text("ab\0é\ud800北", max_size=20))
 

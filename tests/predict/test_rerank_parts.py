@@ -12,16 +12,17 @@ from planted import DIM
 
 from joiner.base.arrays import find
 from joiner.base.sparse import rows_of
-from joiner.base.tokeniser import Tokeniser
+from joiner.base.words import Tokeniser
 from joiner.learn import calibration, network
 from joiner.learn.calibration import in_order_of
 from joiner.learn.logistic import fit_logistic, logistic
 from joiner.predict.evidence import DOUBT, gather
 from joiner.predict.fitting import _priority_sample
 from joiner.predict.text_evidence import read_text
+from joiner.text.entity_tokens import EntityTokens
 from joiner.text.term_vectors import TermRegression
 from joiner.text.tfidf import spelling_terms
-from joiner.text.wording import Wording, keys_of
+from joiner.text.tokeniser import keys_of
 from joiner_kernels.predict import paths
 from joiner_kernels.predict.signals import best
 from joiner_kernels.tables import matrix, table
@@ -35,7 +36,7 @@ def random_graph(seed):
     triples = np.random.default_rng(seed).integers(bounds, size=(40, 3), dtype=np.int32)
     triples = np.unique(triples, axis=0)
     text = read_text(
-        Wording.of([[]] * ENTITIES, [], 0, Tokeniser.of()), None, np.ones(ENTITIES, np.int64)
+        EntityTokens.of([[]] * ENTITIES, [], 0, Tokeniser.of()), None, np.ones(ENTITIES, np.int64)
     )
     ends = defaultdict(list)
     for head, relation, tail in triples.tolist():
@@ -133,7 +134,7 @@ def test_the_networks_gradients_match_finite_differences():
 def test_the_terms_converge_to_a_weighted_ridge_regression():
     random, words = np.random.default_rng(0), ["red", "green", "oak", "elm", "lake", "hill"]
     texts = ["", *(" ".join(random.choice(words, 3)) for _ in range(19))]
-    wording = Wording.of([[]] * 20, texts, 100, Tokeniser.of())
+    wording = EntityTokens.of([[]] * 20, texts, 100, Tokeniser.of())
     targets, weights = random.standard_normal((20, DIM), np.float32), random.random(20, np.float32)
     weights[1], terms, sums = 0, TermRegression(wording, 0.3, DIM), table(20, DIM)
     wanted = table(20, DIM)
@@ -150,7 +151,9 @@ def test_the_terms_converge_to_a_weighted_ridge_regression():
 
 
 def test_spellings_are_keyed_by_their_n_grams():
-    wording = Wording.of([["A banana"], [], ["né 𝔸b", "banana"]], [""] * 3, 100, Tokeniser.of())
+    wording = EntityTokens.of(
+        [["A banana"], [], ["né 𝔸b", "banana"]], [""] * 3, 100, Tokeniser.of()
+    )
     banana = [" ban", "bana", "anan", "nana", "ana "]
     found = spelling_terms(wording)
     assert found.keys.tolist() == keys_of([" a ", *banana, " né ", " 𝔸b ", *banana]).tolist()

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import preprocess
 
-from joiner.base.tokeniser import Tokeniser
+from joiner.base.words import Tokeniser
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.preprocess.corpus.counting import BoundedCounter
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from planted import preprocess
 
 from joiner.base.errors import JoinerError
-from joiner.base.tokeniser import parts_of
+from joiner.base.words import parts_of
 from joiner.formats.text.titles import canonical_title
 from joiner.store import storage
 from joiner.store.dataset import BREAK, Dataset

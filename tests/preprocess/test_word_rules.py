@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from joiner import api
-from joiner.base.tokeniser import Tokeniser
+from joiner.base.words import Tokeniser
 from joiner.preprocess import build
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.queries.texts import TextEmbedder

@@ -10,8 +10,8 @@ from joiner.formats.text.hyperlinks import mark_link
 from joiner.relations.sentences.contexts import contexts_of, features_of, neighbouring
 from joiner.relations.sentences.linking import Linker
 from joiner.relations.sentences.names import Inventory
-from joiner.relations.sentences.prose import Prose
 from joiner.store.run import Run
+from joiner.text.sentences import Prose
 
 NAMES = {
     "state": "Georgia",

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, expand, line_error, lines_of, read_blocks, shown
-from joiner.base.tokeniser import fold, normalise
+from joiner.base.words import fold, normalise
 from joiner.formats.tables.layout import Column, RowError, Schema
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.text.hyperlinks import NOT_TEXT

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Mask
-from joiner.base.tokeniser import CAPITAL, PAUSE, START
+from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.preprocess.anchors.evidence import Evidence, pair_keys
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus
 from joiner.preprocess.corpus.words import END

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Mask
-from joiner.base.tokeniser import CAPITAL, Tokeniser
+from joiner.base.words import CAPITAL, Tokeniser
 from joiner.formats.text.titles import unqualified
 from joiner.preprocess.anchors.contexts import Contexts, compare_contexts, count_before_nouns
 from joiner.preprocess.anchors.evidence import (

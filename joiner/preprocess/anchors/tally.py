@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask
-from joiner.base.scanning import Marks
-from joiner.base.tokeniser import CAPITAL, PAUSE, START
+from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.preprocess.anchors.evidence import HYPERLINK_ROW, ROW, Evidence, pair_keys
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlinks import NO_ENTITY, EntityHyperlinks
@@ -16,6 +15,7 @@ from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus
 from joiner.preprocess.corpus.names import Name, pattern_for
 from joiner.preprocess.corpus.words import END, UNKNOWN, Corpus
 from joiner.store.dataset import Vocabulary
+from joiner.text.tokeniser import Marks
 
 MOST_PAIRS = 4_000_000
 

@@ -9,13 +9,13 @@ import numpy as np
 from xopen import xopen
 
 from joiner.base.arrays import Counts, Ids
-from joiner.base.scanning import Marks, ScannedText, mark_line_ends
 from joiner.base.strings import PackedStrings
-from joiner.base.tokeniser import Tokeniser, is_segmented, normalise
+from joiner.base.words import Tokeniser, is_segmented, normalise
 from joiner.formats.text.hyperlinks import split_links
 from joiner.formats.text.mediawiki.articles import Articles
 from joiner.preprocess.corpus.hyperlink_spans import covered_tokens, save_hyperlinks
 from joiner.store.storage import write_array
+from joiner.text.tokeniser import Marks, ScannedText, mark_line_ends
 
 BATCH_SIZE = 4_000_000  # bytes
 MOST_SAMPLED = 64  # batches whose text is kept, for an extractor to learn from

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Mask
-from joiner.base.tokeniser import CAPITAL, PAUSE, START
+from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.preprocess.corpus.batches import load_batch
 from joiner.preprocess.corpus.words import FEWEST_FORMS, TIMES_MEDIAN, Corpus
 

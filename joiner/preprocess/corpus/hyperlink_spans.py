@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 
 from joiner.base.arrays import Counts
-from joiner.base.scanning import ScannedText, numbering
 from joiner.formats.text.titles import canonical_title
 from joiner.store.storage import write_array
+from joiner.text.tokeniser import ScannedText, numbering
 
 
 def covered_tokens(runs: Sequence[str], scanned: ScannedText) -> Counts:

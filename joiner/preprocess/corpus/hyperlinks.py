@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from joiner.base.arrays import Counts
-from joiner.base.tokeniser import CAPITAL, PAUSE, START
+from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlink_spans import load_hyperlinks
 from joiner.preprocess.corpus.names import Name, Pattern, pattern_for

@@ -6,9 +6,9 @@ from itertools import chain
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, spans
-from joiner.base.scanning import Marks
-from joiner.base.tokeniser import CAPITAL, PAUSE
+from joiner.base.words import CAPITAL, PAUSE
 from joiner.preprocess.corpus.names import Pattern
+from joiner.text.tokeniser import Marks
 
 
 class Matcher:

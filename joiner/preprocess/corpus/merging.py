@@ -8,14 +8,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask, spans
-from joiner.base.scanning import Marks
-from joiner.base.tokeniser import CAPITAL, PAUSE, START
+from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.base.workers import Workers
 from joiner.preprocess.anchors.evidence import often_linked
 from joiner.preprocess.corpus.matching import Matcher, without_overlaps
 from joiner.preprocess.corpus.names import Name, Pattern, pattern_for
 from joiner.preprocess.corpus.words import Corpus
 from joiner.store.storage import write_array
+from joiner.text.tokeniser import Marks
 
 Result = TypeVar("Result")
 

@@ -6,7 +6,7 @@ from itertools import chain, compress
 from operator import or_
 from typing import NamedTuple
 
-from joiner.base.tokeniser import CAPITAL, PAUSE, START, Tokeniser, parts_of
+from joiner.base.words import CAPITAL, PAUSE, START, Tokeniser, parts_of
 from joiner.base.workers import Workers
 from joiner.formats.text.titles import QUALIFIER
 from joiner.preprocess.corpus.words import Corpus

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask, spans
-from joiner.base.scanning import Marks
-from joiner.base.tokeniser import CAPITAL, PAUSE, START, Tokeniser, fold
+from joiner.base.words import CAPITAL, FUNCTION_WORDS, PAUSE, START, Tokeniser, fold
 from joiner.base.workers import Workers
 from joiner.preprocess.corpus.batches import delete_batch, load_batch, save_batch
 from joiner.preprocess.corpus.collocations import MOST_RANKS, Collocations, collocations, count_runs
@@ -16,8 +15,9 @@ from joiner.preprocess.corpus.hyperlinks import EntityHyperlinks
 from joiner.preprocess.corpus.matching import Matcher, without_overlaps
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus, add_words
 from joiner.preprocess.corpus.names import Pattern
-from joiner.preprocess.corpus.words import END, FUNCTION_WORDS, Corpus
+from joiner.preprocess.corpus.words import END, Corpus
 from joiner.store.storage import write_array
+from joiner.text.tokeniser import Marks
 
 MOST_RUNS = 4_000_000  # in the table of counts
 FEWEST_CONTEXTS = 4  # a sentence that is repeated makes no phrases

@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids
-from joiner.base.scanning import LINE_END, Marks, numbering
 from joiner.base.strings import PackedStrings, StringTable
-from joiner.base.tokeniser import Tokeniser
+from joiner.base.words import FUNCTION_WORDS, Tokeniser
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings
 from joiner.formats.text.mediawiki.articles import Articles
@@ -25,6 +24,7 @@ from joiner.preprocess.corpus.batches import (
     tokenise_batch,
 )
 from joiner.store.storage import write_array
+from joiner.text.tokeniser import LINE_END, Marks, numbering
 
 END = 0  # the id of a line's end
 UNKNOWN = 1  # the id of every word that was pruned or is too long
@@ -35,19 +35,6 @@ RARE_CASE = 0.01  # a share of spellings under which capitals, or their absence,
 TOO_LONG = f"tokens of over {LONGEST_WORD} characters"
 WIKI_MARKUP = "characters of wiki markup, templates, tables and references"
 PRUNED = "tokens of rare words that the table of words had no room for"
-
-# Frequency finds the function words of any language, but only in a corpus of some size and only
-# the commonest, so the English ones are listed too.
-_ENGLISH = """
-    a about above after again against all also am an and another any are as at be because been
-    before being below between both but by can could did do does down during each either every few
-    for from had has have he her here hers him his how i if in into is it its may me might more
-    most much must my neither no nor not now of off on once one only onto or other our out over s
-    shall she should so some such than that the their them then there these they this those though
-    through to too under until up upon us very was we were what when where whether which while who
-    whom whose why will with within without would yes yet you your
-"""
-FUNCTION_WORDS = frozenset(_ENGLISH.split())
 
 COMMON_SHARE = 0.002  # of all tokens
 # A small or made-up corpus gives every word a large share. Real text has a long tail as well.

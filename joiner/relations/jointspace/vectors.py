@@ -16,7 +16,7 @@ from sklearn.preprocessing import normalize
 
 from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.base.errors import JoinerError
-from joiner.base.tokeniser import Tokeniser, unhyphenated
+from joiner.base.words import Tokeniser, unhyphenated
 from joiner.formats.vectors.word2vec import read_word2vec
 from joiner.jointspace.evidence import Directions, unit
 from joiner.queries.spelling import Speller

@@ -3,7 +3,7 @@
 import numpy as np
 
 from joiner.base.arrays import Counts, Mask, spans
-from joiner.relations.sentences.prose import Prose, following, previous
+from joiner.text.sentences import Prose, following, previous
 from joiner_kernels.sentences.tokens import CAPITAL, DIGIT, SMALL, SPACE
 
 NEGATIONS = """

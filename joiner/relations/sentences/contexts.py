@@ -8,7 +8,7 @@ import numpy as np
 from joiner.base.arrays import Counts, Ids, Mask, Vectors, taken
 from joiner.formats.tables.sentences import Context, plain
 from joiner.relations.sentences.clauses import NEGATIONS, read_clauses
-from joiner.relations.sentences.prose import Prose, tokens_by_line, tokens_of
+from joiner.text.sentences import Prose, tokens_by_line, tokens_of
 from joiner_kernels.sentences import features
 from joiner_kernels.sentences.features import (
     FIRST,

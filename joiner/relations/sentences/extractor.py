@@ -22,7 +22,6 @@ from joiner.relations.sentences.linking import Linker
 from joiner.relations.sentences.mixing import Mixture
 from joiner.relations.sentences.names import Inventory
 from joiner.relations.sentences.pooling import Evidence, evidence_in, pool
-from joiner.relations.sentences.prose import line_keys
 from joiner.relations.sentences.reading import Batch
 from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
 from joiner.relations.sentences.task import examples_of
@@ -31,6 +30,7 @@ from joiner.store.dataset import RELATIONS
 from joiner.store.graph import are_among
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import Run
+from joiner.text.sentences import line_keys
 from joiner_eval.relations import mix
 
 KIND = "relation extractor"

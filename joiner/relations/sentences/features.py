@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from joiner.base.arrays import Counts, Ids, Keys, Mask, Vectors, find
 from joiner.formats.tables.sentences import NA, Context, Mention, Sentence
 from joiner.relations.sentences.contexts import contexts_of, features_of, marked, plain_lines
-from joiner.relations.sentences.prose import line_keys, tokens_by_line
+from joiner.text.sentences import line_keys, tokens_by_line
 from joiner_kernels.sentences.features import KINDS
 
 NEGATIVE = 1 / 3  # the share of a label's sentences that are negations, if they state it

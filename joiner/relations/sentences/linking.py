@@ -18,7 +18,7 @@ from joiner.base.arrays import (
     spans,
     stacked,
 )
-from joiner.base.tokeniser import normalise
+from joiner.base.words import normalise
 from joiner.formats.text.hyperlinks import split_links
 from joiner.formats.text.titles import canonical_title
 from joiner.relations.sentences.contexts import Mentions
@@ -30,10 +30,10 @@ from joiner.relations.sentences.names import (
     Inventory,
     Senses,
 )
-from joiner.relations.sentences.prose import GAP, Prose, following, line_keys, previous
 from joiner.store.dataset import WORDS
 from joiner.store.graph import couple_keys
 from joiner.text.name_index import Matches
+from joiner.text.sentences import GAP, Prose, following, line_keys, previous
 from joiner_kernels.sentences.tokens import CAPITAL, DIGIT, SMALL, SPACE, WORD
 
 CASED = 0.005  # the share of words with a capital, and of those without, where capitals tell

@@ -10,11 +10,11 @@ from joiner.base.arrays import Counts, Ids, Keys, Mask, Vectors, find
 from joiner.formats.tables.sentences import Mention
 from joiner.formats.text.titles import QUALIFIER, unqualified
 from joiner.relations.sentences.embeddings import directions_of, find_entities
-from joiner.relations.sentences.prose import Prose, line_keys, running_keys, tokens_by_line
 from joiner.store.dataset import ENTITIES, WORDS
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
 from joiner.text.name_index import Names
+from joiner.text.sentences import Prose, line_keys, running_keys, tokens_by_line
 from joiner_kernels.sentences.tokens import CAPITAL, DIGIT, SMALL, WORD
 
 MOST_TOKENS = 24  # a longer name is a description

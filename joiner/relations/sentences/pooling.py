@@ -17,9 +17,9 @@ from joiner.relations.sentences.contexts import (
     neighbouring,
 )
 from joiner.relations.sentences.linking import Linker
-from joiner.relations.sentences.prose import Prose
 from joiner.relations.sentences.reading import Batch, in_order
 from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
+from joiner.text.sentences import Prose
 from joiner_kernels.sentences.classifier import POWER
 from joiner_kernels.sentences.features import FIRST, SECOND_STOP, START, STOP
 

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner_kernels.compiling import inlined, serial_entry
+from joiner_kernels.hashing import BASE
 from joiner_kernels.tables import Ids, Offsets
-
-BASE = np.int64(0x2545F4914F6CDD1D)  # a run of tokens hashes as a number in this base
 
 # What a character is, and so what a token holds.
 WORD, CAPITAL, SMALL, DIGIT = 1, 2, 4, 8

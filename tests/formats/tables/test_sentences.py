@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import find_context, read_sentences
 from joiner.relations.sentences.features import Lexical, couples_of, label_pairs, pairs_of
-from joiner.relations.sentences.prose import line_keys
+from joiner.text.sentences import line_keys
 
 TEXT = "so Ann Lee (of Rome) said"
 NYT = "m.1\tm.2\tann_lee\trome\tborn\tso ann_lee -lrb- of rome -rrb- said"

@@ -7,8 +7,7 @@ import numpy as np
 import regex
 
 from joiner.base.arrays import Counts, Ids, Keys, Mask
-from joiner.base.tokeniser import fold
-from joiner.preprocess.corpus.words import FUNCTION_WORDS
+from joiner.base.words import FUNCTION_WORDS, fold
 from joiner_kernels.sentences import tokens as kernels
 from joiner_kernels.sentences.tokens import (
     ALONE,

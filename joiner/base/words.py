@@ -14,6 +14,19 @@ CAPITAL = 1  # it has a capital letter
 PAUSE = 2  # punctuation precedes it
 START = 4  # it starts a line, a sentence or a quotation, so its capital proves nothing
 
+# Frequency finds the function words of any language, but only in a corpus of some size and only
+# the commonest, so the English ones are listed too.
+_ENGLISH = """
+    a about above after again against all also am an and another any are as at be because been
+    before being below between both but by can could did do does down during each either every few
+    for from had has have he her here hers him his how i if in into is it its may me might more
+    most much must my neither no nor not now of off on once one only onto or other our out over s
+    shall she should so some such than that the their them then there these they this those though
+    through to too under until up upon us very was we were what when where whether which while who
+    whom whose why will with within without would yes yet you your
+"""
+FUNCTION_WORDS = frozenset(_ENGLISH.split())
+
 _PAUSES = ",;()[]%$"
 _AROUND = _PAUSES + '.:?!"'  # the usual punctuation on either side of a word
 

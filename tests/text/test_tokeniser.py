@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from joiner.base.scanning import LINE_END
-from joiner.base.tokeniser import Tokeniser, is_segmented
+from joiner.base.words import Tokeniser, is_segmented
 from joiner.preprocess.corpus.batches import load_batch, tokenise_batch
+from joiner.text.tokeniser import LINE_END
 
 ENGLISH, UNRECORDED = Tokeniser.of(), Tokeniser()
 scan, tokenise, word_for = ENGLISH.scan, ENGLISH.tokenise, ENGLISH.word_for

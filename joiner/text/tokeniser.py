@@ -1,14 +1,18 @@
 """Tokenise much text at once, into arrays."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids
+from joiner.base.arrays import Counts, Ids, Keys, spans
 from joiner.base.strings import WIDE_SPACES, Bytes, StringTable
-from joiner.base.tokeniser import START, Tokeniser
+from joiner.base.words import START, Tokeniser
 
 Marks = NDArray[np.uint8]
 
@@ -114,3 +118,43 @@ def _chunk_edges(codes: Bytes) -> tuple[Counts, Counts]:
     joined[1:-1] = filled[1:] & filled[:-1]
     joined[: len(apart)] &= ~apart
     return np.flatnonzero(filled & ~joined[:-1]), np.flatnonzero(filled & ~joined[1:]) + 1
+
+
+_ENDING = re.compile(r"(?<=...)(?:ies|ing|ed|es|(?<![su])s|e|y)$")
+
+
+def keys_of(texts: Iterable[str]) -> Keys:
+    hashes = (xxhash.xxh3_64_intdigest(text.encode(errors="replace")) for text in texts)
+    return np.fromiter(hashes, np.uint64).view(np.int64)
+
+
+def stem(word: str) -> str:
+    """Cut an English ending. Words of other languages lose little by it."""
+    return _ENDING.sub("", word)
+
+
+class Tokens(NamedTuple):
+    """Lines of text, end to end. A token such as `new_york` is split into its parts."""
+
+    spellings: list[str]  # in lower case
+    ids: Ids
+    stems: Keys
+    marks: Marks
+    lines: Ids
+    places: Ids  # in its line
+
+    @classmethod
+    def of(cls, lines: Sequence[str], tokeniser: Tokeniser) -> "Tokens":
+        text = "".join(f"{line.replace(chr(10), ' ')}\n" for line in lines).replace(LINE_END, " ")
+        scanned, spellings = ScannedText(mark_line_ends(text), tokeniser), numbering()
+        folded = map(tokeniser.fold, scanned.spellings)
+        parts = [[] if token == LINE_END else tokeniser.words_in(token) for token in folded]
+        sizes = np.fromiter(map(len, parts), np.int64, len(parts))
+        numbers = np.fromiter((spellings[part] for some in parts for part in some), np.int32)
+        placed = sizes[scanned.ids]
+        ids = numbers[spans((np.cumsum(sizes) - sizes)[scanned.ids], placed)]
+        ends = scanned.ids == scanned.spellings.get(LINE_END, -1)
+        line_of = np.repeat(np.cumsum(ends, dtype=np.int32), placed)
+        places = np.arange(len(ids)) - np.searchsorted(line_of, np.arange(len(lines)))[line_of]
+        stems, marks = keys_of(map(stem, spellings))[ids], np.repeat(scanned.marks, placed)
+        return cls(list(spellings), ids, stems, marks, line_of, places.astype(np.int32))
