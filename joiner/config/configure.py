@@ -15,7 +15,6 @@ from joiner.config.presets import (
     GRAPH_PRESETS,
     PAPER_GRAPH,
     PRESETS,
-    RELEASED_DEFAULTS,
     SCALE_BESIDE_UNIT_ENTITIES,
     TEXT_PRESETS,
     Layer,
@@ -142,7 +141,7 @@ def flatten(layer: Layer) -> Iterator[tuple[str, Any]]:
 
 def _with_objectives(model: str, choices: list[Choice]) -> Layer:
     """Start from the preset. Naming an objective brings in the settings that suit it."""
-    layer = {"rerank": False, **PRESETS[model]}
+    layer = dict(PRESETS[model])
     kinds = [kind for _, keys, kind in choices if keys == ["coupling.kind"]]
     if model == DEFAULT and kinds and kinds[-1] != "term":
         layer |= {"graph": PAPER_GRAPH, "coupling": {}, "rerank": False}
@@ -177,26 +176,26 @@ def _assign(layer: Layer, choice: Choice, model: str) -> None:
     _convert(layer, f"{choice.source}: ")
 
 
-def as_begun(wanted: Settings, stored: Settings) -> Settings:
-    """A run or a sweep of release 0.1 goes on with the defaults that it began with."""
-    if stored.rerank is not None:
-        return wanted
-    layer, then = msgspec.to_builtins(wanted), dict(flatten(msgspec.to_builtins(stored)))
-    for name in RELEASED_DEFAULTS.keys() & {
-        DEFAULT,
-        then.get("text.model"),
-        then.get("graph.model"),
-    }:
-        defaults = dict(flatten(msgspec.to_builtins(configure(name)[1])))
-        for key, released in RELEASED_DEFAULTS[name].items():
-            part, setting = key.split(".")
-            if (
-                then.get(key) == released
-                and layer[part]
-                and defaults[key] in ("auto", layer[part][setting])
-            ):
-                layer[part][setting] = released
-    return _convert(layer | {"rerank": None, "rerank_text": stored.rerank_text}, "")
+def flat_settings(settings: Settings) -> dict[str, Any]:
+    """Return each setting under its key, such as `dim` or `text.rate`."""
+    return dict(flatten(msgspec.to_builtins(settings)))
+
+
+def keep_earlier_defaults(
+    wanted: Settings, stored: Settings, changed_defaults: Mapping[str, Any]
+) -> Settings:
+    """Let the command that began a run or a sweep continue it, though some defaults have changed.
+
+    `changed_defaults` holds today's default for each such setting. Where `wanted` has that default,
+    it takes the `stored` value instead. A default of "auto" stands for any value.
+    """
+    layer, stored_values = msgspec.to_builtins(wanted), flat_settings(stored)
+    for key, default in changed_defaults.items():
+        part, _, name = key.rpartition(".")
+        section = layer[part] if part else layer
+        if section and default in ("auto", section[name]):
+            section[name] = stored_values[key]
+    return _convert(layer, "")
 
 
 def all_idle(keys: Iterable[str], settings: Settings) -> bool:
@@ -206,7 +205,7 @@ def all_idle(keys: Iterable[str], settings: Settings) -> bool:
 
 
 def _refuse_changed(settings: Settings, earlier: Earlier) -> None:
-    now = dict(flatten(msgspec.to_builtins(settings)))
+    now = flat_settings(settings)
     for key, then in flatten(earlier.layer):
         if key in FRAME and now[key] != then:
             raise UsageError(

@@ -61,26 +61,5 @@ PRESETS: dict[str, Layer] = {
     "glove": {"text": TEXT_PRESETS["glove"]},
 }
 
-# Those that have changed since release 0.1, by the preset that has them.
-RELEASED_DEFAULTS: dict[str, dict[str, Any]] = {
-    DEFAULT: {
-        "graph.margin": 6.0,
-        "coupling.word_pull": 0.18,
-        "coupling.terms": 0.0,
-        "coupling.described": 0.0,
-    },
-    "skipgram": {"text.rate": 0.05},
-    "distmult": {
-        "graph.loss": "margin",
-        "graph.margin": 2.0,
-        "graph.negatives": 64,
-        "graph.batch": 32,
-        "graph.corruption": "bernoulli",
-        "graph.reciprocal": False,
-        "graph.penalty": 0.02,
-        "graph.rate": 10.0,
-    },
-}
-
 # Words need more room than the unit ball that a graph model may hold its entities in.
 SCALE_BESIDE_UNIT_ENTITIES = 3.0

@@ -76,7 +76,7 @@ class Settings(Part, frozen=True, kw_only=True):
     dim: Annotated[int, Meta(ge=1, le=MOST_DIMENSIONS)] = 100
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 1
     threads: Annotated[int, Meta(ge=1, le=1024)] | Literal["auto"] = "auto"
-    rerank: bool | None = None  # None only in what release 0.1 stored
+    rerank: bool = False
     rerank_text: bool = True
     text: TextSettings | None = None
     graph: GraphSettings | None = None

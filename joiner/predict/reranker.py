@@ -1,7 +1,6 @@
 """A fitted reranker. Its scores are the log-odds that an entity is a right answer."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from joiner.predict.fitting import fold_of
 from joiner.predict.known import KnownFacts
 from joiner.predict.shortlists import Asked, Shortlister, Shortlists
 from joiner.predict.stored import Stored, is_sound
-from joiner.store import storage, upgrade
+from joiner.store import storage
 from joiner.store.graph import are_reflexive
 from joiner.store.nested import restored
 from joiner.store.run import RERANKER, Run
@@ -32,7 +31,7 @@ ENOUGH_FOR_NEWCOMERS = 2_000  # held-out answers, of which only a share are aske
 class Reranker(Shortlister):
     def __init__(self, run: Run, known: KnownFacts) -> None:
         """`known` has the facts to take as evidence."""
-        stored = restored(Stored, partial(upgrade.reranker_array, run))
+        stored = restored(Stored, lambda name: run.array(f"{RERANKER}/{name}.npy", mapped=True))
         if not is_sound(stored, run.scorer.entities):
             raise storage.damaged(run.path / RERANKER, "its arrays do not agree")
         evidence, relations, triples = stored.evidence, run.sizes.relations, known.triples

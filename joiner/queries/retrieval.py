@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from joiner.base.sparse import cells_of, rows_of
 from joiner.queries.terms import Term, vectors_of
 from joiner.queries.texts import TextEmbedder
-from joiner.store import upgrade
 from joiner.store.dataset import ENTITIES
 from joiner.store.lookup import Lookup
 from joiner.store.nested import restored
@@ -28,7 +27,7 @@ def retrieve(run: Run, texts: Sequence[Term], top: int) -> TopK:
     """Score by the mean of two cosines: a vector knows the kind of thing, but seldom which."""
 
     def load(name: str) -> NDArray[Any]:
-        return run.once(name, lambda: upgrade.reranker_array(run, f"evidence.{name}"))
+        return run.once(name, lambda: run.array(f"reranker/evidence.{name}.npy", mapped=True))
 
     lexicon, postings = (
         restored(Lexicon, load, "text.words."),

@@ -1,6 +1,5 @@
 """A corpus and a graph on disk, numbered and ready to train on."""
 
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -124,11 +123,11 @@ class NumberedFolder(storage.Folder):
     @property
     def pages(self) -> list[str]:
         """For each entity: its pages' titles, with tabs between them. Empty if none is stored."""
-        return self._list(PAGES, self.sizes.entities) if PAGES in self.manifest.files else []
+        return self._list(PAGES, self.sizes.entities) if self.holds(PAGES) else []
 
     def name(self, table: Table, row: int) -> str:
         name = self.names[row].partition("\t")[0] if table == ENTITIES else ""
-        if table == RELATIONS and RELATION_NAMES in self.manifest.files:
+        if table == RELATIONS and self.holds(RELATION_NAMES):
             name = self._list(RELATION_NAMES, self.sizes.relations)[row]
         return name or self.keys(table)[row]
 
@@ -198,7 +197,7 @@ class Dataset(NumberedFolder):
     def copy_numbering(self, folder: Path) -> None:
         """Write the files that a run shares with its dataset."""
         names = ["words.txt", "counts.npy"]
-        names += (name for name in (PAGES, RELATION_NAMES) if name in self.manifest.files)
+        names += (name for name in (PAGES, RELATION_NAMES) if self.holds(name))
         if self.is_as_stored:
             names += [*GRAPH_FILES, *[DESCRIPTIONS] * bool(self.sizes.descriptions)]
         else:
@@ -206,7 +205,7 @@ class Dataset(NumberedFolder):
             if self.sizes.descriptions:
                 storage.write_list(folder / DESCRIPTIONS, self.descriptions)
         for name in names:
-            shutil.copyfile(self.checked(name), folder / name)
+            self.copy_file(name, folder)
 
     @cached_property
     def tokens(self) -> Ids:

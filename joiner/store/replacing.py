@@ -120,7 +120,7 @@ def amending(folder: Folder) -> Iterator[Path]:
         checksums = {name: Checksum.of(draft / name) for name in storage.files_in(draft)}
         # Listed without checksums first, so that a kill between the renames damages nothing.
         folder.manifest.files |= dict.fromkeys(checksums)
-        storage.write_manifest(folder.path, folder.manifest)
+        storage.write_file_list(folder.path, folder.manifest.files)
         for name in checksums:
             storage.flush(draft / name)
             storage.copy_access(
@@ -129,7 +129,7 @@ def amending(folder: Folder) -> Iterator[Path]:
             (folder.path / name).parent.mkdir(exist_ok=True)
             (draft / name).replace(folder.path / name)
         folder.manifest.files |= checksums
-        storage.write_manifest(folder.path, folder.manifest)
+        storage.write_file_list(folder.path, folder.manifest.files)
         for name in checksums:
             (folder.path / name).touch()  # or make would find it older than the manifest
 

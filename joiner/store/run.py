@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.config.settings import Settings
-from joiner.store import replacing, storage, upgrade
+from joiner.store import replacing, storage
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import (
     ENTITIES,
@@ -27,7 +27,7 @@ from joiner.store.dataset import (
     NumberedFolder,
     Table,
 )
-from joiner.store.graph import Graph
+from joiner.store.graph import SPLITS, Graph
 from joiner_eval.scorer import Scorer
 
 RUNS = Path("runs")
@@ -94,6 +94,8 @@ class RunManifest(storage.Manifest, kw_only=True):
     reranker: RerankerSummary | None = None
     has_encoder: bool = False
     init: Origin | None = None
+    # Today's default for each setting whose default has changed since the run began.
+    changed_defaults: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -162,33 +164,30 @@ class Run(NumberedFolder):
 
     @cached_property
     def facts(self) -> Ids:
-        """The triples of every split. A run of format 1 left the held-out ones in its dataset."""
-        folder: NumberedFolder = self
-        if self.manifest.format == 1:
-            with suppress(JoinerError):
-                folder = self.open_dataset()
-        return np.concatenate([self.triples("train"), *map(folder.triples, ("valid", "test"))])
+        """The triples of every split."""
+        return np.concatenate([self.triples(split) for split in SPLITS])
 
     @cached_property
     def quotable_tokens(self) -> Ids:
         """The corpus that the reranker's passages point into, or none if it is not at hand."""
         with suppress(JoinerError):
-            if upgrade.keeps_own_passages(self):
-                return self.array(upgrade.PASSAGE_TOKENS, mapped=True)
+            if self.holds(TOKENS):
+                return self.array(TOKENS, mapped=True)
             # A checksum of the whole corpus would cost far more than the quotation is worth.
             return storage.read_array(self.open_dataset().path / TOKENS, mapped=True)
         return np.empty(0, np.int32)
 
-    def copy_to(self, folder: Path) -> None:
-        """The copy has no sentence of the user's documents, even if this run does."""
-        files = {n: sums for n, sums in self.manifest.files.items() if n != upgrade.PASSAGE_TOKENS}
-        manifest = structs.replace(self.manifest, files=files)
-        storage.Folder(self.path, manifest).copy_to(folder)
-        storage.write_manifest(folder, manifest)
+    def copy_without_text(self, folder: Path) -> None:
+        """Copy the run, but for any sentences of the user's documents that it holds."""
+        from joiner.store.upgrade.run import PASSAGE_TOKENS
+
+        self.copy_to(folder, leave_out=[PASSAGE_TOKENS])
 
     def whole_graph(self, data: Path | None = None) -> Graph:
         """Return the graph with its held-out splits. `data` is the dataset, if it has moved."""
-        return self.open_dataset(data).graph if data or self.manifest.format == 1 else self.graph
+        counted = self.sizes.triples
+        lacks_held_out = any(counted[split] and not len(self.triples(split)) for split in SPLITS)
+        return self.open_dataset(data).graph if data or lacks_held_out else self.graph
 
     @property
     def dataset_path(self) -> Path:
@@ -237,12 +236,13 @@ def finish_run(
 ) -> None:
     """The run counts as finished once its manifest, which comes last, is replaced."""
     with replacing.amending(run) as draft:
+        for name in run.derived:  # A run that an older release began is finished in today's format.
+            run.copy_file(name, draft)
         for part, some in parts.items():
             for name, array in some.items():
                 (draft / part).mkdir(exist_ok=True)
                 storage.write_array(draft / part / f"{name}.npy", array)
-    format = upgrade.format_once_finished(run)
-    finished = structs.replace(finished, files=run.manifest.files, format=format)
+    finished = structs.replace(finished, files=run.manifest.files, format=storage.FORMAT)
     storage.write_manifest(run.path, finished)
 
 

@@ -5,11 +5,11 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -26,32 +26,9 @@ from joiner.base.errors import JoinerError
 FORMAT = 3
 MANIFEST = "manifest.json"
 
-# Format 1 did not list its files.
-_LISTS = "words.txt counts.npy entities.txt relations.txt names.txt train.npy valid.npy test.npy"
-_ARRAYS = "words entities relations entity_extras relation_extras relation_inverses entity_biases"
-_RUN = [*_LISTS.split(), "anchors.npy", "log.jsonl", "checkpoint.npz"]
-_RUN += [f"vectors/{name}.npy" for name in _ARRAYS.split()]
-_FITTED = "known first_centre first_matrix second_centre second_matrix weights offsets settings"
-
-
-def _files_of_format_1(manifest: Any) -> list[str]:
-    match manifest.kind:
-        case "dataset":
-            arrays = "tokens links evidence link_evidence anchors"
-            return [*_LISTS.split(), *(f"{name}.npy" for name in arrays.split())]
-        case "run":
-            return _RUN
-        case "relation extractor":
-            copy = [f"run/{name}" for name in (*_RUN, MANIFEST)]
-            return ["features.txt", "extractor.npy", "embeddings.npy", *copy]
-        case "jointspace model":
-            numbers, sides = range(len(manifest.relations)), ("first", "second")
-            return [f"relations/{n}/{name}.npy" for n in numbers for name in _FITTED.split()] + [
-                f"{side}/{name}" for side in sides for name in ("terms.txt", "vectors.npy")
-            ]
-    return []
-
-
+Fields = dict[str, Any]  # a manifest as plain JSON
+# For each file name: a function that makes its content, which is an array or a list of lines.
+DerivedFiles = Mapping[str, Callable[[], Any]]
 FileName = Annotated[str, msgspec.Meta(pattern=r"^[^/.][^/]*(/[^/.][^/]*)*$")]  # inside its folder
 
 
@@ -88,15 +65,32 @@ class Folder:
     path: Path
     manifest: Manifest
 
+    @cached_property
+    def derived(self) -> DerivedFiles:
+        """The files of today's format that must be computed, because the folder is older."""
+        if self.manifest.format == FORMAT:
+            return {}
+        from joiner.store.upgrade import derived_files
+
+        return derived_files(self)
+
+    def holds(self, name: str) -> bool:
+        return name in self.manifest.files or name in self.derived
+
     def array(self, name: str, *, mapped: bool = False) -> NDArray[Any]:
+        if name in self.derived:
+            return np.asarray(self.derived[name]())
         with self._opening(name) as path:
             return read_array(path, mapped=mapped)
 
     def lines(self, name: str) -> list[str]:
+        if name in self.derived:
+            return list(self.derived[name]())
         with self._opening(name) as path:
             return read_list(path)
 
     def checked(self, name: str) -> Path:
+        """Return the path of a file on disk, after comparing it with its checksum."""
         with self._opening(name) as path:
             return path
 
@@ -144,13 +138,25 @@ class Folder:
             vars(self)["_early"] = {n: pool.submit(Checksum.of, self.path / n) for n in names}
             pool.shutdown(wait=False)
 
-    def copy_to(self, folder: Path) -> None:
-        """Copy our files, and none of the user's."""
-        for name in [MANIFEST, *self.manifest.files]:
-            if self.manifest.files.get(name) or (self.path / name).exists():
+    def copy_file(self, name: str, folder: Path) -> None:
+        """Write one file into another folder, in today's format."""
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if name not in self.derived:
+            shutil.copyfile(self.checked(name), folder / name)
+        elif name.endswith(".npy"):
+            write_array(folder / name, self.array(name))
+        else:
+            write_list(folder / name, self.lines(name))
+
+    def copy_to(self, folder: Path, leave_out: Container[str] = ()) -> None:
+        """Copy joiner's files as they are stored, and none of the user's."""
+        files = {name: own for name, own in self.manifest.files.items() if name not in leave_out}
+        for name in [MANIFEST, *files]:
+            if files.get(name) or (self.path / name).exists():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 with self._opening(name) as path:
                     shutil.copyfile(path, folder / name)
+        write_file_list(folder, files)
 
     def verify(self) -> int:
         """Check every file that has a checksum, and return how many have."""
@@ -189,8 +195,8 @@ def own_files(folder: Path) -> set[str]:
     """Return the names that are joiner's in a folder. Any other file there is the user's."""
     if kind_of(folder) is None:
         return set()
-    fields = SimpleNamespace(**msgspec.json.decode((folder / MANIFEST).read_bytes()))
-    return {MANIFEST, *(getattr(fields, "files", None) or _files_of_format_1(fields))}
+    fields = msgspec.json.decode((folder / MANIFEST).read_bytes())
+    return {MANIFEST, *(fields.get("files") or _upgraded(folder, fields).get("files", ()))}
 
 
 def owner_of(path: Path) -> Path | None:
@@ -213,9 +219,14 @@ def seal(draft: Path, manifest: Manifest, *later: str) -> None:
     write_manifest(draft, manifest)
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
+def write_manifest(folder: Path, manifest: Manifest | Fields) -> None:
     with replacing_file(folder / MANIFEST) as draft:
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
+
+
+def write_file_list(folder: Path, files: Mapping[str, Checksum | None]) -> None:
+    """Change only a stored manifest's list of files, so that an older one keeps its format."""
+    write_manifest(folder, msgspec.json.decode(_manifest_bytes(folder)) | {"files": files})
 
 
 def read_manifest(folder: Path, kind: str, schema: type[AnyManifest]) -> AnyManifest:
@@ -229,9 +240,19 @@ def read_manifest(folder: Path, kind: str, schema: type[AnyManifest]) -> AnyMani
         header = msgspec.json.decode(content, type=Manifest)
         if header.format > FORMAT:
             raise JoinerError(f"{folder} was written by joiner {header.version}. Upgrade joiner.")
-        manifest = msgspec.json.decode(content, type=schema)
-    manifest.files = manifest.files or dict.fromkeys(sorted(own_files(folder) - {MANIFEST}))
-    return manifest
+        if header.format < FORMAT:
+            content = msgspec.json.encode(_upgraded(folder, msgspec.json.decode(content)))
+        return msgspec.json.decode(content, type=schema)
+
+
+def _upgraded(folder: Path, fields: Fields) -> Fields:
+    from joiner.store.upgrade import upgrade_manifest  # That package builds on this module.
+
+    try:
+        upgrade_manifest(fields)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise damaged(folder / MANIFEST, "a field is missing or has the wrong type") from error
+    return fields
 
 
 @contextmanager

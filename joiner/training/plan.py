@@ -75,7 +75,7 @@ def unsettle(settings: Settings, sizes: Sizes) -> Settings:
         graph = replace(graph, epochs="auto")
     if graph and graph.loss == "softmax" and graph.margin == _margin(graph, sizes):
         graph = replace(graph, margin="auto")
-    return replace(settings, threads="auto", rerank=bool(settings.rerank), text=text, graph=graph)
+    return replace(settings, threads="auto", text=text, graph=graph)
 
 
 def _text_epochs(text: TextSettings, sizes: Sizes) -> int:

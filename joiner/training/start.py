@@ -73,9 +73,9 @@ class Start:
         return self.arrays[name][rows[rows >= 0]]
 
     def contexts(self) -> Vectors | None:
-        """A file has none, and nor has a run of format 1."""
+        """Return the context vectors of the matched words, if the source stored any."""
         name = f"{TRAINING}/contexts.npy"
-        if not (self.run and name in self.run.manifest.files):
+        if not (self.run and self.run.holds(name)):
             return None
         return self.run.array(name)[self.rows[WORDS][self.has(WORDS)]].astype(np.float32)
 
@@ -158,7 +158,7 @@ def _match_split_words(run: Run, words: list[str], rows: Ids) -> None:
 def _learnt(run: Run, rows: Mapping[Table, Ids]) -> Ids:
     """Return, in the dataset's ids, the triples that the run's vectors have been trained on."""
     triples, earlier = run.triples("train"), f"{TRAINING}/earlier"
-    if f"{earlier}.npy" in run.manifest.files:
+    if run.holds(f"{earlier}.npy"):
         triples = np.concatenate([triples, run.triples(earlier)])
     columns = []
     for column, table in zip(triples.T, (ENTITIES, RELATIONS, ENTITIES), strict=True):

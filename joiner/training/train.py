@@ -6,12 +6,11 @@ import time
 from datetime import UTC, datetime
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from joiner.base import progress
 from joiner.base.errors import JoinerError, Stopped, UsageError
-from joiner.config.configure import as_begun, flatten
+from joiner.config.configure import flat_settings, keep_earlier_defaults
 from joiner.config.settings import Settings
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.store import replacing, storage
@@ -205,8 +204,9 @@ def differences(folder: Path, wanted: RunManifest, anchors: Anchors) -> list[str
     )
     if before != after:
         return ["--init or --freeze"]
-    both = run.manifest.settings, as_begun(wanted.settings, run.manifest.settings)
-    then, now = (dict(flatten(msgspec.to_builtins(settings))) for settings in both)
+    stored = run.manifest.settings
+    resumed = keep_earlier_defaults(wanted.settings, stored, run.manifest.changed_defaults)
+    then, now = flat_settings(stored), flat_settings(resumed)
     changed = [
         f"{key} ({then.get(key)} then, {now.get(key)} now)"
         for key in then | now

@@ -3,30 +3,16 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-import msgspec
-
-from joiner.config.configure import all_idle, flatten
+from joiner.config.configure import all_idle, flat_settings
 from joiner.config.settings import Settings
 
 Values = dict[str, Any]  # by key, such as `graph.rate`
 
 
-def flat(settings: Settings) -> Values:
-    return dict(flatten(msgspec.to_builtins(settings)))
-
-
 def values_on(axes: Iterable[str], settings: Settings) -> Values:
     """Leave out the axes that have no effect on these settings."""
-    every = flat(settings) | {"rerank": bool(settings.rerank)}
+    every = flat_settings(settings)
     return {key: every[key] for key in axes if not all_idle([key], settings)}
-
-
-def with_values(settings: Settings, values: Values) -> Settings:
-    layer = msgspec.to_builtins(settings)
-    for key, value in values.items():
-        part, _, name = key.rpartition(".")
-        (layer[part] if part else layer)[name] = value
-    return msgspec.convert(layer, Settings)
 
 
 def varying(axes: Sequence[str], arms: Collection[Settings]) -> list[str]:

@@ -66,13 +66,14 @@ class Outcome(Struct, frozen=True):
 class SweepManifest(storage.Manifest, kw_only=True):
     kind: str = "sweep"
     dataset_path: str
-    fingerprints: dict[
-        str, str
-    ]  # of the dataset, its anchors, and the files that runs are scored on
+    # Those of the dataset, of its anchors, and of the files that runs are scored on.
+    fingerprints: dict[str, str]
     settings: dict[str, Settings]  # by arm; each trial has its own β and seed
     trials: list[Trial]
     models: dict[str, str] = msgspec.field(default_factory=dict)  # of the variants, by name
     axes: list[str] = msgspec.field(default_factory=list)  # the keys that were given lists
+    # By arm: today's default for each setting whose default has changed since the sweep began.
+    changed_defaults: dict[str, Values] = msgspec.field(default_factory=dict)
 
     def values_of(self, arm: str) -> Values:
         return values_on(self.axes, self.settings[arm])

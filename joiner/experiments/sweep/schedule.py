@@ -14,16 +14,14 @@ from msgspec.structs import replace
 from joiner.base import progress
 from joiner.base.cluster import SchedulerLost, connect
 from joiner.base.errors import JoinerError, UsageError
-from joiner.config.configure import as_begun
+from joiner.config.configure import flat_settings, keep_earlier_defaults
 from joiner.config.settings import Settings
 from joiner.experiments.sweep.axes import (
     arm_name,
-    flat,
     model_of,
     rising,
     values_on,
     varying,
-    with_values,
 )
 from joiner.experiments.sweep.grid import Variant, plan_grid
 from joiner.experiments.sweep.inputs import (
@@ -174,8 +172,10 @@ def _beside(earlier: SweepManifest, wanted: SweepManifest) -> tuple[SweepManifes
             {arm: own for arm, own in manifest.settings.items() if model_of(arm) == model}
             for manifest in (earlier, wanted)
         )
-        if old:
-            new = {arm: _as_begun(own, next(iter(old.values())), axes) for arm, own in new.items()}
+        for arm in old.keys() & earlier.changed_defaults.keys():
+            # A value that the user listed is not a default, so it stands.
+            changed = {k: v for k, v in earlier.changed_defaults[arm].items() if k not in axes}
+            new = {name: keep_earlier_defaults(own, old[arm], changed) for name, own in new.items()}
         named = varying(axes, [*old.values(), *new.values()])
         known = {arm_name(model, values_on(named, own)): arm for arm, own in old.items()}
         for arm, own in new.items():
@@ -192,15 +192,8 @@ def _beside(earlier: SweepManifest, wanted: SweepManifest) -> tuple[SweepManifes
     return replace(wanted, settings=settings, trials=trials, axes=axes), changes
 
 
-def _as_begun(wanted: Settings, stored: Settings, axes: list[str]) -> Settings:
-    """A listed value is no default, so it stands."""
-    begun = as_begun(wanted, stored)
-    then, now = values_on(axes, begun), values_on(axes, wanted)
-    return with_values(begun, {key: value for key, value in now.items() if value != then[key]})
-
-
 def _changes(model: str, earlier: Settings, wanted: Settings, axes: list[str]) -> list[str]:
-    before, now = flat(earlier), flat(wanted)
+    before, now = flat_settings(earlier), flat_settings(wanted)
     return [
         f"{key} of {model} (was {before.get(key)}, now {now.get(key)})"
         for key in differences(before, now)
@@ -219,7 +212,14 @@ def _extended(
     }
     trials = sorted({*kept, *wanted.trials}, key=lambda t: (order[t.model], t.beta or 0, t.seed))
     files = {trial.outcome_path(Path()).as_posix(): None for trial in trials}
-    return replace(wanted, settings=settings, models=models, trials=trials, files=files)
+    return replace(
+        wanted,
+        settings=settings,
+        models=models,
+        trials=trials,
+        files=files,
+        changed_defaults=earlier.changed_defaults,
+    )
 
 
 def _other_inputs(

@@ -70,7 +70,7 @@ def save(
     stored: Stored,
     classifier: MixedClassifier | None = None,
 ) -> None:
-    inventory.run.copy_to(draft / "run")
+    inventory.run.copy_without_text(draft / "run")
     cells = (" ".join(cell.split()) for mention in inventory.mentioned for cell in mention)
     storage.write_list(draft / MENTIONED, cells)
     arrays = arrays_of(stored)

@@ -1,0 +1,28 @@
+"""Datasets of older formats.
+
+A run's manifest holds a copy of its dataset's, so the manifest steps are applied to that copy too.
+"""
+
+from joiner.store.storage import Fields
+from joiner.store.upgrade.step import Step, list_files
+
+# The files that a dataset and a run of format 1 both have.
+SHARED_FILES_1 = (
+    "words.txt",
+    "counts.npy",
+    "entities.txt",
+    "relations.txt",
+    "names.txt",
+    "train.npy",
+    "valid.npy",
+    "test.npy",
+    "anchors.npy",
+)
+
+
+def _manifest_1(fields: Fields) -> None:
+    own = "tokens.npy", "links.npy", "evidence.npy", "link_evidence.npy"
+    list_files(fields, [*SHARED_FILES_1, *own])
+
+
+STEPS = {1: Step(_manifest_1)}
