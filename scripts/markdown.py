@@ -29,8 +29,11 @@ def update(path: Path, marker: str, body: str) -> None:
 
 
 def describe_machine(threads: int, peers: Sequence[str] = ()) -> str:
-    packages = ", ".join(f"{name} {version(name)}" for name in ("joiner", *peers))
-    return f"{_processor()}, {threads} threads, {packages}."
+    return f"{_processor()}, {threads} threads, {describe_versions(['joiner', *peers])}."
+
+
+def describe_versions(packages: Sequence[str]) -> str:
+    return ", ".join(f"{name} {version(name)}" for name in packages)
 
 
 def _processor() -> str:

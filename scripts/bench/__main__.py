@@ -90,6 +90,7 @@ def main(data: Path, only: tuple[str, ...], page: Path, work: Path, repeat_under
         raw = {"machine": markdown.describe_machine(THREADS, table.peers), **table.figures}
         (work / f"{name}.json").write_text(json.dumps(raw, indent=2) + "\n", encoding="utf-8")
         markdown.update(page, f"bench:{name}", table.render())
+        markdown.update(page, "bench:machine", markdown.describe_machine(THREADS))
         if page == PAGE:
             _update_headlines(name, table.figures, work)
         print(f"\n## {name}\n\n{table.render()}\n", flush=True)
@@ -97,8 +98,7 @@ def main(data: Path, only: tuple[str, ...], page: Path, work: Path, repeat_under
 
 def _update_headlines(section: str, figures: Figures, work: Path) -> None:
     if section == "completion":
-        for path in PAGE, README:
-            markdown.update(path, "bench:summary", completion.against_published(figures))
+        markdown.update(README, "bench:summary", completion.against_published(figures))
     if section in curves.SOURCES and all((work / f"{x}.json").exists() for x in curves.SOURCES):
         PLOT.write_text(curves.draw(work), "utf-8")
 

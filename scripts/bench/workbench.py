@@ -31,7 +31,9 @@ class ResultTable:
 
     def render(self) -> str:
         table = markdown.table(["", *self.columns], self.rows)
-        return f"{table}\n\n{markdown.describe_machine(THREADS, self.peers)}"
+        if not self.peers:
+            return table
+        return f"{table}\n\nMeasured with {markdown.describe_versions(self.peers)}."
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ def reproduce(
             "The same command tries them again."
         )
     if manual:
-        update_manual(sweep, given)
+        update_manual(sweep)
 
 
 reproduce.params += [option for option in train.params if option.name in FROM_TRAIN]

@@ -52,11 +52,10 @@ def write_results(sweep: Sweep, sizes: Sizes, given: Mapping[str, float], folder
     return folder / "results.md"
 
 
-def update_manual(sweep: Sweep, given: Mapping[str, float]) -> None:
+def update_manual(sweep: Sweep) -> None:
     results = SweepRows(sweep)
     for marker, table in {"summary": tables.summary, "times": tables.times}.items():
-        body = f"{table(results)}\n\n{_machine(given)}"
-        markdown.update(DOCS / "results.md", f"reproduce:{marker}", body)
+        markdown.update(DOCS / "results.md", f"reproduce:{marker}", table(results))
     if results.has("extraction"):
         (DOCS / "figures/extraction.svg").write_text(figures.extraction(results), "utf-8")
 

@@ -52,7 +52,6 @@ def test_the_readme_repeats_the_measured_scores():
         return [line.split(" | ") for line in section.splitlines() if line.startswith("|")][2:]
 
     summary = rows("README.md", "summary")
-    assert summary == rows("docs/results.md", "summary")
     assert summary[0][1:4] == [f"**{row[1]}**" for row in rows("docs/results.md", "completion")]
 
 
