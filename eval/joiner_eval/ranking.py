@@ -1,4 +1,4 @@
-"""Link prediction: rank each true head and tail among all entities, through `count_rivals`."""
+"""Link prediction: rank each true head and tail among all entities, through `count_competitors`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from joiner_eval.scorer import Scorer
 from joiner_kernels.graph.metrics import METRICS
-from joiner_kernels.ranking import BLOCK, GROUP, TILE, Candidates, count_rivals, score_tiles
+from joiner_kernels.ranking import BLOCK, GROUP, TILE, Candidates, count_competitors, score_tiles
 from joiner_kernels.tables import Floats, Ids, Offsets, table
 
 CHUNK_WORK = 2e10  # multiply-adds between returns to Python, where Ctrl-C is heard
@@ -61,7 +61,7 @@ def rank(
     Filtering removes the other answers that `known` holds. Progress is in triples done.
     """
     filters = [KnownAnswers(known, 2 - end, len(scorer.relations), triples) for end in ends]
-    rivals, done = np.zeros((len(triples), len(ends), 2)), 0
+    competitors, done = np.zeros((len(triples), len(ends), 2)), 0
     for group in _groups(scorer, triples):
         points = scorer.points(triples[group[0], 1])
         tiles = Tiles(scorer.metric, points, scorer.entity_biases)
@@ -70,10 +70,10 @@ def rank(
             for side, (end, known_answers) in enumerate(zip(ends, filters, strict=True)):
                 queries = scorer.queries(points[some[:, 2 - end]], some[:, 1], end - 1)
                 others = known_answers.answers, known_answers.spans(some)
-                rivals[rows, side] = tiles.rivals(queries, some[:, end], workers, *others)
+                competitors[rows, side] = tiles.competitors(queries, some[:, end], workers, *others)
             on_progress(done := done + len(rows))
-    raw = 1 + rivals[..., 0]
-    return Ranks(raw, raw - rivals[..., 1])
+    raw = 1 + competitors[..., 0]
+    return Ranks(raw, raw - competitors[..., 1])
 
 
 class Tiles:
@@ -102,12 +102,12 @@ class Tiles:
         size = max(int(CHUNK_WORK / work), 1) * BLOCK * workers
         return np.split(rows, range(size, len(rows), size))
 
-    def rivals(
+    def competitors(
         self, queries: Floats, answers: Ids, workers: int, known: Ids, spans: Offsets
     ) -> NDArray[np.float64]:
         """Return how many candidates beat each answer, and how many in its span of `known` do."""
         scores, counts = table(workers, BLOCK, 1, TILE), np.zeros((len(answers), 2))
-        count_rivals(
+        count_competitors(
             self._metric, _whole_groups(queries), self.candidates, answers.astype(np.int32),
             known, spans, scores, scores.view(np.float32), counts,
         )  # fmt: skip

@@ -39,5 +39,7 @@ def alignment_ranks(
     tiles, ranks = Tiles("dot", unit(entities)), np.ones(len(words))
     for rows in tiles.chunks(np.arange(len(words)), workers):
         unfiltered = np.empty(0, np.int32), np.zeros((len(rows), 2), np.int64)
-        ranks[rows] += tiles.rivals(unit(words[rows]), partners[rows], workers, *unfiltered)[:, 0]
+        ranks[rows] += tiles.competitors(unit(words[rows]), partners[rows], workers, *unfiltered)[
+            :, 0
+        ]
     return ranks

@@ -38,8 +38,8 @@ SHORT_NAMES = {
     "validate_every": ["graph.validate_every"],
     "patience": ["graph.patience"],
 }
-# The keys that say what a vector means.
-FRAME = (
+# These settings define what a vector means, so `--init` cannot change them.
+FIXED_BY_INIT = (
     "dim",
     "text.model",
     "text.vectors",
@@ -58,13 +58,15 @@ BARE_POINT = re.compile(r"[-+]?(\.\d+|\d+\.)([eE][-+]?\d+)?")
 
 
 class Choice(NamedTuple):
+    """One setting that the user gave, as a flag or in a config file."""
+
     source: str  # as the user wrote it
     keys: list[str]
     value: Any
 
 
-class Earlier(NamedTuple):
-    """What `--init` brings, which beats the preset."""
+class InitSettings(NamedTuple):
+    """The settings that `--init` inherits, which take precedence over the preset."""
 
     path: Path
     model: str | None
@@ -75,7 +77,7 @@ def configure(
     model: str | None = None,
     config: Path | None = None,
     flags: Mapping[str, Any] | None = None,
-    earlier: Earlier | None = None,
+    earlier: InitSettings | None = None,
 ) -> tuple[str, Settings]:
     """Return the model's name and settings. A flag is a short name, or a key like `text.rate`."""
     stated, flags = read_config(config) if config else {}, flags or {}
@@ -91,11 +93,11 @@ def configure(
     if model not in PRESETS:
         raise UsageError(f"There is no model {model!r}. Choose from {', '.join(PRESETS)}.")
 
-    filed = [Choice(f"{config}: {key}", [key], value) for key, value in flatten(stated)]
-    flagged = [choice_of(name, value) for name, value in flags.items()]
-    layer = _with_objectives(model, filed + flagged)
+    from_file = [Choice(f"{config}: {key}", [key], value) for key, value in flatten(stated)]
+    from_flags = [choice_of(name, value) for name, value in flags.items()]
+    layer = _with_objectives(model, from_file + from_flags)
     layer |= copy.deepcopy(earlier.layer) if earlier else {}
-    for choice in filed + flagged:
+    for choice in from_file + from_flags:
         _assign(layer, choice, model)
     graph = layer.get("graph", {})
     if "negatives" in flags and graph.get("relation_negatives") and graph["loss"] != "softmax":
@@ -108,10 +110,10 @@ def configure(
         _refuse_changed(settings, earlier)
     if cause := conflict(settings):
         raise UsageError(cause)
-    _refuse_ignored(settings, flagged, model)
-    # A flag may leave some of a file's settings idle, as --coupling does. That is no mistake.
+    _refuse_ignored(settings, from_flags, model)
+    # A flag such as --coupling may make some of a file's settings irrelevant, which is allowed.
     _refuse_ignored(
-        configure(model, config, None, earlier)[1] if flagged else settings, filed, model
+        configure(model, config, None, earlier)[1] if from_flags else settings, from_file, model
     )
     return model, settings
 
@@ -198,16 +200,16 @@ def keep_earlier_defaults(
     return _convert(layer, "")
 
 
-def all_idle(keys: Iterable[str], settings: Settings) -> bool:
+def all_ignored(keys: Iterable[str], settings: Settings) -> bool:
     """Whether each key has no effect, or belongs to a part that the model lacks."""
-    idle = ignored_keys(settings) | {part for part in PARTS if not getattr(settings, part)}
-    return all(key in idle or key.partition(".")[0] in idle for key in keys)
+    ignored = ignored_keys(settings) | {part for part in PARTS if not getattr(settings, part)}
+    return all(key in ignored or key.partition(".")[0] in ignored for key in keys)
 
 
-def _refuse_changed(settings: Settings, earlier: Earlier) -> None:
+def _refuse_changed(settings: Settings, earlier: InitSettings) -> None:
     now = flat_settings(settings)
     for key, then in flatten(earlier.layer):
-        if key in FRAME and now[key] != then:
+        if key in FIXED_BY_INIT and now[key] != then:
             raise UsageError(
                 f"The vectors of {earlier.path} have {key} = {then}, and cannot start a run with "
                 f"{now[key]}.\nLeave out that setting, or --init."
@@ -216,7 +218,7 @@ def _refuse_changed(settings: Settings, earlier: Earlier) -> None:
 
 def _refuse_ignored(settings: Settings, choices: list[Choice], model: str) -> None:
     for source, keys, _ in choices:
-        if all_idle(keys, settings):
+        if all_ignored(keys, settings):
             advice = ADVICE.get(keys[0], "Leave it out")
             raise UsageError(f"{source} does not apply: {model} would ignore it. {advice}.")
 

@@ -1,8 +1,6 @@
-"""Each model name as a preset of the same parts."""
+"""Each model name as a preset: the settings in which it differs from those of settings.py."""
 
 from typing import Any
-
-from joiner_kernels.graph.models import GRAPH_MODELS
 
 Layer = dict[str, Any]  # settings as a config file holds them
 
@@ -12,12 +10,46 @@ TEXT_PRESETS: dict[str, Layer] = {
     "glove": {"model": "glove", "window": 10, "rate": 3.0, "count_cap": 30.0},
 }
 
+_MARGIN_RANKING: Layer = {
+    "loss": "margin",
+    "margin": 0.3,
+    "constraint": "ball",
+    "corruption": "bernoulli",
+    "negatives": 64,
+    "batch": 32,
+    "optimiser": "adagrad",
+    "rate": 2.0,
+}
+# For the bilinear models, an N3 penalty controls the vectors' lengths better than a constraint.
+_SOFTMAX: Layer = {
+    "loss": "softmax",
+    "margin": "auto",
+    "negatives": 128,
+    "reciprocal": True,
+    "penalty": 0.25,
+    "start_length": 1.0,
+    "optimiser": "adagrad",
+    "rate": 7.0,
+    "batch": 16,
+}
+_ADVERSARIAL: Layer = {
+    "loss": "adversarial",
+    "margin": 6.0,
+    "negatives": 64,
+    "start_length": 0.1,
+    "optimiser": "adagrad",
+    "rate": 2.0,
+}
 GRAPH_PRESETS: dict[str, Layer] = {
-    name: {"model": name, "metric": model.metrics[0], **model.defaults}
-    for name, model in GRAPH_MODELS.items()
+    "transe": {"model": "transe", "metric": "l2", **_MARGIN_RANKING},
+    "transh": {"model": "transh", "metric": "l2", **_MARGIN_RANKING},
+    "transd": {"model": "transd", "metric": "l2", **_MARGIN_RANKING},
+    "distmult": {"model": "distmult", "metric": "dot", **_SOFTMAX},
+    "complex": {"model": "complex", "metric": "dot", **_SOFTMAX},
+    "rotate": {"model": "rotate", "metric": "l1", **_ADVERSARIAL},
 }
 
-# The graph objective of the papers. `score` coupling is a part of its formula.
+# The graph objective of the published joint models, which `score` and `samples` coupling use.
 PAPER_GRAPH: Layer = {
     "model": "transe",
     "metric": "squared",
@@ -61,5 +93,6 @@ PRESETS: dict[str, Layer] = {
     "glove": {"text": TEXT_PRESETS["glove"]},
 }
 
-# Words need more room than the unit ball that a graph model may hold its entities in.
+# A graph model may constrain entities to the unit ball. Words need more room, so they are then
+# trained at this multiple of the entities' scale, unless the preset gives another.
 SCALE_BESIDE_UNIT_ENTITIES = 3.0

@@ -1,4 +1,4 @@
-"""Every setting of a training run. Defaults here are neutral; presets.py holds the tuned ones."""
+"""Every setting of a training run: its range, its meaning and the default that models share."""
 
 from typing import Annotated, Literal
 
@@ -20,17 +20,17 @@ class Part(Struct, frozen=True, forbid_unknown_fields=True):
 class TextSettings(Part, frozen=True, kw_only=True):
     model: Literal["euclidean", "skipgram", "glove"]
     epochs: Count | Literal["auto"] = "auto"
-    window: Annotated[int, Meta(ge=1, le=100)] = 5
-    negatives: Annotated[int, Meta(ge=1, le=1000)] = 10
-    sample: Annotated[float, Meta(ge=0, le=1)] = 1e-3
-    noise_power: Annotated[float, Meta(ge=0, le=1)] = 0.75
+    window: Annotated[int, Meta(ge=1, le=100)] = 5  # the most tokens on each side
+    negatives: Annotated[int, Meta(ge=1, le=1000)] = 10  # for each pair of words
+    sample: Annotated[float, Meta(ge=0, le=1)] = 1e-3  # word2vec's subsampling threshold
+    noise_power: Annotated[float, Meta(ge=0, le=1)] = 0.75  # on the counts, for negatives
     rate: Rate = 0.025
-    bias: Amount = 0.0
-    batch: Annotated[int, Meta(ge=100, le=100_000)] = 5000
-    vectors: Literal["mean", "word"] = "mean"
-    count_cap: Rate = 100.0
-    exact: bool = False
-    memory: Annotated[int, Meta(ge=1, le=1_000_000)] = 512  # MB
+    bias: Amount = 0.0  # added to every score
+    batch: Annotated[int, Meta(ge=100, le=100_000)] = 5000  # word pairs in one step
+    vectors: Literal["mean", "word"] = "mean"  # "mean" averages word and context vectors
+    count_cap: Rate = 100.0  # GloVe's x_max
+    exact: bool = False  # turns off the approximations of training/text.py
+    memory: Annotated[int, Meta(ge=1, le=1_000_000)] = 512  # MB for GloVe's counting
 
 
 class GraphSettings(Part, frozen=True, kw_only=True):
@@ -39,20 +39,20 @@ class GraphSettings(Part, frozen=True, kw_only=True):
     epochs: Count | Literal["auto", "match-text"] = "auto"
     loss: Literal["logistic", "margin", "adversarial", "softmax"]
     margin: Amount | Literal["auto"] = 0.0
-    sharpness: Annotated[float, Meta(gt=0, le=1000)] = 1.0
+    sharpness: Annotated[float, Meta(gt=0, le=1000)] = 1.0  # the softmax's inverse temperature
     negatives: Annotated[int, Meta(ge=1, le=4096)] | Literal["all"] = 10
     relation_negatives: Annotated[int, Meta(ge=0, le=4096)] | Literal["all"] = 0
-    relation_weight: Rate = 1.0
+    relation_weight: Rate = 1.0  # of the loss on corrupted relations
     optimiser: Literal["sgd", "adagrad"] = "sgd"
     rate: Rate = 0.025
     batch: Annotated[int, Meta(ge=1, le=256)] = 16
     corruption: Literal["uniform", "bernoulli"] = "uniform"
     constraint: Literal["none", "ball", "sphere"] = "none"
-    reciprocal: bool = False
-    penalty: Amount = 0.0
-    prior: Amount = 0.0
-    popularity: Amount = 0.0
-    start_length: Rate = 0.0289  # word2vec's, at 100 dimensions
+    reciprocal: bool = False  # whether heads are predicted with a second vector for each relation
+    penalty: Amount = 0.0  # the weight of the N3 penalty
+    prior: Amount = 0.0  # the weight of the penalty that holds an entity near its prior mean
+    popularity: Amount = 0.0  # times log(1 + degree) is an entity's bias in ranking
+    start_length: Rate = 0.0289  # a vector's initial length; this is word2vec's at 100 dimensions
     validate_every: Annotated[int, Meta(ge=0)] = 0
     patience: Annotated[int, Meta(ge=0)] = 0
 
@@ -60,12 +60,13 @@ class GraphSettings(Part, frozen=True, kw_only=True):
 class CouplingSettings(Part, frozen=True, kw_only=True):
     kind: Literal["term", "score", "samples"] = "term"
     beta: Amount = 0.001
-    scale: Rate = 1.0
-    word_pull: Amount = 1.0
-    entity_pull: Amount = 1.0
-    doubt: Amount = 0.0  # triples
+    scale: Rate = 1.0  # words are trained at this multiple of the entities' scale
+    word_pull: Amount = 1.0  # a factor on β for the word's side of an anchor
+    entity_pull: Amount = 1.0  # and for the entity's side
+    doubt: Amount = 0.0  # an entity in this many triples is trusted half; 0 trusts all fully
     terms: Amount = 0.0
-    described: Amount = 0.0
+    described: Amount = 0.0  # the pull of a description's words, relative to an anchor's
+    # The pull on words decays as the learning rate does, raised to this power.
     word_fade: Annotated[float, Meta(ge=0, le=10)] = 1.0
     samples: Literal["an", "aa", "both", "auto"] = "auto"
 

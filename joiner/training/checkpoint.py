@@ -13,7 +13,8 @@ from joiner.base.arrays import Vectors
 from joiner.store import storage
 from joiner.store.run import CHECKPOINT, Check
 
-BLOCK = 1 << 24  # values; loading a block at a time needs no second copy of the tables
+# Arrays are stored in blocks of this many values, so that loading needs no second copy of them.
+BLOCK = 1 << 24
 
 
 class Position(msgspec.Struct):
@@ -26,22 +27,22 @@ class Position(msgspec.Struct):
     checks: list[Check] = []
 
 
-Kept = Mapping[str, dict[Any, Any]]  # arrays whose names and shapes vary, by a prefix
+ExtraArrays = Mapping[str, dict[Any, Any]]  # by prefix: arrays whose names and shapes vary
 
 
 def write_checkpoint(
-    folder: Path, position: Position, state: Mapping[str, Vectors], kept: Kept
+    folder: Path, position: Position, state: Mapping[str, Vectors], extra: ExtraArrays
 ) -> None:
     arrays: dict[str, Any] = {"position": np.frombuffer(msgspec.json.encode(position), np.uint8)}
     arrays |= _blocks(state) | {
-        f"{prefix}.{name}": array for prefix, some in kept.items() for name, array in some.items()
+        f"{prefix}.{name}": array for prefix, some in extra.items() for name, array in some.items()
     }
     with storage.replacing_file(folder / CHECKPOINT) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)
 
 
-def read_checkpoint(folder: Path, state: Mapping[str, Vectors], kept: Kept) -> Position:
-    """Fill `state` and `kept` in place."""
+def read_checkpoint(folder: Path, state: Mapping[str, Vectors], extra: ExtraArrays) -> Position:
+    """Fill `state` and `extra` in place."""
     if not (folder / CHECKPOINT).exists():
         return Position()
     with _opened(folder) as archive:
@@ -49,8 +50,8 @@ def read_checkpoint(folder: Path, state: Mapping[str, Vectors], kept: Kept) -> P
             block[:] = archive[name].reshape(block.shape)
         for key in archive:
             prefix, _, name = key.partition(".")
-            if prefix in kept:
-                kept[prefix][name] = archive[key]
+            if prefix in extra:
+                extra[prefix][name] = archive[key]
         return _position(archive)
 
 

@@ -13,10 +13,15 @@ from joiner_kernels.replicas import Replicas
 from joiner_kernels.space import Space
 from joiner_kernels.tables import aligned
 
-PULL_RATE = 0.05  # the penalty's own learning rate, so that β means the same beside any model
-MOST_SCORES = 8e5  # that a word is weighted by; with more, it parts from its other forms
-FEWEST_SCORES = 5e5  # for the word of a wholly trusted entity
-TELLING = 4  # words of a description that are drawn to its entity
+# The penalty has its own learning rate, so that β means the same beside any model.
+PULL_RATE = 0.05
+# An anchor's pull is weighted by its share of the scores that a run computes. On the word's side
+# that weight is capped, because a stronger pull separates a word from its inflected forms.
+MOST_SCORES = 8e5
+# The word of a fully trusted entity has at least this weight.
+FEWEST_SCORES = 5e5
+# This many of a description's most distinctive words are aligned with its entity.
+DISTINCTIVE_WORDS = 4
 
 
 def word_scale(settings: Settings) -> float:
@@ -33,7 +38,11 @@ def beta_of(settings: Settings, kind: str) -> float:
 
 
 def make_space(settings: Settings, anchors: Anchors, layout: Layout, replicas: Replicas) -> Space:
-    """Under `score`, a context vector follows its entity, and an entity its commonest word."""
+    """Return the kernels' view of the table.
+
+    Under `score` coupling, an anchored word's context vector is tied to its entity, and an entity
+    to its most frequent word.
+    """
     vectors, partners = layout.with_replicas, np.empty(0, np.int32)
     if beta := beta_of(settings, "score"):
         partners = name_rows(anchors, layout)
@@ -54,7 +63,11 @@ def make_alignment(
     scores: float,
     rounds: int,
 ) -> AlignmentPenalty:
-    """Under `term`, the anchors share a weight of β for each of the run's `scores`."""
+    """Return the penalty of `term` coupling.
+
+    Its total weight is β times the number of `scores` that the run computes, and the anchors divide
+    that weight among them.
+    """
     beta, coupling = beta_of(settings, "term"), settings.coupling
     if not (coupling and beta and (len(anchors) or described)):
         rows, pulls = np.empty(0, np.int32), np.empty(0, np.float32)
@@ -63,17 +76,21 @@ def make_alignment(
     on_entity = np.full(len(anchors), scores / max(len(anchors), 1))
     shares = np.ones((2, len(anchors)))
     if described and coupling.described:
-        more_words, more_entities, more_shares = _telling_words(described, anchors)
+        more_words, more_entities, more_shares = _distinctive_words(described, anchors)
         words, entities = np.append(words, more_words), np.append(entities, more_entities)
         each = scores / max(len(np.unique(words)), 1)
         on_entity = np.append(on_entity, np.full(len(more_words), each))
         shares = np.hstack([shares, coupling.described * more_shares])
     on_word = np.minimum(on_entity, MOST_SCORES) if coupling.doubt else on_entity
-    if doubt := coupling.doubt:
-        # An entity in few triples has little to teach its word, and less if its neighbours are so.
+    if half_trust_degree := coupling.doubt:
+        # An entity in few triples has an unreliable vector, so it pulls less on its word. The same
+        # goes for every entity of a sparse graph.
         triples, usual = degrees[entities], degrees[degrees > 0].mean()
-        trust, graph_trust = triples / (triples + doubt), usual / (usual + 2 * doubt)
-        # Many anchors share little weight each, and would not bring a word to its entity at all.
+        trust, graph_trust = (
+            triples / (triples + half_trust_degree),
+            usual / (usual + 2 * half_trust_degree),
+        )
+        # With very many anchors, each one's share would be too small to move its word at all.
         on_word = np.maximum(on_word * trust * graph_trust, FEWEST_SCORES * trust**3)
         on_entity = on_entity * trust
     pull = PULL_RATE * beta / rounds
@@ -88,22 +105,26 @@ def make_alignment(
     )
 
 
-def _telling_words(described: Bags, anchors: Anchors) -> tuple[Ids, Ids, Vectors]:
-    """Return each description's weightiest words, and each pair's share of its word and entity."""
+def _distinctive_words(described: Bags, anchors: Anchors) -> tuple[Ids, Ids, Vectors]:
+    """Return pairs of a description's distinctive word and its entity, and their weights.
+
+    The weights have two rows, for the pull on the word and on the entity. They are scaled so that
+    they sum to at most 1 for any one word, or entity.
+    """
     sizes = np.diff(described.spans)[:, 0]
     entities = np.repeat(np.arange(len(sizes)), sizes)
     places = np.arange(len(entities)) - described.spans[entities, 0]
-    weights = described.weights[described.words] / np.sqrt(1 + places / TELLING)
+    weights = described.weights[described.words] / np.sqrt(1 + places / DISTINCTIVE_WORDS)
     free = ~np.isin(described.words, anchors.words)  # an anchored word belongs to its entity
     entities, words, weights = heaviest(
-        entities[free], described.words[free], weights[free], TELLING
+        entities[free], described.words[free], weights[free], DISTINCTIVE_WORDS
     )
     shares = [weights / np.maximum(np.bincount(ids, weights), 1)[ids] for ids in (words, entities)]
     return words.astype(np.int32), entities.astype(np.int32), np.array(shares)
 
 
 def name_rows(anchors: Anchors, layout: Layout) -> Ids:
-    """Return, for each row, that of the word that names it, or else the row itself."""
+    """Map an anchored entity's row to that of its commonest word, and others to themselves."""
     words, entities = _commonest_words(anchors)
     rows = np.arange(len(layout.table), dtype=np.int32)
     rows[layout.rows("entities", entities)] = layout.rows("words", words)
@@ -113,9 +134,9 @@ def name_rows(anchors: Anchors, layout: Layout) -> Ids:
 def anchor_biases(settings: Settings, anchors: Anchors, layout: Layout) -> Vectors:
     """Return what `score` coupling adds to any triple that an entity is in."""
     words, entities = _commonest_words(anchors)
-    gaps = layout["entities"][entities] - layout["words"][words]
+    differences = layout["entities"][entities] - layout["words"][words]
     biases = np.zeros(layout.counts["entities"], np.float32)
-    biases[entities] = -0.5 * beta_of(settings, "score") * (gaps * gaps).sum(axis=1)
+    biases[entities] = -0.5 * beta_of(settings, "score") * (differences * differences).sum(axis=1)
     return biases
 
 

@@ -1,7 +1,7 @@
-"""Prepare GloVe's objective. Its counts wait on disk, mapped.
+"""Prepare GloVe's objective. The co-occurrence counts are kept in a memory-mapped file.
 
-Each chunk of the corpus is counted by sorting, and its pairs are dealt among files. All of one
-pair's counts meet in one file, which is small enough to sum in memory.
+Each chunk of the corpus is counted by sorting, and its pairs are partitioned among files by a hash.
+All counts of one pair thus end up in one file, which is small enough to sum in memory.
 """
 
 from collections.abc import Iterator
@@ -16,13 +16,16 @@ from joiner.base.errors import JoinerError
 from joiner.config.settings import TextSettings
 from joiner.store.dataset import Dataset
 from joiner.training.layout import Layout
-from joiner.training.objective import Objective, make_tally
+from joiner.training.objective import Objective, make_loss_sums
 from joiner.training.text import scattering_stride
 from joiner_kernels.optimiser import make_optimiser
 from joiner_kernels.text.glove import CELL, SPAN, Cells
 
+# The exponent α of GloVe's weighting function, as published.
 WEIGHT_POWER = 0.75
-SCORES_PER_CELL = 20  # two, but each moves its vectors about as far as a window's pairs do
+# A cell has two scores, but counts as this many when the coupling is weighted, because each moves
+# its vectors about as far as all the pairs of a window do.
+SCORES_PER_CELL = 20
 
 
 def glove_objective(
@@ -34,7 +37,7 @@ def glove_objective(
     random: np.random.Generator,
 ) -> Objective:
     for kind in "words", "contexts":
-        layout.scatter(kind, 0.5 / layout.dim, random)
+        layout.initialise(kind, 0.5 / layout.dim, random)
     path, words = scratch / "cells", len(dataset.vocabulary)
     with path.open("wb") as file:
         for a, b, counts in cooccurrences(
@@ -57,7 +60,7 @@ def glove_objective(
         contexts=layout.starts["contexts"],
         optimiser=make_optimiser(text.rate, True, layout.dim),
         biases=np.zeros((2 * words, 2), np.float32),
-        tally=make_tally(workers),
+        loss_sums=make_loss_sums(workers),
     )
     tokens, scores = dataset.manifest.sizes.tokens * epochs, len(cells) * epochs * SCORES_PER_CELL
     return Objective(glove, tokens, scores, {"biases": glove.biases})
@@ -102,7 +105,7 @@ def _count(tokens: Ids, own: int, words: int, window: int) -> NDArray[np.void]:
         left = ids[: len(right)]
         together = (line[: len(right)] == line[distance : distance + own]) & (left >= 0)
         key = np.minimum(left, right) * words + np.maximum(left, right)
-        found.append(key[together] << 7 | distance)  # so that one plain sort carries both
+        found.append(key[together] << 7 | distance)  # one sort then orders keys and distances
     packed = np.sort(np.concatenate(found))
     starts = np.flatnonzero(np.diff(packed >> 7, prepend=-1))
     pairs = np.empty(len(starts), PAIR)

@@ -1,42 +1,54 @@
-"""Prepare the graph objective. It sees the training triples alone."""
+"""Prepare the graph objective, which sees only the training triples."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, firsts_of, spans
+from joiner.base.arrays import Counts, Ids, Offsets, firsts_of, spans
 from joiner.base.threads import by_block
 from joiner.config.settings import GraphSettings
 from joiner.training.layout import Layout
-from joiner.training.objective import Objective, make_tally
+from joiner.training.objective import Objective, make_loss_sums
 from joiner_kernels.formulas import ANY_LENGTH, UNIT_BALL, UNIT_SPHERE, Lengths
-from joiner_kernels.graph.batch import AHEAD, OWN, Batches, Kind, make_questions
+from joiner_kernels.graph.batch import (
+    PREFETCH_DISTANCE,
+    RELATION_SLOTS,
+    Batches,
+    RowKind,
+    make_query_slots,
+)
 from joiner_kernels.graph.losses import LOSSES, Loss
 from joiner_kernels.graph.metrics import METRICS
 from joiner_kernels.graph.models import GRAPH_MODELS
 from joiner_kernels.graph.negatives import make_negatives, make_queries, make_slots
 from joiner_kernels.graph.transe import constrain
 from joiner_kernels.optimiser import make_optimiser
-from joiner_kernels.products import FINEST
+from joiner_kernels.products import FINEST_STEP
 from joiner_kernels.tables import Floats, padded
 
 CONSTRAINTS = {"none": ANY_LENGTH, "ball": UNIT_BALL, "sphere": UNIT_SPHERE}
-POOL, FEWEST_SHUFFLES = 1 << 19, 4  # rows to draw negatives from
-PART = 8  # batches' worth of negatives, which a worker has to itself at least
-SMALL_GRAIN, LARGE_GRAIN, FEW_NEGATIVES = 1 / 32, 1 / 4, 256
+# Negatives are read from a pool of about this many rows, which holds several shuffles of them.
+POOL_ROWS = 1 << 19
+FEWEST_SHUFFLES = 4
+# A shuffle is divided among workers only while each part holds this many batches of negatives.
+BATCHES_PER_PART = 8
+# Quantisation steps for the negatives' coefficients; see `_quantisation_step`.
+FINE_STEP = 1 / 32
+COARSE_STEP = 1 / 4
+FEW_NEGATIVES = 256
 
 
-def _lengths(graph: GraphSettings) -> dict[str, Any]:
+def _allowed_lengths(graph: GraphSettings) -> dict[str, Any]:
     model = GRAPH_MODELS[graph.model]
     lengths = {**model._asdict(), "entities": CONSTRAINTS[graph.constraint]}
     return lengths | {"relation_inverses": model.relations if graph.reciprocal else None}
 
 
-def start_graph(graph: GraphSettings, layout: Layout, random: np.random.Generator) -> None:
+def initialise_graph(graph: GraphSettings, layout: Layout, random: np.random.Generator) -> None:
     for kind in "entities", "relations", "entity_extras", "relation_extras", "relation_inverses":
-        if allowed := _lengths(graph)[kind]:
-            _start(layout, kind, graph.start_length, allowed, random)
+        if allowed := _allowed_lengths(graph)[kind]:
+            _initialise(layout, kind, graph.start_length, allowed, random)
             if kind in ("relations", "relation_inverses"):
                 layout[kind][:] = constrain(GRAPH_MODELS[graph.model].formulas, layout[kind])
 
@@ -49,8 +61,11 @@ def graph_objective(
     workers: int,
     random: np.random.Generator,
 ) -> Objective:
-    """`names` asks for JointAS's name samples: it maps an entity's row to that of its word."""
-    model, lengths = GRAPH_MODELS[graph.model], _lengths(graph)
+    """Batch the triples, and prepare the pools of negatives.
+
+    `names` is given for JointAS's name samples. It maps an entity's row to the row of its word.
+    """
+    model, lengths = GRAPH_MODELS[graph.model], _allowed_lengths(graph)
     firsts = [layout.starts[kind] for kind in ("entities", "relations", "entities")]
     triples, candidates = train + np.array(firsts, np.int32), layout.rows("entities")
     if names is not None:
@@ -58,40 +73,42 @@ def graph_objective(
     triples, bounds = _batches(triples, graph.batch, random)
     head_shares = _head_shares(train, layout.counts["relations"], graph.corruption)
 
-    def drawn(kind: str, rows: Ids, wanted: int | str, questions: Ids, weight: float) -> Kind:
+    def row_kind(
+        kind: str, rows: Ids, wanted: int | str, query_slots: Ids, weight: float
+    ) -> RowKind:
         count = len(rows) if wanted == "all" else int(wanted)
         shuffles = np.tile(
-            rows, (1 if wanted == "all" else max(FEWEST_SHUFFLES, POOL // len(rows)), 1)
+            rows, (1 if wanted == "all" else max(FEWEST_SHUFFLES, POOL_ROWS // len(rows)), 1)
         )
         pool = shuffles if wanted == "all" else random.permuted(shuffles, axis=1)
         extras = "entity_extras" if kind == "entities" else "relation_extras"
-        return Kind(
+        return RowKind(
             is_entity=kind == "entities",
             noise=np.resize(pool, pool.size + count),
             size=len(rows),
-            parts=int(np.clip(len(rows) // max(PART * count, 1), 1, workers)),
+            parts=int(np.clip(len(rows) // max(BATCHES_PER_PART * count, 1), 1, workers)),
             negatives=count,
-            questions=questions,
+            query_slots=query_slots,
             weight=np.float32(weight),
             lengths=lengths[kind],
             extra=layout.offset(kind, extras),
             extra_lengths=lengths[extras] or ANY_LENGTH,
         )
 
-    ends, links = make_questions(graph.batch, graph.reciprocal)
-    entities = drawn("entities", candidates.astype(np.int32), graph.negatives, ends, 1)
-    relations = drawn(
+    entity_queries, relation_queries = make_query_slots(graph.batch, graph.reciprocal)
+    entities = row_kind("entities", candidates.astype(np.int32), graph.negatives, entity_queries, 1)
+    relations = row_kind(
         "relations",
         layout.rows("relations"),
         graph.relation_negatives,
-        links,
+        relation_queries,
         graph.relation_weight,
     )
     most, is_projected = max(entities.negatives, relations.negatives), bool(model.relation_extras)
     numbers = (
         graph.margin,
         graph.sharpness,
-        _grain(graph.loss, entities.negatives),
+        _quantisation_step(graph.loss, entities.negatives),
     )
     batches = Batches(
         steps=len(bounds) * int(graph.epochs),
@@ -108,10 +125,12 @@ def graph_objective(
         relations=relations,
         inverse=layout.offset("relations", "relation_inverses"),
         counting=np.arange(padded(most) * is_projected, dtype=np.int32),
-        slots=make_slots(workers, OWN + 2 * graph.batch, layout.dim),
-        queries=make_queries(workers, len(ends), layout.dim),
-        negatives=make_negatives(workers, len(ends), most, AHEAD, layout.dim, is_projected),
-        tally=make_tally(workers),
+        slots=make_slots(workers, RELATION_SLOTS + 2 * graph.batch, layout.dim),
+        queries=make_queries(workers, len(entity_queries), layout.dim),
+        negatives=make_negatives(
+            workers, len(entity_queries), most, PREFETCH_DISTANCE, layout.dim, is_projected
+        ),
+        loss_sums=make_loss_sums(workers),
     )
     count = len(triples) * int(graph.epochs)
     corruptions = [entities.negatives, entities.negatives, relations.negatives]
@@ -119,33 +138,35 @@ def graph_objective(
     return Objective(batches, count, scores, writes=list(_writes(batches, int(graph.epochs))))
 
 
-def _grain(loss: str, negatives: int) -> float:
-    """Two losses share at most 1 among their negatives, so the way back visits at most 1 / grain.
+def _quantisation_step(loss: str, negatives: int) -> float:
+    """Return the step that the negatives' coefficients are rounded to.
 
-    Beside the scoring of many negatives, a small grain costs little.
+    Under the softmax and adversarial losses, a query's coefficients sum to 1 at most, so the
+    backward pass visits at most 1 / step negatives. With many negatives, scoring them takes most of
+    the time, and a fine step adds little.
     """
     if loss == "softmax" and negatives < FEW_NEGATIVES:
-        return LARGE_GRAIN
-    return SMALL_GRAIN if loss in ("softmax", "adversarial") else FINEST
+        return COARSE_STEP
+    return FINE_STEP if loss in ("softmax", "adversarial") else FINEST_STEP
 
 
 def _writes(batches: Batches, epochs: int) -> Iterator[tuple[Ids, Counts]]:
-    """A row is written as a part of a batch's triples, and as a negative."""
+    """Estimate how often each row is updated in a run, in true triples and as a negative."""
     ends, relations = batches.triples[:, ::2].ravel(), batches.triples[batches.bounds[:, 0], 1]
     kinds = (batches.entities, ends, 0), (batches.relations, relations, batches.inverse)
     for kind, used, inverse in kinds:
         rows = np.flatnonzero(np.bincount(kind.noise)).astype(np.int32)
         counts = np.bincount(used, minlength=rows[-1] + 1)[rows]
-        pushed = min(kind.negatives, round(len(kind.questions) / batches.loss.grain))
+        pushed = min(kind.negatives, round(len(kind.query_slots) / batches.loss.quantisation_step))
         counts += len(batches.bounds) * pushed // len(rows)
         for offset in {0, kind.extra, inverse}:
             yield rows + offset, counts * epochs
 
 
-def _start(
+def _initialise(
     layout: Layout, kind: str, length: float, allowed: Lengths, random: np.random.Generator
 ) -> None:
-    layout.scatter(kind, length * (3 / layout.dim) ** 0.5, random)
+    layout.initialise(kind, length * (3 / layout.dim) ** 0.5, random)
     if allowed == ANY_LENGTH:
         return
 
@@ -168,7 +189,7 @@ def _with_names(triples: Ids, names: Ids) -> Ids:
 
 
 def _head_shares(train: Ids, relations: int, corruption: str) -> Floats:
-    """Bernoulli corruption favours the end with fewer true answers: tph / (tph + hpt)."""
+    """Return each relation's share of corrupted heads. Bernoulli's is tph / (tph + hpt)."""
     if corruption == "uniform":
         return np.full(relations, 0.5, np.float32)
 
@@ -181,7 +202,7 @@ def _head_shares(train: Ids, relations: int, corruption: str) -> Floats:
     return shares
 
 
-def _batches(triples: Ids, size: int, random: np.random.Generator) -> tuple[Ids, Counts]:
+def _batches(triples: Ids, size: int, random: np.random.Generator) -> tuple[Ids, Offsets]:
     """Sort shuffled triples by relation, and cut them into batches that come in random order."""
     triples = triples.take(random.permutation(len(triples)), axis=0)
     counts = np.bincount(relations := triples[:, 1] - triples[:, 1].min())

@@ -9,8 +9,10 @@ from joiner.store.dataset import Sizes
 from joiner_kernels.graph.models import GRAPH_MODELS
 from joiner_kernels.tables import Table, matrix, padded, table
 
-MOST_HOT = 4096  # rows
-CROWD = 3  # workers; two seldom meet on a row, and replicas make them no faster
+# Each worker keeps a replica of at most this many of the most often updated rows.
+MOST_REPLICATED_ROWS = 4096
+# Two workers seldom write the same row at once, so replicas make them no faster.
+FEWEST_WORKERS_FOR_REPLICAS = 3
 
 
 def row_counts(settings: Settings, sizes: Sizes) -> dict[str, int]:
@@ -32,9 +34,13 @@ def row_counts(settings: Settings, sizes: Sizes) -> dict[str, int]:
 
 
 def replica_room(settings: Settings, rows: int) -> int:
-    """Return the room that the workers' replicas of hot rows may need."""
+    """Return the number of extra rows that the workers' replicas may need."""
     workers = int(settings.threads)
-    return workers * padded(min(rows, MOST_HOT)) if workers >= CROWD else 0
+    return (
+        workers * padded(min(rows, MOST_REPLICATED_ROWS))
+        if workers >= FEWEST_WORKERS_FOR_REPLICAS
+        else 0
+    )
 
 
 class Layout:
@@ -61,17 +67,17 @@ class Layout:
         return (self.starts[kind] + ids).astype(np.int32)
 
     def offset(self, kind: str, other: str) -> int:
-        """Return the distance from a row to its match of the other kind, or 0 if there is none."""
+        """Return the distance from a row to the same key's row of another kind, or 0 if none."""
         return self.starts.get(other, self.starts[kind]) - self.starts[kind]
 
-    def scatter(self, kind: str, reach: float, random: np.random.Generator) -> None:
-        """Start one kind's vectors uniformly within ±reach."""
+    def initialise(self, kind: str, limit: float, random: np.random.Generator) -> None:
+        """Fill one kind's vectors with uniform random values within ±limit."""
         vectors = self[kind]
         streams = [random, *random.spawn(len(vectors) // ROWS)]
 
         def fill(rows: slice) -> None:
             drawn = streams[rows.start // ROWS].random(vectors[rows].shape, np.float32)
             drawn -= 0.5
-            np.multiply(drawn, 2 * reach, out=vectors[rows])
+            np.multiply(drawn, 2 * limit, out=vectors[rows])
 
         by_block(fill, len(vectors), self.threads)

@@ -1,4 +1,4 @@
-"""How training goes, for the run's log and for whoever is watching."""
+"""Report the progress of training, to the run's log and to the terminal."""
 
 import json
 from contextlib import suppress
@@ -10,8 +10,10 @@ from joiner.base import progress
 from joiner.config.settings import Settings
 from joiner.store.run import LOG
 
+# A run's log has this many lines, however long it trains.
 LOG_LINES = 200
-SMOOTHING = 0.1  # one round's loss is a small sample
+# One round's loss is a small sample, so the terminal shows a moving average with this weight.
+SMOOTHING = 0.1
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,14 @@ class Status:
     graph_loss: float | None  # for each triple
 
 
-def announce(name: str, asked: Settings, settings: Settings, anchors: int, described: int) -> None:
+def announce(
+    name: str, requested: Settings, settings: Settings, anchors: int, described: int
+) -> None:
     parts = [f"{settings.dim} dimensions"]
     for side in "text", "graph":
         if part := getattr(settings, side):
             parts.append(f"{side} epochs {part.epochs:,}")
-        elif getattr(asked, side):
+        elif getattr(requested, side):
             progress.note(
                 f"The dataset has no {side}, so {side} and coupling settings have no effect."
             )
@@ -56,7 +60,7 @@ class Log:
     """
 
     def __init__(self, folder: Path, size: int, done: float) -> None:
-        """Lines past `size` bytes are of work that no checkpoint kept, and are dropped."""
+        """Open the log, and drop what lies past `size` bytes: work since the last checkpoint."""
         self._path, self._done = folder / LOG, done
         self._reports: list[Status] = []
         self._losses: dict[str, float] = {}

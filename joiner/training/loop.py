@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from joiner.base import progress
 from joiner.base.errors import JoinerError, Stopped
-from joiner.training.checkpoint import Kept, Position, read_checkpoint, write_checkpoint
+from joiner.training.checkpoint import ExtraArrays, Position, read_checkpoint, write_checkpoint
 from joiner.training.log import Log, Status
 from joiner.training.model import Model
 from joiner.training.reranking import Reranking
@@ -20,7 +20,10 @@ from joiner_kernels.compiling import noticing_compilation
 
 
 class Interrupts:
-    """Inside, each signal raises KeyboardInterrupt. Only the main thread receives them."""
+    """Turns SIGINT, SIGTERM and SIGHUP into KeyboardInterrupt, which can be deferred.
+
+    It does nothing outside the main thread, since only that thread receives signals.
+    """
 
     def __init__(self) -> None:
         self._holding = self._pending = False
@@ -39,6 +42,7 @@ class Interrupts:
 
     @contextmanager
     def held(self) -> Iterator[None]:
+        """Defer any interrupt until the block has ended."""
         self._holding = True
         try:
             yield
@@ -58,18 +62,22 @@ class Interrupts:
 
 COMPILING = "Compiling the kernels, which happens once for each model and dimension"
 CHECKPOINT_SECONDS = 300
-WORK_PER_WRITE = 100  # by default, however slow the disk, checkpoints take 1% of the time at most
+# By default, checkpoints are spaced so that they take at most 1% of the time on a slow disk.
+TRAINING_PER_CHECKPOINT_SECOND = 100
 
 
-class Fitting:
+class TrainingLoop:
     def __init__(
         self, model: Model, validation: Validation, reranking: Reranking, folder: Path
     ) -> None:
         self._model, self._validation = model, validation
         self._reranking, self._folder = reranking, folder
-        self.position = read_checkpoint(folder, model.state(), self._kept())
-        self.position.rounds = round(self.position.done * model.rounds)  # releases differ in them
-        if reranking.learnt:  # the checkpoint is from after the pause, and no round may be left
+        self.position = read_checkpoint(folder, model.state(), self._extra_arrays())
+        # The job may be divided into another number of rounds than when the checkpoint was written.
+        self.position.rounds = round(self.position.done * model.rounds)
+        # If the reranker is already fitted, its held-out triples must rejoin the training set now,
+        # because there may be no round left to do that in.
+        if reranking.learnt:
             reranking.before_round(model, self.position.done)
         validation.checks = self.position.checks
         self._log = Log(folder, self.position.log_bytes, self.position.done)
@@ -91,8 +99,10 @@ class Fitting:
                         if (now := time.monotonic()) >= due:
                             self.save()
                             cost = (time.monotonic() - now) * (checkpoint_every is None)
-                            due = time.monotonic() + max(wait, WORK_PER_WRITE * cost)
-                self._check_sound()
+                            due = time.monotonic() + max(
+                                wait, TRAINING_PER_CHECKPOINT_SECOND * cost
+                            )
+                self._check_not_diverged()
                 self._reranking.finish(self._model, self._validation.best_vectors)
             except KeyboardInterrupt:
                 signals.hold_from_now()  # a second signal must not cost the checkpoint
@@ -101,11 +111,11 @@ class Fitting:
         return position
 
     def save(self) -> None:
-        self._check_sound()
+        self._check_not_diverged()
         self.position.log_bytes = self._log.size
-        write_checkpoint(self._folder, self.position, self._model.state(), self._kept())
+        write_checkpoint(self._folder, self.position, self._model.state(), self._extra_arrays())
 
-    def _kept(self) -> Kept:
+    def _extra_arrays(self) -> ExtraArrays:
         return {"best": self._validation.best_vectors, "reranker": self._reranking.learnt}
 
     def _take_round(self) -> None:
@@ -122,12 +132,12 @@ class Fitting:
     def _validate(self) -> bool:
         """Check the validation split if it is time to. Return whether training should go on."""
         if self._validation.is_due(self.position.done):
-            self._check_sound()
+            self._check_not_diverged()
             check = self._validation.check(self.position.done)
             progress.note(f"Graph epoch {check.epoch:,}: validation MRR {check.mrr:.4f}")
-        return not self._validation.is_stale()
+        return not self._validation.is_out_of_patience()
 
-    def _check_sound(self) -> None:
+    def _check_not_diverged(self) -> None:
         if not self._model.is_sound():
             raise self._diverged()
 

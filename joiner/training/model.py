@@ -1,4 +1,4 @@
-"""A model in training: its vectors, and the rounds that move them."""
+"""A model during training: its table of vectors, its objectives, and how to run a round."""
 
 import math
 from functools import cached_property
@@ -28,7 +28,7 @@ from joiner.training.coupling import (
 )
 from joiner.training.descriptions import describe_entities
 from joiner.training.glove import glove_objective
-from joiner.training.graph import graph_objective, start_graph
+from joiner.training.graph import graph_objective, initialise_graph
 from joiner.training.layout import Layout
 from joiner.training.objective import Objective
 from joiner.training.prior import REVISIONS, PriorMeans, make_prior
@@ -39,14 +39,19 @@ from joiner_kernels.penalties import AlignmentPenalty, PriorPenalty
 from joiner_kernels.round import Job, run_round
 from joiner_kernels.text.corpus import Windows
 
-ROUND_WORK = 2e9  # scores × dimensions for each worker: about a tenth of a second
-FEWEST_ROUNDS = 200  # so that coupling acts all through a small job
-ROUNDS_A_TRIPLE = 4  # of an entity's, at most
-LARGEST_VALUE = 1e4  # healthy values stay below about 10
+# In a round, each worker computes about this many scores × dimensions: a tenth of a second.
+ROUND_WORK = 2e9
+# The penalties act once a round, so even a small job needs this many rounds.
+FEWEST_ROUNDS = 200
+# A run without text has at most this many rounds for each triple that an average entity is trained
+# on.
+ROUNDS_A_TRIPLE = 4
+# Healthy values stay below about 10, so one above this means that training has diverged.
+LARGEST_VALUE = 1e4
 
 
 class Model:
-    effort = 1.0  # its share of a full run's work
+    effort = 1.0  # the share of a full run's work that this training does; an update does less
 
     def __init__(
         self, settings: Settings, dataset: Dataset, anchors: Anchors, scratch: Path
@@ -69,7 +74,7 @@ class Model:
         if settings.text:
             self.text = self._text_objective(scratch, text_random)
         if settings.graph:
-            start_graph(settings.graph, layout, graph_random)
+            initialise_graph(settings.graph, layout, graph_random)
             self.graph = self._graph_objective(dataset.graph, graph_random)
 
         self.prior_means = None
@@ -80,14 +85,15 @@ class Model:
             self.prior_means.weigh(degrees)
 
         scores = self.text.scores + self.graph.scores
-        work = scores * max(settings.dim, 64)  # below that, a score costs no less
+        work = scores * max(settings.dim, 64)  # a score costs no less with fewer than 64 dimensions
         fewest: float = FEWEST_ROUNDS
-        if not settings.text:  # each round draws every entity, which is idle if few have moved
+        # Each round applies the prior to every entity, which is wasted if few have been updated.
+        if not settings.text:
             fewest = min(fewest, max(ROUNDS_A_TRIPLE * self.graph.items / len(degrees), REVISIONS))
         self.rounds = math.ceil(max(work / (ROUND_WORK * workers), self.effort * fewest))
         replicas = make_replicas(layout, [self.text, self.graph], self.rounds, workers)
         if isinstance(self.text.kernel, Windows):
-            self.text.kernel.paces[replicas.rows] = self.text.kernel.paces[
+            self.text.kernel.rate_factors[replicas.rows] = self.text.kernel.rate_factors[
                 : len(replicas.rows)
             ].copy()
             self.text.kernel.noise[:] = replicas.rows[self.text.kernel.noise]
@@ -102,7 +108,7 @@ class Model:
         )
 
     def learn_from(self, graph: Graph) -> None:
-        """Go on with other triples of the same entities."""
+        """Continue training on another set of triples over the same entities."""
         self.graph = self._graph_objective(graph, np.random.default_rng(self.settings.seed))
         self._degrees = graph.degrees
         self.job = self.job._replace(graph=self.graph.kernel, prior=self._prior())
@@ -152,7 +158,7 @@ class Model:
         set_threads(self.threads)
 
     def is_due(self, number: int, times: int) -> bool:
-        """Whether a thing that is done so many times follows this round. It follows the last."""
+        """Say whether a task that recurs `times` in a run is due. It is after the last round."""
         return (number + 1) * times % self.rounds < times
 
     @cached_property
@@ -190,7 +196,7 @@ class Model:
         return all(by_block(is_small, len(values), self.threads))
 
     def vectors(self, last: bool = False) -> dict[ArrayName, Vectors]:
-        """Return the arrays that a run keeps. The `last` time, they may spoil the table."""
+        """Return the arrays that a run stores. If `last`, this may overwrite the table."""
         layout, text, vectors = self.layout, self.settings.text, self.graph_vectors()
         if not text:
             return vectors
@@ -202,7 +208,7 @@ class Model:
         return {"words": words, **vectors}
 
     def for_updates(self) -> dict[str, NDArray[Any]]:
-        """Return what an update needs beside the vectors. Half precision will do to start from."""
+        """Return the context vectors, which `--init` needs. Half precision is enough for that."""
         return (
             {"contexts": self.layout["contexts"].astype(np.float16)} if self.settings.text else {}
         )
@@ -220,7 +226,9 @@ class Model:
             vectors["entity_biases"] = anchor_biases(self.settings, self.anchors, layout)
         if graph and graph.popularity:
             biases = (graph.popularity * np.log1p(self._degrees)).astype(np.float32)
-            if self.prior_means:  # one that is new and described is not thereby unpopular
+            # An entity with a description and no triples is new rather than rare, so it gets the
+            # mean bias.
+            if self.prior_means:
                 biases[self.prior_means.described & (self._degrees == 0)] = biases[
                     self._degrees > 0
                 ].mean()

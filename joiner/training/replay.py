@@ -1,32 +1,41 @@
-"""What an update reads: new text and triples often, and enough of the rest to keep it learnt."""
+"""Choose what an update trains on: new data often, and enough old data that it is not forgotten.
+
+An update's effort is the share of a full run's work that it does. The novelty of a word, a passage
+or a triple runs from 0, if the earlier run was trained on all of it, to 1 if it is wholly new.
+"""
 
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask, Vectors, spans
+from joiner.base.arrays import Ids, Mask, Offsets, Vectors, spans
 from joiner.store.dataset import BREAK
 from joiner.training.objective import Objective, noise_pool
 from joiner.training.text import scattering_stride
 from joiner_kernels.text.corpus import Windows
 
-LEAST_EFFORT = 0.25  # of a full run's work
-EFFORT_PER_NEWS = 2.5  # so data that is two fifths new gets a full run
-PASSAGE = 64  # tokens
-BLOCK = 1 << 16  # passages
-NEWS_SHARE = 0.5  # of the work at most
+# An update does at least this share of a full run's work, however little is new.
+LEAST_EFFORT = 0.25
+# Effort grows with the share of new data, and reaches a full run when two fifths are new.
+EFFORT_PER_NEW_SHARE = 2.5
+# Text is resampled in passages of this many tokens.
+PASSAGE = 64
+# This many passages are handled at a time, to bound memory.
+BLOCK = 1 << 16
+# At most this share of the work goes to extra passes over new data.
+MOST_EXTRA_WORK = 0.5
 
 
-def effort_for(news: float) -> float:
-    """Return the share of a full run's work that is due, when this share of the data is new."""
-    return float(np.clip(EFFORT_PER_NEWS * news, LEAST_EFFORT, 1))
+def effort_for(new_share: float) -> float:
+    """Return the share of a full run's work to do, when this share of the data is new."""
+    return float(np.clip(EFFORT_PER_NEW_SHARE * new_share, LEAST_EFFORT, 1))
 
 
 def passes_over(novelty: Vectors, effort: float) -> Vectors:
-    """Share out the work, as parts of a full run's passes. What is wholly new may get them all."""
+    """Return the passes over each item, as a share of a full run's. Newer items get more."""
     mean = float(novelty.mean())
-    extra = min((1 - effort) / max(1 - mean, 1e-6), NEWS_SHARE * effort / max(mean, 1e-6))
+    extra = min((1 - effort) / max(1 - mean, 1e-6), MOST_EXTRA_WORK * effort / max(mean, 1e-6))
     return np.asarray(effort + extra * (novelty - mean), np.float32)
 
 
@@ -45,7 +54,10 @@ def replay_text(
     scratch: Path,
     random: np.random.Generator,
 ) -> Objective:
-    """Cut an objective down. A passage is as new as its newest word, since runs keep no text."""
+    """Return the text objective on a sample of passages, which favours new ones.
+
+    A run stores no text to compare with, so a passage's novelty is taken from its newest word.
+    """
     kernel = whole.kernel
     if effort == 1:
         return whole
@@ -59,7 +71,7 @@ def replay_text(
             steps=steps,
             stride=scattering_stride(steps),
         )
-    else:  # GloVe's counts are of the whole corpus
+    else:  # GloVe's counts cover the whole corpus, so it only takes fewer steps
         kernel = kernel._replace(steps=max(round(effort * kernel.steps), 1))
     return replace(
         whole,
@@ -72,8 +84,9 @@ def replay_text(
 
 def _draw_passages(
     tokens: Ids, novelty: Vectors, effort: float, epochs: int, random: np.random.Generator
-) -> Counts:
-    by_token, step = np.append(novelty, np.float32(0)), BLOCK * PASSAGE  # a break reads the last
+) -> Offsets:
+    # BREAK is -1, so it indexes the appended 0.
+    by_token, step = np.append(novelty, np.float32(0)), BLOCK * PASSAGE
     blocks = (by_token[tokens[first : first + step]] for first in range(0, len(tokens), step))
     newest = np.concatenate(
         [np.maximum.reduceat(block, np.arange(0, len(block), PASSAGE)) for block in blocks]
@@ -83,7 +96,7 @@ def _draw_passages(
     return noise_pool(numbers, weights, max(round(count), 1), random).astype(np.int64) * PASSAGE
 
 
-def _copy_passages(tokens: Ids, starts: Counts, path: Path) -> Ids:
+def _copy_passages(tokens: Ids, starts: Offsets, path: Path) -> Ids:
     with path.open("wb") as file:
         for some in np.array_split(starts, len(starts) // BLOCK + 1):
             passages = tokens.take(some[:, None] + np.arange(PASSAGE + 1), mode="clip")
@@ -92,7 +105,7 @@ def _copy_passages(tokens: Ids, starts: Counts, path: Path) -> Ids:
     return np.asarray(np.memmap(path, np.int32, "r"))
 
 
-def _hyperlinks_in(hyperlinks: Counts, starts: Counts) -> Counts:
+def _hyperlinks_in(hyperlinks: Offsets, starts: Offsets) -> Offsets:
     if not len(hyperlinks):
         return hyperlinks
     firsts, lasts = np.searchsorted(hyperlinks[:, 0], [starts, starts + PASSAGE])

@@ -13,7 +13,7 @@ from joiner.base import progress
 from joiner.base.arrays import Ids, Mask, Vectors
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.words import unhyphenated
-from joiner.config.configure import Earlier
+from joiner.config.configure import InitSettings
 from joiner.config.settings import MOST_DIMENSIONS, Settings
 from joiner.formats.vectors.word2vec import read_word2vec
 from joiner.store.dataset import ENTITIES, KINDS, RELATIONS, WORDS, Dataset, Table
@@ -23,7 +23,9 @@ from joiner.store.storage import Checksum
 from joiner.training.coupling import word_scale
 from joiner.training.plan import unsettle
 
-SPREAD = 2.5  # the root mean square distance of words from their mean, as training leaves them
+# Vectors from a file are scaled to this root mean square distance from their mean, which is what
+# training gives.
+SPREAD = 2.5
 
 
 class WordFile(NamedTuple):
@@ -38,13 +40,14 @@ def open_source(path: Path) -> Run | WordFile:
     return Run.open(path) if path.is_dir() else WordFile(path, *read_word2vec(path))
 
 
-def settings_of(source: Run | WordFile) -> Earlier:
+def settings_of(source: Run | WordFile) -> InitSettings:
+    """Return the settings that a new run inherits from its `--init`."""
     if isinstance(source, WordFile):
         if (dim := source.vectors.shape[1]) > MOST_DIMENSIONS:
             raise JoinerError(
                 f"{source.path} has {dim:,} dimensions, and a run has {MOST_DIMENSIONS:,} at most."
             )
-        return Earlier(source.path, None, {"dim": dim})
+        return InitSettings(source.path, None, {"dim": dim})
     settings = unsettle(source.manifest.settings, source.sizes)
     # The preset supplies a side that the run's data lacked.
     layer = {
@@ -52,23 +55,25 @@ def settings_of(source: Run | WordFile) -> Earlier:
     }
     if not settings.graph:
         del layer["rerank"], layer["rerank_text"]
-    return Earlier(source.path, source.manifest.model, layer)
+    return InitSettings(source.path, source.manifest.model, layer)
 
 
 @dataclass(frozen=True)
 class Start:
+    """The earlier vectors, matched to the keys of the dataset that is about to be trained on."""
+
     origin: Origin
     rows: Mapping[Table, Ids]  # for each of the dataset's keys: its earlier row, or -1
     arrays: Mapping[ArrayName, Vectors]  # by earlier row
-    scale: float  # from the earlier words to those in training
+    scale: float  # multiplies the earlier word vectors, to give them the scale of training
     run: Run | None = None
-    learnt: Ids = field(default_factory=no_triples)  # by that run, or by those that it came from
+    learnt: Ids = field(default_factory=no_triples)  # the triples that the earlier runs trained on
 
     def has(self, table: Table) -> Mask:
         return self.rows[table] >= 0
 
     def vectors(self, name: ArrayName) -> Vectors:
-        """Return those of the keys that it has, in the dataset's order."""
+        """Return the earlier vectors of the matched keys, in the dataset's order."""
         rows = self.rows[ARRAYS[name][0]]
         return self.arrays[name][rows[rows >= 0]]
 
@@ -101,7 +106,7 @@ class Start:
 
 
 def match(source: Run | WordFile, settings: Settings, dataset: Dataset, freeze: bool) -> Start:
-    """`settings` must have been settled."""
+    """Match the source's keys to the dataset's. `settings` must have been through `settle`."""
     if isinstance(source, Run):
         start = _match_run(source, settings, dataset, freeze)
     else:
@@ -162,7 +167,8 @@ def _learnt(run: Run, rows: Mapping[Table, Ids]) -> Ids:
         triples = np.concatenate([triples, run.triples(earlier)])
     columns = []
     for column, table in zip(triples.T, (ENTITIES, RELATIONS, ENTITIES), strict=True):
-        ids = np.full(run.count(table) + 1, -1, np.int32)  # the last takes the keys that it lacks
+        # Unmatched keys (-1) write to the last place.
+        ids = np.full(run.count(table) + 1, -1, np.int32)
         ids[rows[table]] = np.arange(len(rows[table]))
         columns.append(ids[column])
     renumbered: Ids = np.column_stack(columns)
@@ -182,7 +188,7 @@ def _match_file(file: WordFile, settings: Settings, dataset: Dataset, freeze: bo
     if len(vectors):
         spread = np.sqrt(vectors.var(axis=0).sum()) or np.linalg.norm(vectors[0]) or 1
         if settings.text.model == "euclidean" and len(vectors) > 1:
-            vectors -= vectors.mean(axis=0)  # its words lie around the origin, as entities do
+            vectors -= vectors.mean(axis=0)  # this model centres words on the origin
         vectors *= SPREAD / spread / word_scale(settings)
     rows = {table: np.full(dataset.count(table), -1, np.int32) for table in KINDS}
     rows[WORDS][found >= 0] = np.arange(len(vectors))
@@ -197,6 +203,6 @@ def _match_file(file: WordFile, settings: Settings, dataset: Dataset, freeze: bo
 
 
 def _rows_of(wanted: Sequence[str], keys: Sequence[str]) -> Ids:
-    """Of equal keys the first counts, since files list the commonest first."""
+    """Return each wanted key's row, or -1. Of equal keys the first, most frequent, one is taken."""
     index = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
     return np.array([index.get(key, -1) for key in wanted], np.int32)

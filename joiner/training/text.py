@@ -9,21 +9,30 @@ from joiner.base.arrays import Counts
 from joiner.config.settings import TextSettings
 from joiner.store.dataset import Dataset
 from joiner.training.layout import Layout
-from joiner.training.objective import Objective, make_tally, repeated_by_weight
+from joiner.training.objective import Objective, make_loss_sums, repeated_by_weight
 from joiner_kernels.graph.metrics import METRICS
-from joiner_kernels.products import ALL_GROUPS, FINEST
+from joiner_kernels.products import ALL_GROUPS, FINEST_STEP
 from joiner_kernels.sampling import CHANCES
 from joiner_kernels.tables import LANES, aligned, for_workers
 from joiner_kernels.text.corpus import MARGIN, Windows
-from joiner_kernels.text.stretch import Line, Score, make_scratch, reach_of
+from joiner_kernels.text.stretch import Line, Score, make_scratch, window_weights_of
 
-# Unless `text.exact` is set: the share of a token's negatives that are drawn, and their grain.
-SHARE, GRAIN = 0.33, 0.4
-CUT = 3  # of the farthest neighbours on each side of a stretch, in which few tokens have a part
-# Shared negatives jolt a context vector, so one that is met more often than this moves more slowly.
-FULL_PACE, SLOWING = 60, 0.38
-# All of a token's pairs act in one step, so their rates may sum to 1, and its negatives' to this.
-MOST_PUSH = 8
+# Unless `text.exact` is set, training makes the next three approximations, for speed.
+# 1. A stretch of 16 tokens draws this share of the negatives that one token's pairs would, and
+# rounds their coefficients to multiples of this step.
+NEGATIVES_SHARE = 0.33
+QUANTISATION_STEP = 0.4
+# 2. This many of the farthest neighbours on each side of a stretch are not scored, because they
+# are in the windows of few of its tokens.
+SKIPPED_NEIGHBOURS = 3
+# 3. A shared negative gets 16 tokens' updates at once, which is noisy. A context vector that is
+# seen more often than this in a run therefore has its rate divided by this power of the excess.
+FULL_RATE_COUNT = 60
+SLOWING_POWER = 0.38
+
+# All of a token's pairs are applied in one step. To keep that stable, the rate is capped so that
+# it sums to at most 1 over the token's neighbours, and to at most this over its negatives.
+MOST_NEGATIVE_RATE = 8
 
 
 def keep_chances(counts: Counts, sample: float) -> NDArray[np.float64]:
@@ -36,7 +45,7 @@ def keep_chances(counts: Counts, sample: float) -> NDArray[np.float64]:
 
 
 def pairs_per_epoch(text: TextSettings, counts: Counts) -> float:
-    """Each kept token reaches 1 to `window` words on each side. Line ends cut a few pairs."""
+    """Estimate an epoch's word pairs. A kept token pairs with 1 to `window` words on each side."""
     return float((keep_chances(counts, text.sample) * counts).sum()) * (text.window + 1)
 
 
@@ -50,36 +59,42 @@ def text_objective(
 ) -> Objective:
     counts, tokens, epochs = dataset.vocabulary.counts, dataset.tokens, int(text.epochs)
     for kind in "words", "contexts":
-        layout.scatter(kind, 0.5 / layout.dim, random)
+        layout.initialise(kind, 0.5 / layout.dim, random)
 
     pairs = pairs_per_epoch(text, counts)
     span = min(max(round(text.batch * counts.sum() / pairs), 1), len(tokens), text.batch)
     spans = -(-len(tokens) // span)
     keeping = keep_chances(counts, text.sample)
-    # A hyperlink is a stretch of one token, so no other pair would make up for those cut off.
-    beyond = text.window if text.exact or with_hyperlinks else max(text.window - CUT, 0)
-    is_euclidean, neighbours = text.model == "euclidean", LANES + 2 * beyond
-    wanted = text.negatives * (text.window + 1) * (1 if text.exact else SHARE)
+    # A hyperlink's entity is a stretch of one token, so no other pair could make up for skipped
+    # ones.
+    overhang = (
+        text.window if text.exact or with_hyperlinks else max(text.window - SKIPPED_NEIGHBOURS, 0)
+    )
+    is_euclidean, neighbours = text.model == "euclidean", LANES + 2 * overhang
+    wanted = text.negatives * (text.window + 1) * (1 if text.exact else NEGATIVES_SHARE)
     targets = -(-(neighbours + math.ceil(wanted)) // ALL_GROUPS) * ALL_GROUPS
-    kept, paces = keeping * counts * epochs, np.ones(len(layout.with_replicas), np.float32)
+    kept, rate_factors = keeping * counts * epochs, np.ones(len(layout.with_replicas), np.float32)
     if not text.exact:
-        paces[layout.rows("contexts")] = np.maximum(kept / FULL_PACE, 1) ** -SLOWING
+        rate_factors[layout.rows("contexts")] = (
+            np.maximum(kept / FULL_RATE_COUNT, 1) ** -SLOWING_POWER
+        )
     score = Score(
         metric=METRICS["squared" if is_euclidean else "dot"],
         dim=layout.dim,
         bias=np.float32(text.bias),
-        curve=np.float32(is_euclidean),
+        is_euclidean=np.float32(is_euclidean),
         window=text.window,
-        beyond=beyond,
-        reach=reach_of(text.window, beyond),
+        overhang=overhang,
+        window_weights=window_weights_of(text.window, overhang),
         negatives=targets - neighbours,
         weight=np.float32(text.negatives / (targets - neighbours)),
-        grain=np.float32(FINEST if text.exact else GRAIN),
+        quantisation_step=np.float32(FINEST_STEP if text.exact else QUANTISATION_STEP),
     )
     pool_size = max(16 * len(counts), 4 * (span // LANES + 2) * score.negatives, 1 << 20)
-    # Words are in order of frequency, so any run of the scattered pool has its share of each band.
-    drawn = counts**text.noise_power
-    noise = repeated_by_weight(layout.rows("contexts"), drawn, pool_size, random)
+    # Words are numbered by frequency. Once the pool is permuted by `scattering_stride`, any slice
+    # of it therefore has its due share of common and of rare words.
+    noise_weights = counts**text.noise_power
+    noise = repeated_by_weight(layout.rows("contexts"), noise_weights, pool_size, random)
     line = span + 2 * (MARGIN + 1) * text.window + 2 * LANES + 1
     line += (span // LANES + 2) * score.negatives
     windows = Windows(
@@ -93,23 +108,31 @@ def text_objective(
         entities=layout.starts.get("entities", 0),
         contexts=layout.starts["contexts"],
         score=score,
-        paces=paces,
-        rate=np.float32(min(text.rate, min(1, MOST_PUSH / text.negatives) / (text.window + 1))),
+        rate_factors=rate_factors,
+        rate=np.float32(
+            min(text.rate, min(1, MOST_NEGATIVE_RATE / text.negatives) / (text.window + 1))
+        ),
         scratch=make_scratch(workers, layout.dim, targets),
         lines=Line._make(for_workers(workers, aligned(line, dtype=kind)) for kind in "iifi"),
-        tally=make_tally(workers),
+        loss_sums=make_loss_sums(workers),
     )
     scores = pairs * epochs * (text.negatives + 1)
     stretches = kept.sum() / LANES
     writes = [
         (layout.rows("words"), kept),
-        (layout.rows("contexts"), kept + drawn * (stretches * score.negatives / drawn.sum())),
+        (
+            layout.rows("contexts"),
+            kept + noise_weights * (stretches * score.negatives / noise_weights.sum()),
+        ),
     ]
     return Objective(windows, dataset.manifest.sizes.tokens * epochs, scores, writes=writes)
 
 
 def scattering_stride(count: int) -> int:
-    """Steps of the golden ratio visit every part of a list evenly, however it was sorted."""
+    """Return a stride that visits each of `count` places once, spread evenly over the list.
+
+    A stride near the golden ratio of the length does that, so a sorted corpus does no harm.
+    """
     stride = max(round(count * 0.6180339887), 1)
     while math.gcd(stride, count) != 1:
         stride += 1

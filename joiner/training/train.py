@@ -29,9 +29,10 @@ from joiner.store.run import (
     start_run,
 )
 from joiner.training.log import announce
-from joiner.training.loop import Fitting, Interrupts
+from joiner.training.loop import Interrupts, TrainingLoop
+from joiner.training.memory import check_memory, estimate_memory
 from joiner.training.model import Model
-from joiner.training.plan import check_memory, estimate_memory, settle
+from joiner.training.plan import settle
 from joiner.training.reranking import Reranking
 from joiner.training.start import Start, WordFile, match
 from joiner.training.update import Update
@@ -51,7 +52,7 @@ def train(
     init: Run | WordFile | None = None,
     freeze: bool = False,
 ) -> Run:
-    """With `resume`, start the run, continue it, or find it finished, whichever is due."""
+    """Train a run and save it. With `resume`, continue a matching run, or return it if finished."""
     if anchors is None:
         anchors = anchors_of(dataset) if settings.text and settings.graph else Anchors()
     if out and isinstance(init, Run) and out.resolve() == init.path.resolve():
@@ -130,7 +131,7 @@ def _check_target(out: Path, overwrite: bool) -> None:
 def _complete(
     run: Run,
     dataset: Dataset,
-    asked: Settings,
+    requested: Settings,
     threads: int,
     checkpoint_every: float | None,
     start: Start | None,
@@ -138,7 +139,7 @@ def _complete(
     started, settings = time.monotonic(), run.manifest.settings
     check_memory(settings, dataset.manifest.sizes)
     in_use = replace(settings, threads=min(int(settings.threads), threads))
-    announce(run.manifest.model, asked, in_use, len(run.anchors), run.sizes.descriptions)
+    announce(run.manifest.model, requested, in_use, len(run.anchors), run.sizes.descriptions)
     needed = estimate_memory(settings, dataset.manifest.sizes)
     progress.note(f"It needs about {needed / 1e9:.1f} GB of memory")
     if start:
@@ -149,9 +150,9 @@ def _complete(
         model = Update(*parts, start) if start else Model(*parts)
         model.threads = min(model.workers, threads)
         validation = Validation(model, dataset.graph)
-        fitting = Fitting(model, validation, reranking, run.path)
-        earlier = fitting.position.seconds
-        position = fitting.finish(checkpoint_every)
+        loop = TrainingLoop(model, validation, reranking, run.path)
+        earlier = loop.position.seconds
+        position = loop.finish(checkpoint_every)
     if validation.best_vectors:
         best, last = max(position.checks, key=lambda check: check.mrr), position.checks[-1]
         progress.note(
@@ -186,14 +187,14 @@ def _complete(
 
 
 def _discard_if_empty(folder: Path) -> None:
-    """A run that failed before its first checkpoint holds nothing to resume."""
+    """Remove a run that failed before its first checkpoint, since it holds nothing to resume."""
     finished = storage.read_manifest(folder, "run", RunManifest).finished
     if not finished and not (folder / CHECKPOINT).exists():
         replacing.remove(folder)
 
 
 def differences(folder: Path, wanted: RunManifest, anchors: Anchors) -> list[str]:
-    """Name what differs. The number of threads may, as it does from machine to machine."""
+    """Name what differs between a stored run and the wanted one. The threads may differ freely."""
     run = Run(folder, storage.read_manifest(folder, "run", RunManifest))
     if run.manifest.dataset.fingerprint != wanted.dataset.fingerprint:
         return ["the dataset"]

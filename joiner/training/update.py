@@ -1,4 +1,7 @@
-"""A model that starts from earlier vectors, learns what is new, and stays in their frame."""
+"""Continue from earlier vectors: learn what is new, and keep the space aligned with the old one.
+
+replay.py explains effort and novelty.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,15 +30,26 @@ from joiner_kernels.penalties import AlignmentPenalty, PriorPenalty
 from joiner_kernels.round import run_round
 from joiner_kernels.text.corpus import Windows
 
-AGE = 8  # full runs, whose AdaGrad sums an old vector starts with
-FROZEN = 1e30  # an AdaGrad sum that stops a vector
-TEXT_RATE = 0.5  # of a full run's, at the least effort
-TETHERS = {"run": 1.0, "vectors": 30.0}  # the pull of a word's earlier vector, over a run
-HOLDS = 50  # times in a run that it acts
-SETTLING = 0.3  # of a run, for which words stay while missing context vectors are learnt
-FIRST_REVISIONS = 3  # of the prior means, whose term vectors take one pass each time
-REACH = 2  # tokens on each side that place a new word
-BLOCK = 1 << 22  # values
+# An unchanged vector starts with the AdaGrad sum of this many full runs, so it moves slowly.
+ADAGRAD_AGE = 8
+# An AdaGrad sum this large makes a vector's learning rate 0 in effect.
+FROZEN = 1e30
+# At the least effort, text is learnt at this share of a full run's rate.
+TEXT_RATE = 0.5
+# The strength, summed over a run, with which a word is pulled towards its earlier vector. Words
+# from a file of vectors are held harder than those from a run.
+PULL_TO_EARLIER = {"run": 1.0, "vectors": 30.0}
+# That pull is applied this many times in a run.
+PULLS_PER_RUN = 50
+# If the source has no context vectors, words are held still for this share of the run while those
+# are learnt.
+WARM_UP = 0.3
+# The prior means are fitted iteratively, so they are revised this many times before training.
+FIRST_REVISIONS = 3
+# A new word is initialised from this many tokens on each side of its occurrences.
+NEW_WORD_WINDOW = 2
+# Long arrays are handled this many values at a time, to bound memory.
+BLOCK = 1 << 22
 
 
 class Update(Model):
@@ -52,8 +66,8 @@ class Update(Model):
         self._word_novelty = (1 - earlier / np.maximum(counts, 1)).clip(0).astype(np.float32)
         new = ~are_among(graph.train, start.learnt)
         self._novelty = {
-            ENTITIES: _shares(graph.train[:, ::2], new, start.has(ENTITIES)),
-            RELATIONS: _shares(graph.train[:, 1:2], new, start.has(RELATIONS)),
+            ENTITIES: _new_shares(graph.train[:, ::2], new, start.has(ENTITIES)),
+            RELATIONS: _new_shares(graph.train[:, 1:2], new, start.has(RELATIONS)),
         }
         self._text_effort = effort_for(float(self._word_novelty @ counts) / max(counts.sum(), 1))
         self._graph_effort = effort_for(new.sum() / max(len(new), 1))
@@ -63,7 +77,7 @@ class Update(Model):
         )
         super().__init__(settings, dataset, anchors, scratch)
         self._old_words = np.flatnonzero(start.has(WORDS))
-        self._settling = SETTLING if start.contexts() is None else 0
+        self._warm_up = WARM_UP if start.contexts() is None else 0
 
     def run_round(self, number: int) -> None:
         if number == 0:
@@ -72,12 +86,13 @@ class Update(Model):
         super().run_round(number)
         if self._frozen:
             self._place_graph()
-        if WORDS in self._start.arrays and self.is_due(number, HOLDS):
-            self._hold_words(number / self.rounds)
+        if WORDS in self._start.arrays and self.is_due(number, PULLS_PER_RUN):
+            self._pull_words_to_earlier(number / self.rounds)
 
     def vectors(self, last: bool = False) -> dict[ArrayName, Vectors]:
         vectors = super().vectors(last)
-        if self._frozen and WORDS in self._start.arrays:  # scaling them back rounds
+        # Undoing the training scale adds rounding errors, so frozen words are copied instead.
+        if self._frozen and WORDS in self._start.arrays:
             vectors[WORDS][self._old_words] = self._start.vectors(WORDS)
         return vectors
 
@@ -90,7 +105,11 @@ class Update(Model):
         return vectors
 
     def for_updates(self) -> dict[str, NDArray[Any]]:
-        """Vectors remember a triple after it has left the training split."""
+        """Also store the triples that earlier runs learnt and that are no longer training triples.
+
+        The vectors still reflect them, so a later update must know if they leak into its test
+        split.
+        """
         learnt = self._start.learnt
         earlier = learnt[~are_among(learnt, self._dataset.graph.train)]
         return super().for_updates() | {"earlier": earlier}
@@ -126,22 +145,26 @@ class Update(Model):
 
     def _prior(self) -> PriorPenalty:
         prior = super()._prior()
-        return prior._replace(pulls=prior.pulls * self._mobility()) if len(prior.pulls) else prior
+        return (
+            prior._replace(pulls=prior.pulls * self._relative_rates())
+            if len(prior.pulls)
+            else prior
+        )
 
     def _alignment(self, scores: float) -> AlignmentPenalty:
-        """Penalties slow down as the objectives do, so that the balance stays a full run's."""
+        """Scale the penalty down as the objectives are, to keep the balance of a full run."""
         if not (self.settings.text and self.settings.graph):
             return super()._alignment(scores)
         whole = super()._alignment(
             self.text.scores / self._text_effort + self.graph.scores / self._graph_effort
         )
-        mobility = self._mobility()[whole.entities - self.layout.starts[ENTITIES]]
+        relative_rates = self._relative_rates()[whole.entities - self.layout.starts[ENTITIES]]
         return whole._replace(
             word_pulls=whole.word_pulls * np.float32(self._text_effort * self._text_rate),
-            entity_pulls=whole.entity_pulls * mobility,
+            entity_pulls=whole.entity_pulls * relative_rates,
         )
 
-    def _mobility(self) -> Vectors:
+    def _relative_rates(self) -> Vectors:
         """Return the sum of each entity's learning rates, as a share of that in a full run."""
         novelty, effort = self._novelty[ENTITIES], self._graph_effort
         ages, passes = _ages(novelty), effort + (1 - effort) * novelty
@@ -150,7 +173,7 @@ class Update(Model):
         return np.asarray(np.sqrt(ages + passes) - np.sqrt(ages), np.float32)
 
     def _begin(self) -> None:
-        """All that this sets is in a checkpoint, so a resumed run need not do it again."""
+        """Initialise the vectors. A resumed run skips this, as its checkpoint has them."""
         if WORDS in self._start.arrays:
             self._place_words()
         self._place_graph()
@@ -163,7 +186,7 @@ class Update(Model):
             self._place_graph()
         if self.settings.graph and known.any():
             self._place_new_entities()
-        self._restore_sums()
+        self._estimate_adagrad_sums()
 
     def _graph_arrays(self) -> Iterator[ArrayName]:
         return (name for name in self._start.arrays if name in self.layout.counts and name != WORDS)
@@ -173,7 +196,7 @@ class Update(Model):
             self.layout[name][self._start.has(ARRAYS[name][0])] = self._start.vectors(name)
 
     def _place_new_entities(self) -> None:
-        """Each starts where its old neighbours would have it, and its prior mean counts as one."""
+        """Start a new entity at the mean of its prior mean and its neighbours' predictions."""
         assert self.settings.graph is not None
         entities, old = self.layout[ENTITIES], self._start.has(ENTITIES)
         train, sums = self._dataset.graph.train, entities.copy()
@@ -199,15 +222,18 @@ class Update(Model):
         layout["contexts"][old] = kept if contexts is None else contexts
         layout[WORDS][old] = 2 * kept - layout["contexts"][old] if self._keeps_mean else kept
         tokens, size = self._dataset.tokens, len(start.has(WORDS))
-        is_new = np.append(~start.has(WORDS), False)  # a break reads the last
+        # BREAK is -1, so it indexes the appended value.
+        is_new = np.append(~start.has(WORDS), False)
         weights = np.append(
             rarity(self._dataset.vocabulary.counts, COMMON_AROUND) * start.has(WORDS), np.float32(0)
         )
         beside = coo_array((size, size), dtype=np.float32).tocsr()
         for first in range(0, len(tokens), BLOCK):
             places = first + np.flatnonzero(is_new[tokens[first : first + BLOCK]])
-            around = tokens.take(places[:, None] + np.arange(-REACH, REACH + 1), mode="clip")
-            cells = np.repeat(tokens[places], 2 * REACH + 1), around.ravel().clip(0)
+            around = tokens.take(
+                places[:, None] + np.arange(-NEW_WORD_WINDOW, NEW_WORD_WINDOW + 1), mode="clip"
+            )
+            cells = np.repeat(tokens[places], 2 * NEW_WORD_WINDOW + 1), around.ravel().clip(0)
             beside += coo_array((weights[around].ravel(), cells), (size, size)).tocsr()
         masses = beside.sum(axis=1)
         placed = np.flatnonzero(masses)
@@ -218,24 +244,28 @@ class Update(Model):
     def _keeps_mean(self) -> bool:
         return bool(self.settings.text and self.settings.text.vectors == "mean")
 
-    def _hold_words(self, done: float) -> None:
-        """Draw what a run keeps of each old word towards what it was. The rest of it is free."""
+    def _pull_words_to_earlier(self, done: float) -> None:
+        """Pull each old word's exported vector towards its earlier value.
+
+        If that is the mean of the word and context vectors, their difference is left free.
+        """
         start, words, contexts = self._start, self.layout[WORDS], self.layout["contexts"]
-        pull = TETHERS[start.origin.kind] * (1 - done) / min(HOLDS, self.rounds)
+        pull = PULL_TO_EARLIER[start.origin.kind] * (1 - done) / min(PULLS_PER_RUN, self.rounds)
         for some in np.array_split(self._old_words, 1 + words.size // (BLOCK // 16)):
             kept = (words[some] + contexts[some]) / 2 if self._keeps_mean else words[some]
-            way = np.float32(start.scale) * start.arrays[WORDS][start.rows[WORDS][some]] - kept
-            if not (self._frozen or done < self._settling):
+            shift = np.float32(start.scale) * start.arrays[WORDS][start.rows[WORDS][some]] - kept
+            if not (self._frozen or done < self._warm_up):
                 known = 1 - self._word_novelty[some, None] * bool(start.run)
-                way *= -np.expm1(-pull * known)
-            words[some] += way
+                shift *= -np.expm1(-pull * known)
+            words[some] += shift
             if self._keeps_mean:
-                contexts[some] += way
+                contexts[some] += shift
 
-    def _restore_sums(self) -> None:
-        """Runs keep no AdaGrad sums, and without them the first step would wipe a vector out.
+    def _estimate_adagrad_sums(self) -> None:
+        """Estimate the AdaGrad sums, which runs do not store.
 
-        One epoch at a rate of 0 measures how fast each grows.
+        With sums of 0, the first step would be large enough to wipe a vector out. One epoch at a
+        rate of 0 measures how fast each sum grows.
         """
         job, settings, start = self.job, self.settings, self._start
         text, graph = job.text._replace(steps=0), job.graph._replace(steps=0)
@@ -265,7 +295,7 @@ class Update(Model):
         for kind, count in epochs.items():
             rows, table = self.layout.rows(kind), tables[kind]
             sums = job.space.squares[rows]
-            # A vector that meets its margins has no gradient, for now.
+            # A vector that satisfies all its margins has no gradient yet, but still needs a sum.
             sums = np.maximum(sums, np.quantile(sums[sums > 0], 0.1) if sums.any() else 1)
             sums *= 1 + count * _ages(novelties[table])
             sums[start.has(table) & (self._frozen and table != WORDS)] = FROZEN
@@ -273,10 +303,10 @@ class Update(Model):
 
 
 def _ages(novelty: Vectors) -> Vectors:
-    return np.asarray(AGE * (1 - novelty) ** 4, np.float32)
+    return np.asarray(ADAGRAD_AGE * (1 - novelty) ** 4, np.float32)
 
 
-def _shares(ids: Ids, new: Mask, old: Mask) -> Vectors:
+def _new_shares(ids: Ids, new: Mask, old: Mask) -> Vectors:
     """Return the share of each key's triples that are new. `ids` has a row for each triple."""
     every: Counts = np.bincount(ids.ravel(), minlength=len(old))
     shares = np.bincount(ids[new].ravel(), minlength=len(old)) / np.maximum(every, 1)

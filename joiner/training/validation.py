@@ -8,6 +8,7 @@ from joiner.store.run import ArrayName, Check, make_scorer
 from joiner.training.model import Model
 from joiner_eval.ranking import rank, summarise
 
+# A larger validation split is sampled, so that a check stays quick.
 MOST_TRIPLES = 20_000
 
 
@@ -41,7 +42,7 @@ class Validation:
         self.checks.append(check)
         return check
 
-    def is_stale(self) -> bool:
+    def is_out_of_patience(self) -> bool:
         if not self.checks:
             return False
         since_best = len(self.checks) - 1 - int(np.argmax([check.mrr for check in self.checks]))

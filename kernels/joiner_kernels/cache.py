@@ -19,7 +19,8 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 CHECKSUM_BYTES = hashlib.sha256().digest_size
-UNUSABLE = (OSError, RuntimeError)  # the second, where the user has no home
+# `Path.home` raises RuntimeError if the user has no home directory.
+UNUSABLE = (OSError, RuntimeError)
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -40,13 +41,13 @@ class KernelCache(NullCache):  # type: ignore[misc]
         if checksum != hashlib.sha256(content).digest():
             return None
         saved_for, code = pickle.loads(content)  # two types can print alike, and so share a path
-        rtsys.initialize(
-            context
-        )  # the rest of `context.refresh()` serves only compiling, and is slow
+        # This is the only part of the slow `context.refresh()` that loading needs.
+        rtsys.initialize(context)
         return CompileResult._rebuild(context, *code) if saved_for == signature else None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if compiled.library.has_dynamic_globals:  # addresses that hold in this process only
+        # Such code holds addresses that are valid only in this process.
+        if compiled.library.has_dynamic_globals:
             return
         content = dumps((signature, compiled._reduce()))
         with suppress(*UNUSABLE):

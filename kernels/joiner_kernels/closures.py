@@ -15,7 +15,8 @@ from joiner_kernels.simd import Builder, Value, primitive
 from joiner_kernels.space import Space
 from joiner_kernels.tables import aligned
 
-ROOM = 8192  # bytes, for the headers of an objective's arrays
+# A closure holds an objective's scalars and the headers of its arrays, but not their data.
+CLOSURE_BYTES = 8192
 _STEP = types.intp, types.intp, types.uint64, types.float32  # worker, step, key and decay
 _POINTED = types.intp, *_STEP
 
@@ -23,7 +24,7 @@ _POINTED = types.intp, *_STEP
 @in_kernels
 @by_type
 def learn(objective: Any, space: Space, worker: int, step: int, key: Key, decay: Real) -> None:
-    """Take one of an objective's steps, at `decay` times its first rate."""
+    """Take one step of an objective, at `decay` times its initial learning rate."""
 
 
 class Closure(NamedTuple):
@@ -32,7 +33,7 @@ class Closure(NamedTuple):
 
     @classmethod
     def of(cls, objective: Any, space: Space) -> "Closure":
-        data = aligned(ROOM, dtype=np.uint8)
+        data = aligned(CLOSURE_BYTES, dtype=np.uint8)
         return cls(_bind(objective, space, data), data)
 
 
@@ -49,7 +50,7 @@ def _enclose(typing: Any, captured: Any, address: Any) -> Any:
 
     def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
         convention, pointer = context.call_conv, values[0].type.as_pointer()
-        if context.get_abi_sizeof(values[0].type) > ROOM:
+        if context.get_abi_sizeof(values[0].type) > CLOSURE_BYTES:
             raise TypeError("The objective has too many arrays.")
         builder.store(values[0], builder.inttoptr(values[1], pointer))
 
@@ -68,7 +69,7 @@ def _enclose(typing: Any, captured: Any, address: Any) -> Any:
 
 @primitive
 def call(typing: Any, code: Any, data: Any, worker: Any, step: Any, key: Any, decay: Any) -> Any:
-    """Do as `learn` does, given the addresses of a closure's code and data."""
+    """Call `learn` through a closure, given the addresses of its code and its data."""
 
     def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> None:
         kind = context.call_conv.get_function_type(types.none, _POINTED)

@@ -89,7 +89,7 @@ os.register_at_fork(after_in_child=_Threaded.after_fork)
 
 
 def set_threads(count: int) -> None:
-    """Numba keeps a count for each calling thread. With too few, workers take turns."""
+    """Set Numba's threads for the calling thread. If there are too few, workers take turns."""
     if count > 1 and _Threaded.pool_is_lost:
         warnings.warn(_FORKED, RuntimeWarning, stacklevel=1)
     numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
@@ -123,7 +123,7 @@ def noticing_compilation(notice: Callable[[], None]) -> Iterator[None]:
 
 
 def in_kernels(function: Function) -> Function:
-    """Let kernels call a `by_type` function. Its version is compiled into each caller."""
+    """Let kernels call a `by_type` function. The chosen version is inlined into each caller."""
     versions = VERSIONS[function]
 
     def choose(*arguments: Any) -> Callable[..., Any]:

@@ -11,10 +11,12 @@ from joiner_kernels.tables import Floats
 Text = NDArray[np.uint8]
 
 DIGITS = 9
-WIDEST = 17  # bytes of a value and its separator: -0.0000123456789
+# The most bytes that a value and its separator take, as in -0.0000123456789.
+WIDEST = 17
 PLAIN = (-5, 7)  # the powers of ten that are written without an exponent
-UNIT = 60
-TENS = np.array([float(f"1e{power}") for power in range(-UNIT, UNIT)])
+# `TENS[TENS_OFFSET + n]` is 10 to the power n.
+TENS_OFFSET = 60
+TENS = np.array([float(f"1e{power}") for power in range(-TENS_OFFSET, TENS_OFFSET)])
 TRIPLETS = np.frombuffer("".join(f"{number:03} " for number in range(1000)).encode(), np.uint8)
 ZERO, POINT, MINUS, EXPONENT = b"0.-e"
 
@@ -25,7 +27,8 @@ def print_rows(values: Floats, separator: int, text: Text, stops: NDArray[np.int
     at, bits = 0, values.view(np.int32)
     for i in range(values.shape[0]):
         for j in range(values.shape[1]):
-            text[at] = MINUS  # and overwritten if it is not wanted: a branch would be a guess
+            # A positive value overwrites the sign, which avoids a branch that cannot be predicted.
+            text[at] = MINUS
             at = _print(abs(np.float64(values[i, j])), bits[i, j], text, at + (bits[i, j] < 0))
             text[at] = separator
             at += 1
@@ -34,11 +37,12 @@ def print_rows(values: Floats, separator: int, text: Text, stops: NDArray[np.int
 
 @inlined
 def _print(size: Any, bits: Any, text: Text, at: Any) -> Any:
-    power = ((bits >> 23 & 255) - 127) * 1233 >> 12 if size else 0  # 1233 / 4096 is log 2
-    power += size >= TENS[UNIT + power + 1]
-    while 0 < size < TENS[UNIT + power]:  # it is subnormal
+    # Estimate the decimal exponent from the binary one: 1233 / 4096 is about log10(2).
+    power = ((bits >> 23 & 255) - 127) * 1233 >> 12 if size else 0
+    power += size >= TENS[TENS_OFFSET + power + 1]
+    while 0 < size < TENS[TENS_OFFSET + power]:  # it is subnormal
         power -= 1
-    digits = np.int64(size * TENS[UNIT + DIGITS - 1 - power] + 0.5)
+    digits = np.int64(size * TENS[TENS_OFFSET + DIGITS - 1 - power] + 0.5)
     if digits == 10**DIGITS:
         digits, power = digits // 10, power + 1
 

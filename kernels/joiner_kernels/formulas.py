@@ -1,6 +1,6 @@
-"""What formulas are written with, so that one definition serves kernels and NumPy arrays alike.
+"""Building blocks for formulas that run both inside kernels and on NumPy arrays.
 
-Nothing here imports Numba, which would take a third of a query's time.
+Nothing here imports Numba, because that import would take a third of a query's time.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,9 @@ TINY: Real = np.float32(1e-10)
 NEVER: Real = np.float32(-1e30)  # the score of a pair that must not count, under any loss
 
 
-wide: Any = np.int64  # for an id or a literal that is passed on, so that a kernel compiles once
+# Numba compiles a kernel again for each type of argument, and for each integer literal. Passing
+# `wide(value)` makes them all int64.
+wide: Any = np.int64
 
 
 class Lengths(NamedTuple):
@@ -41,7 +43,7 @@ VERSIONS: dict[Callable[..., Any], dict[type | None, Callable[..., Any]]] = {}
 
 
 def dot(a: Row, b: Row) -> Any:
-    """On arrays, the last axis is kept, so that the result multiplies a row."""
+    """Return the dot product. On arrays it keeps the last axis, so that it can multiply a row."""
     return (a * b).sum(-1, keepdims=True)
 
 
@@ -54,7 +56,7 @@ def copysign(size: Row, sign: Row) -> Row:
 
 
 def real(x: Row) -> Row:
-    """Each two lanes are a complex number. Return its real part in both."""
+    """Treat each pair of lanes as a complex number, and return its real part in both lanes."""
     return np.repeat(x[..., ::2], 2, axis=-1)
 
 

@@ -1,4 +1,4 @@
-"""Moving a row up its gradient, by SGD or by AdaGrad with one running sum a row."""
+"""Update a row by SGD, or by AdaGrad with one running sum of squared gradients for each row."""
 
 from typing import NamedTuple
 
@@ -27,9 +27,10 @@ def make_optimiser(rate: float, adaptive: bool, dim: int) -> Optimiser:
 def update(
     optimiser: Optimiser, space: Space, row: int, gradient: Row, decay: Real, lengths: Lengths
 ) -> None:
+    """Add `gradient`, which points downhill, and then rescale the row to an allowed length."""
     gradient *= load(optimiser.dimensions, 0)  # the gradient of L1 is not 0 in the padding
     square = total(gradient * gradient)
-    if square == 0:  # an idle negative: leave its cache lines unwritten
+    if square == 0:  # writing an unchanged row would take it from other cores' caches
         return
     rate = optimiser.rate * decay
     if optimiser.adaptive:

@@ -1,6 +1,7 @@
-"""Penalties that are terms of the loss by themselves.
+"""Penalties that are separate terms of the loss: the alignment of anchors, and the prior.
 
-Each is followed for a whole round in closed form, so that no weight can make it overshoot.
+Each is quadratic, so gradient descent on it shrinks a distance exponentially. A whole round of that
+is applied at once in closed form, which cannot overshoot however large the weight is.
 """
 
 from typing import NamedTuple
@@ -19,24 +20,26 @@ class AlignmentPenalty(NamedTuple):
     words: Ids
     contexts: Ids
     entities: Ids
-    word_pulls: Floats  # rate × weight of the penalty on each side, over a round at the first rate
+    # For each anchor: the penalty's weight times the initial learning rate, summed over one round.
+    word_pulls: Floats
     entity_pulls: Floats
-    word_fade: float  # a word's rate falls as the others do, to this power
-    scale: Real  # of words to entities, whose length a graph model may hold at 1
+    word_fade: float  # the pull on words decays as the learning rate does, raised to this power
+    scale: Real  # words are trained at this multiple of the entities' scale
 
 
 class PriorPenalty(NamedTuple):
     """The prior: a penalty on each entity's distance from its prior mean."""
 
     entities: int  # the row of the first entity
-    means: int
-    pulls: Floats  # for each entity
+    means: int  # the row of the first prior mean
+    pulls: Floats  # for each entity: the weight times the initial rate, summed over one round
 
 
 @kernel
-def draw_together(
+def apply_alignment(
     alignment: AlignmentPenalty, vectors: Table, first: int, last: int, decay: Real
 ) -> None:
+    """Move each anchor's entity, and the mean of its word and context vectors, closer together."""
     word_decay = decay**alignment.word_fade
     for i in range(first, last):
         if i + 1 < last:
@@ -46,22 +49,22 @@ def draw_together(
         w, v = load(vectors, alignment.words[i]), load(vectors, alignment.contexts[i])
         e = load(vectors, alignment.entities[i])
         on_word, on_entity = alignment.word_pulls[i] * word_decay, alignment.entity_pulls[i] * decay
-        way = _closed(on_word + on_entity) * (alignment.scale * e - HALF * (w + v))
-        move = on_word / (on_word + on_entity + TINY) * way
+        shift = _share_closed(on_word + on_entity) * (alignment.scale * e - HALF * (w + v))
+        move = on_word / (on_word + on_entity + TINY) * shift
         store(vectors, alignment.words[i], w + move)
         store(vectors, alignment.contexts[i], v + move)
-        store(vectors, alignment.entities[i], e - (way - move) / alignment.scale)
+        store(vectors, alignment.entities[i], e - (shift - move) / alignment.scale)
 
 
 @kernel
-def draw_to_means(prior: PriorPenalty, vectors: Table, first: int, last: int, decay: Real) -> None:
+def apply_prior(prior: PriorPenalty, vectors: Table, first: int, last: int, decay: Real) -> None:
     for i in range(first, last):
         e, mean = load(vectors, prior.entities + i), load(vectors, prior.means + i)
-        way = _closed(prior.pulls[i] * decay) * (mean - e)
-        store(vectors, prior.entities + i, e + way)
+        shift = _share_closed(prior.pulls[i] * decay) * (mean - e)
+        store(vectors, prior.entities + i, e + shift)
 
 
 @inlined
-def _closed(pull: float) -> Real:
-    """Return the share of a gap that closes."""
+def _share_closed(pull: float) -> Real:
+    """Return the share of a distance that a pull of this strength removes."""
     return np.float32(-np.expm1(-pull))

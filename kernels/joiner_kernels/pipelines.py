@@ -1,4 +1,4 @@
-"""Numba's compiler without the work that kernels do not need, which is half of its time."""
+"""Numba's compiler, less the passes that these kernels do not need, which take half of its time."""
 
 import gc
 from typing import Any
@@ -8,6 +8,8 @@ from numba.core.compiler import Compiler
 
 
 class _ForLinking(JITCodeLibrary):  # type: ignore[misc]
+    """A code library that skips optimisation and code generation, as it is only linked in."""
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
@@ -19,20 +21,22 @@ class _ForLinking(JITCodeLibrary):  # type: ignore[misc]
 
 
 class InnerCompiler(Compiler):  # type: ignore[misc]
-    """A kernel that only others call is optimised, and becomes machine code, as a part of them."""
+    """Compiles a kernel that only other kernels call. It is optimised as a part of its callers."""
 
     def compile_extra(self, function: Any) -> Any:
         context = self.state.targetctx
         self.state.library = _ForLinking(context.codegen(), function.__qualname__)
         self.state.flags.no_compile = True
         compiled = super().compile_extra(function)
-        name = object().__sizeof__  # Numba knows a function by a built-in, which is never called
+        # Numba identifies a compiled function by a built-in object. Any unique one will do, since
+        # it is never called.
+        name = object().__sizeof__
         context.insert_user_function(name, compiled.fndesc, [compiled.library])
         return compiled._replace(entry_point=name)
 
 
 class EntryCompiler(Compiler):  # type: ignore[misc]
-    """Compiling makes millions of lasting objects, which the collector would keep visiting."""
+    """Compiles with the garbage collector off, as compiling makes millions of lasting objects."""
 
     def compile_extra(self, function: Any) -> Any:
         was_enabled = gc.isenabled()

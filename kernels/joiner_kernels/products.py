@@ -1,7 +1,7 @@
-"""Score 16 queries against many rows as a matrix product in registers, and pass gradients back.
+"""Score 16 queries against many rows as a matrix product in registers, and backpropagate.
 
-The queries lie across the lanes, so a score needs no horizontal sum, and a loss is computed for
-16 queries at once. Few scores matter, so the way back visits only those: see `rounded`.
+Each query has one SIMD lane, so a score needs no horizontal sum, and a loss is computed for 16
+queries at once. `quantise` rounds most coefficients to 0, and the backward pass skips those.
 """
 
 from typing import Any
@@ -23,8 +23,10 @@ from joiner_kernels.row import (
 )
 from joiner_kernels.tables import LANES, Floats, Ids, Table
 
-ALL_GROUPS = 8  # rows; a multiple of `GROUP` on any machine
-FINEST = 1e-4  # a grain that changes nothing that matters
+# Rows are padded to a multiple of this, which is a multiple of `GROUP` on any machine.
+ALL_GROUPS = 8
+# A quantisation step this small has no practical effect.
+FINEST_STEP = 1e-4
 
 
 @inlined
@@ -46,13 +48,14 @@ def score_group(
 
 
 @inlined
-def rounded(grains: Lanes, running: Lanes) -> tuple[Lanes, Lanes]:
-    """Round a coefficient, counted in grains, so that the running sum loses less than one.
+def quantise(quanta: Lanes, running: Lanes) -> tuple[Lanes, Lanes]:
+    """Round coefficients, given in quantisation steps, to whole steps by systematic sampling.
 
-    If that starts at random in [0, 1), each coefficient keeps its expected value, and most become
-    0. A plain cut-off would lose a softmax over many negatives, whose coefficients are all small.
+    Return them with the new running sum. If that sum starts at random in [0, 1), each coefficient
+    keeps its expected value, and most become 0. A plain threshold would lose a softmax over many
+    negatives, whose coefficients are all small.
     """
-    return floor(running + grains) - floor(running), running + grains
+    return floor(running + quanta) - floor(running), running + quanta
 
 
 @inlined

@@ -1,7 +1,7 @@
-"""Rank true answers among all candidates, as a blocked product that never leaves the cache.
+"""Rank true answers among all candidates, by a matrix product in blocks that fit the cache.
 
-Candidates lie across the lanes, so every score sums its terms in the same order. Equal vectors
-therefore tie exactly, and distances suffer no cancellation, as they would through BLAS.
+Each candidate has one SIMD lane, so every score sums its terms in the same order. Equal vectors
+therefore tie exactly, and distances suffer no cancellation. BLAS promises neither.
 """
 
 from typing import Any, NamedTuple
@@ -15,9 +15,9 @@ from joiner_kernels.graph.metrics import finish, terms
 from joiner_kernels.row import above, load, store, total, zero
 from joiner_kernels.tables import Floats, Ids, Offsets, Table
 
-TILE = 64  # candidates in a row
+TILE = 64  # candidates that are scored together
 GROUP = 4  # queries that share each load of a tile; their sums fill half of AVX-512's registers
-BLOCK = 256  # the most queries that share each tile's trip from memory
+BLOCK = 256  # the most queries that are scored on a tile while it is in the cache
 
 
 class Candidates(NamedTuple):
@@ -26,7 +26,7 @@ class Candidates(NamedTuple):
 
 
 @entry
-def count_rivals(
+def count_competitors(
     metric: Any,
     queries: Floats,
     candidates: Candidates,
@@ -35,13 +35,16 @@ def count_rivals(
     known_spans: Offsets,
     scores: Table,
     flat_scores: Floats,
-    rivals: NDArray[np.float64],
+    competitors: NDArray[np.float64],
 ) -> None:
-    """For each query, count the other candidates that beat its answer, a tie as a half.
+    """For each query, count the other candidates that score above its answer. A tie counts half.
 
-    `rivals[i]` gains the count over all candidates, and the part of it that is in `known`, where
-    each span is sorted, and used up. `queries` is padded to whole groups. `scores` is each
-    worker's scratch, and `flat_scores` the same memory as plain floats.
+    The count over all candidates is added to `competitors[i, 0]`, and the count over the query's
+    known answers to `competitors[i, 1]`. `known_spans[i]` gives the start and stop of those in
+    `known`, where they must be sorted. This function overwrites the starts.
+
+    `queries` is padded to whole groups. `scores` is each worker's scratch memory, and `flat_scores`
+    is the same memory as plain floats.
     """
     workers, true = len(scores), np.empty(len(answers), np.float32)
     share = min(max(-(-len(answers) // (workers * GROUP)), 1) * GROUP, BLOCK)
@@ -51,7 +54,7 @@ def count_rivals(
             _count_block(
                 metric, queries[first:last], candidates, answers[first:last], known,
                 known_spans[first:last], scores[worker], flat_scores[worker], true[first:last],
-                rivals[first:last],
+                competitors[first:last],
             )  # fmt: skip
 
 
@@ -66,24 +69,24 @@ def _count_block(
     scores: Table,
     flat: Floats,
     true: Floats,
-    rivals: NDArray[np.float64],
+    competitors: NDArray[np.float64],
 ) -> None:
     column: Any = np.int64(0)  # a literal would compile the kernel a second time
     for i in range(len(answers)):
         group = queries[i - i % GROUP :][:GROUP]
         _score_tile(metric, group, candidates, answers[i] // TILE, scores, column)
         true[i] = flat[i % GROUP, answers[i] % TILE]
-        rivals[i, 0] -= 0.5  # the answer ties with itself
+        competitors[i, 0] -= 0.5  # the answer ties with itself
     for t in range(len(candidates.tiles)):
         _score_tile(metric, queries, candidates, t, scores, column)
         for i in range(len(answers)):
             s = load(scores[i], column)
-            rivals[i, 0] += (TILE + total(above(s, true[i]) - above(true[i], s))) / 2
+            competitors[i, 0] += (TILE + total(above(s, true[i]) - above(true[i], s))) / 2
             while spans[i, 0] < spans[i, 1] and known[spans[i, 0]] < (t + 1) * TILE:
                 other = known[spans[i, 0]]
                 if other != answers[i]:
                     score = flat[i, other % TILE]
-                    rivals[i, 1] += (score > true[i]) + 0.5 * (score == true[i])
+                    competitors[i, 1] += (score > true[i]) + 0.5 * (score == true[i])
                 spans[i, 0] += 1
 
 

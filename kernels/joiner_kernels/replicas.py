@@ -1,6 +1,7 @@
-"""Each worker's own replicas of the hot rows, which all would otherwise write at once.
+"""Each worker's private replicas of the most often updated rows.
 
-Replicas are taken when a round starts, and merged when it ends.
+Without them, all workers would write those rows at once, and the cores would keep taking the cache
+lines from one another. Replicas are copied when a round starts, and merged when it ends.
 """
 
 from typing import NamedTuple
@@ -23,14 +24,14 @@ class Replicas(NamedTuple):
 
 
 @inlined
-def own(replicas: Replicas, worker: int, row: int) -> int:
+def worker_row(replicas: Replicas, worker: int, row: int) -> int:
     """Return where a worker reads and writes a row."""
-    return moved(replicas, worker, replicas.rows[row]) if replicas.stride else row
+    return worker_replica(replicas, worker, replicas.rows[row]) if replicas.stride else row
 
 
 @inlined
-def moved(replicas: Replicas, worker: int, replica_row: int) -> int:
-    """Do as `own` does, for a row whose first replica has been looked up."""
+def worker_replica(replicas: Replicas, worker: int, replica_row: int) -> int:
+    """Like `worker_row`, for a row that has already been looked up in `replicas.rows`."""
     return replica_row + (replica_row >= replicas.first) * worker * replicas.stride
 
 
@@ -38,7 +39,7 @@ def moved(replicas: Replicas, worker: int, replica_row: int) -> int:
 def take_replicas(replicas: Replicas, vectors: Table, squares: Floats, worker: int) -> None:
     for i in range(len(replicas.originals)):
         row = replicas.originals[i]
-        replica = own(replicas, worker, row)
+        replica = worker_row(replicas, worker, row)
         store(vectors, replica, load(vectors, row))
         squares[replica] = squares[row]
 
@@ -47,20 +48,20 @@ def take_replicas(replicas: Replicas, vectors: Table, squares: Floats, worker: i
 def merge_replicas(
     replicas: Replicas, vectors: Table, squares: Floats, first: int, last: int, workers: int
 ) -> None:
-    """Move each row by Σd · min(1, Σ|d|² / |Σd|²), where d is the way that a replica went.
+    """Move each row by Σd · min(1, Σ|d|² / |Σd|²), where d is the change in one replica.
 
-    Workers that went the same way found the same thing, and their sum would overshoot: that gives
-    their mean. Workers that went unrelated ways each found something new: that gives their sum.
+    If the changes are equal, their sum would overshoot, and this formula gives their mean. If they
+    are orthogonal, each worker has learnt something different, and it gives their sum.
     """
     for i in range(first, last):
         row = replicas.originals[i]
-        start, summed, apart, grown = load(vectors, row), zero(vectors), ZERO, ZERO
+        start, summed, squared_changes, grown = load(vectors, row), zero(vectors), ZERO, ZERO
         for worker in range(workers):
-            replica = own(replicas, worker, row)
-            way = load(vectors, replica) - start
-            summed += way
-            apart += dot(way, way)
+            replica = worker_row(replicas, worker, row)
+            change = load(vectors, replica) - start
+            summed += change
+            squared_changes += dot(change, change)
             grown += squares[replica] - squares[row]
-        share = np.float32(min(ONE, apart / (dot(summed, summed) + TINY)))
+        share = np.float32(min(ONE, squared_changes / (dot(summed, summed) + TINY)))
         store(vectors, row, start + share * summed)
         squares[row] += grown

@@ -9,18 +9,21 @@ from numba import prange, types
 from joiner_kernels.closures import Closure, call, learn
 from joiner_kernels.compiling import entry, inlined, kernel
 from joiner_kernels.formulas import Real, version_of
-from joiner_kernels.penalties import AlignmentPenalty, PriorPenalty, draw_to_means, draw_together
+from joiner_kernels.penalties import AlignmentPenalty, PriorPenalty, apply_alignment, apply_prior
 from joiner_kernels.replicas import merge_replicas, take_replicas
 from joiner_kernels.sampling import Key, derive
 from joiner_kernels.simd import Builder, Value, primitive
 from joiner_kernels.space import Space
 from joiner_kernels.tables import Offsets
 
-LAST_RATE = 1e-4  # of the first rate
-GREED = 1.5  # even shares of a round that one worker may take; its replicas go stale meanwhile
-PULL, LEARN, MERGE = range(3)
+# The learning rate falls linearly to this share of its initial value, as in word2vec.
+MIN_DECAY = 1e-4
+# A worker takes at most this multiple of an even share of a round's steps, because its replicas
+# grow stale while it works.
+MAX_SHARE = 1.5
+PENALISE, LEARN, MERGE = range(3)  # the phases of a round
 TEXT, GRAPH, UPKEEP = range(3)  # rows of a table of closures
-CODE, DATA, STEPS = range(3)  # and its columns
+CODE, DATA, STEPS = range(3)  # the columns of that table
 
 
 class Absent(NamedTuple):
@@ -42,7 +45,10 @@ class Job(NamedTuple):
 
 
 class Upkeep(NamedTuple):
-    """What workers do before and after their steps. Its own steps are the phases of a round."""
+    """The work around the training steps: applying penalties, and copying and merging replicas.
+
+    It is called through a closure as an objective is, with the phase in the place of the step.
+    """
 
     alignment: AlignmentPenalty
     prior: PriorPenalty
@@ -61,7 +67,7 @@ def run_round(job: Job, first: int, last: int, workers: int, merges: int = 1) ->
     for number, (code, data) in closures.items():
         table[number] = code, data.ctypes.data, parts[number].steps
     for start, stop in pairwise(first + (last - first) * n // merges for n in range(merges + 1)):
-        opening, counter = PULL if start == first else LEARN, np.array([start], np.int64)
+        opening, counter = PENALISE if start == first else LEARN, np.array([start], np.int64)
         _round(table, job.steps, job.seed, start, stop, workers, counter, opening)
 
 
@@ -95,26 +101,37 @@ def _work(
     worker: Any,
 ) -> None:
     call(parts[UPKEEP, CODE], parts[UPKEEP, DATA], worker, phase, 0, 1 - first / steps)
-    for _ in range(int(GREED * (last - first) / workers) + 1 if phase == LEARN else 0):
+    for _ in range(int(MAX_SHARE * (last - first) / workers) + 1 if phase == LEARN else 0):
         step = fetch_add(counter)
         if step >= last:
             break
-        decay = max(1 - step / steps, LAST_RATE)
+        decay = max(1 - step / steps, MIN_DECAY)
         for side in range(UPKEEP):
-            whole, rest = parts[side, STEPS] // steps, parts[side, STEPS] % steps  # or it overflows
+            # Map the job's step to a range of this objective's steps. Dividing first avoids
+            # overflow.
+            whole, rest = parts[side, STEPS] // steps, parts[side, STEPS] % steps
             start = whole * step + rest * step // steps
-            for own in range(start, whole * (step + 1) + rest * (step + 1) // steps):
-                call(parts[side, CODE], parts[side, DATA], worker, own, derive(seed, side), decay)
+            for own_step in range(start, whole * (step + 1) + rest * (step + 1) // steps):
+                call(
+                    parts[side, CODE],
+                    parts[side, DATA],
+                    worker,
+                    own_step,
+                    derive(seed, side),
+                    decay,
+                )
 
 
 @version_of(learn, Upkeep)
-def _keep_up(upkeep: Upkeep, space: Space, worker: int, phase: int, key: Key, decay: Real) -> None:
+def _run_phase(
+    upkeep: Upkeep, space: Space, worker: int, phase: int, key: Key, decay: Real
+) -> None:
     vectors, squares, replicas = space.vectors, space.squares, space.replicas
-    if phase == PULL:
+    if phase == PENALISE:
         start, stop = _share(len(upkeep.prior.pulls), worker, upkeep.workers)
-        draw_to_means(upkeep.prior, vectors, start, stop, decay)
+        apply_prior(upkeep.prior, vectors, start, stop, decay)
         start, stop = _share(len(upkeep.alignment.words), worker, upkeep.workers)
-        draw_together(upkeep.alignment, vectors, start, stop, decay)
+        apply_alignment(upkeep.alignment, vectors, start, stop, decay)
     elif phase == LEARN:
         take_replicas(replicas, vectors, squares, worker)
     else:

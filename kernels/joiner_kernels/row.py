@@ -30,7 +30,7 @@ _add = simd.arithmetic("fadd")
 
 
 def _span(array: Any) -> RowType:
-    """What one index addresses: a table's row, or 16 floats of a plain array."""
+    """Return the type that one index loads: a table's row, or 16 floats of a plain array."""
     return simd.row_of(array) if isinstance(array.dtype, types.Record) else RowType(1)
 
 
@@ -59,7 +59,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 @primitive
 def store(typing: Any, array: Any, index: Any, row: Any) -> Any:
-    """A plain array takes a row of any width."""
+    """Write a row at `index`. A plain array accepts a row of any width."""
     stored = _span(array) if isinstance(array.dtype, types.Record) else row
 
     def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> None:
@@ -94,7 +94,8 @@ def _fetching(for_write: bool) -> Callable[..., Any]:
 
 
 prefetch = _fetching(for_write=True)
-preview = _fetching(for_write=False)  # which takes the row from no other core's cache
+# Prefetch for reading only, which leaves the row in the caches of other cores.
+preview = _fetching(for_write=False)
 
 
 @primitive
@@ -177,7 +178,7 @@ def first_lanes(typing: Any, count: Any) -> Any:
 
 @primitive
 def repeated(typing: Any, lanes: Any) -> Any:
-    """Return a block for each row of a group."""
+    """Return `GROUP` copies of a block, one for each row of a group."""
 
     def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
         return simd.join(builder, simd.split(builder, values[0]) * GROUP)
@@ -187,7 +188,7 @@ def repeated(typing: Any, lanes: Any) -> Any:
 
 @primitive
 def column_of(typing: Any, points: Any, rows: Any, first: Any, column: Any) -> Any:
-    """Return a block for each of `rows[first:first + GROUP]`, full of its point's one value."""
+    """For each point of `rows[first:first + GROUP]`, fill a block with its value in `column`."""
 
     def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
         table, ids = (
@@ -206,7 +207,7 @@ def column_of(typing: Any, points: Any, rows: Any, first: Any, column: Any) -> A
 
 @primitive
 def transpose_block(typing: Any, rows: Any, first: Any, block: Any, columns: Any) -> Any:
-    """Turn one block of 16 rows, and store it as that number of square in `columns`."""
+    """Transpose block number `block` of 16 rows, and store it as that square of `columns`."""
 
     def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> None:
         width, number = _span(rows).blocks, values[2]
@@ -262,7 +263,8 @@ def _above(builder: Builder, a: Value, b: Value) -> Value:
 def _exp(builder: Builder, x: Value) -> Value:
     """Return eˣ to five digits, capped at e³⁰, and exactly 0 below e⁻²⁰.
 
-    A push grows with distance, so even a tiny floor would blow the vectors up.
+    Under a Euclidean score, a negative's gradient grows with its distance. If its coefficient never
+    reached 0, distant vectors would keep pushing each other away, and training would diverge.
     """
     multiply, number = simd.arithmetic("fmul"), simd.constant
     capped = _pick("<")(builder, number(30.0), x)

@@ -34,7 +34,7 @@ def below(key: Key, number: int, limit: int) -> Any:
 
 @inlined
 def chance_at(key: Key, position: int) -> Any:
-    """Return a draw below `CHANCES` for half the work of `below`. Every token takes one."""
+    """Return a draw below `CHANCES`. Every token needs one, so it hashes less than `below` does."""
     x: Key = (np.uint64(key) + np.uint64(position)) * np.uint64(0x9E3779B97F4A7C15)
     return np.int64((x ^ (x >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(40))
 

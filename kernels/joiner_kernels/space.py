@@ -14,23 +14,23 @@ class Space(NamedTuple):
 
     vectors: Table
     squares: Floats  # AdaGrad's running sum for each row
-    partners: Ids  # `score` coupling: the row that each row or copy is tied to, or else itself
+    partners: Ids  # `score` coupling: the row that each row is tied to, or else the row itself
     score_beta: Real
     replicas: Replicas
 
 
 @inlined
-def gap(space: Space, row: int) -> Row:
+def _to_partner(space: Space, row: int) -> Row:
     return load(space.vectors, space.partners[row]) - load(space.vectors, row)
 
 
 @kernel
 def anchor_score(space: Space, row: int) -> Real:
     """Return -β |x - partner|² / 2, the part of a score that `score` coupling adds."""
-    return -HALF * space.score_beta * total(gap(space, row) * gap(space, row))
+    return -HALF * space.score_beta * total(_to_partner(space, row) * _to_partner(space, row))
 
 
 @inlined
 def anchor_gradient(space: Space, row: int) -> Row:
     """Return the gradient of `anchor_score`, the partner held constant."""
-    return space.score_beta * gap(space, row)
+    return space.score_beta * _to_partner(space, row)

@@ -43,9 +43,10 @@ def table(*shape: int) -> Table:
 
 
 def for_workers(workers: int, like: NDArray[Any]) -> NDArray[Any]:
-    """Return zeros like these for each worker, and a page longer.
+    """Return a zeroed array of this shape for each worker, with a page of padding after each.
 
-    A core prefetches beyond what it reads. Any closer, it would keep taking the next one's lines.
+    A core prefetches beyond what it reads. Without the padding, it would keep taking cache lines
+    from the next worker.
     """
     length = len(like) + -(-PAGE // like[:1].nbytes)
     raw = aligned(workers, length * like[:1].nbytes, dtype=np.uint8)

@@ -137,7 +137,7 @@ def test_graph_follows_its_gradient(world, name, flags):
     graph, batches, starts = model.settings.graph, model.job.graph, model.layout.starts
     free = {"lengths": ANY_LENGTH, "extra_lengths": ANY_LENGTH}
     kinds = {kind: getattr(batches, kind)._replace(**free) for kind in ("entities", "relations")}
-    fine = batches.loss._replace(grain=np.float32(1e-5))
+    fine = batches.loss._replace(quantisation_step=np.float32(1e-5))
     drawn = {}
     for name, kind in kinds.items():  # any stretch of these pools holds the same rows
         drawn[name] = np.resize(np.unique(kind.noise)[::-1], kind.negatives)
@@ -181,11 +181,14 @@ def test_coarse_coefficients_keep_their_expected_values(world):
     flags = {"negatives": "all", "graph.optimiser": "sgd", "graph.rate": RATE, "graph.penalty": 0}
     model, before = prepare(world, "complex", flags | {"graph.relation_negatives": 0})
     batches, steps = model.job.graph, []
-    assert len(before["entities"]) * batches.loss.grain > 3
-    for seed, grain in enumerate([1e-6, *[batches.loss.grain] * 200]):
+    assert len(before["entities"]) * batches.loss.quantisation_step > 3
+    for seed, quantisation_step in enumerate([1e-6, *[batches.loss.quantisation_step] * 200]):
         model.job = model.job._replace(seed=seed)
         take_one_step(
-            model, graph=batches._replace(loss=batches.loss._replace(grain=np.float32(grain)))
+            model,
+            graph=batches._replace(
+                loss=batches.loss._replace(quantisation_step=np.float32(quantisation_step))
+            ),
         )
         steps.append(snapshot(model)["entities"] - before["entities"])
         for kind, vectors in before.items():

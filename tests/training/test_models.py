@@ -13,7 +13,7 @@ from joiner.evaluation.link_prediction import evaluate_links, rank_split
 from joiner.evaluation.words import evaluate_alignment
 from joiner.store.graph import no_triples
 from joiner.store.run import Run
-from joiner_kernels.text.stretch import reach_of
+from joiner_kernels.text.stretch import window_weights_of
 
 
 def fit(name, dataset, out, flags=None):
@@ -154,10 +154,12 @@ def test_a_wide_window_with_many_negatives_is_stable(tmp_path):
 
 
 @pytest.mark.parametrize(("window", "beyond"), [(1, 0), (3, 0), (5, 2), (5, 5), (20, 17)])
-def test_each_distance_keeps_word2vecs_weight_where_a_stretch_cuts_pairs_off(window, beyond):
-    reach = reach_of(window, beyond)
-    distances = np.arange(-beyond, 16 + beyond) - np.arange(16)[:, None]
-    weights = np.bincount(abs(distances).ravel(), reach[len(reach) // 2 + distances].ravel())
+def test_each_distance_keeps_word2vecs_weight_where_a_stretch_cuts_pairs_off(window, overhang):
+    window_weights = window_weights_of(window, overhang)
+    distances = np.arange(-overhang, 16 + overhang) - np.arange(16)[:, None]
+    weights = np.bincount(
+        abs(distances).ravel(), window_weights[len(window_weights) // 2 + distances].ravel()
+    )
     expected = [2 * (window + 1 - distance) / window for distance in range(1, window + 1)]
     assert weights[1 : window + 1] / 16 == pytest.approx(expected)
     assert not weights[window + 1 :].any()

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from joiner.config.configure import all_idle, flat_settings
+from joiner.config.configure import all_ignored, flat_settings
 from joiner.config.settings import Settings
 
 Values = dict[str, Any]  # by key, such as `graph.rate`
@@ -12,7 +12,7 @@ Values = dict[str, Any]  # by key, such as `graph.rate`
 def values_on(axes: Iterable[str], settings: Settings) -> Values:
     """Leave out the axes that have no effect on these settings."""
     every = flat_settings(settings)
-    return {key: every[key] for key in axes if not all_idle([key], settings)}
+    return {key: every[key] for key in axes if not all_ignored([key], settings)}
 
 
 def varying(axes: Sequence[str], arms: Collection[Settings]) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 from joiner.base.errors import UsageError
 from joiner.config.configure import (
     SHORT_NAMES,
-    all_idle,
+    all_ignored,
     choice_of,
     configure,
     flatten,
@@ -207,7 +207,7 @@ def _used_by(model: str, config: Path | None, flags: Flags) -> dict[str, Any]:
         return {
             name: value
             for name, value in flags.items()
-            if not all_idle(_keys(name) - fixed, settings)
+            if not all_ignored(_keys(name) - fixed, settings)
         }
 
     possible = used(configure(model, config)[1])

@@ -1,7 +1,8 @@
 """One step of graph training: a few triples of one relation, which share their negatives.
 
-With a single relation, each entity is projected once and the relation's row is written once.
-Slots hold the relation, its inverse, and then the head and the tail of each triple.
+Because a batch has a single relation, each entity is projected once and the relation's row is
+written once. The batch's vectors are copied into numbered slots: first the relation, then its
+inverse, and then the head and the tail of each triple.
 """
 
 from typing import Any, NamedTuple
@@ -17,45 +18,52 @@ from joiner_kernels.graph.negatives import (
     Negatives,
     Queries,
     Slots,
-    ask,
-    ask_back,
+    backpropagate_answers,
+    backpropagate_queries,
+    differentiate_all,
+    form_queries,
     negatives_of,
-    pull_answers,
     queries_of,
     slots_of,
-    weigh_all,
 )
 from joiner_kernels.graph.transe import constrain, magnitudes, project, project_back
 from joiner_kernels.optimiser import Optimiser, update
 from joiner_kernels.products import pass_back, score_group
-from joiner_kernels.replicas import own
+from joiner_kernels.replicas import worker_row
 from joiner_kernels.row import GROUP, load, nonzero, prefetch, preview, store, total, zero
 from joiner_kernels.sampling import Key, below, derive, uniform
 from joiner_kernels.space import Space, anchor_gradient, anchor_score
 from joiner_kernels.tables import LANES, Floats, Ids, Offsets
 
-OWN = 2  # slots of the batch's relation
-AHEAD = 16  # negatives to fetch by
-PERIOD = 2048  # batches that draw from one shuffle
-REPORT_EVERY = 61  # batches; a prime, so that the sample moves on from epoch to epoch
+# The first two slots hold the batch's relation and its inverse.
+RELATION_SLOTS = 2
+# A negative's row is prefetched this many negatives before it is scored.
+PREFETCH_DISTANCE = 16
+# This many consecutive batches draw their negatives from the same shuffle of the rows.
+BATCHES_PER_SHUFFLE = 2048
+# The loss is computed for one batch in this many. It is a prime, so that each epoch samples other
+# batches.
+REPORT_EVERY = 61
 
 
-class Kind(NamedTuple):
-    """How entities, or relations, are drawn and kept."""
+class RowKind(NamedTuple):
+    """How entities, or relations, are sampled as negatives and constrained in length."""
 
     is_entity: bool
-    noise: Ids  # shuffles of its rows, end to end
-    size: int  # of one
-    parts: int  # of a shuffle, each for its own workers
+    noise: Ids  # several shuffles of these rows, end to end
+    size: int  # the length of one shuffle
+    parts: int  # a shuffle is divided into this many parts, each used by other workers
     negatives: int
-    questions: Ids  # that have such an answer, for a full batch
-    weight: Real  # of their loss
+    query_slots: Ids  # the queries of a full batch whose answer is of this kind
+    weight: Real  # the weight of those queries in the loss
     lengths: Lengths
-    extra: int  # from a row to its extra row; 0 where the model has none
+    extra: int  # the distance from a row to its extra row, or 0 if the model has none
     extra_lengths: Lengths
 
 
 class Batches(NamedTuple):
+    """The graph objective: its settings, its triples and each worker's working memory."""
+
     steps: int
     model: Any
     metric: Any
@@ -64,21 +72,25 @@ class Batches(NamedTuple):
     optimiser: Optimiser
     triples: Ids  # as rows of the space, sorted by relation
     bounds: Offsets  # for each batch: its first triple, and the one after its last
-    head_shares: Floats  # for each batch: how much of the corruption falls on heads
+    head_shares: Floats  # for each batch: the share of the loss that comes from corrupted heads
     penalty: Real  # the weight of Σ |x|³ / 3 over the vectors of each true triple
-    entities: Kind
-    relations: Kind
-    inverse: int  # from a relation's row to the one that asks for heads; 0 if that is the same
-    counting: Ids  # 0, 1, 2 and so on, for each negative
+    entities: RowKind
+    relations: RowKind
+    inverse: int  # the distance from a relation's row to its reciprocal's, or 0 if it has none
+    counting: Ids  # 0, 1, 2 and so on: the row numbers of the projected negatives
     slots: Slots
     queries: Queries
     negatives: Negatives
-    tally: NDArray[np.float64]  # for each worker: a sample of the loss, and the triples in it
+    loss_sums: NDArray[np.float64]  # for each worker: the sampled loss, and its number of triples
 
 
-def make_questions(batch: int, reciprocal: bool) -> tuple[Ids, Ids]:
-    """Return those that ask for each triple's tail and head in turn, and for its relation."""
-    heads = range(OWN, OWN + 2 * batch, 2)
+def make_query_slots(batch: int, reciprocal: bool) -> tuple[Ids, Ids]:
+    """Return a batch's queries for entities, and its queries for relations.
+
+    Each row has the columns `KNOWN`, `VIA`, `ANSWER` and `DIRECTION` of negatives.py. The queries
+    for entities predict the tail and then the head of each triple in turn.
+    """
+    heads = range(RELATION_SLOTS, RELATION_SLOTS + 2 * batch, 2)
     ends = [row for h in heads for row in ((h, 0, h + 1, 1), (h + 1, int(reciprocal), h, -1))]
     return np.array(ends, np.int32), np.array([(h + 1, h, 0, -1) for h in heads], np.int32)
 
@@ -90,61 +102,70 @@ def _learn_batch(
     slots, queries = slots_of(graph.slots, worker), queries_of(graph.queries, worker)
     negatives, batch = negatives_of(graph.negatives, worker), step % len(graph.bounds)
     triples = graph.triples[graph.bounds[batch, 0] : graph.bounds[batch, 1]]
-    r_extra_row = own(space.replicas, worker, triples[0, 1] + graph.relations.extra)
+    r_extra_row = worker_row(space.replicas, worker, triples[0, 1] + graph.relations.extra)
     r_extra, by_r_extra = load(space.vectors, r_extra_row), zero(space.vectors)
-    for slot in range(OWN + 2 * len(triples)):
+    for slot in range(RELATION_SLOTS + 2 * len(triples)):
         row = _row_of(graph, triples, slot)
-        slots.rows[slot] = at = own(space.replicas, worker, row)
-        x = _project(graph, space, worker, row, r_extra) if slot >= OWN else load(space.vectors, at)
+        slots.rows[slot] = at = worker_row(space.replicas, worker, row)
+        x = (
+            _project(graph, space, worker, row, r_extra)
+            if slot >= RELATION_SLOTS
+            else load(space.vectors, at)
+        )
         store(slots.points, slot, x)
         store(slots.gradients, slot, zero(space.vectors))
         slots.weights[slot] = ZERO
         slots.biases[slot] = anchor_score(space, at) if space.score_beta else ZERO
 
     report, head_share = step % REPORT_EVERY == 0, TWO * graph.head_shares[batch]
+    # The first pass corrupts entities. The second, if there is one, corrupts relations.
     for number in range(2 if graph.relations.negatives else 1):
         kind = graph.relations if number else graph.entities
-        questions = kind.questions[: len(triples) * (2 - number)]
-        for i in range(len(questions)):
+        query_slots = kind.query_slots[: len(triples) * (2 - number)]
+        for i in range(len(query_slots)):
             queries.shares[i] = kind.weight if number else head_share if i % 2 else TWO - head_share
-        drawn = kind.noise[_draw(kind, worker, step, key, number) :]
-        following = kind.noise[_draw(kind, worker, step + 1, key, number) :]
-        ask(graph.model, graph.metric, questions, slots, queries)
-        _score(
+        drawn = kind.noise[_first_negative(kind, worker, step, key, number) :]
+        following = kind.noise[_first_negative(kind, worker, step + 1, key, number) :]
+        form_queries(graph.model, graph.metric, query_slots, slots, queries)
+        _score_negatives(
             graph,
             kind,
             space,
             worker,
-            len(questions),
+            len(query_slots),
             drawn,
             following,
             r_extra,
             queries,
             negatives,
         )
-        chance = uniform(derive(key, step), 2 + number)
-        graph.tally[worker, 0] += weigh_all(
-            graph.loss, len(questions), kind.negatives, queries, negatives, chance, report
+        dither = uniform(derive(key, step), 2 + number)
+        graph.loss_sums[worker, 0] += differentiate_all(
+            graph.loss, len(query_slots), kind.negatives, queries, negatives, dither, report
         )
-        pull_answers(graph.metric, questions, slots, queries)
-        by_r_extra += _push(
-            graph, kind, space, worker, len(questions), drawn, r_extra, decay, queries, negatives
+        backpropagate_answers(graph.metric, query_slots, slots, queries)
+        by_r_extra += _update_negatives(
+            graph, kind, space, worker, len(query_slots), drawn, r_extra, decay, queries, negatives
         )
-        ask_back(graph.model, questions, slots, queries)
-    graph.tally[worker, 1] += len(triples) * report
+        backpropagate_queries(graph.model, query_slots, slots, queries)
+    graph.loss_sums[worker, 1] += len(triples) * report
 
+    # Update the rows of this batch's triples, and prefetch those of the next batch.
     batch = (step + 1) % len(graph.bounds)
     upcoming = graph.triples[graph.bounds[batch, 0] : graph.bounds[batch, 1]]
-    for slot in range(OWN + 2 * max(len(triples), len(upcoming))):
-        kind = graph.entities if slot >= OWN else graph.relations
-        if slot < OWN + 2 * len(upcoming):  # one at a time, as a burst would stall
-            _fetch(space, worker, _row_of(graph, upcoming, slot), kind.extra)
-        if slot < OWN + 2 * len(triples) and (slot != 1 or graph.inverse):
+    for slot in range(RELATION_SLOTS + 2 * max(len(triples), len(upcoming))):
+        kind = graph.entities if slot >= RELATION_SLOTS else graph.relations
+        # Rows are prefetched one at a time, because a burst of prefetches would stall the core.
+        if slot < RELATION_SLOTS + 2 * len(upcoming):
+            _prefetch_row(space, worker, _row_of(graph, upcoming, slot), kind.extra)
+        if slot < RELATION_SLOTS + 2 * len(triples) and (slot != 1 or graph.inverse):
             uses = (
-                ONE if slot >= OWN else np.float32(len(triples)) * (HALF if graph.inverse else ONE)
+                ONE
+                if slot >= RELATION_SLOTS
+                else np.float32(len(triples)) * (HALF if graph.inverse else ONE)
             )
             row, gradient = _row_of(graph, triples, slot), load(slots.gradients, slot)
-            by_r_extra += _move(
+            by_r_extra += _update_row(
                 graph, kind, space, worker, row, gradient, slots.weights[slot], uses, r_extra, decay
             )
     if graph.relations.extra:
@@ -154,76 +175,84 @@ def _learn_batch(
 
 
 @inlined
-def _draw(kind: Kind, worker: int, step: int, key: Key, number: int) -> Any:
-    """Return where a batch's negatives start. Workers that shared them would fight for the rows."""
-    shuffle = below(key, -1 - step // PERIOD, (len(kind.noise) - kind.negatives) // kind.size)
+def _first_negative(kind: RowKind, worker: int, step: int, key: Key, number: int) -> Any:
+    """Return where a batch's negatives start in `kind.noise`.
+
+    Workers draw from different parts of a shuffle, so that they seldom write the same rows.
+    """
+    shuffle = below(
+        key, -1 - step // BATCHES_PER_SHUFFLE, (len(kind.noise) - kind.negatives) // kind.size
+    )
     place = worker % kind.parts * kind.size + below(derive(key, step), number, kind.size)
     return shuffle * kind.size + place // kind.parts
 
 
 @inlined
 def _row_of(graph: Batches, triples: Ids, slot: int) -> Any:
-    if slot < OWN:
+    if slot < RELATION_SLOTS:
         return triples[0, 1] + slot * graph.inverse
-    return wide(triples[(slot - OWN) >> 1, 2 * (slot & 1)])
+    return wide(triples[(slot - RELATION_SLOTS) >> 1, 2 * (slot & 1)])
 
 
 @inlined
 def _project(graph: Batches, space: Space, worker: int, row: Any, r_extra: Row) -> Row:
-    e = load(space.vectors, own(space.replicas, worker, row))
-    e_extra = load(space.vectors, own(space.replicas, worker, row + graph.entities.extra))
+    e = load(space.vectors, worker_row(space.replicas, worker, row))
+    e_extra = load(space.vectors, worker_row(space.replicas, worker, row + graph.entities.extra))
     return project(graph.model, e, e_extra, r_extra)
 
 
 @inlined
-def _score(
+def _score_negatives(
     graph: Batches,
-    kind: Kind,
+    kind: RowKind,
     space: Space,
     worker: int,
-    asked: int,
+    query_count: int,
     drawn: Ids,
     following: Ids,
     r_extra: Row,
     queries: Queries,
     negatives: Negatives,
 ) -> None:
-    """Negatives are read where they lie, unless the relation sees them otherwise."""
+    """Score every query against every negative.
+
+    Negatives are read straight from the table, unless the model first projects them.
+    """
     count, points, rows = kind.negatives, space.vectors, negatives.rows
     for j in range(count):
-        rows[j] = own(space.replicas, worker, wide(drawn[j]))
-    for j in range(count, count + GROUP + AHEAD):
-        rows[j] = own(space.replicas, worker, wide(following[min(j - count, count - 1)]))
+        rows[j] = worker_row(space.replicas, worker, wide(drawn[j]))
+    for j in range(count, count + GROUP + PREFETCH_DISTANCE):
+        rows[j] = worker_row(space.replicas, worker, wide(following[min(j - count, count - 1)]))
     for j in range(count if space.score_beta else 0):
         negatives.biases[j] = anchor_score(space, rows[j])
     for j in range(count if graph.relations.extra else 0):
-        preview(space.vectors, negatives.rows[j + AHEAD])
+        preview(space.vectors, negatives.rows[j + PREFETCH_DISTANCE])
         store(negatives.projected, j, _project(graph, space, worker, wide(drawn[j]), r_extra))
         points, rows = negatives.projected, graph.counting
     for first in range(0, count, GROUP):
-        for j in range(first + AHEAD, first + AHEAD + GROUP):
+        for j in range(first + PREFETCH_DISTANCE, first + PREFETCH_DISTANCE + GROUP):
             preview(space.vectors, negatives.rows[np.uint64(j)])
             preview(space.squares, negatives.rows[np.uint64(j)])
-        for tile in range((asked + LANES - 1) // LANES):
+        for tile in range((query_count + LANES - 1) // LANES):
             columns, scores = queries.columns[tile], negatives.scores[tile]
             score_group(graph.metric, columns, graph.dim, points, rows, first, scores)
 
 
 @inlined
-def _push(
+def _update_negatives(
     graph: Batches,
-    kind: Kind,
+    kind: RowKind,
     space: Space,
     worker: int,
-    asked: int,
+    query_count: int,
     drawn: Ids,
     r_extra: Row,
     decay: Real,
     queries: Queries,
     negatives: Negatives,
 ) -> Row:
-    """Move each negative that has a coefficient, and return the gradient of `r_extra`."""
-    tiles, by_r_extra = (asked + LANES - 1) // LANES, zero(space.vectors)
+    """Update each negative whose coefficients are not all 0. Return the gradient of `r_extra`."""
+    tiles, by_r_extra = (query_count + LANES - 1) // LANES, zero(space.vectors)
     for j in range(kind.negatives):
         weights = zero(queries.pulls)
         for tile in range(tiles):
@@ -246,16 +275,16 @@ def _push(
                 j,
             )
         row = wide(drawn[j])
-        by_r_extra += _move(
+        by_r_extra += _update_row(
             graph, kind, space, worker, row, gradient, total(weights), ZERO, r_extra, decay
         )
     return by_r_extra
 
 
 @inlined
-def _move(
+def _update_row(
     graph: Batches,
-    kind: Kind,
+    kind: RowKind,
     space: Space,
     worker: int,
     row: Any,
@@ -265,14 +294,15 @@ def _move(
     r_extra: Row,
     decay: Real,
 ) -> Row:
-    """Update a row from its point's gradient, and return the gradient of `r_extra`.
+    """Update a row from the gradient of its projected point. Return the gradient of `r_extra`.
 
-    `weight` is the sum of its coefficients, and `uses` the true triples that it is in.
+    `weight` is the sum of the row's coefficients. `uses` is the number of true triples that it is
+    in, which scales the N3 penalty.
     """
-    vectors, at = space.vectors, own(space.replicas, worker, row)
+    vectors, at = space.vectors, worker_row(space.replicas, worker, row)
     x, by_r_extra = load(vectors, at), zero(vectors)
     if kind.is_entity and graph.relations.extra:
-        extra_row = own(space.replicas, worker, row + kind.extra)
+        extra_row = worker_row(space.replicas, worker, row + kind.extra)
         gradient, by_extra, by_r_extra = project_back(
             graph.model, gradient, x, load(vectors, extra_row), r_extra
         )
@@ -289,9 +319,12 @@ def _move(
 
 
 @inlined
-def _fetch(space: Space, worker: int, row: Any, extra: int) -> None:
-    """Sixteen rows' squares share a cache line, so another core has often written it last."""
+def _prefetch_row(space: Space, worker: int, row: Any, extra: int) -> None:
+    """Prefetch a row, its extra row and their AdaGrad sums.
+
+    Sixteen sums share a cache line, so another core has often written that line last.
+    """
     for offset in range(0, extra + 1, max(extra, 1)):
-        replica_row = own(space.replicas, worker, row + offset)
+        replica_row = worker_row(space.replicas, worker, row + offset)
         prefetch(space.vectors, replica_row)
         prefetch(space.squares, replica_row)

@@ -1,9 +1,8 @@
-"""ComplEx: Re Σ h r t̄. Each two values of a row are one complex number."""
+"""ComplEx: Re Σ h r t̄. Each pair of adjacent values in a row is one complex number."""
 
 from typing import Any, NamedTuple
 
 from joiner_kernels.formulas import ONE, Real, Row, imaginary, real, sqrt, times_i, version_of
-from joiner_kernels.graph.distmult import SOFTMAX
 from joiner_kernels.graph.transe import GraphModel, magnitudes, query, query_back
 
 
@@ -11,12 +10,12 @@ class ComplEx(NamedTuple):
     pass
 
 
-MODEL = GraphModel(ComplEx(), metrics=("dot",), defaults=SOFTMAX, is_complex=True)
+MODEL = GraphModel(ComplEx(), metrics=("dot",), is_complex=True)
 
 
 @version_of(query, ComplEx)
 def product(model: Any, known: Row, via: Row, direction: Real) -> Row:
-    """Going back multiplies by the conjugate."""
+    """Multiply by the relation to predict a tail, and by its conjugate to predict a head."""
     return real(via) * known + direction * imaginary(via) * times_i(known)
 
 
@@ -24,7 +23,8 @@ def product(model: Any, known: Row, via: Row, direction: Real) -> Row:
 def product_back(
     model: Any, gradient: Row, known: Row, via: Row, direction: Real
 ) -> tuple[Row, ...]:
-    # By `via`, that is gradient × conj(known) going forwards, and its conjugate going back.
+    # The gradient with respect to `via` is gradient × conj(known) for a tail query, and the
+    # conjugate of that for a head query.
     one, other = (gradient, known) if direction > 0 else (known, gradient)
     return query(model, gradient, via, -direction), query(model, one, other, -ONE)
 

@@ -5,25 +5,12 @@ from typing import Any, NamedTuple
 from joiner_kernels.formulas import Real, Row, version_of
 from joiner_kernels.graph.transe import GraphModel, query, query_back
 
-# A penalty holds the lengths better than a bound does.
-SOFTMAX: dict[str, Any] = {
-    "loss": "softmax",
-    "margin": "auto",
-    "negatives": 128,
-    "reciprocal": True,
-    "penalty": 0.25,
-    "start_length": 1.0,
-    "optimiser": "adagrad",
-    "rate": 7.0,
-    "batch": 16,
-}
-
 
 class DistMult(NamedTuple):
     pass
 
 
-MODEL = GraphModel(DistMult(), metrics=("dot",), defaults=SOFTMAX)
+MODEL = GraphModel(DistMult(), metrics=("dot",))
 
 
 @version_of(query, DistMult)

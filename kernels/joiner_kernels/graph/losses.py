@@ -1,13 +1,13 @@
-"""Losses of 16 true answers against their negatives. Each lane is a query.
+"""Losses of 16 true answers against their negatives. Each SIMD lane holds one query.
 
-A coefficient is minus the derivative of the loss by a score.
+A score's coefficient is minus the derivative of the loss with respect to that score.
 """
 
 from typing import NamedTuple
 
 from joiner_kernels.compiling import inlined, kernel
 from joiner_kernels.formulas import NEVER, ONE, Lanes, Real
-from joiner_kernels.products import rounded
+from joiner_kernels.products import quantise
 from joiner_kernels.row import above, exp, load, log, maximum, sigmoid, softplus, store, zero
 from joiner_kernels.tables import LANES, Floats
 
@@ -27,16 +27,17 @@ class Loss(NamedTuple):
     kind: int
     margin: Real
     sharpness: Real  # α
-    grain: Real  # of the negatives' coefficients
+    quantisation_step: Real  # the negatives' coefficients are rounded to multiples of this
 
 
 @inlined
-def weigh(
-    loss: Loss, true: Lanes, scores: Floats, shares: Lanes, chance: Real, coefficients: Floats
+def differentiate(
+    loss: Loss, true: Lanes, scores: Floats, shares: Lanes, dither: Real, coefficients: Floats
 ) -> tuple[Lanes, Lanes]:
     """Replace the negatives' biased scores, which `coefficients` holds, with their coefficients.
 
-    Return the true answers' coefficients and the sums of the others. `chance` is random.
+    Return each true answer's coefficient, and the sum of its negatives' coefficients. `shares` are
+    the queries' weights. `dither` is a random number in [0, 1) for `quantise`.
     """
     top, mass = zero(scores) + NEVER, zero(scores)
     if loss.kind >= ADVERSARIAL:
@@ -52,7 +53,7 @@ def weigh(
         mass += exp(loss.sharpness * (true - top - loss.margin))
 
     scale = ONE / mass if loss.kind >= ADVERSARIAL else zero(scores) + LANES / len(scores)
-    summed, running = zero(scores), zero(scores) + chance
+    summed, running = zero(scores), zero(scores) + dither
     for j in range(0, len(scores), LANES):
         if loss.kind == LOGISTIC:
             push = sigmoid(loss.margin + load(coefficients, j))
@@ -60,15 +61,15 @@ def weigh(
             push = scale * above(loss.margin + load(coefficients, j), true)
         else:
             push = scale * load(coefficients, j)
-        grains, running = rounded(push * (ONE / loss.grain), running)
-        store(coefficients, j, -shares * loss.grain * grains)
-        summed += loss.grain * grains
+        quanta, running = quantise(push * (ONE / loss.quantisation_step), running)
+        store(coefficients, j, -shares * loss.quantisation_step * quanta)
+        summed += loss.quantisation_step * quanta
     pull = summed if loss.kind in (MARGIN, SOFTMAX) else sigmoid(-loss.margin - true)
     return shares * pull, -shares * summed
 
 
 @kernel
-def measure(loss: Loss, true: Lanes, negatives: Floats) -> Lanes:
+def loss_values(loss: Loss, true: Lanes, negatives: Floats) -> Lanes:
     """Return the loss itself, which only the progress report needs."""
     top, summed, mass = zero(negatives) + NEVER, zero(negatives), zero(negatives)
     for j in range(0, len(negatives), LANES):

@@ -6,7 +6,8 @@ import numpy as np
 
 from joiner_kernels.formulas import HALF, ONE, Lanes, Real, Row, by_type, copysign, sqrt, version_of
 
-NEAREST = np.float32(1e-6)  # keeps the gradient of a distance finite where it is 0
+# This keeps the gradient of a distance finite where the distance is 0.
+EPSILON = np.float32(1e-6)
 
 
 class Squared(NamedTuple):
@@ -20,7 +21,9 @@ class L2(NamedTuple):
 class L1(NamedTuple):
     """-Σ |q - c|"""
 
-    one: Real = ONE  # a factor that the compiler cannot see, so that idle multipliers do the sum
+    # Multiplying by a 1 that the compiler cannot see turns each addition into a fused multiply-add,
+    # which runs on execution units that would otherwise be idle.
+    one: Real = ONE
 
 
 class Dot(NamedTuple):
@@ -42,7 +45,7 @@ def finish(metric: Any, sums: Lanes) -> Lanes:
 
 @by_type
 def gradients(metric: Any, q: Row, c: Row, score: Real, coefficient: Real) -> tuple[Row, Row]:
-    """Return `coefficient` times the gradients of the score, by q and by c."""
+    """Return `coefficient` times the gradients of the score with respect to q and to c."""
     return coefficient * (c - q), -coefficient * (c - q)
 
 
@@ -53,7 +56,7 @@ def _l2_finish(metric: Any, sums: Lanes) -> Lanes:
 
 @version_of(gradients, L2)
 def _l2_gradients(metric: Any, q: Row, c: Row, score: Real, coefficient: Real) -> tuple[Row, Row]:
-    pull = coefficient / (NEAREST - score)
+    pull = coefficient / (EPSILON - score)
     return pull * (c - q), -pull * (c - q)
 
 

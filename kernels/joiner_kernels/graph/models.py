@@ -1,4 +1,4 @@
-"""The table of graph models. Settings, training and ranking all go by it."""
+"""The graph models by name. Settings, training and ranking all read this table."""
 
 from joiner_kernels.graph import complex, distmult, rotate, transd, transe, transh
 

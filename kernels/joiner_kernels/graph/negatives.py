@@ -1,4 +1,4 @@
-"""A batch's questions: each true answer is scored against the same corrupted ones."""
+"""A batch's queries: each true answer is scored against the same sampled negatives."""
 
 from typing import Any, NamedTuple
 
@@ -6,45 +6,49 @@ import numpy as np
 
 from joiner_kernels.compiling import inlined
 from joiner_kernels.formulas import NEVER, ZERO, Real, Row
-from joiner_kernels.graph.losses import Loss, measure, weigh
+from joiner_kernels.graph.losses import Loss, differentiate, loss_values
 from joiner_kernels.graph.metrics import finish, gradients, terms
 from joiner_kernels.graph.transe import query, query_back
 from joiner_kernels.products import transpose
 from joiner_kernels.row import first_lanes, fold, load, matches, store, total, totals
 from joiner_kernels.tables import LANES, Floats, Ids, Table, aligned, for_workers, padded, table
 
-KNOWN, VIA, ANSWER, DIRECTION = range(4)  # a question's slots, and 1 or -1
+# The columns that describe a query. For (h, r, ?) they are the slots of h, r and t, and 1. For (?,
+# r, t) they are the slots of t, r and h, and -1.
+KNOWN, VIA, ANSWER, DIRECTION = range(4)
 
 
 class Slots(NamedTuple):
     """The vectors of a batch's true triples, each in a slot of its own."""
 
-    rows: Ids  # where each lives in the space
-    points: Table  # as the batch's relation sees them
-    gradients: Table  # minus the gradient of the loss by each point
-    biases: Floats  # what each adds to any score that it takes part in
-    weights: Floats  # the summed coefficients of those scores
+    rows: Ids  # each vector's row in the table
+    points: Table  # the vectors, projected for the batch's relation
+    gradients: Table  # minus the gradient of the loss with respect to each point
+    biases: Floats  # what `score` coupling adds to any score that the vector is part of
+    weights: Floats  # the sum of the coefficients of those scores
 
 
 class Queries(NamedTuple):
-    """Working memory for questions, which are scored in tiles of 16."""
+    """Working memory for a batch's queries, which are scored in tiles of 16."""
 
     points: Table
     gradients: Table
-    folded: Table
-    columns: Floats  # for each tile
-    answers: Ids  # their rows
-    biases: Floats  # of their known parts
-    shares: Floats  # of the loss
+    folded: Table  # partial sums of each true answer's score; see `row.fold`
+    columns: Floats  # for each tile: its points, transposed
+    answers: Ids  # the rows of the true answers
+    biases: Floats  # the summed biases of the two given vectors
+    shares: Floats  # each query's weight in the loss
     true_scores: Floats
     true_biases: Floats
     pulls: Floats  # the true answers' coefficients
-    pushes: Floats  # the sums of the negatives'
+    pushes: Floats  # the sums of the negatives' coefficients
 
 
 class Negatives(NamedTuple):
-    rows: Ids  # where the worker has them; those of the next batch follow
-    projected: Table  # under a model that projects them
+    """Working memory for the negatives that a batch's queries share."""
+
+    rows: Ids  # this worker's rows for them, followed by the next batch's first rows
+    projected: Table  # their projections, if the model has any
     biases: Floats
     scores: Floats  # for each tile: negatives × lanes
     coefficients: Floats
@@ -101,53 +105,55 @@ def negatives_of(n: Negatives, i: int) -> Negatives:
 
 
 @inlined
-def ask(model: Any, metric: Any, questions: Ids, slots: Slots, queries: Queries) -> None:
-    """Form each question's query, and score its true answer."""
-    for i in range(len(questions)):
-        known, via, answer = questions[i, KNOWN], questions[i, VIA], questions[i, ANSWER]
-        direction = np.float32(questions[i, DIRECTION])
+def form_queries(model: Any, metric: Any, query_slots: Ids, slots: Slots, queries: Queries) -> None:
+    """Compute each query's vector, and the score of its true answer."""
+    for i in range(len(query_slots)):
+        known, via, answer = query_slots[i, KNOWN], query_slots[i, VIA], query_slots[i, ANSWER]
+        direction = np.float32(query_slots[i, DIRECTION])
         q = query(model, load(slots.points, known), load(slots.points, via), direction)
         store(queries.points, i, q)
         store(queries.folded, i, fold(terms(metric, q, load(slots.points, answer))))
         queries.answers[i], queries.true_biases[i] = slots.rows[answer], slots.biases[answer]
         queries.biases[i] = slots.biases[known] + slots.biases[via]
-    for i in range(0, len(questions), LANES):
+    for i in range(0, len(query_slots), LANES):
         store(queries.true_scores, i, finish(metric, totals(queries.folded, i)))
         transpose(queries.points, i, queries.columns[i // LANES])
 
 
 @inlined
-def weigh_all(
+def differentiate_all(
     loss: Loss,
-    asked: int,
+    query_count: int,
     drawn: int,
     queries: Queries,
     negatives: Negatives,
-    chance: Real,
+    dither: Real,
     report: bool,
 ) -> Real:
     """Turn scores into coefficients. Return the summed loss if `report` is set."""
     summed = ZERO
-    for i in range(0, asked, LANES):
+    for i in range(0, query_count, LANES):
         scores = negatives.scores[i // LANES, : drawn * LANES]
         biased, bias = negatives.coefficients[i // LANES, : drawn * LANES], load(queries.biases, i)
         for j in range(drawn):
-            void = NEVER * matches(queries.answers, i, negatives.rows[j])  # it is the true answer
-            store(biased, LANES * j, load(scores, LANES * j) + bias + negatives.biases[j] + void)
+            # A sampled negative that happens to be the true answer is masked out.
+            mask = NEVER * matches(queries.answers, i, negatives.rows[j])
+            store(biased, LANES * j, load(scores, LANES * j) + bias + negatives.biases[j] + mask)
         true = load(queries.true_scores, i) + bias + load(queries.true_biases, i)
-        shares = load(queries.shares, i) * first_lanes(asked - i)
+        shares = load(queries.shares, i) * first_lanes(query_count - i)
         if report:
-            summed += total(shares * measure(loss, true, biased))
-        pulls, pushes = weigh(loss, true, scores, shares, chance, biased)
+            summed += total(shares * loss_values(loss, true, biased))
+        pulls, pushes = differentiate(loss, true, scores, shares, dither, biased)
         store(queries.pulls, i, pulls)
         store(queries.pushes, i, pushes)
     return summed
 
 
 @inlined
-def pull_answers(metric: Any, questions: Ids, slots: Slots, queries: Queries) -> None:
-    for i in range(len(questions)):
-        answer, pull = questions[i, ANSWER], queries.pulls[i]
+def backpropagate_answers(metric: Any, query_slots: Ids, slots: Slots, queries: Queries) -> None:
+    """Pass the gradient of each true score back to the answer and to the query."""
+    for i in range(len(query_slots)):
+        answer, pull = query_slots[i, ANSWER], queries.pulls[i]
         q, c = load(queries.points, i), load(slots.points, answer)
         by_q, by_c = gradients(metric, q, c, queries.true_scores[i], pull)
         _add(slots, answer, by_c, pull)
@@ -155,12 +161,12 @@ def pull_answers(metric: Any, questions: Ids, slots: Slots, queries: Queries) ->
 
 
 @inlined
-def ask_back(model: Any, questions: Ids, slots: Slots, queries: Queries) -> None:
+def backpropagate_queries(model: Any, query_slots: Ids, slots: Slots, queries: Queries) -> None:
     """Pass each query's gradient on to the points that formed it."""
-    for i in range(len(questions)):
+    for i in range(len(query_slots)):
         known, via, weight = (
-            questions[i, KNOWN],
-            questions[i, VIA],
+            query_slots[i, KNOWN],
+            query_slots[i, VIA],
             queries.pulls[i] + queries.pushes[i],
         )
         by_known, by_via = query_back(
@@ -168,7 +174,7 @@ def ask_back(model: Any, questions: Ids, slots: Slots, queries: Queries) -> None
             load(queries.gradients, i),
             load(slots.points, known),
             load(slots.points, via),
-            np.float32(questions[i, DIRECTION]),
+            np.float32(query_slots[i, DIRECTION]),
         )
         _add(slots, known, by_known, weight)
         _add(slots, via, by_via, weight)

@@ -11,15 +11,7 @@ class RotatE(NamedTuple):
     pass
 
 
-ADVERSARIAL: dict[str, Any] = {
-    "loss": "adversarial",
-    "margin": 6.0,
-    "negatives": 64,
-    "start_length": 0.1,
-    "optimiser": "adagrad",
-    "rate": 2.0,
-}
-MODEL = GraphModel(RotatE(), ("l1", "l2", "squared"), ADVERSARIAL, is_complex=True)
+MODEL = GraphModel(RotatE(), ("l1", "l2", "squared"), is_complex=True)
 
 version_of(query, RotatE)(product)
 version_of(query_back, RotatE)(product_back)

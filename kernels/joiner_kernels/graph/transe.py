@@ -1,32 +1,24 @@
-"""TransE, and with it what every graph model defines.
+"""TransE, and the formulas that every graph model defines.
 
-A triple scores `similarity(query(project(h), r, 1), project(t))`. Another model is a named tuple
-with its own versions of some of these formulas. Each `_back` formula takes the gradient of the
-result, and returns those of the rows that went in.
+A triple scores `metric(query(project(h), r, 1), project(t))`. The formulas here are TransE's.
+Another model is an empty named tuple, for which it registers its own versions of some of them. Each
+`_back` formula is a backward pass: it takes the gradient of the result, and returns the gradients
+of the rows that went in.
 """
 
 from typing import Any, NamedTuple
 
 from joiner_kernels.formulas import ANY_LENGTH, Lengths, Real, Row, by_type
 
-MARGIN_RANKING: dict[str, Any] = {
-    "loss": "margin",
-    "margin": 0.3,
-    "constraint": "ball",
-    "corruption": "bernoulli",
-    "negatives": 64,
-    "batch": 32,
-    "optimiser": "adagrad",
-    "rate": 2.0,
-}
-
 
 class GraphModel(NamedTuple):
-    """Each kind of row has the lengths that it may take, or None where there is no such row."""
+    """What training needs to know of a graph model. Its default settings are in joiner/config.
+
+    For each kind of row, it gives the lengths that are allowed, or None if it has no such row.
+    """
 
     formulas: Any  # the named tuple that picks the model's versions
-    metrics: tuple[str, ...] = ("l2", "l1", "squared")  # the first is the default
-    defaults: dict[str, Any] = MARGIN_RANKING  # of the `graph.` settings
+    metrics: tuple[str, ...] = ("l2", "l1", "squared")  # those that the model allows
     relations: Lengths = ANY_LENGTH
     entity_extras: Lengths | None = None
     relation_extras: Lengths | None = None
@@ -42,7 +34,7 @@ MODEL = GraphModel(Translation())
 
 @by_type
 def project(model: Any, e: Row, e_extra: Row, r_extra: Row) -> Row:
-    """Return an entity as a relation sees it."""
+    """Return an entity's vector, projected for one relation."""
     return e
 
 
@@ -53,8 +45,10 @@ def project_back(model: Any, gradient: Row, e: Row, e_extra: Row, r_extra: Row) 
 
 @by_type
 def query(model: Any, known: Row, via: Row, direction: Real) -> Row:
-    """Return where the missing part should lie: t from (h, r, 1), h from (t, r, -1), and r from
-    (t, h, -1)."""
+    """Return the point where the missing part of a triple should lie.
+
+    That is t for the arguments (h, r, 1), h for (t, r, -1), and r for (t, h, -1).
+    """
     return known + direction * via
 
 
@@ -65,7 +59,7 @@ def query_back(model: Any, gradient: Row, known: Row, via: Row, direction: Real)
 
 @by_type
 def magnitudes(model: Any, x: Row) -> Row:
-    """Return what the N3 penalty cubes, in each lane."""
+    """Return the magnitudes whose cubes the N3 penalty sums."""
     return abs(x)
 
 

@@ -1,4 +1,4 @@
-"""One step of text training: subsample a span of the corpus and learn from each stretch of it."""
+"""One step of text training: subsample a span of the corpus, and learn from its tokens."""
 
 from typing import Any, NamedTuple
 
@@ -8,33 +8,42 @@ from numpy.typing import NDArray
 from joiner_kernels.closures import learn
 from joiner_kernels.compiling import inlined, kernel
 from joiner_kernels.formulas import Real, version_of
-from joiner_kernels.replicas import moved, own
+from joiner_kernels.replicas import worker_replica, worker_row
 from joiner_kernels.sampling import Key, chance_at, derive, draw, uniform
 from joiner_kernels.space import Space
 from joiner_kernels.tables import LANES, Floats, Ids, Offsets
 from joiner_kernels.text.stretch import Line, Score, StretchScratch, learn_stretch, scratch_of
 
-MARGIN = 3  # windows' worth of tokens read on each side of a span, before subsampling
+# This many windows of tokens are read on each side of a span, so that its first and last words
+# still have neighbours after subsampling.
+MARGIN = 3
 
 
 class Windows(NamedTuple):
-    """Word `i` is row `i` of the space, and its context vector is row `contexts + i`."""
+    """The objective of the window-based text models.
+
+    Word `i` is row `i` of the table, and its context vector is row `contexts + i`.
+    """
 
     steps: int
     tokens: Ids  # a negative token ends a line
-    span: int  # tokens in a step
-    stride: int  # spans from one step to the next; coprime to their number, so each comes once
-    chances: Ids  # out of CHANCES, that subsampling keeps the word; a line's end comes first
-    noise: Ids  # as rows of the first replica, for `moved`
+    span: int  # the number of tokens in a step
+    # The distance in spans from one step to the next. It is coprime to the number of spans, so an
+    # epoch visits each span once.
+    stride: int
+    # The chance, out of `CHANCES`, that subsampling keeps word `i` is at `i + 1`. Place 0 is for
+    # the end of a line.
+    chances: Ids
+    noise: Ids  # the pool of negatives, as rows of the first worker's replicas
     hyperlinks: Offsets  # JointAS's hyperlinks, in order: start, stop, entity
     entities: int  # the row of the first entity
     contexts: int
     score: Score
-    paces: Floats  # for each row of a context vector: what its rate is multiplied by
+    rate_factors: Floats  # for each context vector's row: a factor on its learning rate
     rate: Real
     scratch: StretchScratch
     lines: Line  # for each worker
-    tally: NDArray[np.float64]  # for each worker: a sample of the loss, and the pairs in it
+    loss_sums: NDArray[np.float64]  # for each worker: the sampled loss, and its number of pairs
 
 
 @version_of(learn, Windows)
@@ -44,11 +53,15 @@ def _learn_span(
     key, window, spans = derive(run_key, step), text.score.window, -(-len(text.tokens) // text.span)
     lines = text.lines
     line = Line(
-        lines.words[worker], lines.contexts[worker], lines.paces[worker], lines.numbers[worker]
+        lines.words[worker],
+        lines.contexts[worker],
+        lines.rate_factors[worker],
+        lines.numbers[worker],
     )
     span_start = step % spans * text.stride % spans * text.span
     first_link = _first_link(text.hyperlinks, span_start)
-    # The span comes first. Then each link's entity stands in for its text, among the same words.
+    # The first pass learns from the span itself. Each later pass is for one hyperlink, and puts the
+    # linked entity in the place of the link's text.
     for link in range(first_link - 1, _first_link(text.hyperlinks, span_start + text.span)):
         start, stop, entity = span_start, span_start + text.span, -1
         if link >= first_link:
@@ -56,6 +69,7 @@ def _learn_span(
             entity = text.entities + text.hyperlinks[link, 2]
         first = last = end = window
         number = 0
+        # The three parts are the left margin, the tokens to learn from, and the right margin.
         for part in range(3):
             first, last = last, end
             if part == 1 and entity >= 0:
@@ -70,10 +84,11 @@ def _learn_span(
             line.words[i], line.numbers[i] = 0, -1
         for i in range(end + window + 2 * LANES):
             word = line.words[i] if i >= window else 0
-            context = text.contexts + min(word, text.contexts - 1)  # an entity has none
-            line.words[i] = own(space.replicas, worker, word)
-            line.contexts[i] = own(space.replicas, worker, context)
-            line.paces[i] = text.paces[np.uint32(context)]
+            # An entity has no context vector, so its row is clamped.
+            context = text.contexts + min(word, text.contexts - 1)
+            line.words[i] = worker_row(space.replicas, worker, word)
+            line.contexts[i] = worker_row(space.replicas, worker, context)
+            line.rate_factors[i] = text.rate_factors[np.uint32(context)]
         own_key = derive(key, link - first_link - 1 - len(text.tokens))
         _learn_line(text, space, worker, line, first, last, own_key, text.rate * decay)
 
@@ -92,23 +107,24 @@ def _learn_line(
     score, scratch = text.score, scratch_of(text.scratch, worker)
     stretches, negatives = -(-(last - first) // LANES), score.negatives
     noise = text.noise[draw(text.noise, key, -1, (stretches + 1) * negatives) :]
-    drawn, neighbours = last + score.window + 2 * LANES, LANES + 2 * score.beyond
-    for j in range((stretches + 1) * negatives):  # they follow the tokens
-        line.contexts[np.uint64(drawn + j)] = moved(space.replicas, worker, noise[j])
-        line.paces[np.uint64(drawn + j)] = text.paces[np.uint32(noise[j])]
+    drawn, neighbours = last + score.window + 2 * LANES, LANES + 2 * score.overhang
+    # The negatives of all stretches are stored after the line's tokens.
+    for j in range((stretches + 1) * negatives):
+        line.contexts[np.uint64(drawn + j)] = worker_replica(space.replicas, worker, noise[j])
+        line.rate_factors[np.uint64(drawn + j)] = text.rate_factors[np.uint32(noise[j])]
     for stretch in range(stretches):
         start, block = first + LANES * stretch, drawn + stretch * negatives
-        for place, source in (0, start - score.beyond), (neighbours, block):
+        for place, source in (0, start - score.overhang), (neighbours, block):
             size = negatives if place else neighbours
             _copy(line.contexts[source:], scratch.targets[place:], size)
-            _copy(line.paces[source:], scratch.paces[place:], size)
+            _copy(line.rate_factors[source:], scratch.rate_factors[place:], size)
         _copy(line.words[start + LANES :], scratch.upcoming, LANES)
-        _copy(line.contexts[start + LANES + score.beyond :], scratch.upcoming[LANES:], LANES)
+        _copy(line.contexts[start + LANES + score.overhang :], scratch.upcoming[LANES:], LANES)
         _copy(line.contexts[block + negatives :], scratch.upcoming[2 * LANES :], negatives)
-        count, chance, report = min(LANES, last - start), uniform(key, stretch), stretch == 0
-        loss, pairs = learn_stretch(space, score, line, start, count, rate, chance, report, scratch)
-        text.tally[worker, 0] += loss
-        text.tally[worker, 1] += pairs * report
+        count, dither, report = min(LANES, last - start), uniform(key, stretch), stretch == 0
+        loss, pairs = learn_stretch(space, score, line, start, count, rate, dither, report, scratch)
+        text.loss_sums[worker, 0] += loss
+        text.loss_sums[worker, 1] += pairs * report
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""GloVe: fit w · v + b(w) + b(v) to the log of each co-occurrence count, by weighted squares."""
+"""GloVe: fit w · v + b(w) + b(v) to the log of each co-occurrence count, by least squares."""
 
 from typing import NamedTuple
 
@@ -17,12 +17,18 @@ from joiner_kernels.tables import Floats
 # Counts are symmetric, so a cell stands for both orders of its two words.
 CELL = np.dtype([("a", np.int32), ("b", np.int32), ("log", np.float32), ("weight", np.float32)])
 SPAN = 2048  # cells in a step
-AHEAD = 3  # cells to prefetch by
-BIAS_RATE = np.float32(0.1)  # of the vectors' rate, which is a step's length over all dimensions
+# A cell's rows are prefetched this many cells before they are used.
+PREFETCH_DISTANCE = 3
+# The biases learn at this share of the rate. A vector's step is spread over all its dimensions,
+# whereas a bias would take the whole step in one.
+BIAS_RATE = np.float32(0.1)
 
 
 class Cells(NamedTuple):
-    """Word `i` is row `i` of the space, and its context vector is row `contexts + i`."""
+    """GloVe's objective: the non-zero cells of the co-occurrence matrix.
+
+    Word `i` is row `i` of the table, and its context vector is row `contexts + i`.
+    """
 
     steps: int
     cells: NDArray[np.void]  # shuffled
@@ -30,7 +36,7 @@ class Cells(NamedTuple):
     contexts: int
     optimiser: Optimiser
     biases: Floats  # for each row: its bias, and AdaGrad's running sum for it
-    tally: NDArray[np.float64]  # for each worker: the loss, and the counts in it
+    loss_sums: NDArray[np.float64]  # for each worker: the loss, and its number of terms
 
 
 @version_of(learn, Cells)
@@ -39,7 +45,7 @@ def _learn_span(glove: Cells, space: Space, worker: int, step: int, key: Key, de
     cells = glove.cells[step % spans * glove.stride % spans * SPAN :][:SPAN]
     loss, count = np.float32(0), 0
     for i in range(len(cells)):
-        upcoming, cell = cells[min(i + AHEAD, len(cells) - 1)], cells[i]
+        upcoming, cell = cells[min(i + PREFETCH_DISTANCE, len(cells) - 1)], cells[i]
         for word in (upcoming["a"], upcoming["b"]):
             prefetch(space.vectors, word)
             prefetch(space.vectors, glove.contexts + word)
@@ -47,8 +53,8 @@ def _learn_span(glove: Cells, space: Space, worker: int, step: int, key: Key, de
         for _ in range(1 + (a != b)):
             loss += _fit(glove, space, a, glove.contexts + b, cell["log"], cell["weight"], decay)
             a, b, count = b, a, count + 1
-    glove.tally[worker, 0] += loss
-    glove.tally[worker, 1] += count
+    glove.loss_sums[worker, 0] += loss
+    glove.loss_sums[worker, 1] += count
 
 
 @inlined
