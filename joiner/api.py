@@ -1,6 +1,6 @@
-"""The one door: programs and the command line both come through here.
+"""The public API, which programs and the command line both call.
 
-Each function checks its arguments and hands the work down. It imports what it needs when it is
+Each function checks its arguments and delegates the work. It imports what it needs when it is
 called, so that `import joiner` and `joiner --help` do not wait for NumPy.
 """
 
@@ -58,6 +58,8 @@ Result = dict[str, Any]  # what the command prints under --json
 def _with_parameters_of(
     declared: Callable[Parameters, DatasetOptions],
 ) -> Callable[[Callable[[DatasetOptions], Result]], Callable[Parameters, Result]]:
+    """Give a function of one `DatasetOptions` the signature of that dataclass."""
+
     def decorate(function: Callable[[DatasetOptions], Result]) -> Callable[Parameters, Result]:
         def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
             return function(declared(*arguments, **keywords))
@@ -91,9 +93,10 @@ def make_anchors(
     store: bool = True,
     rows: int | None = 0,
 ) -> Result:
-    """Choose a dataset's anchors. "dropped" has the rows of `file` that were left out.
+    """Choose a dataset's anchors, as `joiner anchors` does.
 
-    "list" has the `rows` commonest anchors, or all for None.
+    In the result, "dropped" has the rows of `file` that were left out, and "list" has the `rows`
+    most frequent anchors, or all of them if `rows` is None.
     """
     from joiner.preprocess.anchors.hand_made import make_anchors
 
@@ -133,9 +136,11 @@ def train(
     init: AnyPath | None = None,
     freeze: bool = False,
 ) -> Embeddings:
-    """Train a model. `settings` takes flags, as "graph_epochs", and keys, as "text.rate".
+    """Train a model, and return the finished run.
 
-    `init` is a run or a file of word vectors to start from, and `freeze` keeps its vectors.
+    `settings` takes the names of flags, such as "graph_epochs", and config keys, such as
+    "text.rate". `init` is a run or a file of word vectors to start from, and `freeze` keeps its
+    vectors unchanged.
     """
     from joiner.config.configure import configure
     from joiner.store.dataset import Dataset
@@ -149,7 +154,8 @@ def train(
         raise UsageError("--freeze keeps the vectors of --init. Give that too, or leave it out.")
     job = *configure(model, _path(config), settings, earlier), Dataset.open(Path(data))
 
-    from joiner.training.train import train  # only now, so that a wrong call is refused at once
+    # This import is slow, so it comes after the arguments have been checked.
+    from joiner.training.train import train
 
     run = train(
         *job,
@@ -224,11 +230,11 @@ class Embeddings:
         among: Among | None = None,
         top: int = 10,
     ) -> list[Answer]:
-        """Return the neighbours of a term, a sum of terms less others, or any text, best first."""
+        """Return the neighbours of a term, of a sum and difference of terms, or of a text."""
         return self._engine.nearest(term, among, top, text, minus)
 
     def vector(self, term: str) -> Vectors:
-        """Return that of a word or an entity. An unknown term is an error, and is not guessed."""
+        """Return the vector of a word or an entity. An unknown term raises an error."""
         return self._engine.vector(term)
 
     def similarity(self, first: str, second: str) -> float:
@@ -332,7 +338,7 @@ class Embeddings:
         return evaluate_similarity(self._run, Path(pairs), encoding)
 
     def eval_alignment(self) -> Result:
-        """Count how often an anchor's word has its entity nearest."""
+        """Measure how often the entity nearest to an anchored word is its own."""
         from joiner.evaluation.words import evaluate_alignment
 
         return evaluate_alignment(self._run)
@@ -354,7 +360,7 @@ class Embeddings:
         data: AnyPath | None = None,
         encoding: str = "utf-8",
     ) -> Result:
-        """Tell the test triples from a file of false ones."""
+        """Classify the test triples, and a file of false triples, as true or false."""
         from joiner.evaluation.triples import evaluate_triples
 
         files = Path(negatives), _path(valid_negatives), _path(data)

@@ -180,7 +180,7 @@ def alignment(run: Path | None, as_json: bool) -> None:
 
 METHODS = {
     "joint": "Joint training, as joiner predict --text answers",
-    "tfidf_vote": "A vote of the likest texts, by TF-IDF",
+    "tfidf_vote": "A vote of the most similar texts, by TF-IDF",
     "commonest": "The relation's commonest answers",
     "linear_map": "Training apart, with a linear map",
     "joint_translated": "Joint training, by the model's score",

@@ -52,7 +52,7 @@ def info(folder: Path | None, run: Path | None, as_json: bool) -> None:
 
 
 def _show_list(header: list[str], rows: list[dict[str, Any]], labels: int) -> None:
-    """The two ends of a long list say most: the first files of a corpus, and the graph's."""
+    """Print a table, or only its first and last rows if it is long."""
     cells = [list(row.values()) for row in rows]
     click.echo()
     show_table(header, cells[:LISTED] + cells[LISTED:][-LISTED:], labels)

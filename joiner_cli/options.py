@@ -63,7 +63,7 @@ def choice(literal: object) -> click.Choice[str]:
 
 
 class ModelChoice(click.Choice[str]):
-    """The models are listed only when needed, since they bring NumPy with them."""
+    """A choice of model. The names are loaded only when needed, because that imports NumPy."""
 
     def __init__(self, part: Literal["text", "graph"] | None = None) -> None:
         self._part, self.case_sensitive = part, False

@@ -18,7 +18,7 @@ _SMALL = 0.001  # Below this, a fixed number of decimals would show a figure as 
 
 
 def log(message: str) -> None:
-    click.echo(message, sys.stderr)  # by name, so that a progress bar can keep lines above itself
+    click.echo(message, sys.stderr)  # a progress bar replaces sys.stderr to print above itself
 
 
 def log_list(what: str, items: Sequence[str]) -> None:

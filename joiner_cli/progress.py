@@ -9,7 +9,8 @@ from typing import Any
 from joiner import api
 from joiner_cli.output import log
 
-QUIET_SECONDS = 5  # the least time between two lines, and before the first
+# Plain lines are at least this far apart, so a quick job prints none.
+QUIET_SECONDS = 5
 LONGEST_SILENCE = 60
 
 
@@ -33,7 +34,7 @@ class Lines:
     """One line for each stage and each tenth of it, and at least one a minute."""
 
     def __init__(self) -> None:
-        self._started = self._spoken = time.monotonic()
+        self._started = self._last_printed = time.monotonic()
         self._stage, self._tenths = "", 0
 
     def show(self, now: api.Progress) -> None:
@@ -41,13 +42,14 @@ class Lines:
         tenths = int(10 * now.done / now.total) if now.total else 0
         is_new = now.stage != self._stage
         if tenths != (0 if is_new else self._tenths):
-            due = self._spoken + QUIET_SECONDS * (not now.detail)  # a log wants those figures
+            # A report with details, such as training's loss, is printed at every tenth.
+            due = self._last_printed + QUIET_SECONDS * (not now.detail)
         elif is_new and not now.done:
             due = self._started + QUIET_SECONDS
         else:
-            due = self._spoken + LONGEST_SILENCE
+            due = self._last_printed + LONGEST_SILENCE
         if clock >= due:
-            self._spoken, self._stage, self._tenths = clock, now.stage, tenths
+            self._last_printed, self._stage, self._tenths = clock, now.stage, tenths
             log(describe(now))
 
     def close(self) -> None:
@@ -55,7 +57,7 @@ class Lines:
 
 
 class Bar:
-    """It is drawn only while a stage is under way, so that results are never printed over it."""
+    """A progress bar. It is shown only during a stage, so that results never print over it."""
 
     def __init__(self) -> None:
         self._bar: Any = None

@@ -192,7 +192,7 @@ def _fields(answer: api.Answer) -> dict[str, Any]:
     fields = {key: value for key, value in vars(answer).items() if value is not None}
     if answer.known is not None:
         fields.setdefault("probability", None)
-    if answer.rank and answer.rank.is_integer():  # as it is unless there is a tie
+    if answer.rank and answer.rank.is_integer():  # only a tie gives a fractional rank
         fields["rank"] = int(answer.rank)
     return fields
 

@@ -1,4 +1,4 @@
-"""Standard streams that cost no work when their reader leaves, or cannot show a character."""
+"""Standard streams that do not fail a job if their reader exits or cannot show a character."""
 
 import io
 import os
@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 
 class _Progress(io.FileIO):
-    """Drops whatever cannot be written."""
+    """Standard error. Whatever cannot be written is dropped."""
 
     def write(self, data: Any, /) -> int:
         try:
@@ -17,11 +17,14 @@ class _Progress(io.FileIO):
 
 
 class _Results(io.FileIO):
-    """Drops what nobody is left to read. Any other failure is an error, once."""
+    """Standard output. Once its reader has exited, output is dropped.
+
+    Any other failure, such as a full disk, is raised the first time that it happens.
+    """
 
     def __init__(self, descriptor: int, mode: str, closefd: bool) -> None:
         super().__init__(descriptor, mode, closefd)
-        self._terminal = self.isatty()  # after a hang-up it would say no
+        self._terminal = self.isatty()  # asked now, because it is false after a hang-up
         self.failed = False
 
     def write(self, data: Any, /) -> int:
@@ -35,8 +38,13 @@ class _Results(io.FileIO):
 
 
 def protect_streams() -> None:
-    """A file or a pipe of results is UTF-8. Elsewhere, what the encoding lacks is escaped."""
-    # Fill any that is closed, or else the next file to be opened would take its place.
+    """Replace the standard streams.
+
+    Results are UTF-8 in a file or a pipe. On a terminal, characters that its encoding lacks are
+    escaped.
+    """
+    # If a standard stream is closed, the next file to be opened would take its descriptor, so it is
+    # opened on the null device.
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)

@@ -50,7 +50,9 @@ def read_pairs(context: click.Context, option: click.Parameter, given: list[str]
 @click.option("--dim", type=int, metavar="N", help="Dimensions.  [default: 100]")
 @click.option("--window", type=int, metavar="N", help="Words on each side.  [default: 5]")
 @click.option(
-    "--negatives", metavar="N", help="Negatives for each true sample. A graph model takes all."
+    "--negatives",
+    metavar="N",
+    help="Negatives for each true sample. A graph model also accepts `all`.",
 )
 @click.option("--sample", type=float, metavar="X", help="Subsampling threshold; 0 keeps all words.")
 @click.option("--epochs", type=int, metavar="N", help="Passes over the text.  [default: by size]")
@@ -65,7 +67,7 @@ def read_pairs(context: click.Context, option: click.Parameter, given: list[str]
 )
 @click.option("--threads", type=int, metavar="N", help="[default: the usable CPUs]")
 @click.option("--seed", type=int, metavar="N", help="[default: 1]")
-@click.option("--config", type=EXISTING_FILE, help="A TOML file of settings. Flags beat it.")
+@click.option("--config", type=EXISTING_FILE, help="A TOML file of settings. Flags override it.")
 @click.option(
     "--set",
     "settings",

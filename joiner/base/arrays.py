@@ -17,28 +17,31 @@ Numbers = NDArray[np.floating]
 Reals = NDArray[np.float64]
 Keys = NDArray[np.int64]  # hashes, or several ids packed into one number
 
-CACHED_KEYS = 50_000  # as many as fit in a core's cache
+# About this many keys fit in a core's cache.
+CACHED_KEYS = 50_000
 
 Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple of parallel arrays
 
 
 def taken(columns: Columns, rows: Any) -> Columns:
+    """Select the same rows from each of the parallel arrays."""
     return type(columns)(*(column[rows] for column in columns))
 
 
 def stacked(parts: Sequence[Columns]) -> Columns:
+    """Concatenate each of the parallel arrays."""
     return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def spans(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Counts:
+def spans(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Offsets:
     """Return `range(start, start + length)` for each pair, end to end."""
     before = np.cumsum(lengths) - lengths
-    places: Counts = np.arange(lengths.sum(), dtype=np.int64) + np.repeat(starts - before, lengths)
+    places: Offsets = np.arange(lengths.sum(), dtype=np.int64) + np.repeat(starts - before, lengths)
     return places
 
 
-def find(keys: Integers, wanted: Integers) -> Counts:
-    """Return the place of each wanted key among sorted ones, or -1."""
+def find(keys: Integers, wanted: Integers) -> Rows:
+    """Return the index of each wanted key in the sorted `keys`, or -1."""
     if min(len(keys), np.size(wanted)) > CACHED_KEYS:
         # Searches in sorted order follow nearly the same path, which then stays in the cache.
         order, places = np.argsort(wanted, axis=None), np.empty(wanted.shape, np.int64)
@@ -50,6 +53,6 @@ def find(keys: Integers, wanted: Integers) -> Counts:
     )
 
 
-def firsts_of(ordered: Counts) -> Counts:
+def firsts_of(ordered: Keys) -> Offsets:
     """Return where each run of equal values starts."""
     return np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])

@@ -1,4 +1,4 @@
-"""Keep BLAS to the calling thread, where we have threads of our own."""
+"""Limit BLAS to one thread while joiner runs threads of its own."""
 
 import threading
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ def _libraries() -> Any:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the last to leave lifts it."""
+    """Limit BLAS in the block. The limit is global, so the last thread to leave lifts it."""
     with _LOCK:
         if not _holders:
             _LIMIT.enter_context(_libraries().limit(limits=1))

@@ -36,9 +36,10 @@ class Cluster(Executor):
     def submit(
         self, fn: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Future[Result]:
-        """Dask's own executor keeps a finished job, and runs it again if its worker then dies.
+        """Run a job on the cluster, and release it as soon as it is done.
 
-        That would rewrite files while they are read, so this one lets a job go once it is done.
+        Dask's own executor keeps a finished job, and runs it again if its worker then dies. That
+        would rewrite files while they are being read.
         """
         from distributed import KilledWorker
 
@@ -66,9 +67,9 @@ class Cluster(Executor):
 
     def check_shared(self, path: Path) -> None:
         seen = self._client.run(os.path.exists, str(path.resolve()), on_error="ignore")
-        if blind := [worker for worker, exists in seen.items() if not exists]:
+        if unshared := [worker for worker, exists in seen.items() if not exists]:
             raise JoinerError(
-                f"The Dask worker at {blind[0]} cannot see {path.resolve()}.\n"
+                f"The Dask worker at {unshared[0]} cannot see {path.resolve()}.\n"
                 "Use a file system that every machine has at the same path."
             )
 
@@ -96,7 +97,7 @@ def connect(address: str | None) -> Iterator[Cluster | None]:
 
 @contextmanager
 def _without_tracebacks() -> Iterator[None]:
-    """Dask logs one when it loses its scheduler, which is reported as an error of ours."""
+    """Hide the traceback that Dask logs on losing its scheduler, since joiner reports that."""
 
     def is_plain(record: logging.LogRecord) -> bool:
         return not record.exc_info
@@ -124,7 +125,8 @@ def _client(address: str) -> Any:
         return untyped.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
-        if "unexpected keyword argument" in cause:  # it answered, before versions are compared
+        # A scheduler of another version fails in this way before Dask compares the versions.
+        if "unexpected keyword argument" in cause:
             _close_half_made_client(error)
             own = version("distributed")
             raise JoinerError(
@@ -138,7 +140,10 @@ def _client(address: str) -> Any:
 
 
 def _close_half_made_client(error: Exception) -> None:
-    """Dask leaves it open, and would then delay the exit and print a traceback."""
+    """Close a client whose constructor failed.
+
+    Dask leaves it open, which delays the exit and prints a traceback.
+    """
     from distributed.client import Client
 
     for frame, _ in walk_tb(error.__traceback__):

@@ -1,4 +1,4 @@
-"""How a job says how far it has got. It tells whoever is watching, and by default nobody is."""
+"""Report a job's progress to a listener. By default there is none, and nothing is printed."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -40,12 +40,12 @@ def note(remark: str) -> None:
 
 
 def is_watched() -> bool:
-    """A remark that is costly to make is worth making only then."""
+    """Say whether there is a listener, so that a costly remark can be skipped if not."""
     return _listener.get() is not None
 
 
 class _Meter:
-    """Counts input files in bytes, as they are stored."""
+    """Tracks how many bytes of the input files have been read, before decompression."""
 
     def __init__(self, files: Iterable[Path]) -> None:
         self._positions = dict.fromkeys(files, 0)

@@ -10,7 +10,8 @@ from joiner.base.machine import usable_cpus
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-ROWS = 4096  # of a block: a few MB of vectors, which stay in the cache from one step to the next
+# A block of this many rows is a few MB of vectors, which stay in the cache between operations.
+ROWS = 4096
 
 
 def thread_map(
@@ -48,7 +49,7 @@ def blocks(count: int, size: int = ROWS) -> list[slice]:
 
 
 def by_block(work: Callable[[slice], Result], count: int, threads: int) -> list[Result]:
-    """The blocks do not depend on the number of threads, so neither do the results."""
+    """Call `work` on each block of rows. The results do not depend on the number of threads."""
     if count <= ROWS or threads == 1:
         return list(map(work, blocks(count)))
     return list(thread_map(work, blocks(count), threads, ahead=count))

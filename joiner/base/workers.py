@@ -20,11 +20,17 @@ from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_memory
 from joiner.base.threads import Job, Result, map_in_order, thread_map
 
-MAIN_MEMORY = 1_200_000_000  # bytes, for the process that reads and holds the tables
-WORKER_MEMORY = 300_000_000  # bytes, with the jobs that wait for it
-MOST_THREADS = 8  # more would mostly wait for the interpreter's lock
-COLLECT_AFTER = 1_000_000  # new objects; by default, the collector walks big tables again and again
-FEW_JOBS = 3  # done sooner than processes start
+# The main process, which reads the inputs and holds the tables, needs this many bytes.
+MAIN_MEMORY = 1_200_000_000
+# Each worker process, with the jobs that are queued for it, needs this many bytes.
+WORKER_MEMORY = 300_000_000
+# More threads than this would mostly wait for the GIL.
+MOST_THREADS = 8
+# The garbage collector runs after this many new objects. At Python's default, it would walk the
+# large tables again and again.
+COLLECT_AFTER = 1_000_000
+# This many jobs are done sooner than worker processes could start.
+FEW_JOBS = 3
 
 
 class Workers:
@@ -98,10 +104,10 @@ def _start_worker() -> None:
 
 
 def _keep_freed_memory() -> None:
-    """Spare each batch the page faults of fresh memory, which are a tenth of its time.
+    """Make glibc reuse freed memory, since page faults on fresh memory cost a tenth of the time.
 
-    glibc keeps blocks up to the largest size that has been freed, if that is under 32 MB. See
-    M_MMAP_THRESHOLD in mallopt(3).
+    Once a block under 32 MB has been freed, glibc keeps blocks up to that size instead of returning
+    them to the system. See M_MMAP_THRESHOLD in mallopt(3).
     """
     np.empty(30_000_000, np.uint8)
 

@@ -1,4 +1,7 @@
-"""The choices that commands offer, and the options of preprocessing. Light enough for `--help`."""
+"""The choices that commands offer, and the options of preprocessing.
+
+`joiner --help` imports this module, so it must import nothing heavy.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -21,7 +24,7 @@ SplitBy = Literal["pair", "first", "term"]
 
 
 def _option(default: Any, value: str, help: str, flag: str = "") -> Any:
-    """`value` says what it takes: PATH, DIR, N, X, a word for text, or nothing for a switch."""
+    """Declare an option. `value` is its placeholder in the help, or empty for a switch."""
     return field(default=default, metadata={"value": value, "help": help, "flag": flag})
 
 
@@ -54,7 +57,7 @@ class DatasetOptions:
     header: bool | None = _option(
         None,
         "",
-        "Whether the triples have a header.  [default: by the evidence]",
+        "Whether the triples have a header.  [default: detected]",
         "--header/--no-header",
     )
     wide: bool = _option(False, "", "Read a row as one thing, with a column for each relation.")

@@ -1,4 +1,4 @@
-"""Say what a folder of ours is: its inputs, settings, sizes, anchors and state."""
+"""Describe a stored folder: its inputs, settings, sizes, anchors and state."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,10 +13,10 @@ from joiner.store import storage
 from joiner.store.dataset import Dataset, DatasetManifest
 from joiner.store.run import RUNS, Run, RunManifest, latest_run
 
-Facts = dict[str, Any]
+Description = dict[str, Any]
 
 
-def describe_folder(path: Path, verify: bool = True) -> Facts:
+def describe_folder(path: Path, verify: bool = True) -> Description:
     """Return plain values, as JSON holds them."""
     if not path.exists():
         raise JoinerError(f"There is no run or dataset at {path}.")
@@ -28,14 +28,20 @@ def describe_folder(path: Path, verify: bool = True) -> Facts:
         )
     stored = storage.Folder(path, storage.read_manifest(path, kind, storage.Manifest))
     verified = stored.verify() if verify else 0
-    facts = msgspec.to_builtins(_DESCRIBERS[kind](path))
-    verified += facts.pop("verified", 0)
+    description = msgspec.to_builtins(_DESCRIBERS[kind](path))
+    verified += description.pop("verified", 0)
     version = stored.manifest.version
-    return {"kind": kind, "path": str(path), "version": version, "verified": verified, **facts}
+    return {
+        "kind": kind,
+        "path": str(path),
+        "version": version,
+        "verified": verified,
+        **description,
+    }
 
 
 def default_folder() -> Path:
-    """The run that other commands would use. Before there is one, whatever is under way."""
+    """Return the latest finished run, or else the latest unfinished one, or else `data`."""
     try:
         return latest_run()
     except JoinerError:
@@ -47,7 +53,7 @@ def default_folder() -> Path:
         raise
 
 
-def _dataset(path: Path) -> Facts:
+def _dataset(path: Path) -> Description:
     from joiner.preprocess.anchors.hand_made import describe_anchors
 
     dataset = Dataset.open(path)
@@ -62,36 +68,36 @@ def _dataset(path: Path) -> Facts:
     }
 
 
-def _run(path: Path) -> Facts:
+def _run(path: Path) -> Description:
     from joiner.training.checkpoint import checkpoint_done
 
     manifest = storage.read_manifest(path, "run", RunManifest)
     sizes = manifest.dataset.sizes
-    facts: Facts = {"model": manifest.model}
+    description: Description = {"model": manifest.model}
     if manifest.finished:
-        facts |= {"state": "finished", **_fields(manifest, "finished", "seconds", "vectors")}
-        facts["trained_on"] = _fields(manifest, "tokens", "triples")
-        facts["validation"] = manifest.validation
-        facts["reranker"] = manifest.reranker or {}
+        description |= {"state": "finished", **_fields(manifest, "finished", "seconds", "vectors")}
+        description["trained_on"] = _fields(manifest, "tokens", "triples")
+        description["validation"] = manifest.validation
+        description["reranker"] = manifest.reranker or {}
     else:
-        facts |= {"state": "unfinished", "checkpoint": checkpoint_done(path)}
-    facts |= {
+        description |= {"state": "unfinished", "checkpoint": checkpoint_done(path)}
+    description |= {
         "dataset": _dataset_of(path, manifest),
         "inputs": _inputs(manifest.dataset),
         "settings": _settings_in_use(manifest),
         "sizes": sizes,
     }
     if manifest.init:
-        facts["init"] = manifest.init
-    facts["anchors"] = Run(path, manifest).anchors.counts()
-    return facts
+        description["init"] = manifest.init
+    description["anchors"] = Run(path, manifest).anchors.counts()
+    return description
 
 
-def _inputs(manifest: DatasetManifest) -> list[Facts]:
+def _inputs(manifest: DatasetManifest) -> list[Description]:
     return [{"role": each.role, "path": each.path, "bytes": each.bytes} for each in manifest.inputs]
 
 
-def _dataset_of(run: Path, manifest: RunManifest) -> Facts:
+def _dataset_of(run: Path, manifest: RunManifest) -> Description:
     path = Run(run, manifest).dataset_path
     try:
         same = Dataset.open(path).manifest.fingerprint == manifest.dataset.fingerprint
@@ -101,14 +107,14 @@ def _dataset_of(run: Path, manifest: RunManifest) -> Facts:
     return {"path": str(path), "state": state, "fingerprint": manifest.dataset.fingerprint}
 
 
-def _settings_in_use(manifest: RunManifest) -> Facts:
+def _settings_in_use(manifest: RunManifest) -> Description:
     settings = msgspec.to_builtins(manifest.settings)
     for part, key in (key.rpartition(".")[::2] for key in ignored_keys(manifest.settings)):
         del (settings[part] if part else settings)[key]
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _sweep(path: Path) -> Facts:
+def _sweep(path: Path) -> Description:
     from joiner.experiments.sweep.axes import model_of
     from joiner.experiments.sweep.results import read_sweep
 
@@ -118,7 +124,7 @@ def _sweep(path: Path) -> Facts:
     return {
         "state": "unfinished" if sweep.pending or failed else "finished",
         "verified": sum(
-            describe_folder(run.path)["verified"] for run in sweep.runs if _is_kept(run.path)
+            describe_folder(run.path)["verified"] for run in sweep.runs if _still_exists(run.path)
         ),
         "models": list(dict.fromkeys(map(model_of, sweep.manifest.settings))),
         "axes": sweep.manifest.axes,
@@ -130,11 +136,11 @@ def _sweep(path: Path) -> Facts:
     }
 
 
-def _is_kept(run: Path) -> bool:
+def _still_exists(run: Path) -> bool:
     return storage.kind_of(run) == "run"
 
 
-def _jointspace(path: Path) -> Facts:
+def _jointspace(path: Path) -> Description:
     from joiner.relations.jointspace.model import JointSpaceModel
 
     model = JointSpaceModel.open(path)
@@ -145,20 +151,20 @@ def _jointspace(path: Path) -> Facts:
     }
 
 
-def _extractor(path: Path) -> Facts:
+def _extractor(path: Path) -> Description:
     from joiner.relations.sentences.extractor import Extractor
 
     extractor = Extractor.open(path)
-    facts = _fields(extractor.manifest, "labels", "pairs", "alpha", "seed")
-    return {"model": extractor.run.manifest.model, **facts}
+    description = _fields(extractor.manifest, "labels", "pairs", "alpha", "seed")
+    return {"model": extractor.run.manifest.model, **description}
 
 
-def _fields(manifest: storage.Manifest, *names: str) -> Facts:
+def _fields(manifest: storage.Manifest, *names: str) -> Description:
     return {name: getattr(manifest, name) for name in names}
 
 
 # Each imports what it needs, so that describing a run does not wait for scikit-learn.
-_DESCRIBERS: dict[str, Callable[[Path], Facts]] = {
+_DESCRIBERS: dict[str, Callable[[Path], Description]] = {
     "dataset": _dataset,
     "run": _run,
     "sweep": _sweep,

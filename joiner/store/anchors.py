@@ -26,6 +26,7 @@ class Anchors:
 
     @property
     def hand_made(self) -> NDArray[np.bool_]:
+        """Which anchors the user gave, with no mention or hyperlink to support them."""
         return np.asarray((self.by_name == 0) & (self.by_link == 0))
 
     def counts(self) -> dict[str, int]:
@@ -47,7 +48,7 @@ class Anchors:
         )
 
     def overridden_by(self, other: "Anchors") -> "Anchors":
-        """Return both sets in the order of their words, with `other` deciding a shared word."""
+        """Return both sets, sorted by word. Where both anchor a word, `other` wins."""
         words, first = np.unique(np.append(other.words, self.words), return_index=True)
         return Anchors(
             words,

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids
+from joiner.base.arrays import Counts, Ids, Offsets
 from joiner.base.errors import JoinerError
 from joiner.base.words import Tokeniser
 from joiner.config.dataset_settings import DatasetSettings
@@ -29,8 +29,8 @@ BREAK = -1  # follows each line of the corpus; no window crosses it
 TOKENS = "tokens.npy"
 LINKS = "links.npy"
 DESCRIPTIONS = "descriptions.txt"  # stored only if some entity has one
-PAGES = "page_titles.txt"  # likewise
-RELATION_NAMES = "relation_names.txt"  # likewise
+PAGES = "page_titles.txt"  # stored only if some entity has a page
+RELATION_NAMES = "relation_names.txt"  # stored only if some relation has a name
 SENTENCES = "sentences"  # a folder of the text as it was read, or of a sample of a long one
 
 
@@ -57,7 +57,7 @@ class Input(msgspec.Struct, frozen=True):
     role: str  # the option that named it
     path: str  # as it was typed
     bytes: int | None  # None for a pipe
-    place: str = ""  # relative to the dataset
+    place: str = ""  # the same path, relative to the dataset
 
 
 class Sizes(msgspec.Struct, frozen=True, kw_only=True):
@@ -72,13 +72,14 @@ class Sizes(msgspec.Struct, frozen=True, kw_only=True):
 
 class DatasetManifest(storage.Manifest, kw_only=True):
     kind: str = "dataset"
-    fingerprint: str  # of the stored content, anchors aside
+    fingerprint: str  # a hash of the stored content, except the anchors
     settings: DatasetSettings
     inputs: list[Input]
     sizes: Sizes
     dropped: dict[str, int]  # by reason
     tables: list[dict[str, Any]] = msgspec.field(default_factory=list)  # how each was read
-    case_variants: list[list[str]] = msgspec.field(default_factory=list)  # ids alike but for case
+    # Groups of ids that differ only in letter case.
+    case_variants: list[list[str]] = msgspec.field(default_factory=list)
 
     def input_paths(self, dataset: Path) -> list[Path]:
         return [dataset / each.place if each.place else Path(each.path) for each in self.inputs]
@@ -86,7 +87,10 @@ class DatasetManifest(storage.Manifest, kw_only=True):
 
 @dataclass(frozen=True)
 class NumberedFolder(storage.Folder):
-    """What a dataset and a run both store. Each file is read when it is first needed."""
+    """The words, entities and triples that both a dataset and a run store.
+
+    Each file is read when it is first needed.
+    """
 
     @property
     def source(self) -> DatasetManifest:
@@ -156,7 +160,7 @@ class NumberedFolder(storage.Folder):
 
     @cached_property
     def anchors(self) -> Anchors:
-        """Those that are stored."""
+        """The anchors as they were stored."""
         return Anchors.load(self, self.sizes.words, self.sizes.entities)
 
     def _list(self, name: str, count: int) -> list[str]:
@@ -166,6 +170,7 @@ class NumberedFolder(storage.Folder):
         return items
 
     def once(self, key: str, load: Callable[[], Loaded]) -> Loaded:
+        """Return the result of `load`, which is cached under `key` while the folder is open."""
         loaded: dict[str, Any] = vars(self).setdefault("_loaded", {})
         found: Loaded = loaded[key] if key in loaded else loaded.setdefault(key, load())
         return found
@@ -189,7 +194,7 @@ class Dataset(NumberedFolder):
         return self.manifest
 
     def but(self, **parts: Any) -> "Dataset":
-        """Return it with another `graph`, `descriptions` or `tokens`, for the same ids."""
+        """Return a copy with another `graph`, `descriptions` or `tokens`, for the same ids."""
         changed = Dataset(self.path, self.manifest)
         vars(changed).update(vars(self), **parts, is_as_stored=False)
         return changed
@@ -227,7 +232,7 @@ class Dataset(NumberedFolder):
             return file.read().decode()
 
     @cached_property
-    def hyperlinks(self) -> Counts:
+    def hyperlinks(self) -> Offsets:
         """Rows of start, stop and entity, mapped from disk and sorted by start.
 
         `tokens[start:stop]` is a link's text. It is empty where the words were too rare to keep,

@@ -15,14 +15,16 @@ from joiner.store import storage
 
 SPLITS = ("train", "valid", "test")
 GRAPH_FILES = "entities.txt", "relations.txt", "names.txt", *(f"{split}.npy" for split in SPLITS)
-# The ends of ids, without punctuation. A hierarchy seldom states what follows, so data cannot tell.
+# Hierarchical relations are recognised by the last part of their id, without punctuation. The
+# triples cannot show that a relation is transitive, because a hierarchy seldom states what follows.
 _SUBCLASS = "isa subclassof subtypeof kindof hypernym broader broadertransitive p279"
 _OTHER_HIERARCHIES = """
     subclass hyponym narrower partof haspart locatedin contains containedby ancestor ancestorof
     p361 p527 p131 bfo0000050 bfo0000051
 """
 # A few self-loops among many heads are mistakes, and do not show that a relation allows them.
-FEWEST_LOOPS, LOOP_SHARE = 2, 0.1
+FEWEST_LOOPS = 2
+LOOP_SHARE = 0.1
 
 
 def is_subclass(relation: str) -> bool:
@@ -100,12 +102,13 @@ class Graph:
 
 
 def are_linked(triples: Ids, heads: Ids, tails: Ids) -> Mask:
-    """Say which pairs of entities a triple joins, in either direction. Nothing joins -1."""
+    """Say which pairs of entities a triple joins, in either direction. An id of -1 never is."""
     linked, asked = np.sort(couple_keys(triples[:, 0], triples[:, 2])), couple_keys(heads, tails)
     return np.asarray(linked.searchsorted(asked) < linked.searchsorted(asked, "right"))
 
 
 def are_among(triples: Ids, others: Ids) -> Mask:
+    """Say which of the triples also occur in `others`."""
     if not len(others):
         return np.zeros(len(triples), bool)
     both = np.concatenate([triples, others]).astype(np.int64)
@@ -115,5 +118,6 @@ def are_among(triples: Ids, others: Ids) -> Mask:
 
 
 def couple_keys(heads: Integers, tails: Integers) -> NDArray[np.int64]:
+    """Pack each pair of entities into one number, which is the same in either order."""
     lower = np.minimum(heads, tails).astype(np.int64)
     return np.asarray((lower << 32) + np.maximum(heads, tails))

@@ -1,4 +1,4 @@
-"""Named tuples of arrays, within one another, as flat names and back."""
+"""Store nested named tuples of arrays as a flat dictionary, under names such as `edges.starts`."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, get_type_hints
@@ -9,6 +9,7 @@ Nested = TypeVar("Nested")
 
 
 def arrays_of(nested: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
+    """Return each array of a nested named tuple under its dotted name."""
     if not isinstance(nested, tuple):
         return {prefix[:-1]: nested}
     parts = (arrays_of(part, f"{prefix}{name}.") for name, part in nested._asdict().items())  # type: ignore[attr-defined]
@@ -16,6 +17,7 @@ def arrays_of(nested: Any, prefix: str = "") -> dict[str, NDArray[Any]]:
 
 
 def restored(kind: type[Nested], load: Callable[[str], Any], prefix: str = "") -> Nested:
+    """Rebuild a nested named tuple, by calling `load` with the dotted name of each array."""
     parts = (
         restored(part, load, f"{prefix}{name}.")
         if hasattr(part, "_fields")

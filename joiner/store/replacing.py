@@ -1,4 +1,7 @@
-"""Change a stored folder whole or not at all, and never a file of the user's in it."""
+"""Replace a stored folder atomically, and keep any files that the user has put in it.
+
+A draft is the new folder while it is being written under a hidden name.
+"""
 
 import errno
 import glob
@@ -21,7 +24,7 @@ class _NoLocks(JoinerError):
 
 
 def check_target(folder: Path, kind: str, overwrite: bool) -> None:
-    """Refuse to write where anything would be lost unasked, or that is not ours to lose."""
+    """Refuse to write over a folder that is not joiner's, or over any without `overwrite`."""
     if Path.cwd().is_relative_to(folder.resolve()):
         raise JoinerError(f"{folder} holds the working directory. Choose a folder of its own.")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
@@ -39,7 +42,7 @@ def locked(folder: Path) -> Iterator[Path]:
     with _holding(folder):
         for old in _leftovers(target, "old"):
             if target.exists():
-                _retire(old, target)
+                _dispose_of(old, target)
             else:
                 old.rename(target)
         for draft in _leftovers(target, "draft"):
@@ -49,9 +52,9 @@ def locked(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def locked_file(path: Path) -> Iterator[None]:
-    """Keep other jobs from writing a file, and delete the draft of a killed one.
+    """Keep other jobs from writing a file, and delete any draft that a killed job left.
 
-    A file is replaced at one stroke, so it can also be written where there are no locks.
+    A file is replaced atomically, so it can also be written on a file system with no locks.
     """
     with ExitStack() as stack:
         with suppress(_NoLocks):
@@ -63,7 +66,7 @@ def locked_file(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _holding(place: Path) -> Iterator[None]:
-    """The system frees the lock of a process that dies. Its file is removed, to leave no litter."""
+    """Hold the lock for a path. The system releases it if the process dies."""
     from filelock import FileLock, Timeout  # slow to import, and queries take no lock
 
     target = place.resolve()
@@ -100,9 +103,10 @@ def replacing_folder(folder: Path, kind: str, overwrite: bool) -> Iterator[Path]
 
 @contextmanager
 def drafting(folder: Path, *, private: bool = False) -> Iterator[Path]:
-    """As `replacing_folder`, for a caller that holds the lock and has checked the target.
+    """Like `replacing_folder`, for a caller that holds the lock and has checked the target.
 
-    What will replace a folder is `private` until `swap` gives it the permissions of the old one.
+    A draft that will replace a folder, or that is `private`, can be read only by its owner until
+    `swap` gives it the permissions of the old folder.
     """
     target = folder.resolve()
     with _temporary(storage.beside(target, "draft"), private or target.exists()) as draft:
@@ -118,7 +122,8 @@ def amending(folder: Folder) -> Iterator[Path]:
     with _temporary(storage.beside(folder.path / "files", "draft"), private=True) as draft:
         yield draft
         checksums = {name: Checksum.of(draft / name) for name in storage.files_in(draft)}
-        # Listed without checksums first, so that a kill between the renames damages nothing.
+        # The files are first listed without checksums, so that the folder is still valid if the job
+        # is killed between two renames.
         folder.manifest.files |= dict.fromkeys(checksums)
         storage.write_file_list(folder.path, folder.manifest.files)
         for name in checksums:
@@ -131,18 +136,20 @@ def amending(folder: Folder) -> Iterator[Path]:
         folder.manifest.files |= checksums
         storage.write_file_list(folder.path, folder.manifest.files)
         for name in checksums:
-            (folder.path / name).touch()  # or make would find it older than the manifest
+            # Otherwise `make` would find the file older than the manifest, and rebuild it.
+            (folder.path / name).touch()
 
 
 @contextmanager
 def scratch_in(folder: Path) -> Iterator[Path]:
-    """Yield a folder for working files. The system's own is often held in memory."""
-    _sweep_up(folder)
+    """Yield a folder for working files. The system's temporary folder is often held in memory."""
+    _delete_working_files(folder)
     with _temporary(folder / SCRATCH) as scratch:
         yield scratch
 
 
 def swap(draft: Path, target: Path) -> None:
+    """Put a finished draft in the place of `target`, with the old permissions and user's files."""
     old = storage.beside(target, "old")
     if target.exists():
         for path in [*draft.rglob("*"), draft]:
@@ -155,43 +162,52 @@ def swap(draft: Path, target: Path) -> None:
             old.rename(target)
         raise
     if old.exists():
-        _retire(old, target)
+        _dispose_of(old, target)
 
 
 def _predecessor(new: Path, old: Path, folder: Path) -> Path:
-    """Return whose permissions `new` takes. If it replaces nothing, they are the folder's own."""
+    """Return the path whose permissions `new` should take.
+
+    That is the file or folder that it replaces, or else the stored folder or its manifest.
+    """
     if old.exists() and old.is_dir() == new.is_dir():
         return old
     return folder if new.is_dir() else folder / MANIFEST
 
 
 def remove(folder: Path) -> None:
-    """Take our files away at one stroke, so that a kill cannot leave half of them."""
+    """Delete joiner's files.
+
+    The folder is renamed first, so that a kill cannot leave half of it.
+    """
     target = folder.resolve()
-    _retire(target.rename(storage.beside(target, "old")), target)
+    _dispose_of(target.rename(storage.beside(target, "old")), target)
 
 
-def _retire(old: Path, target: Path) -> None:
-    """Move the user's files to `target`, and delete ours. The next job finishes what fails."""
+def _dispose_of(old: Path, target: Path) -> None:
+    """Move the user's files from a replaced folder to `target`, and delete joiner's.
+
+    If this fails part of the way, the next job that takes the lock finishes it.
+    """
     with suppress(OSError):
-        _sweep_up(old)
-        _hand_over(old, target, {old / name for name in storage.own_files(old)})
+        _delete_working_files(old)
+        _move_user_files(old, target, {old / name for name in storage.own_files(old)})
         shutil.rmtree(old.rename(storage.beside(target, "draft")))
 
 
-def _hand_over(source: Path, target: Path, own: set[Path]) -> None:
+def _move_user_files(source: Path, target: Path, own: set[Path]) -> None:
     for path in sorted(set(source.iterdir()) - own):
         place = target / path.name
         if not path.is_symlink() and path.is_dir() and any(path in file.parents for file in own):
-            _hand_over(path, place, own)
+            _move_user_files(path, place, own)
             continue
-        while os.path.lexists(place):  # the new folder has a file of ours by that name
+        while os.path.lexists(place):  # the new folder already has a file of that name
             place = place.with_name(f"{place.name}.kept")
         target.mkdir(source.stat().st_mode, parents=True, exist_ok=True)
         path.rename(place)
 
 
-def _sweep_up(folder: Path) -> None:
+def _delete_working_files(folder: Path) -> None:
     """Delete the working files of a job that was killed."""
     for path in [folder / SCRATCH, *folder.glob(f".*.draft-{_RANDOM}")]:
         storage.discard(path)

@@ -33,12 +33,13 @@ from joiner_eval.scorer import Scorer
 RUNS = Path("runs")
 LOG, CHECKPOINT = "log.jsonl", "checkpoint.npz"
 VECTORS, RERANKER, ENCODER = "vectors", "reranker", "encoder"  # folders of arrays
-TRAINING = "training"  # and one of those that only an update reads
+TRAINING = "training"  # a folder of arrays that only `--init` reads
 
 ArrayName = Literal[Table, "entity_extras", "relation_extras", "relation_inverses", "entity_biases"]
 Arrays = Mapping[ArrayName, Vectors]
 
-# All are float32. Each has a row for each key of a table: a vector, or else one number.
+# For each float32 array: the table whose keys number its rows, and whether a row is a vector (True)
+# or a single number (False).
 ARRAYS: dict[ArrayName, tuple[Table, bool]] = {
     "words": (WORDS, True),
     "entities": (ENTITIES, True),
@@ -58,24 +59,24 @@ class Check(Struct, frozen=True):
 
 
 class RerankerSummary(Struct, frozen=True, kw_only=True):
-    """What it was fitted on, and how it did there by cross-validation."""
+    """The triples that the reranker was fitted on, and its cross-validated MRR on them."""
 
-    valid: int  # triples of the validation split
-    train: int  # and training triples, which the vectors learnt only afterwards
+    valid: int  # triples from the validation split
+    train: int  # training triples that were withheld from the vectors until it was fitted
     vectors_mrr: float | None
     mrr: float | None
-    helps: bool  # if not, answers are in the vectors' order
-    inherited: bool = False  # from the run that this one started from, as are the figures above
+    helps: bool  # if not, answers are ranked by the vectors alone
+    inherited: bool = False  # whether it, and these figures, come from the run of `--init`
 
 
 class Origin(Struct, frozen=True, kw_only=True):
-    """What `--init` named."""
+    """The run or file of vectors that `--init` started from."""
 
     kind: Literal["run", "vectors"]
     path: str
     fingerprint: str  # of the vectors that were taken
     frozen: bool
-    matched: dict[Table, int]  # keys that it had a vector for
+    matched: dict[Table, int]  # the number of keys that it had a vector for
     leaked: dict[str, int] = {}  # by split: held-out triples that it had been trained on
 
 
@@ -119,6 +120,7 @@ class Run(NumberedFolder):
         return name in self.manifest.vectors
 
     def lack(self, name: ArrayName) -> str:
+        """Return the message that says why the run has no such vectors."""
         side = "text" if name == WORDS else "graph"
         return f"{self.path} has no vectors for {name}: it trained on no {side}."
 
@@ -169,7 +171,7 @@ class Run(NumberedFolder):
 
     @cached_property
     def quotable_tokens(self) -> Ids:
-        """The corpus that the reranker's passages point into, or none if it is not at hand."""
+        """The tokens that the reranker's passages index, or none if the dataset has gone."""
         with suppress(JoinerError):
             if self.holds(TOKENS):
                 return self.array(TOKENS, mapped=True)
@@ -234,7 +236,7 @@ def start_run(folder: Path, manifest: RunManifest, dataset: Dataset, anchors: An
 def finish_run(
     run: Run, finished: RunManifest, parts: Mapping[str, Mapping[Any, NDArray[Any]]]
 ) -> None:
-    """The run counts as finished once its manifest, which comes last, is replaced."""
+    """Add the trained arrays. The run counts as finished once its manifest is replaced, last."""
     with replacing.amending(run) as draft:
         for name in run.derived:  # A run that an older release began is finished in today's format.
             run.copy_file(name, draft)

@@ -1,4 +1,4 @@
-"""Folders of arrays, text lists and one manifest, which names and checks every file of ours."""
+"""Stored folders: arrays, text lists, and a manifest with a checksum for each file."""
 
 import hashlib
 import os
@@ -29,7 +29,8 @@ MANIFEST = "manifest.json"
 Fields = dict[str, Any]  # a manifest as plain JSON
 # For each file name: a function that makes its content, which is an array or a list of lines.
 DerivedFiles = Mapping[str, Callable[[], Any]]
-FileName = Annotated[str, msgspec.Meta(pattern=r"^[^/.][^/]*(/[^/.][^/]*)*$")]  # inside its folder
+# A file's name cannot lead outside its folder, or to a hidden file.
+FileName = Annotated[str, msgspec.Meta(pattern=r"^[^/.][^/]*(/[^/.][^/]*)*$")]
 
 
 class Checksum(msgspec.Struct, frozen=True):
@@ -44,15 +45,14 @@ class Checksum(msgspec.Struct, frozen=True):
 
 
 class Manifest(msgspec.Struct, kw_only=True):
-    """What every folder of ours says of itself."""
+    """The fields that the manifest of every kind of folder has."""
 
     kind: str
     product: str = "joiner"
-    format: int = FORMAT
+    format: int = FORMAT  # of the files on disk; the other fields are upgraded as they are read
     version: str = __version__
-    files: dict[
-        FileName, Checksum | None
-    ] = {}  # None for one that changes, or is yet to be written
+    # A file that keeps changing, such as a log, or that is yet to be written, has no checksum.
+    files: dict[FileName, Checksum | None] = {}
 
 
 AnyManifest = TypeVar("AnyManifest", bound=Manifest)
@@ -96,22 +96,24 @@ class Folder:
 
     @contextmanager
     def _opening(self, name: str) -> Iterator[Path]:
-        """Readers take no lock, so another job may replace the folder at any moment.
+        """Yield a file's path after checking it, and then check that the folder was not replaced.
 
-        If the manifest on disk still lists the same checksum after the read, then the file that
-        was read belongs with those that were read before.
+        Readers take no lock, so another job may replace the folder at any moment. If the manifest
+        on disk still lists the same checksum after the read, then the file that was read belongs
+        with those that were read before.
         """
         path, expected = self.path / name, self.manifest.files.get(name)
         early = vars(self).get("_early", {}).pop(name, None)
         try:
             with reading(path):
-                # An early checksum that failed may have met a swap, so it is taken again.
+                # A background checksum may have failed only because the folder was being replaced,
+                # so it is computed again.
                 passed = early and not early.exception() and early.result() == expected
                 if expected and not passed and Checksum.of(path) != expected:
                     raise ValueError("it has changed since joiner wrote it")
                 yield path
         except JoinerError as error:
-            # Every file is missing for a moment during a swap, even one that both folders have.
+            # While a folder is being replaced, all its files are missing for a moment.
             was_missing = isinstance(error.__cause__, FileNotFoundError)
             if self._is_listed(name) and not (was_missing and path.exists()):
                 raise
@@ -129,7 +131,7 @@ class Folder:
         return listed is not None and listed.get(name) == self.manifest.files.get(name)
 
     def check_early(self, *folders: str) -> None:
-        """Start on these checksums in another thread, once, while this one has other work."""
+        """Start computing the checksums of these files or subfolders in a background thread."""
         if "_early" not in vars(self):
             names, pool = (
                 (n for n in self.manifest.files if n.startswith(folders)),
@@ -172,6 +174,7 @@ def _manifest_bytes(folder: Path) -> bytes:
 
 @lru_cache(maxsize=4)  # This is asked once for every file that is read.
 def _listed_in(manifest: bytes) -> dict[str, Checksum | None] | None:
+    """Return a manifest's list of files, or None if it cannot be decoded."""
     try:
         return msgspec.json.decode(manifest, type=Manifest).files
     except msgspec.DecodeError:
@@ -200,20 +203,20 @@ def own_files(folder: Path) -> set[str]:
 
 
 def owner_of(path: Path) -> Path | None:
-    """Return the stored folder that has, or may write, this file."""
+    """Return the stored folder whose manifest lists this file, if there is one."""
     target = path.resolve()
     owners = (f for f in target.parents[:3] if target.relative_to(f).as_posix() in own_files(f))
     return next(owners, None)
 
 
 def files_in(draft: Path) -> list[str]:
-    """List a draft's files. Hidden ones are scratch."""
+    """List the files of a folder that is being written, but for hidden working files."""
     names = (path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file())
     return sorted(name for name in names if name[0] != "." and name != MANIFEST)
 
 
 def seal(draft: Path, manifest: Manifest, *later: str) -> None:
-    """Write the manifest of a new folder. `later` names the files that it may yet be given."""
+    """Write a new folder's manifest. `later` names files that will be added without checksums."""
     checksums = {name: Checksum.of(draft / name) for name in files_in(draft)}
     manifest.files = dict.fromkeys(later) | checksums
     write_manifest(draft, manifest)
@@ -270,7 +273,11 @@ def damaged(path: Path, cause: str) -> JoinerError:
 
 
 def write_array(path: Path, array: NDArray[Any]) -> None:
-    """Given a real file, NumPy says nothing if the disk fills within its last few kilobytes."""
+    """Save an array, and raise an error if the disk is full.
+
+    Given a real file, NumPy ignores a failure to write the last few kilobytes. It is therefore
+    given only the file's `write` method.
+    """
     with path.open("wb") as file:
         np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
 
@@ -281,7 +288,7 @@ def read_array(path: Path, *, mapped: bool = False) -> NDArray[Any]:
 
 
 def check_ids(path: Path, ids: NDArray[Any], count: int, lowest: int = 0) -> None:
-    """Kernels check no bounds, so no stored id reaches one unchecked."""
+    """Refuse ids that are out of range, since the kernels do not check bounds."""
     if ids.dtype.kind != "i" or (ids.size and not lowest <= ids.min() <= ids.max() < count):
         raise damaged(path, "it holds ids that are out of range")
 
@@ -327,18 +334,19 @@ def copy_access(old: Path, new: Path) -> None:
         shutil.copystat(old, new)  # Unlike copymode, it copies the access control list.
         os.utime(new, ns=(written.st_atime_ns, written.st_mtime_ns))
         if new.stat().st_gid != wanted.st_gid:
-            # The old group's rights must not pass to another group, which gets those of anyone.
+            # The file now has another group, which must get no more rights than other users have.
             anyone = wanted.st_mode & stat.S_IRWXO
             new.chmod(wanted.st_mode & ~stat.S_IRWXG | anyone << 3)
 
 
 def discard(path: Path) -> None:
-    """Failing to tidy up must not cost a result."""
+    """Delete a file if possible. A failure to tidy up must not fail the job."""
     with suppress(OSError):
         path.unlink()
 
 
 def beside(path: Path, role: str) -> Path:
+    """Return an unused hidden name in the same folder, from which a rename is atomic."""
     return path.with_name(f".{path.name}.{role}-{secrets.token_hex(4)}")
 
 

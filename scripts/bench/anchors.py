@@ -15,8 +15,9 @@ from scripts.bench.workbench import ResultTable, Workbench
 from scripts.command import Figures
 
 HYPERLINK = re.compile(r'<a href="([^"]*)">([^<]*)</a>')
-FEWEST_LINKS = 5  # to show what a word means
-# The month is meant nearly always, and so never linked: its hyperlinks go to namesakes.
+# A word needs this many hyperlinks before they show what it means.
+FEWEST_LINKS = 5
+# This word nearly always means the month, which nobody links, so its hyperlinks mislead.
 MISJUDGED = "march"
 PARTS = {"All parts": "0123", "Parts 2 and 3": "23"}
 

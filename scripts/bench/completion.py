@@ -35,7 +35,7 @@ def default_run(bench: Workbench, graph: str) -> TimedRun:
             bench.preprocess(graph, _files(bench, graph)),
             ("--epochs", 1, *BRIEF_GRAPH),
         )
-        # Any graph compiles the kernels for all.
+        # The kernels are the same for every graph, so only the first needs a run to compile them.
         bench.described[graph] = bench.train(graph, dataset, brief=() if bench.described else brief)
     return bench.described[graph]
 
@@ -66,7 +66,7 @@ def against_published(figures: Figures) -> str:
 
 
 def without_validation(bench: Workbench) -> ResultTable:
-    """The validation triples follow the test split's, so that they are filtered as usual."""
+    """Train with no validation split. Its triples join the test file, to be filtered as usual."""
     rows, figures = [], {}
     for graph, title in GRAPHS.items():
         files, both = _files(bench, graph), bench.folder / "test-and-valid.tsv"

@@ -102,9 +102,12 @@ def place_leaves(
 def _best_vote(
     names: dict[str, str], texts: dict[str, str], parents: dict[str, set[str]], asked: list[str]
 ) -> float:
-    """The likest terms vote for their parents, and perhaps themselves. Tuned on the answers."""
+    """The baseline: the most similar terms vote for their parents, and perhaps for themselves.
+
+    Its settings are tuned on the answers, which favours it.
+    """
     voters, best = sorted(parents.keys() - set(asked)), 0.0
-    for repeats in range(3):  # of the name
+    for repeats in range(3):  # how often the name is repeated in a term's text
         documents = [f"{names[key]} " * repeats + texts[key] for key in voters + asked]
         bags = TfidfVectorizer(sublinear_tf=True).fit_transform(documents)
         likeness = (bags[len(voters) :] @ bags[: len(voters)].T).toarray()

@@ -31,7 +31,7 @@ def baselines(bench: Workbench) -> ResultTable:
 
 
 def near_misses(bench: Workbench) -> ResultTable:
-    """The wrong pairs are built here, and owe nothing to those that `fit` draws."""
+    """Score true pairs and near misses, which are built independently of `fit`'s negatives."""
     words = _Words(bench.both_wikis)
     sections = words.sections(bench.questions)
     cuts = {name: 2 * len(pairs) // 3 for name, pairs in sections.items()}

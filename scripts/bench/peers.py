@@ -130,7 +130,7 @@ def biggraph_complex(data: Path, folder: Path, dim: int, negatives: int, epochs:
 
 
 def _biggraph_scorer(folder: Path, graph: Graph, epoch: int) -> Scorer:
-    """It keeps real parts before imaginary ones, and an operator for each end."""
+    """Convert BigGraph's model, which stores real parts first and has an operator for each end."""
     import h5py
 
     def ordered(names: str, count: int, rows: Any) -> Any:
@@ -228,7 +228,7 @@ def pykeen_ranking(path: Path, out: Path) -> Figures:
     seconds, ranks = 0.0, []
     for part in np.array_split(graph.test, -(-len(graph.test) // PART_TRIPLES)):
         evaluator.clear()
-        ctypes.CDLL(None).malloc_trim(0)  # in one go, its heap grew past 24 GB
+        ctypes.CDLL(None).malloc_trim(0)  # without this, PyKEEN's heap grows past 24 GB
         seconds += timed(part, batch)
         sides = [np.concatenate(evaluator.ranks[side, "realistic"]) for side in ("head", "tail")]
         ranks.append(np.column_stack(sides))

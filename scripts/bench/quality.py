@@ -27,7 +27,7 @@ def models(bench: Workbench) -> ResultTable:
 
 
 def tuned(bench: Workbench) -> ResultTable:
-    """Each tuned file of configs/ is also made to state the figures that it gave."""
+    """Train each tuned file of configs/, and write its scores into that file."""
     rows, figures = [], {}
     for folder, dataset in {"fb15k-237": bench.graph_only, "wn18rr": bench.wordnet}.items():
         for path in sorted((bench.configs / folder).glob("*.toml")):

@@ -36,12 +36,12 @@ WORDS, ENTITIES, RELATIONS, TRIPLES, QUERIES = 500_000, 200_000, 1000, 2_500_000
 
 
 def paper_size(bench: Workbench) -> ResultTable:
-    """A run with next to no rounds has all the other work of a full one, and so the serial part."""
+    """Time a full run, and estimate its serial part from a run with almost no rounds."""
     data, run = bench.folder / "scale/data", bench.folder / "scale/run"
     write_dataset(data, PAPER)
     folders = "--data", data, "--out", run, "--overwrite"
     train = "train", "--no-rerank", "--threads", THREADS, *folders
-    joiner(*train, *BRIEF_TEXT, *BRIEF_GRAPH)  # compiling is no part of it
+    joiner(*train, *BRIEF_TEXT, *BRIEF_GRAPH)  # compiles the kernels before anything is timed
     brief, full = bench.time(*train, *BRIEF_TEXT, *BRIEF_GRAPH), bench.time(*train, "--json")
     ranking = bench.time("eval", "links", run, "--json")
     done, ranked = json.loads(full.output), json.loads(ranking.output)["triples"]

@@ -31,7 +31,9 @@ PYKEEN_MODELS = {
     "transd": "TransD",
     "distmult": "DistMult",
 }
-TURNS = 33  # of a hundredth of the rounds; twenty would fall in step with the prior's revisions
+# The models take this many turns, each of a hundredth of their rounds. Twenty turns would coincide
+# with the revisions of the prior means.
+TURNS = 33
 
 
 def text(bench: Workbench) -> ResultTable:

@@ -18,7 +18,8 @@ CONFIGS = Path(__file__).parents[2] / "configs"
 PAPER, DEFAULTS = SCHEDULES = "paper", "defaults"
 RERANKED = "reranked"  # no part of the paper, which compares vectors
 BETA = 0.001
-OTHER_BETAS = (0.0001, 0.005, 0.02, 0.1)  # the paper's ends, and its best for extraction
+# These include the ends of the paper's range, and its best value for extraction.
+OTHER_BETAS = (0.0001, 0.005, 0.02, 0.1)
 
 # Our coupling in its plain form, beside the paper's own objectives.
 PLAIN_TERM = {
@@ -35,7 +36,7 @@ class PaperMethod:
     model: str
     beta: float | None = None
     flags: Mapping[str, Any] = field(default_factory=dict)
-    needs: tuple[str, ...] = ()  # that the dataset may lack
+    needs: tuple[str, ...] = ()  # kinds of sample, which the dataset may lack
 
 
 METHODS = {

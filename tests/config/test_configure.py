@@ -99,7 +99,7 @@ def test_a_broken_file_is_named_with_its_line(tmp_path):
 
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.rglob("*.toml")), ids=lambda path: path.stem)
-def test_every_shipped_config_settles(world, path):
+def test_every_shipped_config_is_valid_for_a_dataset(world, path):
     settings = settle(configure(None, path)[1], world, anchors_of(world))
     assert all(isinstance(part.epochs, int) for part in (settings.text, settings.graph) if part)
 
@@ -145,6 +145,6 @@ def test_memory_respects_both_limits_of_a_container(tmp_path, monkeypatch, high,
 @pytest.mark.parametrize(
     ("flags", "advice"), [({"negatives": "all"}, "graph.negatives=all"), ({"dim": "8,16"}, "sweep")]
 )
-def test_a_value_that_belongs_elsewhere_is_pointed_there(flags, advice):
+def test_a_value_for_the_wrong_option_names_the_right_one(flags, advice):
     with pytest.raises(UsageError, match=advice):
         configure("joiner", None, flags)

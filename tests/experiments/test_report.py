@@ -68,7 +68,7 @@ def make_sweep(folder, run, outcomes):
     return folder
 
 
-def test_a_run_gets_every_part_in_one_closed_page(joiner, run, tmp_path):
+def test_a_run_gets_every_part_in_one_self_contained_page(joiner, run, tmp_path):
     result = joiner.json("report", run.path, "--out", "new/page.html")
     assert result["parts"] == [
         "results",
@@ -88,7 +88,7 @@ def test_a_run_gets_every_part_in_one_closed_page(joiner, run, tmp_path):
     assert targets and all(target.startswith("#") for target in targets)
 
 
-def test_a_run_is_judged_against_its_twin_without_text(run, world, tmp_path):
+def test_a_run_is_compared_with_the_same_settings_without_text(run, world, tmp_path):
     plain = fit("joiner", world, tmp_path / "plain", {"beta": 0})
     write_report(run.path, tmp_path / "page.html", baseline=plain.path)
     texts = Parsed(tmp_path / "page.html").texts

@@ -135,7 +135,7 @@ for beta in 0, 0.001, 0.1:
 """
 
 
-def test_another_beta_needs_no_other_kernel_and_the_round_is_one(tmp_path, world):
+def test_another_beta_compiles_nothing_and_all_models_share_the_round_kernel(tmp_path, world):
     assert python(tmp_path, BETAS, world.path) == ["11131"] * 3
 
 

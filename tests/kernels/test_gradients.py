@@ -35,7 +35,7 @@ def snapshot(model):
     return {kind: model.layout[kind].astype(np.float64) for kind in model.layout.counts}
 
 
-def take_one_step(model, text=None, graph=None, leashed=False):
+def take_one_step(model, text=None, graph=None, with_prior=False):
     """The idle side keeps its type, so that no further kernel has to compile."""
     sides = {"text": model.job.text._replace(steps=0), "graph": model.job.graph._replace(steps=0)}
     sides |= {
@@ -43,7 +43,7 @@ def take_one_step(model, text=None, graph=None, leashed=False):
         for name, side in {"text": text, "graph": graph}.items()
         if side
     }
-    prior = model.job.prior._replace(pulls=model.job.prior.pulls * leashed)
+    prior = model.job.prior._replace(pulls=model.job.prior.pulls * with_prior)
     run_round(model.job._replace(steps=1, prior=prior, **sides), 0, 1, 1)
 
 
@@ -176,7 +176,7 @@ def test_graph_follows_its_gradient(world, name, flags):
     assert_followed_gradient(model, before, lambda vectors: loss(vectors) + cubes(vectors))
 
 
-def test_coarse_coefficients_keep_their_expected_values(world):
+def test_quantised_coefficients_keep_their_expected_values(world):
     """Under a softmax over every entity, each is below the grain, and a cut-off would lose all."""
     flags = {"negatives": "all", "graph.optimiser": "sgd", "graph.rate": RATE, "graph.penalty": 0}
     model, before = prepare(world, "complex", flags | {"graph.relation_negatives": 0})
@@ -236,7 +236,7 @@ def test_bernoulli_corruption_favours_the_end_with_fewer_answers(world):
     assert share == pytest.approx(1 / (1 + 12))  # a tail for each head, 12 heads for each tail
 
 
-def test_term_coupling_closes_each_gap_by_the_same_share(world):
+def test_term_coupling_shrinks_each_distance_by_the_same_share(world):
     alike = {"coupling.doubt": 0, "coupling.word_pull": 1, "coupling.entity_pull": 1}
     model, before = prepare(world, "joiner", {"beta": 0.002, **alike})
     take_one_step(model)
@@ -252,7 +252,7 @@ def test_term_coupling_closes_each_gap_by_the_same_share(world):
 
 def test_the_prior_holds_an_entity_less_the_more_triples_it_has(world):
     model, before = prepare(world, "joiner", {"beta": 0, "graph_epochs": 9, "graph.prior": 5})
-    take_one_step(model, leashed=True)
+    take_one_step(model, with_prior=True)
     left = np.exp(-5 * 3 / np.sqrt(world.graph.degrees + 1) / model.rounds)[:, None]
     gaps = [vectors["entities"] - before["prior_means"] for vectors in (before, snapshot(model))]
     np.testing.assert_allclose(gaps[1], left * gaps[0], atol=1e-6)

@@ -68,7 +68,7 @@ def test_a_file_of_the_users_with_a_name_that_we_need_is_set_aside():
     assert Path("run/vectors/words.npy.kept").read_text() == "mine"
 
 
-def test_the_next_job_finishes_a_hand_over_that_was_killed():
+def test_the_next_job_finishes_moving_the_users_files_after_a_kill():
     Path("data/notes.txt").write_text("mine")
     Path("data").rename(".data.old-0000abcd")
     preprocess(data="new")

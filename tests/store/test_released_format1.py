@@ -87,3 +87,6 @@ def test_an_unfinished_run_continues(released):
     run = load(released.folder / "unfinished")
     assert np.isfinite(run.vectors("entities")).all()
     assert run.eval_alignment()["hits@1"] > 0.5
+    # It is finished in today's format, and so holds its held-out triples.
+    shutil.rmtree(released.folder / "data")
+    assert load(run.path).eval_links()["triples"] == 3

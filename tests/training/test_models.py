@@ -153,7 +153,7 @@ def test_a_wide_window_with_many_negatives_is_stable(tmp_path):
     assert np.abs(run.vectors("words")).max() < 20
 
 
-@pytest.mark.parametrize(("window", "beyond"), [(1, 0), (3, 0), (5, 2), (5, 5), (20, 17)])
+@pytest.mark.parametrize(("window", "overhang"), [(1, 0), (3, 0), (5, 2), (5, 5), (20, 17)])
 def test_each_distance_keeps_word2vecs_weight_where_a_stretch_cuts_pairs_off(window, overhang):
     window_weights = window_weights_of(window, overhang)
     distances = np.arange(-overhang, 16 + overhang) - np.arange(16)[:, None]

@@ -10,7 +10,7 @@ from joiner_kernels.round import run_round
 LONG = {"epochs": 5000, "graph_epochs": 50_000}  # or no row of so small a world is hot
 
 
-def test_the_commonest_words_and_the_relations_are_copied(world):
+def test_the_commonest_words_and_the_relations_are_replicated(world):
     model = start("joiner", world, None, {"threads": 4, **LONG})
     hot, layout = set(model.job.space.replicas.originals.tolist()), model.layout
     assert {*layout.rows("relations"), layout.starts["words"], layout.starts["contexts"]} <= hot
@@ -24,7 +24,7 @@ def test_a_rare_row_stays_shared(world):
 
 
 @pytest.mark.parametrize("workers", [3, 5])
-def test_copies_merge_between_their_mean_and_their_sum(world, workers):
+def test_replicas_merge_between_their_mean_and_their_sum(world, workers):
     model = start("joiner", world, None, {"threads": workers, "beta": 0, "graph.prior": 0, **LONG})
     space, replicas = model.job.space, model.job.space.replicas
     before = space.vectors["row"][replicas.originals].astype(float)
@@ -59,7 +59,7 @@ def test_replicas_merge_most_often_at_the_start(world):
     assert merges_in(0, 200, start("joiner", world, None).job.space.replicas, 2) == 1
 
 
-def test_a_copy_keeps_its_partner_under_score_coupling(world):
+def test_a_replica_keeps_its_partner_under_score_coupling(world):
     space = start("joiner", world, None, {"threads": 3, "coupling": "score", **LONG}).job.space
     rows, replicas = space.replicas.originals, space.replicas
     tied = space.partners[rows] != rows

@@ -80,7 +80,9 @@ def assert_late_is_learnt(run):
 
 
 @pytest.mark.parametrize("name", PRESETS)
-def test_every_model_learns_what_is_new_in_the_old_frame(earlier, world, tmp_path, name):
+def test_every_model_learns_what_is_new_and_stays_aligned_with_the_old_vectors(
+    earlier, world, tmp_path, name
+):
     first = fit(name, earlier, tmp_path / "first", {"rerank": False} if name == "joiner" else {})
     before = contents(first.path)
     run = update(first.path, world, tmp_path / "run")

@@ -1,4 +1,4 @@
-"""A flat map of anchored words beside their entities, with labels that do not overlap."""
+"""A two-dimensional map of anchored words and their entities, with labels that do not overlap."""
 
 import math
 import unicodedata
@@ -73,7 +73,7 @@ def place_pairs(
 
 
 def _around(point: Spot, partner: Spot, width: float) -> list[Box]:
-    """Those that face away from the partner come first, clear of the line between the two."""
+    """Return four places for a point's label, with those that face away from its partner first."""
     across, up = _GAP + width / 2, _GAP + _LINE_HEIGHT / 2
     steps = [(0, up), (0, -up), (across, 0), (-across, 0)]
     x, y = partner[0] - point[0], partner[1] - point[1]
@@ -82,7 +82,7 @@ def _around(point: Spot, partner: Spot, width: float) -> list[Box]:
 
 
 def _width(text: str) -> float:
-    """Allow generously, since the reader's browser chooses the font."""
+    """Overestimate a label's width, since the reader's browser chooses the font."""
     return FONT_SIZE * sum(map(_ems, text))
 
 
@@ -94,7 +94,8 @@ def _ems(letter: str) -> float:
     return 0.62 if letter.isascii() and not letter.isupper() else 0.75
 
 
-_SHOWN, _NAMED = 400, 45  # anchors
+_SHOWN = 400  # anchors that are drawn
+_NAMED = 45  # the most anchors that get labels
 _HEIGHT = 6.6  # inches
 _SIZE = (72 * WIDTH, 72 * _HEIGHT)  # points, which are the unit of both axes
 _MARGINS = (45, 35)

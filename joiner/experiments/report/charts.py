@@ -61,7 +61,8 @@ def svg(figure: Figure, description: str) -> str:
 
 Curve = list[tuple[float, float]]  # the share of training done, and the loss there
 
-_WARM_UP = 0.02  # of training; the first losses are so large that they would flatten the rest
+# Losses in this first share of training are so large that they would flatten the rest.
+_WARM_UP = 0.02
 
 
 class _Line(msgspec.Struct):
@@ -71,7 +72,10 @@ class _Line(msgspec.Struct):
 
 
 def loss_part(runs: Mapping[tuple[str, float | None], Path], remark: str = "") -> Section | None:
-    """Draw the run of each model and β. Models' losses differ in kind, so share no panel."""
+    """Plot the losses of one run for each model and β.
+
+    Each model has its own panel, because different losses cannot be compared.
+    """
     panels: dict[str, dict[float | None, Curve]] = {}
     for (model, beta), path in runs.items():
         for side, curve in _read_curves(path).items():
@@ -200,7 +204,7 @@ def beta_part(rows: Sequence[Summary]) -> Section | None:
 
 
 def _places(betas: list[float]) -> dict[float, float]:
-    """A log axis has no zero, so β = 0 goes a step below the smallest of the others."""
+    """Return each β's place on a log axis. Zero goes one step below the smallest other β."""
     least = next(beta for beta in betas if beta > 0)
     step = max(10.0, (betas[-1] / least) ** (1 / 4))
     return {beta: beta or least / step for beta in betas}

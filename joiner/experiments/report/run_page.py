@@ -31,9 +31,17 @@ Figures = dict[str, Any]
 
 SPLITS = {"valid": "validation", "test": "test"}
 SCORES = {"mrr": "MRR", "hits@1": "Hits@1", "hits@10": "Hits@10"}
-MOST_RANKED, MOST_CALIBRATED = 25_000, 2_500  # triples of a split
-SHOWN_RELATIONS, SEARCHED_RELATIONS, FACTS_EACH, REASONS_EACH = 20, 8, 3, 3
-LEAST_CHANCE = 0.1
+# A larger split is sampled down to this many triples, so that a report stays quick.
+MOST_RANKED = 25_000
+MOST_CALIBRATED = 2_500
+# The table of relations shows this many, and folds the rarer ones away.
+SHOWN_RELATIONS = 20
+# New facts are listed for this many of the commonest relations.
+SEARCHED_RELATIONS = 8
+FACTS_EACH = 3
+REASONS_EACH = 3
+# A new fact that is less likely than this is not worth a reader's time.
+LEAST_PROBABILITY = 0.1
 
 
 def run_page(path: Path, data: Path | None, baseline: Path | None, quote: bool) -> Page:
@@ -94,7 +102,7 @@ def _summary(run: Run) -> str:
 
 
 def _fitted_mrr(run: Run) -> float | None:
-    """Return that of the run's answers, on the triples that its reranker was fitted on."""
+    """Return the run's cross-validated MRR on the triples that its reranker was fitted on."""
     fitted = run.manifest.reranker
     if not fitted or fitted.inherited or not run.has(ENTITIES):
         return None
@@ -194,15 +202,17 @@ def _new_facts(run: Run, quote: bool) -> Section | None:
     commonest = np.argsort(-counts, kind="stable")[: min(SEARCHED_RELATIONS, (counts > 0).sum())]
     wanted, blocks = Wanted(FACTS_EACH, hide_known=True, explain=True, quote=quote), []
     for relation in commonest.tolist():
-        facts = [x for x in discover(run, relation, wanted) if (x.probability or 0) >= LEAST_CHANCE]
+        facts = [
+            x for x in discover(run, relation, wanted) if (x.probability or 0) >= LEAST_PROBABILITY
+        ]
         blocks += [element("h3", run.name(RELATIONS, relation))] * bool(facts)
         for fact in facts:
             title = f"{fact.probability:.0%} · {fact.head_name} → {fact.tail_name}"
             blocks += element("p", title, "fact"), listing((fact.reasons or [])[:REASONS_EACH])
     caption = (
         "For the commonest relations: facts that you did not give, and that do not follow from "
-        f"those that you did, with a probability of {LEAST_CHANCE:.0%} or more. That assumes that "
-        "as many facts are missing as were held out, so it is too high for a complete graph."
+        f"those that you did, with a probability of {LEAST_PROBABILITY:.0%} or more. That assumes "
+        "that as many facts are missing as were held out, so it is too high for a complete graph."
     )
     body = "\n".join(blocks) or element("p", "There are none.")
     return Section("facts", "The likeliest new facts", caption, body)

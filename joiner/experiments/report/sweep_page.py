@@ -19,7 +19,7 @@ def sweep_page(path: Path) -> Page:
     rows = sweep.rows()
     samples: Samples = {}
     for run in sweep.runs:
-        if not run.error and run.path.exists():  # vectors are large, and people delete them
+        if not run.error and run.path.exists():  # the user may have deleted a scored run
             samples.setdefault((run.label, run.beta), run.path)
     parts = [
         _sweep_results(rows, sweep.manifest.axes, sweep.reranked_remark()),

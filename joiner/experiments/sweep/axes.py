@@ -1,4 +1,8 @@
-"""The settings that a sweep varies. An arm is a model at one value of each."""
+"""The settings that a sweep varies.
+
+An axis is a setting that was given a list of values. An arm is one model with one value on each
+axis. A trial is one run of an arm, with its own β and seed.
+"""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -10,18 +14,19 @@ Values = dict[str, Any]  # by key, such as `graph.rate`
 
 
 def values_on(axes: Iterable[str], settings: Settings) -> Values:
-    """Leave out the axes that have no effect on these settings."""
+    """Return the settings' value on each axis, but for axes that have no effect on them."""
     every = flat_settings(settings)
     return {key: every[key] for key in axes if not all_ignored([key], settings)}
 
 
 def varying(axes: Sequence[str], arms: Collection[Settings]) -> list[str]:
+    """Return the axes on which the arms differ."""
     values = [values_on(axes, arm) for arm in arms]
     return [key for key in axes if len({own.get(key) for own in values}) > 1]
 
 
 def arm_name(model: str, values: Values) -> str:
-    """No model's name holds a plus sign."""
+    """Return a name such as `transe+dim=50`. No model's own name has a plus sign."""
     return "+".join([model, *assignments(values)])
 
 
@@ -34,7 +39,7 @@ def assignments(values: Values) -> list[str]:
 
 
 def value_text(value: Any) -> str:
-    """Spell it as `--set` takes it."""
+    """Write a value as `--set` takes it."""
     return str(value).lower().removesuffix(".0")
 
 

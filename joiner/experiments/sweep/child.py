@@ -1,4 +1,4 @@
-"""The process that trains and scores one run: a task on standard input, its outcome on output."""
+"""The process that trains and scores one run. It reads a task, and prints the outcome, as JSON."""
 
 import os
 import signal
@@ -21,7 +21,8 @@ from joiner.store.dataset import Dataset
 from joiner.store.run import Run
 from joiner.training.train import train
 
-BUSY_SECONDS = 120  # an earlier attempt may still be writing its checkpoint
+# An earlier attempt may still be writing its checkpoint, so its lock is awaited for this long.
+BUSY_SECONDS = 120
 
 
 def main() -> None:
@@ -40,7 +41,7 @@ def main() -> None:
 
 
 def _follow_parent() -> None:
-    """The parent holds standard input open for as long as it lives."""
+    """Exit when the parent dies, which closes this process's standard input."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 

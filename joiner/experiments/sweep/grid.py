@@ -23,9 +23,11 @@ from joiner.experiments.sweep.results import Trial
 from joiner.store.dataset import Sizes
 
 MOST_RUNS = 10_000
-NAME = re.compile(r"\w[\w.-]*")  # of a variant, which starts its runs' folder names
+# A variant's name starts the names of its runs' folders, so it must be safe in a path.
+NAME = re.compile(r"\w[\w.-]*")
 OBJECTIVES = {"text.model", "graph.model"}
-DECIDING = {*OBJECTIVES, "graph.loss", "coupling.kind"}  # these decide which other keys are idle
+# These keys decide which of the other keys a model ignores.
+DECIDING = {*OBJECTIVES, "graph.loss", "coupling.kind"}
 TOO_MANY = f"A sweep holds 1 to {MOST_RUNS:,} runs. Change --seeds, or list fewer values."
 NOT_AXES = {"seed": "Pass --seeds N for N of them", "threads": "It is no part of a model"}
 
@@ -34,7 +36,7 @@ Flags = Mapping[str, Any]  # a list holds the values to try
 
 @dataclass(frozen=True)
 class Variant:
-    """A model under a name of its own. What it states beats what the sweep gives to all."""
+    """A model under a name of its own, whose settings override those of the whole sweep."""
 
     name: str
     model: str
@@ -60,7 +62,11 @@ def plan_grid(
     configs: Sequence[Path] = (),
     flags: Flags | None = None,
 ) -> Grid:
-    """A config that names a model is for that model. Anything else goes to all that use it."""
+    """List the runs of a sweep.
+
+    A config that names a model applies to that model. Any other setting applies to every model that
+    uses it.
+    """
     own, shared = _sort_configs(configs)
     variants = _variants(models or list(own) or ["joiner"], own)
     flags = flags or {}
@@ -68,7 +74,8 @@ def plan_grid(
     for name in "beta", "coupling.beta":
         if _is_list(given.get(name)):
             listed = (
-                configure("joiner", None, each)[1] for each in _points({name: given.pop(name)})
+                configure("joiner", None, each)[1]
+                for each in _combinations({name: given.pop(name)})
             )
             betas = [*betas, *(each.coupling.beta for each in listed if each.coupling)]
     axes = _axes([given, *(variant.settings for variant in variants)], sizes)
@@ -81,14 +88,14 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, Collection) and not isinstance(value, str | Mapping)
 
 
-def _points(flags: Flags) -> list[dict[str, Any]]:
+def _combinations(flags: Flags) -> list[dict[str, Any]]:
     """Return each combination of the listed values."""
     lists = {name: value if _is_list(value) else [value] for name, value in flags.items()}
     if empty := [name for name, values in lists.items() if not len(values)]:
         raise UsageError(f"{choice_of(empty[0], None).source} lists no values.")
     if math.prod(map(len, lists.values())) > MOST_RUNS:
         raise UsageError(TOO_MANY)
-    return [dict(zip(lists, point, strict=True)) for point in product(*lists.values())]
+    return [dict(zip(lists, combination, strict=True)) for combination in product(*lists.values())]
 
 
 def _axes(sources: Sequence[Flags], sizes: Sizes) -> list[str]:
@@ -137,11 +144,11 @@ def _settings(variants: Sequence[Variant], given: Flags, axes: list[str]) -> dic
     unused = dict(given)
     for variant in variants:
         arms, own = [], variant.settings
-        for point in _points({**given, **own}):
-            used = _used_by(variant.model, variant.config, point)
+        for combination in _combinations({**given, **own}):
+            used = _used_by(variant.model, variant.config, combination)
             unused = {name: value for name, value in unused.items() if name not in used}
-            # A variant's own settings are not sifted, so that one without effect is an error.
-            flags = used | {name: point[name] for name in own}
+            # A variant's own settings are all passed on, so that one without effect is an error.
+            flags = used | {name: combination[name] for name in own}
             arms.append(configure(variant.model, variant.config, flags)[1])
         named = varying(axes, arms)
         settings |= {arm_name(variant.name, values_on(named, arm)): arm for arm in arms}
@@ -200,7 +207,7 @@ def _keys(name: str) -> set[str]:
 
 def _used_by(model: str, config: Path | None, flags: Flags) -> dict[str, Any]:
     """Return those of the flags that have an effect on a model."""
-    # Only joiner mixes parts. These keys would turn any other model into a different one.
+    # Only the model `joiner` can exchange its parts, so these keys do not apply to the others.
     fixed: set[str] = set() if model == "joiner" else {*OBJECTIVES, "coupling.kind"}
 
     def used(settings: Settings) -> dict[str, Any]:

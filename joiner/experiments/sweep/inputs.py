@@ -1,4 +1,4 @@
-"""What a sweep trains and scores on, and how it tells that this has changed."""
+"""The files that a sweep trains and scores on, and fingerprints that detect changes in them."""
 
 import hashlib
 from collections.abc import Mapping
@@ -43,7 +43,10 @@ class SweepInputs(msgspec.Struct, frozen=True):
         return [score for score, wanted in possible.items() if wanted]
 
     def fingerprints(self) -> dict[str, str]:
-        """This reads every file, so a bad one is refused before any training."""
+        """Return a hash of each input.
+
+        This reads them, so a bad file is refused before training.
+        """
         dataset = Dataset.open(Path(self.data))
         anchors = anchors_of(dataset)
         found = {

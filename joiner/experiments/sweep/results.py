@@ -21,7 +21,7 @@ class ScoreTitle(NamedTuple):
     full: str
 
 
-# Those that tables and charts show. A run has finer ones too, such as raw and semantic.
+# The scores that tables and charts show. A run also has finer ones, such as raw and semantic.
 SCORES = {
     "valid_mrr": ScoreTitle("Valid MRR", "Validation MRR"),
     "mrr": ScoreTitle("Test MRR", "Test MRR"),
@@ -126,7 +126,7 @@ class Summary:
 
     @property
     def flags(self) -> str:
-        """Its choices, as `train` takes them."""
+        """The row's β and listed settings, as flags for `train`."""
         return " ".join(f"--set {each}" for each in assignments(self.choices))
 
     def value(self, axis: str) -> str | None:
@@ -158,7 +158,7 @@ class Sweep:
         return len(self.manifest.trials) - len(self.runs)
 
     def reranked_remark(self) -> str:
-        """Name the models whose link scores are not the vectors' own, if there are any."""
+        """Return a sentence that names the models whose link scores are reranked, if any are."""
         manifest = self.manifest
         scored = {run.label for run in self.runs if {"mrr", "valid_mrr"} & run.scores.keys()}
         plain = {model_of(arm) for arm, own in manifest.settings.items() if not own.rerank}
@@ -233,6 +233,9 @@ def _summarise(runs: list[RunResult]) -> Summary:
 
 
 def _best(rows: list[Summary]) -> Summary | None:
-    """Rows come by rising values, so a tie goes to the smaller model and the weaker coupling."""
-    rivals = [row for row in rows if "valid_mrr" in row.mean]
-    return max(rivals, key=lambda row: row.mean["valid_mrr"]) if len(rivals) > 1 else None
+    """Return the row with the best validation MRR.
+
+    Rows are sorted by rising values, so a tie goes to the smaller model or the weaker coupling.
+    """
+    scored = [row for row in rows if "valid_mrr" in row.mean]
+    return max(scored, key=lambda row: row.mean["valid_mrr"]) if len(scored) > 1 else None

@@ -44,8 +44,9 @@ from joiner.experiments.sweep.task import TrialTask, run_task
 from joiner.store import replacing, storage
 from joiner.store.dataset import Dataset
 
-# Each run has its own β and seed, and a sweep may move to a machine with other cores.
-FREE = ("seed", "threads", "coupling.beta")
+# These may differ when a sweep is continued: each run has its own β and seed, and the sweep may
+# have moved to a machine with other cores.
+MAY_DIFFER = ("seed", "threads", "coupling.beta")
 
 
 def run_sweep(
@@ -102,7 +103,9 @@ def run_sweep(
         connect(scheduler) as cluster,
         _open_sweep(out, wanted, inputs) as (manifest, to_do),
         cluster or ThreadPoolExecutor(jobs or 1) as executor,
-        _running_mark(out) as mark,  # goes first, so the executor waits only for checkpoints
+        # This exits first and so stops the runs. The executor then waits only for their
+        # checkpoints.
+        _running_mark(out) as mark,
     ):
         at_once = sharing = min(jobs or (len(to_do) if cluster else 1), len(to_do))
         if cluster:
@@ -115,7 +118,7 @@ def run_sweep(
         tasks = (
             TrialTask(
                 trial,
-                manifest.models.get(model_of(trial.model), model_of(trial.model)),
+                manifest.models[model_of(trial.model)],
                 manifest.settings[trial.model],
                 earlier,
                 inputs,
@@ -138,22 +141,23 @@ def run_sweep(
 def _open_sweep(
     folder: Path, wanted: SweepManifest, inputs: SweepInputs
 ) -> Iterator[tuple[SweepManifest, dict[Trial, Outcome]]]:
-    """Hold the folder against other sweeps, and yield the trials to do, with what each has."""
+    """Lock the folder, and yield its manifest and the trials to do, with their scores so far."""
     with replacing.locked(folder):
-        replacing.check_target(folder, "sweep", overwrite=True)  # ours is extended, not replaced
+        replacing.check_target(folder, "sweep", overwrite=True)  # a sweep is extended, not replaced
         if not storage.kind_of(folder):
             with replacing.drafting(folder) as draft:
                 storage.write_manifest(draft, wanted)
         earlier = storage.read_manifest(folder, "sweep", SweepManifest)
         outcomes = read_outcomes(folder, earlier)
-        wanted, changes = _beside(earlier, wanted)
+        wanted, changes = _match_earlier_arms(earlier, wanted)
         _refuse_changes(folder, _other_inputs(earlier, wanted, outcomes.values()) + changes)
         kept = {trial: o for trial, o in outcomes.items() if o.scores or not o.error}
         manifest = _extended(earlier, wanted, kept)
         storage.write_manifest(folder, manifest)
 
         to_do = {}
-        for trial in sorted(manifest.trials, key=lambda t: t.seed):  # a whole table comes early
+        # Trials go seed by seed, so that every row of the table has a score early on.
+        for trial in sorted(manifest.trials, key=lambda t: t.seed):
             outcome = kept.get(trial)
             scores = inputs.optional_scores(manifest.settings[trial.model])
             if outcome is None:
@@ -163,8 +167,13 @@ def _open_sweep(
         yield manifest, to_do
 
 
-def _beside(earlier: SweepManifest, wanted: SweepManifest) -> tuple[SweepManifest, list[str]]:
-    """Give the arms that the sweep has already their names there. Say what else has changed."""
+def _match_earlier_arms(
+    earlier: SweepManifest, wanted: SweepManifest
+) -> tuple[SweepManifest, list[str]]:
+    """Give each wanted arm that the sweep already has its stored name.
+
+    Also list the settings that differ from the stored ones, other than on the axes.
+    """
     axes, changes = list(dict.fromkeys(earlier.axes + wanted.axes)), []
     names, settings = {}, {}
     for model in dict.fromkeys(map(model_of, wanted.settings)):
@@ -183,7 +192,8 @@ def _beside(earlier: SweepManifest, wanted: SweepManifest) -> tuple[SweepManifes
             names[arm] = name = known.get(name, name)
             settings[name] = own
             changes += _changes(model, old.get(name, own), own, axes)
-        # One value may bring other settings with it, so it is the nearest arms that must agree.
+        # No wanted arm is stored yet. A value on one axis may change other settings too, so only
+        # the most similar pair of an old and a new arm has to agree.
         if old and not any(names[arm] in old for arm in new):
             apart = [_changes(model, a, b, axes) for a, b in product(old.values(), new.values())]
             nearest = min(apart, key=len)
@@ -197,7 +207,7 @@ def _changes(model: str, earlier: Settings, wanted: Settings, axes: list[str]) -
     return [
         f"{key} of {model} (was {before.get(key)}, now {now.get(key)})"
         for key in differences(before, now)
-        if key not in (*FREE, *axes)
+        if key not in (*MAY_DIFFER, *axes)
     ]
 
 
@@ -225,7 +235,7 @@ def _extended(
 def _other_inputs(
     earlier: SweepManifest, wanted: SweepManifest, outcomes: Collection[Outcome]
 ) -> list[str]:
-    """A file to score on may come, go or change until a run has been scored on it."""
+    """Name the inputs that have changed. A test file may change until a run is scored on it."""
     return [
         name
         for name in differences(earlier.fingerprints, wanted.fingerprints)
@@ -243,7 +253,7 @@ def _refuse_changes(folder: Path, changes: list[str]) -> None:
 
 @contextmanager
 def _running_mark(folder: Path) -> Iterator[Path]:
-    """Yield a file that exists while runs are wanted. Dask cannot stop a job, but this can."""
+    """Yield a file whose deletion tells the runs to stop, since Dask cannot stop a running job."""
     for stale in folder.glob(".running-*"):
         stale.unlink()
     mark = folder.resolve() / f".running-{secrets.token_hex(4)}"

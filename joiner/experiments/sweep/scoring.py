@@ -15,9 +15,9 @@ Scores = dict[str, float | None]
 
 
 def score_run(run: Run, inputs: SweepInputs, earlier: Outcome) -> Outcome:
-    """Add to the `earlier` scores those that they lack."""
+    """Compute the scores that `earlier` lacks, and return them all."""
     manifest = run.manifest
-    if earlier.seconds != manifest.seconds:  # the run was deleted, and this one is new
+    if earlier.seconds != manifest.seconds:  # the scored run was deleted and trained again
         earlier = Outcome()
     triples, graph = manifest.dataset.sizes.triples, manifest.settings.graph
     possible = {
@@ -51,7 +51,7 @@ def _link_prediction(run: Run, inputs: SweepInputs) -> Scores:
 
 
 def _analogy(run: Run, inputs: SweepInputs) -> Scores:
-    """The files' questions are pooled."""
+    """Score the questions of all the files together."""
     files = [evaluate_analogy(run, Path(p), inputs.top, inputs.encoding) for p in inputs.questions]
 
     def accuracy(tallies: list[dict[str, int]], *counted: str) -> float | None:
@@ -102,7 +102,7 @@ SCORERS: dict[str, Callable[[Run, SweepInputs], Scores]] = {
 
 
 def _loop_seconds(run: Run) -> float | None:
-    """The log's clock leaves out compiling, which only a model's first run pays for."""
+    """Return the time of the training loop, from the log. It does not include compiling."""
     path = run.path / LOG
     lines = path.read_bytes().splitlines() if path.exists() else []
     return float(msgspec.json.decode(lines[-1])["seconds"]) if lines else None

@@ -1,7 +1,7 @@
 """Run one trial in a process of its own, from any thread of a sweep or of a Dask worker.
 
-Parallel kernels may be called from one thread of a process only, and a crash must cost one run.
-A Dask worker is a daemon, which `multiprocessing` allows no children, so this is `subprocess`.
+One process can run only one parallel kernel at a time, and a crash should lose only one run. This
+uses `subprocess`, because `multiprocessing` does not let a Dask worker, a daemon, have children.
 """
 
 import signal
@@ -27,7 +27,7 @@ class TrialTask(msgspec.Struct, frozen=True):
     earlier: Outcome  # the scores that it has already
     inputs: SweepInputs
     fingerprints: dict[str, str]
-    mark: str  # a file in the sweep's folder; the run stops when it goes
+    mark: str  # a file in the sweep's folder; the run stops when it is deleted
     sharing: int  # how many runs share a machine's cores
 
 
@@ -38,7 +38,8 @@ def run_task(task: TrialTask) -> Outcome:
     command = [sys.executable, "-P", "-m", "joiner.experiments.sweep.child"]
     with (
         TemporaryFile(dir=mark.parent) as log,
-        # In its own group, or Ctrl-C would reach it twice and cut its checkpoint short.
+        # The child has its own process group. Otherwise it would get a Ctrl-C as well as the signal
+        # below, which would cut its checkpoint short.
         subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=log, process_group=0) as child,
     ):
         assert child.stdin and child.stdout
