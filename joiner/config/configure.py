@@ -1,4 +1,4 @@
-"""Settings from their three sources: a flag beats a config file, which beats the preset."""
+"""Combine settings: a flag overrides a config file, which overrides the model's preset."""
 
 import copy
 import re

@@ -56,19 +56,20 @@ class Model:
     def __init__(
         self, settings: Settings, dataset: Dataset, anchors: Anchors, scratch: Path
     ) -> None:
-        """`settings` must have been settled. `scratch` is a folder for working files."""
+        """`settings` must have been through `plan.settle`. `scratch` is for working files."""
         self.settings, self.anchors, self._dataset = settings, anchors, dataset
         self._degrees = degrees = dataset.graph.degrees
         self.threads = self.workers = workers = int(settings.threads)
         self.layout = layout = Layout(settings, dataset.manifest.sizes)
-        if settings.text:  # the corpus is checked while the names are read
+        if settings.text:  # compute the corpus's checksum while the names are read
             dataset.check_early(TOKENS)
         bags = []
         if beta_of(settings, "term") and (len(anchors) or dataset.sizes.descriptions):
             bags = describe_entities(dataset, anchors, self.wording.descriptions, workers)
         self._descriptions = bags[2] if bags[2:] else None
 
-        # Each side has its own stream, so at β = 0 it trains as it would alone.
+        # The text and the graph have separate random streams, so that at β = 0 each trains as it
+        # would alone.
         text_random, graph_random = np.random.default_rng(settings.seed).spawn(2)
         self.text = self.graph = Objective()
         if settings.text:
@@ -146,7 +147,7 @@ class Model:
         )
 
     def run_round(self, number: int) -> None:
-        """Rounds keep no state but the vectors, so `number` says all about where training is."""
+        """Run one round. Its `number` decides its steps, its random draws and its learning rate."""
         first, last = (self.job.steps * n // self.rounds for n in (number, number + 1))
         self.use_threads()
         merges = merges_in(number, self.rounds, self.job.space.replicas, self.workers)
@@ -172,7 +173,7 @@ class Model:
         )
 
     def load_kernels(self) -> None:
-        """Compile them if need be, with a round that changes nothing."""
+        """Load or compile the kernels, by running a round that changes nothing."""
         run_round(self.job, 0, 0, self.workers)
         if self.prior_means:
             self.prior_means.load_kernels()

@@ -12,7 +12,7 @@ from joiner.training.text import pairs_per_epoch
 
 
 def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
-    """Drop a side that the dataset lacks, and replace each "auto" with a number."""
+    """Drop an objective that the dataset has no data for, and replace each "auto" with a number."""
     sizes = dataset.manifest.sizes
     text = settings.text if sizes.tokens else None
     graph = settings.graph if sizes.triples["train"] else None
@@ -53,7 +53,7 @@ def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
 
 
 def unsettle(settings: Settings, sizes: Sizes) -> Settings:
-    """Return a run's settings with "auto" for what came from its data and its machine."""
+    """Return a run's settings with "auto" restored wherever `settle` chose the value."""
     text, graph = settings.text, settings.graph
     if text and text.epochs == auto.text_epochs(text, sizes.tokens):
         text = replace(text, epochs="auto")

@@ -49,7 +49,7 @@ def settings_of(source: Run | WordFile) -> InitSettings:
             )
         return InitSettings(source.path, None, {"dim": dim})
     settings = unsettle(source.manifest.settings, source.sizes)
-    # The preset supplies a side that the run's data lacked.
+    # An objective that the earlier run lacked is left out, so that the preset supplies it.
     layer = {
         key: value for key, value in msgspec.to_builtins(settings).items() if value is not None
     }
@@ -151,7 +151,7 @@ def _match_run(run: Run, settings: Settings, dataset: Dataset, freeze: bool) -> 
 
 
 def _match_split_words(run: Run, words: list[str], rows: Ids) -> None:
-    """Give `covid-19` the row of `covid_19`, if the run's rules split it and no word has that."""
+    """Match a word that the run's tokeniser split, as `covid-19`, to its phrase `covid_19`."""
     free = dict(run.vocabulary.index)
     for word in words:
         free.pop(word, None)

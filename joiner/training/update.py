@@ -118,7 +118,7 @@ class Update(Model):
         whole, text = super()._text_objective(scratch, random), self.settings.text
         assert text is not None
         self._whole_text = whole
-        # Each update of a chain must draw other passages.
+        # The seed includes the earlier run, so that successive updates sample different passages.
         random = np.random.default_rng(
             [self.settings.seed, int(self._start.origin.fingerprint, 16)]
         )

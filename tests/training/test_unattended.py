@@ -15,7 +15,7 @@ from joiner.store import replacing
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
 from joiner.store.run import Run
-from joiner.training import plan as memory
+from joiner.training import memory
 from joiner.training.checkpoint import checkpoint_done
 from joiner.training.train import train
 
