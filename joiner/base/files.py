@@ -6,13 +6,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.progress import note_position
-from joiner.base.sheets import PARQUET, ZIP, sheet_lines
 
 Line = tuple[int, str]  # its number, from 1, and its text
 
@@ -20,7 +19,8 @@ STDIN = Path("-")
 BLOCK_SIZE = 1 << 21  # bytes
 LONGEST_LINE = 32_000_000  # characters, where a line is a row or a record
 
-# Undecodable bytes leave a mark that no text has, so that their line can be found.
+# Bytes that do not decode become a lone surrogate, which no valid text holds, so that the error
+# can name their line.
 _UNDECODED, _AS_MARK = "\udcff", "joiner.mark"
 codecs.register_error(_AS_MARK, lambda error: (_UNDECODED, error.end))
 
@@ -29,9 +29,6 @@ _BYTE_ORDER_MARKS = {
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
     "utf-8": (codecs.BOM_UTF8,),
 }
-_ALPHABET = r"[\0\x03-\x06]"  # the high byte of Latin, Greek, Cyrillic, Hebrew or Arabic
-_UNMARKED_UTF16 = re.compile(rf"({_ALPHABET})?(?:[^\0-\x08]{_ALPHABET}){{4}}")
-_BINARY = re.compile(r"[\x01-\x08]|\0\0|\A%PDF-")
 _TABLE_PART = re.compile(r"\.(?:parquet|parq|pq)$|^part-\d{5}")
 
 
@@ -43,22 +40,11 @@ class TextBlock(NamedTuple):
         return enumerate(self.text.removesuffix("\n").split("\n"), self.line)
 
 
-class SheetBlock(TextBlock):
-    """The start of a workbook or of Parquet, whose separator the user never sees."""
-
-    name = ""  # of a workbook's sheet
-
-
-class HeadedBlock(SheetBlock):
-    """The start of a table whose first line is known to be its header."""
-
-
-class _ForAllFiles(str):
-    """The name of an encoding that was not given for one file, and so may not suit it."""
-
-
 class Encodings:
-    """The encoding of each input. `own` are FILE=NAME, where a folder stands for its files."""
+    """The encoding of each input, from the values of --encoding.
+
+    Each of `own` is FILE=NAME, where FILE may be a folder. Other files have the `usual` encoding.
+    """
 
     def __init__(self, usual: str = "utf-8", own: Sequence[str] = ()) -> None:
         pairs = (each.rpartition("=") for each in own)
@@ -75,8 +61,7 @@ class Encodings:
 
     def of(self, path: Path) -> str:
         places = (place.resolve() for place in (path, *path.absolute().parents) if self.own)
-        usual = self.usual if self.usual == "utf-8" else _ForAllFiles(self.usual)
-        return next((self.own[place] for place in places if place in self.own), usual)
+        return next((self.own[place] for place in places if place in self.own), self.usual)
 
     def check(self, inputs: Iterable[Path]) -> None:
         for name in self.usual, *self.own.values():
@@ -110,7 +95,8 @@ def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
             f"{folder} is a Delta Lake table, whose files also hold its deleted rows.\n"
             "Export it as Parquet or CSV."
         )
-    # Arrow skips a table's bookkeeping by its underscore. Among documents, `_index.md` is a page.
+    # In a partitioned table, names such as `_metadata` are not data. In a folder of documents,
+    # a name such as `_index.md` is a page.
     hidden = (".", "_") if _is_one_table(paths) else (".",)
     for path in paths:
         if path.name.startswith(hidden):
@@ -143,7 +129,8 @@ def open_bytes(path: Path) -> Iterator["io.BufferedReader[Any]"]:
                 os.fdopen(0, "rb", closefd=False) if path == STDIN else path.open("rb")
             )
             counted = io.BufferedReader(_Counted(stored, path), 1 << 16)
-            # In this process, because a failing helper program is noticed only on closing.
+            # `threads=0` unpacks in this process. An external program's failure would be noticed
+            # only when the file is closed.
             file = stack.enter_context(xopen(counted, "rb", threads=0))
         yield stack.enter_context(io.BufferedReader(_Checked(file, path), 1 << 16))
 
@@ -152,39 +139,31 @@ def decode(
     file: BinaryIO, path: Path, encoding: str, size: int, *, allow_nul: bool = False
 ) -> Iterator[TextBlock]:
     """Yield the text of each `size` bytes, with every kind of line end as a line feed."""
-    check_encoding(encoding)
     start = io.BytesIO(file.read(4))
-    encoding = marked_encoding(start.getvalue(), encoding)
+    encoding = marked_encoding(start.getvalue(), encoding_of(path, encoding))
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(_AS_MARK), True)
     line, final = 1, False
     while not final:
         data = start.read(size)
         data += file.read(size - len(data))
         final = not data
-        if line == 1 and isinstance(encoding, _ForAllFiles) and _garbles_utf8(data, encoding):
-            raise JoinerError(
-                f"{shown(path)} is UTF-8, which --encoding {encoding} would garble.\n"
-                f"Give each file or folder its own with --encoding FILE=NAME, as in {path}=utf-8."
-            )
         try:
             block = TextBlock(line, decoder.decode(data, final))
         except UnicodeError as error:  # UTF-16 and UTF-32 refuse a file with no byte order mark
-            raise _not_text(path, 1, encoding, data.decode("latin-1")) from error
+            raise _not_text(path, 1, encoding) from error
         yield check_text(block, path, encoding, allow_nul=allow_nul)
         line += block.text.count("\n")
 
 
-def _garbles_utf8(start: bytes, encoding: str) -> bool:
-    """An encoding of one byte to a character takes any text, but its own is seldom valid UTF-8."""
-    try:
-        text = codecs.getincrementaldecoder("utf-8")().decode(start)
-        return not text.isascii() and len(start.decode(encoding, "replace")) == len(start)
-    except UnicodeError:
-        return False
+def encoding_of(path: Path, option: str) -> str:
+    """Return the encoding that one value of --encoding, NAME or FILE=NAME, gives to a file."""
+    encoding = Encodings.given([option]).of(path)
+    check_encoding(encoding)
+    return encoding
 
 
 def marked_encoding(start: bytes, otherwise: str) -> str:
-    """A byte order mark outranks an encoding that was given for many files."""
+    """Return the encoding that a file declares by a byte order mark, if it starts with one."""
     return next((e for e, marks in _BYTE_ORDER_MARKS.items() if start.startswith(marks)), otherwise)
 
 
@@ -206,50 +185,10 @@ def decode_blocks(
         yield TextBlock(line, without_byte_order_marks(held))
 
 
-def read_blocks(
-    path: Path, encoding: str = "utf-8", *, allow_nul: bool = False, sheet: str = ""
-) -> Iterator[TextBlock]:
-    """Open a file, and yield its text in blocks of whole lines. A sheet's lines are its rows."""
-    with open_bytes(path) as file:
-        if is_sheet(file.peek()):
-            yield from sheet_blocks(file, path, sheet)
-        else:
-            yield from decode_blocks(file, path, encoding, allow_nul=allow_nul)
-
-
-def is_sheet(start: bytes) -> bool:
-    return start.startswith((ZIP, PARQUET))
-
-
-def sheet_blocks(
-    file: "io.BufferedReader[Any]", path: Path, sheet: str = ""
-) -> Iterator[TextBlock]:
-    """Yield the rows of a workbook or of Parquet, as tab-separated text."""
-    parquet = file.peek().startswith(PARQUET)
-    rows = sheet_lines(file, shown(path), sheet, parquet=parquet)
-    name, blocks = next(rows, "").removesuffix("\n"), _in_blocks(rows)
-    for block in islice(blocks, 1):
-        first = HeadedBlock(*block) if parquet else SheetBlock(*block)
-        first.name = name
-        yield first
-    yield from blocks
-
-
-def _in_blocks(rows: Iterable[str]) -> Iterator[TextBlock]:
-    line, size = 1, 0
-    held: list[str] = []
-    for row in rows:
-        held.append(row)
-        if (size := size + len(row)) >= BLOCK_SIZE:
-            yield TextBlock(line, "".join(held))
-            line, size, held = line + len(held), 0, []
-    if held:
-        yield TextBlock(line, "".join(held))
-
-
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[Line]:
     """Open a file, and yield the number and text of each line, without its line end."""
-    return lines_of(read_blocks(path, encoding))
+    with open_bytes(path) as file:
+        yield from lines_of(decode_blocks(file, path, encoding))
 
 
 def lines_of(blocks: Iterable[TextBlock]) -> Iterator[Line]:
@@ -259,11 +198,11 @@ def lines_of(blocks: Iterable[TextBlock]) -> Iterator[Line]:
 def check_text(
     block: TextBlock, path: Path, encoding: str, *, allow_nul: bool = False
 ) -> TextBlock:
-    """Refuse undecodable bytes, and NUL, which betrays binary files and undeclared UTF-16."""
+    """Refuse bytes that did not decode. Refuse NUL too, or UTF-16 could pass for UTF-8."""
     marks = [_UNDECODED] if allow_nul else [_UNDECODED, "\0"]
     if faults := [place for place in map(block.text.find, marks) if place >= 0]:
         line = block.line + block.text.count("\n", 0, min(faults))
-        raise _not_text(path, line, encoding, block.text)
+        raise _not_text(path, line, encoding)
     return block
 
 
@@ -287,15 +226,10 @@ def shown(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
 
 
-def _not_text(path: Path, number: int, encoding: str, text: str) -> JoinerError:
-    likely = "cp1252"
-    wide = _UNMARKED_UTF16.search(text)
-    if wide and (wide.start() == 0 or not _BINARY.search(text)):
-        likely = "utf-16-be" if wide[1] else "utf-16-le"
-    elif "\0" in text or _BINARY.search(text):
-        advice = "Check that it is the right file, and save or export it as text"
-        return line_error(path, number, "this is binary data, not text", advice)
-    advice = f"Save it as UTF-8, or name its encoding, as in --encoding {path}={likely}"
+def _not_text(path: Path, number: int, encoding: str) -> JoinerError:
+    advice = (
+        f"Save it as UTF-8 text, or name its encoding, as in --encoding {path}=cp1252 or =utf-16-le"
+    )
     return line_error(path, number, f"this is not {encoding.upper()} text", advice)
 
 
@@ -308,7 +242,7 @@ class _Counted(io.RawIOBase):
     """Tells the progress meter how much of a file has been read, before it is unpacked."""
 
     def __init__(self, file: BinaryIO, path: Path) -> None:
-        self.name = str(path)  # xopen goes by its ending
+        self.name = str(path)  # xopen chooses the decompressor by the name's ending
         self._file = file
         self._path = path
         self._position = 0
@@ -325,7 +259,7 @@ class _Counted(io.RawIOBase):
 
 
 class _Checked(io.RawIOBase):
-    """Blames a file for its own read errors, and not for what fails while it is open."""
+    """Reports errors of reading as faults of the file. Errors in the caller pass unchanged."""
 
     def __init__(self, file: BinaryIO, path: Path) -> None:
         self._file = file

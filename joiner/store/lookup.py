@@ -10,9 +10,9 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.ids import OBO_RELATIONS, id_of_cell, obo_id
 from joiner.base.words import Tokeniser, normalise, unhyphenated
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS, NumberedFolder, Table
+from joiner.store.ids import OBO_RELATIONS, id_of_cell, obo_id
 
 _SCANS = 30  # cost about as much as building an index
 _LIKE_ENOUGH = 60  # out of 100

@@ -66,8 +66,10 @@ def test_an_encoding_gets_past_them(tmp_path):
     assert list(read_lines(path, "utf-16")) == [(1, "Zürich"), (2, "北京")]
     assert list(read_lines(path, "cp1252")) == list(read_lines(path, "utf-16"))  # by its mark
     path.write_text("Zürich\r\n", "utf-16-be")
-    with pytest.raises(JoinerError, match=r"--encoding \S+=utf-16-be"):
+    with pytest.raises(JoinerError, match=r"line 1: this is not UTF-8.*\n.*--encoding \S+text="):
         list(read_lines(path))
+    for option in "utf-16-be", f"{path}=utf-16-be":
+        assert list(read_lines(path, option)) == [(1, "Zürich")]
     with pytest.raises(JoinerError, match="not a text encoding"):
         list(read_lines(path, "base64"))
 

@@ -114,17 +114,11 @@ def test_words_trained_apart_have_seen_nothing(folder, tmp_path):
     assert run == file and run["treats"]["unseen"] == len(EDGES)
 
 
-@pytest.mark.parametrize(
-    ("run", "what", "row"),
-    [
-        ("coupled", "words", "drug{} r disease{}\n"),
-        ("coupled", "all", "ENTITY/D{} r ENTITY/S{}\n"),
-        ("entities", "entities", "D{} r S{}\n"),
-    ],
-)
-def test_an_export_has_seen_what_its_run_has(folder, tmp_path, run, what, row):
-    export_vectors(Run.open(folder / run), what, file := folder / f"{what}.txt")
-    assert not relation_of(write(tmp_path / "pairs", TAUGHT, row), file).scored.any()
+def test_a_vector_file_is_read_alone_though_its_run_lies_beside_it(folder, tmp_path):
+    export_vectors(Run.open(folder / "coupled"), "words", file := folder / "words.txt")
+    pairs = write(tmp_path / "pairs", TAUGHT)
+    assert not relation_of(pairs, folder / "coupled").scored.any()
+    assert relation_of(pairs, file).scored.any()
 
 
 def test_random_pairs_score_at_chance(folder, tmp_path):

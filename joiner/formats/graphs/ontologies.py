@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
-from joiner.base.ids import OBO, OBO_RELATIONS, obo_id
 from joiner.formats.graphs.rdf.rules import SCHEMA
 from joiner.formats.graphs.statements import Statements
+from joiner.store.ids import OBO, OBO_RELATIONS, obo_id
 
 OBSOLETE = "obsolete terms"
 OF_OBSOLETE = "triples of obsolete terms"

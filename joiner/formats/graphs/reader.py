@@ -10,13 +10,13 @@ from typing import Any
 from urllib.parse import unquote
 
 from joiner.base.errors import JoinerError
-from joiner.base.extents import extents
-from joiner.base.files import Encodings, TextBlock, check_text, read_blocks
+from joiner.base.files import Encodings, TextBlock, check_text
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import TableOptions
 from joiner.formats.graphs.obo import is_obo, read_obo
 from joiner.formats.graphs.ontologies import Ontologies
 from joiner.formats.graphs.openke import openke_role, read_openke
+from joiner.formats.graphs.rdf.extents import extents
 from joiner.formats.graphs.rdf.owl import OwlReader
 from joiner.formats.graphs.rdf.parsing import (
     LineBlock,
@@ -36,6 +36,7 @@ from joiner.formats.tables.layout import (
     find_columns,
 )
 from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.sheets import read_blocks
 from joiner.formats.tables.triples import triple_table
 from joiner.formats.text.hyperlinks import mark_prose
 from joiner.formats.text.records import is_json

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import line_error, read_blocks, shown
+from joiner.base.files import line_error, shown
 from joiner.formats.tables.layout import (
     LONGEST_ROW,
     TITLE_LINES,
@@ -19,6 +19,7 @@ from joiner.formats.tables.layout import (
     split_cells,
 )
 from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.sheets import read_blocks
 from joiner.formats.tables.truth import NEGATED, MarkedSchema, find_markers, heads_truths, truth_of
 
 FIRST = Column("term 1", "word1 terma head subject source entity1 arg1 first firstterm term x")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import read_blocks, shown
+from joiner.base.files import shown
 from joiner.formats.tables.layout import (
     SPACES,
     TITLE_LINES,
@@ -22,6 +22,7 @@ from joiner.formats.tables.layout import (
     find_columns,
 )
 from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.sheets import read_blocks
 from joiner.formats.tables.texts import MARKS, TEXT, names_text
 
 NEAREST = (Column("term", "query word entity name id"),)

@@ -14,15 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from joiner.base.files import (
-    HeadedBlock,
-    Line,
-    SheetBlock,
-    TextBlock,
-    line_error,
-    read_blocks,
-    shown,
-)
+from joiner.base.files import Line, TextBlock, line_error, shown
 from joiner.base.strings import LINE_FEED, WIDE_SPACES, PackedStrings, utf8
 from joiner.formats.tables.escaping import EXPORT_HEADER, may_have_guards, without_guards
 from joiner.formats.tables.layout import Column as Column
@@ -34,6 +26,7 @@ from joiner.formats.tables.layout import (
     find_layout,
     split_cells,
 )
+from joiner.formats.tables.sheets import ParquetBlock, SheetBlock, read_blocks
 
 OnError = Callable[[int, RowError], None]  # is told a bad row's line, and what is wrong
 
@@ -51,12 +44,12 @@ class TableReader:
     def __init__(self, path: Path, blocks: Iterable[TextBlock], schema: Schema) -> None:
         rest = iter(blocks)
         first = next(rest, TextBlock(1, ""))
-        if isinstance(first, HeadedBlock):
+        if isinstance(first, ParquetBlock):
             schema.header = True
         schema.sheet = isinstance(first, SheetBlock)
         self._sheet_name = first.name if isinstance(first, SheetBlock) else ""
         # No spreadsheet opens Parquet, so it has no guards, and prose is read as it was written.
-        self._guarded = not (isinstance(first, HeadedBlock) or schema.prose)
+        self._guarded = not ((isinstance(first, ParquetBlock)) or schema.prose)
         self._path, self._blocks, self._schema = path, chain([first], rest), schema
         self.skipped: Counter[str] = Counter()  # lines that are neither blank nor the header
         self._marks = ("#", schema.heading or "#")

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import TextBlock, expand, line_error, lines_of, read_blocks, shown
+from joiner.base.files import TextBlock, expand, line_error, lines_of, shown
 from joiner.base.words import fold, normalise
 from joiner.formats.tables.layout import Column, RowError, Schema
 from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.sheets import read_blocks
 from joiner.formats.text.hyperlinks import NOT_TEXT
 from joiner.formats.text.records import is_json, parse_record
 

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import Line, TextBlock, line_error, lines_of, read_blocks, shown
+from joiner.base.files import Line, TextBlock, line_error, lines_of, shown
 from joiner.formats.tables.layout import TITLE_LINES, Column, Schema, TableSample, find_columns
 from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.sheets import read_blocks
 
 TEXT = Column("text", blank=True)
 KEY = Column("id", "identifier key code")

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, line_error, shown
-from joiner.base.sheets import partitions
 from joiner.config.dataset_settings import TableOptions
 from joiner.formats.graphs.statements import Statements, triple_batches
 from joiner.formats.tables.layout import (
@@ -23,6 +22,7 @@ from joiner.formats.tables.layout import (
     header_row,
 )
 from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.sheets import partitions
 from joiner.formats.tables.triple_checks import (
     ONLY_TRUTHS,
     are_numbers,

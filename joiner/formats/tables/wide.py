@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from joiner.base.ids import tidy_ids
+from joiner.formats.graphs.ids import tidy_ids
 from joiner.formats.graphs.statements import BATCH_ROWS, Statements
 from joiner.formats.tables.layout import Column
 from joiner.formats.tables.reader import TableReader

@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import line_error, read_blocks
+from joiner.base.files import line_error
 from joiner.formats.tables.layout import Column, Schema
 from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.sheets import read_blocks
 
 # The letters alone are no header, since "a b c d" is a question.
 QUESTION = (

@@ -14,14 +14,13 @@ from joiner.base.files import (
     TextBlock,
     decode,
     decode_blocks,
-    is_sheet,
     lines_of,
     marked_encoding,
     open_bytes,
-    sheet_blocks,
     shown,
 )
 from joiner.base.workers import Workers
+from joiner.formats.tables.sheets import is_sheet, sheet_blocks
 from joiner.formats.text.file_kinds import FileKind, other_kind
 from joiner.formats.text.hyperlinks import (
     before_open_link,

@@ -43,13 +43,17 @@ _CONTROL = re.compile("[\1-\10]")
 _TEXT_SUFFIXES = frozenset([".txt", ".md", ".csv", ".tsv", ".jsonl", ".xml", ".html"])
 
 
+def kind_by_signature(start: bytes) -> FileKind | None:
+    matching = (kind for magic, kind in _SIGNATURES.items() if re.match(magic, start, re.DOTALL))
+    return next(matching, None)
+
+
 def other_kind(start: bytes, suffix: str, encoding: str) -> FileKind | None:
     """Say what a file is, if its start shows that it is neither text nor a table."""
     if start.startswith(b"PAR1") or suffix in (".xlsx", ".xlsm"):
         return None
-    for signature, kind in _SIGNATURES.items():
-        if re.match(signature, start, re.DOTALL):
-            return kind
+    if kind := kind_by_signature(start):
+        return kind
     # Text in the wrong encoding must give an error, and not be skipped.
     if suffix in _TEXT_SUFFIXES or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return None

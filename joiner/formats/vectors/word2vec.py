@@ -13,7 +13,7 @@ import numpy as np
 
 from joiner.base.arrays import Vectors
 from joiner.base.errors import JoinerError
-from joiner.base.files import Line, check_encoding, decode_blocks, line_error, lines_of, open_bytes
+from joiner.base.files import Line, decode_blocks, encoding_of, line_error, lines_of, open_bytes
 from joiner.formats.vectors.export import escape_key
 
 MOST_DIMENSIONS = 100_000
@@ -38,7 +38,7 @@ _FORMAT = "Each line must be a term and its numbers, with spaces between them"
 
 def read_word2vec(path: Path, encoding: str = "utf-8") -> tuple[list[str], Vectors]:
     """Return the keys and their vectors. Only the escapes of `joiner export` are undone."""
-    check_encoding(encoding)
+    encoding = encoding_of(path, encoding)
     keys: list[str] = []
     values = bytearray()
     with open_bytes(path) as file:

@@ -15,11 +15,11 @@ import numpy as np
 from joiner.base.arrays import Ids
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import Encodings, shown
-from joiner.base.ids import dbpedia_titles, id_of_cell, tidy_ids
 from joiner.base.strings import PackedStrings, StringTable, utf8
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import GraphSelection, TableOptions
 from joiner.formats.graphs.descriptions import read_descriptions
+from joiner.formats.graphs.ids import dbpedia_titles, tidy_ids
 from joiner.formats.graphs.languages import wiki_of
 from joiner.formats.graphs.ontologies import Tidy
 from joiner.formats.graphs.reader import Sources, name_table, title_table
@@ -30,6 +30,7 @@ from joiner.preprocess.graph.roles import assign_roles
 from joiner.preprocess.graph.selection import Spill, choose_entities
 from joiner.preprocess.graph.splits import hold_out, separate
 from joiner.store.graph import SPLITS, Graph, no_triples
+from joiner.store.ids import id_of_cell
 from joiner.store.lookup import EntityIndex
 
 MOST_CASE_VARIANTS = 100  # groups that are reported

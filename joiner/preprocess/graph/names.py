@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from operator import itemgetter
 
-from joiner.base.ids import tidy_id
 from joiner.base.progress import note
 from joiner.formats.graphs.statements import Statements
 from joiner.formats.text.hyperlinks import without_marks
 from joiner.formats.text.titles import canonical_title, unqualified
 from joiner.preprocess.graph.descriptions import Descriptions
+from joiner.store.ids import tidy_id
 from joiner.store.lookup import EntityIndex
 
 _SHARED = -1

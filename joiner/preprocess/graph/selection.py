@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from joiner.base.ids import dbpedia_title, id_of_cell
 from joiner.base.strings import PackedStrings
+from joiner.formats.graphs.ids import dbpedia_title
 from joiner.formats.graphs.statements import Statements
+from joiner.store.ids import id_of_cell
 
 
 class Spill:

@@ -1,7 +1,6 @@
 """The vectors of terms: from a run, from a word2vec file, or by LSA of a dataset."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import chain
@@ -14,6 +13,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
 
+from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.words import Tokeniser, unhyphenated
@@ -121,9 +121,10 @@ def open_vectors(path: Path, encoding: str = "utf-8") -> TermVectors:
         raise JoinerError(f"There is no run, dataset or word2vec file at {path}.")
     if not path.is_dir():
         keys, vectors = read_word2vec(path, encoding)
-        if origin := _origin(path, vectors):
-            words = min(origin.words, len(keys))
-            return replace(origin, keys=keys, vectors=vectors, source=str(path), words=words)
+        progress.note(
+            f"{path} does not record what it was trained on. If it is the export of a run with a "
+            "graph, pass the run instead, or the F1 may be far too high."
+        )
         return TermVectors(keys, vectors, str(path), words=len(keys))
     kind = storage.kind_of(path)
     if kind == "dataset":
@@ -139,18 +140,6 @@ def _of_run(run: Run, what: Table) -> TermVectors:
     graph_run = run if what == ENTITIES or run.is_joint else None
     words = len(keys) if what == WORDS else 0
     return TermVectors(keys, run.vectors(what), source, graph_run, run.tokeniser, words)
-
-
-def _origin(path: Path, vectors: Vectors) -> TermVectors | None:
-    """Find the run that a file was exported from, since the file does not say what it learned."""
-    for home in dict.fromkeys([Path(), path.parent]):
-        for folder in home, *home.glob("*/"), *home.glob("runs/*/"):
-            with suppress(JoinerError, OSError):  # most folders are no run
-                run = Run.open(folder)
-                for what in filter(run.has, (WORDS, ENTITIES)):
-                    if np.array_equal(run.vectors(what)[0], vectors[0]):
-                        return _of_run(run, what)
-    return None
 
 
 def open_both(

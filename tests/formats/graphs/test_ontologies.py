@@ -7,7 +7,6 @@ from pyoxigraph import RdfFormat, parse, serialize
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock
-from joiner.base.ids import OBO
 from joiner.formats.graphs.obo import read_obo
 from joiner.formats.graphs.ontologies import (
     COMPLEX,
@@ -17,6 +16,7 @@ from joiner.formats.graphs.ontologies import (
     OF_OBSOLETE,
     Ontologies,
 )
+from joiner.store.ids import OBO
 from joiner.store.lookup import Lookup
 
 PREFIXES = f"""@prefix o: <{OBO}> . @prefix : <http://e.example/> .

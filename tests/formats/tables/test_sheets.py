@@ -130,8 +130,8 @@ def test_a_faulty_sheet_names_its_fault(tmp_path, data, message):
 
 
 def test_a_zip_bomb_is_refused_within_the_cap_on_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr("joiner.base.sheets.LARGEST_WORKBOOK", 1 << 20)
-    monkeypatch.setattr("joiner.base.sheets.WORKBOOK_MEMORY", 100 << 20)
+    monkeypatch.setattr("joiner.formats.tables.sheets.LARGEST_WORKBOOK", 1 << 20)
+    monkeypatch.setattr("joiner.formats.tables.sheets.WORKBOOK_MEMORY", 100 << 20)
     assert rows_of(tmp_path, as_workbook([[*"arb"]])) == [(1, [*"arb"])]
     bomb = as_workbook([["x" * (60 << 20)]])
     with pytest.raises(JoinerError, match="unpacks to over 1 MB"):

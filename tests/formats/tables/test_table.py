@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import read_blocks
 from joiner.base.strings import PackedStrings
 from joiner.formats.graphs.reader import NAME
 from joiner.formats.tables.layout import Schema, split_cells
 from joiner.formats.tables.queries import ANALOGY, PREDICT, read_queries
 from joiner.formats.tables.reader import TableReader, _split_block, read_table
+from joiner.formats.tables.sheets import read_blocks
 from joiner.formats.tables.triples import TRIPLE
 from joiner.formats.tables.word_tests import read_questions, read_scored_pairs
 
@@ -237,8 +237,8 @@ def test_a_block_that_is_split_whole_has_the_cells_of_its_lines(rows):
 
 def test_a_table_does_not_import_pyarrow(saved):
     code = (
-        "import pathlib, sys; from joiner.formats import table, triple_tables;"
-        "rows = list(table.read_table(pathlib.Path(sys.argv[1]), triple_tables.TRIPLE));"
+        "import pathlib, sys; from joiner.formats.tables import reader, triples;"
+        "rows = list(reader.read_table(pathlib.Path(sys.argv[1]), triples.TRIPLE));"
         "print(len(rows), 'pyarrow' in sys.modules)"
     )
     path = saved(f"a,r,{'b' * 95}\n" * 50_000)

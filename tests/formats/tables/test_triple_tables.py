@@ -187,10 +187,8 @@ def test_the_command_shows_what_it_decided(tmp_path):
     ]
 
 
-def test_an_encoding_for_all_files_does_not_garble_utf8(made, tmp_path):
+def test_a_files_own_encoding_outranks_that_for_all(made, tmp_path):
     triples, files = "é,r,b\n".encode("cp1252"), {"text": "zürich " * 5}
-    with pytest.raises(JoinerError, match=r"text is UTF-8.*\n.*--encoding FILE=NAME"):
-        made(triples, files, encoding="cp1252")
     for name, word in ("utf-8", "zürich"), ("cp1252", "zã¼rich"):
         encodings = ["cp1252", f"{tmp_path / 'text'}={name}"]
         dataset = made(triples, files, encoding=encodings, overwrite=True)

@@ -7,10 +7,10 @@ from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
-from joiner.base.ids import OBO, id_of
 from joiner.formats.graphs.ontologies import COMPLEX, GENUS, INEXACT, OBSOLETE, SUBCLASS, Ontologies
 from joiner.formats.graphs.rdf.rules import TYPE, language_rank
 from joiner.formats.graphs.statements import Statements
+from joiner.store.ids import OBO, id_of
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDFS = "http://www.w3.org/2000/01/rdf-schema#"

@@ -16,15 +16,15 @@ from pyoxigraph import NamedNode, Quad, RdfFormat, parse
 
 from joiner.base.arrays import Counts
 from joiner.base.errors import JoinerError
-from joiner.base.extents import Extent
 from joiner.base.files import line_error
-from joiner.base.ids import RELATIVE
 from joiner.base.strings import LINE_FEED, PackedStrings, StringTable
 from joiner.formats.graphs.rdf import rules
+from joiner.formats.graphs.rdf.extents import Extent
 from joiner.formats.graphs.rdf.owl import OwlReader
 from joiner.formats.graphs.rdf.rules import Row, rows_of, sort_statements, title_predicate
 from joiner.formats.graphs.rdf.xml import plain_xml
 from joiner.formats.graphs.statements import BATCH_ROWS, Statements
+from joiner.store.ids import RELATIVE
 
 Syntax = Literal["ntriples", "turtle", "xml"]
 

@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
-from joiner.base.ids import FREEBASE, WIKIDATA, id_of
 from joiner.formats.graphs.languages import tag_of, wiki_of
 from joiner.formats.graphs.statements import Statements
 from joiner.formats.tables.layout import LONGEST_CELL
 from joiner.formats.text.hyperlinks import mark_prose
+from joiner.store.ids import FREEBASE, WIKIDATA, id_of
 
 LITERAL = "statements whose value is a literal"
 OTHER_LANGUAGE = "labels in other languages"

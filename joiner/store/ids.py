@@ -1,13 +1,10 @@
-"""How ids are spelt. An IRI gets the id that users of its source know, or else stays whole."""
+"""How ids are spelt in a dataset, so that a table or a query may use another spelling.
+
+An IRI gets the short id that users of its source know, such as `Q42`, or else stays whole.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from urllib.parse import unquote
-
-import numpy as np
-
-from joiner.base.strings import PackedStrings
 
 WIKIDATA = "http://www.wikidata.org/"
 FREEBASE = "http://rdf.freebase.com/ns/"
@@ -25,7 +22,6 @@ _PREFIXES = {
 _PREFIX = re.compile("(?:{})(?=.)".format("|".join(map(re.escape, _PREFIXES))))
 _WIKIDATA_CELL = re.compile(r"(?:wdt?:|https?://www\.wikidata\.org/(?:wiki|entity)/)([QP]\d+)")
 _FREEBASE_CELL = re.compile(r"(?:ns:|fb:)?([mg]\.[0-9][0-9a-z_]+)")
-_RESOURCE = re.compile(r"(?:dbr:|http://([a-z-]+)\.dbpedia\.org/resource/)(.+)")
 _OBO_TERM = re.compile(re.escape(OBO) + r"(?:([A-Za-z]\w*)_(\d+)|([A-Za-z]+)_([^/#]+))")
 
 # What OBO calls the relations that an OWL file may use without naming them.
@@ -48,18 +44,6 @@ def tidy_id(written: str) -> str:
     return unicodedata.normalize("NFC", " ".join(written.split())) or written
 
 
-def tidy_ids(ids: Sequence[str]) -> Sequence[str]:
-    """Most batches need nothing, which one look at them all shows."""
-    if not isinstance(ids, PackedStrings):
-        text = "|".join(ids)
-    elif np.count_nonzero(ids.codes.view(np.int8) <= ord(" ")) > len(ids):
-        text = ids.text.replace("\n", "|")
-    else:  # ASCII with no spaces
-        return ids
-    plain = text.isprintable() and "  " not in text  # no other space is printable
-    return ids if plain and unicodedata.is_normalized("NFC", text) else [*map(tidy_id, ids)]
-
-
 def id_of(iri: str) -> str:
     if prefix := _PREFIX.match(iri):
         return _PREFIXES[prefix[0]] + iri[prefix.end() :]
@@ -78,17 +62,3 @@ def id_of_cell(cell: str) -> str:
     if mid := _FREEBASE_CELL.fullmatch(cell):
         return id_of(FREEBASE + mid[1])
     return id_of(cell)
-
-
-def dbpedia_titles(entities: Iterable[str], language: str) -> dict[str, str]:
-    resources = filter(_RESOURCE.fullmatch, entities)
-    return {key: title for key in resources if (title := dbpedia_title(key, language))}
-
-
-def dbpedia_title(entity: str, language: str) -> str | None:
-    """Return the title of the page in `language` that a DBpedia resource was made from."""
-    resource = _RESOURCE.fullmatch(entity)
-    # Two underscores mark a node that DBpedia made up for a part of an infobox.
-    if resource and (resource[1] or "en") == language and "__" not in resource[2]:
-        return unquote(resource[2]).replace("_", " ")
-    return None

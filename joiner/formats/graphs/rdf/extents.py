@@ -12,7 +12,7 @@ _TAIL = 1 << 14  # bytes in which the last line end of a block is sought first
 
 
 class Extent(NamedTuple):
-    """Where a block of `files.read_blocks` is stored."""
+    """Where a block of `read_blocks` is stored."""
 
     path: Path
     start: int

@@ -1,23 +1,81 @@
-"""Workbooks and Parquet as tab-separated text, so that one reader serves every table."""
+"""Open a table of any format as blocks of text. Workbooks and Parquet become tab-separated."""
 
+import io
 import shutil
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import Any, BinaryIO
 from urllib.parse import unquote
 
-from joiner.base import workbook
+from joiner.base import files
 from joiner.base.errors import JoinerError
+from joiner.base.files import TextBlock, decode_blocks, open_bytes, shown
+from joiner.formats.tables import workbook
+from joiner.formats.text.file_kinds import kind_by_signature
 
 ZIP, PARQUET = b"PK\x03\x04", b"PAR1\x15"  # how the files start
 LARGEST_WORKBOOK = 1 << 30  # bytes, unpacked
 WORKBOOK_MEMORY = 2 << 30  # bytes
-_BATCH_ROWS = 256  # each may be a whole article
+_BATCH_ROWS = 256  # few, because a row may hold a whole article
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+
+
+class SheetBlock(TextBlock):
+    """The first block of a workbook or of Parquet."""
+
+    name = ""  # of a workbook's sheet
+
+
+class ParquetBlock(SheetBlock):
+    """The first block of Parquet, whose first line is always its header."""
+
+
+def read_blocks(
+    path: Path, encoding: str = "utf-8", *, allow_nul: bool = False, sheet: str = ""
+) -> Iterator[TextBlock]:
+    """Open a file, and yield its text in blocks of whole lines. A sheet's lines are its rows."""
+    with open_bytes(path) as file:
+        if is_sheet(file.peek()):
+            yield from sheet_blocks(file, path, sheet)
+        elif kind := kind_by_signature(file.peek()):
+            raise kind.refusal(path)
+        else:
+            yield from decode_blocks(file, path, encoding, allow_nul=allow_nul)
+
+
+def is_sheet(start: bytes) -> bool:
+    return start.startswith((ZIP, PARQUET))
+
+
+def sheet_blocks(
+    file: "io.BufferedReader[Any]", path: Path, sheet: str = ""
+) -> Iterator[TextBlock]:
+    """Yield the rows of a workbook or of Parquet, as tab-separated text."""
+    parquet = file.peek().startswith(PARQUET)
+    rows = _sheet_lines(file, shown(path), sheet, parquet=parquet)
+    name, blocks = next(rows, "").removesuffix("\n"), _in_blocks(rows)
+    for block in islice(blocks, 1):
+        first = ParquetBlock(*block) if parquet else SheetBlock(*block)
+        first.name = name
+        yield first
+    yield from blocks
+
+
+def _in_blocks(rows: Iterable[str]) -> Iterator[TextBlock]:
+    line, size = 1, 0
+    held: list[str] = []
+    for row in rows:
+        held.append(row)
+        if (size := size + len(row)) >= files.BLOCK_SIZE:
+            yield TextBlock(line, "".join(held))
+            line, size, held = line + len(held), 0, []
+    if held:
+        yield TextBlock(line, "".join(held))
 
 
 def partitions(path: Path) -> dict[str, str]:
@@ -26,7 +84,7 @@ def partitions(path: Path) -> dict[str, str]:
     return {key: "" if value == _NULL_PARTITION else value for key, value in pairs}
 
 
-def sheet_lines(file: BinaryIO, name: str, sheet: str, *, parquet: bool) -> Iterator[str]:
+def _sheet_lines(file: BinaryIO, name: str, sheet: str, *, parquet: bool) -> Iterator[str]:
     """Yield the sheet's name, which Parquet leaves empty, and then a line for each row."""
     # Both formats are read from their end, so a stream is copied.
     with TemporaryDirectory() as folder:
