@@ -9,8 +9,8 @@ import numpy as np
 from joiner.base.arrays import Counts, Ids, Mask, Reals, Vectors
 from joiner.base.errors import JoinerError
 from joiner.evaluation.link_prediction import for_each_query, held_out
+from joiner.formats.tables.columns import TRIPLE
 from joiner.formats.tables.reader import read_table
-from joiner.formats.tables.triples import TRIPLE
 from joiner.learn.calibration import calibration_error
 from joiner.learn.folds import cross_fit, random_folds
 from joiner.learn.logistic import fit_logistic, logistic

@@ -1,26 +1,26 @@
 """Text about entities: rows of a table, JSON Lines, or a folder of documents named by id."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
-from joiner.base.files import LONGEST_LINE, Line, TextBlock, expand, line_error, lines_of
-from joiner.formats.graphs.reader import DESCRIPTION, ENTITY_ID, ProseSchema, Sources, table_batches
+from joiner.base.files import TextBlock, expand, line_error, lines_of
+from joiner.formats.graphs.reader import Sources, table_batches
 from joiner.formats.graphs.statements import Statements
-from joiner.formats.tables.layout import Column, count_filled, ends_inside_quotes, find_columns
+from joiner.formats.tables.cells import listed
+from joiner.formats.tables.columns import DESCRIPTION, ENTITY_ID, find_columns
 from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.sniffer import Schema
 from joiner.formats.text.documents import PACKED, TextReader, kind_of, suffix_of
 from joiner.formats.text.hyperlinks import mark_prose
-from joiner.formats.text.records import JSON_SUFFIXES, TABLE_SUFFIXES, listed, parse_record
+from joiner.formats.text.records import JSON_SUFFIXES, TABLE_SUFFIXES, parse_record
 
 # In many small graphs, an entity's name is its id.
-COLUMNS = (Column("id", f"{ENTITY_ID.synonyms} name term title label"), DESCRIPTION)
+COLUMNS = (ENTITY_ID.also("name term title label"), DESCRIPTION)
 _MANY_ENTITIES = JSON_SUFFIXES | TABLE_SUFFIXES | {".nt", ".ttl", ".obo", ".owl", ".rdf"}
-_ID_AND_QUOTE = re.compile(r'[^\s",;|]+([\t,;|])"')
 _ROWS = 1000  # at a time; each may be a whole article
 _PIECE = 1 << 20  # bytes
 
@@ -62,25 +62,9 @@ def _ids(file: Path) -> list[str]:
     return [spelling for way in ways for spelling in (way, unquote(way))]
 
 
-class _DescriptionSchema(ProseSchema):
-    longest_row = longest_cell = line_breaks = LONGEST_LINE
-
-    def choose_separators(self, lines: list[Line]) -> Sequence[str]:
-        """Where cells span lines, most lines are no rows. The start of such a cell decides."""
-        for _, line in lines:
-            start = _ID_AND_QUOTE.match(line)
-            if start and start[1] in lines[0][1] and ends_inside_quotes(line, start[1]):
-                return [start[1]]
-        return self.separators
-
-    def suits(self, rows: list[list[str]]) -> bool:
-        """Prose may hold any separator, but the id before it holds none."""
-        split = [row for row in rows if count_filled(row) > 1 and set(row[0]).isdisjoint(',;|"')]
-        return 2 * len(split) > len(rows)
-
-
 def _table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
-    return table_batches(TableReader(path, blocks, _DescriptionSchema(COLUMNS)), _batch, _ROWS)
+    table = TableReader(path, blocks, Schema(COLUMNS, long_cells=True))
+    return table_batches(table, _batch, _ROWS)
 
 
 def _records(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:

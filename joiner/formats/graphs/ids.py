@@ -2,25 +2,17 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from urllib.parse import unquote
 
-import numpy as np
-
-from joiner.base.strings import PackedStrings
 from joiner.store.ids import tidy_id
 
 _RESOURCE = re.compile(r"(?:dbr:|http://([a-z-]+)\.dbpedia\.org/resource/)(.+)")
 
 
-def tidy_ids(ids: Sequence[str]) -> Sequence[str]:
+def tidy_ids(ids: list[str]) -> list[str]:
     """Apply `tidy_id` to each. Most lists need no change, which one test of them all shows."""
-    if not isinstance(ids, PackedStrings):
-        text = "|".join(ids)
-    elif np.count_nonzero(ids.codes.view(np.int8) <= ord(" ")) > len(ids):
-        text = ids.text.replace("\n", "|")
-    else:  # ASCII with no spaces
-        return ids
+    text = "|".join(ids)
     plain = text.isprintable() and "  " not in text  # no other space is printable
     return ids if plain and unicodedata.is_normalized("NFC", text) else [*map(tidy_id, ids)]
 

@@ -13,7 +13,7 @@ from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, line_error, lines_of
 from joiner.formats.graphs.ontologies import COMPLEX, GENUS, INEXACT, OBSOLETE, Ontologies
 from joiner.formats.graphs.statements import BATCH_ROWS, Statements
-from joiner.formats.tables.layout import LONGEST_CELL
+from joiner.formats.tables.cells import LONGEST_CELL
 from joiner.formats.text.hyperlinks import mark_prose
 
 _START = re.compile(r"\A\s*format-version:|^\[(?:Term|Typedef)\]\s*\nid:", re.MULTILINE)

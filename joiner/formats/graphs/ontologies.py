@@ -63,7 +63,7 @@ class Ontologies:
 
         def tidy(batch: Statements) -> Statements:
             triples: list[str] = []
-            dropped, ids = batch.dropped.copy(), map(spell, batch.triples)
+            dropped, ids = batch.dropped.copy(), map(spell, batch.flat_triples())
             for head, relation, tail in zip(ids, ids, ids, strict=True):
                 if head in obsolete or tail in obsolete:
                     dropped[OF_OBSOLETE] += 1

@@ -17,7 +17,7 @@ def openke_role(path: Path) -> str | None:
     return match[1].lower().replace("triple", "train") if match else None
 
 
-def read_openke(path: Path, encoding: str) -> Iterator[tuple[str, str, str]]:
+def read_openke(path: Path, encoding: str) -> Iterator[list[str]]:
     """Yield head, relation and tail. The file's own order is head, tail, relation."""
     entities, relations = (_read_ids(path, role, encoding) for role in ("entity", "relation"))
     for number, line in _counted_lines(path, encoding):
@@ -26,7 +26,7 @@ def read_openke(path: Path, encoding: str) -> Iterator[tuple[str, str, str]]:
             cause = f"expected 3 numbers (head, tail, relation), but found {len(cells)}"
             raise line_error(path, number, cause, "Correct the row")
         try:
-            yield entities[cells[0]], relations[cells[2]], entities[cells[1]]
+            yield [entities[cells[0]], relations[cells[2]], entities[cells[1]]]
         except KeyError as error:
             cause = f"{error.args[0][:40]!r} is not listed in entity2id.txt or relation2id.txt"
             raise line_error(path, number, cause, "Rows are head, tail, relation") from None

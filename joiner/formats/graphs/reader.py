@@ -1,7 +1,7 @@
 """Read any of a graph's files as statements: triples, names and page titles."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -27,41 +27,14 @@ from joiner.formats.graphs.rdf.parsing import (
 )
 from joiner.formats.graphs.rdf.rules import MALFORMED
 from joiner.formats.graphs.statements import BATCH_ROWS, Statements, triple_batches
-from joiner.formats.tables.layout import (
-    SPACES,
-    TITLE_LINES,
-    Column,
-    Schema,
-    TableSample,
-    find_columns,
-)
+from joiner.formats.tables.columns import DESCRIPTION, ENTITY_ID, NAME, PAGE_TITLE
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sheets import read_blocks
+from joiner.formats.tables.sniffer import Schema
 from joiner.formats.tables.triples import triple_table
 from joiner.formats.text.hyperlinks import mark_prose
 from joiner.formats.text.records import is_json
 
-ENTITY_ID = Column("id", "identifier entity mid qid uri iri node item key code")
-NAME = (
-    ENTITY_ID,
-    Column("name", "label entityname itemlabel title alias text", blank=True, free_text=True),
-)
-DESCRIPTION = Column(
-    "description",
-    "descriptions entitydescription itemdescription desc definition abstract summary gloss text "
-    "body content",
-    blank=True,
-    free_text=True,
-)
-TITLE = (
-    ENTITY_ID,
-    Column(
-        "title",
-        "pagetitle wikipediatitle page article wikipedia sitelink url name label",
-        blank=True,
-        free_text=True,
-    ),
-)
 _ADDRESS = re.compile(r"<?https?://[^/]+/wiki/([^>]+)>?")
 
 ReadTable = Callable[[Path, Iterable[TextBlock]], Iterator[Statements]]
@@ -154,29 +127,7 @@ def table_batches(
     while some := [cells for _, cells in islice(rows, size)]:
         first = first or some[0]
         yield batch_of(some)
-    yield Statements(dropped=table.skipped, tables=[table.reading(first)])
-
-
-class ProseSchema(Schema):
-    """A table that may have a column of descriptions."""
-
-    def may_span(self, separator: str, following: str) -> bool:
-        if separator != "\t" or DESCRIPTION not in self.columns:
-            return super().may_span(separator, following)
-        # Prose may open a quote and never close it. The next line is then a row, with a tab.
-        return bool(following) and "\t" not in following.replace('""', "").partition('"')[0]
-
-
-class _NameSchema(ProseSchema):
-    def choose_columns(self, sample: TableSample, separator: str) -> Sequence[Column]:
-        described = (*NAME, DESCRIPTION)
-        for mark in {separator, *self.separators} - {SPACES}:
-            for _, cells in sample.rows(mark)[:TITLE_LINES]:
-                places = find_columns(cells, described)
-                # A spreadsheet's "Column3" could hold anything.
-                if places and not cells[places[-1]].endswith("3"):
-                    return described
-        return NAME
+    yield Statements(dropped=table.skipped, tables=[table.summary(first)])
 
 
 def name_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
@@ -186,11 +137,12 @@ def name_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
             descriptions=[(cells[0], mark_prose(cells[2])) for cells in some if any(cells[2:])],
         )
 
-    return table_batches(TableReader(path, blocks, _NameSchema(NAME)), batch_of)
+    schema = Schema([ENTITY_ID, NAME], optional=[DESCRIPTION])
+    return table_batches(TableReader(path, blocks, schema), batch_of)
 
 
 def title_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
-    table = TableReader(path, blocks, Schema(TITLE))
+    table = TableReader(path, blocks, Schema([ENTITY_ID, PAGE_TITLE]))
     return table_batches(table, lambda some: Statements(pages=[(e, _title(c)) for e, c in some]))
 
 

@@ -3,16 +3,23 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from joiner.base.strings import PackedStrings
+from joiner.formats import arrow
+
+if TYPE_CHECKING:
+    import pyarrow
 
 BATCH_ROWS = 50_000
+
+# Either a list of head, relation, tail, head and so on, or three dictionary-encoded columns.
+Triples: TypeAlias = "list[str] | pyarrow.RecordBatch"
 
 
 @dataclass
 class Statements:
-    triples: Sequence[str] = field(default_factory=list)  # head, relation, tail, head, ...
+    triples: Triples = field(default_factory=list)
     names: list[tuple[str, int, str]] = field(default_factory=list)  # id, rank (low first), name
     pages: list[tuple[str, str]] = field(default_factory=list)  # id, page title
     hidden: list[str] = field(default_factory=list)  # nodes whose triples all go
@@ -20,20 +27,36 @@ class Statements:
     dropped: Counter[str] = field(default_factory=Counter)
     tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
 
+    def flat_triples(self) -> list[str]:
+        if isinstance(self.triples, list):
+            return self.triples
+        return [*chain.from_iterable(zip(*map(arrow.decode, self.triples.columns), strict=True))]
 
-def triple_batches(rows: Iterable[Sequence[str]]) -> Iterator[Statements]:
-    """Each of `rows` holds the cells of one triple, or of several in turn.
+    def arrow_triples(self) -> "pyarrow.RecordBatch":
+        if isinstance(self.triples, list):
+            return record_batch([arrow.encode(self.triples[place::3]) for place in range(3)])
+        return self.triples
 
-    The first batch, by which a table is judged, is the same however the rows were grouped.
+
+def record_batch(columns: Sequence["pyarrow.DictionaryArray"]) -> "pyarrow.RecordBatch":
+    return arrow.batch_of(columns, ["head", "relation", "tail"])
+
+
+def triple_batches(parts: Iterable[Triples]) -> Iterator[Statements]:
+    """Gather single triples into batches, and pass record batches on.
+
+    A table is checked by its first batch, so that is the same however the rows were grouped.
     """
     held: list[str] = []
     size, started = 3 * BATCH_ROWS, False
-    for cells in rows:
-        if started and type(cells) is PackedStrings:
-            yield from map(Statements, (held, cells) if held else (cells,))
+    for part in parts:
+        if isinstance(part, list):
+            held += part
+        elif started:
+            yield from map(Statements, (held, part) if held else (part,))
             held = []
-            continue
-        held += cells
+        else:
+            held += Statements(part).flat_triples()
         while len(held) >= size:
             yield Statements(held[:size])
             held, started = held[size:], True

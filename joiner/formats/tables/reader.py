@@ -1,142 +1,183 @@
 """The one reader of the tables that users bring. Cells stay text, and skipped lines are counted.
 
-A large block of regular rows is split as an array of bytes, with no Python object for a cell. Other
-blocks are read line by line. A CSV library would drop the quotes of `"Weird Al" Yankovic`, let an
-open quote swallow the file, and count rows where an error needs lines.
+Large blocks of regular rows are split by Arrow. The first block, and any block with a comment, an
+error or another irregular line, is read line by line. Both ways give the same rows.
 """
 
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from joiner.base.files import Line, TextBlock, line_error, shown
-from joiner.base.strings import LINE_FEED, WIDE_SPACES, PackedStrings, utf8
-from joiner.formats.tables.escaping import EXPORT_HEADER, may_have_guards, without_guards
-from joiner.formats.tables.layout import Column as Column
-from joiner.formats.tables.layout import (
+from joiner.base.files import LONGEST_LINE, Line, TextBlock, line_error, shown
+from joiner.formats import arrow
+from joiner.formats.tables.bulk import split_block
+from joiner.formats.tables.cells import (
+    DELIMITERS,
+    LONGEST_CELL,
+    LONGEST_ROW,
+    SEPARATORS,
+    SPACES,
     Row,
     RowError,
-    Schema,
+    count_filled,
     ends_inside_quotes,
-    find_layout,
     split_cells,
 )
+from joiner.formats.tables.columns import RELATION, Column
+from joiner.formats.tables.escaping import EXPORT_HEADER, may_have_guards, without_guards
+from joiner.formats.tables.layout import Layout, by_header, names_of
 from joiner.formats.tables.sheets import ParquetBlock, SheetBlock, read_blocks
+from joiner.formats.tables.sniffer import SAMPLE_LINES, Sample, Schema, sniff
 
-OnError = Callable[[int, RowError], None]  # is told a bad row's line, and what is wrong
+if TYPE_CHECKING:
+    import pyarrow
 
-BULK_LINES = 1_000  # the fewest in a block that is split whole
+OnError = Callable[[int, RowError], None]  # is given a bad row's line, and what is wrong with it
+
+MOST_LINE_BREAKS = 100  # in a quoted cell, so that an unclosed quote is reported near its line
+_MARKER = Column("marker", blank=True)
 
 
 def read_table(path: Path, columns: Sequence[Column], *, encoding: str = "utf-8") -> Iterator[Row]:
-    """Open a table that has no rules of its own, and return its rows."""
+    """Return the rows of a table that has just these columns."""
     return TableReader(path, read_blocks(path, encoding), Schema(columns)).rows()
 
 
 class TableReader:
-    """Gives cells in the order of the schema's columns, and holds one block of text at a time."""
+    """Reads a table that `schema` describes, and holds one block of its text at a time.
 
-    def __init__(self, path: Path, blocks: Iterable[TextBlock], schema: Schema) -> None:
+    `choose_layout` says which cells are which columns, once the separator and the header are known.
+    A row has a cell for each of the layout's columns, and then one for each of its markers.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        blocks: Iterable[TextBlock],
+        schema: Schema,
+        choose_layout: Callable[[Sample], Layout] = by_header,
+    ) -> None:
         rest = iter(blocks)
         first = next(rest, TextBlock(1, ""))
-        if isinstance(first, ParquetBlock):
-            schema.header = True
-        schema.sheet = isinstance(first, SheetBlock)
-        self._sheet_name = first.name if isinstance(first, SheetBlock) else ""
+        is_parquet = isinstance(first, ParquetBlock)
+        self._schema = schema = replace(schema, header=True) if is_parquet else schema
+        self._sheet = first.name if isinstance(first, SheetBlock) else None
         # No spreadsheet opens Parquet, so it has no guards, and prose is read as it was written.
-        self._guarded = not ((isinstance(first, ParquetBlock)) or schema.prose)
-        self._path, self._blocks, self._schema = path, chain([first], rest), schema
-        self.skipped: Counter[str] = Counter()  # lines that are neither blank nor the header
-        self._marks = ("#", schema.heading or "#")
+        self._guarded = not (is_parquet or schema.prose)
+        self._path, self._blocks = path, chain([first], rest)
         self._pending: deque[Line] = deque()
-        sample = list(islice(self._following(), schema.sample_lines))
-        self._pending.extendleft(reversed(sample))
-        self.layout = find_layout(path, sample, schema)
+        self._remark_starts = ("#", schema.section_mark or "#")
+        self._longest_row = LONGEST_LINE if schema.long_cells else LONGEST_ROW
+        self._longest_cell = LONGEST_LINE if schema.long_cells else LONGEST_CELL
+        self.skipped: Counter[str] = Counter()  # lines that are neither blank nor the header
 
-    @property
-    def headings(self) -> list[str]:
-        """A column with no header goes by its number."""
-        names = [cell or str(n) for n, cell in enumerate(self.layout.header or (), 1)]
-        return [*names, *map(str, range(len(names) + 1, self.layout.width + 1))]
+        lines = list(islice(self._following(), SAMPLE_LINES))
+        self._pending.extendleft(reversed(lines))
+        self.sample = sample = sniff(path, lines, schema)
+        empty = not (sample.header or sample.rows)
+        self.layout = layout = by_header(sample) if empty else choose_layout(sample)
+        self._columns = [*layout.columns, *[_MARKER] * len(layout.markers)]
+        self._places = [*layout.places, *(marker.place for marker in layout.markers)]
+        self._width = max(len(sample.header or ()), max(self._places) + 1, layout.width)
+        self._has_prose = any(column.prose for column in layout.columns)
 
-    def reading(self, first: Sequence[str]) -> dict[str, Any]:
-        """Say what was decided, in plain values."""
-        layout, columns, names = self.layout, self._schema.columns, self.headings
+    def summary(self, first: Sequence[str]) -> dict[str, Any]:
+        """Say how the table was read, for the user to check. `first` is the first row's result."""
+        header, layout = self.sample.header or [], self.layout
+        padded = header + [""] * (self._width - len(header))
+        names = [cell or str(number) for number, cell in enumerate(padded, 1)]
+        columns = {c.name: names[p] for c, p in zip(layout.columns, layout.places, strict=True)}
+        if labels := [marker.place for marker in layout.markers if marker.is_label]:
+            columns["label"] = names[labels[0]]
         return {
             "path": os.fsencode(shown(self._path)).decode(errors="replace"),
-            **({"sheet": self._sheet_name} if self._sheet_name else {}),
-            "header": layout.top if layout.header else None,
-            "columns": {c.name: names[p] for c, p in zip(columns, layout.places, strict=True)},
-            "unused": [name for place, name in enumerate(names) if place not in layout.places],
+            **({"sheet": self._sheet} if self._sheet else {}),
+            "header": self.sample.top if header else None,
+            "columns": columns,
+            "unused": [name for place, name in enumerate(names) if place not in self._places],
             "first": [cell[:100] for cell in first],
+            **({"markers": [names[m.place] for m in layout.markers]} if layout.markers else {}),
         }
 
     def rows(self, on_error: OnError | None = None) -> Iterator[Row]:
-        """Yield each row with its line number."""
+        """Yield each row with its line number. Bad rows go to `on_error`, if it is given."""
         for number, part in self.parts(on_error):
             if isinstance(part, list):
                 yield number, part
             else:
-                cells = [iter(part)] * len(self.layout.places)
-                yield from enumerate(map(list, zip(*cells, strict=True)), number)
+                rows = zip(*map(arrow.decode, part.columns), strict=True)
+                yield from enumerate(map(list, rows), number)
+
+    def marked_rows(self) -> Iterator[tuple[int, list[str], bool]]:
+        """Yield each row's line, its cells without the markers, and whether it is marked false."""
+        count, markers = len(self.layout.columns), self.layout.markers
+        for number, cells in self.rows():
+            marks = zip(markers, cells[count:], strict=True)
+            try:
+                is_false = any(marker.is_false(cell) for marker, cell in marks)
+            except RowError as error:
+                raise line_error(self._path, number, *error.args) from None
+            yield number, cells[:count], is_false
 
     def parts(
         self, on_error: OnError | None = None
-    ) -> Iterator[tuple[int, list[str] | PackedStrings]]:
-        """Yield single rows, and the cells of whole blocks. Bad rows may go to `on_error`."""
+    ) -> "Iterator[tuple[int, list[str] | pyarrow.RecordBatch]]":
+        """Yield single rows and record batches, in the file's order, each with its first line."""
         yield from self._read_pending(on_error)
         for block in self._blocks:
-            if (cells := self._parse_block(block.text)) is not None:
-                yield block.line, cells
+            if (batch := self._as_batch(block.text)) is not None:
+                yield block.line, batch
             else:
                 self._hold(block)
                 yield from self._read_pending(on_error)
 
-    def _parse_block(self, text: str) -> PackedStrings | None:
-        """Return the wanted cells, row after row, unless a line needs more than a split."""
-        layout, width = self.layout, self.layout.width
-        if layout.separator not in "\t|;," or "\r" in text:
+    def _as_batch(self, text: str) -> "pyarrow.RecordBatch | None":
+        """Return a block's rows, unless one of its lines needs more than splitting and trimming."""
+        separator, header, places = self.sample.separator, self.sample.header, self._places
+        # Long cells are few and all different, so Arrow would save nothing.
+        if separator not in DELIMITERS or self._schema.long_cells:
             return None
         if self._guarded and may_have_guards(text):
             return None
-        cells = _split_block(text, layout.separator, width, self._schema.longest_cell)
-        if cells is None or any(cells.any_starts_with(m, np.s_[::width]) for m in {*self._marks}):
+        split = split_block(text, separator, self._width, [0, *places], self._longest_cell)
+        if split is None:
             return None
-        if layout.header:  # it may be repeated
-            place = min(layout.places)
-            if cells.any_starts_with(f"{layout.header[place]}\n", np.s_[place::width]):
+        may_be_empty = {p for c, p in zip(self._columns, places, strict=True) if c.blank and header}
+        if may_be_empty >= {*places}:  # then only a filled cell shows that a row is not empty
+            may_be_empty = set()
+        has_remarks = any(start in text for start in self._remark_starts)
+        for place, column in split.items():
+            written = arrow.distinct_of(column)
+            cells = [*map(str.strip, written)]
+            if (
+                (place in places and place not in may_be_empty and not all(cells))
+                or (header and place == min(places) and header[place] in cells)
+                or (has_remarks and place == 0 and any(map(self._may_be_remark, cells)))
+            ):
                 return None
-        if [*layout.places] != [*range(width)]:
-            edges = (e.reshape(-1, width)[:, layout.places] for e in (cells.starts, cells.stops))
-            cells = PackedStrings.cut(cells.codes, *map(np.ravel, edges))
-        filled = (cells.stops > cells.starts).reshape(-1, len(layout.places))
-        blank = [n for n, column in enumerate(self._schema.columns) if column.blank]
-        if layout.header and len(blank) < len(layout.places):
-            filled[:, blank] = True
-        return cells if filled.all() else None
+            if cells != written:
+                split[place] = arrow.column_of(arrow.indices_of(column), cells)
+        return arrow.batch_of([split[place] for place in places], [c.name for c in self._columns])
 
-    def _without_guards(self, cells: list[str]) -> list[str]:
-        restored = [*map(without_guards, cells)]
-        if (self.layout.header or [])[: len(EXPORT_HEADER)] == EXPORT_HEADER:
-            restored[0] = cells[0].removeprefix("'")
-        return [*map(str.strip, restored)]
+    def _may_be_remark(self, first_cell: str) -> bool:
+        return first_cell.startswith(self._remark_starts)
 
     def _read_pending(self, on_error: OnError | None) -> Iterator[Row]:
-        layout, longest, marks = self.layout, self._schema.longest_cell, self._marks
-        separator, header, width, top = layout.separator, layout.header, layout.width, layout.top
-        in_order = [*layout.places] == [*range(width)]
+        separator, header, top = self.sample.separator, self.sample.header, self.sample.top
+        width, longest, remark_starts = self._width, self._longest_cell, self._remark_starts
+        in_order = self._places == [*range(width)]
         while self._pending:
             number, line = self._pending.popleft()
-            plain = '"' not in line and "'" not in line
-            if in_order and number > top and plain and len(line) <= longest:
+            # Most lines are ordinary, and this shortcut gives what `_read_row` would.
+            unquoted = '"' not in line and "'" not in line
+            if in_order and number > top and unquoted and len(line) <= longest:
                 cells = split_cells(line, separator)
                 whole = len(cells) == width and all(cells) and cells != header
-                if whole and not cells[0].startswith(marks):
+                if whole and not cells[0].startswith(remark_starts):
                     yield number, cells
                     continue
             try:
@@ -149,43 +190,121 @@ class TableReader:
 
     def _read_row(self, number: int, line: str) -> list[str] | None:
         """Return the wanted cells of a line, or None if it holds no data."""
-        schema, separator = self._schema, self.layout.separator
+        schema, sample, separator = self._schema, self.sample, self.sample.separator
         self._check_length(len(line))
         cells = split_cells(line, separator)
-        if number == self.layout.top or not any(cells):
+        if number == sample.top or not any(cells):
             return None
-        if number < self.layout.top or cells == self.layout.header:
-            self.skipped[
-                "lines above a header" if number < self.layout.top else "repeated headers"
-            ] += 1
+        if number < sample.top or cells == sample.header:
+            self.skipped["lines above a header" if number < sample.top else "repeated headers"] += 1
             return None
-        if schema.heading and cells[0].startswith(schema.heading):
+        if schema.section_mark and cells[0].startswith(schema.section_mark):
             return [" ".join(filter(None, cells))]
         if schema.is_remark(line):
-            if not schema.comments and schema.could_be_row(cells, separator):
+            if not schema.comments and self._could_be_row(cells):
                 advice = "Delete a comment, or put the first cell of a row in double quotes"
                 raise RowError("this could be a comment or a row", advice)
             self.skipped["comment lines"] += 1
             return None
-        if schema.comments and cells[0].startswith("#") and not schema.fits(cells):
+        if schema.comments and cells[0].startswith("#") and not self._fits(cells):
             return None
         is_open = '"' in [cell[:1] for cell in cells] and ends_inside_quotes(line, separator)
-        if is_open and schema.may_span(separator, self._peek()):
+        if is_open and self._may_span_lines():
             cells = split_cells(self._close_quotes(line), separator)
         if self._guarded and ("'" in line or is_open):
             cells = self._without_guards(cells)
-        if "\r" in line:  # a line break in a sheet's cell
+        if "\r" in line:  # this is how a line break in a sheet's cell arrives
             cells = [cell.replace("\r", "\n" if schema.prose else " ") for cell in cells]
-        row = schema.pick(cells, self.layout)
-        if max(map(len, row)) > schema.longest_cell:
-            cause = f"a cell is over {schema.longest_cell:,} characters long"
+        row = self._pick(cells)
+        if max(map(len, row)) > self._longest_cell:
+            cause = f"a cell is over {self._longest_cell:,} characters long"
             raise RowError(cause, "Shorten it, or check the file's separator")
         return row
 
+    def _fits(self, cells: list[str]) -> bool:
+        """Say whether a line has as many filled cells as a row."""
+        wanted = len(self.layout.columns)
+        if self._schema.lenient:
+            return count_filled(cells) >= min(2, wanted)
+        return wanted <= count_filled(cells) <= len(self._columns)
+
+    def _could_be_row(self, comment: list[str]) -> bool:
+        if self.sample.separator != SPACES or not self._fits(comment):
+            return self._fits(comment)
+        # Between spaces, any short comment fits. It looks like a triple only around a relation.
+        relations = {cells[1] for _, cells in self.sample.rows if len(cells) == 3}
+        return RELATION in self.layout.columns and comment[1] in relations
+
+    def _pick(self, cells: list[str]) -> list[str]:
+        """Return a row's cells in the order of the columns, or raise `RowError`."""
+        places, width, layout, schema = self._places, self._width, self.layout, self._schema
+        separator = self.sample.separator
+        spaced = separator == SPACES
+        if schema.prose and width == 1:  # a lone column needs no quotes around its commas
+            return [f"{separator} ".join(cells)]
+        if spaced and self._columns[-1].free_text and places[-1] == width - 1:
+            cells[width - 1 :] = [" ".join(cells[width - 1 :])] if len(cells) >= width else []
+        if not spaced and (schema.lenient or layout.markers):
+            cells += [""] * (width - len(cells))  # editors trim the empty cells that end a line
+        if layout.empty_places is not None and self._fits(cells):
+            filled = [place for place, cell in enumerate(cells) if cell]
+            if holes := set(range(filled[-1])) - {*filled, *layout.empty_places}:
+                cause = f"cell {min(holes) + 1} is empty, and there is one too many after it"
+                raise RowError(cause, "Fill it in and delete the extra cell, or close the gap")
+            return [cells[place] for place in filled]
+        # Between spaces an empty cell leaves no trace, so a short row may have shifted.
+        if len(cells) < (width if spaced else max(places) + 1) or any(cells[width:]):
+            raise self._wrong_width(len(cells))
+        for column, place in zip(self._columns, places, strict=True):
+            if not cells[place] and not column.blank:
+                advice = "" if self.sample.header else schema.advice
+                raise RowError(
+                    f"the {column.name} is empty", f"Fill it in, or delete the row{advice}"
+                )
+        return [cells[place] for place in places]
+
+    def _wrong_width(self, found: int) -> RowError:
+        separator, names = self.sample.separator, names_of(self._columns)
+        wanted = f"{self._width} cells" + f" ({names})" * (self._width == len(self._places))
+        is_text = self._sheet is None
+        if is_text:
+            wanted += f" separated by {SEPARATORS.get(separator, repr(separator))}"
+        if self._schema.prose:
+            advice = f"Put double quotes around a cell that holds {separator!r} or a line break"
+        elif separator == SPACES and found > self._width and is_text:
+            advice = "Separate cells with tabs, or put double quotes around a cell with spaces"
+        elif self.sample.header or self._schema.lenient:
+            advice = "Correct the row"
+        else:
+            advice = f"Correct the row, or add a header: {names}{self._schema.advice}"
+        return RowError(f"expected {wanted}, but found {found}", advice)
+
+    def _without_guards(self, cells: list[str]) -> list[str]:
+        restored = [*map(without_guards, cells)]
+        if (self.sample.header or [])[: len(EXPORT_HEADER)] == EXPORT_HEADER:
+            restored[0] = cells[0].removeprefix("'")
+        return [*map(str.strip, restored)]
+
+    def _may_span_lines(self) -> bool:
+        """Say whether a quote that is open at the end of a line goes on to the next."""
+        separator = self.sample.separator
+        if self._schema.prose or separator not in ("\t", SPACES):
+            return True
+        # Files with tabs or spaces are seldom quoted, and a name may start with a quote.
+        if separator == SPACES or not self._has_prose:
+            return False
+        # Prose may open a quote and never close it. The next line is then a row, with a tab.
+        following = list(islice(self._following(), 1))
+        self._pending.extendleft(following)
+        return any("\t" not in line.replace('""', "").partition('"')[0] for _, line in following)
+
     def _close_quotes(self, line: str) -> str:
         """Join the lines of a row that has line breaks in its cells."""
-        lines, length, separator = [line], len(line), self.layout.separator
-        for _, more in islice(self._following(), self._schema.line_breaks):
+        lines, length, separator, schema = [line], len(line), self.sample.separator, self._schema
+        most = None if schema.long_cells else MOST_LINE_BREAKS
+        if schema.lenient and not self._has_prose:  # a bad query must not swallow the next ones
+            most = 0
+        for _, more in islice(self._following(), most):
             lines.append(more)
             self._check_length(length := length + 1 + len(more))
             # The first lone quote must end the cell. Otherwise it opens a cell of another row.
@@ -193,24 +312,19 @@ class TableReader:
             if after.lstrip(" ")[:1] not in ("", separator):
                 break
             if quote and not (after and ends_inside_quotes(f'"{more}', separator)):
-                return ("\n" if self._schema.prose else " ").join(lines)
-        if self._schema.prose and len(lines) == 1:  # with no line to swallow, it is text
+                return ("\n" if schema.prose else " ").join(lines)
+        if schema.prose and len(lines) == 1:  # on the last line, an open quote is just text
             return line
         advice = 'Close it, or write a quote as "" inside a quoted cell'
         raise RowError("a quote is not closed", advice)
 
     def _check_length(self, length: int) -> None:
-        if length > self._schema.longest_row:
-            cause = f"this row is over {self._schema.longest_row:,} characters long"
+        if length > self._longest_row:
+            cause = f"this row is over {self._longest_row:,} characters long"
             raise RowError(cause, "Give each row a line of its own, and close its quotes")
 
     def _hold(self, block: TextBlock) -> None:
         self._pending.extend(line for line in block.lines() if line[1].strip())
-
-    def _peek(self) -> str:
-        following = list(islice(self._following(), 1))
-        self._pending.extendleft(following)
-        return following[0][1] if following else ""
 
     def _following(self) -> Iterator[Line]:
         """Take the next lines that are not blank, from later blocks if need be."""
@@ -220,43 +334,3 @@ class TableReader:
             if (block := next(self._blocks, None)) is None:
                 return
             self._hold(block)
-
-
-def _split_block(text: str, separator: str, width: int, longest: int) -> PackedStrings | None:
-    """Return the trimmed cells, if each line is short, has `width`, and quotes only whole cells."""
-    codes = np.frombuffer(utf8(text), np.uint8).copy()
-    is_end = codes == LINE_FEED
-    lines = np.count_nonzero(is_end)
-    if lines < BULK_LINES or not is_end[-1]:
-        return None
-    is_end |= codes == ord(separator)
-    if '"' in text:
-        is_quote = codes == ord('"')
-        marks = np.flatnonzero(is_end | is_quote)
-        quoting = is_quote.take(marks)
-        stops = marks.compress(~(quoting | np.logical_xor.accumulate(quoting)))
-        quotes = marks.compress(quoting)
-        opens, closes = quotes[::2], quotes[1::2]
-        # Two quotes inside a cell look like a close and an open, side by side.
-        is_end |= is_quote
-        if len(quotes) % 2 or not (is_end.take(opens - 1) & is_end.take(closes + 1)).all():
-            return None
-    else:
-        stops = np.flatnonzero(is_end)
-    line_ends = stops[width - 1 :: width]
-    if len(stops) != lines * width or (codes[line_ends] != LINE_FEED).any():
-        return None
-    if np.diff(line_ends, prepend=0).max() > longest:
-        return None
-    codes[stops] = LINE_FEED
-    if '"' in text:
-        is_quote[opens.compress(is_quote.take(opens - 1))] = False
-        cells = PackedStrings(codes[~is_quote].tobytes())
-    else:
-        cells = PackedStrings(codes.tobytes())
-        cells.stops = stops
-    edges = np.minimum(cells.codes.take(cells.starts), cells.codes.take(cells.stops - 1))
-    padded = (edges[cells.stops > cells.starts] <= ord(" ")).any()
-    if padded or (not text.isascii() and any(space in text for space in WIDE_SPACES)):
-        return PackedStrings.of([*map(str.strip, cells)])
-    return cells

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, expand, line_error, lines_of, shown
 from joiner.base.words import fold, normalise
-from joiner.formats.tables.layout import Column, RowError, Schema
+from joiner.formats.tables.cells import RowError
+from joiner.formats.tables.columns import SENTENCE
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sheets import read_blocks
+from joiner.formats.tables.sniffer import Schema
 from joiner.formats.text.hyperlinks import NOT_TEXT
 from joiner.formats.text.records import is_json, parse_record
 
@@ -177,14 +179,6 @@ def _string(fields: dict[str, Any], key: str) -> str:
     return "" if value is None else NOT_TEXT.sub(" ", str(value))
 
 
-COLUMNS = (
-    Column("head id", "subjectid e1id entity1id id1 hid"),
-    Column("tail id", "objectid e2id entity2id id2 tid"),
-    Column("head name", "head subject e1 entity1 name1 h"),
-    Column("tail name", "tail object e2 entity2 name2 t"),
-    Column("relation", "predicate label rel", blank=True),
-    Column("sentence", "text", free_text=True),
-)
 _END = re.compile(r"###END###", re.IGNORECASE)
 _PROSE = re.compile(r"[A-Z\W]\w*,? (?:\S+ )+\S+[.!?]\W*")
 _SAMPLE_LINES = 20
@@ -247,7 +241,7 @@ def _parse(path: Path, blocks: Iterator[TextBlock]) -> Iterator[tuple[int, Sente
 
 def _read_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[tuple[int, Sentence]]:
     unended = (TextBlock(line, _END.sub("", text)) for line, text in blocks)
-    table = TableReader(path, unended, Schema(COLUMNS))
+    table = TableReader(path, unended, Schema(SENTENCE))
     for number, (head_id, tail_id, head, tail, label, text) in table.rows():
         entities = Mention(head_id, head), Mention(tail_id, tail)
         yield number, Sentence(*entities, label_of(label), text, find_context(text, head, tail))

@@ -1,22 +1,12 @@
-"""How a table says that a row is false, and the words for true and false that readers share."""
+"""How a table says that a row is false, and the one vocabulary of true and false."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple
 
-from joiner.base.files import line_error
-from joiner.formats.tables.layout import (
-    SPACES,
-    Column,
-    Row,
-    RowError,
-    Schema,
-    TableLayout,
-    count_filled,
-)
+from joiner.formats.tables.cells import Row, RowError, cells_at
+from joiner.formats.tables.columns import LABEL, NEGATED
 
 # A spreadsheet saves TRUE and FALSE in its user's language.
 _TRUE = "1 +1 true t yes y positive pos correct wahr vrai verdadero verdadeiro vero waar"
@@ -31,24 +21,28 @@ _QUALIFIER_HEADING = re.compile(r"(?:qualifier|modifier)s?$", re.IGNORECASE)
 # The Human Phenotype Ontology writes "in none of 12 patients" as 0/12, 0% or its term Excluded.
 _NEVER = re.compile(r"0+ */ *\d+|0+(?:[.,]0+)? *%|HP:0040285")
 
-LABEL = Column("label", "truth istrue gold holds correct positive ispositive")
-NEGATED = Column("negated", "negation isnegated isnegative isfalse not excluded", blank=True)
-MARKER = Column("marker", blank=True)
-
 
 def truth_of(cell: str) -> bool | None:
     return _TRUTH.get(cell if cell in _TRUTH else _ZERO_DECIMALS.sub("", cell).casefold())
 
 
 def are_truths(cells: Collection[str]) -> bool:
-    """One letter alone is no evidence, since a column of F may give a sex."""
+    """Say whether all cells are true or false. A column of only F is not: it may give a sex."""
     words = {cell.casefold() for cell in cells} - {""}
     one_letter = len(words) == 1 and all(len(word) == 1 and word.isalpha() for word in words)
     return bool(words) and not one_letter and all(truth_of(word) is not None for word in words)
 
 
+def are_mostly_truths(cells: Sequence[str]) -> bool:
+    return 2 * sum(truth_of(cell) is not None for cell in cells) > len(cells)
+
+
 def are_labels(cells: Sequence[str]) -> bool:
-    """A stray word among labels is then an error, and does not make facts of the false rows."""
+    """Say whether a column holds labels, allowing for a few other words.
+
+    Such a word is then reported as an error. If it made the column be ignored, the false rows
+    would be trained on.
+    """
     truths = [truth_of(cell) for cell in cells if cell]
     mostly = 2 * truths.count(None) <= len(truths)
     return bool(truths) and (mostly or (False in truths and len({*cells} - {""}) <= 3))
@@ -67,8 +61,13 @@ def heads_negations(heading: str) -> bool:
     return heading.casefold() == NEGATED.name or bool(_QUALIFIER_HEADING.search(heading))
 
 
-def cells_at(rows: Sequence[Row], place: int) -> list[str]:
-    return [cells[place] for _, cells in rows if place < len(cells)]
+def negation_places(header: Sequence[str], below: Sequence[Row]) -> list[int]:
+    """Return the places of headings such as "negated" that stand over true and false."""
+    return [
+        place
+        for place, cell in enumerate(header)
+        if NEGATED.is_headed(cell) and heads_truths(cell, cells_at(below, place))
+    ]
 
 
 def is_labelled_false(cell: str) -> bool:
@@ -104,6 +103,10 @@ class Marker(NamedTuple):
     place: int
     is_false: Callable[[str], bool]
 
+    @property
+    def is_label(self) -> bool:
+        return self.is_false is is_labelled_false
+
 
 def find_markers(header: Sequence[str], rows: Sequence[Row], places: Sequence[int]) -> list[Marker]:
     """Return the markers among `places`. A heading is enough, since false rows may come late."""
@@ -121,37 +124,3 @@ def find_markers(header: Sequence[str], rows: Sequence[Row], places: Sequence[in
         elif LABEL.is_headed(heading) and are_labels(cells):
             markers.append(Marker(place, is_labelled_false))
     return markers
-
-
-@dataclass
-class MarkedSchema(Schema):
-    """A table whose rows end with a cell for each of its `markers`."""
-
-    markers: list[Marker] = field(default_factory=list)
-
-    @property
-    def unmarked(self) -> Sequence[Column]:
-        return self.columns[: len(self.columns) - len(self.markers)]
-
-    def with_markers(self, places: Sequence[int], markers: list[Marker]) -> list[int]:
-        self.markers = markers
-        self.columns = [*self.columns[: len(places)], *[MARKER] * len(markers)]
-        return [*places, *(marker.place for marker in markers)]
-
-    def is_marked_false(self, path: Path, line: int, cells: Sequence[str]) -> bool:
-        try:
-            for place, marker in enumerate(self.markers, -len(self.markers)):
-                if marker.is_false(cells[place]):
-                    return True
-        except RowError as error:
-            raise line_error(path, line, *error.args) from None
-        return False
-
-    def fits(self, cells: list[str]) -> bool:
-        return 0 <= len(self.columns) - count_filled(cells) <= len(self.markers)
-
-    def pick(self, cells: list[str], layout: TableLayout) -> list[str]:
-        # Editors trim the empty cells at the end of a line.
-        if self.markers and layout.separator != SPACES:
-            cells += [""] * (layout.width - len(cells))
-        return super().pick(cells, layout)

@@ -4,28 +4,46 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from joiner.formats.graphs.ids import tidy_ids
 from joiner.formats.graphs.statements import BATCH_ROWS, Statements
-from joiner.formats.tables.layout import Column
+from joiner.formats.tables.cells import listed
+from joiner.formats.tables.columns import HEAD, TRIPLE, Column, find_columns
+from joiner.formats.tables.layout import Layout
 from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.sniffer import Sample
+from joiner.formats.tables.truth import find_markers, heads_negations
 from joiner.formats.text.hyperlinks import mark_prose
+from joiner.store.ids import tidy_id
 
 _NAME, _DESCRIPTION = Column("name", blank=True), Column("description", blank=True)
 _NO_VALUE = frozenset(["", "-", "–", "—", "?", "n/a", "tbd", "tbc"])
 _BETWEEN_VALUES = re.compile(r"[;|\r\n]|(?<!\d),|,(?!\d)")
 
 
-def wide_columns(thing: Column, headings: list[str]) -> list[Column]:
-    """One column at most names the thing: beside a name, a title is a job's or a person's."""
+def wide_layout(sample: Sample, chosen: list[int] | None) -> Layout | None:
+    """Read the `chosen` places, or else all that have a heading. Return None if they do not fit."""
+    header = sample.header or []
+    places = [place for place, cell in enumerate(header) if cell] if chosen is None else chosen
+    if len(places) < 2 or not all(place < len(header) and header[place] for place in places):
+        return None
+    headings = [header[place] for place in places]
     words = [heading.casefold() for heading in headings]
+    names_triple = len(words) == 3 and ("relationship" in words or find_columns(headings, TRIPLE))
+    if chosen is None and (names_triple or {"relation", "predicate"} & {*words}):
+        raise sample.error(
+            f"{listed(headings)} looks like a header of triples, not one for --wide",
+            "Head its columns head, relation, tail, or rename that of relations to read it wide",
+        )
+    # Only one column names the thing. Beside a name, a title is a relation, such as a job title.
     naming = next((word for word in ("name", "label", "title") if word in words), None)
     texts = {naming: _NAME, "description": _DESCRIPTION}
-    return [thing, *(texts.get(h.casefold(), Column(h, blank=True)) for h in headings[1:])]
+    columns = [HEAD, *(texts.get(h.casefold(), Column(h, blank=True)) for h in headings[1:])]
+    # A label or a frequency may describe a thing, so rows are marked only beside a negation.
+    marked = range(len(header)) if any(map(heads_negations, header)) else ()
+    return Layout(columns, places, find_markers(header, sample.rows, marked))
 
 
-def wide_batches(
-    table: TableReader, columns: Sequence[Column], rows: Iterator[list[str]]
-) -> Iterator[Statements]:
+def wide_batches(table: TableReader, rows: Iterator[list[str]]) -> Iterator[Statements]:
+    columns = table.layout.columns
     empty = set(columns[1:])
     first: list[str] = []
     lists: dict[Column, set[str]] | None = None
@@ -40,19 +58,19 @@ def wide_batches(
                     continue
                 empty.discard(column)
                 if column is _NAME:
-                    batch.names.append((tidy_ids([thing])[0], 0, cell))
+                    batch.names.append((tidy_id(thing), 0, cell))
                 elif column is _DESCRIPTION:
-                    batch.descriptions.append((tidy_ids([thing])[0], mark_prose(cell)))
+                    batch.descriptions.append((tidy_id(thing), mark_prose(cell)))
                 else:
                     is_list = column in lists and cell not in lists[column]
                     for value in _values_in(cell) if is_list else [cell]:
                         triples += thing, column.name, value
         first = first or triples[:3]
         yield batch
-    reading = table.reading(first)
-    reading["empty"] = [reading["columns"].pop(c.name, c.name) for c in columns if c in empty]
-    reading["lists"] = [column.name for column in lists or ()]
-    yield Statements(dropped=table.skipped, tables=[reading])
+    summary = table.summary(first)
+    summary["empty"] = [summary["columns"].pop(c.name, c.name) for c in columns if c in empty]
+    summary["lists"] = [column.name for column in lists or ()]
+    yield Statements(dropped=table.skipped, tables=[summary])
 
 
 def _values_in(cell: str) -> list[str]:
@@ -60,9 +78,9 @@ def _values_in(cell: str) -> list[str]:
 
 
 def _list_columns(columns: Sequence[Column], rows: list[list[str]]) -> dict[Column, set[str]]:
-    """Return those whose cells list values, each with the ids that must stay whole.
+    """Return the columns whose cells are lists, each with the ids that must not be split.
 
-    "Smith, Ann" is one value and "cart, billing" two, since each of those also stands alone.
+    "Smith, Ann" is one value. "cart, billing" is two, if those words are also cells of their own.
     """
     things, *others = zip(*rows, strict=True)
     whole, found = set(things), {}

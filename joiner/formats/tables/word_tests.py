@@ -5,27 +5,12 @@ from pathlib import Path
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
-from joiner.formats.tables.layout import Column, Schema
+from joiner.formats.tables.columns import QUESTION, SCORED_PAIR
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sheets import read_blocks
+from joiner.formats.tables.sniffer import Schema
 
-# The letters alone are no header, since "a b c d" is a question.
-QUESTION = (
-    Column("word 1", "worda term1 w1"),
-    Column("word 2", "wordb term2 w2"),
-    Column("word 3", "wordc term3 w3"),
-    Column("word 4", "wordd term4 w4 answer expected target"),
-)
 NO_SECTION = "(no section)"
-PAIR = (
-    Column("word 1", "worda term1 terma w1 first firstword left word term"),
-    Column("word 2", "wordb term2 termb w2 second secondword right word term"),
-    Column(
-        "score",
-        "similarity similarityscore sim humanmean human humanscore simlex999 relatedness "
-        "rating mean average gold value",
-    ),
-)
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 
 
@@ -33,7 +18,7 @@ def read_questions(path: Path, encoding: str = "utf-8") -> dict[str, list[list[s
     """Return the questions of each section, in the order of the file."""
     sections: dict[str, list[list[str]]] = {}
     section = NO_SECTION
-    schema = Schema(QUESTION, comments=True, heading=":")
+    schema = Schema(QUESTION, comments=True, section_mark=":")
     for _, cells in TableReader(path, read_blocks(path, encoding), schema).rows():
         if len(cells) == 1:
             section = cells[0].removeprefix(":").strip() or NO_SECTION
@@ -47,7 +32,7 @@ def read_questions(path: Path, encoding: str = "utf-8") -> dict[str, list[list[s
 def read_scored_pairs(path: Path, encoding: str = "utf-8") -> list[tuple[str, str, float]]:
     pairs = []
     marks: set[str] = set()
-    table = TableReader(path, read_blocks(path, encoding), Schema(PAIR, comments=True))
+    table = TableReader(path, read_blocks(path, encoding), Schema(SCORED_PAIR, comments=True))
     for number, (first, second, score) in table.rows():
         if not _NUMBER.fullmatch(score):
             advice = "Rows are word 1, word 2, score, and a header must use those words"

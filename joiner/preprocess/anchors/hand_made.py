@@ -11,7 +11,8 @@ import numpy as np
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
 from joiner.config.options import AnchorKind
-from joiner.formats.tables.reader import Column, read_table
+from joiner.formats.tables.columns import ANCHOR
+from joiner.formats.tables.reader import read_table
 from joiner.preprocess.anchors.finding import (
     AnchorRow,
     anchor_rows,
@@ -25,10 +26,6 @@ from joiner.store.dataset import Dataset
 from joiner.store.lookup import Lookup
 
 DORMANT = "dormant_anchors.txt"
-ANCHOR = (
-    Column("word", "phrase term token mention anchor text surfaceform alias name label"),
-    Column("entity", "id identifier mid qid uri iri node item key code"),
-)
 UNKNOWN_WORD = "rows whose word is not in the vocabulary"
 UNKNOWN_ENTITY = "rows whose entity is not in the graph"
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -15,21 +15,22 @@ import numpy as np
 from joiner.base.arrays import Ids
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import Encodings, shown
-from joiner.base.strings import PackedStrings, StringTable, utf8
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import GraphSelection, TableOptions
+from joiner.formats import arrow
 from joiner.formats.graphs.descriptions import read_descriptions
 from joiner.formats.graphs.ids import dbpedia_titles, tidy_ids
 from joiner.formats.graphs.languages import wiki_of
 from joiner.formats.graphs.ontologies import Tidy
 from joiner.formats.graphs.reader import Sources, name_table, title_table
-from joiner.formats.graphs.statements import Statements
+from joiner.formats.graphs.statements import Statements, record_batch
 from joiner.preprocess.graph.descriptions import Descriptions
 from joiner.preprocess.graph.names import EntityTexts, add_titles, collapse, merge_pages, only_named
+from joiner.preprocess.graph.numbering import between, number_triples
 from joiner.preprocess.graph.roles import assign_roles
 from joiner.preprocess.graph.selection import Spill, choose_entities
 from joiner.preprocess.graph.splits import hold_out, separate
-from joiner.store.graph import SPLITS, Graph, no_triples
+from joiner.store.graph import SPLITS, Graph
 from joiner.store.ids import id_of_cell
 from joiner.store.lookup import EntityIndex
 
@@ -57,8 +58,13 @@ class _File:
     def __iter__(self) -> Iterator[Statements]:
         for batch in self.spill:
             if self.respell:
-                batch.triples = list(map(id_of_cell, batch.triples))
+                batch = _respelt(batch, lambda ids: [*map(id_of_cell, ids)])
             yield self.tidy(batch)
+
+
+def _respelt(batch: Statements, respell: Callable[[list[str]], list[str]]) -> Statements:
+    columns = [arrow.map_distinct(column, respell) for column in batch.arrow_triples().columns]
+    return replace(batch, triples=record_batch(columns))
 
 
 def read_graph(
@@ -134,14 +140,16 @@ def read_graph(
 
 def _case_variants(ids: list[str]) -> list[list[str]]:
     """Return the groups of ids that differ only in case. They may be meant to, so they stay."""
-    folded = PackedStrings(utf8("\n".join([*ids, ""]).casefold()))
-    if folded.data == PackedStrings.of(ids).data:
+    text = "".join(ids)
+    if text.casefold() == text:
         return []
-    numbers = StringTable().number_all(folded)
-    groups: dict[int, list[str]] = defaultdict(list)
-    for place in np.flatnonzero(np.bincount(numbers)[numbers] > 1).tolist():
-        groups[numbers[place]].append(ids[place])
-    return list(groups.values())
+    # Hashes find the few candidates without a second copy of every id.
+    hashes = np.fromiter(map(hash, map(str.casefold, ids)), np.int64, len(ids))
+    ordered = np.sort(hashes)
+    groups: dict[str, list[str]] = defaultdict(list)
+    for place in np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
+        groups[ids[place].casefold()].append(ids[place])
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def _spill(
@@ -149,7 +157,7 @@ def _spill(
 ) -> list[_File]:
     def tidied(batch: Statements) -> Statements:
         dropped.update(batch.dropped)
-        return replace(batch, triples=tidy_ids(batch.triples), hidden=[*tidy_ids(batch.hidden)])
+        return replace(_respelt(batch, tidy_ids), hidden=tidy_ids(batch.hidden))
 
     files: list[tuple[Path, str, Spill]] = []
     for split in SPLITS:
@@ -175,23 +183,30 @@ def _select(
     folder: Path,
     dropped: Counter[str],
 ) -> tuple[list[str], list[str], list[Ids]]:
-    """A limit reads the `given` names and titles, which are left spilled to be read again."""
-    numbering = Numbering(dropped, sources.workers)
+    """Return the entities, the relations and the splits, with at most `limit` entities.
+
+    A limit needs the names and titles in `given`, so those are replaced by copies on disk, which
+    can be read again.
+    """
+    batches = [_batches([file for file in files if file.split == split]) for split in SPLITS]
+    keep: tuple[Callable[[str], bool], str] | None = None  # a test of entities, and its reason
     if limit:
         rows = sum(file.spill.rows for file in files)
-        for role, batches in given.items():
+        for role, unread in given.items():
             given[role] = spill = Spill(folder / f"{role}.spill")
-            for batch in batches:
+            for batch in unread:
                 dropped.update(batch.dropped)
                 spill.add(replace(batch, triples=[], hidden=[]))
             rows += spill.rows
         spills, wiki = [*files, *given.values()], wiki_of(sources.language)
-        numbering.chosen, others = choose_entities(spills, rows, limit, wiki, folder)
+        chosen, others = choose_entities(spills, rows, limit, wiki, folder)
         dropped["entities beyond --max-entities"] = others
-    else:
-        hiding = (file for file in files if file.spill.hidden)
-        numbering.hidden = {entity for batch in _batches(hiding) for entity in batch.hidden}
-    splits = [numbering.number(_batches(f for f in files if f.split == s)) for s in SPLITS]
+        keep = chosen.__contains__, "triples with an entity beyond --max-entities"
+    elif hidden := {key for b in _batches(f for f in files if f.spill.hidden) for key in b.hidden}:
+        keep = lambda key: key not in hidden, "triples of housekeeping items and quoted statements"
+    if keep:
+        batches = [(between(b, keep[0], dropped, keep[1]) for b in split) for split in batches]
+    entities, relations, splits = number_triples(batches)
     if not len(splits[0]):
         raise JoinerError(
             f"No training triple joins two of the {limit:,} entities that were chosen.\n"
@@ -199,9 +214,9 @@ def _select(
             if limit
             else "Every training triple is about an obsolete, housekeeping or quoted item."
         )
-    if numbering.chosen:
-        dropped["entities left with no triple"] = len(numbering.chosen) - len(numbering.entities)
-    return numbering.entities.strings(), numbering.relations.strings(), splits
+    if limit:
+        dropped["entities left with no triple"] = len(chosen) - len(entities)
+    return entities, relations, splits
 
 
 def _add_descriptions(
@@ -275,45 +290,3 @@ def _batches(files: Iterable[_File]) -> Iterator[Statements]:
 def _listed(files: Iterable[Path]) -> str:
     first, *others = files
     return f"{first} and {len(others)} more" if others else str(first)
-
-
-@dataclass
-class Numbering:
-    """Gives new ids the next number, in the order that they appear."""
-
-    dropped: Counter[str]
-    workers: Workers
-    hidden: set[str] = field(default_factory=set)
-    chosen: set[str] | None = None
-    entities: StringTable = field(default_factory=StringTable)
-    relations: StringTable = field(default_factory=StringTable)
-
-    def number(self, batches: Iterable[Statements]) -> Ids:
-        parts = self.workers.pipeline(self._with_entities, map(self._with_relations, batches))
-        return np.concatenate([no_triples(), *parts])
-
-    def _with_relations(self, batch: Statements) -> tuple[PackedStrings, Ids]:
-        ids = PackedStrings.of(self._kept(batch.triples))
-        rows = np.empty((len(ids.stops) // 3, 3), np.int32)
-        rows[:, 1] = self.relations.number(ids.codes, ids.starts[1::3], ids.stops[1::3])
-        return ids, rows
-
-    def _with_entities(self, begun: tuple[PackedStrings, Ids]) -> Ids:
-        ids, rows = begun
-        edges = (edge.reshape(-1, 3)[:, ::2].ravel() for edge in (ids.starts, ids.stops))
-        rows[:, ::2] = self.entities.number(ids.codes, *edges).reshape(-1, 2)
-        return rows
-
-    def _kept(self, triples: Sequence[str]) -> Sequence[str]:
-        chosen, hidden = self.chosen, self.hidden
-        if chosen is None and not hidden:
-            return triples
-        rows = zip(*[iter(triples)] * 3, strict=True)
-        if chosen is not None:  # it holds no hidden entity
-            reason = "triples with an entity beyond --max-entities"
-            kept = [key for row in rows if row[0] in chosen and row[2] in chosen for key in row]
-        else:
-            reason = "triples of housekeeping items and quoted statements"
-            kept = [key for row in rows if hidden.isdisjoint(row[::2]) for key in row]
-        self.dropped[reason] += (len(triples) - len(kept)) // 3
-        return kept

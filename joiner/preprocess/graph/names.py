@@ -1,13 +1,13 @@
 """Give each entity its names and its pages. A user's files come before the graph's own."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 from operator import itemgetter
 
 from joiner.base.progress import note
 from joiner.formats.graphs.statements import Statements
+from joiner.formats.tables.cells import listed
+from joiner.formats.tables.unknown_headers import headings_above_codes
 from joiner.formats.text.hyperlinks import without_marks
 from joiner.formats.text.titles import canonical_title, unqualified
 from joiner.preprocess.graph.descriptions import Descriptions
@@ -116,23 +116,20 @@ def collapse(name: str) -> str:
     return " ".join(name.split())
 
 
-MOST_HEADINGS = 3  # rows
-_CODE = re.compile(r"[\d/:]")
-
-
 def only_named(batches: Sequence[Statements], entities: list[str]) -> list[str]:
-    """Return none if no row names an entity of the graph: such a file is misread, or another's."""
+    """Return the ids that have a name but are not among `entities`.
+
+    If no row names one of `entities`, the file is misread or is for another graph, and gives none.
+    """
     find = EntityIndex(entities).find
     ids = [tidy_id(key) for batch in batches for key, _, name in batch.names if name.strip()]
     if all(find(written) is None for written in ids):
         return []
-    # Words above nothing but codes are a title, or a header that the table reader does not know.
-    words = list(takewhile(lambda written: not _CODE.search(written), ids[:MOST_HEADINGS]))
     headless = any(not table["header"] for batch in batches for table in batch.tables)
-    if words and headless and all(map(_CODE.search, [*entities, *ids[len(words) :]])):
+    if headless and (words := headings_above_codes(ids, entities)):
         note(
-            f"--names starts with {', '.join(repr(word[:40]) for word in words)}, unlike any other "
-            "id, so that is taken for a heading. To keep it, put the header id, name above it."
+            f"--names starts with {listed(words)}, unlike any other id, so that is taken for a "
+            "heading. To keep it, put the header id, name above it."
         )
         del ids[: len(words)]
     return [written for written in dict.fromkeys(ids) if find(written) is None]

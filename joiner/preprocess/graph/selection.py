@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
-from joiner.base.strings import PackedStrings
+from joiner.formats import arrow
 from joiner.formats.graphs.ids import dbpedia_title
 from joiner.formats.graphs.statements import Statements
 from joiner.store.ids import id_of_cell
@@ -25,10 +25,10 @@ class Spill:
         self.rows = 0  # triples, names and pages
 
     def add(self, batch: Statements) -> None:
-        triples = PackedStrings.of(batch.triples)  # no id holds a line feed
+        triples = batch.arrow_triples()
         with self._path.open("ab") as file:
             pickle.dump((triples, batch.names, batch.pages, batch.hidden, batch.descriptions), file)
-        count = len(triples) // 3
+        count = len(triples)
         self._batches += 1
         self.triples += count
         self.hidden += len(batch.hidden)
@@ -63,7 +63,7 @@ def choose_entities(
         by_entity.add((id_of_cell(entity), f"{entity}\0{fact}") for entity, fact in facts)
 
     for batch in chain.from_iterable(spills):
-        heads, relations, tails = (batch.triples[place::3] for place in range(3))
+        heads, relations, tails = map(arrow.decode, batch.arrow_triples().columns)
         triples = map("\0".join, zip(heads, relations, tails, strict=True))
         by_triple.add((row, row) for row in triples)
         note((entity, _HIDDEN) for entity in batch.hidden)

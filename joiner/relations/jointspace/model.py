@@ -10,7 +10,7 @@ from msgspec import Struct
 from joiner.base.arrays import Counts
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.words import Tokeniser
-from joiner.formats.text.records import listed
+from joiner.formats.tables.cells import listed
 from joiner.jointspace.estimator import JointSpaceClassifier
 from joiner.jointspace.evidence import Evidence
 from joiner.relations.jointspace.decider import WEIGHTS, Decider

@@ -12,8 +12,8 @@ from joiner.base.arrays import Counts, Vectors
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import shown
 from joiner.config.options import Partners
+from joiner.formats.tables.cells import listed
 from joiner.formats.tables.pairs import read_pairs
-from joiner.formats.text.records import listed
 from joiner.formats.vectors.export import write_vectors
 from joiner.jointspace import evidence
 from joiner.relations.jointspace.model import (

@@ -9,7 +9,8 @@ import numpy as np
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
-from joiner.formats.tables.reader import Column, read_table
+from joiner.formats.tables.columns import Column
+from joiner.formats.tables.reader import read_table
 from joiner.formats.tables.sentences import NA, Mention, label_of
 from joiner.relations.sentences.features import Pair
 from joiner.store.graph import are_linked

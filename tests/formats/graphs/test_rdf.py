@@ -10,7 +10,6 @@ from pyoxigraph import RdfFormat, parse
 
 from joiner.base import files as blocks
 from joiner.base.errors import JoinerError
-from joiner.base.strings import PackedStrings
 from joiner.base.workers import Workers
 from joiner.formats.graphs.rdf import rules
 from joiner.formats.graphs.rdf.parsing import (
@@ -206,7 +205,7 @@ def test_filtering_lines_first_changes_nothing(lines):
     text = "\n".join(lines)
     expected = sort_statements(rows_of(parse(text, RdfFormat.N_TRIPLES)), "en", str)
     batch = parse_block(LineBlock(text.encode(), "en", ""))
-    batch.triples = list(batch.triples)
+    batch.triples = batch.flat_triples()
     assert batch == expected
 
 
@@ -241,7 +240,7 @@ def test_blocks_that_workers_read_are_those_that_they_would_be_sent(
     for name, content in ("g.nt", data), ("g.nt.gz", gzip.compress(data)):
         (tmp_path / name).write_bytes(content)
         batches = Sources("en", blocks.Encodings(), Workers(1)).triples(tmp_path / name)
-        found.append([(list(batch.triples), batch.dropped) for batch in batches])
+        found.append([(batch.flat_triples(), batch.dropped) for batch in batches])
     assert found[0] == found[1]
     assert found[0][-1][0][-3] == "x:z"
 
@@ -257,7 +256,7 @@ def test_lines_that_are_judged_together_would_be_judged_alike():
         [" .", " .", "", ' . # "@de'],
     ]
     lines = ["", *("".join(map(draw.choice, parts)) for _ in range(20_000)), "<x:a>"]
-    kinds = _kinds_of(PackedStrings.of(lines)).tolist()
+    kinds = _kinds_of("\n".join([*lines, ""]).encode())[2].tolist()
     verdicts = {
         (k, _reason_to_skip(line, "en", set())) for k, line in zip(kinds, lines, strict=True)
     }
@@ -268,5 +267,5 @@ def test_lines_that_are_judged_together_would_be_judged_alike():
 def test_a_malformed_line_takes_no_neighbour_with_it(junk):
     text = "".join(f"{line}\n<y:{n}> <y:r> <y:b> .\n" for n, line in enumerate(junk))
     assert {f"y:{n}" for n in range(len(junk))} <= {
-        *parse_block(LineBlock(text.encode(), "en", "")).triples
+        *parse_block(LineBlock(text.encode(), "en", "")).flat_triples()
     }

@@ -12,11 +12,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from pyarrow import parquet
 
-from joiner.formats.graphs.reader import NAME
+from joiner.formats.tables.columns import ENTITY_ID, NAME, TRIPLE
 from joiner.formats.tables.pairs import read_pairs
 from joiner.formats.tables.queries import PREDICT, read_queries
 from joiner.formats.tables.reader import read_table
-from joiner.formats.tables.triples import TRIPLE
 from joiner.formats.vectors.export import Point, metadata_lines, write_vectors
 from joiner.preprocess.anchors.hand_made import ANCHOR
 from joiner_cli.output import show_tsv
@@ -64,10 +63,12 @@ def test_exports_read_back(tmp_path_factory, keys):
     folder, rows = tmp_path_factory.mktemp("exports"), [[key, key] for key in keys]
     for name in "v.csv", "v.parquet":
         write_vectors(keys, np.ones((len(keys), 2), np.float32), folder / name)
-        assert cells_of(folder / name, NAME) == rows
+        assert cells_of(folder / name, [ENTITY_ID, NAME]) == rows
     lines = metadata_lines(Point(f"{key}a", key, "entity") for key in keys if key[0] != "#")
     (folder / "metadata.tsv").write_text("\n".join(lines), "utf-8")
-    assert cells_of(folder / "metadata.tsv", NAME) == [[k, f"{k}a"] for k in keys if k[0] != "#"]
+    assert cells_of(folder / "metadata.tsv", [ENTITY_ID, NAME]) == [
+        [k, f"{k}a"] for k in keys if k[0] != "#"
+    ]
 
 
 @pytest.mark.parametrize("key", AWKWARD)

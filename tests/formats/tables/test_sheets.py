@@ -15,8 +15,8 @@ from pyarrow import parquet
 from joiner import make_dataset
 from joiner.base.errors import JoinerError
 from joiner.config.options import DatasetOptions
+from joiner.formats.tables.columns import TRIPLE
 from joiner.formats.tables.reader import read_table
-from joiner.formats.tables.triples import TRIPLE
 from joiner.preprocess.build import preprocess
 
 LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"

@@ -26,5 +26,5 @@ def test_an_iri_without_a_label_is_named_by_its_last_part(tmp_path):
 
 def test_a_header_in_unknown_words_is_not_taken_for_a_fact(tmp_path):
     rows = "".join(f"drug {n};treats;illness {n}\n" for n in range(25))
-    with pytest.raises(JoinerError, match="line 1: this looks like a header"):
+    with pytest.raises(JoinerError, match=r"'Condition', looks like a header.\n.*--header"):
         anchored(tmp_path, "facts.csv", "Drug;Effect;Condition\n" + rows)

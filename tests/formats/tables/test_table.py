@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from joiner.base.errors import JoinerError
-from joiner.base.strings import PackedStrings
-from joiner.formats.graphs.reader import NAME
-from joiner.formats.tables.layout import Schema, split_cells
+from joiner.formats import arrow
+from joiner.formats.tables.bulk import split_block
+from joiner.formats.tables.cells import split_cells
+from joiner.formats.tables.columns import ENTITY_ID, NAME, TRIPLE
 from joiner.formats.tables.queries import ANALOGY, PREDICT, read_queries
-from joiner.formats.tables.reader import TableReader, _split_block, read_table
+from joiner.formats.tables.reader import TableReader, read_table
 from joiner.formats.tables.sheets import read_blocks
-from joiner.formats.tables.triples import TRIPLE
+from joiner.formats.tables.sniffer import Schema
 from joiner.formats.tables.word_tests import read_questions, read_scored_pairs
 
 ROWS = [["007", "knows", "NA"], ["#tag", "likes", "1e3"]]
@@ -89,11 +90,14 @@ def test_data_that_uses_header_words_is_data(saved, first):
 def test_quotes_in_tab_separated_names_swallow_nothing(saved):
     names = ['"Weird Al" Yankovic', '"Open', "Denton, Texas", '12"']
     text = "".join(f"{number}\t{name}\n" for number, name in enumerate(names))
-    assert [name for _, name in rows_of(saved(text), NAME)] == names
+    assert [name for _, name in rows_of(saved(text), [ENTITY_ID, NAME])] == names
 
 
 def test_a_name_keeps_its_spaces_where_spaces_separate(saved):
-    assert rows_of(saved("1 New York\n2 Rome\n"), NAME) == [["1", "New York"], ["2", "Rome"]]
+    assert rows_of(saved("1 New York\n2 Rome\n"), [ENTITY_ID, NAME]) == [
+        ["1", "New York"],
+        ["2", "Rome"],
+    ]
 
 
 cells = st.text('ab0é ,;|\t"#', min_size=1).map(str.strip).filter(lambda c: c and c[0] != "#")
@@ -201,10 +205,10 @@ def test_blocks_give_the_rows_and_errors_that_lines_give(saved, monkeypatch, sep
     for odd in [names, [], [""] * len(names)] * 5:
         rows.insert(draw.randrange(200, len(rows)), odd)
     path = saved("".join(separator.join(row) + "\n" for row in [names, *rows]))
-    monkeypatch.setattr(Schema, "longest_cell", 90)
+    monkeypatch.setattr("joiner.formats.tables.reader.LONGEST_CELL", 90)
 
     def table():
-        return TableReader(path, read_blocks(path), Schema(TRIPLE, heading=":"))
+        return TableReader(path, read_blocks(path), Schema(TRIPLE, section_mark=":"))
 
     def outcome():
         errors = []
@@ -212,11 +216,10 @@ def test_blocks_give_the_rows_and_errors_that_lines_give(saved, monkeypatch, sep
 
     by_line = outcome()
     monkeypatch.setattr("joiner.base.files.BLOCK_SIZE", 60)
-    monkeypatch.setattr("joiner.formats.tables.reader.BULK_LINES", 1)
+    monkeypatch.setattr("joiner.formats.tables.bulk.FEWEST_LINES", 1)
     assert outcome() == by_line
     parts = [part for _, part in table().parts(lambda *_: None)]
-    assert sum(isinstance(part, PackedStrings) for part in parts) > 100
-    assert [cell for part in parts for cell in part] == [c for _, row in by_line[0] for c in row]
+    assert sum(not isinstance(part, list) for part in parts) > 100
 
 
 @given(
@@ -227,25 +230,23 @@ def test_blocks_give_the_rows_and_errors_that_lines_give(saved, monkeypatch, sep
 def test_a_block_that_is_split_whole_has_the_cells_of_its_lines(rows):
     lines = [",".join(row) for row in rows]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("joiner.formats.tables.reader.BULK_LINES", 1)
-        cells = _split_block("\n".join([*lines, ""]), ",", 2, 100)
-    if cells is None:
+        patch.setattr("joiner.formats.tables.bulk.FEWEST_LINES", 1)
+        columns = split_block("\n".join([*lines, ""]), ",", 2, [0, 1], 100)
+    if columns is None:
         assert any('"' in line or line.count(",") != 1 for line in lines)
     else:
-        assert list(cells) == [cell for line in lines for cell in split_cells(line, ",")]
+        found = zip(*map(arrow.decode, columns.values()), strict=True)
+        assert [[*map(str.strip, row)] for row in found] == [split_cells(x, ",") for x in lines]
 
 
-def test_a_table_does_not_import_pyarrow(saved):
+def test_a_small_table_does_not_import_pyarrow(saved):
     code = (
-        "import pathlib, sys; from joiner.formats.tables import reader, triples;"
-        "rows = list(reader.read_table(pathlib.Path(sys.argv[1]), triples.TRIPLE));"
+        "import pathlib, sys; from joiner.formats.tables import columns, reader;"
+        "rows = list(reader.read_table(pathlib.Path(sys.argv[1]), columns.TRIPLE));"
         "print(len(rows), 'pyarrow' in sys.modules)"
     )
-    path = saved(f"a,r,{'b' * 95}\n" * 50_000)
-    assert subprocess.check_output([sys.executable, "-c", code, path]).split() == [
-        b"50000",
-        b"False",
-    ]
+    command = [sys.executable, "-c", code, saved("a,r,b\n" * 50_000)]
+    assert subprocess.check_output(command).split() == [b"50000", b"False"]
 
 
 @pytest.mark.parametrize(

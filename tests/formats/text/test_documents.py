@@ -77,8 +77,8 @@ def test_what_is_read(tmp_path, name, content, fields, expected):
         ("a", '["a", "b"]', "a JSON array"),
         ("a", '{\n  "text": "a"\n}', "indented JSON"),
         ("a.jsonl", '"a"\n', "not a JSON object"),
-        ("a.csv", "id,story\n1,a\n2,text\n3,b\n", "no column 'text' among 'id', 'story'"),
-        ("a.csv", "id,text\n1,a, b\n", "line 2: the header has 2 cells, but this row has 3"),
+        ("a.csv", "id,story\n1,a\n2,text\n3,b\n", "no field 'text' among 'id', 'story'"),
+        ("a.csv", "id,text\n1,a, b\n", "line 2: expected 2 cells .* but found 3"),
         ("a.csv", 'id,text\n1,"a\n2,b\n', "line 2: a quote is not closed"),
     ],
 )
@@ -110,5 +110,5 @@ def test_stray_data_is_skipped_only_among_documents(tmp_path):
     facts = make_dataset(tmp_path / "data", text=wiki, min_count=1)
     assert facts["dropped"] == {"tables and JSON with no field of text": 2}
     assert facts["sizes"]["tokens"] == 9
-    with pytest.raises(JoinerError, match="no column 'text'"):
+    with pytest.raises(JoinerError, match="no field 'text'"):
         make_dataset(tmp_path / "other", text=[wiki / "rota.csv", wiki], min_count=1)

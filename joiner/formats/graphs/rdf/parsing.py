@@ -14,10 +14,10 @@ from typing import Any, Literal
 import numpy as np
 from pyoxigraph import NamedNode, Quad, RdfFormat, parse
 
-from joiner.base.arrays import Counts
+from joiner.base.arrays import Offsets, Rows
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
-from joiner.base.strings import LINE_FEED, PackedStrings, StringTable
+from joiner.formats.arrow import number_spans
 from joiner.formats.graphs.rdf import rules
 from joiner.formats.graphs.rdf.extents import Extent
 from joiner.formats.graphs.rdf.owl import OwlReader
@@ -82,7 +82,8 @@ def parse_block(block: LineBlock) -> Statements:
     dropped: Counter[str] = Counter()
     rows = chain.from_iterable(_runs_of_rows(_worth_parsing(block, dropped), dropped))
     batch = sort_statements(rows, block.language, block.blank_prefix.__add__)
-    batch.triples = PackedStrings.of(batch.triples)
+    if batch.triples:  # encoding them here, in a worker, spares the main process
+        batch.triples = batch.arrow_triples()
     batch.dropped += dropped
     return batch
 
@@ -121,11 +122,11 @@ def _parse(data: bytes) -> list[Quad] | None:
 
 def _worth_parsing(block: LineBlock, dropped: Counter[str]) -> list[bytes]:
     """Leave out the lines that predicate or language rules out, which is most of a dump."""
-    lines = PackedStrings(block.data if block.data.endswith(b"\n") else block.data + b"\n")
-    kinds, data = _kinds_of(lines), lines.data
+    data = block.data if block.data.endswith(b"\n") else block.data + b"\n"
+    starts, stops, kinds = _kinds_of(data)
 
-    def cut(places: Counts) -> list[bytes]:
-        edges = zip(lines.starts[places].tolist(), lines.stops[places].tolist(), strict=True)
+    def cut(places: Rows) -> list[bytes]:
+        edges = zip(starts[places].tolist(), stops[places].tolist(), strict=True)
         return [data[start:stop] for start, stop in edges]
 
     counts = np.bincount(kinds)
@@ -162,23 +163,25 @@ def _reason_to_skip(line: str, language: str, of_pages: set[str]) -> str | None:
     return rules.LITERAL if predicate not in of_pages and value.startswith(_LITERALS) else None
 
 
-def _kinds_of(lines: PackedStrings) -> Counts:
-    """Number the lines, so that those with one number need judging only once.
+def _kinds_of(data: bytes) -> tuple[Offsets, Offsets, Rows]:
+    """Return where each line starts and stops, and its kind. Only one of each kind needs judging.
 
-    They are plainly laid out, and share their predicate, the first character of their value, and
-    for a literal, what follows its last quote and whether it has a `#`. Any other line is alone.
+    Lines of one kind are plainly laid out, and share their predicate and the first character of
+    their value. Literals also share what follows their last quote, and whether they have a `#`.
+    Any other line is a kind of its own.
     """
-    codes = lines.codes
+    codes = np.frombuffer(data, np.uint8)
     marks = np.flatnonzero(codes.view(np.int8) <= ord("#"))  # all that is not ASCII too
     signs = codes.view(np.int8).take(marks)
     blanks = marks.compress(signs <= ord(" "))  # whatever could be white space
-    last = np.flatnonzero(codes.take(blanks) == LINE_FEED)
-    lines.stops = stops = blanks.take(last)
+    last = np.flatnonzero(codes.take(blanks) == ord("\n"))
+    stops = blanks.take(last)
+    starts = np.append(0, stops[:-1] + 1)
     first = np.append(0, last[:-1] + 1)
     gaps = blanks.take(first), blanks.take(np.minimum(first + 1, last))
     opening = codes.take(gaps[1] + 1, mode="clip")
     is_literal = opening == ord('"')
-    plain = (codes.take(lines.starts) == ord("<")) & (is_literal | (opening == ord("<")))
+    plain = (codes.take(starts) == ord("<")) & (is_literal | (opening == ord("<")))
     for gap in gaps:
         space = codes.take(gap)
         plain &= ((space == ord(" ")) | (space == ord("\t"))) & (codes.take(gap - 1) == ord(">"))
@@ -187,12 +190,11 @@ def _kinds_of(lines: PackedStrings) -> Counts:
     quotes, hashes = (marks.compress(signs == ord(sign)) for sign in '"#')
     closes = quotes.take(np.searchsorted(quotes, stops[literals]) - 1)
     keys = -1 - np.arange(len(stops))
-    keys[rows] = StringTable().number(codes, gaps[0][rows] + 1, gaps[1][rows] + 2)
-    keys[literals] |= StringTable().number(codes, closes, stops[literals]) * np.int64(1 << 32)
+    keys[rows] = number_spans(data, gaps[0][rows] + 1, gaps[1][rows] + 2)[0]
+    keys[literals] |= number_spans(data, closes, stops[literals])[0] * np.int64(1 << 32)
     owners = np.searchsorted(stops, hashes)
     keys[owners[(hashes > gaps[1][owners]) & plain[owners]]] |= 1 << 31
-    kinds: Counts = np.unique(keys, return_inverse=True)[1]
-    return kinds
+    return starts, stops, np.unique(keys, return_inverse=True)[1]
 
 
 _RANDOM_LABEL = re.compile("[0-9a-f]{20,32}")  # what the parser calls a `[ ]` node

@@ -9,7 +9,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
 from joiner.formats.graphs.languages import tag_of, wiki_of
 from joiner.formats.graphs.statements import Statements
-from joiner.formats.tables.layout import LONGEST_CELL
+from joiner.formats.tables.cells import LONGEST_CELL
 from joiner.formats.text.hyperlinks import mark_prose
 from joiner.store.ids import FREEBASE, WIKIDATA, id_of
 

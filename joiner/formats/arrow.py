@@ -1,0 +1,104 @@
+"""Columns of strings as dictionary-encoded Arrow arrays, which hold each distinct string once.
+
+Two imports are avoided, since either would slow a small job: `pyarrow.compute`, and pandas, which
+`pyarrow.array` and `to_numpy` import if it is installed. pyarrow itself is imported on first use.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from joiner.base.arrays import Ids, Offsets
+
+if TYPE_CHECKING:
+    import pyarrow
+
+Key = TypeVar("Key", bound=Hashable)
+
+# A dict numbers fewer strings than this in less time than `pyarrow.compute` takes to import.
+FEWEST_FOR_ARROW = 50_000
+
+
+def encode(strings: Iterable[str]) -> "pyarrow.DictionaryArray":
+    return column_of(*_number(strings))
+
+
+def column_of(indices: Ids, distinct: Sequence[str]) -> "pyarrow.DictionaryArray":
+    import pyarrow
+
+    encoded = [*map(str.encode, distinct)]
+    offsets = np.append(0, np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded))))
+    buffers = [None, pyarrow.py_buffer(offsets), pyarrow.py_buffer(b"".join(encoded))]
+    dictionary = pyarrow.Array.from_buffers(pyarrow.large_string(), len(encoded), buffers)
+    buffers = [None, pyarrow.py_buffer(np.ascontiguousarray(indices, np.int32))]
+    numbers = pyarrow.Array.from_buffers(pyarrow.int32(), len(indices), buffers)
+    return pyarrow.DictionaryArray.from_arrays(numbers, dictionary)
+
+
+def batch_of(
+    columns: Sequence["pyarrow.DictionaryArray"], names: Sequence[str]
+) -> "pyarrow.RecordBatch":
+    import pyarrow
+
+    return pyarrow.RecordBatch.from_arrays(columns, names=names)
+
+
+def indices_of(column: "pyarrow.DictionaryArray") -> Ids:
+    indices: Ids = np.from_dlpack(column.indices)  # type: ignore[assignment]
+    return indices
+
+
+def distinct_of(column: "pyarrow.DictionaryArray") -> list[str]:
+    distinct: list[str] = column.dictionary.to_pylist()
+    return distinct
+
+
+def decode(column: "pyarrow.DictionaryArray") -> list[str]:
+    return [*map(distinct_of(column).__getitem__, indices_of(column).tolist())]
+
+
+def map_distinct(
+    column: "pyarrow.DictionaryArray", change: Callable[[list[str]], list[str]]
+) -> "pyarrow.DictionaryArray":
+    """Change each distinct string once. Strings that become equal are merged later, by `unify`."""
+    distinct = distinct_of(column)
+    changed = change(distinct)
+    return column if changed == distinct else column_of(indices_of(column), changed)
+
+
+def unify(columns: Sequence["pyarrow.DictionaryArray"]) -> tuple[Ids, list[str]]:
+    """Give the columns' strings one numbering. Return the cells end to end, and the strings."""
+    import pyarrow
+
+    # Arrow would leave a single column as it is, with any repeats in its dictionary.
+    chunks = pyarrow.chunked_array([encode([]), *columns]).unify_dictionaries().chunks
+    # Arrow's allocator keeps what it frees, and neither NumPy nor Python could use that memory.
+    pyarrow.default_memory_pool().release_unused()
+    numbers, strings = np.concatenate([*map(indices_of, chunks)]), distinct_of(chunks[0])
+    del chunks
+    pyarrow.default_memory_pool().release_unused()
+    return numbers, strings
+
+
+def number_spans(data: bytes, starts: Offsets, stops: Offsets) -> tuple[Ids, list[bytes]]:
+    """Number these parts of `data` by first appearance. They are in order and do not overlap."""
+    if len(starts) < FEWEST_FOR_ARROW:
+        return _number(map(data.__getitem__, map(slice, starts.tolist(), stops.tolist())))
+    import pyarrow
+
+    # The gaps between the parts become null elements, so that no bytes need copying.
+    offsets = np.column_stack([starts, stops]).astype(np.int64, copy=False).ravel()
+    valid = np.full(len(offsets) // 8 + 1, 0b01010101, np.uint8)
+    buffers = [*map(pyarrow.py_buffer, (valid, offsets, data))]
+    parts = pyarrow.Array.from_buffers(pyarrow.large_binary(), len(offsets) - 1, buffers)
+    encoded = parts.dictionary_encode()
+    numbers = np.frombuffer(encoded.indices.buffers()[1], np.int32, len(encoded))[::2].copy()
+    return numbers, encoded.dictionary.to_pylist()
+
+
+def _number(keys: Iterable[Key]) -> tuple[Ids, list[Key]]:
+    numbers: dict[Key, int] = defaultdict(count().__next__)
+    return np.fromiter(map(numbers.__getitem__, keys), np.int32), list(numbers)
