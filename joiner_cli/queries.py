@@ -149,7 +149,7 @@ def _ask(
             and text is None
             and not answers[0].keys() & {"rank", "voted"}
         ):
-            log("Known and implied facts are left out. See --known mark and --implied mark.")
+            log("Known facts and more general ones are left out. See --known and --implied.")
     else:
         log(
             "There is no answer."

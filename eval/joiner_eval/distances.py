@@ -1,11 +1,14 @@
 """Score queries against candidates, by cosine or by one of the kernels' metrics."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from joiner_kernels.graph.metrics import METRICS, finish, terms
 from joiner_kernels.tables import Floats
 
-_WORTH_A_KERNEL = 32  # queries; Numba takes a third of a second to import
+WORTH_A_KERNEL = 32  # queries; Numba takes a third of a second to import
+BLOCK = 4096  # candidates that NumPy scores at once, so that its temporary arrays stay small
 
 
 def unit(vectors: Floats) -> Floats:
@@ -30,10 +33,24 @@ def paired(metric: str, queries: Floats, candidates: Floats) -> Floats:
     return scores
 
 
+def scoring_against(
+    metric: str, candidates: Floats, biases: Floats | None, compiled: bool
+) -> Callable[[Floats], Floats]:
+    """Return a function that scores every candidate for each query. Its rows may be padded."""
+    if compiled:
+        from joiner_eval.ranking import Tiles  # loads Numba
+
+        return Tiles(metric, candidates, biases).scores
+
+    def score(queries: Floats) -> Floats:
+        blocks = np.split(candidates, range(BLOCK, len(candidates), BLOCK))
+        scores = np.array([np.concatenate([paired(metric, q, x) for x in blocks]) for q in queries])
+        return scores if biases is None else scores + biases
+
+    return score
+
+
 def similarities(metric: str, queries: Floats, candidates: Floats) -> Floats:
     """Score every candidate for every query."""
-    if len(queries) < _WORTH_A_KERNEL:
-        return np.array([paired(metric, query, candidates) for query in queries])
-    from joiner_eval.ranking import Tiles
-
-    return Tiles(metric, candidates).scores(queries)[:, : len(candidates)]
+    score = scoring_against(metric, candidates, None, compiled=len(queries) >= WORTH_A_KERNEL)
+    return score(queries)[:, : len(candidates)]

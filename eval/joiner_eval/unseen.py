@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from joiner_eval.ranking import KnownAnswers, rank
 from joiner_eval.scorer import Scorer
-from joiner_eval.search import rivals
+from joiner_eval.search import count_competitors
 from joiner_eval.votes import NeighbourVote, spread_of
 from joiner_kernels.tables import Floats, Ids
 
 Ranks = NDArray[np.float64]
 
-POWERS = (2, 4, 8)  # of a voter's likeness
+POWERS = (2, 4, 8)  # of a voter's cosine
 
 
 class _Group(NamedTuple):
@@ -49,13 +49,12 @@ class Questions:
         return self._rank(lambda vote, ids: vote.shares(entities, entities[ids], spread))
 
     def by_text(self, texts: list[str]) -> Ranks:
-        """Let the entities with the likest TF-IDF bags vote, at the setting that does best here."""
+        """Vote by the cosines of TF-IDF bags, with the power that does best on these queries."""
         from sklearn.feature_extraction.text import TfidfVectorizer
 
         bags = TfidfVectorizer(sublinear_tf=True, token_pattern=r"[^\W_]+|:").fit_transform(texts)
         trials = (
-            self._rank(partial(NeighbourVote.by_likeness, bags=bags, power=power))
-            for power in POWERS
+            self._rank(partial(NeighbourVote.by_tfidf, bags=bags, power=power)) for power in POWERS
         )
         return max(trials, key=lambda ranks: float((1 / ranks).mean()))
 
@@ -78,7 +77,7 @@ class Questions:
         triple, known = self.triples[row : row + 1], self._filters[self.given[row]]
         true = scores[triple[:, 2 - self.given[row]]]
         scores[known.answers[slice(*known.spans(triple)[0])]] = np.nan  # the answer is among them
-        return float(1 + rivals(scores[None], true)[0])
+        return float(1 + count_competitors(scores[None], true)[0])
 
     @cached_property
     def _filters(self) -> dict[int, KnownAnswers]:

@@ -1,7 +1,7 @@
-"""Answer for an entity that has no triples, by a vote among the triples of the asked relation.
+"""Answer a query about an entity with no triples, by a nearest-neighbour vote.
 
-Such an entity's vector is only a guess, too vague to translate. But it shows whom the entity is
-like, and the question itself says that the entity is of the kind that has the relation.
+Such an entity's vector comes from its text, and is too vague to be moved by a relation. But it does
+show which entities are similar, and their triples of the relation can vote.
 """
 
 from collections.abc import Iterator
@@ -12,39 +12,52 @@ import numpy as np
 from joiner_eval.distances import similarities
 from joiner_kernels.tables import Floats, Ids
 
-SHARPNESS = 14.0  # a vote falls by this power of e over a distance of the entities' spread
-BLOCK = 4_000_000  # votes at a time
+SHARPNESS = 14.0  # a voter's weight is exp(-SHARPNESS * distance / spread)
+BLOCK = 4_000_000  # votes that are counted at once
 
 
 def spread_of(entities: Floats) -> float:
+    """Return the root mean square distance of the entities from their centre."""
     return max(float(np.sqrt(entities.var(axis=0).sum())), 1e-9)
 
 
 class NeighbourVote:
-    """The training triples of one relation. Each votes for its answer."""
+    """The triples of one relation. Each one votes for its answer."""
 
     def __init__(self, triples: Ids, given: int) -> None:
-        """`given` is the column that a question has: 0 for the head, or 2 for the tail."""
+        """`given` is the column that a query has: 0 for the head, or 2 for the tail."""
         triples = triples[np.argsort(triples[:, 2 - given], kind="stable")]
         self.answers, self._firsts = np.unique(triples[:, 2 - given], return_index=True)
         self._voters, self._voter_of = np.unique(triples[:, given], return_inverse=True)
 
     def counts(self) -> Floats:
+        """Return how many triples have each answer."""
         return np.diff(self._firsts, append=len(self._voter_of)).astype(np.float32)
 
-    def by_likeness(self, asking: Ids, bags: Any, power: float) -> Iterator[Floats]:
-        """As `shares`, for rows of a sparse matrix. A voter counts as a power of its cosine."""
+    def by_tfidf(self, entities: Ids, bags: Any, power: float) -> Iterator[Floats]:
+        """Yield each query entity's votes. A voter's weight is a power of the two bags' cosine."""
         voters = bags[self._voters].T.tocsr()
-        for some in np.array_split(asking, 1 + len(asking) * len(self._voter_of) // BLOCK):
-            weights = (bags[some] @ voters).power(power).toarray()[:, self._voter_of]
+        for rows in self._blocks(len(entities)):
+            weights = (bags[entities[rows]] @ voters).power(power).toarray()[:, self._voter_of]
             yield from np.add.reduceat(weights, self._firsts, axis=1)
 
-    def shares(self, entities: Floats, asking: Floats, spread: float) -> Iterator[Floats]:
-        """For each asking vector, yield each answer's share. A nearer voter counts for more."""
-        voters = entities[self._voters]
-        for some in np.array_split(asking, 1 + len(asking) * len(self._voter_of) // BLOCK):
-            nearness = similarities("l2", some, voters)
-            nearness -= nearness.max(axis=1, keepdims=True, initial=-np.inf)
-            weights = np.exp(SHARPNESS / spread * nearness)[:, self._voter_of]
+    def shares(
+        self, table: Floats, vectors: Floats, spread: float, entities: Ids | None = None
+    ) -> Iterator[Floats]:
+        """Yield each answer's share of each vector's vote. `table` has the voters' vectors.
+
+        If the vectors belong to `entities`, none of those votes in its own query.
+        """
+        voters = table[self._voters]
+        for rows in self._blocks(len(vectors)):
+            nearness = similarities("l2", vectors[rows], voters)
+            if entities is not None:
+                nearness[entities[rows, None] == self._voters] = -np.inf
+            nearness -= nearness.max(axis=1, keepdims=True, initial=-1e30)
+            weights = np.exp(SHARPNESS / spread * nearness).take(self._voter_of, axis=1)
             votes = np.add.reduceat(weights, self._firsts, axis=1)
-            yield from votes / votes.sum(axis=1, keepdims=True)
+            yield from votes / np.maximum(votes.sum(axis=1, keepdims=True), 1e-30)
+
+    def _blocks(self, count: int) -> Iterator[slice]:
+        size = BLOCK // max(len(self._voter_of), 1) + 1
+        return (slice(start, start + size) for start in range(0, count, size))

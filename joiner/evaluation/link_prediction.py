@@ -1,22 +1,22 @@
 """Link prediction on a run's held-out triples."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from joiner.base import progress
-from joiner.base.arrays import Counts, Ids, Mask, Numbers, Vectors
+from joiner.base.arrays import Ids, Mask, Numbers, Rows, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
+from joiner.learn.calibration import CERTAIN
 from joiner.learn.logistic import logistic
-from joiner.predict.examples import queries_of
-from joiner.predict.reranker import CERTAIN, Reranker
+from joiner.predict.predictor import Predictor
 from joiner.store.dataset import RELATIONS
 from joiner.store.graph import Graph, are_among, are_linked
 from joiner.store.run import Run
 from joiner_eval.ranking import KnownAnswers, Ranks, rank, summarise
+from joiner_eval.search import TopK
 
 FIRST = 10  # answers of a query, as `predict` lists by default
 
@@ -93,15 +93,15 @@ def first_answers(run: Run, split: str, data: Path | None, most: int) -> tuple[N
     graph = run.whole_graph(data)
     asked, found = held_out(graph, split, most), []
 
-    def note(scores: Vectors, numbers: Counts, side: int) -> None:
-        chances = np.where(scores < CERTAIN, scores, -np.inf)
-        best = np.argpartition(-chances, min(FIRST, len(scores)) - 1)[:FIRST]
-        best = best[chances[best] > -np.inf]
+    def note(scores: Vectors, numbers: Rows, side: int) -> None:
+        top = TopK(1, min(FIRST, len(scores)), lambda _, answers: scores[answers] >= CERTAIN)
+        top.offer(0, 0, scores[None])
+        _, best, odds = top.found()
         triples = asked[numbers[:1]].repeat(len(best), axis=0)
         triples[:, 2 * side] = best
-        found.append((triples, logistic(chances[best])))
+        found.append((triples, logistic(odds)))
 
-    for_each_query(Reranker.for_evaluation(run), asked, note, unseeing=split == "valid")
+    Predictor.for_evaluation(run).for_each_query(asked, note, out_of_fold=split == "valid")
     triples, chances = map(np.concatenate, zip(*found, strict=True))
     right = are_among(triples, held_out(graph, split))
     counted = right | ~are_among(triples, np.concatenate([graph.valid, graph.test]))
@@ -123,13 +123,13 @@ def _rerank(run: Run, graph: Graph, triples: Ids, split: str) -> Ranks:
     spans = [each.spans(triples) for each in filters]
     raw, filtered = np.empty((2, len(triples), 2))
 
-    def count(scores: Vectors, numbers: Counts, side: int) -> None:
+    def count(scores: Vectors, numbers: Rows, side: int) -> None:
         true = scores[triples[numbers, 2 * side]]
         others = scores[filters[side].answers[slice(*spans[side][numbers[0]])]]
         raw[numbers, side] = ranks = 0.5 + _beating(scores, true)
         filtered[numbers, side] = ranks + 0.5 - _beating(others, true)
 
-    for_each_query(Reranker.for_evaluation(run), triples, count, unseeing=split == "valid")
+    Predictor.for_evaluation(run).for_each_query(triples, count, out_of_fold=split == "valid")
     return Ranks(raw, filtered)
 
 
@@ -139,20 +139,3 @@ def _beating(scores: Vectors, true: Vectors) -> Numbers:
     return np.asarray(
         len(hopeful) - (hopeful.searchsorted(true) + hopeful.searchsorted(true, "right")) / 2
     )
-
-
-def for_each_query(
-    reranker: Reranker, triples: Ids, use: Callable[[Vectors, Counts, int], None], unseeing: bool
-) -> None:
-    """Call `use` with each query's scores, the triples that ask it, and its side: 0 for heads."""
-    entities, labels, askers = queries_of(triples)
-
-    def hand_over(some: Counts, scores: Vectors) -> int:
-        for query, row in zip(some.tolist(), scores, strict=True):
-            use(row, askers[query] // 2, int(askers[query][0] % 2))
-        return len(some)
-
-    done = 0
-    asked = reranker.ask(entities, labels)
-    for count in reranker.rank(asked, hand_over, unseeing):
-        progress.advance("Reranking", done := done + count, len(labels), "queries")

@@ -10,14 +10,15 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Vectors, find
+from joiner.base.arrays import Ids, Vectors, find
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.machine import usable_cpus
 from joiner.config.settings import Settings
 from joiner.evaluation.text_gain import train_like
-from joiner.predict.reranker import Reranker
+from joiner.predict.predictor import Predictor
+from joiner.predict.vectors import Batch
 from joiner.queries.embedding import embed_texts
-from joiner.queries.reranked import as_newcomers
+from joiner.queries.facts import queries_from
 from joiner.queries.terms import Term
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import BREAK, ENTITIES, TOKENS, WORDS, Dataset
@@ -168,16 +169,15 @@ def _rerank(split: HiddenSplit, run: Run, vectors: Vectors) -> NDArray[np.float6
     """Ask as `predict --text` does."""
     questions = split.questions
     backwards = questions.given == 2
-    askers = np.where(backwards, questions.triples[:, 2], questions.triples[:, 0])
-    terms = [Term(WORDS, -1, vectors[asker], split.texts[asker]) for asker in askers.tolist()]
-    reranker, labels = Reranker.for_evaluation(run), 2 * questions.triples[:, 1] + backwards
-    asked = as_newcomers(run, reranker, terms, labels.astype(np.int32))[0]
-    ranks = np.empty(len(askers))
+    entities = np.where(backwards, questions.triples[:, 2], questions.triples[:, 0])
+    terms = [Term(WORDS, -1, vectors[entity], split.texts[entity]) for entity in entities.tolist()]
+    predictor, directed = Predictor.for_evaluation(run), 2 * questions.triples[:, 1] + backwards
+    ranks = np.empty(len(entities))
 
-    def note(rows: Counts, scores: Vectors) -> None:
-        ranks[rows] = list(map(questions.rank_in, rows, scores))
+    def note(batch: Batch) -> None:
+        ranks[batch.rows] = list(map(questions.rank_in, batch.rows, batch.scores))
 
-    list(reranker.rank(asked, note))
+    list(predictor.rank(queries_from(run, predictor, terms, directed.astype(np.int32)), note))
     return ranks
 
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask, Reals, Vectors
+from joiner.base.arrays import Ids, Mask, Reals, Rows, Vectors
 from joiner.base.errors import JoinerError
-from joiner.evaluation.link_prediction import for_each_query, held_out
+from joiner.evaluation.link_prediction import held_out
 from joiner.formats.tables.columns import TRIPLE
 from joiner.formats.tables.reader import read_table
-from joiner.learn.calibration import calibration_error
+from joiner.learn.calibration import CERTAIN, calibration_error
 from joiner.learn.folds import cross_fit, random_folds
 from joiner.learn.logistic import fit_logistic, logistic
-from joiner.predict.reranker import CERTAIN, Reranker
+from joiner.predict.predictor import Predictor
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
 from joiner_eval.scorer import score_relations
@@ -30,10 +30,10 @@ def evaluate_triples(
     run.require("entities")
     graph = run.whole_graph(data)
     false, skipped = _read(run, negatives, encoding)
-    features, truths = _examples(run, held_out(graph, "test"), false, unseeing=False)
+    features, truths = _examples(run, held_out(graph, "test"), false, out_of_fold=False)
     if valid_negatives:
         false_too = _read(run, valid_negatives, encoding)[0]
-        validation = _examples(run, held_out(graph, "valid"), false_too, unseeing=True)
+        validation = _examples(run, held_out(graph, "valid"), false_too, out_of_fold=True)
         chances = _fit_classifier(*validation)(features)
     else:
         folds = random_folds(np.arange(len(truths)), FOLDS, np.random.default_rng(0), truths)
@@ -70,7 +70,7 @@ def _read(run: Run, path: Path, encoding: str) -> tuple[Ids, int]:
     return usable, len(triples) - len(usable)
 
 
-def _examples(run: Run, true: Ids, false: Ids, unseeing: bool) -> tuple[Reals, Mask]:
+def _examples(run: Run, true: Ids, false: Ids, out_of_fold: bool) -> tuple[Reals, Mask]:
     """Return each triple's relation and its scores, and whether it is true."""
     triples, scorer = np.concatenate([true, false]), run.scorer
     features = np.zeros((len(triples), 8 if run.manifest.reranker else 2))
@@ -83,20 +83,22 @@ def _examples(run: Run, true: Ids, false: Ids, unseeing: bool) -> tuple[Reals, M
     if scorer.entity_biases is not None:
         features[:, 1] += scorer.entity_biases[triples[:, ::2]].sum(axis=1)
 
-    def note(scores: Vectors, numbers: Counts, side: int) -> None:
+    def note(scores: Vectors, numbers: Rows, side: int) -> None:
         own = scores[triples[numbers, 2 * side]]
         features[numbers, 2 + side] = own.clip(-15, 15)
         features[numbers, 4 + side] = np.log1p(np.count_nonzero(scores == CERTAIN))
 
     if run.manifest.reranker:
-        reranker = Reranker.for_evaluation(run)
-        for_each_query(reranker, triples, note, unseeing)
-        # The reranker's odds are those of a query that lacks an answer.
+        predictor = Predictor.for_evaluation(run)
+        predictor.for_each_query(triples, note, out_of_fold)
+        # The reranker's odds assume that the query lacks an answer, so add how likely that is.
+        reranker = predictor.reranker
+        assert reranker
         for side in range(2):
-            askers, labels = triples[:, 2 - 2 * side], 2 * triples[:, 1] + 1 - side
-            for label in np.unique(labels).tolist():
-                lacking = reranker.gaps.odds(reranker.evidence, label, askers[labels == label])
-                features[labels == label, 6 + side] = lacking
+            entities, directed = triples[:, 2 - 2 * side], 2 * triples[:, 1] + 1 - side
+            for own in np.unique(directed).tolist():
+                missing = reranker.missing.scores(reranker.evidence, own, entities[directed == own])
+                features[directed == own, 6 + side] = missing
     return features, np.arange(len(triples)) < len(true)
 
 

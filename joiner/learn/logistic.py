@@ -1,5 +1,7 @@
 """Logistic regression on a few dense features, with a Gaussian prior."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,22 +28,28 @@ def fit_logistic(
     `weights` are those of the examples. An L2 penalty of strength `ridge` pulls the coefficients
     towards `prior`. There is no intercept, so add a column of ones if one is needed.
     """
-    x, coefficients = features.astype(np.float64), prior
-    penalty = np.broadcast_to(ridge, len(prior))
+    x, penalty = features.astype(np.float64), np.broadcast_to(ridge, len(prior))
 
-    def loss(tried: Reals) -> float:
-        odds = x @ tried
-        log_loss = weights @ (np.logaddexp(0, odds) - truths * odds)
-        return float(log_loss + penalty @ (tried - prior) ** 2 / 2)
-
-    for _ in range(MAX_STEPS):
-        probabilities = logistic(x @ coefficients)
-        gradient = (weights * (probabilities - truths)) @ x + penalty * (coefficients - prior)
+    def objective(coefficients: Reals) -> tuple[float, Reals, Reals]:
+        odds, shift = x @ coefficients, coefficients - prior
+        softplus = np.logaddexp(0, odds)
+        probabilities = np.exp(odds - softplus)
+        loss = weights @ (softplus - truths * odds) + penalty @ shift**2 / 2
+        gradient = (weights * (probabilities - truths)) @ x + penalty * shift
         hessian = (x.T * (weights * probabilities * (1 - probabilities))) @ x + np.diag(penalty)
-        step, before = np.linalg.solve(hessian, gradient), loss(coefficients)
-        while loss(coefficients - step) > before and abs(step).max() > 1e-6:
-            step /= 2
-        coefficients = coefficients - step
+        return float(loss), gradient, hessian
+
+    return minimise(objective, prior)
+
+
+def minimise(objective: Callable[[Reals], tuple[float, Reals, Reals]], start: Reals) -> Reals:
+    """Minimise a convex function by Newton's method, given its value, gradient and Hessian."""
+    point, (value, gradient, hessian) = start, objective(start)
+    for _ in range(MAX_STEPS):
+        step = np.linalg.solve(hessian, gradient)
         if abs(step).max() < 1e-3:
-            break
-    return coefficients
+            return np.asarray(point - step)
+        while (tried := objective(point - step))[0] > value and abs(step).max() > 1e-6:
+            step /= 2
+        point, (value, gradient, hessian) = point - step, tried
+    return point

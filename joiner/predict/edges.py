@@ -8,20 +8,24 @@ from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Integers, Keys, Mask, Numbers, Vectors, firsts_of, spans
 from joiner_kernels.hashing import BASE
-from joiner_kernels.predict import paths
+from joiner_kernels.predict.features import Channel
 from joiner_kernels.predict.paths import Edges
 
-# An edge's label is twice one of these, plus 1 if it runs backwards. A fact's is its relation's.
+# An edge's label is twice its kind, plus 1 if it runs backwards. A fact's kind is its relation, so
+# its label is a directed relation. The kinds of edge that come from text start here:
 TEXT = 1 << 26
-MENTION = TEXT  # four: the first name in a description, the second, the third, and the rest
+MENTION = TEXT  # four kinds: a description's first, second, third and later mentions
 NAMESAKE, NAME_END, NAME_PART = range(TEXT + 4, TEXT + 7)
-NEAR = TEXT + 8  # four, by how often the corpus has the two together
-TOPIC = TEXT + 12
-CUE, BETWEEN, CUES = 2 * TEXT, 3 * TEXT, TEXT  # a hash of the words at a mention is added
+NEAR = TEXT + 8  # four kinds, by how often the corpus mentions the two entities together
+TOPIC = TEXT + 12  # from the main subject of a stretch of the corpus, to the others in it
+# These are two families of kinds, with one for each hash of the words beside a mention in a
+# description, or between two mentions in the corpus.
+CUE, BETWEEN = 2 * TEXT, 3 * TEXT
+CUES = TEXT  # the size of each family
 
 
 class Links(NamedTuple):
-    """Edges in no order."""
+    """A list of edges, which `make_edges` sorts into adjacency lists."""
 
     sources: Ids
     labels: Counts
@@ -35,16 +39,17 @@ class Links(NamedTuple):
 def links(
     sources: Integers, kinds: Integers | int, ends: Integers, weights: Numbers | float = 1
 ) -> Links:
-    labels, certainties = (np.broadcast_to(value, len(ends)) for value in (kinds, weights))
+    labels, each_weight = (np.broadcast_to(value, len(ends)) for value in (kinds, weights))
     return Links(
         sources.astype(np.int32),
         2 * labels.astype(np.int64),
         ends.astype(np.int32),
-        certainties.astype(np.float32),
+        each_weight.astype(np.float32),
     )
 
 
 def cue_of(family: int, *parts: Integers | Mask | int) -> Counts:
+    """Return the kind of edge, within a family, that some words and flags hash to."""
     key: Keys = np.zeros(1, np.int64)
     for part in parts:
         key = (key + part + 1) * BASE
@@ -54,10 +59,12 @@ def cue_of(family: int, *parts: Integers | Mask | int) -> Counts:
 def channels_of(labels: Ids) -> NDArray[np.uint8]:
     bounds = [MENTION, NAMESAKE, NEAR, CUE, BETWEEN]
     channels = np.array(
-        [paths.FACT, paths.MENTIONS, paths.NAME, paths.NEAR, paths.CUE, paths.BETWEEN], np.uint8
+        [Channel.FACT, Channel.MENTIONS, Channel.NAME, Channel.NEAR, Channel.CUE, Channel.BETWEEN],
+        np.uint8,
     )
     found: NDArray[np.uint8] = channels[np.searchsorted(bounds, labels >> 1, side="right")]
-    found += np.isin(found, [paths.MENTIONS, paths.CUE]) & (labels & 1 == 1)
+    # Each of these two channels is followed by the one for its reversed edges.
+    found += np.isin(found, [Channel.MENTIONS, Channel.CUE]) & (labels & 1 == 1)
     return found
 
 
@@ -78,7 +85,7 @@ def make_edges(parts: Iterable[Links], sources: int) -> Edges:
         firsts=np.searchsorted(groups >> 32, np.arange(sources + 1)),
         labels=labels,
         channels=channels,
-        costs=(2 * np.log2(np.diff(starts)) + 2 * (channels != paths.FACT)).astype(np.uint8),
+        costs=(2 * np.log2(np.diff(starts)) + 2 * (channels != Channel.FACT)).astype(np.uint8),
         masses=np.maximum(np.add.reduceat(weights, starts[:-1]), 1),
         starts=starts,
         ends=every.ends[order],
@@ -88,7 +95,7 @@ def make_edges(parts: Iterable[Links], sources: int) -> Edges:
 
 def with_fact_edges(edges: Edges, facts: Edges) -> Edges:
     """Put `facts` in place of the edges' own facts. The edges from text stay, with no new sort."""
-    text = np.flatnonzero(edges.channels != paths.FACT)
+    text = np.flatnonzero(edges.channels != Channel.FACT)
     sources = [np.repeat(np.arange(len(x.firsts) - 1), np.diff(x.firsts)) for x in (facts, edges)]
     owners = np.append(sources[0], sources[1][text])
     order = np.argsort(owners, kind="stable")

@@ -1,66 +1,67 @@
-"""All that the reranker knows of a graph and its text, as the kernels take it."""
+"""What the reranker knows of a graph and its text: edges, rules and a TF-IDF index."""
 
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask, Vectors
+from joiner.base.arrays import Ids, Keys, Offsets, Vectors
 from joiner.base.sparse import sparse
 from joiner.base.threads import thread_map
 from joiner.predict.edges import joined, links, make_edges, sources_of, with_fact_edges
 from joiner.predict.text_evidence import TextEvidence, TextIndex
-from joiner.store.graph import are_reflexive
+from joiner.predict.vectors import MOST_THREADS
 from joiner.text import tfidf
 from joiner.text.tfidf import Inverted, Occurrences
 from joiner_kernels.predict import paths
-from joiner_kernels.predict.likeness import SPELLING, WORDS, Index
+from joiner_kernels.predict.features import Channel, Count, TermKind
 from joiner_kernels.predict.paths import Edges
+from joiner_kernels.predict.similarity import Index
 from joiner_kernels.tables import Sparse
 
 Parts = TypeVar("Parts")
 
-MOST_THREADS = 8  # each has scratch in proportion to the graph
-# Rules are learnt from a sample of the entities with answers: so many in all, and for each label.
-ALL_SOURCES, SOURCES = 80_000, (8, 5_000)
-DOUBT = (5, 2)  # wrong paths that every kind is taken to have, by certainty and by chance
+# Rules are learnt from a sample of the entities that have answers: so many in all, and between
+# these bounds for each directed relation.
+ALL_SOURCES, SOURCES_EACH = 80_000, (8, 5_000)
+# Added to the denominators of a rule's two confidences, so that a rare pattern cannot look certain.
+SMOOTHING = 5, 2
+FEWEST_SUPPORTING = 2  # bundles of paths that end at an answer, for a pattern to be a rule
 MOST_RULES = 2_000_000
 
 
 class Rules(NamedTuple):
-    """For each label: the kinds of path that have led to its answers."""
+    """For each directed relation: the patterns of path that have led to its answers."""
 
-    starts: Counts
-    kinds: Counts  # sorted
+    starts: Offsets
+    patterns: Keys  # sorted
+    # The share of its paths that end at an answer: by their weight, and by their probability.
     confidences: Vectors
 
-    def of(self, label: int) -> tuple[Counts, Vectors]:
-        own = slice(self.starts[label], self.starts[label + 1])
-        return self.kinds[own], self.confidences[own]
+    def of(self, directed: int) -> tuple[Keys, Vectors]:
+        own = slice(self.starts[directed], self.starts[directed + 1])
+        return self.patterns[own], self.confidences[own]
 
 
 class Evidence(NamedTuple):
     edges: Edges
-    groups: Sparse  # for each label of a fact: its groups of edges, and their sizes
-    reflexive: Mask  # for each relation: whether it joins any entity to itself
+    groups: Sparse  # for each directed relation: its groups of edges, and their sizes
     rules: Rules
     index: Index  # type: ignore[assignment]
-    first_terms: Counts  # of each kind
-    counts: Vectors  # for each entity, as `Entities` has them
+    first_terms: Offsets  # the number of the first term of each kind
+    counts: Vectors  # for each entity, with the columns of `Count`
     text: TextIndex
 
-    def answers(self, entity: int, label: int) -> Ids:
-        """Return those in the triples that it was given. An entity of -1 has none."""
+    def answers(self, entity: int, directed: int) -> Ids:
+        """Return a query's known answers. The entity -1 has none."""
         edges = self.edges
-        first = edges.firsts[max(entity, 0)]
-        for group in first + np.flatnonzero(
-            edges.labels[first : edges.firsts[entity + 1]] == label
-        ):
+        first, last = edges.firsts[max(entity, 0)], edges.firsts[entity + 1]
+        for group in first + np.flatnonzero(edges.labels[first:last] == directed):
             return edges.ends[edges.starts[group] : edges.starts[group + 1]]
         return edges.ends[:0]
 
-    def askers(self, label: int) -> tuple[Ids, Counts]:
-        """Return the entities that have answers, and where those lie among the edges."""
-        groups = self.groups.columns[self.groups.starts[label] : self.groups.starts[label + 1]]
+    def sources(self, directed: int) -> tuple[Ids, Offsets]:
+        """Return the entities that have answers, and where each one's edges start and stop."""
+        groups = self.groups.columns[slice(*self.groups.starts[directed : directed + 2])]
         return sources_of(self.edges, groups), self.edges.starts[groups[:, None] + np.arange(2)]
 
 
@@ -74,36 +75,35 @@ def frozen(parts: Parts) -> Parts:
 
 
 def text_part(whole: Evidence) -> TextEvidence:
-    terms = [Inverted.out_of(whole.index, whole.first_terms, kind) for kind in (WORDS, SPELLING)]
-    return TextEvidence(whole.edges, terms, whole.counts[:, 1:], whole.text)
+    kinds = TermKind.WORDS, TermKind.SPELLING
+    terms = [Inverted.out_of(whole.index, whole.first_terms, kind) for kind in kinds]
+    return TextEvidence(whole.edges, terms, whole.counts[:, Count.DEGREE + 1 :], whole.text)
 
 
 def gather(
     triples: Ids, relations: int, text: TextEvidence, threads: int, rules: Rules | None = None
 ) -> Evidence:
-    """Without `rules`, learn them from these triples."""
-    count, facts = len(text.counts), links(*triples.T)
-    sources, fact_labels, ends, ones = facts = joined([facts, facts.reversed()])
+    """Join some triples with what the text gives. Without `rules`, learn them from the triples."""
+    count, forward = len(text.counts), links(*triples.T)
+    facts = joined([forward, forward.reversed()])
     edges = frozen(with_fact_edges(text.edges, make_edges([facts], count)))
 
-    groups = np.flatnonzero(edges.channels == paths.FACT)
-    labels, askers = edges.labels[groups].astype(np.int64), sources_of(edges, groups)
-    order = np.argsort(labels, kind="stable")
-    groups, labels, askers = groups[order], labels[order], askers[order]
-    terms = (
-        Occurrences(sources, fact_labels << 32 | ends, ones),
-        Occurrences(askers, labels, ones[: len(labels)]),
-    )
-    by_fact, by_role = tfidf.index_terms(terms, count, threads)[1]
+    groups = np.flatnonzero(edges.channels == Channel.FACT)
+    directed, sources = edges.labels[groups].astype(np.int64), sources_of(edges, groups)
+    order = np.argsort(directed, kind="stable")
+    groups, directed, sources = groups[order], directed[order], sources[order]
+    by_relation = sparse(directed, groups, np.diff(edges.starts)[groups], 2 * relations)
+
+    fact_terms = Occurrences(facts.sources, facts.labels << 32 | facts.ends, facts.weights)
+    role_terms = Occurrences(sources, directed, np.ones(len(sources), np.float32))
+    by_fact, by_role = tfidf.index_terms([fact_terms, role_terms], count, threads)[1]
     kinds = [by_fact, *text.terms, by_role]
 
-    by_label = sparse(labels, groups, np.diff(edges.starts)[groups], 2 * relations)
-    degrees = np.bincount(sources, minlength=count)
+    degrees = np.bincount(facts.sources, minlength=count)
     evidence = Evidence(
         edges=edges,
-        groups=by_label,
-        reflexive=are_reflexive(triples, relations),
-        rules=rules or _learn_rules(edges, np.split(askers, by_label.starts[1:-1]), threads),
+        groups=by_relation,
+        rules=rules or _learn_rules(edges, np.split(sources, by_relation.starts[1:-1]), threads),
         index=tfidf.make_index(kinds),
         first_terms=tfidf.first_terms(kinds),
         counts=np.column_stack([degrees, text.counts]).astype(np.float32),
@@ -112,26 +112,32 @@ def gather(
     return frozen(evidence)
 
 
-def _learn_rules(edges: Edges, askers: list[Ids], threads: int) -> Rules:
-    # A label's share goes by the root of its askers, so that many rare ones starve no common one.
-    sizes = np.array([len(some) for some in askers])
-    plans = [(x * np.sqrt(sizes)).clip(*SOURCES).astype(int) for x in np.geomspace(0.01, 100, 60)]
-    most = [plans[0], *(x for x in plans if np.minimum(sizes, x).sum() <= ALL_SOURCES)][-1]
+def _learn_rules(edges: Edges, sources: list[Ids], threads: int) -> Rules:
+    """`sources` has, for each directed relation, the entities that have answers."""
+    # A relation's sample grows as the square root of its size, so that a crowd of rare relations
+    # cannot starve a common one. Take the largest such plan that fits in the total.
+    sizes = np.array([len(some) for some in sources])
+    factors = np.geomspace(0.01, 100, 60)
+    plans = [(factor * np.sqrt(sizes)).clip(*SOURCES_EACH).astype(int) for factor in factors]
+    most = [plans[0], *(plan for plan in plans if np.minimum(sizes, plan).sum() <= ALL_SOURCES)][-1]
 
-    def learn(label: int) -> tuple[Counts, Vectors]:
-        sources = np.random.default_rng(label).permutation(askers[label])[: most[label]]
-        size = 1 << min(len(sources).bit_length() + 11, len(edges.ends).bit_length() + 6, 20)
-        kinds, tallies = np.zeros(size, np.int64), np.zeros((size, 5), np.float32)
-        paths.count_paths(edges, label, sources, paths.make_walk(), kinds, tallies)
-        kept = np.flatnonzero(tallies[:, 4] > 1)
-        confidences = (tallies[kept, 0:4:2] / (tallies[kept, 1:4:2] + DOUBT)).astype(np.float32)
-        best = np.argsort(-confidences.sum(axis=1), kind="stable")[: MOST_RULES // len(askers)]
-        best = best[np.argsort(kinds[kept[best]])]
-        return kinds[kept[best]], confidences[best]
+    def learn(directed: int) -> tuple[Keys, Vectors]:
+        sample = np.random.default_rng(directed).permutation(sources[directed])[: most[directed]]
+        size = 1 << min(len(sample).bit_length() + 11, len(edges.ends).bit_length() + 6, 20)
+        patterns, tallies = (
+            np.zeros(size, np.int64),
+            np.zeros((size, paths.SUPPORT + 1), np.float32),
+        )
+        paths.count_paths(edges, directed, sample, paths.make_walk(), patterns, tallies)
+        kept = np.flatnonzero(tallies[:, paths.SUPPORT] >= FEWEST_SUPPORTING)
+        right = tallies[kept[:, None], [paths.RIGHT_WEIGHT, paths.RIGHT_PROBABILITY]]
+        tried = tallies[kept[:, None], [paths.ALL_WEIGHT, paths.ALL_PROBABILITY]]
+        confidences = (right / (tried + SMOOTHING)).astype(np.float32)
+        best = np.argsort(-confidences.sum(axis=1), kind="stable")[: MOST_RULES // len(sources)]
+        best = best[np.argsort(patterns[kept[best]])]
+        return patterns[kept[best]], confidences[best]
 
-    kinds, confidences = zip(
-        *thread_map(learn, range(len(askers)), min(threads, MOST_THREADS), ahead=len(askers)),
-        strict=True,
-    )
-    starts = np.cumsum([0, *map(len, kinds)])
-    return Rules(starts, np.concatenate(kinds), np.concatenate(confidences))
+    learnt = thread_map(learn, range(len(sources)), min(threads, MOST_THREADS), ahead=len(sources))
+    patterns, confidences = zip(*learnt, strict=True)
+    starts = np.cumsum([0, *map(len, patterns)])
+    return Rules(starts, np.concatenate(patterns), np.concatenate(confidences))

@@ -1,14 +1,15 @@
 """The facts that the user gave, in any split, those that follow, and those that cannot be."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask
-from joiner.store.dataset import RELATIONS
-from joiner.store.graph import is_hierarchy, is_subclass
+from joiner.base.arrays import Ids, Keys, Mask
+from joiner.store.dataset import RELATIONS, NumberedFolder
+from joiner.store.graph import are_reflexive, is_hierarchy, is_subclass
 from joiner.store.run import Run
 
 # A relation is tested for symmetry and transitivity on a sample of its triples.
@@ -37,8 +38,9 @@ class Rule(NamedTuple):
 
 
 class KnownFacts:
-    def __init__(self, run: Run, triples: Ids) -> None:
-        self._run, self.triples = run, triples
+    def __init__(self, folder: NumberedFolder, triples: Ids) -> None:
+        self.triples, self._sizes, self._relations = triples, folder.sizes, folder.keys(RELATIONS)
+        self._contradictions = cache(self._find_contradictions)
         self._mirrored_share = cache(self._find_mirrored_share)
         self._rules, self._adjacency = cache(self._find_rules), cache(self._build_adjacency)
         self._reach = lru_cache(CACHED_SEARCHES)(self._find_reach)
@@ -53,15 +55,24 @@ class KnownFacts:
             (self._sorted[self._sorted.searchsorted(keys)] == keys) & (triples >= 0).all(1)
         )
 
-    def contradicting(self, entity: int, directed: int) -> list[int]:
-        """Return the answers that would close a cycle in a hierarchy, or turn a fact round."""
-        relation = directed >> 1
-        is_acyclic = is_hierarchy(self._run.keys(RELATIONS)[relation])
-        if entity < 0 or not (is_acyclic or self._mirrored_share(relation) <= ASYMMETRIC_SHARE):
+    def triples_of(self, relation: int) -> Ids:
+        return self._by_relation[relation]
+
+    @cached_property
+    def reflexive(self) -> Mask:
+        """For each relation: whether an entity may be its own answer."""
+        return are_reflexive(self.triples, len(self._relations))
+
+    def impossible_answers(self, entity: int, directed: int) -> list[int]:
+        """Return the answers to a query that the known facts rule out."""
+        if entity < 0:
             return []
-        back = Step((directed ^ 1,))
-        steps = (back, back._replace(repeated=True)) if is_acyclic else (back,)
-        return list(self._search(entity, steps)[-1])
+        impossible = set() if self.reflexive[directed >> 1] else {entity}
+        for steps in self._contradictions(directed):
+            impossible.update(self._search(entity, steps)[-1])
+        sources, ends = self._adjacency(directed)
+        known = ends[bisect_left(sources, entity) : bisect_right(sources, entity)]
+        return list(impossible.difference(known))
 
     def imply(self, triples: Ids, only_general: bool = False) -> Mask:
         """Say which triples are not known, but follow from known ones.
@@ -100,18 +111,26 @@ class KnownFacts:
         return self._mirrored_share(relation) >= SYMMETRIC_SHARE
 
     @cached_property
-    def _sorted(self) -> Counts:
+    def _sorted(self) -> Keys:
         return np.append(np.sort(self._keys(self.triples)), np.iinfo(np.int64).max)
 
-    def _keys(self, triples: Ids) -> Counts:
+    def _keys(self, triples: Ids) -> Keys:
         heads, relations, tails = triples.T
-        sizes = self._run.sizes
         return np.asarray(
-            (heads.astype(np.int64) * sizes.relations + relations) * sizes.entities + tails
+            (heads.astype(np.int64) * self._sizes.relations + relations) * self._sizes.entities
+            + tails
         )
 
+    @cached_property
+    def _by_relation(self) -> list[Ids]:
+        # NumPy sorts 16-bit numbers by radix, which is several times as fast.
+        relations = self.triples[:, 1].astype(np.min_scalar_type(len(self._relations)))
+        sizes = np.bincount(relations, minlength=len(self._relations))
+        grouped = self.triples.take(np.argsort(relations, kind="stable"), axis=0)
+        return np.split(grouped, sizes.cumsum()[:-1])
+
     def _without_loops(self, relation: int) -> Ids:
-        triples = self.triples.compress(self.triples[:, 1] == relation, axis=0)
+        triples = self.triples_of(relation)
         return triples.compress(triples[:, 0] != triples[:, 2], axis=0)
 
     def _known_share(self, triples: Ids) -> float:
@@ -135,12 +154,34 @@ class KnownFacts:
     @cached_property
     def _upwards(self) -> tuple[int, ...]:
         """The directed relations that lead from a class to its superclass."""
-        keys = self._run.keys(RELATIONS)
-        return tuple(2 * row for row, key in enumerate(keys) if is_subclass(key))
+        return tuple(2 * row for row, key in enumerate(self._relations) if is_subclass(key))
+
+    def _find_contradictions(self, directed: int) -> list[tuple[Step, ...]]:
+        """Return the patterns of path that lead from a query entity to an impossible answer."""
+        relation, back = directed >> 1, Step((directed ^ 1,))
+        if not is_hierarchy(self._relations[relation]):
+            return [(back,)] if self._mirrored_share(relation) <= ASYMMETRIC_SHARE else []
+        patterns: list[tuple[Step, ...]] = [(back, back._replace(repeated=True))]  # a cycle
+        # A kind of something is not also a part of it, unless this graph says such things.
+        is_up = 2 * relation in self._upwards
+        for other, key in enumerate(self._relations):
+            if is_hierarchy(key) and is_subclass(key) != is_up and self._are_apart(relation, other):
+                along = Step((2 * other + (directed & 1),))
+                chain = (along,) if is_up else (along, along._replace(repeated=True))
+                patterns += [chain, (_reversed(along),)]
+        return patterns
+
+    def _are_apart(self, relation: int, other: int) -> bool:
+        """Say whether two relations hardly ever join the same pair, in either direction."""
+        smaller, larger = sorted((relation, other), key=lambda r: len(self.triples_of(r)))
+        sample = self._without_loops(smaller)[:: len(self.triples_of(smaller)) // MOST_TESTED + 1]
+        sample[:, 1] = larger
+        shared = self.hold(sample) | self.hold(sample[:, ::-1])
+        return bool(shared.sum() <= ASYMMETRIC_SHARE * len(sample))
 
     def _find_rules(self, relation: int) -> list[Rule]:
         own, up = (2 * relation,), self._upwards
-        if is_hierarchy(self._run.keys(RELATIONS)[relation]):
+        if is_hierarchy(self._relations[relation]):
             onwards = Step(own), Step(tuple({*own, *up}), repeated=True)
             # What a class is part of, its subclasses are part of too.
             inherited = [Rule((Step(up, repeated=True), *onwards), False)]
@@ -157,17 +198,16 @@ class KnownFacts:
         return rules
 
     def _tails_are_classes(self, relation: int) -> bool:
-        facts, is_class = self.triples, np.zeros(self._run.sizes.entities, bool)
+        facts, is_class = self.triples, np.zeros(self._sizes.entities, bool)
         is_class[facts[np.isin(2 * facts[:, 1], self._upwards), ::2]] = True
         heads, tails = is_class[self._without_loops(relation)[:, ::2]].sum(axis=0)
         return bool(2 * tails >= heads)
 
     def _build_adjacency(self, directed: int) -> tuple[memoryview, memoryview]:
-        """Return a CSR matrix. Python indexes a memoryview far faster than an array."""
-        triples = self._without_loops(directed >> 1)
-        sources, ends = triples.T[:: -2 if directed & 1 else 2]
-        starts = np.append(0, np.bincount(sources, minlength=self._run.sizes.entities).cumsum())
-        return starts.data, ends[np.argsort(sources, kind="stable")].data
+        """Return the edges, sorted by source. Python indexes a memoryview faster than an array."""
+        sources, ends = self.triples_of(directed >> 1).T[:: -2 if directed & 1 else 2]
+        keys = np.sort(sources.astype(np.int64) << 32 | ends)
+        return (keys >> 32).astype(np.int32).data, keys.astype(np.int32).data
 
     def _find_reach(
         self, entity: int, relation: int, from_tail: bool, only_general: bool
@@ -192,9 +232,9 @@ class KnownFacts:
             reached: dict[int, tuple[int, int] | None] = dict.fromkeys(queue * step.repeated)
             matrices = [(directed, *self._adjacency(directed)) for directed in step.relations]
             for entity in queue:
-                for directed, starts, ends in matrices:
-                    for end in ends[starts[entity] : starts[entity + 1]]:
-                        if end not in reached:
+                for directed, sources, ends in matrices:
+                    for end in ends[bisect_left(sources, entity) : bisect_right(sources, entity)]:
+                        if end not in reached and end != entity:
                             reached[end] = entity, directed
                             if step.repeated:
                                 queue.append(end)

@@ -1,45 +1,57 @@
-"""A reranker as named arrays, which a run keeps in files."""
+"""A reranker as the named arrays that a run keeps in its folder `reranker/`."""
 
 from typing import Any, NamedTuple
 
 from joiner.base.arrays import Vectors
+from joiner.predict import missing
 from joiner.predict.evidence import Evidence
-from joiner.predict.fitting import Ranker
-from joiner.predict.gaps import Gaps
-from joiner_kernels.predict.likeness import KINDS
-from joiner_kernels.predict.paths import COSTS, TWO
+from joiner.predict.missing import MissingAnswers
+from joiner.predict.ranker import Ranker
+from joiner.store import storage
+from joiner.store.nested import restored
+from joiner.store.run import RERANKER, Run
+from joiner_kernels.predict.features import COLUMNS, Channel, Count, TermKind
+from joiner_kernels.predict.paths import COSTS
 
 
-class Learnt(NamedTuple):
-    """What held-out triples taught."""
+class Models(NamedTuple):
+    """The parts that are fitted on held-out triples."""
 
     ranker: Ranker
-    gaps: Gaps
+    missing: MissingAnswers
 
 
-class Stored(NamedTuple):
+class StoredReranker(NamedTuple):
     evidence: Evidence
-    described: Vectors
-    worded: Vectors
-    learnt: Learnt
+    text_vectors: Vectors
+    word_means: Vectors
+    models: Models
 
 
-def is_sound(stored: Stored, vectors: Vectors) -> bool:
-    """Kernels check no bounds, so no stored number reaches one unchecked."""
-    evidence, (count, dim) = stored.evidence, vectors.shape
+def open_reranker(run: Run) -> StoredReranker:
+    stored = restored(StoredReranker, lambda name: run.array(f"{RERANKER}/{name}.npy", mapped=True))
+    if not _is_sound(stored, run.scorer.entities, run.sizes.relations):
+        raise storage.damaged(run.path / RERANKER, "its arrays do not agree")
+    return stored
+
+
+def _is_sound(stored: StoredReranker, vectors: Vectors, relations: int) -> bool:
+    """Kernels check no bounds, so no stored number may reach one unchecked."""
+    evidence, (count, dim), ranker = stored.evidence, vectors.shape, stored.models.ranker
     edges, (bags, postings, counts), rules = evidence.edges, evidence.index, evidence.rules
     groups = len(edges.labels)
-    tables: Any = (
+    # Each of these has offsets, the number of rows that they delimit, and the arrays they index.
+    matrices: Any = (
         (edges.firsts, count, edges.labels, edges.channels, edges.costs, edges.masses),
         (edges.starts, groups, edges.ends, edges.weights),
-        (bags.starts, KINDS * count, bags.columns, bags.values),
+        (bags.starts, len(TermKind) * count, bags.columns, bags.values),
         (postings.starts, len(counts), postings.columns, postings.values),
-        (rules.starts, 2 * len(evidence.reflexive), rules.kinds, rules.confidences),
+        (rules.starts, 2 * relations, rules.patterns, rules.confidences),
     )
     bounds: Any = (
         *((ids, count) for ids in (edges.ends, postings.columns, evidence.text.names.entities)),
         (bags.columns, len(counts)),
-        (edges.channels, TWO),
+        (edges.channels, Channel.TWO_FACTS),
         (edges.costs, COSTS),
         (evidence.groups.columns, groups),
     )
@@ -49,12 +61,14 @@ def is_sound(stored: Stored, vectors: Vectors) -> bool:
             and starts[0] == 0
             and (starts[:-1] <= starts[1:]).all()
             and all(len(cells) == starts[-1] for cells in others)
-            for starts, rows, *others in tables
+            for starts, rows, *others in matrices
         )
         and all(
             0 <= ids.min(initial=0) <= ids.max(initial=0) < max(bound, 1) for ids, bound in bounds
         )
-        and {stored.described.shape, stored.worded.shape} <= {(count, dim), (count, 0)}
-        and (evidence.counts.shape, rules.confidences.shape[1:]) == ((count, 4), (2,))
+        and {stored.text_vectors.shape, stored.word_means.shape} <= {(count, dim), (count, 0)}
+        and (evidence.counts.shape, rules.confidences.shape[1:]) == ((count, len(Count)), (2,))
         and bool((evidence.counts >= 0).all())
+        and {*ranker.linear_names, *ranker.scaling.names} <= COLUMNS.keys()
+        and {*stored.models.missing.scaling.names} <= missing.COLUMNS.keys()
     )

@@ -15,6 +15,7 @@ from joiner.config.options import listed
 from joiner.queries.answers import Answer, Reply, Wanted
 from joiner.queries.facts import predict
 from joiner.queries.neighbours import Search, find_neighbours
+from joiner.queries.new_facts import new_facts
 from joiner.queries.terms import Pattern, Term, Terms, vectors_of
 from joiner.store.dataset import ENTITIES, WORDS, Table
 from joiner.store.lookup import Lookup
@@ -99,10 +100,8 @@ class QueryEngine:
             tail or "",
         ]
         if [*map(_is_gap, parts)] == [True, False, True]:
-            from joiner.queries.reranked import discover
-
             self._require_reranker("--relation alone")
-            return discover(self._run, self._terms.relation(relation or ""), wanted)
+            return new_facts(self._run, self._terms.relation(relation or ""), wanted)
         if sum(map(_is_gap, parts)) > 1:
             raise UsageError("Give --relation, or both --head and --tail.")
         (answers,) = predict(self._run, [self._pattern(self._terms, parts)], wanted)

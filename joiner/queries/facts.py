@@ -1,253 +1,262 @@
-"""Complete and score triples with the run's graph model."""
+"""Fill in the missing part of a triple, or score a full one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Vectors
+from joiner.base.arrays import Ids, Integers, Mask, Numbers, Rows
+from joiner.learn.calibration import log_odds
+from joiner.learn.logistic import logistic
 from joiner.predict.known import KnownFacts
+from joiner.predict.predictor import Predictor
+from joiner.predict.queries import Queries
+from joiner.predict.vectors import Batch
 from joiner.queries.answers import ONLY_VECTORS, Answer, Wanted
 from joiner.queries.terms import Pattern, Term, answer_for, entities_of, flagged, vectors_of
-from joiner.store.dataset import ENTITIES, RELATIONS
-from joiner.store.graph import are_reflexive
-from joiner.store.run import RERANKER, Run
-from joiner_eval.distances import similarities
-from joiner_eval.scorer import Scorer, score_relations
-from joiner_eval.search import Mask, Rows, TopK, candidate_blocks, leave_out, query_blocks, rivals
-from joiner_eval.votes import NeighbourVote, spread_of
+from joiner.store.dataset import ENTITIES, RELATIONS, WORDS
+from joiner.store.run import Run
+from joiner_eval.scorer import score_relations
+from joiner_eval.search import TopK, count_competitors
 
-Way = Callable[[list[Pattern]], list[list[Answer]]]
-HEAD, RELATION, TAIL, NOTHING = range(4)
-RELATIONS_RERANKED = 24
+RELATIONS_RERANKED = 24  # the vectors' best ones, for a query that lacks the relation
+IMPOSSIBLE = np.float32(-100)  # the log-odds that are shown for an answer that cannot be right
+
+Task = Callable[[Run, Predictor, list[Pattern], Wanted], list[list[Answer]]]
 
 
 def predict(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
-    answers = (_reranked if run.manifest.reranker else _by_vectors)(run, patterns, wanted)
-    return list(map(flagged, answers, patterns))
-
-
-def _reranked(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
-    run.check_early(RERANKER)
-    from joiner.queries import reranked  # Numba takes a while to import
-
-    def relations(some: list[Pattern]) -> list[list[Answer]]:
-        shortlists = _by_vectors(
-            run, some, replace(wanted, top=max(wanted.top, RELATIONS_RERANKED))
-        )
-        return reranked.rerank_relations(run, some, shortlists, wanted)
-
-    def of_words(some: list[Pattern]) -> list[list[Answer]]:
-        reasons = [ONLY_VECTORS] if wanted.explain else None
-        return [
-            [replace(a, reasons=reasons) for a in found] for found in _by_vectors(run, some, wanted)
-        ]
-
-    def way_for(head: Term | None, relation: int | None, tail: Term | None) -> Way:
-        """The reranker knows nothing of a word that stands for no entity, unless it asks."""
-        if (
-            head
-            and tail
-            and entities_of(run, [tail] if relation is not None else [head, tail]).min() < 0
-        ):
-            return of_words
-        return relations if relation is None else entities
-
-    entities = partial(reranked.predict_reranked, run, wanted=wanted)
-    ways = [way_for(*pattern) for pattern in patterns]
-    answers = {
-        way: iter(way([p for p, own in zip(patterns, ways, strict=True) if own is way]))
-        for way in dict.fromkeys(ways)
-    }
-    return [next(answers[way]) for way in ways]
-
-
-def _by_vectors(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[Answer]]:
-    model = _Completer(run, patterns)
-    groups: dict[tuple[int, int, bool], list[int]] = defaultdict(list)
-    for number, pattern in enumerate(patterns):
-        missing = (*pattern, None).index(None)
-        voted = missing in (HEAD, TAIL) and model.is_unseen(number, TAIL - missing)
-        # Queries share a matrix product if they have the same voters, or see the entities alike.
-        by_relation = voted or model.scorer.relation_extras is not None
-        view = (pattern[1] or 0) if by_relation else 0
-        groups[missing, view, voted].append(number)
+    """Return the answers to each pattern. Those that need the same work are answered together."""
+    groups = defaultdict[tuple[Task, bool, bool], list[int]](list)
+    for number, (head, relation, tail) in enumerate(patterns):
+        in_graph = entities_of(run, [term for term in (head, tail) if term]) >= 0
+        task: Task = _score if head and tail else _complete
+        if relation is None:
+            task = _rank_relations
+        # The reranker can read a text or a word as the query, but its answers are all entities.
+        can_rerank = task is _complete or bool(in_graph[-1] if task is _score else in_graph.all())
+        groups[task, can_rerank, bool(in_graph[0])].append(number)
     answers: list[list[Answer]] = [[] for _ in patterns]
-    for (missing, view, voted), numbers in groups.items():
-        rows = np.array(numbers)
-        if voted:
-            found = model.vote(rows, missing, view, wanted)
-        elif missing == NOTHING:
-            found = model.judge(rows, view)
-        else:
-            found = model.complete(rows, missing, view, wanted)
-        for number, each in zip(numbers, found, strict=True):
-            answers[number] = each
+    for (task, can_rerank, _), numbers in groups.items():
+        predictor = Predictor.of(run) if can_rerank else Predictor(run, KnownFacts.of(run), False)
+        found = task(run, predictor, [patterns[number] for number in numbers], wanted)
+        for number, some in zip(numbers, found, strict=True):
+            answers[number] = flagged(some, patterns[number])
     return answers
 
 
-class _Completer:
-    """The graph model beside a batch of patterns, which `rows` index."""
+def queries_from(run: Run, predictor: Predictor, terms: Sequence[Term], directed: Ids) -> Queries:
+    """Either every term stands for an entity, or none does."""
+    entities = entities_of(run, terms)
+    if not predictor.reranker:
+        return Queries(entities, directed, vectors_of(run, terms))
+    if entities[0] >= 0:
+        return Queries(entities, directed)
+    from joiner.predict.unseen import describe_texts  # Numba takes a while to import
+    from joiner.queries.texts import TextEmbedder
 
-    def __init__(self, run: Run, patterns: Sequence[Pattern]) -> None:
-        self.run, self.patterns = run, patterns
-        self.scorer = run.scorer
+    embedded = TextEmbedder.of(run).embed_queries(tuple(_text_of(run, term) for term in terms))
+    vectors, evidence = vectors_of(run, terms), predictor.reranker.evidence
+    texts = describe_texts(evidence, embedded.wording, vectors, embedded.worded)
+    return Queries(entities, directed, vectors, np.ones(len(terms), bool), texts)
 
-        # A word has the facts, the extra row and the bias of the entity that it is anchored to.
-        self.triples = np.full((len(patterns), 3), -1, np.int32)
-        self.triples[:, RELATION] = [-1 if r is None else r for _, r, _ in patterns]
-        self.vectors = np.zeros((len(patterns), 2, run.manifest.settings.dim), np.float32)
-        for side, terms in enumerate(([h for h, _, _ in patterns], [t for _, _, t in patterns])):
-            if given := [number for number, term in enumerate(terms) if term]:
-                found = list(filter(None, terms))
-                self.triples[given, 2 * side] = entities_of(run, found)
-                self.vectors[given, side] = vectors_of(run, found)
-        self.ends = ends = self.triples[:, ::2]
-        biases = self.scorer.entity_biases
-        self.biases = np.zeros(len(ends), np.float32)
-        if biases is not None:
-            self.biases += (biases[ends] * (ends >= 0)).sum(axis=1)
 
-        self._known, train = KnownFacts.of(run), run.triples("train")
-        self._seen = np.zeros(run.count(ENTITIES), bool)
-        self._seen[train[:, ::2]] = True
-        self._reflexive = are_reflexive(run.facts, run.count(RELATIONS))
+def best_answers(
+    known: KnownFacts, queries: Queries, batch: Batch, wanted: Wanted, only_general: bool
+) -> TopK:
+    """Return each query's best answers, less the known and implied ones that are not wanted."""
 
-    def is_unseen(self, row: int, end: int) -> bool:
-        """Say whether that end of a pattern is a text, or an entity with no training triple."""
-        term = self.patterns[row][end]
-        assert isinstance(term, Term)
-        return term.text is not None or (term.table == ENTITIES and not self._seen[term.row])
+    def hides(places: Rows, candidates: Rows) -> Mask:
+        triples = queries.triples(batch.rows[places], candidates)
+        hidden = known.hold(triples) & wanted.hide_known
+        return hidden | known.imply(triples, only_general) if wanted.hide_implied else hidden
 
-    def vote(
-        self, rows: Rows, missing: int, relation: int, wanted: Wanted
-    ) -> Iterator[list[Answer]]:
-        facts, given = self.run.facts, TAIL - missing
-        vote = NeighbourVote(facts[facts[:, RELATION] == relation], given)
-        asking = self.vectors[rows, given // 2]
-        for row, shares in zip(
-            rows, vote.shares(self.scorer.entities, asking, self._spread), strict=True
-        ):
-            triples = self.triples[[row] * len(shares)]
-            triples[:, missing] = vote.answers
-            known = self._known.hold(triples)
-            order = np.argsort(-shares, kind="stable")
-            best = order[~(known[order] & wanted.hide_known)][: wanted.top]
-            columns = (column[best].tolist() for column in (vote.answers, shares, known))
-            yield [
-                replace(answer_for(self.run, ENTITIES, *values), voted=True)
-                for values in zip(*columns, strict=True)
-            ]
+    best = TopK(len(batch.rows), min(wanted.top, batch.scores.shape[1]), hides)
+    best.offer(0, 0, batch.scores)
+    return best
 
-    @cached_property
-    def _spread(self) -> float:
-        return spread_of(self.scorer.entities)
 
-    def complete(
-        self, rows: Rows, missing: int, view: int, wanted: Wanted
-    ) -> Iterator[list[Answer]]:
-        table = RELATIONS if missing == RELATION else ENTITIES
-
-        def filled(places: Rows, candidates: Rows) -> Ids:
-            triples = self.triples[rows[places]]
-            triples[:, missing] = candidates
-            return triples
-
-        contradicting = np.array(
-            [
-                place << 32 | entity
-                for place, triple in enumerate(self.triples[rows].tolist())
-                if table == ENTITIES and wanted.hide_known
-                for entity in self._known.contradicting(
-                    triple[TAIL - missing], 2 * triple[RELATION] + (missing == HEAD)
-                )
-            ],
-            np.int64,
+def entity_answers(
+    run: Run, predictor: Predictor, triples: Ids, entities: Integers, scores: Numbers
+) -> list[Answer]:
+    """Describe the answers that complete some triples."""
+    known, keys = predictor.known, run.keys(ENTITIES)
+    chances = logistic(scores).tolist() if predictor.reranker else [None] * len(scores)
+    columns = entities, scores, known.hold(triples), known.imply(triples)
+    return [
+        Answer(
+            keys[entity],
+            run.name(ENTITIES, entity),
+            "entity",
+            score,
+            is_known,
+            probability=chance,
+            implied=implied,
         )
+        for chance, entity, score, is_known, implied in zip(
+            chances, *(column.tolist() for column in columns), strict=True
+        )
+    ]
 
-        def hides(places: Rows, candidates: Rows) -> Mask:
-            triples = filled(places, candidates)
-            barred = self._are_barred(triples) | np.isin(places << 32 | candidates, contradicting)
-            if wanted.hide_implied and table == ENTITIES:
-                barred |= self._known.imply(triples, only_general=True)
-            return np.where(self._known.hold(triples), wanted.hide_known, barred)
 
-        count = self.run.count(table)
-        best_so_far = TopK(len(rows), min(wanted.top, count), hides)
-        if missing == RELATION:
-            for some in query_blocks(len(rows)):
-                best_so_far.offer(some.start, 0, self._score(self.scorer, rows[some], range(count)))
-        else:
-            for some, block, scores in self._against_entities(rows, missing, view):
-                best_so_far.offer(some.start, block.start, scores)
-        for place in range(len(rows)):
-            best = best_so_far.of(place)
-            found = np.array([row for row, _ in best], int)
-            triples = filled(np.full(len(best), place), found)
-            answers = [
-                answer_for(self.run, table, row, score + float(self.biases[rows[place]]), fact)
-                for (row, score), fact in zip(best, self._known.hold(triples).tolist(), strict=True)
-            ]
-            yield self._marked(answers, triples)
+def reasons_for(
+    run: Run,
+    predictor: Predictor,
+    queries: Queries,
+    query: int,
+    answers: list[int],
+    wanted: Wanted,
+    term: Term | None = None,
+) -> list[list[str]]:
+    """Explain some answers to one query. `term` is needed if the query is a text or a word."""
+    if not predictor.reranker:
+        return [[ONLY_VECTORS] for _ in answers]
+    from joiner.predict.reasons import Reasons  # Numba takes a while to import
+    from joiner.queries.texts import name_and_description
 
-    def _marked(self, answers: list[Answer], triples: Ids) -> list[Answer]:
-        return [
-            replace(answer, implied=implied)
-            for answer, implied in zip(answers, self._known.imply(triples).tolist(), strict=True)
+    text = name_and_description(_text_of(run, term)) if term and queries.texts else None
+    reasons = Reasons(run, predictor.reranker, predictor.known, queries, query, text, wanted.quote)
+    return [reasons.of(answer) or [ONLY_VECTORS] for answer in answers]
+
+
+def _text_of(run: Run, term: Term) -> str:
+    """A word that stands for no entity is read as a name."""
+    return run.keys(WORDS)[term.row].replace("_", " ") if term.text is None else term.text
+
+
+def _complete(
+    run: Run, predictor: Predictor, patterns: list[Pattern], wanted: Wanted
+) -> list[list[Answer]]:
+    terms = [term for head, _, tail in patterns if (term := head or tail)]
+    directed = np.array(
+        [2 * (relation or 0) + (not head) for head, relation, _ in patterns], np.int32
+    )
+    queries, voting = queries_from(run, predictor, terms, directed), np.zeros(len(terms), bool)
+    if not predictor.reranker:
+        degrees = np.bincount(run.triples("train")[:, ::2].ravel(), minlength=run.count(ENTITIES))
+        voting[:] = [
+            t.text is not None or (t.table == ENTITIES and not degrees[t.row]) for t in terms
         ]
+        queries = queries._replace(inductive=voting)
 
-    def judge(self, rows: Rows, view: int) -> Iterator[list[Answer]]:
-        """Score full triples, and rank each tail among all entities. A tie takes the middle."""
-        triples, true = self.triples[rows], np.empty(len(rows), np.float32)
-        forward = replace(self.scorer, relation_inverses=None)
-        for relation in np.unique(triples[:, RELATION]).tolist():
-            alike = triples[:, RELATION] == relation
-            true[alike] = self._score(forward, rows[alike], [relation])[:, 0]
-        tails, totals = triples[:, TAIL], true + self.biases[rows]
-        if self.scorer.entity_biases is not None:
-            true += self.scorer.entity_biases[tails] * (tails >= 0)
-        heads = np.where(self._reflexive[triples[:, RELATION]], -1, triples[:, HEAD])
-        ranks = np.ones(len(rows))
-        for some, block, scores in self._against_entities(rows, TAIL, view):
-            leave_out(scores, block, tails[some])
-            leave_out(scores, block, heads[some])
-            ranks[some] += rivals(scores, true[some])
-        figures = zip(
-            totals.tolist(), self._known.hold(triples).tolist(), ranks.tolist(), strict=True
+    def choose(batch: Batch) -> tuple[Rows, TopK]:
+        return batch.rows, best_answers(predictor.known, queries, batch, wanted, only_general=True)
+
+    answers: list[list[Answer]] = [[] for _ in patterns]
+    for rows, best in predictor.rank(queries, choose):
+        places, entities, scores = best.found()
+        triples = queries.triples(rows[places], entities)
+        described = entity_answers(run, predictor, triples, entities, scores)
+        for query, answer in zip(rows[places].tolist(), described, strict=True):
+            answers[query].append(replace(answer, voted=True) if voting[query] else answer)
+        for place, query in enumerate(rows.tolist() if wanted.explain else ()):
+            own = entities[places == place].tolist()
+            reasons = reasons_for(run, predictor, queries, query, own, wanted, terms[query])
+            answers[query] = [
+                replace(answer, reasons=why)
+                for answer, why in zip(answers[query], reasons, strict=True)
+            ]
+    return answers
+
+
+def _score(
+    run: Run, predictor: Predictor, patterns: list[Pattern], wanted: Wanted
+) -> list[list[Answer]]:
+    """Score full triples, and rank each tail among all entities. A tie takes the middle rank."""
+    heads, tails = _ends(patterns)
+    directed = np.array([2 * (relation or 0) for _, relation, _ in patterns], np.int32)
+    queries, entities = queries_from(run, predictor, heads, directed), entities_of(run, tails)
+    scores, ranks = np.empty(len(patterns), np.float32), np.empty(len(patterns))
+
+    def score(batch: Batch) -> None:
+        own = entities[batch.rows]
+        cells = np.flatnonzero(own >= 0), own[own >= 0]
+        if predictor.reranker:
+            true = np.maximum(batch.scores[cells], IMPOSSIBLE)
+        else:  # a tail that is a word has a vector of its own
+            vectors = vectors_of(run, [tails[row] for row in batch.rows])
+            true = predictor.vectors.score_answers(queries, batch, vectors, own)
+        batch.scores[cells] = -np.inf
+        scores[batch.rows], ranks[batch.rows] = true, 1 + count_competitors(batch.scores, true)
+
+    list(predictor.rank(queries, score))
+    triples = queries.triples(np.arange(len(patterns)), entities)
+    answers = []
+    for query, answer in enumerate(entity_answers(run, predictor, triples, entities, scores)):
+        if not predictor.reranker:
+            as_given = answer_for(run, tails[query].table, tails[query].row, answer.score)
+            answer = replace(answer, id=as_given.id, name=as_given.name, kind=as_given.kind)
+        if wanted.explain:
+            own = [int(entities[query])]
+            (reasons,) = reasons_for(run, predictor, queries, query, own, wanted, heads[query])
+            answer = replace(answer, reasons=reasons)
+        answers.append([replace(answer, rank=float(ranks[query]))])
+    return answers
+
+
+def _rank_relations(
+    run: Run, predictor: Predictor, patterns: list[Pattern], wanted: Wanted
+) -> list[list[Answer]]:
+    terms = [term for pair in zip(*_ends(patterns), strict=True) for term in pair]
+    ends, known, count = entities_of(run, terms), predictor.known, run.count(RELATIONS)
+    pairs = np.arange(len(terms), dtype=np.int32).reshape(-1, 2)
+    by_vectors = score_relations(run.scorer, vectors_of(run, terms), ends, pairs, range(count))
+    by_vectors += predictor.vectors.biases_of(ends)[pairs].sum(axis=1, keepdims=True)
+
+    def triples_of(places: Rows, relations: Rows) -> Ids:
+        return np.column_stack([ends[2 * places], relations, ends[2 * places + 1]]).astype(np.int32)
+
+    def hides(places: Rows, relations: Rows) -> Mask:
+        triples = triples_of(places, relations)
+        is_loop = (triples[:, 0] == triples[:, 2]) & (triples[:, 0] >= 0)
+        return np.where(
+            known.hold(triples), wanted.hide_known, is_loop & ~known.reflexive[relations]
         )
-        for row, (score, known, rank) in zip(rows.tolist(), figures, strict=True):
-            tail = self.patterns[row][2]
-            assert tail is not None
-            yield self._marked(
-                [answer_for(self.run, tail.table, tail.row, score, known, rank)],
-                self.triples[[row]],
+
+    top = max(wanted.top, RELATIONS_RERANKED) if predictor.reranker else wanted.top
+    best = TopK(len(patterns), min(top, count), hides)
+    best.offer(0, 0, by_vectors)
+    places, relations, scores = best.found()
+    triples = triples_of(places, relations)
+    is_known, implied, chances = known.hold(triples), known.imply(triples), None
+    if predictor.reranker and len(triples):
+        chances = np.where(is_known, 1, _relation_chances(predictor, triples, places, is_known))
+        scores = log_odds(chances)
+
+    answers: list[list[Answer]] = [[] for _ in patterns]
+    for row in np.argsort(-scores, kind="stable").tolist():
+        if len(own := answers[places[row]]) < wanted.top:
+            answer = answer_for(
+                run, RELATIONS, relations[row], float(scores[row]), bool(is_known[row])
             )
+            chance, reasons = None if chances is None else float(chances[row]), None
+            if wanted.explain:
+                query = Queries(triples[[row], 0], 2 * triples[[row], 1])
+                (reasons,) = reasons_for(run, predictor, query, 0, [int(triples[row, 2])], wanted)
+            own.append(
+                replace(answer, probability=chance, implied=bool(implied[row]), reasons=reasons)
+            )
+    return answers
 
-    def _score(self, scorer: Scorer, rows: Rows, relations: Sequence[int]) -> Vectors:
-        pairs = np.arange(2 * len(rows), dtype=np.int32).reshape(-1, 2)
-        vectors = self.vectors[rows].reshape(pairs.size, -1)
-        return score_relations(scorer, vectors, self.ends[rows].ravel(), pairs, relations)
 
-    def _against_entities(
-        self, rows: Rows, missing: int, view: int
-    ) -> Iterator[tuple[slice, slice, Vectors]]:
-        """Yield some of the rows, a block of entities, and their scores in the missing place."""
-        scorer, (given, direction) = self.scorer, (0, 1) if missing == TAIL else (1, -1)
-        known = scorer.with_stand_ins(self.vectors[rows, given], self.ends[rows, given])
-        queries = scorer.queries(known.points(view), self.triples[rows, RELATION], direction)
-        for block in candidate_blocks(len(scorer.entities)):
-            extras = None if scorer.entity_extras is None else scorer.entity_extras[block]
-            part = replace(scorer, entities=scorer.entities[block], entity_extras=extras)
-            points = part.points(view)
-            for some in query_blocks(len(rows)):
-                scores = similarities(scorer.metric, queries[some], points)
-                if scorer.entity_biases is not None:
-                    scores += scorer.entity_biases[block]
-                yield some, block, scores
+def _relation_chances(predictor: Predictor, triples: Ids, pairs: Rows, is_known: Mask) -> Numbers:
+    """Share each pair's probability among its unknown relations, by how likely each triple is."""
+    assert predictor.reranker
+    logs = np.empty((len(triples), 2))
 
-    def _are_barred(self, triples: Ids) -> Mask:
-        """An entity lies near itself, but only some relations join it to itself."""
-        heads, relations, tails = triples.T
-        return np.asarray((heads == tails) & (heads >= 0) & ~self._reflexive[relations])
+    def note(scores: Numbers, rows: Rows, side: int) -> None:
+        logs[rows, side] = -np.logaddexp(
+            0, -np.maximum(scores[triples[rows, 2 * side]], IMPOSSIBLE)
+        )
+
+    predictor.for_each_query(triples, note)
+    logs += np.log(predictor.reranker.missing_chances(triples) + 1e-30)
+    weights = np.exp(logs.mean(axis=1)) * ~is_known
+    shares = weights / (np.bincount(pairs, weights)[pairs] + 1e-300)
+    # A share says nothing of whether any relation suits the pair, but the types of its ends do.
+    return np.asarray(shares * predictor.reranker.type_fits(triples))
+
+
+def _ends(patterns: list[Pattern]) -> tuple[list[Term], list[Term]]:
+    return [head for head, _, _ in patterns if head], [tail for _, _, tail in patterns if tail]

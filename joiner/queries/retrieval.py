@@ -16,7 +16,7 @@ from joiner.store.run import Run
 from joiner.text.tfidf import Lexicon, word_terms
 from joiner_eval.distances import cosines, unit
 from joiner_eval.search import TopK, candidate_blocks
-from joiner_kernels.predict.likeness import WORDS
+from joiner_kernels.predict.features import TermKind
 from joiner_kernels.tables import Sparse
 
 LONGEST_NAME = 60  # characters of a text that may be an entity's very name
@@ -42,7 +42,7 @@ def retrieve(run: Run, texts: Sequence[Term], top: int) -> TopK:
             TextEmbedder.of(run).embed_queries(tuple(term.text or "" for term in some)).wording
         )
         bags = lexicon.bags(word_terms(wording), len(some))
-        cells, terms = cells_of(postings.starts, bags.columns + load("first_terms")[WORDS])
+        cells, terms = cells_of(postings.starts, bags.columns + load("first_terms")[TermKind.WORDS])
         scores = cosines(unit(vectors_of(run, some)), entities)
         shared = bags.values[terms] * postings.values[cells]
         np.add.at(scores, (rows_of(bags)[terms], postings.columns[cells]), shared)

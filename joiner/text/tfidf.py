@@ -11,7 +11,7 @@ from joiner.base.threads import thread_map
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.tokeniser import keys_of
 from joiner_kernels.hashing import BASE
-from joiner_kernels.predict.likeness import KINDS, Index
+from joiner_kernels.predict.similarity import KINDS, Index
 from joiner_kernels.tables import Sparse
 
 MOST_TERMS, MOST_POSTINGS = 64, 400  # of an entity's bag, and of a term

@@ -12,6 +12,7 @@ import numpy as np
 from joiner.base.arrays import Vectors
 from joiner.store import storage
 from joiner.store.run import CHECKPOINT, Check
+from joiner.store.upgrade.reranker import upgrade_checkpoint_arrays
 
 # Arrays are stored in blocks of this many values, so that loading needs no second copy of them.
 BLOCK = 1 << 24
@@ -52,6 +53,8 @@ def read_checkpoint(folder: Path, state: Mapping[str, Vectors], extra: ExtraArra
             prefix, _, name = key.partition(".")
             if prefix in extra:
                 extra[prefix][name] = archive[key]
+        for arrays in extra.values():
+            upgrade_checkpoint_arrays(arrays)
         return _position(archive)
 
 

@@ -4,7 +4,7 @@ from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_memory
 from joiner.config.auto import negatives_drawn
 from joiner.config.settings import Settings
-from joiner.predict.evidence import MOST_THREADS
+from joiner.predict.vectors import MOST_THREADS
 from joiner.store.dataset import Sizes
 from joiner.training.coupling import has_samples
 from joiner.training.layout import replica_room, row_counts

@@ -1,4 +1,4 @@
-"""Fit a run's reranker on triples that the vectors have not learnt yet."""
+"""Fit a run's reranker during training, on triples that the vectors have not learnt yet."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,10 +15,12 @@ from joiner.learn.network import Network
 from joiner.predict.corpus import AnchoredCorpus
 from joiner.predict.evidence import Rules, gather
 from joiner.predict.fitting import fit_ranker
-from joiner.predict.gaps import fit_gaps
+from joiner.predict.known import KnownFacts
+from joiner.predict.missing import fit_missing_answers
 from joiner.predict.shortlists import Shortlister
-from joiner.predict.stored import Learnt, Stored
+from joiner.predict.stored import Models, StoredReranker
 from joiner.predict.text_evidence import TextEvidence, read_text
+from joiner.predict.vectors import VectorStage
 from joiner.preprocess.graph.splits import draw_by_pair
 from joiner.store.dataset import RELATIONS, Dataset
 from joiner.store.graph import are_among, couple_keys, no_triples
@@ -29,96 +31,106 @@ from joiner.text.tokeniser import Tokens
 from joiner.training.model import Model
 from joiner.training.start import Start
 
-PAUSE = 0.8  # of the training; the rest learns the held-back triples too
-SHARE, MOST = 0.08, 8_000  # of the training triples, to fit on
-ENOUGH = 500  # validation triples
-LINKED = 0.02  # of the triples; if fewer share their pair, that is not worth a pause
-SINGLES = 3  # a pair has two triples or more, and the pairs that are held out argue the other way
-FEWEST = 300  # training triples, to spare any
-AS_MANY = 0.9  # of the triples that an earlier reranker had, to fit another in its place
+# Without enough validation triples, some training triples are held back. Training pauses to fit
+# the reranker on them, and then goes on with those triples too.
+PAUSE_AT = 0.8
+HELD_BACK_SHARE, MOST_HELD_BACK = 0.08, 8_000
+ENOUGH_VALIDATION = 500  # triples
+FEWEST_TRIPLES = 300  # a smaller graph can spare none
+# Holding out whole pairs of entities hides that one triple can predict another between the same
+# two. So if this share of the triples have such a partner, single ones are held back as well.
+PARTNERED_SHARE = 0.02
+SINGLES_FACTOR = 3  # they must outweigh the whole pairs, which suggest that it never happens
+REFIT_SHARE = (
+    0.9  # of the earlier reranker's triples, which an update needs in order to fit its own
+)
 
 
 def hold_back(dataset: Dataset, settings: Settings, valid: Ids, unseen: Mask) -> Mask:
     """Choose the training triples to fit on, beside `valid`, from those that are `unseen`."""
     train = dataset.graph.train
     held, random = np.zeros(len(train), bool), np.random.default_rng(settings.seed)
-    # Stopping early might come before the vectors had learnt them.
-    if not (settings.rerank and settings.graph) or settings.graph.patience or len(train) < FEWEST:
+    # With early stopping, training might end before the vectors had learnt the held-back triples.
+    stops_early = settings.graph is None or settings.graph.patience
+    if not settings.rerank or stops_early or len(train) < FEWEST_TRIPLES:
         return held
-    wanted = min(round(SHARE * len(train)), MOST)
-    spare = int(unseen.sum()) // 2  # an update is there to learn them
-    if len(valid) < min(wanted / 2, ENOUGH):
-        lots = random.integers(2**63, size=len(dataset.graph.entities), dtype=np.uint64)
+    wanted = min(round(HELD_BACK_SHARE * len(train)), MOST_HELD_BACK)
+    spare = int(unseen.sum()) // 2  # an update must learn at least half of its new triples at once
+    if len(valid) < min(wanted / 2, ENOUGH_VALIDATION):
+        keys = random.integers(2**63, size=len(dataset.graph.entities), dtype=np.uint64)
         _, pairs, sizes = np.unique(couple_keys(*train.T[::2]), False, True, True)
-        free = unseen & (sizes[pairs] <= wanted)  # or one pair might take all the triples
-        (held,) = draw_by_pair(train, lots, [min(wanted - len(valid), spare)], free)
+        free = unseen & (sizes[pairs] <= wanted)  # otherwise one pair might take all the triples
+        (held,) = draw_by_pair(train, keys, [min(wanted - len(valid), spare)], free)
     elif not dataset.manifest.settings.graph.valid_share:
         return held
-    # Whole pairs cannot show that one triple predicts another between the same entities.
     order = random.permutation(np.flatnonzero(~held))
     _, firsts, counts = np.unique(couple_keys(*train[order].T[::2]), True, return_counts=True)
-    linked = order[np.sort(firsts[counts > 1])]
-    if len(linked) >= LINKED * len(train) or held.any():
-        count = min(SINGLES * (held.sum() + len(valid)) * len(linked) // len(train), spare)
-        held[linked[unseen[linked]][:count]] = True
+    partnered = order[np.sort(firsts[counts > 1])]
+    if len(partnered) >= PARTNERED_SHARE * len(train) or held.any():
+        count = SINGLES_FACTOR * (held.sum() + len(valid)) * len(partnered) // len(train)
+        held[partnered[unseen[partnered]][: min(count, spare)]] = True
     return held
 
 
-def inherit(run: Run, relations: Ids) -> Learnt:
-    """Return a run's networks for other relations. `relations` has each one's row there, or -1."""
-    ranker, gaps = restored(Learnt, lambda name: run.array(f"{RERANKER}/learnt.{name}.npy"))
-    labels = (2 * relations[:, None] + np.arange(2)).ravel()
-    known = labels >= 0
+def inherit(run: Run, relations: Ids) -> Models:
+    """Return a run's models for renumbered relations. `relations` has each one's old row, or -1."""
+    ranker, missing = restored(Models, lambda name: run.array(f"{RERANKER}/models.{name}.npy"))
+    directed = (2 * relations[:, None] + np.arange(2)).ravel()
+    known = directed >= 0
 
-    def relabelled(network: Network) -> Network:
-        if not len(network.linear):
+    def renumbered(network: Network) -> Network:
+        if not network.members:
             return network
         return network._replace(
-            label_bias=network.label_bias[:, labels] * known[:, None],
-            label_outer=network.label_outer[:, labels] * known[:, None],
+            task_bias=network.task_bias[:, directed] * known[:, None],
+            task_outer=network.task_outer[:, directed] * known[:, None],
         )
 
-    missing = np.where(known, gaps.missing[labels], gaps.missing.min())
-    return Learnt(
-        ranker._replace(network=relabelled(ranker.network)),
-        gaps._replace(network=relabelled(gaps.network), missing=missing),
+    counts = np.where(known, missing.counts[directed], missing.counts.min())
+    return Models(
+        ranker._replace(network=renumbered(ranker.network)),
+        missing._replace(network=renumbered(missing.network), counts=counts),
     )
 
 
 class Reranking:
+    """The reranker's part in a training run. The training loop calls its two public methods."""
+
     def __init__(self, settings: Settings, dataset: Dataset, start: Start | None) -> None:
         self._settings, self._dataset = settings, dataset
         graph, seen = dataset.graph, start.learnt if start else no_triples()
         self._valid = graph.valid[~are_among(graph.valid, seen)]
         held = hold_back(dataset, settings, self._valid, ~are_among(graph.train, seen))
-        self._inherited: tuple[Learnt, RerankerSummary] | None = None
+        self._inherited: tuple[Models, RerankerSummary] | None = None
         if (
             settings.rerank
             and start
             and start.run
             and (earlier := start.run.manifest.reranker)
             and start.run.manifest.settings.rerank_text == settings.rerank_text
-            and len(self._valid) + held.sum() < AS_MANY * (earlier.valid + earlier.train)
+            and len(self._valid) + held.sum() < REFIT_SHARE * (earlier.valid + earlier.train)
         ):
             self._inherited = inherit(start.run, start.rows[RELATIONS]), earlier
             held[:] = False
         self._held, self._waiting = graph.train[held], bool(held.any())
+        # This is the dataset that training starts on.
         self.shown = (
             dataset.but(graph=replace(graph, train=graph.train[~held])) if held.any() else dataset
         )
-        self.learnt: dict[str, NDArray[Any]] = {}  # a checkpoint keeps it
-        self.arrays: dict[str, NDArray[Any]] = {}
+        self.learnt: dict[str, NDArray[Any]] = {}  # the models and the rules; checkpoints keep them
+        self.arrays: dict[str, NDArray[Any]] = {}  # what the finished run stores
         self.summary: RerankerSummary | None = None
         self._text: TextEvidence | None = None
 
     def before_round(self, model: Model, done: float) -> None:
-        if self._waiting and done >= PAUSE:
+        if self._waiting and done >= PAUSE_AT:
             if not self.learnt:
                 self._fit(self._shortlister(model, {}, self.shown.graph.train), model.threads)
             model.learn_from(self._dataset.graph)
             self._waiting = False
 
     def finish(self, model: Model, best: Arrays) -> None:
+        """`best` has the vectors to use, if early stopping chose others than the last."""
         if not self._settings.rerank:
             return
         graph = self._dataset.graph
@@ -127,43 +139,41 @@ class Reranking:
         # Queries take every fact as evidence. Evaluation hides the held-out ones again.
         facts = np.concatenate([graph.train, graph.valid, graph.test])
         shortlister = self._shortlister(model, best, facts)
-        learnt, entities = restored(Learnt, self.learnt.__getitem__), shortlister.entities
+        models, entities = restored(Models, self.learnt.__getitem__), shortlister.entities
         self.arrays = arrays_of(
-            Stored(shortlister.evidence, entities.described, entities.worded, learnt)
+            StoredReranker(shortlister.evidence, entities.text_vectors, entities.word_means, models)
         )
         if self._inherited:
             self.summary = structs.replace(self._inherited[1], inherited=True)
             progress.note("Too few triples are unseen to fit a reranker, so the earlier one stays.")
             return
-        answers, before, after = learnt.ranker.outcome.tolist()
+        answers, before, after = models.ranker.outcome.tolist()
         self.summary = RerankerSummary(
             valid=len(self._valid),
             train=len(self._held),
             vectors_mrr=before if answers else None,
             mrr=after if answers else None,
-            helps=len(learnt.ranker.network.linear) > 0,
+            helps=models.ranker.network.members > 0,
         )
         if self.summary.helps:
             progress.note(
                 f"The reranker lifts MRR on held-out triples from {before:.3f} to {after:.3f}"
             )
         else:
-            cause = (
-                "does not clearly help on this graph"
-                if answers
-                else "has too few triples to learn from"
+            progress.note(
+                "The reranker's network is no clear gain on this graph, so a linear model of the "
+                "vectors and the rules ranks the answers."
             )
-            progress.note(f"The reranker {cause}, so answers are in the vectors' order.")
 
     def _fit(self, shortlister: Shortlister, threads: int) -> None:
         held, seed = np.concatenate([self._valid, self._held]), self._settings.seed
         if self._inherited:
-            learnt = self._inherited[0]
+            models = self._inherited[0]
         else:
             with one_blas_thread():
                 ranker = fit_ranker(shortlister, held, seed, threads)
-                learnt = Learnt(ranker, fit_gaps(shortlister.evidence, held, seed))
-        self.learnt |= arrays_of(learnt)
+                models = Models(ranker, fit_missing_answers(shortlister.evidence, held, seed))
+        self.learnt |= arrays_of(models)
         self.learnt |= arrays_of(shortlister.evidence.rules, "rules.")
 
     def _shortlister(self, model: Model, best: Arrays, triples: Ids) -> Shortlister:
@@ -172,9 +182,10 @@ class Reranking:
         self._text = self._text or self._read_text(model)
         rules = restored(Rules, self.learnt.__getitem__, "rules.") if self.learnt else None
         evidence = gather(triples, len(scorer.relations), self._text, model.threads, rules)
+        stage = VectorStage(scorer, KnownFacts(self._dataset, triples), always_compiled=True)
         if model.prior_means and self._settings.rerank_text:
-            return Shortlister(evidence, scorer, *model.prior_means.text_vectors())
-        return Shortlister(evidence, scorer, scorer.entities[:, :0], scorer.entities[:, :0])
+            return Shortlister(evidence, stage, *model.prior_means.text_vectors())
+        return Shortlister(evidence, stage, scorer.entities[:, :0], scorer.entities[:, :0])
 
     def _read_text(self, model: Model) -> TextEvidence:
         dataset, degrees, corpus = self.shown, self.shown.graph.degrees, None

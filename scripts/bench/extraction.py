@@ -11,9 +11,9 @@ from joiner.base.files import Encodings
 from joiner.formats.text.documents import TextReader
 from joiner.formats.text.hyperlinks import without_marks
 from joiner.formats.text.titles import unqualified
-from joiner.predict.reranker import Reranker
+from joiner.predict.predictor import Predictor
 from joiner.relations.sentences.extractor import Extractor
-from joiner.relations.sentences.mixing import answer_chances, lacking_chances
+from joiner.relations.sentences.mixing import answer_chances
 from joiner.relations.sentences.pooling import pool
 from joiner.relations.sentences.reading import BATCH_SIZE, read_files
 from joiner.relations.sentences.sentence_model import plausible
@@ -82,8 +82,9 @@ def facts(bench: Workbench) -> ResultTable:
 
 def _predicted(run: Run, triples: Ids) -> Numbers:
     """As `predict --relation` ranks new facts: by the likelier of their two ends."""
-    reranker = Reranker.for_evaluation(run)
-    chances = answer_chances(reranker, triples) * lacking_chances(reranker, triples)
+    predictor = Predictor.for_evaluation(run)
+    assert predictor.reranker
+    chances = answer_chances(predictor, triples) * predictor.reranker.missing_chances(triples)
     return np.asarray(chances.max(axis=1))
 
 

@@ -8,7 +8,7 @@ from planted import fit
 from planted_facts import dataset_of, random_pairs
 
 from joiner.api import Embeddings
-from joiner_kernels.predict import features, paths
+from joiner_kernels.predict import paths, shortlist
 
 QUICK = {"graph_epochs": 5}
 THREE = [("ant", "r", "bee"), ("bee", "r", "cat"), ("cat", "s", "ant")]
@@ -86,5 +86,5 @@ def test_each_kernel_is_compiled_for_one_set_of_types(described, composed):
     for run in described, composed:
         Embeddings(run).predict(relation=run.graph.relations[0], top=1, explain=True)
     Embeddings(described).predict("word:hall", "built_by", explain=True)
-    for kernel in features.shortlist, paths.count_paths, paths.list_paths:
+    for kernel in shortlist.shortlist, paths.count_paths, paths.list_paths:
         assert len(kernel.signatures) == 1

@@ -16,15 +16,15 @@ from joiner.base.words import Tokeniser
 from joiner.learn import calibration, network
 from joiner.learn.calibration import in_order_of
 from joiner.learn.logistic import fit_logistic, logistic
-from joiner.predict.evidence import DOUBT, gather
-from joiner.predict.fitting import _priority_sample
+from joiner.predict.evidence import SMOOTHING, gather
+from joiner.predict.sampling import priority_sample
 from joiner.predict.text_evidence import read_text
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.term_vectors import TermRegression
 from joiner.text.tfidf import spelling_terms
 from joiner.text.tokeniser import keys_of
 from joiner_kernels.predict import paths
-from joiner_kernels.predict.signals import best
+from joiner_kernels.predict.signals import top_k
 from joiner_kernels.tables import matrix, table
 
 ENTITIES, RELATIONS = 14, 2
@@ -54,8 +54,8 @@ def every_path(ends, nodes, labels=(), chance=1.0):
             yield from every_path(ends, *path)
 
 
-def kind_of(labels):
-    return int(reduce(paths.kind_of.py_func, labels, np.zeros(1, np.int64))[0])
+def pattern_of(labels):
+    return int(reduce(paths.extend_pattern.py_func, labels, np.zeros(1, np.int64))[0])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -68,8 +68,8 @@ def test_every_short_path_is_found_once(seed):
             before = [source, *(int(bundle[k]) for k in ("earlier", "middle") if bundle[k] >= 0)]
             for end in edges.ends[bundle["start"] :][: bundle["size"]].tolist():
                 if end not in before:
-                    found.append(((*before, end), int(bundle["kind"]), bundle["chance"]))
-        expected = [(nodes, kind_of(by), x) for nodes, by, x in every_path(ends, (source,))]
+                    found.append(((*before, end), int(bundle["pattern"]), bundle["probability"]))
+        expected = [(nodes, pattern_of(by), x) for nodes, by, x in every_path(ends, (source,))]
         assert sorted(found) == [(*path, pytest.approx(x)) for *path, x in sorted(expected)]
 
 
@@ -86,18 +86,18 @@ def test_a_rule_is_as_sure_as_its_paths_are_right(seed):
                     right[labels] += 1, chance
                     support[labels].add(nodes[:-1])
         expected = {
-            kind_of(labels): right[labels] / (tried[labels] + DOUBT)
+            pattern_of(labels): right[labels] / (tried[labels] + SMOOTHING)
             for labels, ways in support.items()
             if len(ways) > 1
         }
-        kinds, confidences = evidence.rules.of(label)
-        assert kinds.tolist() == sorted(expected) != []
-        np.testing.assert_allclose(confidences, [expected[k] for k in kinds.tolist()], rtol=1e-5)
+        patterns, confidences = evidence.rules.of(label)
+        assert patterns.tolist() == sorted(expected) != []
+        np.testing.assert_allclose(confidences, [expected[k] for k in patterns.tolist()], rtol=1e-5)
 
 
 @numba.njit
-def call_best(values, floor, places):
-    return best(values, floor, places)
+def call_top_k(values, floor, places):
+    return top_k(values, floor, places)
 
 
 @given(st.integers(0, 200), st.integers(0, 60), st.sampled_from([-np.inf, 0.0, 5.0]))
@@ -105,25 +105,23 @@ def test_the_best_agree_with_a_stable_sort(count, top, floor):
     values = np.random.default_rng(count).integers(-2, 9, size=count).astype(np.float32)
     values[values == -2], places = -np.inf, np.zeros(top, np.int32)
     expected = [place for place in np.argsort(-values, kind="stable") if values[place] > floor]
-    assert places[: call_best(values, floor, places)].tolist() == expected[:top]
+    assert places[: call_top_k(values, floor, places)].tolist() == expected[:top]
 
 
 def test_the_networks_gradients_match_finite_differences():
     random, labels = np.random.default_rng(0), np.array([0, 2, 2, 0])
     member = network.Network(*(random.normal(size=s) for s in (5, (5, 3), 3, 3, (3, 3), (3, 3))))
     inputs, weights = random.normal(size=(4, 6, 5)), random.choice([0, 1, 2.5], (4, 6))
-    weights[:, 0] = 1
+    weights[:, 0], offsets = 1, random.normal(size=(4, 6))
 
     def loss():
-        hidden = np.maximum(
-            inputs @ member.inner + member.bias + member.label_bias[labels, None], 0
-        )
-        outer = member.outer + member.label_outer[labels, None]
-        scores = inputs @ member.linear + (hidden * outer).sum(axis=2)
+        hidden = np.maximum(inputs @ member.inner + member.bias + member.task_bias[labels, None], 0)
+        outer = member.outer + member.task_outer[labels, None]
+        scores = offsets + inputs @ member.linear + (hidden * outer).sum(axis=2)
         return (np.log((weights * np.exp(scores)).sum(axis=1)) - scores[:, 0]).sum()
 
     for array, found in zip(
-        member, network.gradients(member, inputs, weights, labels), strict=True
+        member, network.gradients(member, inputs, weights, labels, offsets), strict=True
     ):
         for cell in np.ndindex(array.shape):
             before = loss()
@@ -177,7 +175,7 @@ def test_rounding_the_odds_makes_no_tie_and_breaks_none():
 def test_a_thinned_list_stands_for_the_whole():
     random = np.random.default_rng(0)
     scores = random.standard_normal(200, np.float32)
-    draws = (_priority_sample(scores, random) for _ in range(1000))
+    draws = (priority_sample(scores, random) for _ in range(1000))
     sums = [weights @ np.exp(scores[kept]) for kept, weights in draws]
     assert np.mean(sums) == pytest.approx(np.exp(scores).sum(), rel=0.02)
 
@@ -191,3 +189,15 @@ def test_a_logistic_fit_recovers_its_coefficients():
     assert found == pytest.approx(planted, abs=0.08)
     assert calibration.calibration_error(chances, truths) < 0.01
     assert calibration.calibration_error(chances**3, truths) > 0.1
+
+
+def test_a_linear_fit_recovers_its_weights_or_keeps_its_prior():
+    random, planted, prior = np.random.default_rng(0), np.array([2.0, -1.0]), np.array([0.5, 0.5])
+    inputs = random.normal(size=(5_000, 6, 2)).astype(np.float32)
+    order = np.argsort(-(inputs @ planted + random.gumbel(size=(5_000, 6))), axis=1)
+    lists, weights = (
+        np.take_along_axis(inputs, order[..., None], 1),
+        np.ones((5_000, 6), np.float32),
+    )
+    assert network.fit_linear(lists, weights, prior, np.ones(2)) == pytest.approx(planted, abs=0.1)
+    assert network.fit_linear(lists[:0], weights[:0], prior, np.ones(2)) == pytest.approx(prior)

@@ -4,7 +4,6 @@ import shutil
 import signal
 from dataclasses import replace
 
-import msgspec
 import numpy as np
 import pytest
 from planted import fit, settings_for
@@ -70,7 +69,7 @@ def test_a_corpus_that_states_the_facts_is_read(tmp_path):
     assert f"was built by {answer.name.lower()}" in answer.reasons[0]
 
 
-def test_random_edges_with_random_text_score_at_chance_in_the_vectors_order(tmp_path):
+def test_random_edges_with_random_text_score_at_chance(tmp_path):
     random = np.random.default_rng(0)
     names = nonsense(300, random)
     rows = [
@@ -83,12 +82,8 @@ def test_random_edges_with_random_text_score_at_chance_in_the_vectors_order(tmp_
     assert not run.manifest.reranker.helps
     assert result["filtered"]["mean_rank"] == pytest.approx(150, abs=12)
     assert result["filtered"]["hits@10"] < 0.06
-    plain = Embeddings(Run(run.path, msgspec.structs.replace(run.manifest, reranker=None)))
     for name in names[:20]:
         answers = Embeddings(run).predict(f"entity:{name}", "r0", top=30)
-        assert [a.id for a in answers] == [
-            a.id for a in plain.predict(f"entity:{name}", "r0", top=30)
-        ]
         assert answers[0].probability < 0.05
 
 
@@ -171,7 +166,7 @@ def test_a_run_without_a_reranker_says_so(composed, tmp_path):
         settings_for("skipgram", {"rerank": True})
 
 
-@pytest.mark.parametrize("name", ["evidence.edges.ends", "learnt.ranker.network.inner"])
+@pytest.mark.parametrize("name", ["evidence.edges.ends", "models.ranker.network.inner"])
 @pytest.mark.parametrize("harm", ["cut", "flipped", "swapped", "removed"])
 def test_a_damaged_reranker_is_an_error(composed, described, tmp_path, name, harm):
     shutil.copytree(composed.path, tmp_path / "run")

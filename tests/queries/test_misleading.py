@@ -10,7 +10,7 @@ from planted_facts import corpus, dataset_of, nonsense, spelt
 
 from joiner import describe
 from joiner.api import Embeddings
-from joiner.predict.reranker import Reranker
+from joiner.predict.predictor import Predictor
 from joiner.store.nested import arrays_of
 from joiner.store.run import Run
 
@@ -34,7 +34,9 @@ def test_evaluation_sees_the_evidence_of_a_dataset_with_no_test_split(described,
     dataset = described.open_dataset()
     graph = replace(dataset.graph, test=dataset.graph.test[:0])
     blind = fit("joiner", dataset.but(graph=graph), tmp_path / "run")
-    hidden, never_given = (Reranker.for_evaluation(run).evidence for run in (described, blind))
+    hidden, never_given = (
+        Predictor.for_evaluation(run).reranker.evidence for run in (described, blind)
+    )
     for name, array in arrays_of(never_given).items():
         assert np.array_equal(array, arrays_of(hidden)[name]), name
 
@@ -108,8 +110,8 @@ def ontology(request, tmp_path_factory):
         ((None, "has_sign", "t4"), "d16 d17 d18 d19", ""),
         ((None, "seen_in", "g16"), "t8 t4 t2 t1", ""),
         (("t16", "is_a"), "t4 t2 t1", ""),
-        (("t4", "part_of"), "t3 t1", ""),
-        (("t8", "part_of"), "", "t7 t3 t1"),
+        (("t4", "part_of"), "t3", ""),
+        (("t8", "part_of"), "", "t7 t3"),
     ],
 )
 def test_a_query_hides_what_is_more_general_than_a_known_fact(ontology, query, general, inherited):
@@ -171,3 +173,25 @@ def test_a_report_quotes_sentences_only_when_asked(clinic, joiner):
     plain, quoting = ((joiner.folder / f"{x}.html").read_text() for x in ("plain", "quoting"))
     assert "mentioned with" in plain and "The corpus has" not in plain
     assert "The corpus has" in quoting
+
+
+def test_a_kind_of_something_is_not_offered_as_a_part_of_it(ontology):
+    parts = {answer.id for answer in ontology.predict("t16", "part_of", top=99, implied="mark")}
+    assert "t5" in parts and not parts & {"t8", "t4", "t2"}
+    assert "t7" not in {answer.id for answer in ontology.predict("t4", "is_a", top=99)}
+
+
+def test_no_relation_is_probable_between_entities_that_are_the_wrong_way_round(clinic):
+    loaded, ((drug, _, disease), *_) = clinic
+    assert loaded.predict(drug, None, disease)[0].probability > 0.9
+    assert loaded.predict(disease, None, drug)[0].probability < 0.01
+
+
+def test_a_graph_too_small_for_a_network_still_follows_its_rules(tmp_path):
+    random = np.random.default_rng(0)
+    drugs, diseases = np.split(np.array(nonsense(100, random)), [70])
+    facts = [(str(a), "treats", str(b)) for a in drugs for b in random.choice(diseases, 2, False)]
+    missing, text = facts[:20:2], [f"{a} cured {b} in the trial." for a, _, b in facts * 2]
+    dataset = dataset_of(tmp_path, [fact for fact in facts if fact not in missing], text=text)
+    loaded = Embeddings(fit("joiner", dataset, tmp_path / "run"))
+    assert sum(loaded.predict(*fact)[0].rank <= 2 for fact in missing) >= 8

@@ -17,7 +17,7 @@ from joiner.queries.engine import QueryEngine
 from joiner.store import storage
 from joiner.store.run import ARRAYS, Run
 from joiner_eval.distances import similarities
-from joiner_eval.search import TopK, candidate_blocks
+from joiner_eval.search import TopK
 
 
 @pytest.fixture(scope="module")
@@ -53,14 +53,19 @@ def ids(answers):
     return [answer.id for answer in answers]
 
 
-@given(st.integers(1, 300), st.integers(1, 80))
-def test_top_k_agree_with_a_stable_sort(count, top):
-    scores = np.random.default_rng(count).integers(9, size=(3, count)).astype(np.float32)
-    top_k = TopK(3, top, lambda queries, candidates: candidates % 3 == queries)
-    for block in candidate_blocks(count):
-        top_k.offer(0, block.start, scores[:, block])
+@given(st.integers(1, 2000), st.integers(1, 80), st.sampled_from([9, 9999]), st.integers(1, 2000))
+def test_top_k_agree_with_a_stable_sort(count, top, distinct, width):
+    scores = np.random.default_rng(count).integers(distinct, size=(3, count)).astype(np.float32)
+    scores[scores == 1] = -np.inf
+    hidden = np.arange(count) % np.array([[1000], [3], [1]]) == 0
+    hidden[2, scores[2] < 0.1 * distinct] = False
+    top_k = TopK(3, top, lambda queries, candidates: hidden[queries, candidates])
+    for start in range(0, count, width):
+        top_k.offer(0, start, scores[:, start : start + width])
     for query, row in enumerate(scores):
-        order = [c for c in np.argsort(-row, kind="stable") if c % 3 != query]
+        order = [
+            c for c in np.argsort(-row, kind="stable") if row[c] > -np.inf and not hidden[query, c]
+        ]
         assert top_k.of(query) == [(c, row[c]) for c in order[:top]]
 
 

@@ -125,12 +125,12 @@ def test_the_command_shows_new_facts_with_their_reasons(composed, joiner):
     assert reason.startswith("       ") and heading.split()[-1] in reason
 
 
-def test_an_answer_that_would_close_a_cycle_is_last_and_an_implied_one_has_its_proof(tmp_path):
+def test_an_answer_that_would_close_a_cycle_is_left_out_and_an_implied_one_has_its_proof(tmp_path):
     facts = [(f"n{child}", "is_a", f"n{child // 2}") for child in range(2, 16)]
     run = Embeddings(fit("joiner", dataset_of(tmp_path, facts), tmp_path / "run"))
     answers = run.predict("n2", "is_a", top=20)
     descendants = {f"n{below}" for below in (4, 5, 8, 9, 10, 11)}
     assert len(answers) == 7 and not descendants & {a.id for a in answers}
-    assert {a.id for a in run.predict("n2", "is_a", top=20, known="mark")[-6:]} == descendants
+    assert run.predict("n2", "is_a", "n9")[0].probability < 1e-9
     (answer,) = run.predict("n8", "is_a", "n2", explain=True)
     assert answer.reasons[0] == "It follows from known facts: n8 -[is_a]-> n4 -[is_a]-> n2"

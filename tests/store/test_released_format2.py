@@ -76,7 +76,9 @@ def test_link_prediction_scores_the_same(released, command):
 def test_the_best_prediction_is_the_same_without_the_dataset(released, command):
     shutil.rmtree(released.folder / "data")
     shutil.rmtree(released.folder / "noise")
-    assert ask(released, command)["results"][0]["id"] == ANSWERS[command]["results"][0]["id"]
+    # That release put a disorder of the liver under the heart.
+    expected = "liver" if "of the liver" in command else ANSWERS[command]["results"][0]["id"]
+    assert ask(released, command)["results"][0]["id"] == expected
 
 
 @commands("extract")

@@ -23,7 +23,7 @@ from joiner.experiments.report.markup import (
     table,
 )
 from joiner.queries.answers import Wanted
-from joiner.queries.reranked import discover
+from joiner.queries.new_facts import new_facts
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS
 from joiner.store.run import Run
 
@@ -106,7 +106,7 @@ def _fitted_mrr(run: Run) -> float | None:
     fitted = run.manifest.reranker
     if not fitted or fitted.inherited or not run.has(ENTITIES):
         return None
-    return fitted.mrr if fitted.helps else fitted.vectors_mrr
+    return fitted.mrr
 
 
 def _cells(figures: Figures) -> list[str]:
@@ -203,7 +203,7 @@ def _new_facts(run: Run, quote: bool) -> Section | None:
     wanted, blocks = Wanted(FACTS_EACH, hide_known=True, explain=True, quote=quote), []
     for relation in commonest.tolist():
         facts = [
-            x for x in discover(run, relation, wanted) if (x.probability or 0) >= LEAST_PROBABILITY
+            x for x in new_facts(run, relation, wanted) if (x.probability or 0) >= LEAST_PROBABILITY
         ]
         blocks += [element("h3", run.name(RELATIONS, relation))] * bool(facts)
         for fact in facts:

@@ -6,9 +6,8 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Reals, Vectors
 from joiner.base.machine import usable_cpus
-from joiner.evaluation.link_prediction import for_each_query
 from joiner.learn.logistic import fit_logistic, logistic
-from joiner.predict.reranker import Reranker
+from joiner.predict.predictor import Predictor
 from joiner.store.graph import are_among
 from joiner.store.run import Run
 from joiner_eval.ranking import rank
@@ -61,13 +60,13 @@ def predictions(
     ranks = rank(run.scorer, triples, train, usable_cpus()).filtered
     # The vectors give only an order, so Zipf's law gives the chances.
     chances, lacking = 0.5 / (ranks * np.log1p(rivals)), np.ones(rivals.shape)
-    if run.manifest.reranker:
-        reranker = Reranker.for_evaluation(run) if evaluating else Reranker.of(run)
-        lacking = lacking_chances(reranker, triples)
+    predictor = Predictor.for_evaluation(run) if evaluating else Predictor.of(run)
+    if predictor.reranker:
+        lacking = predictor.reranker.missing_chances(triples)
         promise = (chances * lacking).max(axis=1) * logistic(by_text)
         most = max(int(RERANKED_SHARE * len(triples)), ALWAYS_RERANKED)
         best = np.argsort(-promise, kind="stable")[:most]
-        chances[best] = answer_chances(reranker, triples[best], unseeing)
+        chances[best] = answer_chances(predictor, triples[best], unseeing)
     order, both = np.argsort(rivals, axis=1), np.sort(chances * lacking, axis=1)[:, ::-1]
     ends = (
         np.take_along_axis(x, order, 1)
@@ -76,21 +75,15 @@ def predictions(
     return np.log(np.hstack([*ends, (both + 1e-5) / (1 - 0.999 * both)]))
 
 
-def answer_chances(reranker: Reranker, triples: Ids, unseeing: bool = False) -> Reals:
+def answer_chances(predictor: Predictor, triples: Ids, unseeing: bool = False) -> Reals:
     """Return the reranker's chance of each head, given its tail, and of each tail."""
     chances = np.empty((len(triples), 2))
 
     def note(scores: Vectors, numbers: Counts, side: int) -> None:
         chances[numbers, side] = logistic(scores[triples[numbers, 2 * side]])
 
-    for_each_query(reranker, triples, note, unseeing)
+    predictor.for_each_query(triples, note, unseeing)
     return chances
-
-
-def lacking_chances(reranker: Reranker, triples: Ids) -> Reals:
-    """Return the chance that each tail lacks a head, and that each head lacks a tail."""
-    labels = 2 * triples[:, 1:2] + np.array([1, 0], np.int32)
-    return reranker.lacking(triples[:, ::-2].ravel(), labels.ravel()).reshape(-1, 2)
 
 
 def fit_mixture(run: Run, triples: Ids, by_text: Reals, room: Vectors) -> Mixture:

@@ -1,1 +1,1 @@
-"""The sparse kernels that draw up a query's shortlist, and describe each candidate."""
+"""Kernels of the reranker: paths, similarity, shortlists and their features."""

@@ -1,6 +1,7 @@
-"""Paths of up to three edges from an entity, and how often each kind of path ends at an answer.
+"""Paths of up to three edges from an entity, and how often each pattern ends at an answer.
 
-One enumeration serves learning, features and reasons, so all three see the same paths.
+A pattern is a sequence of edge labels. With its confidence it is a rule, as in AMIE or PRA. One
+enumeration serves learning, features and reasons, so that all three see the same paths.
 """
 
 from typing import Any, NamedTuple
@@ -10,44 +11,48 @@ from numpy.typing import NDArray
 
 from joiner_kernels.compiling import inlined, kernel, serial_entry
 from joiner_kernels.formulas import wide
+from joiner_kernels.predict.features import Channel
 from joiner_kernels.tables import Floats, Ids, Offsets
 
-# What an edge stands for. A longer path has a channel for its length, and whether it has text.
-FACT, MENTIONS, MENTIONED, NAME, NEAR, CUE, CUED, BETWEEN, TWO, TWO_TEXT, THREE, THREE_TEXT = range(
-    12
-)
-CHANNELS = 12
-MOST_BUNDLES, MOST_FIRST = 60_000, 2_000
-# For the second edge and the third: the most entities to go on from, and the most to reach.
-MIDDLES, ENDS = (1_500, 200), (12_000, 4_000)
-COSTS = 96
+# These caps bound the time of a query. Paths through hubs are given up first.
+MOST_BUNDLES, MOST_DIRECT = 60_000, 2_000
+MOST_MIDDLES = 1_500, 200  # entities to go on from, by a second edge and by a third
+MOST_ENDS = 12_000, 4_000  # entities to reach by those edges
+COSTS = 96  # one more than the highest cost of a path
+
+# The columns of a pattern's tally. Paths are summed by their weight, and by their probability.
+RIGHT_WEIGHT, ALL_WEIGHT, RIGHT_PROBABILITY, ALL_PROBABILITY, SUPPORT = range(5)
 
 
 class Edges(NamedTuple):
-    """Edges by source, in groups that share a label. A label's last bit is its direction."""
+    """Adjacency lists. The edges that share a source and a label form a group.
+
+    A source's groups are sorted by label: facts, then edges from text, and then those labelled by
+    their words, which longer paths never use. A label's last bit is the edge's direction.
+    """
 
     firsts: Offsets  # for each source: its first group
-    labels: Ids  # for each group, in order: facts, other edges, then cues, which paths never cross
+    labels: Ids  # for each group
     channels: NDArray[np.uint8]
-    costs: NDArray[np.uint8]  # grow as the logarithm of the size, so hubs are given up first
-    masses: Floats  # the sum of the weights, or 1 if that is more
-    starts: Offsets  # its first edge
+    costs: NDArray[np.uint8]  # these grow as the logarithm of the group's size
+    masses: Floats  # the sum of the group's weights, or 1 if that is more
+    starts: Offsets  # the group's first edge
     ends: Ids  # for each edge
-    weights: Floats  # how certain it is: a name that three entities share gives a third to each
+    weights: Floats  # 1 for a fact; a name that three entities share gives a third to each
 
 
-# Paths that are the same but for their last entity. Those are the ends of one group.
+# A bundle holds the paths that differ only in their last entity, which are the ends of one group.
 BUNDLE = np.dtype(
     [
-        ("kind", np.int64),  # a hash of the labels
+        ("pattern", np.int64),  # a hash of the labels
         ("start", np.int64),
         ("size", np.int32),
         ("label", np.int32),  # of the last edge
-        ("parent", np.int32),
+        ("parent", np.int32),  # the bundle that this one extends, or -1
         ("middle", np.int32),  # the entity before the last edge, or -1
         ("earlier", np.int32),  # and the one before that
-        ("certainty", np.float32),
-        ("chance", np.float32),  # that a random walk by these labels goes this way
+        ("weight", np.float32),  # the product of the earlier edges' weights
+        ("probability", np.float32),  # that a random walk with this pattern takes one such path
         ("cost", np.int16),
         ("channel", np.int16),
     ]
@@ -56,6 +61,8 @@ Bundles = NDArray[Any]
 
 
 class Walk(NamedTuple):
+    """Working memory for `find_paths`."""
+
     bundles: Bundles
     ends_by_cost: Offsets
 
@@ -65,24 +72,24 @@ def make_walk() -> Walk:
 
 
 @inlined
-def kind_of(before: int, label: int) -> int:
-    """Never 0, which marks an empty place in a hash table."""
-    mixed = (before + label + 1) * -7046029254386353131
+def extend_pattern(pattern: int, label: int) -> int:
+    """Hash one more label into a pattern. The empty pattern is 0, and no other one is."""
+    mixed = (pattern + label + 1) * -7046029254386353131
     return (mixed ^ (mixed >> 29)) | 1
 
 
 @inlined
-def place_of(kinds: Offsets, kind: int) -> int:
-    """Probe a hash table whose size is a power of two."""
-    place = (kind >> 8) & (len(kinds) - 1)
-    while kinds[place] and kinds[place] != kind:
-        place = (place + 1) & (len(kinds) - 1)
+def place_of(patterns: Offsets, pattern: int) -> int:
+    """Probe a hash table whose size is a power of two, and in which 0 marks a free place."""
+    place = (pattern >> 8) & (len(patterns) - 1)
+    while patterns[place] and patterns[place] != pattern:
+        place = (place + 1) & (len(patterns) - 1)
     return place
 
 
 @kernel
 def answers_of(edges: Edges, source: int, label: int) -> tuple[int, int]:
-    """Return where they lie among the edges. A source of -1 has none."""
+    """Return where a source's edges of one label start and stop. A source of -1 has none."""
     for group in range(edges.firsts[max(source, 0)], edges.firsts[source + 1]):
         if edges.labels[group] >= label:
             start = edges.starts[group]
@@ -91,37 +98,44 @@ def answers_of(edges: Edges, source: int, label: int) -> tuple[int, int]:
 
 
 @inlined
-def is_new(bundle: Any, end: int, own: int) -> bool:
-    """A path visits no entity twice."""
-    return bool((end != own) & (end != bundle.middle) & (end != bundle.earlier))
+def is_new(bundle: Any, end: int, origin: int) -> bool:
+    """Say whether a path from `origin` can go on to `end`. It may visit no entity twice."""
+    return bool((end != origin) & (end != bundle.middle) & (end != bundle.earlier))
+
+
+@inlined
+def _is_labelled_by_words(channel: int) -> bool:
+    return Channel.CUE <= channel <= Channel.BETWEEN
 
 
 @serial_entry
 def list_paths(
-    first: Edges, source: int, own: int, facts: bool, graph: Edges, walk: Walk
+    first: Edges, source: int, origin: int, use_facts: bool, graph: Edges, walk: Walk
 ) -> tuple[int, int]:
-    return find_paths(first, source, own, facts, graph, walk)
+    """Do as `find_paths` does, for a caller in Python."""
+    return find_paths(first, source, origin, use_facts, graph, walk)
 
 
 @kernel
 def find_paths(
-    first: Edges, source: int, own: int, facts: bool, graph: Edges, walk: Walk
+    first: Edges, source: int, origin: int, use_facts: bool, graph: Edges, walk: Walk
 ) -> tuple[int, int]:
-    """Fill the bundles, and return how many have one edge and how many there are.
+    """Fill the walk's bundles, and return how many have one edge and how many there are in all.
 
-    The first edge is one of `first`, so the source need not be in the graph. `own` is its entity.
+    A path's first edge comes from row `source` of `first`, so it may start at a text that is not
+    in the graph. `origin` is the source's entity in the graph, or -1.
     """
     direct, bundles = wide(0), walk.bundles
     for group in range(first.firsts[source], first.firsts[source + 1]):
-        if direct < MOST_FIRST and (facts or first.channels[group] != FACT):
+        if direct < MOST_DIRECT and (use_facts or first.channels[group] != Channel.FACT):
             bundle = bundles[direct]
             _end_with(bundle, first, group)
-            bundle.kind, bundle.channel = kind_of(0, bundle.label), first.channels[group]
+            bundle.pattern, bundle.channel = extend_pattern(0, bundle.label), first.channels[group]
             bundle.parent = bundle.middle = bundle.earlier = -1
             direct += 1
     start, stop, last = wide(0), direct, first
-    for length in range(2):
-        start, stop = stop, _extend(walk, start, stop, last, graph, own, length)
+    for step in range(2):
+        start, stop = stop, _extend(walk, start, stop, last, graph, origin, step)
         last = graph
     return direct, stop
 
@@ -130,40 +144,44 @@ def find_paths(
 def _end_with(bundle: Any, edges: Edges, group: int) -> None:
     bundle.start, bundle.size = edges.starts[group], edges.starts[group + 1] - edges.starts[group]
     bundle.label, bundle.cost = edges.labels[group], edges.costs[group]
-    bundle.certainty, bundle.chance = 1, 1 / edges.masses[group]
+    bundle.weight, bundle.probability = 1, 1 / edges.masses[group]
 
 
 @kernel
 def _extend(
-    walk: Walk, start: int, stop: int, last: Edges, graph: Edges, own: int, length: int
+    walk: Walk, start: int, stop: int, last: Edges, graph: Edges, origin: int, step: int
 ) -> int:
-    """Add an edge to the cheapest of these bundles, and keep the cheapest results."""
+    """Add an edge to the cheapest of these bundles, and keep the cheapest results.
+
+    `step` is 0 for a path's second edge, and 1 for its third. Return where the new bundles stop.
+    """
     bundles = walk.bundles
-    count, limit = stop, _cost_limit(bundles[start:stop], walk.ends_by_cost, MIDDLES[length])
+    count, limit = stop, _cost_limit(bundles[start:stop], walk.ends_by_cost, MOST_MIDDLES[step])
     for number in range(start, stop):
         parent = bundles[number]
-        if parent.cost >= limit or CUE <= parent.channel <= BETWEEN:
+        if parent.cost >= limit or _is_labelled_by_words(parent.channel):
             continue
-        has_text = parent.channel != FACT and parent.channel != TWO
+        had_text = parent.channel != Channel.FACT and parent.channel != Channel.TWO_FACTS
         for edge in range(parent.start, parent.start + parent.size):
             middle, weight = last.ends[edge], last.weights[edge]
-            if not is_new(parent, middle, own):
+            if not is_new(parent, middle, origin):
                 continue
             for group in range(graph.firsts[middle], graph.firsts[middle + 1]):
-                if graph.channels[group] >= CUE or count == len(bundles):
+                if _is_labelled_by_words(graph.channels[group]) or count == len(bundles):
                     break
                 bundle = bundles[count]
                 _end_with(bundle, graph, group)
-                if bundle.size == 1 and not is_new(parent, graph.ends[bundle.start], own):
+                if bundle.size == 1 and not is_new(parent, graph.ends[bundle.start], origin):
                     continue
-                bundle.kind = kind_of(parent.kind, bundle.label)
-                bundle.channel = TWO + 2 * length + (has_text or graph.channels[group] != FACT)
+                has_text = had_text or graph.channels[group] != Channel.FACT
+                bundle.pattern = extend_pattern(parent.pattern, bundle.label)
+                bundle.channel = Channel.TWO_FACTS + 2 * step + has_text
                 bundle.parent, bundle.middle, bundle.earlier = number, middle, parent.middle
-                bundle.certainty = parent.certainty * weight
-                bundle.chance *= parent.chance * weight
+                bundle.weight = parent.weight * weight
+                bundle.probability *= parent.probability * weight
                 bundle.cost = min(bundle.cost + parent.cost, COSTS - 1)
                 count += 1
-    kept, limit = stop, _cost_limit(bundles[stop:count], walk.ends_by_cost, ENDS[length])
+    kept, limit = stop, _cost_limit(bundles[stop:count], walk.ends_by_cost, MOST_ENDS[step])
     for number in range(stop, count):
         if bundles[number].cost < limit:
             bundles[kept] = bundles[number]
@@ -173,10 +191,10 @@ def _extend(
 
 @kernel
 def _cost_limit(bundles: Bundles, ends: Offsets, most: int) -> int:
-    """Return the cost below which the bundles have no more than so many ends."""
+    """Return the cost below which the bundles have no more than `most` ends in all."""
     ends[:] = 0
     for bundle in bundles:
-        if not CUE <= bundle.channel <= BETWEEN:
+        if not _is_labelled_by_words(bundle.channel):
             ends[bundle.cost] += bundle.size
     for cost in range(COSTS):
         most -= ends[cost]
@@ -187,19 +205,20 @@ def _cost_limit(bundles: Bundles, ends: Offsets, most: int) -> int:
 
 @serial_entry
 def count_paths(
-    graph: Edges, label: int, sources: Ids, walk: Walk, kinds: Offsets, tallies: Floats
+    graph: Edges, label: int, sources: Ids, walk: Walk, patterns: Offsets, tallies: Floats
 ) -> None:
-    """Tally the paths from sources that have answers, in a hash table that stays half empty.
+    """Tally, for each pattern, the paths from these sources and those that end at an answer.
 
-    A row is: right and all by certainty, right and all by chance, and the bundles with an answer.
+    `patterns` is a hash table. It takes no new pattern once it is half full.
     """
-    is_answer, room = np.zeros(len(graph.firsts), np.float32), len(kinds) // 2
+    is_answer, room = np.zeros(len(graph.firsts), np.float32), len(patterns) // 2
     for source in sources.astype(np.int64):
         start, stop = answers_of(graph, source, label)
         for answer in graph.ends[start:stop]:
             is_answer[answer] = 1
-        count = find_paths(graph, source, source, source >= 0, graph, walk)[1]
-        room = _tally(graph, label, source, walk.bundles[:count], is_answer, kinds, tallies, room)
+        # A literal True here would make Numba compile `find_paths` a second time.
+        bundles = walk.bundles[: find_paths(graph, source, source, source >= 0, graph, walk)[1]]
+        room = _tally(graph, label, source, bundles, is_answer, patterns, tallies, room)
         for answer in graph.ends[start:stop]:
             is_answer[answer] = 0
 
@@ -207,21 +226,21 @@ def count_paths(
 @kernel
 def _tally(
     graph: Edges, label: int, source: int, bundles: Bundles, is_answer: Floats,
-    kinds: Offsets, tallies: Floats, room: int,
+    patterns: Offsets, tallies: Floats, room: int,
 ) -> int:  # fmt: skip
     for bundle in bundles:
-        place = place_of(kinds, bundle.kind)
-        if bundle.kind == kind_of(0, label) or not (kinds[place] or room):
+        place = place_of(patterns, bundle.pattern)
+        if bundle.pattern == extend_pattern(0, label) or not (patterns[place] or room):
             continue
-        room -= kinds[place] == 0
-        kinds[place], right, tried = bundle.kind, np.float32(0), np.float32(0)
+        room -= patterns[place] == 0
+        patterns[place], right, tried = bundle.pattern, np.float32(0), np.float32(0)
         for edge in range(bundle.start, bundle.start + bundle.size):
             weight = graph.weights[edge] * is_new(bundle, graph.ends[edge], source)
             right += weight * is_answer[graph.ends[edge]]
             tried += weight
-        tallies[place, 0] += bundle.certainty * right
-        tallies[place, 1] += bundle.certainty * tried
-        tallies[place, 2] += bundle.chance * right
-        tallies[place, 3] += bundle.chance * tried
-        tallies[place, 4] += right > 0
+        tallies[place, RIGHT_WEIGHT] += bundle.weight * right
+        tallies[place, ALL_WEIGHT] += bundle.weight * tried
+        tallies[place, RIGHT_PROBABILITY] += bundle.probability * right
+        tallies[place, ALL_PROBABILITY] += bundle.probability * tried
+        tallies[place, SUPPORT] += right > 0
     return room

@@ -1,4 +1,4 @@
-"""A query's signals, kept only for the entities that something reaches."""
+"""A sparse accumulator for the features that a query's paths and votes add to entities."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,18 @@ import numpy as np
 from joiner_kernels.compiling import inlined, kernel
 from joiner_kernels.tables import Floats, Ids
 
-MOST_SLOTS = 1 << 16
+MOST_SLOTS = 1 << 16  # entities that one query can reach; any more go without these features
 
 
 class Signals(NamedTuple):
-    """Slot 0 stands for every entity that has none. What is written there is never read."""
+    """An entity gets a slot when it is first reached.
 
-    values: Floats  # by signal, then slot
+    Slot 0 stands for every entity that has none, and is cleared before it is read.
+    """
+
+    values: Floats  # a row for each feature, and a column for each slot
     slots: Ids  # for each entity
-    entities: Ids  # for each slot, but the first holds the number of slots taken
+    entities: Ids  # for each slot, except that the first holds the number of slots in use
 
 
 @inlined
@@ -33,18 +36,19 @@ def clear(signals: Signals) -> None:
     used = signals.entities[0] + 1
     for slot in range(1, used):
         signals.slots[signals.entities[slot]] = 0
-    for signal in range(len(signals.values)):
-        signals.values[signal, :used] = 0
+    for feature in range(len(signals.values)):
+        signals.values[feature, :used] = 0
     signals.entities[0] = 0
 
 
 @kernel
-def best(values: Floats, floor: float, places: Ids) -> int:
+def top_k(values: Floats, floor: float, places: Ids) -> int:
     """Fill `places` with those of the highest values above the floor, and return how many."""
     count, least = 0, np.float32(floor)
     for first in range(0, len(values) if len(places) else 0, 32):
         block, above = values[first : first + 32], 0
-        for offset in range(len(block)):  # as one comparison of many lanes, which most blocks fail
+        # This loop compiles to a few SIMD comparisons, which rule out most blocks at once.
+        for offset in range(len(block)):
             above += block[offset] > least
         for offset in range(len(block) if above else 0):
             if block[offset] > least:

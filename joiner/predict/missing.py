@@ -1,0 +1,140 @@
+"""The missing-answer model: how likely each entity is to lack an answer for a directed relation.
+
+The ranker says which answer is right, given that one is missing. A list of new facts over the whole
+graph also needs to know where answers are missing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base.arrays import Ids, Integers, Numbers, Offsets, Reals, Rows, Vectors, find
+from joiner.base.sparse import cells_of
+from joiner.learn.network import Lists, Network, Scaling, fit_member, no_network, no_scaling
+from joiner.predict.evidence import Evidence
+from joiner.predict.queries import queries_of
+from joiner_kernels.predict.features import Count, TermKind
+from joiner_kernels.predict.paths import extend_pattern
+from joiner_kernels.predict.similarity import COUNT_SMOOTHING, KINDS
+
+NAMES = [
+    # How typical the entity's terms are of the entities that have answers.
+    *(f"typical_{kind.name.lower()}" for kind in TermKind),
+    "known_answers",
+    "inverse_answers",
+    "expected_answers",  # by the most confident rule of one edge
+    "shortfall",  # of the known answers from the expected ones
+    *(count.name.lower() for count in Count),
+]
+COLUMNS = {name: column for column, name in enumerate(NAMES)}
+
+FEWEST_QUERIES, MOST_QUERIES = 100, 3_000  # held out, to fit the network on
+NEGATIVES = 24  # for each: half from all entities, and half from those that have an answer
+HIDDEN = 16
+SAMPLE = 300  # entities that stand for all, in a mean or a normalising sum
+BLOCK = 20_000  # entities whose features are computed at once
+
+
+class MissingAnswers(NamedTuple):
+    scaling: Scaling
+    network: Network
+    # For each directed relation: how many entities lack an answer, if as many do as were held out.
+    counts: Reals
+
+    def scores(self, evidence: Evidence, directed: int, entities: Integers) -> Numbers:
+        """Return the logarithm of each one's chance, up to a constant."""
+        blocks = np.array_split(entities.astype(np.int64), len(entities) // BLOCK + 1)
+        features = np.concatenate([_features(evidence, directed, some) for some in blocks])
+        if self.network.members:
+            inputs = self.scaling.inputs(features, COLUMNS, _separate_lists(features))
+            return self.network.scores(inputs, directed)
+        # With nothing to fit on, an entity lacks what others with its roles have, or what a rule
+        # expects. It lacks a second answer only as often as others have several.
+        sizes = np.diff(evidence.sources(directed)[1])
+        several = ((sizes > 1).sum() + 0.5) / (len(sizes) + 1)
+        room = np.where(features[:, COLUMNS["known_answers"]] > 0, several, 1)
+        typical, shortfall = (
+            features[:, COLUMNS["typical_roles"]],
+            features[:, COLUMNS["shortfall"]],
+        )
+        return np.asarray(np.log(typical * room + shortfall + 1e-6))
+
+    def chances(self, evidence: Evidence, directed: int, entities: Integers) -> Reals:
+        """Share the missing answers among all entities, by the softmax of their scores."""
+        count, scores = len(evidence.counts), self.scores(evidence, directed, entities)
+        if np.array_equal(entities, np.arange(count)):
+            sample = scores
+        else:
+            sample = self.scores(evidence, directed, np.arange(0, count, count // SAMPLE + 1))
+        total = np.logaddexp.reduce(sample) + np.log(count / len(sample))
+        shares = np.exp(np.minimum(scores - total, 0), dtype=np.float64)
+        return np.asarray(-np.expm1(-self.counts[directed] * shares))
+
+
+def fit_missing_answers(evidence: Evidence, held_out: Ids, seed: int) -> MissingAnswers:
+    """Fit a sampled softmax over all entities, which picks out the entity of a held-out query."""
+    random, count = np.random.default_rng(seed), len(evidence.counts)
+    queries, relations = queries_of(held_out)[0], len(evidence.groups.starts) - 1
+    counts = np.bincount(queries.directed, minlength=relations).astype(np.float64) + 0.5
+    if len(queries.directed) < FEWEST_QUERIES:
+        assumed = np.diff(evidence.groups.starts) / 10  # so few were held out that a tenth is added
+        return MissingAnswers(no_scaling(), no_network(), counts + assumed)
+
+    chosen = random.permutation(len(queries.directed))[:MOST_QUERIES]
+    chosen = chosen[np.argsort(queries.directed[chosen], kind="stable")]
+    entities, directed = queries.entities[chosen], queries.directed[chosen]
+    parts, weights = [], []
+    for own in np.unique(directed).tolist():
+        positives, sources = entities[directed == own], evidence.sources(own)[0]
+        pool, shape = (
+            sources if len(sources) else np.arange(count),
+            (len(positives), NEGATIVES // 2),
+        )
+        negatives = np.hstack([random.integers(count, size=shape), random.choice(pool, shape)])
+        # A negative is weighted by the inverse of how often it is expected to be drawn.
+        draws = NEGATIVES / 2 * (1 / count + np.isin(negatives, pool) / len(pool))
+        parts.append(_features(evidence, own, np.column_stack([positives, negatives]).ravel()))
+        importance = (negatives != positives[:, None]) / draws
+        weights.append(np.column_stack([np.ones(len(positives)), importance]))
+    features, joined = np.concatenate(parts), np.concatenate(weights, dtype=np.float32)
+    scaling = Scaling.of(features, NAMES, _separate_lists(features))
+    inputs = scaling.inputs(features, COLUMNS, _separate_lists(features))
+    rows = np.arange(len(features)).reshape(joined.shape)
+    lists = Lists(inputs, rows, joined, directed, np.zeros_like(joined))
+    return MissingAnswers(scaling, fit_member(lists, relations, seed, HIDDEN), counts)
+
+
+def _features(evidence: Evidence, directed: int, entities: Rows) -> Vectors:
+    """Return a row for each entity, with the columns of `NAMES`."""
+    edges, count = evidence.edges, len(entities)
+    groups, rows = cells_of(edges.firsts, entities)
+    labels = edges.labels[groups].astype(np.int64)
+    sizes = edges.starts[groups + 1] - edges.starts[groups]
+    known, inverse = (
+        np.bincount(rows, sizes * (labels == x), count) for x in (directed, directed ^ 1)
+    )
+    patterns, confidences = evidence.rules.of(directed)
+    rules = find(patterns, extend_pattern.py_func(0, labels))  # type: ignore[attr-defined]
+    expected = np.zeros(count)
+    np.maximum.at(expected, rows, sizes * np.append(confidences[:, 0], 0)[rules])
+    answers = known, inverse, expected, np.maximum(expected - known, 0)
+    typical = _typicality(evidence, directed, entities)
+    return np.column_stack([typical, *answers, evidence.counts[entities]]).astype(np.float32)
+
+
+def _typicality(evidence: Evidence, directed: int, entities: Rows) -> Reals:
+    """For each kind of term, average the chance that an entity with such a term has an answer."""
+    bags, sources = evidence.index.bags, evidence.sources(directed)[0]
+    sample = sources[:: len(sources) // SAMPLE + 1]
+    sampled_terms = bags.columns[cells_of(bags.starts[::KINDS], sample)[0]]
+    terms, counts = np.unique(sampled_terms, return_counts=True)
+    with_answer = counts * len(sources) / max(len(sample), 1)
+    chances = np.append(with_answer / (evidence.index.counts[terms] + COUNT_SMOOTHING), 0)
+    cells, rows = cells_of(bags.starts, (KINDS * entities[:, None] + np.arange(KINDS)).ravel())
+    weighted = chances[find(terms, bags.columns[cells])] * bags.values[cells] ** 2
+    return np.bincount(rows, weighted, KINDS * len(entities)).reshape(-1, KINDS).astype(np.float64)
+
+
+def _separate_lists(features: Vectors) -> Offsets:
+    """Each row is scaled as a list of its own, since fitting sees only a sample of the entities."""
+    return np.arange(len(features) + 1)

@@ -1,0 +1,102 @@
+"""The one path from a query to its scores, for `predict`, `eval links` and `extract` alike.
+
+The vectors score every entity. If the run has a reranker, it then scores a shortlist again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from joiner.base import progress
+from joiner.base.arrays import Ids, Rows, Vectors
+from joiner.base.blas import one_blas_thread
+from joiner.base.machine import usable_cpus
+from joiner.base.threads import Result
+from joiner.predict.known import KnownFacts
+from joiner.predict.queries import Queries, queries_of
+from joiner.predict.vectors import Batch, VectorStage
+from joiner.store.run import RERANKER, Run
+
+if TYPE_CHECKING:
+    from joiner.predict.reranker import Reranker
+
+
+class Predictor:
+    def __init__(self, run: Run, known: KnownFacts, rerank: bool = True) -> None:
+        """`known` has the facts to take as evidence."""
+        rerank = rerank and run.manifest.reranker is not None
+        self.known, self.vectors = known, VectorStage(run.scorer, known, always_compiled=rerank)
+        self.reranker: Reranker | None = None
+        if rerank:
+            run.check_early(RERANKER)
+            from joiner.predict import reranker  # Numba takes a while to import
+
+            self.reranker = reranker.Reranker(run, known, self.vectors)
+
+    @classmethod
+    def of(cls, run: Run) -> Predictor:
+        """Return the one that knows every fact that the user gave."""
+        return run.once("predictor", lambda: cls(run, KnownFacts.of(run)))
+
+    @classmethod
+    def for_evaluation(cls, run: Run) -> Predictor:
+        """Return the one that knows only the training split."""
+        train = run.triples("train")
+        if len(train) == len(run.facts):
+            return cls.of(run)
+        return run.once("predictor for evaluation", lambda: cls(run, KnownFacts(run, train)))
+
+    def rank(
+        self,
+        queries: Queries,
+        use: Callable[[Batch], Result],
+        *,
+        out_of_fold: bool = False,
+        only_shortlist: bool = False,
+    ) -> Iterator[Result]:
+        """Score every entity for the queries, and call `use` with each batch in a worker thread.
+
+        A reranker's scores are log-odds. With `out_of_fold`, each query is scored by the member of
+        the ensemble that was not fitted on it. With `only_shortlist`, other entities get -inf.
+        """
+
+        def finish(batch: Batch) -> Result:
+            if self.reranker:
+                self.reranker.rescore(queries, batch, out_of_fold, only_shortlist)
+            else:
+                self._finish_by_vectors(queries, batch)
+            return use(batch)
+
+        with one_blas_thread():
+            yield from self.vectors.map(queries, finish, usable_cpus())
+
+    def for_each_query(
+        self, triples: Ids, use: Callable[[Vectors, Rows, int], None], out_of_fold: bool = False
+    ) -> None:
+        """Ask for the head and the tail of each triple, and each distinct query only once.
+
+        `use` gets a query's scores, the rows of the triples that ask it, and 0 if it asks for the
+        head or 1 if for the tail.
+        """
+        queries, places = queries_of(triples)
+
+        def hand_over(batch: Batch) -> int:
+            for query, scores in zip(batch.rows.tolist(), batch.scores, strict=True):
+                use(scores, places[query] // 2, int(places[query][0] % 2))
+            return len(batch.rows)
+
+        done = 0
+        for count in self.rank(queries, hand_over, out_of_fold=out_of_fold):
+            progress.advance("Reranking", done := done + count, len(places), "queries")
+
+    def _finish_by_vectors(self, queries: Queries, batch: Batch) -> None:
+        scores = batch.scores
+        if self.vectors.scorer.entity_biases is not None:
+            scores += self.vectors.biases_of(queries.entities[batch.rows])[:, None]
+        if len(voting := np.flatnonzero(queries.are_inductive(batch.rows))):
+            answers, shares = self.vectors.votes(queries, batch.rows[voting], batch.directed)
+            scores[voting] = -np.inf
+            scores[voting[:, None], answers] = shares

@@ -1,0 +1,121 @@
+"""Turn examples into lists to fit on: one right answer, and a weighted sample of negatives."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base import progress
+from joiner.base.arrays import Counts, Mask, Rows, Vectors
+from joiner.learn.network import Lists, Scaling
+from joiner.predict.examples import Example, as_queries
+from joiner.predict.ranker import LINEAR_COLUMNS
+from joiner.predict.shortlists import Shortlister, Shortlists
+from joiner.predict.vectors import Batch
+from joiner_kernels.predict.features import COLUMNS, NAMES, Feature
+
+WIDTH = 32  # rows of a list: its answer, and its negatives
+# Negatives are drawn in proportion to this power of their probability. Below 1, it also draws
+# some that the pilot model is wrong to dismiss.
+TEMPERING = 0.7
+
+# Scores candidates, given their raw features, the network's inputs and the directed relation.
+Pilot = Callable[[Vectors, Vectors, int], Vectors]
+
+
+class Sample(NamedTuple):
+    """A list for each held-out answer, even one that its shortlist missed."""
+
+    lists: Lists
+    linear_inputs: Vectors  # for each list and row: the features of the linear model
+    found: Mask  # for each list: whether the shortlist has its answer, as the first row
+    examples: Rows  # the example that each list comes from
+    known_answers: Vectors  # how many its query has
+    vector_ranks: Counts  # of its answer among all entities
+
+
+def fit_scaling(shortlister: Shortlister, examples: list[Example], threads: int) -> Scaling:
+    queries = as_queries(examples, shortlister.entities)
+    parts = list(shortlister.stage.map(queries, lambda x: shortlister.draw(queries, x), threads))
+    starts = np.append(0, np.cumsum(np.concatenate([part.sizes for part in parts])))
+    return Scaling.of(np.concatenate([part.features for part in parts]), NAMES, starts)
+
+
+def draw_sample(
+    shortlister: Shortlister,
+    examples: list[Example],
+    scaling: Scaling,
+    pilot: Pilot,
+    threads: int,
+    stage: str,
+) -> Sample:
+    """Keep the negatives that the pilot finds likely, weighted to stand for the whole shortlist."""
+    queries = as_queries(examples, shortlister.entities)
+    firsts = np.cumsum([0, *(len(example.answers) + WIDTH for example in examples)])
+    inputs = np.zeros((firsts[-1], len(scaling.centres)), np.float16)
+    linear_inputs = np.zeros((len(inputs), len(LINEAR_COLUMNS)), np.float32)
+    known_answers = np.zeros(len(examples), np.float32)
+
+    def thin(batch: Batch) -> list[tuple[Rows, Vectors, bool, int, int]]:
+        lists = shortlister.draw(queries, batch)
+        _forget_own_triples(shortlister, lists, [examples[row] for row in batch.rows])
+        scaled = scaling.inputs(lists.features, COLUMNS, lists.starts)
+        scores = pilot(lists.features, scaled, batch.directed)
+        random, found = (
+            np.random.default_rng(batch.rows),
+            list[tuple[Rows, Vectors, bool, int, int]](),
+        )
+        for place in np.flatnonzero(lists.sizes).tolist():
+            query, (start, stop) = int(batch.rows[place]), lists.starts[place : place + 2]
+            example, candidates = examples[query], lists.candidates[start:stop, None]
+            right = np.append(example.answers, example.others)
+            wrong = start + np.flatnonzero(~(candidates == right).any(axis=1))
+            negatives, weights = priority_sample(scores[wrong], random)
+            hits = candidates == example.answers
+            kept = np.concatenate([wrong[negatives], start + hits.argmax(axis=0)])
+            stored = firsts[query] + np.arange(len(kept))
+            inputs[stored] = scaled[kept]
+            linear_inputs[stored] = lists.features[kept[:, None], LINEAR_COLUMNS]
+            known_answers[query] = lists.features[start, Feature.KNOWN_ANSWERS]
+            for number, answer in enumerate(example.answers):
+                beating = batch.scores[place] > batch.scores[place, answer]
+                rank = 1 + int(np.count_nonzero(beating) - np.count_nonzero(beating[right]))
+                rows = np.full(WIDTH, stored[len(negatives) + number])
+                rows[1 : 1 + len(negatives)] = stored[: len(negatives)]
+                listed = bool(hits[:, number].any())
+                found.append((rows, np.append(np.float32(listed), weights), listed, query, rank))
+        return found
+
+    every, total = [], sum(len(example.answers) for example in examples)
+    for some in shortlister.stage.map(queries, thin, threads):
+        every += some
+        progress.advance(stage, len(every), total)
+    rows = np.array([each[0] for each in every], np.int64).reshape(-1, WIDTH)
+    weights = np.array([each[1] for each in every], np.float32).reshape(-1, WIDTH)
+    found, sources, ranks = np.array([each[2:] for each in every], np.int64).reshape(-1, 3).T
+    lists = Lists(inputs, rows, weights, queries.directed[sources], np.zeros_like(weights))
+    return Sample(lists, linear_inputs[rows], found > 0, sources, known_answers[sources], ranks)
+
+
+def _forget_own_triples(
+    shortlister: Shortlister, lists: Shortlists, examples: list[Example]
+) -> None:
+    """An inductive query's hidden triples must not count towards its answers' popularity."""
+    for place, example in enumerate(examples):
+        if example.inductive:
+            cells = slice(*lists.starts[place : place + 2])
+            own = np.isin(lists.candidates[cells], shortlister.evidence.answers(*example[:2]))
+            lists.features[cells, [Feature.TIMES_AN_ANSWER, Feature.DEGREE]] -= own[:, None]
+
+
+def priority_sample(scores: Vectors, random: np.random.Generator) -> tuple[Rows, Vectors]:
+    """Draw rows with weights that estimate sums over all rows (Duffield, Lund and Thorup, 2007).
+
+    The weights are padded with zeros to the number of negatives in a list.
+    """
+    sizes = np.exp(TEMPERING * (scores - scores.max(initial=-np.inf)).clip(-40))
+    priorities = np.append(sizes / (1 - random.random(len(sizes))), 0)
+    *kept, cut = np.argsort(-priorities, kind="stable")[:WIDTH]
+    weights = np.zeros(WIDTH - 1, np.float32)
+    weights[: len(kept)] = np.maximum(priorities[cut] / sizes[kept], 1)
+    return np.array(kept, np.int64), weights

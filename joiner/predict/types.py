@@ -1,0 +1,53 @@
+"""Soft type constraints: whether an entity is of the kind that stands on one side of a relation.
+
+An entity's roles are the directed relations that it has triples of. They stand in for its type,
+which most graphs do not state.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from joiner.base.arrays import Vectors
+from joiner.base.sparse import rows_of
+from joiner.predict.edges import sources_of
+from joiner.predict.evidence import Evidence
+from joiner_kernels.predict.features import Count
+
+# The entities of held-out triples seldom have a lower lift than this, so it counts as a full fit.
+USUAL_LIFT = 0.5
+CACHED_VALUES = 20_000_000
+
+
+class TypeConstraints:
+    def __init__(self, evidence: Evidence) -> None:
+        groups, edges = evidence.groups, evidence.edges
+        entities = sources_of(edges, groups.columns)
+        # A self-loop may be a typing mistake, so it gives its entity no role.
+        real = (groups.values > 1) | (edges.ends[edges.starts[groups.columns]] != entities)
+        self._roles, self._entities = rows_of(groups)[real], entities[real]
+        self._count = len(evidence.counts)
+        population = np.count_nonzero(evidence.counts[:, Count.DEGREE])
+        sizes = np.bincount(self._roles, minlength=len(groups.starts) - 1)
+        self._shares = (sizes + 0.5) / (population + 1)
+        # A role that nearly every entity has says nothing of its type, so roles are weighed by IDF.
+        self._weights = -np.log(self._shares)
+        self._totals = np.bincount(self._entities, self._weights[self._roles], self._count)
+        self.log_fits = lru_cache(CACHED_VALUES // self._count + 2)(self._log_fits)
+
+    def _log_fits(self, directed: int) -> Vectors:
+        """Return, for each entity, the logarithm of the chance that it can have this role.
+
+        Another role's lift is how much commoner it is among the entities that have this role than
+        among all entities. An entity's lift is the weighted mean over its roles. The last value is
+        for the entity -1, which is not in the graph and fits everything.
+        """
+        is_member = np.zeros(self._count, bool)
+        is_member[self._entities[self._roles == directed]] = True
+        shared = np.bincount(self._roles[is_member[self._entities]], minlength=len(self._shares))
+        lifts = (shared / self._shares + 1) / (np.count_nonzero(is_member) + 1)
+        sums = np.bincount(self._entities, (self._weights * lifts)[self._roles], self._count)
+        unusual = np.flatnonzero(~is_member & (sums < USUAL_LIFT * self._totals))
+        logs = np.zeros(self._count + 1, np.float32)
+        logs[unusual] = np.log(sums[unusual] / (USUAL_LIFT * self._totals[unusual]))
+        return logs

@@ -1,0 +1,373 @@
+"""Draw up the shortlists of queries that share a directed relation, and compute their features."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner_kernels.compiling import inlined, kernel, serial_entry
+from joiner_kernels.formulas import wide
+from joiner_kernels.predict import paths, similarity
+from joiner_kernels.predict.features import (
+    OVERLAP_SCORES,
+    OVERLAPS,
+    PATH_SCORES,
+    PATHS,
+    VOTE_SCORES,
+    VOTES,
+    Channel,
+    Count,
+    Feature,
+    PathScore,
+    TermKind,
+    Vote,
+)
+from joiner_kernels.predict.paths import Edges, is_new, place_of
+from joiner_kernels.predict.signals import MOST_SLOTS, Signals, clear, slot_of, top_k
+from joiner_kernels.predict.similarity import KINDS, Index
+from joiner_kernels.row import preview
+from joiner_kernels.tables import LANES, Floats, Ids, Offsets, Sparse
+
+# A shortlist has the vectors' best candidates, and a few more by each of these features.
+BY_VECTORS, BY_FEATURE = 150, 12
+PROPOSING = (
+    *(PATHS + channel * PATH_SCORES + PathScore.ALL_RULES for channel in Channel),
+    *(
+        PATHS + channel * PATH_SCORES + PathScore.WEIGHTED_WALK
+        for channel in (Channel.TWO_FACTS, Channel.TWO_WITH_TEXT, Channel.THREE_FACTS)
+    ),
+    *(
+        VOTES + kind * VOTE_SCORES + vote
+        for kind in (TermKind.FACTS, TermKind.WORDS, TermKind.SPELLING)
+        for vote in (Vote.ALL_VOTERS, Vote.ALL_TERMS)
+    ),
+    *(VOTES + kind * VOTE_SCORES + Vote.COSINE for kind in (TermKind.WORDS, TermKind.SPELLING)),
+)
+LONGEST = BY_VECTORS + BY_FEATURE * (len(PROPOSING) + 1) + 1
+
+# Longer lists of these are sampled.
+MOST_KNOWN, MOST_NEIGHBOURS, MOST_ANSWERS = 100, 24, 1_000
+EXCLUDED = np.float32(-np.inf)  # the score of an entity that cannot be a candidate
+
+# The rows of a query's `points`.
+VECTOR, TEXT_VECTOR, WORD_MEAN, MOVED_VECTOR, MOVED_TEXT_VECTOR = range(5)
+
+
+class Entities(NamedTuple):
+    """What is known of the graph's entities, or of texts that stand in for query entities."""
+
+    edges: Edges
+    bags: Sparse
+    vectors: Floats
+    text_vectors: Floats  # what the encoder makes of each one's text; no columns if there is none
+    word_means: Floats  # the mean of the vectors of each one's words
+    counts: Floats  # with the columns of `Count`
+
+
+class Batch(NamedTuple):
+    """Queries that share a directed relation."""
+
+    rows: Ids  # of the query entities, in their own `Entities`
+    entities: Ids  # and in the graph, or -1
+    inductive: NDArray[np.bool_]  # the query entity's own triples are not to be used
+    points: Floats
+    scores: Floats  # of every entity, by the vectors
+
+
+class Relation(NamedTuple):
+    """What is known of one directed relation."""
+
+    directed: int
+    patterns: Offsets  # of its rules
+    confidences: Floats
+    sources: Ids  # the entities that have answers
+    spans: Offsets  # where each source's answers lie among the edges
+    answers: Ids  # the commonest first
+    triples: int
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory. The kernel leaves it as it found it."""
+
+    signals: Signals
+    walk: paths.Walk
+    spans: Offsets  # for each entity: where its answers lie among the edges
+    profiles: Floats  # a row for each term
+    tally: Floats  # for each slot
+    spare: Ids
+
+
+def make_scratch(entities: int, terms: int) -> Scratch:
+    slots = min(entities + 1, MOST_SLOTS)
+    numbers = np.zeros(entities, np.int32), np.zeros(slots, np.int32)
+    return Scratch(
+        signals=Signals(np.zeros((OVERLAPS, slots), np.float32), *numbers),
+        walk=paths.make_walk(),
+        spans=np.zeros((entities, 2), np.int64),
+        profiles=np.zeros((terms, 4), np.float32),
+        tally=np.zeros(slots, np.float32),
+        spare=np.zeros(similarity.TERM_VOTERS * similarity.TERM_VOTES_EACH + 1, np.int32),
+    )
+
+
+@serial_entry
+def shortlist(
+    graph: Entities, index: Index, asking: Entities, relation: Relation, batch: Batch,
+    scratch: Scratch, stops: Offsets, candidates: Ids, features: Floats,
+) -> None:  # fmt: skip
+    """Write each query's candidates and their features, end to end, and where its list stops.
+
+    `asking` holds the query entities. It is `graph` itself unless they are texts.
+    """
+    size = 4
+    while size < 3 * len(relation.patterns):
+        size *= 2
+    patterns, rules = np.zeros(size, np.int64), np.zeros(size, np.int32)
+    for rule in range(len(relation.patterns)):
+        place = place_of(patterns, relation.patterns[rule])
+        patterns[place], rules[place] = relation.patterns[rule], rule
+    listed = np.zeros(len(graph.vectors), np.bool_)
+    centre = np.zeros(graph.vectors.shape[1], np.float32)
+
+    _load_relation(index, relation, scratch, wide(1))
+    start = 0
+    for query in range(len(batch.rows)):
+        row, entity = wide(batch.rows[query]), wide(batch.entities[query])
+        use_facts = not batch.inductive[query]
+        low, high = paths.answers_of(graph.edges, entity, relation.directed)
+        known = graph.edges.ends[low : high if use_facts else low]
+        _add_paths(
+            asking.edges, row, entity, use_facts, graph.edges, patterns, rules, relation, scratch
+        )
+        for kind in range(0 if use_facts else 1, KINDS - 1):
+            similarity.add_votes(
+                index, asking.bags, KINDS * row + kind, entity, graph.edges.ends, scratch.spans,
+                scratch.signals, VOTES + kind * VOTE_SCORES, scratch.tally, scratch.spare,
+            )  # fmt: skip
+        scores = batch.scores[query][: len(listed)]
+        count = _choose(scores, known, entity, relation, scratch, listed, candidates[start:])
+        stops[query], chosen = start + count, candidates[start : start + count]
+        out = features[start : stops[query]]
+        _load_query(index, asking, row, use_facts, known, scratch.profiles, 1.0)
+        _add_sparse(graph, index, chosen, float(len(known)), scratch, out)
+        _load_query(index, asking, row, use_facts, known, scratch.profiles, 0.0)
+        _add_dense(graph, chosen, batch.points[query], known, centre, out)
+        _add_counts(
+            graph, asking.counts[row], relation, batch, query, len(known), chosen, scratch, out
+        )
+        clear(scratch.signals)
+        start = stops[query]
+    _load_relation(index, relation, scratch, wide(0))
+
+
+@kernel
+def _load_relation(index: Index, relation: Relation, scratch: Scratch, on: int) -> None:
+    """Put what the relation's queries share into the scratch, or take it out if `on` is 0."""
+    for number, source in enumerate(relation.sources):
+        for end in range(2):
+            scratch.spans[source, end] = on * relation.spans[number, end]
+    weight = float(on * len(relation.answers))
+    profile = scratch.profiles[:, similarity.OF_ALL_ANSWERS]
+    similarity.fill_profile(index.bags, relation.answers, MOST_ANSWERS, weight, profile)
+
+
+@kernel
+def _load_query(
+    index: Index, asking: Entities, row: int, use_facts: bool, known: Ids, profiles: Floats,
+    on: float,
+) -> None:  # fmt: skip
+    """Fill the profiles of one query, or clear them if `on` is 0."""
+    bags, edges = asking.bags, asking.edges
+    # An entity's first and last bags come from its triples.
+    first, last = KINDS * row + (not use_facts), KINDS * (row + 1) - (not use_facts)
+    for place in range(bags.starts[first], bags.starts[last]):
+        profiles[bags.columns[place], similarity.OF_QUERY_ENTITY] = on * bags.values[place]
+    similarity.fill_profile(
+        index.bags, known, MOST_KNOWN, on, profiles[:, similarity.OF_KNOWN_ANSWERS]
+    )
+    if use_facts:
+        start, stop = _facts_of(asking, row)
+        neighbours = edges.ends[start:stop]
+        profile = profiles[:, similarity.OF_NEIGHBOURS]
+        similarity.fill_profile(index.bags, neighbours, MOST_NEIGHBOURS, on, profile)
+
+
+@inlined
+def _facts_of(entities: Entities, row: int) -> tuple[int, int]:
+    """Return where an entity's facts start and stop among the edges. They come before the rest."""
+    start = entities.edges.starts[entities.edges.firsts[row]]
+    return start, start + int(entities.counts[row, Count.DEGREE])
+
+
+@kernel
+def _add_paths(
+    first: Edges, row: int, entity: int, use_facts: bool, graph: Edges,
+    patterns: Offsets, rules: Ids, relation: Relation, scratch: Scratch,
+) -> None:  # fmt: skip
+    signals = scratch.signals
+    direct, count = paths.find_paths(first, row, entity, use_facts, graph, scratch.walk)
+    for number in range(count):
+        bundle = scratch.walk.bundles[number]
+        place, by_rule, by_walk = place_of(patterns, bundle.pattern), np.float32(0), np.float32(0)
+        if patterns[place]:
+            by_rule = bundle.weight * relation.confidences[rules[place], 0]
+            by_walk = bundle.probability * relation.confidences[rules[place], 1]
+        elif number >= direct:
+            continue
+        ends, weights = (
+            (first.ends, first.weights) if number < direct else (graph.ends, graph.weights)
+        )
+        values = signals.values[PATHS + bundle.channel * PATH_SCORES :]
+        for edge in range(bundle.start, bundle.start + min(bundle.size, paths.MOST_ENDS[0])):
+            if is_new(bundle, ends[edge], entity):
+                slot, weight = slot_of(signals, ends[edge]), weights[edge]
+                best = values[PathScore.BEST_RULE, slot]
+                values[PathScore.BEST_RULE, slot] = max(best, weight * by_rule)
+                values[PathScore.ALL_RULES, slot] += weight * by_rule
+                values[PathScore.WEIGHTED_WALK, slot] += weight * by_walk
+                values[PathScore.WALK, slot] += weight * bundle.probability
+
+
+@kernel
+def _choose(
+    scores: Floats, known: Ids, entity: int, relation: Relation,
+    scratch: Scratch, listed: NDArray[np.bool_], out: Ids,
+) -> int:  # fmt: skip
+    """Fill `out` with a query's candidates, and return how many there are."""
+    signals = scratch.signals
+    for answer in known:
+        scores[answer] = EXCLUDED
+        # A known answer must not take a proposal's place. Its cosine is needed for its neighbours.
+        for feature in PROPOSING:
+            if feature < VOTES or (feature - VOTES) % VOTE_SCORES != Vote.COSINE:
+                signals.values[feature, signals.slots[answer]] = 0
+    signals.values[:, 0] = 0
+    count = top_k(scores, -np.inf, out[:BY_VECTORS])
+    for candidate in out[:count]:
+        listed[candidate] = True
+    for feature in PROPOSING:
+        values = signals.values[feature][: signals.entities[0] + 1]
+        for slot in scratch.spare[: top_k(values, 0.0, scratch.spare[:BY_FEATURE])]:
+            count = _append(signals.entities[slot], scores, listed, out, count)
+    for candidate in relation.answers[:BY_FEATURE]:
+        count = _append(candidate, scores, listed, out, count)
+    if entity >= 0:
+        count = _append(entity, scores, listed, out, count)
+    for candidate in out[:count]:
+        listed[candidate] = False
+    return count
+
+
+@inlined
+def _append(entity: int, scores: Floats, listed: NDArray[np.bool_], out: Ids, count: int) -> int:
+    if listed[entity] or scores[entity] == EXCLUDED:
+        return count
+    listed[entity], out[count] = True, entity
+    return count + 1
+
+
+@kernel
+def _add_sparse(
+    graph: Entities, index: Index, chosen: Ids, known: float, scratch: Scratch, out: Floats
+) -> None:
+    """Fill in the features that come from paths and from TF-IDF bags."""
+    signals, edges = scratch.signals, graph.edges
+    # Cache misses overlap only in a loop that does little else, so prefetching has its own.
+    for entity in chosen:
+        similarity.prefetch_bags(index.bags, wide(entity))
+        preview(edges.ends, edges.starts[edges.firsts[entity]])
+    for number, entity in enumerate(chosen):
+        for first in range(0, graph.vectors.shape[1], LANES):  # `_add_dense` reads these next
+            preview(graph.vectors[entity], first)
+            preview(graph.text_vectors[entity], first)
+            preview(graph.word_means[entity], first)
+        row, slot = out[number], signals.slots[entity]
+        for feature in range(OVERLAPS):
+            row[feature] = signals.values[feature, slot]
+        for kind in range(KINDS):
+            part = row[OVERLAPS + kind * OVERLAP_SCORES :]
+            bag = KINDS * wide(entity) + kind
+            similarity.add_overlaps(index, bag, scratch.profiles, known, part)
+        start, stop = _facts_of(graph, wide(entity))
+        neighbours = edges.ends[start:stop]
+        best, mean = _cosines_of(neighbours, signals, wide(TermKind.WORDS + 0))
+        row[Feature.NEIGHBOURS_WORDS_BEST], row[Feature.NEIGHBOURS_WORDS_MEAN] = best, mean
+        best, mean = _cosines_of(neighbours, signals, wide(TermKind.SPELLING + 0))
+        row[Feature.NEIGHBOURS_SPELLING_BEST], row[Feature.NEIGHBOURS_SPELLING_MEAN] = best, mean
+
+
+@inlined
+def _cosines_of(entities: Ids, signals: Signals, kind: int) -> tuple[float, float]:
+    """Return their highest cosine with the query entity, and their mean squared one."""
+    cosines = signals.values[VOTES + kind * VOTE_SCORES + Vote.COSINE]
+    step = len(entities) // MOST_NEIGHBOURS + 1
+    best = summed = np.float32(0)
+    for place in range(0, len(entities), step):
+        cosine = cosines[signals.slots[entities[place]]]
+        best, summed = max(best, cosine), summed + cosine * cosine
+    return float(best), float(summed * step / (len(entities) + 1))
+
+
+@kernel
+def _add_dense(
+    graph: Entities, chosen: Ids, points: Floats, known: Ids, centre: Floats, out: Floats
+) -> None:
+    """Fill in the distances between vectors."""
+    centre[:] = 0
+    for answer in known[:MOST_KNOWN]:
+        for k in range(len(centre)):
+            centre[k] += graph.vectors[answer, k]
+    for number, entity in enumerate(chosen):
+        row, vector, text = out[number], graph.vectors[entity], graph.text_vectors[entity]
+        row[Feature.ENTITY_DISTANCE] = _cosine_distance(vector, points[VECTOR])
+        row[Feature.KNOWN_ANSWERS_DISTANCE] = _cosine_distance(vector, centre)
+        row[Feature.TEXT_DISTANCE] = _cosine_distance(text, points[TEXT_VECTOR])
+        row[Feature.WORDS_DISTANCE] = _cosine_distance(graph.word_means[entity], points[WORD_MEAN])
+        row[Feature.MOVED_TO_TEXT] = _l1_distance(text, points[MOVED_VECTOR])
+        row[Feature.TEXT_MOVED_TO_TEXT] = _l1_distance(text, points[MOVED_TEXT_VECTOR])
+        row[Feature.TEXT_MOVED] = _l1_distance(vector[: len(text)], points[MOVED_TEXT_VECTOR])
+
+
+@kernel
+def _cosine_distance(a: Floats, b: Floats) -> float:
+    product = a_square = b_square = np.float32(0)
+    for k in range(len(a)):
+        product += a[k] * b[k]
+        a_square += a[k] ** 2
+        b_square += b[k] ** 2
+    return float(max(1 - product / np.sqrt(a_square * b_square + np.float32(1e-20)), 0))
+
+
+@kernel
+def _l1_distance(a: Floats, b: Floats) -> float:
+    summed = np.float32(0)
+    for k in range(len(a)):
+        summed += abs(a[k] - b[k])
+    return float(summed)
+
+
+@kernel
+def _add_counts(
+    graph: Entities, query_counts: Floats, relation: Relation, batch: Batch, query: int,
+    known: int, chosen: Ids, scratch: Scratch, out: Floats,
+) -> None:  # fmt: skip
+    """Fill in the vectors' scores, and the counts of the candidate, the query and the relation."""
+    scores = batch.scores[query]
+    for number, entity in enumerate(chosen):
+        row, counts = out[number], graph.counts[entity]
+        row[Feature.VECTOR_GAP] = scores[chosen[0]] - scores[entity]
+        row[Feature.VECTOR_RANK] = min(number, BY_VECTORS)
+        row[Feature.VECTOR_DISTANCE] = max(-scores[entity], 0)
+        row[Feature.IS_QUERY_ENTITY] = entity == batch.entities[query]
+        start, stop = paths.answers_of(graph.edges, wide(entity), relation.directed ^ 1)
+        row[Feature.TIMES_AN_ANSWER] = stop - start
+        row[Feature.TIMES_A_QUERY] = scratch.spans[entity, 1] - scratch.spans[entity, 0]
+        row[Feature.DEGREE] = counts[Count.DEGREE]
+        row[Feature.DESCRIPTION_LENGTH] = counts[Count.DESCRIPTION_LENGTH]
+        row[Feature.NAMESAKES] = counts[Count.NAMESAKES]
+        row[Feature.MENTIONS] = counts[Count.MENTIONS]
+        row[Feature.KNOWN_ANSWERS] = known
+        row[Feature.QUERY_DEGREE] = query_counts[Count.DEGREE] * (not batch.inductive[query])
+        row[Feature.ANSWERS_PER_ENTITY] = relation.triples / (len(relation.sources) + 1)
+        row[Feature.ENTITIES_PER_ANSWER] = relation.triples / (len(relation.answers) + 1)
+        row[Feature.QUERY_DESCRIPTION_LENGTH] = query_counts[Count.DESCRIPTION_LENGTH]
