@@ -381,24 +381,14 @@ class Embeddings:
         splits: int = 1,
         seed: int = 1,
         relation_map: AnyPath | None = None,
-        save: AnyPath | None = None,
-        overwrite: bool = False,
         encoding: str = "utf-8",
     ) -> Result:
-        """Score relation extraction. With `save`, also fit an extractor for `joiner.extract`."""
-        if overwrite and not save:
-            raise UsageError("--overwrite needs --save.")
+        """Score relation extraction on labelled sentences, with and without the embeddings."""
         from joiner.relations.sentences.evaluate import evaluate_relations
-        from joiner.relations.sentences.fitting import check_destination, fit_on_sentences
-        from joiner.relations.sentences.task import load_task
+        from joiner.relations.sentences.labelled import load_labelled
 
-        if save:
-            check_destination(Path(save), overwrite)
-        task = load_task(self._run, _paths(sentences), _path(relation_map), encoding)
-        result = evaluate_relations(task, splits, seed)
-        if save:
-            fit_on_sentences(task, Path(save), seed, overwrite)
-        return result
+        data = load_labelled(self._run, _paths(sentences), _path(relation_map), encoding)
+        return evaluate_relations(data, splits, seed)
 
     def fit_extractor(
         self,
@@ -418,7 +408,7 @@ class Embeddings:
         That is the dataset's own, unless `text` is given.
         """
         from joiner.relations.sentences import fitting, reading
-        from joiner.relations.sentences.task import load_task
+        from joiner.relations.sentences.labelled import load_labelled
 
         if sentences and (text or data):
             raise UsageError("--sentences are labelled already. Leave out --text and --data.")
@@ -429,8 +419,8 @@ class Embeddings:
         fitting.check_destination(Path(out), overwrite)
         if sentences:
             usual = _one_encoding(encoding)
-            task = load_task(self._run, _paths(sentences), _path(relation_map), usual)
-            return fitting.fit_on_sentences(task, Path(out), seed, overwrite)
+            labelled = load_labelled(self._run, _paths(sentences), _path(relation_map), usual)
+            return fitting.fit_on_sentences(labelled, Path(out), seed, overwrite)
         read = reading.corpus_reader(
             self._run,
             _paths(text),

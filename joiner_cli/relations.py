@@ -60,8 +60,6 @@ _seed_option = partial(seed_option, most=2**63 - 1)
 )
 @_seed_option("Of the splits.")
 @_map_option
-@click.option("--save", type=PATH, metavar="DIR", help="Also fit on all pairs, for joiner extract.")
-@click.option("--overwrite", is_flag=True, help="Replace the extractor at --save.")
 @_encoding_option
 @json_option
 def relations(run: Path | None, as_json: bool, **options: Any) -> None:
@@ -76,7 +74,7 @@ def relations(run: Path | None, as_json: bool, **options: Any) -> None:
 def _show_figures(result: dict[str, Any]) -> None:
     rows = [
         [pairs, name, alpha, part[name], part["precision"][name], part["recall"][name]]
-        for pairs, part in (("unlinked", result), ("all", result["all"]))
+        for pairs, part in (("unlinked", result["unlinked"]), ("all", result["all"]))
         for name, alpha in (("extractor", 1.0), ("combined", result["alpha"]))
     ]
     paper, coverage = result["paper"], result["coverage"]

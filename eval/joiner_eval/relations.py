@@ -7,18 +7,12 @@ several labels, and an answer is right if it is any of them.
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner_kernels.tables import Floats, Ids
+from joiner_kernels.tables import Floats
 
 Mask = NDArray[np.bool_]
 Answers = NDArray[np.intp]
 
 ALPHAS = [step / 40 for step in range(41)]
-
-
-def assign_folds(groups: Ids, count: int, random: np.random.Generator) -> Answers:
-    """Deal whole groups into `count` folds, and return the fold of each row."""
-    distinct, places = np.unique(groups, return_inverse=True)
-    return (random.permutation(len(distinct)) % count)[places]
 
 
 def mix(extractor: Floats, embeddings: Floats, alpha: float) -> Floats:

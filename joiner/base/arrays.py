@@ -56,3 +56,9 @@ def find(keys: Integers, wanted: Integers) -> Rows:
 def firsts_of(ordered: Keys) -> Offsets:
     """Return where each run of equal values starts."""
     return np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
+
+
+def scrambled(keys: Keys) -> NDArray[np.uint64]:
+    """Hash keys so that all their bits look random. Stored extractors depend on this hash."""
+    mixed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray((mixed ^ (mixed >> 32)) * np.uint64(0xBF58476D1CE4E5B9))

@@ -9,8 +9,9 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Integers, Mask, Numbers, Reals
+from joiner.base.arrays import Integers, Mask, Numbers, Reals, scrambled
 from joiner.base.threads import thread_map
+from joiner.store.graph import couple_keys
 
 Folds = NDArray[np.int64]
 Model = TypeVar("Model")
@@ -27,13 +28,11 @@ def random_folds(
     With `strata`, the groups that have a true row are spread evenly, and so are the others.
     """
     distinct, group_of_row = np.unique(groups, return_inverse=True)
-    order = random.permutation(len(distinct))
+    turns = random.permutation(len(distinct))
     if strata is not None:
         has_true_row = np.bincount(group_of_row, strata, len(distinct)) > 0
-        order = order[np.argsort(has_true_row[order], kind="stable")]
-    fold_of_group = np.empty(len(distinct), np.int64)
-    fold_of_group[order] = np.arange(len(distinct)) % count
-    return fold_of_group[group_of_row]
+        turns = np.argsort(np.lexsort((turns, has_true_row)))
+    return (turns % count)[group_of_row]
 
 
 def fold_of(*ids: Integers | int, count: int) -> Folds:
@@ -46,6 +45,11 @@ def fold_of(*ids: Integers | int, count: int) -> Folds:
     for more in ids[1:]:
         key = key * 1_000_003 + more
     return np.asarray((np.multiply(key, 0x2545F4914F6CDD1D) >> 40) % count)
+
+
+def fold_of_pair(heads: Integers, tails: Integers, count: int) -> Folds:
+    """Like `fold_of`, but a pair of entities shares its fold with its reverse."""
+    return ((scrambled(couple_keys(heads, tails)) >> 20) % np.uint64(count)).astype(np.int64)
 
 
 def cross_fit(

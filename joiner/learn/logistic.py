@@ -1,14 +1,17 @@
-"""Logistic regression on a few dense features, with a Gaussian prior."""
+"""Logistic regression on dense features, with an L2 penalty: binary, and multinomial."""
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Reals, Vectors
+from joiner.base.arrays import Mask, Reals, Vectors
 
 # Newton's method usually converges within ten steps.
 MAX_STEPS = 30
+# The bias of a class that has no training example, so that it is never predicted.
+UNSEEN_BIAS = -1e4
 
 
 def logistic(odds: NDArray[np.floating]) -> Reals:
@@ -53,3 +56,27 @@ def minimise(objective: Callable[[Reals], tuple[float, Reals, Reals]], start: Re
             step /= 2
         point, (value, gradient, hessian) = point - step, tried
     return point
+
+
+def fit_multinomial(features: Vectors, truths: Mask, ridge: float) -> Vectors:
+    """Return softmax weights: a row for each feature, then one of biases, and a column per class.
+
+    `truths` has a column for each class. A row with k classes is k examples, each of weight 1 / k.
+    """
+    # scikit-learn is slow to import, and most commands do without it.
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    rows, classes = np.nonzero(truths)
+    seen = np.unique(classes)
+    weights = np.zeros((features.shape[1] + 1, truths.shape[1]), np.float32)
+    weights[-1] = np.where(truths.any(axis=0), 0, UNSEEN_BIAS)
+    if len(seen) > 1:
+        model = LogisticRegression(C=1 / ridge, solver="newton-cg", tol=5e-4)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            model.fit(features[rows], classes, 1 / truths.sum(axis=1)[rows])
+        fitted = seen[-len(model.coef_) :]  # Two classes get a single row of coefficients.
+        weights[:-1, fitted], weights[-1, fitted] = model.coef_.T, model.intercept_
+    return weights

@@ -48,7 +48,7 @@ def facts(bench: Workbench) -> ResultTable:
     folder, text = _extractor(bench)
     timing = bench.time("extract", folder, "--text", text, "--json")
     extractor = Extractor.open(folder)
-    run, model = extractor.run, extractor.stored.model
+    run, model = extractor.run, extractor.model
     given = np.concatenate([run.triples("train"), run.triples("valid")])
 
     def precisions(triples: Ids, scores: Numbers) -> list[float]:
@@ -67,7 +67,7 @@ def facts(bench: Workbench) -> ResultTable:
         "`predict` alone, on the same pairs": precisions(every, predicted),
         "The same, on the text's facts only": precisions(every[proposed], predicted[proposed]),
         "Both, as `extract` lists them": precisions(
-            stated, extractor.chances(evidence, evaluating=True)
+            stated, extractor.probabilities(evidence, evaluating=True)
         ),
     }
     table = [[label, *(f"{x:.1%}" for x in shares), "", ""] for label, shares in found.items()]

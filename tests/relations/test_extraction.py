@@ -11,7 +11,7 @@ import pytest
 import joiner as api
 from joiner.base.errors import JoinerError
 from joiner.learn.logistic import logistic
-from joiner.relations.sentences import distant, mixing, pooling, reading
+from joiner.relations.sentences import distant_supervision, mixing, pooling, reading
 from joiner.relations.sentences.extractor import Extractor
 
 PEOPLE, TOWNS, IN_GRAPH = 240, 30, 170
@@ -167,8 +167,8 @@ def test_labelled_sentences_serve_a_run_with_no_graph(folder, stated, joiner):
     joiner("train", "skipgram")
     assert "--sentences" in joiner("extractor", "--out", "ex", status=1).stderr
     sentences = labelled(joiner.folder / "s.jsonl", stated[:180])
-    skills = joiner.json("extractor", "--sentences", sentences, "--out", "ex")["relations"]
-    assert skills["born_in"]["pairs"] == 60 and skills["born_in"]["recall"] > 0.9
+    scores = joiner.json("extractor", "--sentences", sentences, "--out", "ex")["relations"]
+    assert scores["born_in"]["pairs"] == 60 and scores["born_in"]["recall"] > 0.9
     text = "Town1 is the birthplace of P2. P3 has an office in Town1, and P4 was not born in Town1."
     found = facts_in(text, joiner.folder / "ex", joiner.folder)
     assert {("P2", "born_in", "Town1"), ("P3", "works_in", "Town1")} <= found.keys()
@@ -201,11 +201,11 @@ def test_memory_is_bounded_by_sampling_pairs_and_forgetting_faint_facts(
 ):
     whole = api.extract_facts(folder / "distant", folder / "text.txt")
     monkeypatch.setattr(reading, "BATCH_SIZE", 2_000)
-    monkeypatch.setattr(distant, "MOST_CONTEXTS", 200)
+    monkeypatch.setattr(distant_supervision, "MAX_CONTEXTS", 200)
     fitted = api.load(folder / "run").fit_extractor(tmp_path / "ex", text=folder / "text.txt")
     assert 20 < fitted["relations"]["born_in"]["pairs"] < 0.7 * IN_GRAPH
     assert fitted["relations"]["born_in"]["precision"] > 0.8
-    monkeypatch.setattr(pooling, "MOST_FACTS", 50)
+    monkeypatch.setattr(pooling, "MAX_FACTS", 50)
     few = api.extract_facts(folder / "distant", folder / "text.txt")
     assert 40 <= len(few) <= 100 < len(whole)
 
@@ -227,7 +227,7 @@ def test_the_runs_prediction_settles_what_the_text_leaves_open(tmp_path, monkeyp
     inputs = {"text": tmp_path / "text", "triples": tmp_path / "graph", "valid_share": 0.15}
     api.make_dataset(**inputs, data=tmp_path / "data")
     api.train(data=tmp_path / "data", out=tmp_path / "run").fit_extractor(tmp_path / "ex")
-    assert (Extractor.open(tmp_path / "ex").stored.mixture.weights != mixing.CAUTIOUS).any()
+    assert (Extractor.open(tmp_path / "ex").mixture.weights != mixing.CAUTIOUS).any()
     asked, rerank = [], mixing.answer_chances
     monkeypatch.setattr(mixing, "answer_chances", lambda *x: asked.append(len(x[1])) or rerank(*x))
     for always in 10_000, 20:  # of many facts, the reranker gets only the most promising

@@ -143,7 +143,7 @@ def test_a_negation_reaches_to_the_end_of_its_clause(linker, text, denied):
 )
 def test_suppositions_and_pairs_across_clauses_are_doubted(linker, text, asserted):
     prose, mentions, _ = linker.link([text])
-    doubts = contexts_of(prose, mentions, neighbouring(prose, mentions)).doubts
+    doubts = contexts_of(prose, mentions, neighbouring(prose, mentions)).offsets
     assert (doubts > -2).tolist() == asserted
 
 

@@ -10,14 +10,14 @@ from planted import PLACES, TOPICS, fit, place
 
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import Mention
-from joiner.relations.sentences.classifiers import fit_logistic
+from joiner.learn.folds import random_folds
 from joiner.relations.sentences.embeddings import SOURCES, find_entities, map_relations
 from joiner.relations.sentences.evaluate import evaluate_relations
-from joiner.relations.sentences.task import load_task
+from joiner.relations.sentences.labelled import load_labelled
 from joiner.store.graph import are_linked
 from joiner.store.run import Run
 from joiner_eval.ranking import rank
-from joiner_eval.relations import assign_folds, best_alpha, score_answers
+from joiner_eval.relations import best_alpha, score_answers
 from joiner_eval.scorer import Scorer, score_relations
 
 
@@ -45,15 +45,14 @@ def sentences(tmp_path_factory):
 
 def test_embeddings_add_what_the_words_lack_and_are_saved(joiner, run, sentences):
     shutil.copytree(run.path, joiner.folder / "run")
-    result = joiner.json("eval", "relations", "run", "--sentences", sentences, "--save=saved")
+    result = joiner.json("eval", "relations", "run", "--sentences", sentences)
     every = result["all"]
     assert result["paper"]["combined"] >= every["combined"] > every["extractor"] + 0.15
-    assert {key: result[key] for key in every} == result["unlinked"] != every
+    assert result["unlinked"] != every
     assert result["unmapped"] == ["rival"]
     assert 0.2 < result["coverage"]["linked"] < 0.4
-    again = joiner("eval", "relations", "run", "--sentences", sentences, "--save=saved", status=1)
-    assert "--overwrite" in again.stderr
 
+    joiner("extractor", "run", "--sentences", sentences, "--out=saved")
     shutil.rmtree(joiner.folder / "run")
     (joiner.folder / "new").write_text(
         "<e1>atown1</e1> and <e2>atown2</e2>\n"
@@ -69,21 +68,40 @@ def test_embeddings_add_what_the_words_lack_and_are_saved(joiner, run, sentences
 
 
 def test_the_test_half_chooses_only_the_papers_alpha(run, sentences):
-    task = load_task(run, [sentences])
-    test = assign_folds(task.couples, 2, np.random.default_rng(1).spawn(1)[0]) == 1
-    spoiled = np.where(test[:, None], np.roll(task.truth, 1, axis=1), task.truth)
-    honest, other = evaluate_relations(task), evaluate_relations(replace(task, truth=spoiled))
+    data = load_labelled(run, [sentences])
+    test = random_folds(data.groups, 2, np.random.default_rng(1).spawn(1)[0]) == 1
+    spoiled = np.where(test[:, None], np.roll(data.truth, 1, axis=1), data.truth)
+    honest, other = evaluate_relations(data), evaluate_relations(replace(data, truth=spoiled))
     assert other["alpha"] == honest["alpha"]
-    assert other["combined"] < 0.2
+    assert other["unlinked"]["combined"] < 0.2
 
 
 def test_pairs_that_the_graph_links_choose_no_alpha_and_lead_no_figure(run, sentences):
-    task = load_task(run, [sentences])
-    evidence = replace(task.examples.evidence, linked=np.ones(len(task.truth), bool))
-    result = evaluate_relations(replace(task, examples=replace(task.examples, evidence=evidence)))
-    assert evaluate_relations(task)["alpha"] < result["alpha"] == 1
-    assert result["combined"] is result["extractor"] is None
+    data = load_labelled(run, [sentences])
+    embeddings = data.embeddings._replace(linked=np.ones(len(data.truth), bool))
+    result = evaluate_relations(replace(data, embeddings=embeddings))
+    assert evaluate_relations(data)["alpha"] < result["alpha"] == 1
+    assert result["unlinked"]["combined"] is result["unlinked"]["extractor"] is None
     assert result["all"]["combined"] > 0.5
+
+
+def test_the_extractor_alone_does_not_depend_on_the_embeddings(run, sentences):
+    data = load_labelled(run, [sentences])
+    noise = np.random.default_rng(0).permutation(data.embeddings.features)
+    spoiled = replace(data, embeddings=data.embeddings._replace(features=noise))
+    honest, other = (evaluate_relations(each)["all"] for each in (data, spoiled))
+    assert other["extractor"] == honest["extractor"]
+    assert other["combined"] < honest["combined"] - 0.1
+
+
+def test_names_stand_in_for_the_types_of_new_entities(run, tmp_path):
+    def marked(number):
+        head = f"K{number}" + ("mycin", "ville")[number % 2]
+        text = f"<e1>{head}</e1> and <e2>X{number // 2}</e2>"
+        return json.dumps({"text": text, "relation": ("treats", "NA")[number % 2]})
+
+    (tmp_path / "s").write_text("\n".join(map(marked, range(120))))
+    assert evaluate_relations(load_labelled(run, [tmp_path / "s"]))["all"]["extractor"] > 0.95
 
 
 def test_an_entity_outside_the_graph_takes_its_names_vector(run):
@@ -129,10 +147,3 @@ def test_alpha_moves_only_as_far_as_it_helps():
     extractor, embeddings = np.array([[[0.6, 0.4]], [[0.03, 0.97]]], np.float32)
     assert best_alpha(extractor, embeddings, np.array([[True, False]])) == 1
     assert best_alpha(extractor, embeddings, np.array([[False, True]])) == 0.8
-
-
-def test_a_label_that_training_lacks_is_never_given():
-    features, truth = np.eye(2, dtype="f")[[0, 1] * 5], np.eye(3, dtype=bool)[[2, 0] * 5]
-    probabilities = fit_logistic(features, truth, 5).probabilities(features[:2])
-    assert probabilities.argmax(axis=1).tolist() == [2, 0]
-    assert not probabilities[:, 1].any()

@@ -12,6 +12,8 @@ from joiner import describe, load
 
 FORMAT_1 = Path(__file__).parents[1] / "released/format1"
 ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
+# These commands have tests of their own below.
+RECOMPUTED = ("predict", "extract")
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def assert_holds(found, then):
         assert found == (pytest.approx(then, abs=1e-4) if isinstance(then, float) else then)
 
 
-@pytest.mark.parametrize("command", [each for each in ANSWERS if not each.startswith("predict")])
+@pytest.mark.parametrize("command", [each for each in ANSWERS if not each.startswith(RECOMPUTED)])
 def test_answers_are_the_same(released, command):
     assert_holds(released.json(*command.split()), ANSWERS[command])
 
@@ -50,6 +52,14 @@ def test_predictions_are_the_same_less_the_given_entity_and_know_every_split(rel
     assert_holds(released.json(*words)["results"], expected)
 
 
+def test_an_extractor_gives_the_same_labels_but_reads_no_raw_text(released):
+    command = "extract extractor --sentences sentences.jsonl"
+    found = released.json(*command.split())["results"]
+    for now, then in zip(found, ANSWERS[command]["results"], strict=True):
+        assert_holds(now, then | {"probability": pytest.approx(then["probability"], abs=0.05)})
+    assert "joiner 0.1" in released("extract", "extractor", "--text", "text.txt", status=1).stderr
+
+
 def test_held_out_facts_are_known_while_the_dataset_is_there(released):
     fact = (FORMAT_1 / "test.tsv").read_text().splitlines()[0].split("\t")
     assert load(released.folder / "run").predict(*fact)[0].known
@@ -63,7 +73,7 @@ def test_held_out_facts_are_known_while_the_dataset_is_there(released):
         ("own-anchors", "preprocess --text text.txt --triples train.tsv --data own-anchors"),
         ("run", "train transe --dim 20 --graph-epochs 1 --out run"),
         ("space", "jointspace fit run --pairs pairs.tsv --out space"),
-        ("extractor", "eval relations run --sentences sentences.jsonl --save extractor"),
+        ("extractor", "extractor run --sentences sentences.jsonl --out extractor"),
     ],
 )
 def test_overwriting_replaces_our_files_and_no_others(released, folder, command):

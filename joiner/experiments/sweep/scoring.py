@@ -78,10 +78,10 @@ def _alignment(run: Run, inputs: SweepInputs) -> Scores:
 def _extraction(run: Run, inputs: SweepInputs) -> Scores:
     # scikit-learn is slow to import, and most sweeps do without it.
     from joiner.relations.sentences.evaluate import evaluate_relations
-    from joiner.relations.sentences.task import load_task
+    from joiner.relations.sentences.labelled import load_labelled
 
     paths = [Path(path) for path in inputs.sentences]
-    figures = evaluate_relations(load_task(run, paths, encoding=inputs.encoding))
+    figures = evaluate_relations(load_labelled(run, paths, encoding=inputs.encoding))
     return {
         "extraction": figures["unlinked"]["combined"],
         "extractor": figures["unlinked"]["extractor"],

@@ -21,8 +21,14 @@ from joiner_kernels.sentences.features import (
     Features,
 )
 
-FOLLOWING, REACH = 6, 25  # a mention pairs with so many later ones, within so many tokens
-ACROSS, SUPPOSED = -3, -30  # doubts, of a pair in two clauses, and in a question or the like
+# A mention pairs with this many later ones, so that a long list of names costs only linear time.
+FOLLOWING = 6
+# Mentions with more tokens than this between them are seldom related by their sentence.
+REACH = 25
+# Added to the log-odds: two names in different clauses count as weak evidence.
+ACROSS = -3
+# Added to the log-odds: a question or a supposition is no evidence.
+SUPPOSED = -30
 
 _TREEBANK = {"-lrb-": "(", "-rrb-": ")", "''": '"', "``": '"', "--": "—"}
 
@@ -44,8 +50,8 @@ class Contexts(NamedTuple):
 
     places: Ids  # as `joiner_kernels.sentences.features` has them
     ends: Ids  # the entities: head and tail
-    doubts: Vectors  # the log of the chance that the sentence speaks of these two, and asserts
-    denied: Mask  # or only supposed
+    offsets: Vectors  # the log-probability that the sentence asserts something of these entities
+    denied: Mask  # whether the sentence denies the pair, or only supposes it
 
     def where(self, chosen: Mask | Counts | slice) -> "Contexts":
         return taken(self, chosen)
@@ -72,11 +78,11 @@ def contexts_of(prose: Prose, mentions: Mentions, pairs: Counts) -> Contexts:
     columns = starts[first], stops[first], starts[second], stops[second]
     places = np.stack([bounds[0], *columns, bounds[1], pairs[0] < pairs[1]], 1, dtype=np.int32)
     ends = np.ascontiguousarray(entities[pairs].T, np.int32)
-    doubts = np.log(chances[pairs]).sum(axis=0, dtype=np.float32)
+    offsets = np.log(chances[pairs]).sum(axis=0, dtype=np.float32)
     denied, supposed, clauses = read_clauses(prose, starts, stops)
-    doubts += np.float32(ACROSS) * (clauses[first] != clauses[second])
-    doubts += np.float32(SUPPOSED) * supposed[second]
-    return Contexts(places, ends, doubts, (denied | supposed)[second])
+    offsets += np.float32(ACROSS) * (clauses[first] != clauses[second])
+    offsets += np.float32(SUPPOSED) * supposed[second]
+    return Contexts(places, ends, offsets, (denied | supposed)[second])
 
 
 def affirmed(prose: Prose, contexts: Contexts) -> tuple[Counts, Contexts]:

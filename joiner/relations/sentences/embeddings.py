@@ -1,22 +1,28 @@
-"""What a run's embeddings say about each pair of entities, as features. No label enters them."""
+"""Classify a pair of entities by a run's embeddings, without reading its sentences.
+
+The paper takes a softmax over the graph's scores, which has no score for NA or for a relation that
+the graph lacks. This is a logistic regression on those scores and on the two entities' vectors.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
-from joiner.base.arrays import Ids, Vectors
+from joiner.base.arrays import Ids, Mask, Numbers, Vectors, taken
 from joiner.base.errors import JoinerError
 from joiner.base.files import line_error
 from joiner.formats.tables.columns import Column
 from joiner.formats.tables.reader import read_table
 from joiner.formats.tables.sentences import NA, Mention, label_of
-from joiner.relations.sentences.features import Pair
+from joiner.learn.logistic import fit_multinomial
+from joiner.relations.sentences.pairs import Pair
 from joiner.store.graph import are_linked
 from joiner.store.lookup import EntityIndex, Lookup
 from joiner.store.run import Run
-from joiner_eval.relations import Mask
 from joiner_eval.scorer import Scorer, score_relations
 
 SOURCES = ("graph", "word", "parts", "none")
@@ -42,7 +48,7 @@ def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
     sources, entities = np.full(len(wanted), NONE, np.int32), np.full(len(wanted), -1, np.int32)
     for place, mention in enumerate(wanted):
         found = [lookup.by_id.find(mention.id)] if mention.id else lookup.entities(mention.name)
-        number = found[0] if len(found) == 1 else None  # a name that several share names none
+        number = found[0] if len(found) == 1 else None  # A shared name is ambiguous.
         if number is not None and trained[number]:
             vectors[place] = run.vectors("entities")[number]
             sources[place], entities[place] = GRAPH, number
@@ -84,25 +90,45 @@ def map_relations(
     return {label: row for label, row in rows.items() if row is not None}
 
 
-_SCORE_WEIGHT = 0.3  # of a standard deviation, beside vectors of length 1
+# Standardised scores, and the flags of SOURCES, are scaled to suit vectors of length 1.
+_SCORE_WEIGHT = 0.3
 _SOURCE_WEIGHT = 0.5
+# This many training triples are enough to estimate the mean and deviation of a score.
 _REFERENCE_TRIPLES = 2000
+_RIDGE = 0.5
+# The embeddings choose only among labels that the text finds at least this likely, relative to its
+# best. So they cannot give an answer that the words rule out.
+_CANDIDATE_ODDS = 0.05
 
 
-@dataclass(frozen=True)
-class PairEvidence:
+class PairEmbeddings(NamedTuple):
     """Each array has a row for each pair."""
 
     features: Vectors
     sources: Ids  # of the head's vector and of the tail's
-    linked: Mask
+    linked: Mask  # whether a training triple joins the two
+
+    def where(self, chosen: Mask) -> "PairEmbeddings":
+        return taken(self, chosen)
 
     @property
-    def covered(self) -> Mask:
+    def has_vector(self) -> Mask:
         return np.asarray((self.sources != NONE).any(axis=1))
 
+    def fit(self, truth: Mask) -> Vectors:
+        return fit_multinomial(self.features[self.has_vector], truth[self.has_vector], _RIDGE)
 
-def evidence_of(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> PairEvidence:
+    def logits(self, weights: Vectors) -> Vectors:
+        return np.asarray(self.features @ weights[:-1] + weights[-1])
+
+    def probabilities(self, logits: Numbers, by_text: Vectors) -> Vectors:
+        """A pair with no vector at all keeps the text's probabilities."""
+        candidates = by_text >= _CANDIDATE_ODDS * by_text.max(axis=1, keepdims=True)
+        own = softmax(np.where(candidates, logits, -np.inf), axis=1)
+        return np.where(self.has_vector[:, None], own, by_text).astype(np.float32)
+
+
+def embed_pairs(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> PairEmbeddings:
     """`relations` are those of the graph that labels map to."""
     found = find_entities(run, [entity for pair in pairs for entity in (pair.head, pair.tail)])
     sources = found.sources.reshape(-1, 2)
@@ -120,11 +146,11 @@ def evidence_of(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> Pa
             blocks.append(_SCORE_WEIGHT * scorable * (scores - centre) / spread)
     linked = are_linked(run.graph.train, found.entities[::2], found.entities[1::2])
     linked &= run.has("entities")
-    return PairEvidence(np.hstack(blocks, dtype=np.float32), sources, linked)
+    return PairEmbeddings(np.hstack(blocks, dtype=np.float32), sources, linked)
 
 
 def _usual_scores(scorer: Scorer, train: Ids, relations: Sequence[int]) -> tuple[Vectors, Vectors]:
-    """Each metric has its own scale, which the graph's own pairs show."""
+    """Return the mean and deviation of scores on the graph's own pairs, since scales differ."""
     pairs = train[:: max(len(train) // _REFERENCE_TRIPLES, 1), ::2]
     entities, rows = np.unique(pairs, return_inverse=True)
     places = rows.reshape(-1, 2).astype(np.int32)

@@ -4,40 +4,38 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
 
-from joiner.base.arrays import Ids, Keys, Mask, Reals, Vectors, find
+from joiner.base.arrays import Ids, Mask, Numbers, Reals
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import Mention, read_sentences
 from joiner.learn.logistic import logistic
 from joiner.predict.known import KnownFacts
 from joiner.relations.sentences.answers import Extraction, Fact
-from joiner.relations.sentences.classifiers import Classifiers, Logistic, MixedClassifier
-from joiner.relations.sentences.contexts import contexts_of, marked
-from joiner.relations.sentences.features import Pair, contexts_in, pairs_of
+from joiner.relations.sentences.embeddings import embed_pairs
+from joiner.relations.sentences.labelled import PairClassifier
 from joiner.relations.sentences.linking import Linker
 from joiner.relations.sentences.mixing import Mixture
 from joiner.relations.sentences.names import Inventory
-from joiner.relations.sentences.pooling import Evidence, evidence_in, pool
+from joiner.relations.sentences.pairs import Pair, PairSentences, number_entities, pairs_of
+from joiner.relations.sentences.pooling import PooledFacts, entities_of, label_probabilities, pool
 from joiner.relations.sentences.reading import Batch
-from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
-from joiner.relations.sentences.task import examples_of
+from joiner.relations.sentences.sentence_model import SentenceModel
 from joiner.store import storage
 from joiner.store.dataset import RELATIONS
 from joiner.store.graph import are_among
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import Run
-from joiner.text.sentences import line_keys
 from joiner_eval.relations import mix
 
 KIND = "relation extractor"
 MENTIONED = "mentioned.txt"
 
 
-class Skill(Struct, frozen=True):
+class LabelScores(Struct, frozen=True):
     pairs: int
     precision: float | None
     recall: float
@@ -50,35 +48,23 @@ class ExtractorManifest(storage.Manifest, kw_only=True):
     alpha: Annotated[float, Meta(ge=0, le=1)] | None = None  # None without labelled sentences
     seed: int
     pairs: int
-    skills: dict[str, Skill] | None = None
+    scores: dict[str, LabelScores]  # on held-out pairs
+    # The files of the model that labels marked pairs. Only an upgrade names any others.
+    pair_model: Literal["model", "pair_model"] = "model"
 
     def name_of(self, label: str, run: Run) -> str:
         """Return the name of a label's relation. A label that the graph lacks is its own name."""
         return run.name(RELATIONS, self.relations[label]) if label in self.relations else label
 
 
-class Stored(NamedTuple):
-    model: SentenceModel
-    ordinary: Keys
-    mixture: Mixture
-
-
-def save(
-    draft: Path,
-    manifest: ExtractorManifest,
-    inventory: Inventory,
-    stored: Stored,
-    classifier: MixedClassifier | None = None,
-) -> None:
+def save(draft: Path, manifest: ExtractorManifest, inventory: Inventory, **parts: Any) -> None:
+    """Each of `parts` is an array, or a named tuple of arrays."""
     inventory.run.copy_without_text(draft / "run")
     cells = (" ".join(cell.split()) for mention in inventory.mentioned for cell in mention)
     storage.write_list(draft / MENTIONED, cells)
-    arrays = arrays_of(stored)
-    if classifier:
-        arrays |= {name: getattr(classifier, name) for name in ("features", "negative")}
-        arrays |= {name: part.weights for name, part in vars(classifier.classifiers).items()}
-    for name, array in arrays.items():
-        storage.write_array(draft / f"{name}.npy", array)
+    for part, nested in parts.items():
+        for name, array in arrays_of(nested, f"{part}.").items():
+            storage.write_array(draft / f"{name}.npy", array)
     storage.seal(draft, manifest)
 
 
@@ -97,74 +83,72 @@ class Extractor(storage.Folder):
         return cls(path, manifest, run)
 
     @cached_property
-    def stored(self) -> Stored:
-        if self.manifest.format == 1:
-            raise JoinerError(
-                f"{self.path} was made by joiner 0.1, and reads only marked sentences.\n"
-                "Make it again with joiner extractor --sentences, to read raw text."
-            )
-        stored = restored(Stored, lambda name: self.array(f"{name}.npy"))
-        if not stored.model.is_sound(len(self.manifest.labels) - 1, self.run.manifest.settings.dim):
-            raise storage.damaged(
-                self.path / "model.features.npy", "it does not match the manifest"
-            )
-        return stored
+    def model(self) -> SentenceModel:
+        """The sentence model, for raw text, where "any relation" is no label to list."""
+        return self._load_model("model").first_labels(len(self.manifest.labels) - 1)
+
+    @cached_property
+    def mixture(self) -> Mixture:
+        return restored(Mixture, lambda name: self.array(f"mixture.{name}.npy"))
 
     @cached_property
     def linker(self) -> Linker:
-        ordinary, cells = self.stored.ordinary, self.lines(MENTIONED)
+        ordinary, cells = self.array("ordinary.npy"), self.lines(MENTIONED)
         return Linker(Inventory(self.run, [*map(Mention, cells[::2], cells[1::2])]), ordinary)
 
     def find_facts(self, batches: Iterable[Batch], least: float, only_new: bool) -> list[Fact]:
         """Return the facts with a probability of `least` or more, the likeliest first."""
         inventory, known = self.linker.inventory, KnownFacts.of(self.run)
-        evidence = pool(self.stored.model, self.linker, batches)
-        chances, triples = self.chances(evidence), self.triples(evidence)
+        found = pool(self.model, self.linker, batches)
+        probabilities, triples = self.probabilities(found), self.triples(found)
         # A relation that holds both ways is one fact.
         mirrored = [r for r in self.manifest.relations.values() if known.is_symmetric(r)]
         both_ways = np.isin(triples[:, 1], mirrored)
         new = ~(known.hold(triples) | (both_ways & known.hold(triples[:, ::-1])))
-        order = np.argsort(-chances, kind="stable")
+        order = np.argsort(-probabilities, kind="stable")
         facts: dict[tuple[int, ...], Fact] = {}
-        for row in order[((chances >= least) & (new | (not only_new)))[order]].tolist():
-            first, label, second = key = tuple(evidence.facts[row].tolist())
+        for row in order[((probabilities >= least) & (new | (not only_new)))[order]].tolist():
+            first, label, second = key = tuple(found.facts[row].tolist())
             if not (both_ways[row] and key[::-1] in facts):
                 head, tail = inventory.entity(first), inventory.entity(second)
                 relation = self.manifest.labels[label + 1]
                 name = self.manifest.name_of(relation, self.run)
                 if relation in self.manifest.relations:
                     relation = self.run.graph.relations[self.manifest.relations[relation]]
-                sentence, file = evidence.quotes[row]
-                rest = head.name, tail.name, int(evidence.counts[row]), file, sentence, name
+                sentence, file = found.quotes[row]
+                rest = head.name, tail.name, int(found.counts[row]), file, sentence, name
                 facts[key] = Fact(
-                    head.id, relation, tail.id, float(chances[row]), bool(new[row]), *rest
+                    head.id, relation, tail.id, float(probabilities[row]), bool(new[row]), *rest
                 )
         return list(facts.values())
 
-    def triples(self, evidence: Evidence) -> Ids:
+    def triples(self, found: PooledFacts) -> Ids:
         """Return the facts in the graph's numbers, with -1 for what it lacks."""
         relations = [self.manifest.relations.get(label, -1) for label in self.manifest.labels[1:]]
-        triples = np.where(evidence.facts < self.run.sizes.entities, evidence.facts, -1)
-        triples[:, 1] = np.array(relations)[evidence.facts[:, 1]]
+        triples = np.where(found.facts < self.run.sizes.entities, found.facts, -1)
+        triples[:, 1] = np.array(relations)[found.facts[:, 1]]
         return triples
 
-    def chances(self, evidence: Evidence, evaluating: bool = False) -> Reals:
-        """For a known fact the text speaks alone. While `evaluating`, held-out ones are unknown."""
-        triples, odds = self.triples(evidence), evidence.odds(self.stored.model)
-        asked: Mask = (triples >= 0).all(axis=1) & (triples[:, 0] != triples[:, 2])
+    def probabilities(self, found: PooledFacts, evaluating: bool = False) -> Reals:
+        """Mix the text with the run's prediction, except for facts that the run already knows.
+
+        While `evaluating`, the held-out triples count as unknown.
+        """
+        triples, odds = self.triples(found), found.odds(self.model)
+        unknown: Mask = (triples >= 0).all(axis=1) & (triples[:, 0] != triples[:, 2])
         known = self.run.triples("train") if evaluating else self.run.facts
-        asked[asked] = ~are_among(triples[asked], known)
-        if asked.any():
-            odds[asked] = self.stored.mixture.odds(
-                self.run, triples[asked], odds[asked], evaluating
-            )
+        unknown[unknown] = ~are_among(triples[unknown], known)
+        if unknown.any():
+            odds[unknown] = self.mixture.odds(self.run, triples[unknown], odds[unknown], evaluating)
         return logistic(odds)
 
     def label_pairs(self, paths: Iterable[Path], encoding: str = "utf-8") -> list[Extraction]:
         """Give each pair of entities its likeliest label, in the order of the sentences."""
         pairs = pairs_of(read_sentences(paths, encoding, labelled=False))
         alpha = self.manifest.alpha
-        chances = self._by_sentences(pairs) if alpha is None else self._by_pairs(pairs, alpha)
+        probabilities = (
+            self._as_facts(pairs) if alpha is None else self._mixed_by_alpha(pairs, alpha)
+        )
         return [
             Extraction(
                 pair.head.name,
@@ -176,40 +160,29 @@ class Extractor(storage.Folder):
                 len(pair.sentences),
                 self.manifest.name_of(self.manifest.labels[row.argmax()], self.run),
             )
-            for pair, row in zip(pairs, chances, strict=True)
+            for pair, row in zip(pairs, probabilities, strict=True)
         ]
 
-    def _by_sentences(self, pairs: list[Pair]) -> Reals:
+    def _as_facts(self, pairs: list[Pair]) -> Reals:
+        """An extractor that had no labelled sentences scores a pair as it does one in raw text."""
         mentioned = [entity for pair in pairs for entity in (pair.head, pair.tail)]
-        inventory, (given, owners) = Inventory(self.run, mentioned), contexts_in(pairs)
-        ends = np.array([inventory.numbers[entity] for entity in mentioned]).reshape(-1, 2)
-        prose, mentions, places = marked(given, ends[owners])
-        contexts, vectors = contexts_of(prose, mentions, places), with_bias(inventory.vectors)
-        evidence = evidence_in(self.stored.model, prose, contexts, vectors)
-        keys, numbers = np.unique(ends[:, 0] << 32 | ends[:, 1], return_inverse=True)
-        heads, labels, tails = evidence.facts.T.astype(np.int64)
-        chances = np.zeros((len(keys), len(self.manifest.labels)))
-        chances[find(keys, heads << 32 | tails), labels + 1] = self.chances(evidence)
-        chances[:, 0] = 1 - chances.max(axis=1)
-        return chances[numbers]
+        inventory = Inventory(self.run, mentioned)
+        ends = np.array([inventory.numbers[entity] for entity in mentioned], np.int32)
+        text = PairSentences.of(pairs, ends.reshape(-1, 2), entities_of(self.model, inventory))
+        return label_probabilities(self.model, text, self.probabilities)
 
-    def _by_pairs(self, pairs: list[Pair], alpha: float) -> Vectors:
-        examples = examples_of(self.run, pairs, [*self.manifest.relations.values()])
-        if self.manifest.format == 1:  # it spelt its features out, and knew of no negation
-            features = line_keys(self.lines("features.txt"))
-            negative = np.ones(len(self.manifest.labels), bool)
-        else:
-            features, negative = self.array("features.npy"), self.array("negative.npy")
-        classifiers = Classifiers(
-            self._logistic("extractor", len(features)),
-            self._logistic("embeddings", examples.evidence.features.shape[1]),
-        )
-        model = MixedClassifier(features, negative, classifiers, alpha)
-        return mix(*model.probabilities(examples, np.arange(len(pairs))), alpha)
+    def _mixed_by_alpha(self, pairs: list[Pair], alpha: float) -> Numbers:
+        model, weights = self._load_model(self.manifest.pair_model), self.array("embeddings.npy")
+        embeddings = embed_pairs(self.run, pairs, [*self.manifest.relations.values()])
+        shape = embeddings.features.shape[1] + 1, len(self.manifest.labels)
+        if weights.dtype != np.float32 or weights.shape != shape or model.ends.shape[-1] != 1:
+            raise storage.damaged(self.path / "embeddings.npy", "it does not match the manifest")
+        text = PairSentences.of(pairs, *number_entities(pairs))
+        return mix(*PairClassifier(model, weights, alpha).probabilities(text, embeddings), alpha)
 
-    def _logistic(self, name: str, features: int) -> Logistic:
-        path, weights = self.path / f"{name}.npy", self.array(f"{name}.npy")
-        shape = features + 1, len(self.manifest.labels)
-        if weights.dtype != np.float32 or weights.shape != shape:
-            raise storage.damaged(path, "it does not match the extractor's lists")
-        return Logistic(weights)
+    def _load_model(self, prefix: str) -> SentenceModel:
+        model = restored(SentenceModel, lambda name: self.array(f"{prefix}.{name}.npy"))
+        if not model.is_sound(len(self.manifest.labels) - 1, self.run.manifest.settings.dim):
+            path = self.path / f"{prefix}.features.npy"
+            raise storage.damaged(path, "it does not match the manifest")
+        return model

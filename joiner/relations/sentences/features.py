@@ -1,117 +1,114 @@
-"""Labelled sentences pooled by pair of entities, and each pair's lexical features."""
+"""The hashed features that the sentence model sees of a pair of mentions."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from joiner.base.arrays import Counts, Ids, Keys, Mask, Vectors, find
-from joiner.formats.tables.sentences import NA, Context, Mention, Sentence
-from joiner.relations.sentences.contexts import contexts_of, features_of, marked, plain_lines
+from joiner.base.arrays import Ids, Keys, Offsets, Rows, Vectors, scrambled, spans, stacked
+from joiner.base.sparse import cells_of
+from joiner.relations.sentences.contexts import Contexts, features_of, plain_lines
 from joiner.text.sentences import line_keys, tokens_by_line
-from joiner_kernels.sentences.features import KINDS
+from joiner_kernels.sentences.classifier import Sentences
+from joiner_kernels.sentences.features import GAP, KINDS, OUTSIDE
 
-NEGATIVE = 1 / 3  # the share of a label's sentences that are negations, if they state it
-
-
-@dataclass
-class Pair:
-    head: Mention
-    tail: Mention
-    relations: set[str] = field(default_factory=set)  # empty for NA
-    contexts: dict[Context, None] = field(default_factory=dict)
-    sentences: set[str] = field(default_factory=set)  # a file repeats one for each of its labels
+# The number of tokens that count on each side of a pair. Words further out are mostly noise.
+MARGIN = 8
+# The value of a feature of each of the kernel's kinds. Kinds with many features get less.
+VALUES = np.array([1, 1, 0.7, 0.7, 0.5, 0.25], np.float32)
+# Four more kinds describe names: the head's words, the tail's, the head's shape and the tail's.
+NAME_WORDS, NAME_SHAPE, ALL_KINDS = KINDS, KINDS + 2, KINDS + 4
 
 
-def pairs_of(sentences: Iterable[Sentence]) -> list[Pair]:
-    """Return the pairs in the order of their first sentences."""
-    pairs: dict[tuple[str, str], Pair] = {}
-    for head, tail, relation, text, context in sentences:
-        pair = pairs.setdefault((head.key, tail.key), Pair(head, tail))
-        pair.relations |= {relation} - {NA, ""}
-        pair.sentences.add(text)
-        if context:
-            pair.contexts[context] = None
-    return list(pairs.values())
+class Entities(NamedTuple):
+    """What the sentence model may know of the entities, by their numbers."""
+
+    vectors: Vectors  # the last column is all ones, and gives each label its bias
+    name_of: Callable[[int], str]
 
 
-def label_pairs(pairs: Sequence[Pair]) -> tuple[list[str], NDArray[np.bool_]]:
-    """Return the labels, NA first, and for each pair which of them it has."""
-    labels = [NA, *sorted({relation for pair in pairs for relation in pair.relations})]
-    column = {label: number for number, label in enumerate(labels)}
-    truth = np.zeros((len(pairs), len(labels)), bool)
-    for row, pair in enumerate(pairs):
-        truth[row, [column[relation] for relation in pair.relations or [NA]]] = True
-    return labels, truth
+class HashedContexts(NamedTuple):
+    """Contexts with their features, in CSR form. They no longer need the text."""
 
-
-def couples_of(pairs: Sequence[Pair]) -> Ids:
-    """Number the pairs so that (a, b) and (b, a), which share their sentences, are one."""
-    couples = [tuple(sorted([pair.head.key, pair.tail.key])) for pair in pairs]
-    numbers = {couple: number for number, couple in enumerate(sorted(set(couples)))}
-    return np.array([numbers[couple] for couple in couples], np.int32)
-
-
-def contexts_in(pairs: Sequence[Pair]) -> tuple[list[Context], Counts]:
-    """Return every pair's contexts, and the pair of each."""
-    owners = np.repeat(np.arange(len(pairs)), [len(pair.contexts) for pair in pairs])
-    return [context for pair in pairs for context in pair.contexts], owners
-
-
-class Lexical(NamedTuple):
-    keys: Keys  # sorted
-    matrix: csr_array  # a row for each pair, and a column for each key
-    denied: Vectors  # for each pair: the share of its sentences that are negations
+    contexts: Contexts
+    starts: Offsets
+    hashes: Ids
+    kinds: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "Lexical":
-        """Each kind of feature has length 1, so that many sentences do not drown the names."""
-        given, owners = contexts_in(pairs)
-        prose, mentions, places = marked(given, np.zeros((len(given), 2), np.int32))
-        contexts = contexts_of(prose, mentions, places)
-        starts, keys, kinds = features_of(prose.keys, contexts.places)
-        sources = np.repeat(np.arange(len(given)), np.diff(starts))
-        named_pairs, named_kinds, lines = zip(*_of_names(pairs), strict=True)
-        sources = np.append(sources, len(given) + np.array(named_pairs))
-        keys, columns = np.unique(np.append(keys, line_keys(lines)), return_inverse=True)
-        kind_of = np.empty(len(keys), np.int64)
-        kind_of[columns] = np.append(kinds, named_kinds)
+    def of(cls, tokens: Keys, contexts: Contexts) -> "HashedContexts":
+        starts, keys, kinds = features_of(tokens, contexts.places, MARGIN)
+        return cls(contexts, starts, _hashes(keys), kinds)
 
-        sources, columns = np.divmod(np.unique(sources * len(keys) + columns), len(keys))
-        rows = np.append(owners, np.arange(len(pairs)))[sources]
-        groups = rows * (KINDS + 4) + kind_of[columns]
-        shares = (1 / np.bincount(groups)[groups], (rows, columns))
-        matrix = csr_array(shares, (len(pairs), len(keys))).sqrt().astype(np.float32)
-        counts = (np.bincount(owners, weights, len(pairs)) for weights in (contexts.denied, None))
-        return cls(keys, matrix, (next(counts) / next(counts).clip(1)).astype(np.float32))
+    @classmethod
+    def joined(cls, parts: Sequence["HashedContexts"]) -> "HashedContexts":
+        contexts, starts, hashes, kinds = zip(*parts, strict=True)
+        return cls(
+            stacked(contexts),
+            np.cumsum(np.concatenate([[0], *map(np.diff, starts)])),
+            np.concatenate(hashes),
+            np.concatenate(kinds),
+        )
 
-    def columns(self, rows: NDArray[np.intp], keys: Keys) -> csr_array:
-        """Return a column for each of `keys`. Other features are dropped."""
-        places = find(self.keys, keys)
-        cells = places[places >= 0], np.flatnonzero(places >= 0)
-        chosen = csr_array((np.ones(len(cells[0]), np.float32), cells), (len(self.keys), len(keys)))
-        return self.matrix[rows] @ chosen
+    def where(self, rows: Rows) -> "HashedContexts":
+        sizes = np.diff(self.starts)[rows]
+        cells, starts = spans(self.starts[rows], sizes), np.append(0, np.cumsum(sizes))
+        contexts = self.contexts.where(rows)
+        return HashedContexts(contexts, starts, self.hashes[cells], self.kinds[cells])
+
+    def with_names(self, name_of: Callable[[int], str]) -> "HashedContexts":
+        """Add features of both names. They stand in for the entity types of Mintz et al."""
+        if not len(self.contexts.ends):
+            return self
+        roles, role_of_end = np.unique(2 * self.contexts.ends + [0, 1], return_inverse=True)
+        names = [name_of(entity) for entity in (roles // 2).tolist()]
+        described = _name_features(names, (roles % 2).tolist())
+        owners, kinds, lines = zip(*described, strict=True)
+        role_starts = np.searchsorted(owners, np.arange(len(roles) + 1))
+        cells, end_of_cell = cells_of(role_starts, role_of_end.ravel())
+        places = self.starts[1:][end_of_cell // 2]
+        return HashedContexts(
+            self.contexts,
+            self.starts + end_of_cell.searchsorted(2 * np.arange(len(self.starts))),
+            np.insert(self.hashes, places, _hashes(line_keys(lines))[cells]),
+            np.insert(self.kinds, places, np.array(kinds, np.uint8)[cells]),
+        )
+
+    def blanked(self) -> "HashedContexts":
+        """Return the contexts without the words that stand between and beside the mentions."""
+        kept = (self.kinds == GAP) | (self.kinds == OUTSIDE) | (self.kinds >= NAME_WORDS)
+        starts = np.append(0, np.cumsum(kept))[self.starts]
+        return HashedContexts(self.contexts, starts, self.hashes[kept], self.kinds[kept])
+
+    def for_kernel(self, vectors: Vectors, table_size: int, with_names: bool) -> Sentences:
+        """With names, each kind of feature has length 1, or a long sentence would outweigh them."""
+        count = len(self.starts) - 1
+        if with_names:
+            cells = np.repeat(ALL_KINDS * np.arange(count), np.diff(self.starts)) + self.kinds
+            sizes = np.bincount(cells, minlength=count * ALL_KINDS).reshape(count, ALL_KINDS)
+            values = sizes.clip(1).astype(np.float32) ** -0.5
+        else:
+            values = np.tile(VALUES, (count, 1))
+        slots, contexts = self.hashes & np.int32(table_size - 1), self.contexts
+        return Sentences(
+            self.starts, slots, self.kinds, values, contexts.offsets, contexts.ends, vectors
+        )
 
 
-def negative_labels(denied: Vectors, truth: Mask) -> Mask:
-    """Say which labels a negation states, as it does NA and "does not treat"."""
-    negative: Mask = denied @ truth >= NEGATIVE * truth.sum(axis=0).clip(1)
-    negative[0] = True
-    return negative
+def _hashes(keys: Keys) -> Ids:
+    return (scrambled(keys) >> 33).astype(np.int32)
 
 
-def _of_names(pairs: Sequence[Pair]) -> Iterator[tuple[int, int, str]]:
-    """Names stand in for the entity types that Mintz et al. took from a tagger."""
-    names = plain_lines([entity.name for pair in pairs for entity in (pair.head, pair.tail)])
+def _name_features(names: list[str], sides: list[int]) -> Iterator[tuple[int, int, str]]:
+    """Yield the number of a name, the kind of a feature, and that feature as a line of text."""
+    names = plain_lines(names)
     (tokens, starts), text = tokens_by_line(names), "\n".join(names)
     spelt = [text[a:b] for a, b in zip(tokens.starts.tolist(), tokens.stops.tolist(), strict=True)]
-    for number in range(len(names)):
-        (pair, side), words = divmod(number, 2), spelt[starts[number] : starts[number + 1]]
+    for number, side in enumerate(sides):
+        words = spelt[starts[number] : starts[number + 1]]
         role, name = ("head", "tail")[side], " ".join(words)
         for feature in f"is {name}", *(f"has {word}" for word in words):
-            yield pair, KINDS + side, f"{role} {feature}"
+            yield number, NAME_WORDS + side, f"{role} {feature}"
         for feature in f"words {min(len(words), 4)}", f"ends {name[-2:]}", f"ends {name[-3:]}":
-            yield pair, KINDS + 2 + side, f"{role} shape {feature}"
+            yield number, NAME_SHAPE + side, f"{role} shape {feature}"

@@ -1,13 +1,13 @@
 """What the sentences of a text say of each fact, summed in bounded memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base import progress
-from joiner.base.arrays import Counts, Ids, Reals, Vectors, stacked, taken
+from joiner.base.arrays import Counts, Ids, Reals, Rows, Vectors, find, stacked, taken
 from joiner.learn.logistic import logistic
 from joiner.relations.sentences.contexts import (
     Contexts,
@@ -16,112 +16,146 @@ from joiner.relations.sentences.contexts import (
     contexts_of,
     neighbouring,
 )
+from joiner.relations.sentences.features import Entities
 from joiner.relations.sentences.linking import Linker
+from joiner.relations.sentences.names import Inventory
+from joiner.relations.sentences.pairs import PairSentences
 from joiner.relations.sentences.reading import Batch, in_order
 from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
 from joiner.text.sentences import Prose
 from joiner_kernels.sentences.classifier import POWER
 from joiner_kernels.sentences.features import FIRST, SECOND_STOP, START, STOP
 
-FAINTEST_SENTENCE, FAINTEST_FACT = 0.02, 0.05  # probabilities, under which either is forgotten
+# To save memory, a sentence or a fact with a lower probability than these is forgotten.
+MIN_SENTENCE_PROBABILITY = 0.02
+MIN_FACT_PROBABILITY = 0.05
+# Once there are twice this many facts, only the likeliest this many are kept.
+MAX_FACTS = 500_000
+# A denial is scored without its "not", as "does cause". That is a rarer phrase than "causes" and
+# scores lower, so its probability is multiplied by this.
+DENIAL_FACTOR = 2
+# A quotation has at most this many tokens on each side of its pair.
+QUOTED_TOKENS = 60
+# Contexts times labels that are scored at once, which bounds the memory.
+BLOCK_CELLS = 4_000_000
 TINY = 1e-300
-DENIAL = 2  # times its probability, as "does cause" is a rarer wording than "causes"
-MOST_FACTS = 500_000  # beyond which the faintest are forgotten
-QUOTED = 60  # tokens on each side of a pair
-BLOCK_QUESTIONS = 4_000_000  # contexts times labels
 
 
-class Evidence(NamedTuple):
-    """A row for each fact, sorted."""
+class PooledFacts(NamedTuple):
+    """A row for each fact, sorted, with sums over its sentences."""
 
     facts: Ids  # head, label and tail
-    support: Reals  # the sum of its sentences' odds, each to the power `POWER`
-    voices: Reals  # the same of their probabilities, with those that deny it
-    assent: Reals  # the part of that which means these entities, and denies nothing
-    counts: Counts  # of its sentences
+    support: Reals  # the odds of the sentences that state it, each to the power `POWER`
+    total_weight: Reals  # the same of the probabilities of all its sentences, denials included
+    asserted_weight: Reals  # the part of that which means these two entities and is no denial
+    counts: Counts  # of the sentences that state it
     best: Vectors  # the log-odds of the best one
     quotes: NDArray[Any]  # that sentence and its file
 
-    def where(self, rows: Counts) -> "Evidence":
+    def where(self, rows: Rows) -> "PooledFacts":
         return taken(self, rows)
 
     def odds(self, model: SentenceModel) -> Reals:
-        """Return the log-odds of each fact by the text alone."""
+        """Return each fact's log-odds by the text alone.
+
+        The model's probability is multiplied by the share of the sentences that assert the fact.
+        """
         slope, intercept = model.calibration
-        odds, share = (
-            slope * np.log(self.support + TINY) / POWER + intercept,
-            self.assent / self.voices,
-        )
+        odds = slope * np.log(self.support + TINY) / POWER + intercept
+        share = self.asserted_weight / self.total_weight
         return np.asarray(
             np.log(share + TINY) - np.logaddexp(-odds, np.log1p(-share.clip(max=1 - 1e-6)))
         )
 
 
-def evidence_in(
-    model: SentenceModel, prose: Prose, contexts: Contexts, vectors: Vectors
-) -> Evidence:
+def facts_in(
+    model: SentenceModel, prose: Prose, contexts: Contexts, entities: Entities
+) -> PooledFacts:
     """In place of a quote, each fact has the row of its best context."""
-    step, parts = BLOCK_QUESTIONS // max(len(model.negative), 200), []
+    step, parts = BLOCK_CELLS // max(model.labels, 200), []
     slope, intercept = model.calibration
     tokens, contexts = (prose.keys, contexts) if model.negative.any() else affirmed(prose, contexts)
     for start in range(0, max(len(contexts.ends), 1), step):
         some = contexts.where(slice(start, start + step))
-        rows, labels, odds = model.odds(tokens, some, vectors)
-        heard = logistic(slope * odds + intercept) >= FAINTEST_SENTENCE
-        rows, labels, odds = rows[heard], labels[heard], odds[heard]
+        rows, labels, odds = model.odds(tokens, some, entities)
+        probabilities = logistic(slope * odds + intercept)
+        kept = probabilities >= MIN_SENTENCE_PROBABILITY
+        rows, labels, odds = rows[kept], labels[kept], odds[kept]
         stated = ~some.denied[rows] | model.negative[labels]
         facts = np.column_stack([some.ends[rows, 0], labels, some.ends[rows, 1]])
-        voice = (logistic(slope * odds + intercept) * np.where(stated, 1, DENIAL)).clip(
-            max=1
-        ) ** POWER
+        weight = (probabilities[kept] * np.where(stated, 1, DENIAL_FACTOR)).clip(max=1) ** POWER
         support = np.exp(POWER * odds.astype(float)) * stated
-        sums = support, voice, voice * np.exp(some.doubts[rows]) * stated, stated.astype(np.int64)
-        parts.append(Evidence(facts, *sums, np.where(stated, odds, -np.inf), start + rows))
+        asserted = weight * np.exp(some.offsets[rows]) * stated
+        sums = support, weight, asserted, stated.astype(np.int64)
+        parts.append(PooledFacts(facts, *sums, np.where(stated, odds, -np.inf), start + rows))
     return summed(parts)
 
 
-def summed(parts: Sequence[Evidence]) -> Evidence:
+def summed(parts: Sequence[PooledFacts]) -> PooledFacts:
     every = stacked(parts)
     heads, labels, tails = every.facts.T
     every = every.where(np.lexsort((-every.best, labels, heads.astype(np.int64) << 32 | tails)))
     firsts = np.flatnonzero(np.diff(every.facts, axis=0, prepend=-1).any(axis=1))
-    sums = ("support", "voices", "assent", "counts")
+    sums = ("support", "total_weight", "asserted_weight", "counts")
     return every.where(firsts)._replace(
         **{x: np.add.reduceat(getattr(every, x), firsts) for x in sums}
     )
 
 
-def pool(model: SentenceModel, linker: Linker, batches: Iterable[Batch]) -> Evidence:
-    vectors = with_bias(linker.inventory.vectors)
+def label_probabilities(
+    model: SentenceModel, text: PairSentences, judge: Callable[[PooledFacts], Reals] | None = None
+) -> Reals:
+    """Return a row for each pair: the probability of NA, and then of each of the model's labels.
 
-    def read(batch: Batch) -> tuple[Evidence, list[int]]:
+    `judge` gives the facts their probabilities, in place of the text alone.
+    """
+    found = facts_in(model, text.prose, text.contexts, text.entities)
+    ends, (heads, labels, tails) = text.ends.astype(np.int64), found.facts.T.astype(np.int64)
+    keys, numbers = np.unique(ends[:, 0] << 32 | ends[:, 1], return_inverse=True)
+    probabilities = np.zeros((len(keys), 1 + model.labels))
+    cells = find(keys, heads << 32 | tails), labels + 1
+    probabilities[cells] = judge(found) if judge else logistic(found.odds(model))
+    probabilities[:, 0] = 1 - probabilities.max(axis=1)
+    return probabilities[numbers]
+
+
+def entities_of(model: SentenceModel, inventory: Inventory) -> Entities:
+    """A name from the labelled sentences comes before the graph's, as the model learnt those."""
+    names = {number: mention.name for mention, number in inventory.numbers.items()}
+    vectors = with_bias(inventory.vectors[:, : model.ends.shape[-1] - 1])
+    return Entities(vectors, lambda number: names.get(number) or inventory.entity(number).name)
+
+
+def pool(model: SentenceModel, linker: Linker, batches: Iterable[Batch]) -> PooledFacts:
+    entities = entities_of(model, linker.inventory)
+
+    def read(batch: Batch) -> tuple[PooledFacts, list[int]]:
         prose, mentions, _ = linker.link(batch.texts())
         contexts = contexts_of(prose, mentions, both_ways(neighbouring(prose, mentions)))
-        found = evidence_in(model, prose, contexts, vectors)
+        found = facts_in(model, prose, contexts, entities)
         rows, places = np.unique(found.quotes, return_inverse=True)
         quotes = _quotes(prose, contexts.places[rows], batch.files)[places]
         sizes = [len(prose.firsts) - 1, len(mentions.starts), len(contexts.ends) // 2]
         return found._replace(quotes=quotes), sizes
 
-    parts: list[Evidence] = []
+    parts: list[PooledFacts] = []
     counts = np.zeros(3, np.int64)
     for part, sizes in in_order(read, batches):
         parts.append(part)
         counts += sizes
-        if sum(len(each.facts) for each in parts) > 2 * MOST_FACTS:
+        if sum(len(each.facts) for each in parts) > 2 * MAX_FACTS:
             every = summed(parts)
-            loudest = np.argsort(-(every.voices), kind="stable")[:MOST_FACTS]
-            parts = [every.where(loudest)]
+            parts = [every.where(np.argsort(-every.total_weight, kind="stable")[:MAX_FACTS])]
     progress.note(
         "Sentences: {:,}. Mentions of entities: {:,}. Pairs of them: {:,}.".format(*counts)
     )
     every = summed(parts)
-    return every.where(np.flatnonzero(logistic(every.odds(model)) >= FAINTEST_FACT))
+    return every.where(np.flatnonzero(logistic(every.odds(model)) >= MIN_FACT_PROBABILITY))
 
 
 def _quotes(prose: Prose, places: Ids, files: Sequence[str]) -> NDArray[np.object_]:
-    starts = np.maximum(places[:, START], places[:, FIRST] - QUOTED).astype(np.int64)
-    stops = np.minimum(places[:, STOP], places[:, SECOND_STOP] + QUOTED)
+    starts = np.maximum(places[:, START], places[:, FIRST] - QUOTED_TOKENS).astype(np.int64)
+    stops = np.minimum(places[:, STOP], places[:, SECOND_STOP] + QUOTED_TOKENS)
     bounds, numbers = np.unique(starts << 32 | stops, return_inverse=True)
     rows = zip(
         *(x.tolist() for x in (bounds >> 32, bounds & 0xFFFFFFFF, prose.pieces(bounds >> 32))),

@@ -1,130 +1,114 @@
-"""Which relations a sentence states between two mentions: a classifier fitted on bags of them."""
+"""The sentence model: which relations a sentence states between two mentions.
 
-from collections.abc import Sequence
+It is fitted on bags, each of which holds the sentences of one ordered pair of entities.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base import progress
-from joiner.base.arrays import Counts, Ids, Mask, Reals, Vectors, firsts_of, spans, stacked
+from joiner.base.arrays import (
+    Ids,
+    Keys,
+    Mask,
+    Offsets,
+    Reals,
+    Rows,
+    Vectors,
+    firsts_of,
+    spans,
+    stacked,
+)
 from joiner.base.machine import usable_cpus
 from joiner.base.sparse import cells_of
-from joiner.base.threads import thread_map
+from joiner.learn.folds import cross_fit, fold_of_pair
 from joiner.learn.logistic import fit_logistic
-from joiner.relations.sentences.contexts import Contexts, features_of
-from joiner.store.graph import couple_keys
+from joiner.relations.sentences.contexts import Contexts
+from joiner.relations.sentences.features import Entities, HashedContexts
 from joiner_kernels.sentences import classifier
-from joiner_kernels.sentences.classifier import LARGEST_BAG, Questions, Sentences, Weights
-from joiner_kernels.sentences.features import GAP, OUTSIDE
+from joiner_kernels.sentences.classifier import LARGEST_BAG, Queries, Weights
 
 FOLDS = 4
-MARGIN = 8  # tokens that count on each side of a pair
-SLOT_BITS = (16, 22)  # of the table of weights, which grows with the examples
-VALUES = np.array([1, 1, 0.7, 0.7, 0.5, 0.25], np.float32)  # of each kind of feature
-EPOCHS, FEWEST_STEPS = (4, 40), 200_000
-# A label's rates for features and for vectors, at two numbers of true pairs. With few, the vectors
-# would learn the entities by heart.
-PAIRS, RATES = (10, 300), ((0.2, 0.1), (0.05, 2))
-MOST_BLANKS = 2_000
+# Each label costs time for every pair of mentions, and room after the hash table.
+MAX_LABELS = 1000
+# The hash table grows with the examples, between these powers of two.
+TABLE_BITS = (16, 22)
+# Few bags get more epochs, within these limits.
+EPOCHS = (4, 40)
+# A label's learning rates are interpolated between these two numbers of true pairs. With few pairs,
+# the weights of the vectors would memorise the entities, so they start out slow.
+TRUE_PAIRS = (10, 300)
+FEATURE_RATES = (0.2, 0.1)
+VECTOR_RATES = (0.05, 2)
+# This many blanked examples are enough to teach that two names alone state nothing.
+MAX_BLANKS = 2_000
 
 Bits = NDArray[np.uint8]
 
 
-class Hashed(NamedTuple):
-    """Contexts with their features, which no longer need the text."""
+class SentenceModel(NamedTuple):
+    """With several members, each pair is scored by the member that was not fitted on it."""
 
-    contexts: Contexts
-    starts: Counts
-    slots: Ids
-    kinds: Bits
+    features: Vectors  # a hash table of weights for each member
+    ends: Vectors  # for each member and label: the weights of the head's vector and of the tail's
+    calibration: Reals  # a slope and an intercept for the log-odds
+    roles: Bits  # for each entity: the labels that it may be a head of, and a tail of, packed
+    negative: Mask  # for each label: whether negations state it, as they do "does not treat"
+    with_names: Mask  # a single flag: whether the entities' names are features
 
-    @classmethod
-    def of(cls, tokens: Counts, contexts: Contexts) -> "Hashed":
-        starts, keys, kinds = features_of(tokens, contexts.places, MARGIN)
-        return cls(contexts, starts, (scrambled(keys) >> 33).astype(np.int32), kinds)
+    @property
+    def labels(self) -> int:
+        return len(self.negative)
 
-    @classmethod
-    def joined(cls, parts: Sequence["Hashed"]) -> "Hashed":
-        contexts, starts, slots, kinds = zip(*parts, strict=True)
-        return cls(
-            stacked(contexts),
-            np.cumsum(np.concatenate([[0], *map(np.diff, starts)])),
-            np.concatenate(slots),
-            np.concatenate(kinds),
+    @property
+    def table_size(self) -> int:
+        """A member's row is a power of two, and then room for the labels of the last slot."""
+        return int(1 << self.features.shape[1].bit_length() - 1)
+
+    def is_sound(self, relations: int, dim: int) -> bool:
+        """Check the shapes of a stored model, since the kernels check no bounds."""
+        return (
+            self.features.dtype == self.ends.dtype == np.float32
+            and (self.features.ndim, self.negative.ndim) == (2, 1)
+            and self.features.size > 0
+            and self.labels - relations in (0, 1)
+            and self.features.shape[1] == self.table_size + self.labels
+            and self.ends.shape[:-1] == (len(self.features), self.labels, 2)
+            and self.ends.shape[-1] in (1, dim + 1)
+            and self.roles.shape[1:] == (2, -(-self.labels // 8))
+            and (self.calibration.shape, self.with_names.shape) == ((2,), (1,))
         )
 
-    def where(self, rows: Counts) -> "Hashed":
-        sizes = np.diff(self.starts)[rows]
-        cells = spans(self.starts[rows], sizes)
-        starts = np.append(0, np.cumsum(sizes))
-        return Hashed(self.contexts.where(rows), starts, self.slots[cells], self.kinds[cells])
+    def first_labels(self, count: int) -> "SentenceModel":
+        ends = np.ascontiguousarray(self.ends[:, :count])
+        return self._replace(ends=ends, negative=self.negative[:count])
 
-    def blanked(self) -> "Hashed":
-        """Return the contexts without the words that stand between and beside the mentions."""
-        kept = (self.kinds == GAP) | (self.kinds == OUTSIDE)
-        starts = np.append(0, np.cumsum(kept))[self.starts]
-        return Hashed(self.contexts, starts, self.slots[kept], self.kinds[kept])
-
-    def sentences(self, vectors: Vectors, slots: int) -> Sentences:
-        columns = self.contexts.doubts, self.contexts.ends, vectors
-        return Sentences(
-            self.starts, self.slots & np.int32(slots - 1), self.kinds, VALUES, *columns
-        )
-
-
-def scrambled(keys: Counts) -> NDArray[np.uint64]:
-    mixed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    return np.asarray((mixed ^ (mixed >> 32)) * np.uint64(0xBF58476D1CE4E5B9))
-
-
-def draws_of(ends: Ids) -> NDArray[np.uint64]:
-    """Return a random number for each pair of entities, which its reverse shares."""
-    return scrambled(couple_keys(ends[:, 0], ends[:, 1]))
+    def odds(
+        self, tokens: Keys, contexts: Contexts, entities: Entities
+    ) -> tuple[Rows, Ids, Vectors]:
+        """Return rows of a context, a label that fits its entities, and their log-odds."""
+        rows, labels = plausible(self.roles, contexts.ends, self.labels)
+        hashed = HashedContexts.of(tokens, contexts.where(rows[firsts_of(rows)]))
+        if with_names := bool(self.with_names[0]):
+            hashed = hashed.with_names(entities.name_of)
+        text = hashed.for_kernel(entities.vectors, self.table_size, with_names)
+        alone = np.arange(len(text.starts))  # Each context is a bag of its own.
+        queries = Queries(alone, alone, np.append(firsts_of(rows), len(rows)), labels)
+        folds = fold_of_pair(text.ends[:, 0], text.ends[:, 1], len(self.features))
+        odds = np.empty(len(rows), np.float32)
+        for fold, member in enumerate(map(Weights, self.features, self.ends)):
+            classifier.score(member, text, queries, np.flatnonzero(folds == fold), odds)
+        return rows, labels, odds
 
 
 def with_bias(vectors: Vectors) -> Vectors:
     return np.pad(vectors, [(0, 0), (0, 1)], constant_values=1)
 
 
-class SentenceModel(NamedTuple):
-    """Where there are several members, each answers for the pairs that it was not fitted on."""
-
-    features: Vectors  # a row for each member
-    ends: Vectors
-    calibration: Reals  # a slope and an intercept for the log-odds
-    roles: Bits  # for each entity: the labels that it may be a head of, and a tail of, packed
-    negative: Mask  # for each label: its sentences are negations, as "does not treat" is
-
-    def is_sound(self, labels: int, dim: int) -> bool:
-        members, size = self.features.shape[0], self.features.shape[-1] - labels
-        return (
-            self.features.dtype == self.ends.dtype == np.float32
-            and self.features.ndim == 2
-            and members > 0
-            and size.bit_count() == 1 < size
-            and self.ends.shape == (members, labels, 2, dim + 1)
-            and self.roles.shape[1:] == (2, -(-labels // 8))
-            and (self.calibration.shape, self.negative.shape) == ((2,), (labels,))
-        )
-
-    def odds(
-        self, tokens: Counts, contexts: Contexts, vectors: Vectors
-    ) -> tuple[Counts, Ids, Vectors]:
-        """Return rows of a context, a label that fits its entities, and their log-odds."""
-        rows, labels = plausible(self.roles, contexts.ends, len(self.negative))
-        asking, starts = rows[firsts_of(rows)], np.append(firsts_of(rows), len(rows))
-        hashed, alone = Hashed.of(tokens, contexts.where(asking)), np.arange(len(asking) + 1)
-        text = hashed.sentences(vectors, self.features.shape[1] - len(self.negative))
-        odds, folds = np.empty(len(rows), np.float32), _folds(text.ends, len(self.features))
-        for fold, member in enumerate(map(Weights, self.features, self.ends)):
-            asked = Questions(alone, alone, starts, labels)
-            classifier.score(member, text, asked, np.flatnonzero(folds == fold), odds)
-        return rows, labels, odds
-
-
-def plausible(roles: Bits, ends: Ids, labels: int) -> tuple[Counts, Ids]:
-    """Return rows of a pair and a label. An entity past the end of `roles` may have any."""
+def plausible(roles: Bits, ends: Ids, labels: int) -> tuple[Rows, Ids]:
+    """Return rows of a pair and a label that fits it. An entity past `roles` fits any label."""
     sides = np.full((2, len(ends), roles.shape[2]), 255, np.uint8)
     for side, entities in enumerate(ends.T):
         sides[side, entities < len(roles)] = roles[entities[entities < len(roles)], side]
@@ -138,8 +122,8 @@ def plausible(roles: Bits, ends: Ids, labels: int) -> tuple[Counts, Ids]:
 class PairBags(NamedTuple):
     """Contexts grouped by their ordered pair of entities."""
 
-    starts: Counts
-    members: Counts
+    starts: Offsets
+    members: Rows
     ends: Ids
 
     @classmethod
@@ -155,94 +139,105 @@ class PairBags(NamedTuple):
         return cls(np.append(0, np.cumsum(kept)), members, ends[order[firsts]])
 
 
-class Labelled(NamedTuple):
-    """What is known of each bag and each label that fits it."""
+class Targets(NamedTuple):
+    """A row for each bag and each label that it is trained on."""
 
-    rows: Counts  # sorted
+    bags: Rows  # sorted
     labels: Ids
     truths: Mask
     importance: Vectors
 
 
-def fit_sentence_model(
-    hashed: Hashed,
-    bags: PairBags,
-    known: Labelled,
-    vectors: Vectors,
-    roles: Bits,
-    typed: Mask,
-    negative: Mask,
-    seed: int,
-    *,
-    keep_folds: bool,
-) -> tuple[SentenceModel, Vectors]:
-    """Return the model, and the log-odds of each row of `known` by a member that never saw it.
+class TrainingSet(NamedTuple):
+    hashed: HashedContexts
+    bags: PairBags
+    targets: Targets
+    vectors: Vectors  # as in `Entities`
+    roles: Bits  # as in `SentenceModel`, like the next two
+    negative: Mask
+    with_names: bool
+    uses_vector: Mask  # for each label: whether the head's vector counts, and the tail's
 
-    `typed` says for each label whether the head's vector counts, and the tail's.
-    """
-    random, count = np.random.default_rng(seed), len(known.rows)
-    hashed, bags, known = _with_blanks(hashed, bags, known, random)
-    bits = int(np.clip((4 * len(hashed.slots)).bit_length(), *SLOT_BITS))
-    text, folds = hashed.sentences(vectors, 1 << bits), _folds(bags.ends, FOLDS)
-    starts = known.rows.searchsorted(np.arange(len(bags.ends) + 1))
-    asked = Questions(bags.starts, bags.members, starts, known.labels)
-    truths, odds = known.truths.astype(np.float32), np.zeros(len(known.rows), np.float32)
-    epochs = int(np.clip(FEWEST_STEPS // len(bags.ends), *EPOCHS))
-    shapes = ((1 << bits) + len(negative),), (len(negative), 2, vectors.shape[1])
 
-    pairs = np.bincount(known.labels, known.truths, len(negative))
-    by_text, by_vector = (np.interp(pairs, PAIRS, each) for each in RATES)
-    rates = np.column_stack([by_text, by_vector[:, None] * typed]).astype(np.float32)
+class FittedModels(NamedTuple):
+    by_fold: SentenceModel  # one member for each fold
+    whole: SentenceModel | None  # a single member, fitted on every pair
+    held_out_odds: Reals  # for each target, by the member that was not fitted on it
 
-    def fit(fold: int) -> Weights:
+
+def fit_sentence_model(data: TrainingSet, seed: int, steps: int, *, whole: bool) -> FittedModels:
+    """`steps` is about how many bags each member sees. `whole` also fits a model on every pair."""
+    hashed, bags, targets = _with_blanks(data, np.random.default_rng(seed))
+    table_size = 1 << int(np.clip((4 * len(hashed.hashes)).bit_length(), *TABLE_BITS))
+    text = hashed.for_kernel(data.vectors, table_size, data.with_names)
+    starts = targets.bags.searchsorted(np.arange(len(bags.ends) + 1))
+    queries = Queries(bags.starts, bags.members, starts, targets.labels)
+    truths, labels = targets.truths.astype(np.float32), len(data.negative)
+    shapes = (table_size + labels,), (labels, 2, data.vectors.shape[1])
+    epochs, rates = int(np.clip(steps // max(len(bags.ends), 1), *EPOCHS)), _learning_rates(data)
+    folds = fold_of_pair(bags.ends[:, 0], bags.ends[:, 1], FOLDS)
+
+    def fit(_: Mask, fold: int) -> Weights:
         weights, squares = (Weights(*(np.zeros(s, np.float32) for s in shapes)) for _ in range(2))
-        shuffler = np.random.default_rng([seed, fold])
-        for _ in range(epochs):
-            order = shuffler.permutation(np.flatnonzero(folds != fold))
-            classifier.learn(weights, squares, text, asked, order, truths, known.importance, rates)
-        classifier.score(weights, text, asked, np.flatnonzero(folds == fold), odds)
+        random = np.random.default_rng([seed, fold])
+        for _epoch in range(epochs):
+            order = random.permutation(np.flatnonzero(folds != fold))
+            classifier.learn(
+                weights, squares, text, queries, order, truths, targets.importance, rates
+            )
         return weights
 
-    members, wanted = [], range(FOLDS + (not keep_folds))
-    for member in thread_map(fit, wanted, usable_cpus()):
-        members.append(member)
-        progress.advance("Fitting the extractor", len(members), len(wanted))
+    def predict(weights: Weights, held_out: Mask) -> Vectors:
+        odds = np.empty(len(truths), np.float32)
+        classifier.score(weights, text, queries, np.unique(targets.bags[held_out]), odds)
+        return odds[held_out]
+
+    progress.advance("Fitting the extractor")
+    # No pair is in the fold after the last, so its member is fitted on all of them.
+    members, odds = cross_fit(folds[targets.bags], FOLDS + whole, fit, predict, usable_cpus())
     inputs = np.column_stack([odds, np.ones(len(odds))])
-    line = fit_logistic(inputs, known.truths, known.importance, np.array([1.0, 0.0]), ridge=4)
-    features, ends = map(np.stack, zip(*members[0 if keep_folds else -1 :], strict=True))
-    return SentenceModel(features, ends, line, roles, negative), (inputs @ line)[:count]
+    line = fit_logistic(inputs, targets.truths, targets.importance, np.array([1.0, 0.0]), ridge=4)
+
+    def model_of(some: list[Weights]) -> SentenceModel:
+        features, ends = map(np.stack, zip(*some, strict=True))
+        with_names = np.array([data.with_names])
+        return SentenceModel(features, ends, line, data.roles, data.negative, with_names)
+
+    return FittedModels(
+        model_of(members[:FOLDS]),
+        model_of(members[FOLDS:]) if whole else None,
+        (inputs @ line)[: len(data.targets.bags)],
+    )
+
+
+def _learning_rates(data: TrainingSet) -> Vectors:
+    """Return each label's rates: for the features, the head's vector and the tail's."""
+    pairs = np.bincount(data.targets.labels, data.targets.truths, len(data.negative))
+    features, vectors = (np.interp(pairs, TRUE_PAIRS, x) for x in (FEATURE_RATES, VECTOR_RATES))
+    if data.with_names:  # These features have smaller values, since each kind has length 1.
+        features *= 3
+    return np.column_stack([features, vectors[:, None] * data.uses_vector]).astype(np.float32)
 
 
 def _with_blanks(
-    hashed: Hashed, bags: PairBags, known: Labelled, random: np.random.Generator
-) -> tuple[Hashed, PairBags, Labelled]:
-    """Add true pairs again as false ones, with their telling words gone.
+    data: TrainingSet, random: np.random.Generator
+) -> tuple[HashedContexts, PairBags, Targets]:
+    """Add true pairs again as false ones, without the words between and beside their mentions.
 
     Otherwise a corpus that states only true things would teach that any two names are related.
     """
-    true = np.unique(known.rows[known.truths])
-    chosen = np.sort(random.permutation(true)[:MOST_BLANKS])
-    cells, rows = cells_of(known.rows.searchsorted(np.arange(len(bags.ends) + 1)), chosen)
-    blanks, numbers = (
-        hashed.where(bags.members[bags.starts[chosen]]).blanked(),
-        np.arange(len(chosen)),
-    )
-    more = (
-        len(bags.ends) + rows,
-        known.labels[cells],
-        np.zeros(len(cells), bool),
-        known.importance[cells],
-    )
+    hashed, bags, targets = data[:3]
+    chosen = np.sort(random.permutation(np.unique(targets.bags[targets.truths]))[:MAX_BLANKS])
+    cells, rows = cells_of(targets.bags.searchsorted(np.arange(len(bags.ends) + 1)), chosen)
+    blanks = hashed.where(bags.members[bags.starts[chosen]]).blanked()
+    false, numbers = np.zeros(len(cells), bool), np.arange(len(chosen))
+    more = Targets(len(bags.ends) + rows, targets.labels[cells], false, targets.importance[cells])
     return (
-        Hashed.joined([hashed, blanks]),
+        HashedContexts.joined([hashed, blanks]),
         PairBags(
             np.append(bags.starts, bags.starts[-1] + 1 + numbers),
             np.append(bags.members, len(hashed.starts) - 1 + numbers),
             np.concatenate([bags.ends, bags.ends[chosen]]),
         ),
-        stacked([known, Labelled(*more)]),
+        stacked([targets, more]),
     )
-
-
-def _folds(ends: Ids, count: int) -> Counts:
-    return ((draws_of(ends) >> 20) % np.uint64(count)).astype(np.int64)

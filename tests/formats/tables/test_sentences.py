@@ -5,9 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from joiner.base.arrays import scrambled
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import find_context, read_sentences
-from joiner.relations.sentences.features import Lexical, couples_of, label_pairs, pairs_of
+from joiner.relations.sentences.features import HashedContexts
+from joiner.relations.sentences.pairs import (
+    PairSentences,
+    label_pairs,
+    number_entities,
+    pairs_of,
+    unordered_pairs,
+)
 from joiner.text.sentences import line_keys
 
 TEXT = "so Ann Lee (of Rome) said"
@@ -40,9 +48,11 @@ def read(folder, content, **options):
 def test_every_format_gives_the_same_features(tmp_path, content):
     (pair,), (plain,) = (pairs_of(read(tmp_path, text)) for text in (content, NYT))
     assert pair.relations == {"born"}
-    keys, matrix, _ = Lexical.of([pair, plain])
-    assert matrix.toarray().all() and not np.diff(matrix.toarray(), axis=0).any()
-    assert line_keys(["phrase > so [] ( of [] )"])[0] in keys
+    text = PairSentences.of([pair, plain], *number_entities([pair, plain]))
+    features = HashedContexts.of(text.prose.keys, text.contexts).with_names(text.entities.name_of)
+    ours, plains = np.split(features.hashes, features.starts[1:2])
+    assert ours.tolist() == plains.tolist()
+    assert set(scrambled(line_keys(["phrase > so [] ( of [] )", "head has lee"])) >> 33) < set(ours)
 
 
 @pytest.mark.parametrize(
@@ -90,4 +100,4 @@ def test_a_pair_pools_its_labels_and_is_split_with_its_reverse(tmp_path):
     labels, truth = label_pairs(pairs)
     assert labels == ["NA", "in", "near"]
     assert truth.tolist() == [[0, 1, 1], [1, 0, 0], [0, 1, 0]]
-    assert couples_of(pairs).tolist() == [0, 0, 1]
+    assert unordered_pairs(pairs).tolist() == [0, 0, 1]

@@ -6,14 +6,23 @@ from scipy.sparse import csr_array
 from joiner.base.arrays import Ids, Integers, Mask, Vectors
 from joiner.relations.sentences.sentence_model import Bits
 
-FEW_LABELS = 8  # can all be asked of any entity that fits at all
-PLAUSIBLE = 0.2  # of the fit that a role's holders usually have
-TELLING = 0.02  # that fit, below which a role shares its holders with no other
-SAMPLE, BLOCK = 20_000, 2_000  # entities
+# With more labels than this, time is saved by scoring only those that fit an entity well.
+FEW_LABELS = 8
+# An entity fits a role well if it has this share of the fit that the role's holders usually have.
+PLAUSIBLE = 0.2
+# If the holders' usual fit is lower than this, then their other roles say nothing about the role.
+MIN_USUAL_FIT = 0.02
+# This many entities are enough to estimate the usual fit.
+SAMPLE = 20_000
+# Entities whose fits are held in memory at once.
+BLOCK = 2_000
 
 
-class Peers:
-    """A role is one end of a relation. An entity fits it as far as its peers in another have it."""
+class EntityTypes:
+    """A role is one end of a relation, and an entity's peers are those that share a role with it.
+
+    An entity's fit to a role is the share of its peers that hold that role.
+    """
 
     def __init__(self, train: Ids, entities: int, relations: int, learnt: Ids) -> None:
         """`learnt` has the relation of each label."""
@@ -28,39 +37,43 @@ class Peers:
         sums = sum(self._own[some].multiply(self._among_peers(some)).sum(axis=0) for some in blocks)
         self._usual = sums / (self._own[sample].sum(axis=0) + 1)
 
-        # The side with more entities has fewer answers for each.
+        # The query side of a relation is the one with more entities: people, and not birthplaces.
         sizes = holders[wanted].reshape(-1, 2)
-        self._asking = sizes.argmax(axis=1)
+        self._query_sides = sizes.argmax(axis=1)
         self._answers = np.bincount(train[:, 1], minlength=relations)[learnt] / sizes.max(axis=1)
 
     def roles(self) -> Bits:
-        count, labels = self._held.shape[0], len(self._asking)
+        count, labels = self._held.shape[0], len(self._query_sides)
         least = PLAUSIBLE if labels > FEW_LABELS else 1e-6
         blocks = (self._of(np.arange(i, min(i + BLOCK, count))) for i in range(0, count, BLOCK))
         sides = ((some >= least).reshape(-1, labels, 2).swapaxes(1, 2) for some in blocks)
         return np.concatenate([np.packbits(some, axis=2) for some in sides])
 
     @property
-    def answering(self) -> Mask:
-        """The other end's vector shows whether it has the relation yet, and so bars new facts."""
-        return np.asarray(self._asking[:, None] != np.arange(2))
+    def answer_sides(self) -> Mask:
+        """Return which end of each label is the answer. Only that end's vector may be a feature.
 
-    def closedness(self, facts: Ids) -> Vectors:
+        The query entity's vector shows whether it has the relation yet, and would bar new facts.
+        """
+        return np.asarray(self._query_sides[:, None] != np.arange(2))
+
+    def negative_confidence(self, facts: Ids) -> Vectors:
         """Return how surely a fact is false if the graph lacks it.
 
         Where the graph gives an entity no answer at all, that is less sure the more peers have one.
         """
-        fits, answered = self._askers(facts)
-        usual = self._usual[2 * facts[:, 1] + self._asking[facts[:, 1]]]
+        fits, answered = self._of_query_entities(facts)
+        usual = self._usual[2 * facts[:, 1] + self._query_sides[facts[:, 1]]]
         return np.where(answered, 1, (1 - (fits * usual.clip(0.5)).clip(max=1)) ** 2)
 
     def room(self, facts: Ids) -> Vectors:
         """Return how far the graph leaves room for each fact: none for a second birthplace."""
-        fits, answered = self._askers(facts)
+        fits, answered = self._of_query_entities(facts)
         return np.where(answered, 1 - 1 / self._answers[facts[:, 1]], fits.clip(max=1))
 
-    def _askers(self, facts: Ids) -> tuple[Vectors, Mask]:
-        sides = self._asking[facts[:, 1]]
+    def _of_query_entities(self, facts: Ids) -> tuple[Vectors, Mask]:
+        """Return how well each query entity fits, and whether the graph gives it an answer."""
+        sides = self._query_sides[facts[:, 1]]
         distinct, places = np.unique(facts[np.arange(len(facts)), 2 * sides], return_inverse=True)
         fits, answered = np.empty(len(facts), np.float32), np.empty(len(facts), bool)
         for start in range(0, len(distinct), BLOCK):
@@ -70,9 +83,11 @@ class Peers:
         return fits, answered
 
     def _of(self, entities: Integers) -> Vectors:
-        """Return 1 for a usual fit. Where peers tell nothing, any entity half fits."""
+        """Return fits relative to the usual one. Where peers tell nothing, every fit is a half."""
         fits = np.where(
-            self._usual < TELLING, 0.5, self._among_peers(entities) / self._usual.clip(TELLING)
+            self._usual < MIN_USUAL_FIT,
+            0.5,
+            self._among_peers(entities) / self._usual.clip(MIN_USUAL_FIT),
         )
         fits[np.diff(self._held[entities].indptr) == 0] = 1
         return np.asarray(np.maximum(fits, self._own[entities].toarray()))

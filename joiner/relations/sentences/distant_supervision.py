@@ -5,59 +5,58 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Keys, Mask, find
+from joiner.base.arrays import Counts, Ids, Keys, Mask, find, scrambled
 from joiner.base.errors import JoinerError
 from joiner.relations.sentences.contexts import both_ways, contexts_of, neighbouring
+from joiner.relations.sentences.entity_types import EntityTypes
+from joiner.relations.sentences.features import HashedContexts
 from joiner.relations.sentences.linking import Linker
-from joiner.relations.sentences.peers import Peers
 from joiner.relations.sentences.reading import Batch, in_order
 from joiner.relations.sentences.sentence_model import (
-    Bits,
-    Hashed,
-    Labelled,
+    MAX_LABELS,
     PairBags,
-    draws_of,
+    Targets,
+    TrainingSet,
     plausible,
+    with_bias,
 )
-from joiner.relations.sentences.task import MOST_LABELS
 from joiner.store.graph import are_among, couple_keys
 
-MOST_CONTEXTS = 600_000  # of related pairs, and again of the others; beyond that, pairs are sampled
-FEWEST_PAIRS = 3  # for a relation to be learnt
+# To bound memory, pairs are sampled once related ones, or the others, have this many contexts.
+MAX_CONTEXTS = 600_000
+# A relation with fewer pairs in the corpus cannot be learnt.
+MIN_PAIRS = 3
 # A doubtful name is taken for an ordinary word if it stands beside the graph's neighbours under
 # this share as often as names usually do. So many usual mentions are added to its own.
 ORDINARY, USUAL_MENTIONS = 0.3, 3
 
 
-class Examples(NamedTuple):
-    hashed: Hashed
-    bags: PairBags
-    known: Labelled
-    relations: Ids  # of the graph, for each label
-    roles: Bits
-    peers: Peers
+class LabelledCorpus(NamedTuple):
+    examples: TrainingSet
+    relations: Ids  # the graph's relation for each label
+    types: EntityTypes
 
 
-def label_corpus(linker: Linker, read: Callable[[], Iterable[Batch]]) -> Examples:
+def label_corpus(linker: Linker, read: Callable[[], Iterable[Batch]]) -> LabelledCorpus:
     """Also teach `linker` which of its names are ordinary words."""
     run = linker.inventory.run
     linker.ordinary, together = _survey(linker, read())
     train = run.triples("train")
     stated = train[find(together, couple_keys(train[:, 0], train[:, 2])) >= 0]
     relations = _learnable(stated, run.sizes.relations)
-    peers = Peers(train, run.sizes.entities, run.sizes.relations, relations)
-    roles, samples = peers.roles(), (_Sample(), _Sample())  # unrelated pairs, and related ones
+    types = EntityTypes(train, run.sizes.entities, run.sizes.relations, relations)
+    roles, samples = types.roles(), (_Sample(), _Sample())  # unrelated pairs, and related ones
 
     def are_related(ends: Ids) -> Mask:
         return find(linker.joined, couple_keys(ends[:, 0], ends[:, 1])) >= 0
 
-    def gather(batch: Batch) -> list[Hashed]:
+    def gather(batch: Batch) -> list[HashedContexts]:
         prose, mentions, _ = linker.link(batch.texts())
         contexts = contexts_of(prose, mentions, both_ways(neighbouring(prose, mentions)))
         contexts = contexts.where(np.unique(plausible(roles, contexts.ends, len(relations))[0]))
         related, ends = are_related(contexts.ends), contexts.ends
         return [
-            Hashed.of(
+            HashedContexts.of(
                 prose.keys, contexts.where((related == kind) & ~contexts.denied & own.holds(ends))
             )
             for kind, own in enumerate(samples)
@@ -66,18 +65,29 @@ def label_corpus(linker: Linker, read: Callable[[], Iterable[Batch]]) -> Example
     for parts in in_order(gather, read()):
         for sample, part in zip(samples, parts, strict=True):
             sample.add(part)
-    hashed = Hashed.joined([sample.emptied() for sample in samples])
-    if not len(hashed.slots):
+    hashed = HashedContexts.joined([sample.emptied() for sample in samples])
+    if not len(hashed.hashes):
         raise JoinerError("Every sentence that has two entities denies what it says of them.")
     bags = PairBags.of(hashed.contexts.ends)
     rows, labels = plausible(roles, bags.ends, len(relations))
     facts = np.column_stack([bags.ends[rows, 0], labels, bags.ends[rows, 1]])
-    closedness = peers.closedness(facts)
+    confidence = types.negative_confidence(facts)
     facts[:, 1] = relations[labels]
+    # Unrelated pairs were sampled more thinly, so each of them stands for several.
     thinning = 2.0 ** (samples[0].halvings - samples[1].halvings)
-    importance = closedness * np.where(are_related(facts[:, ::2]), 1, thinning)
-    known = Labelled(rows, labels, are_among(facts, stated), importance.astype(np.float32))
-    return Examples(hashed, bags, known, relations, roles, peers)
+    importance = confidence * np.where(are_related(facts[:, ::2]), 1, thinning)
+    targets = Targets(rows, labels, are_among(facts, stated), importance.astype(np.float32))
+    examples = TrainingSet(
+        hashed,
+        bags,
+        targets,
+        with_bias(linker.inventory.vectors),
+        roles,
+        negative=np.zeros(len(relations), bool),
+        with_names=False,
+        uses_vector=types.answer_sides,
+    )
+    return LabelledCorpus(examples, relations, types)
 
 
 def _survey(linker: Linker, batches: Iterable[Batch]) -> tuple[Keys, Keys]:
@@ -103,37 +113,38 @@ def _survey(linker: Linker, batches: Iterable[Batch]) -> tuple[Keys, Keys]:
 
 def _learnable(stated: Ids, relations: int) -> Ids:
     counts = np.bincount(stated[:, 1], minlength=relations)
-    commonest = np.argsort(-counts, kind="stable")[:MOST_LABELS].astype(np.int32)
-    if counts.max() < FEWEST_PAIRS:
+    commonest = np.argsort(-counts, kind="stable")[:MAX_LABELS].astype(np.int32)
+    if counts.max() < MIN_PAIRS:
         raise JoinerError(
             f"Only {len(stated):,} training triples have both their entities in one sentence, and "
-            f"a relation needs {FEWEST_PAIRS}.\nCheck that the entities' names are spelt as in the "
+            f"a relation needs {MIN_PAIRS}.\nCheck that the entities' names are spelt as in the "
             "text, or give labelled sentences with --sentences."
         )
-    return commonest[counts[commonest] >= FEWEST_PAIRS]
+    return commonest[counts[commonest] >= MIN_PAIRS]
 
 
 class _Sample:
     """The contexts of a share of the pairs. The share halves whenever they grow too many."""
 
     def __init__(self) -> None:
-        self._parts: list[Hashed] = []
+        self._parts: list[HashedContexts] = []
         self.halvings = 0
 
     def holds(self, ends: Ids) -> Mask:
-        return np.asarray(draws_of(ends) >> 32 < 1 << (32 - self.halvings))
+        draws = scrambled(couple_keys(ends[:, 0], ends[:, 1]))
+        return np.asarray(draws >> 32 < 1 << (32 - self.halvings))
 
-    def add(self, hashed: Hashed) -> None:
+    def add(self, hashed: HashedContexts) -> None:
         # Another thread may have drawn it before the last halving.
         self._parts.append(hashed.where(np.flatnonzero(self.holds(hashed.contexts.ends))))
-        if sum(len(part.starts) for part in self._parts) > MOST_CONTEXTS:
+        if sum(len(part.starts) for part in self._parts) > MAX_CONTEXTS:
             every = self.emptied()
             rows = np.sort(PairBags.of(every.contexts.ends).members)
-            while len(rows) > 0.8 * MOST_CONTEXTS:
+            while len(rows) > 0.8 * MAX_CONTEXTS:
                 self.halvings += 1
                 rows = rows[self.holds(every.contexts.ends[rows])]
             self._parts = [every.where(rows)]
 
-    def emptied(self) -> Hashed:
+    def emptied(self) -> HashedContexts:
         parts, self._parts = self._parts, []
-        return Hashed.joined(parts)
+        return HashedContexts.joined(parts)
