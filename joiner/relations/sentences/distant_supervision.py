@@ -86,6 +86,7 @@ def label_corpus(linker: Linker, read: Callable[[], Iterable[Batch]]) -> Labelle
         negative=np.zeros(len(relations), bool),
         with_names=False,
         uses_vector=types.answer_sides,
+        blanked_labels=len(relations),
     )
     return LabelledCorpus(examples, relations, types)
 

@@ -48,6 +48,9 @@ MIN_PAIRS = 4 * FOLDS
 STEPS = 60_000
 # If this share of a label's sentences are negations, then negations state the label.
 NEGATIVE_SHARE = 1 / 3
+# Reversed and blanked examples lower each relation's probability, but not that of "any relation".
+# Its true examples get this weight, so that NA does not win too often. It was chosen on NYT10.
+RELATED_WEIGHT = 3
 
 
 @dataclass(frozen=True)
@@ -166,13 +169,15 @@ def _training_set(text: PairSentences, truth: Mask) -> TrainingSet:
         np.insert(bags.ends[rows], 1, labels, axis=1),
         np.insert(text.ends[pairs], 1, their_labels, axis=1),
     )
+    importance = np.where(truths & (labels == count - 1), RELATED_WEIGHT, 1).astype(np.float32)
     return TrainingSet(
         HashedContexts.of(text.prose.keys, contexts).with_names(text.entities.name_of),
         bags,
-        Targets(rows, labels, truths, np.ones(len(rows), np.float32)),
+        Targets(rows, labels, truths, importance),
         text.entities.vectors,
         roles,
         negative,
         with_names=True,
         uses_vector=np.ones((count, 2), bool),
+        blanked_labels=count - 1,
     )

@@ -29,6 +29,8 @@ from joiner_kernels.sentences.features import FIRST, SECOND_STOP, START, STOP
 # To save memory, a sentence or a fact with a lower probability than these is forgotten.
 MIN_SENTENCE_PROBABILITY = 0.02
 MIN_FACT_PROBABILITY = 0.05
+# Marked pairs are few, and the embeddings may still choose a label that their text finds unlikely.
+MIN_MARKED_PROBABILITY = 0.002
 # Once there are twice this many facts, only the likeliest this many are kept.
 MAX_FACTS = 500_000
 # A denial is scored without its "not", as "does cause". That is a rarer phrase than "causes" and
@@ -69,9 +71,9 @@ class PooledFacts(NamedTuple):
 
 
 def facts_in(
-    model: SentenceModel, prose: Prose, contexts: Contexts, entities: Entities
+    model: SentenceModel, prose: Prose, contexts: Contexts, entities: Entities, least: float
 ) -> PooledFacts:
-    """In place of a quote, each fact has the row of its best context."""
+    """Pool the sentences with a probability of `least`. A quote is the row of the best context."""
     step, parts = BLOCK_CELLS // max(model.labels, 200), []
     slope, intercept = model.calibration
     tokens, contexts = (prose.keys, contexts) if model.negative.any() else affirmed(prose, contexts)
@@ -79,7 +81,7 @@ def facts_in(
         some = contexts.where(slice(start, start + step))
         rows, labels, odds = model.odds(tokens, some, entities)
         probabilities = logistic(slope * odds + intercept)
-        kept = probabilities >= MIN_SENTENCE_PROBABILITY
+        kept = probabilities >= least
         rows, labels, odds = rows[kept], labels[kept], odds[kept]
         stated = ~some.denied[rows] | model.negative[labels]
         facts = np.column_stack([some.ends[rows, 0], labels, some.ends[rows, 1]])
@@ -109,7 +111,7 @@ def label_probabilities(
 
     `judge` gives the facts their probabilities, in place of the text alone.
     """
-    found = facts_in(model, text.prose, text.contexts, text.entities)
+    found = facts_in(model, text.prose, text.contexts, text.entities, MIN_MARKED_PROBABILITY)
     ends, (heads, labels, tails) = text.ends.astype(np.int64), found.facts.T.astype(np.int64)
     keys, numbers = np.unique(ends[:, 0] << 32 | ends[:, 1], return_inverse=True)
     probabilities = np.zeros((len(keys), 1 + model.labels))
@@ -132,7 +134,7 @@ def pool(model: SentenceModel, linker: Linker, batches: Iterable[Batch]) -> Pool
     def read(batch: Batch) -> tuple[PooledFacts, list[int]]:
         prose, mentions, _ = linker.link(batch.texts())
         contexts = contexts_of(prose, mentions, both_ways(neighbouring(prose, mentions)))
-        found = facts_in(model, prose, contexts, entities)
+        found = facts_in(model, prose, contexts, entities, MIN_SENTENCE_PROBABILITY)
         rows, places = np.unique(found.quotes, return_inverse=True)
         quotes = _quotes(prose, contexts.places[rows], batch.files)[places]
         sizes = [len(prose.firsts) - 1, len(mentions.starts), len(contexts.ends) // 2]

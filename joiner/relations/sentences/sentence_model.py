@@ -157,6 +157,7 @@ class TrainingSet(NamedTuple):
     negative: Mask
     with_names: bool
     uses_vector: Mask  # for each label: whether the head's vector counts, and the tail's
+    blanked_labels: int  # only so many labels, from the first, are trained on blanked examples
 
 
 class FittedModels(NamedTuple):
@@ -229,6 +230,8 @@ def _with_blanks(
     hashed, bags, targets = data[:3]
     chosen = np.sort(random.permutation(np.unique(targets.bags[targets.truths]))[:MAX_BLANKS])
     cells, rows = cells_of(targets.bags.searchsorted(np.arange(len(bags.ends) + 1)), chosen)
+    kept = targets.labels[cells] < data.blanked_labels
+    cells, rows = cells[kept], rows[kept]
     blanks = hashed.where(bags.members[bags.starts[chosen]]).blanked()
     false, numbers = np.zeros(len(cells), bool), np.arange(len(chosen))
     more = Targets(len(bags.ends) + rows, targets.labels[cells], false, targets.importance[cells])

@@ -25,6 +25,8 @@ PARTS = 3
 DAMPING = 0.3
 # Smaller gradients are skipped, which saves most of the updates.
 NEGLIGIBLE = 2e-3
+# Fewer labels than this do not fill a SIMD register.
+SIMD_LABELS = 8
 
 
 class Weights(NamedTuple):
@@ -54,11 +56,16 @@ class Queries(NamedTuple):
 @serial_entry
 def score(weights: Weights, text: Sentences, queries: Queries, bags: Offsets, odds: Floats) -> None:
     """Write the log-odds of these bags' labels into `odds`, which parallels `queries.labels`."""
+    scores = np.empty((LARGEST_BAG, len(weights.ends)), np.float32)
     shares = np.empty(LARGEST_BAG, np.float32)
     for bag in bags:
         members = queries.members[queries.bags[bag] : queries.bags[bag + 1]]
-        for cell in range(queries.starts[bag], queries.starts[bag + 1]):
-            odds[cell] = _odds(weights, text, members, queries.labels[cell], shares)
+        first = queries.starts[bag]
+        labels = queries.labels[first : queries.starts[bag + 1]]
+        _score_sentences(weights, text, members, labels, scores)
+        for column in range(len(labels)):
+            by_vectors = _score_vectors(weights, text, members[0], labels[column])
+            odds[first + column] = by_vectors + _pool(scores, len(members), column, shares)
 
 
 @serial_entry
@@ -73,46 +80,78 @@ def learn(
     rates: Floats,
 ) -> None:
     """Take AdaGrad steps on these bags. Each label has a rate for features, and for each vector."""
+    scores = np.empty((LARGEST_BAG, len(weights.ends)), np.float32)
     shares = np.empty(LARGEST_BAG, np.float32)
     for bag in bags:
         start, size = queries.bags[bag], queries.bags[bag + 1] - queries.bags[bag]
-        parts = min(size, PARTS)
+        first, parts = queries.starts[bag], min(size, PARTS)
+        labels = queries.labels[first : queries.starts[bag + 1]]
         for part in range(parts):
-            members = queries.members[
-                start + size * part // parts : start + size * (part + 1) // parts
-            ]
-            for cell in range(queries.starts[bag], queries.starts[bag + 1]):
-                label = queries.labels[cell]
-                probability = 1 / (1 + math.exp(-_odds(weights, text, members, label, shares)))
-                gradient = np.float32(
-                    importance[cell] * (truths[cell] - probability) / math.sqrt(parts)
-                )
+            stop = start + size * (part + 1) // parts
+            members = queries.members[start + size * part // parts : stop]
+            _score_sentences(weights, text, members, labels, scores)
+            for column in range(len(labels)):
+                label, cell = labels[column], first + column
+                odds = _score_vectors(weights, text, members[0], label)
+                odds += _pool(scores, len(members), column, shares)
+                error = truths[cell] - 1 / (1 + math.exp(-odds))
+                gradient = np.float32(importance[cell] * error / math.sqrt(parts))
                 if abs(gradient) >= NEGLIGIBLE:
                     _update(weights, squares, text, members, label, gradient, shares, rates[label])
 
 
 @kernel
-def _odds(weights: Weights, text: Sentences, members: Offsets, label: int, shares: Floats) -> Any:
-    """Return the bag's log-odds, and leave each sentence's share of the gradient in `shares`."""
-    by_vectors, best, summed = np.float32(0), np.float32(-np.inf), np.float32(0)
+def _score_sentences(
+    weights: Weights, text: Sentences, members: Offsets, labels: Ids, scores: Floats
+) -> None:
+    """Fill `scores` with a row for each sentence and a column for each label, which are sorted."""
+    count = len(labels)
+    # If no label is skipped, then a feature's weights are adjacent and are added as one vector.
+    adjacent = count >= SIMD_LABELS and labels[count - 1] == count - 1
+    for place in range(len(members)):
+        sentence, row = members[place], scores[place]
+        start, stop = text.starts[sentence], text.starts[sentence + 1]
+        slots, kinds, values = text.slots[start:stop], text.kinds[start:stop], text.values[sentence]
+        for column in range(count):
+            row[column] = text.offsets[sentence]
+        if adjacent:
+            for cell in range(len(slots)):
+                own, value = weights.features[slots[cell] :], values[kinds[cell]]
+                for column in range(count):
+                    row[column] += value * own[column]
+        else:
+            for column in range(count):
+                own, total = weights.features[labels[column] :], np.float32(0)
+                for cell in range(len(slots)):
+                    total += values[kinds[cell]] * own[slots[cell]]
+                row[column] += total
+
+
+@kernel
+def _score_vectors(weights: Weights, text: Sentences, sentence: int, label: int) -> Any:
+    total = np.float32(0)
     for side in range(2):
-        row, vector = weights.ends[label, side], text.vectors[text.ends[members[0], side]]
+        row, vector = weights.ends[label, side], text.vectors[text.ends[sentence, side]]
         for column in range(len(row)):
-            by_vectors += row[column] * vector[column]
-    for place in range(len(members)):
-        own, values = text.offsets[members[place]], text.values[members[place]]
-        for cell in range(text.starts[members[place]], text.starts[members[place] + 1]):
-            own += values[text.kinds[cell]] * weights.features[text.slots[cell] + label]
-        shares[place], best = own, max(best, own)
-    if len(members) == 1:
+            total += row[column] * vector[column]
+    return total
+
+
+@kernel
+def _pool(scores: Floats, size: int, column: int, shares: Floats) -> Any:
+    """Return a bag's log-odds, and leave each sentence's share of the gradient in `shares`."""
+    best, summed = scores[0, column], np.float32(0)
+    if size == 1:
         shares[0] = 1
-        return by_vectors + best
-    for place in range(len(members)):
-        shares[place] = math.exp(POWER * (shares[place] - best))
+        return best
+    for place in range(size):
+        best = max(best, scores[place, column])
+    for place in range(size):
+        shares[place] = math.exp(POWER * (scores[place, column] - best))
         summed += shares[place]
-    for place in range(len(members)):
+    for place in range(size):
         shares[place] /= summed
-    return by_vectors + best + math.log(summed) / POWER
+    return best + np.float32(math.log(summed) / POWER)
 
 
 @kernel
