@@ -1,5 +1,10 @@
-"""What a word is. The corpus, entities' names and users' queries all go through these rules."""
+"""The spelling rules of a word: where one ends, and what its lower case is.
 
+They lie here, below the store, because the look-up of a user's term needs them.
+`joiner.text.tokeniser` applies the same rules to whole texts.
+"""
+
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,13 +14,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import regex
 
-# Marks: what is kept of a token's spelling and of the gap before it.
-CAPITAL = 1  # it has a capital letter
-PAUSE = 2  # punctuation precedes it
-START = 4  # it starts a line, a sentence or a quotation, so its capital proves nothing
-
-# Frequency finds the function words of any language, but only in a corpus of some size and only
-# the commonest, so the English ones are listed too.
+# Frequency finds the function words of any language, but only in a large corpus, and only the
+# commonest of them. So the English ones are listed too.
 _ENGLISH = """
     a about above after again against all also am an and another any are as at be because been
     before being below between both but by can could did do does down during each either every few
@@ -27,16 +27,16 @@ _ENGLISH = """
 """
 FUNCTION_WORDS = frozenset(_ENGLISH.split())
 
-_PAUSES = ",;()[]%$"
-_AROUND = _PAUSES + '.:?!"'  # the usual punctuation on either side of a word
+# The end of "Titanic (1997 film)", on each line of a text.
+QUALIFIER = re.compile(r"(?<=\S)[ _]\([^()\n]*\)$", re.MULTILINE)
 
 _IDEOGRAPH = r"[[\p{Han}\p{Hiragana}]&&[\p{L}\p{N}]]"
 _UNSPACED = r"[\p{Line_Break=Complex_Context}&&\p{L}]"  # Thai, Lao, Khmer, Burmese
 _TURKIC = ("tr", "tur", "az", "aze")
 
-# What English puts before a number: mid-90s, under-21, 9-to-5.
+# English puts these before a number without making a technical term: mid-90s, under-21, 9-to-5.
 _ORDINARY = "mid|pre|post|early|late|top|under|over|sub|non|anti|pro|ex|to|in|of|by|for|and|or|on"
-# Few of these rules need capitals, so that "Covid-19" is "COVID-19".
+# A technical term. Few of its rules need capitals, so that "Covid-19" is the same as "COVID-19".
 _TERM = rf"""
     (?=[\p{{LC}}\d]*+[-+.])
     (?: (?!(?i:{_ORDINARY})-)
@@ -59,29 +59,29 @@ _TERM = rf"""
 
 
 def _unspaced(script: str, longest_word: int) -> str:
-    """A short run is a word, as in segmented text. A longer one goes character by character."""
+    """In a script without spaces, a short run is one word, and a longer one is split up."""
     character = rf"{script}\p{{M}}*+"
     return rf"(?<!{script}\p{{M}}*)(?:{character}){{1,{longest_word}}}+(?!{script})|{character}"
 
 
 @cache
-def _compiled(pattern: str) -> "regex.Pattern[str]":
-    import regex  # only now, since whatever opens a folder meets its tokeniser
+def compiled(pattern: str) -> "regex.Pattern[str]":
+    import regex  # Every command imports this module, and most never need the slow import.
 
     return regex.compile(pattern, regex.VERSION1)
 
 
 @cache
-def _pieces(terms: bool, turkic: bool, segmented: bool) -> "regex.Pattern[str]":
+def _token_pattern(turkic: bool, segmented: bool) -> "regex.Pattern[str]":
     letter = r"[\p{L}\p{N}]"
     if not segmented:
         letter = f"[{letter}--{_IDEOGRAPH}--{_UNSPACED}]"
     run = rf"{letter}[{letter}\p{{M}}\u200c\u200d]*+"
-    word = f"(?:{_TERM}|{run})" if terms else run
+    word = f"(?:{_TERM}|{run})"
     apostrophe = "(?!)" if turkic else "'"
-    return _compiled(
+    return compiled(
         rf"""(?x)
-        ( (?:[\p{{Lu}}\p{{Ll}}]\.){{1,9}}[\p{{Lu}}\p{{Ll}}](?!\w)     # initials: U.S
+          (?:[\p{{Lu}}\p{{Ll}}]\.){{1,9}}[\p{{Lu}}\p{{Ll}}](?!\w)     # initials: U.S
         | (?i:[cdjlmnst]|qu)(?='\p{{L}}{{2}})                         # an elided word: l'Europe
         | {word}
           (?: _++ {word}                                              # new_york
@@ -91,30 +91,21 @@ def _pieces(terms: bool, turkic: bool, segmented: bool) -> "regex.Pattern[str]":
           (?: (?<=\p{{L}})(?:\+\+|\#)(?!\w) )?                        # C++
         | {_unspaced(_IDEOGRAPH, 4)}
         | {_unspaced(_UNSPACED, 12)}
-        )
-        | (?<=\w)[-‐‑–'](?=\w)                                        # a joint leaves no mark
-        | ([\p{{Sentence_Terminal}}\p{{Quotation_Mark}}:…])
-        | ([^\s\u200b])
+        | [^\s\u200b]                                                 # a punctuation mark
         """
     )
 
 
 # Soft hyphens, byte-order marks and direction marks are invisible, and so must not split a word.
 _INVISIBLE = r"[\p{Cf}--[\u200b-\u200d]]"
-_HYPHENS = r"[‐‑]|−(?<=\w.)(?!\w)"  # a minus counts only as the sign of HER2−
-_NAME_PARTS = rf"(?:{_IDEOGRAPH}|{_UNSPACED})\p{{M}}*|[^_]+"
+_HYPHENS = r"[‐‑]|−(?<=\w.)(?!\w)"  # A minus sign counts only at the end of a term, as in HER2−.
+_PARTS = rf"(?:{_IDEOGRAPH}|{_UNSPACED})\p{{M}}*|[^_]+"
 
 
 def normalise(text: str) -> str:
     if text.isascii():
         return text
-    return unicodedata.normalize("NFC", _compiled(_INVISIBLE).sub("", text)).replace("’", "'")
-
-
-def _gap(punctuation: str) -> int:
-    if not punctuation:
-        return 0
-    return PAUSE | START if punctuation.strip(_PAUSES) else PAUSE
+    return unicodedata.normalize("NFC", compiled(_INVISIBLE).sub("", text)).replace("’", "'")
 
 
 def fold(token: str) -> str:
@@ -123,83 +114,65 @@ def fold(token: str) -> str:
 
 
 def unhyphenated(word: str) -> str:
-    """`covid-19` and `covid_19` are one term, as two tokenisers or two writers spell it."""
+    """Spell `covid-19` as `covid_19`, since writers and other programs use both for one term."""
     return word.replace("-", "_")
 
 
 def parts_of(token: str) -> list[str]:
-    """Return the tokens that running text would have for this one: `new_york` is two."""
-    if token.isalnum() and token.isascii():
+    """Split `new_york` at its underscore, and 北京 into its characters."""
+    if token.isascii() and "_" not in token:
         return [token]
-    parts: list[str] = _compiled(_NAME_PARTS).findall(token)
+    parts: list[str] = compiled(_PARTS).findall(token)
     return parts
 
 
 @dataclass(frozen=True)
 class Tokeniser:
-    """The rules of one dataset. The defaults are those of a folder that records none."""
+    """The rules that differ between datasets. Each dataset records its own."""
 
-    terms: bool = False  # IL-6, HER2+ and .NET are words
-    turkic: bool = False  # I is the capital of ı, and an apostrophe starts a suffix
-    segmented: bool = False  # spaces divide the words of every script
+    turkic: bool = False  # I is the capital of ı, and an apostrophe starts a suffix.
+    segmented: bool = False  # Spaces divide the words of every script, Chinese included.
 
     @classmethod
     def of(cls, language: str = "en") -> "Tokeniser":
-        """Return the rules for new text."""
-        return cls(terms=True, turkic=language.lower().replace("_", "-").split("-")[0] in _TURKIC)
+        return cls(turkic=language.lower().replace("_", "-").split("-")[0] in _TURKIC)
 
-    def normalise(self, text: str) -> str:
-        if text.isascii():
-            return text
-        text = normalise(text)
-        has_hyphen = self.terms and ("‐" in text or "‑" in text or "−" in text)
-        return _compiled(_HYPHENS).sub("-", text) if has_hyphen else text
-
-    def scan(self, text: str) -> tuple[list[str], list[int], int]:
-        """Return the tokens as written, the marks of each, and the marks left for the next one."""
-        word = text.strip(_AROUND)
-        if word.isascii():  # most chunks of a corpus are plain, and need not meet the slow regex
-            first, hyphen, second = word.partition("-")
-            if first.isalpha() and second.isalpha() if hyphen else word.isalnum():
-                before, _, after = text.partition(word)
-                if not before.endswith("."):
-                    mark = _gap(before) | (first != first.lower())
-                    if hyphen:
-                        return [first, second], [mark, int(not second.islower())], _gap(after)
-                    return [word], [mark], _gap(after)
-            if text.replace(" ", "").isalnum():  # as most names are
-                words = text.split()
-                return words, [int(word != word.lower()) for word in words], 0
-        tokens, marks, gap = [], [], 0
-        pieces = _pieces(self.terms, self.turkic, self.segmented)
-        for token, stop, pause in pieces.findall(self.normalise(text)):
-            if token:
-                tokens.append(token)
-                marks.append(gap | (token != token.lower()))
-                gap = 0
-            elif stop:
-                gap |= PAUSE | START
-            elif pause:
-                gap |= PAUSE
-        return tokens, marks, gap
+    def split(self, text: str) -> list[str]:
+        """Return the words as they are written, and each punctuation mark as a token of its own."""
+        if text.isascii():  # These shortcuts spare most words and names the slow pattern.
+            if text.replace(" ", "").isalnum():
+                return text.split()
+            first, hyphen, second = text.partition("-")
+            if first.isalpha() and second.isalpha():
+                return [first, hyphen, second]
+            if text.endswith("'s") and text[:-2].isalpha():
+                return [text[:-2], "'", "s"]
+        else:
+            text = normalise(text)
+            if "‐" in text or "‑" in text or "−" in text:
+                text = compiled(_HYPHENS).sub("-", text)
+        tokens: list[str] = _token_pattern(self.turkic, self.segmented).findall(text)
+        return tokens
 
     def fold(self, token: str) -> str:
         return fold(token.replace("I", "ı") if self.turkic else token)
 
     def tokenise(self, text: str, lowercase: bool = True) -> list[str]:
-        tokens = self.scan(text)[0]
-        return [self.fold(token) for token in tokens] if lowercase else tokens
+        """Return the words, without the punctuation."""
+        words = [token for token in self.split(text) if len(token) > 1 or token.isalnum()]
+        return [self.fold(word) for word in words] if lowercase else words
 
     def word_for(self, term: str, lowercase: bool) -> str:
         """Spell a term as the vocabulary does: "New York" is `new_york`."""
-        return "_".join(self.tokenise(term, lowercase))
+        word = "_".join(self.tokenise(term, lowercase=False))
+        return self.fold(word) if lowercase else word
 
     def words_in(self, token: str) -> list[str]:
-        """Return its parts, but leave whole a word that the user segmented."""
+        """Return a token's parts, but leave whole a word that the user's segmenter made."""
         return token.replace("_", " ").split() if self.segmented else parts_of(token)
 
     def spell(self, tokens: Sequence[str]) -> str:
-        """Join tokens as a query for them would be: `new_york`, but 北京."""
+        """Join tokens as a query for them would be spelled: `new_york`, but 北京."""
         unspaced = "".join(tokens)
         if not unspaced.isascii() and parts_of(unspaced) == list(tokens):
             return self.word_for(unspaced, lowercase=False)
@@ -207,10 +180,11 @@ class Tokeniser:
 
 
 _SPACELESS = rf"[{_IDEOGRAPH}{_UNSPACED}\p{{Katakana}}]"
-_WORD_GAP = rf"{_SPACELESS}\p{{M}}*+[ \t]++(?={_SPACELESS})"
-_WINDOWS, _WINDOW = 40, 500  # that are sampled, and the characters of each
-_LEAST_SHARE = 0.01  # of the characters: fewer are glosses in another language's text
-_LETTERS_TO_A_GAP = 10  # segmenters leave 2 to 5, and Thai's own spaces end whole clauses
+_SPACE_BETWEEN = rf"{_SPACELESS}\p{{M}}*+[ \t]++(?={_SPACELESS})"
+_WINDOWS = 40  # A text is judged by this many samples.
+_WINDOW = 500  # The characters in each sample.
+_LEAST_SHARE = 0.01  # A smaller share of such letters is only glosses in another language's text.
+_LETTERS_TO_A_SPACE = 10  # Segmenters leave 2 to 5, while Thai's own spaces end whole clauses.
 
 
 def is_segmented(text: str) -> bool | None:
@@ -219,7 +193,7 @@ def is_segmented(text: str) -> bool | None:
         return None
     starts = range(0, len(text), max(len(text) // _WINDOWS, _WINDOW))
     sample = "".join(text[start : start + _WINDOW] for start in starts)
-    letters = len(_compiled(_SPACELESS).findall(sample))
+    letters = len(compiled(_SPACELESS).findall(sample))
     if letters < _LEAST_SHARE * len(sample):
         return None
-    return letters <= _LETTERS_TO_A_GAP * len(_compiled(_WORD_GAP).findall(sample))
+    return letters <= _LETTERS_TO_A_SPACE * len(compiled(_SPACE_BETWEEN).findall(sample))

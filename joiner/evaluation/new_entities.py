@@ -23,6 +23,7 @@ from joiner.queries.terms import Term
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import BREAK, ENTITIES, TOKENS, WORDS, Dataset
 from joiner.store.run import Run
+from joiner.text.mentions import mentions_of
 from joiner.text.tokeniser import Tokens
 from joiner_eval.ranking import summarise
 from joiner_eval.unseen import Questions
@@ -98,11 +99,14 @@ def make_split(dataset: Dataset, anchors: Anchors, share: float, seed: int) -> H
     ]
     secret = [texts[entity] for entity in np.flatnonzero(hidden) if dataset.descriptions[entity]]
     known = np.concatenate([graph.train, graph.valid, graph.test])
+    tokens, mentions = _without(dataset, secret), mentions_of(dataset, anchors)
+    is_shown = ~(untied | hidden)[mentions.entities] & (tokens[mentions.starts] != BREAK)
     return HiddenSplit(
         dataset=dataset.but(
             graph=replace(rest, names=names),
             descriptions=described,
-            tokens=_without(dataset, secret),
+            tokens=tokens,
+            mentions=mentions.where(is_shown),
         ),
         anchors=anchors.where(~(untied | hidden)[anchors.entities]),
         hidden=hidden,

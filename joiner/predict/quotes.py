@@ -1,7 +1,5 @@
 """The user's own words that a reason quotes."""
 
-import re
-
 import numpy as np
 
 from joiner.base.arrays import find
@@ -11,26 +9,25 @@ from joiner.store.dataset import TOKENS, WORDS
 from joiner.store.graph import couple_keys
 from joiner.store.run import Run
 from joiner.text.entity_tokens import REACH
+from joiner.text.sentences import Prose
 from joiner.text.tokeniser import Tokens
 
-LONGEST_QUOTE = 300  # characters
-_SENTENCE_END = re.compile(
-    r"(?<=[^\W\d_]{3}[.!?])\s+(?=[^\Wa-z])|(?<=[)\d][.!?])\s+(?=[A-Z])|(?<=。)"
-)
+LONGEST_QUOTE = 300  # A sentence of more characters is cut down to the words around the name.
+MARGIN = 20  # The words that are then kept on each side.
 
 
 def sentence_naming(run: Run, index: TextIndex, description: str, entity: int) -> str:
     """Return the first sentence of a description that mentions an entity, if any does."""
-    sentences, names = _SENTENCE_END.split(description[: REACH[1]]), index.names
+    sentences = Prose(description[: REACH[1]], run.tokeniser).sentence_texts()
     tokens = Tokens.of(sentences, run.tokeniser)
-    found = names.find(tokens.stems, tokens.lines)
-    places, entities, _ = names.bearers(found.names)
+    found = index.names.find(tokens.stems, tokens.marks)
+    places, entities = index.names.bearers(found.names)
     for token in found.starts[places[entities == entity]][:1].tolist():
-        words = sentences[tokens.lines[token]].split()
-        if len(" ".join(words)) <= LONGEST_QUOTE:
-            return " ".join(words)
+        if len(sentence := sentences[int(tokens.lines[token])]) <= LONGEST_QUOTE:
+            return sentence
+        words = sentence.split()
         middle = len(words) * tokens.places[token] // (tokens.lines == tokens.lines[token]).sum()
-        return f"... {' '.join(words[max(middle - 20, 0) : middle + 20])} ..."
+        return f"... {' '.join(words[max(middle - MARGIN, 0) : middle + MARGIN])} ..."
     return ""
 
 

@@ -1,51 +1,61 @@
-"""Edges from an entity to those that its names and its description mention."""
+"""Edges from an entity to those that its names and its description mention.
+
+Every namesake gets an edge, with a share of the weight, and the reranker learns which to trust.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask, firsts_of
-from joiner.base.words import CAPITAL, PAUSE, START
+from joiner.base.arrays import Counts, Ids, Mask, Rows, firsts_of
 from joiner.predict.edges import CUE, MENTION, NAME_END, NAME_PART, NAMESAKE, Links, cue_of, links
 from joiner.text.entity_tokens import EntityTokens
-from joiner.text.name_index import Matches, Names
-from joiner.text.tokeniser import Tokens
+from joiner.text.name_index import Matches, NameIndex
+from joiner.text.tokeniser import CAPITAL, PAUSE, START, Tokens
 
-MOST_MENTIONS = 700_000  # edges from all descriptions
-PLAIN_WORD = 100  # mentions for each triple, beyond which a name is an ordinary word such as "a"
-COMMON, FEW, COMMON_WORD = 0.15, 20, 10  # with more mentions for each description, fewer will do
+MOST_MENTIONS = 700_000  # This bounds the edges from all descriptions together.
+# A name with more mentions than this for each triple of its entity is an ordinary word, like "a".
+MENTIONS_PER_TRIPLE = 100
+# The bar is lower for a name that is common in the descriptions.
+COMMON_MENTIONS_PER_TRIPLE = 10
+COMMON_SHARE = 0.15  # A name is common if it has this many mentions for each description,
+FEWEST_COMMON = 20  # and this many more, so that a small graph has no common names by chance.
 
 
-def plain_words(wording: EntityTokens, names: Names, degrees: Counts) -> Mask:
+def plain_words(text: EntityTokens, names: NameIndex, degrees: Counts) -> Mask:
     """Say which names are mentioned far too often to mean their entities."""
-    text = wording.descriptions
-    counts = np.bincount(names.find(text.stems, text.lines).names, minlength=len(names.keys))
+    tokens = text.descriptions
+    counts = np.bincount(names.find(tokens.stems, tokens.marks).names, minlength=len(names.keys))
     triples = np.maximum.reduceat(degrees[names.entities], names.starts[:-1])
-    is_common = counts > COMMON * len(firsts_of(text.lines.astype(np.int64))) + FEW
-    return np.asarray(counts > np.where(is_common, COMMON_WORD, PLAIN_WORD) * (triples + 2))
+    is_common = (
+        counts > COMMON_SHARE * len(firsts_of(tokens.lines.astype(np.int64))) + FEWEST_COMMON
+    )
+    most = np.where(is_common, COMMON_MENTIONS_PER_TRIPLE, MENTIONS_PER_TRIPLE) * (triples + 2)
+    return np.asarray(counts > most)
 
 
-def text_links(wording: EntityTokens, own: Ids, names: Names, plain: Mask) -> Iterator[Links]:
+def text_links(text: EntityTokens, own: Ids, names: NameIndex, plain: Mask) -> Iterator[Links]:
     """Yield the edges from some texts to the entities that they name. `own` are their entities."""
-    yield from _mention_links(wording.descriptions, own, names, plain)
-    tokens = wording.names
-    found = names.find(tokens.stems, tokens.lines)
+    yield from _mention_links(text.descriptions, own, names, plain)
+    tokens = text.names
+    found = names.find(tokens.stems, tokens.marks)
     found = found.where(~plain[found.names])
     at_end = np.append(tokens.places, 0)[found.stops] == 0
     kinds = np.where(
         at_end, np.where(tokens.places[found.starts] == 0, NAMESAKE, NAME_END), NAME_PART
     )
-    sources = wording.owners[tokens.lines[found.starts]]
-    places, ends, namesakes = _bearers(found, sources, own, names)
+    sources = text.owners[tokens.lines[found.starts]]
+    places, ends, namesakes = _first_mentions(found, sources, own, names)
     yield links(sources[places], kinds[places], ends, 1 / namesakes)
 
 
-def _mention_links(text: Tokens, own: Ids, names: Names, plain: Mask) -> Iterator[Links]:
-    found = names.find(text.stems, text.lines)
+def _mention_links(text: Tokens, own: Ids, names: NameIndex, plain: Mask) -> Iterator[Links]:
+    """Yield four edges for each mention in a description, which differ in their labels."""
+    found = names.find(text.stems, text.marks)
     found = found.where(~plain[found.names])
     inner, sources = found.is_inner(), text.lines[found.starts]
-    places, ends, namesakes = _bearers(found, sources, own, names)
-    # Names are counted from the first that is not the entity's own.
+    places, ends, namesakes = _first_mentions(found, sources, own, names)
+    # A mention's ordinal counts the other entities that the description has named before it.
     counted = np.zeros(len(inner), bool)
     counted[places] = True
     number = np.cumsum(counted & ~inner)
@@ -65,16 +75,18 @@ def _mention_links(text: Tokens, own: Ids, names: Names, plain: Mask) -> Iterato
     shape = np.minimum(stops - starts, 3), marks[starts] & CAPITAL, inner[places], following == 0
     for kinds in (
         MENTION + np.minimum(ordinals, 3),
-        cue_of(CUE, 0, preceding, following == 0),
-        cue_of(CUE, 1, following, np.minimum(ordinals, 2)),
-        cue_of(CUE, 2, np.log2(1 + ordinals).astype(np.int64), *shape),
+        cue_of(CUE, 0, preceding, following == 0),  # by the word before the name
+        cue_of(CUE, 1, following, np.minimum(ordinals, 2)),  # by the word after it
+        cue_of(CUE, 2, np.log2(1 + ordinals).astype(np.int64), *shape),  # by its own shape
     ):
         yield links(sources[places], kinds, ends, weights)
 
 
-def _bearers(found: Matches, sources: Ids, own: Ids, names: Names) -> tuple[Counts, Ids, Counts]:
-    """Keep each source's first mention of each other entity."""
-    places, ends, namesakes = names.bearers(found.names)
+def _first_mentions(
+    found: Matches, sources: Ids, own: Ids, names: NameIndex
+) -> tuple[Rows, Ids, Counts]:
+    """Return each source's first match of each other entity, that entity, and its namesakes."""
+    places, ends = names.bearers(found.names)
     firsts = np.unique(sources[places].astype(np.int64) << 32 | ends, return_index=True)[1]
     kept = np.sort(firsts[own[sources[places[firsts]]] != ends[firsts]])
-    return places[kept], ends[kept], namesakes[kept]
+    return places[kept], ends[kept], names.namesakes(found.names[places[kept]])

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Counts, Mask, Vectors
-from joiner.predict.corpus import AnchoredCorpus, Passages, co_mentions, no_passages
+from joiner.predict.corpus import LinkedCorpus, Passages, co_mentions, no_passages
 from joiner.predict.edges import make_edges
 from joiner.predict.text_edges import plain_words, text_links
 from joiner.text import tfidf
 from joiner.text.entity_tokens import EntityTokens
-from joiner.text.name_index import Names
+from joiner.text.name_index import NameIndex
 from joiner.text.tfidf import Inverted, Lexicon
 from joiner_kernels.predict.paths import Edges
 
@@ -18,8 +18,8 @@ from joiner_kernels.predict.paths import Edges
 class TextIndex(NamedTuple):
     """What a run keeps, to read a new text and to quote its corpus."""
 
-    names: Names
-    plain: Mask  # for each name
+    names: NameIndex
+    plain: Mask  # for each name: whether it is just an ordinary word
     words: Lexicon
     spellings: Lexicon
     passages: Passages
@@ -33,17 +33,17 @@ class TextEvidence(NamedTuple):
 
 
 def read_text(
-    wording: EntityTokens, corpus: AnchoredCorpus | None, degrees: Counts, threads: int = 1
+    text: EntityTokens, corpus: LinkedCorpus | None, degrees: Counts, threads: int = 1
 ) -> TextEvidence:
-    count, names = wording.count, Names.of(wording)
-    plain = plain_words(wording, names, degrees)
-    found = list(text_links(wording, np.arange(count, dtype=np.int32), names, plain))
-    together, passages = co_mentions(corpus, names, degrees) if corpus else ([], no_passages())
-    kinds = [tfidf.word_terms(wording), tfidf.spelling_terms(wording)]
+    count, names = text.count, NameIndex.of_stems(text.names, text.owners)
+    plain = plain_words(text, names, degrees)
+    found = list(text_links(text, np.arange(count, dtype=np.int32), names, plain))
+    together, passages = co_mentions(corpus) if corpus else ([], no_passages())
+    kinds = [tfidf.word_terms(text), tfidf.spelling_terms(text)]
     (words, spellings), terms = tfidf.index_terms(kinds, count, threads)
     namesakes = np.repeat(np.diff(names.starts), np.diff(names.starts))
     counts = [
-        np.bincount(wording.descriptions.lines, minlength=count),
+        np.bincount(text.descriptions.lines, minlength=count),
         np.bincount(names.entities, namesakes, count),
         np.bincount(found[0].ends, found[0].weights, count),
     ]

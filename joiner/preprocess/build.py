@@ -43,6 +43,7 @@ from joiner.store.dataset import (
     Sizes,
 )
 from joiner.store.graph import SPLITS
+from joiner.store.mentions import FILE as MENTIONS
 
 Files = Mapping[str, Sequence[Path]]  # by role
 
@@ -92,7 +93,10 @@ def preprocess(given: DatasetOptions) -> Dataset:
             corpus = read_corpus(batches, scratch, settings, workers, dropped)
             advance("Building the vocabulary" if corpus.batches else "Writing")
             pages = None if read.pages is None else redirects.resolved()
-            vocabulary, links, rest = build_text(corpus, graph, pages, draft, settings, workers)
+            titles = titles_by_entity(read.pages, len(graph.entities)) if read.pages else []
+            vocabulary, links, rest = build_text(
+                corpus, graph, pages, titles, draft, settings, workers
+            )
             dropped.update(rest)
             keep_sentences(corpus.batches, draft / SENTENCES)
         if files["text"] and not vocabulary:
@@ -121,7 +125,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             case_variants=read.case_variants,
         )
         if read.pages:  # only look-ups read them, so they are no part of the fingerprint
-            storage.write_list(draft / PAGES, titles_by_entity(read.pages, sizes.entities))
+            storage.write_list(draft / PAGES, titles)
         if any(read.relation_names):
             storage.write_list(draft / RELATION_NAMES, read.relation_names)
         storage.seal(draft, manifest, ANCHORS, DORMANT)
@@ -248,7 +252,8 @@ def _writing(data: Path) -> Iterator[None]:
 def _fingerprint(folder: Path) -> str:
     digest = hashlib.sha256()
     for name in storage.files_in(folder):
-        if name.startswith(f"{SENTENCES}/"):  # no run depends on how the text was spaced
+        # No run depends on how the text was spaced, and the mentions follow from the other files.
+        if name.startswith(f"{SENTENCES}/") or name == MENTIONS:
             continue
         with (folder / name).open("rb") as file:
             digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())

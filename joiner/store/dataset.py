@@ -16,6 +16,8 @@ from joiner.config.dataset_settings import DatasetSettings
 from joiner.store import storage
 from joiner.store.anchors import Anchors
 from joiner.store.graph import GRAPH_FILES, SPLITS, Graph, SplitLines
+from joiner.store.mentions import FILE as MENTIONS
+from joiner.store.mentions import Mentions
 
 Table = Literal["words", "entities", "relations"]
 Loaded = TypeVar("Loaded")
@@ -194,7 +196,7 @@ class Dataset(NumberedFolder):
         return self.manifest
 
     def but(self, **parts: Any) -> "Dataset":
-        """Return a copy with another `graph`, `descriptions` or `tokens`, for the same ids."""
+        """Return a copy with other parts for the same ids, such as `graph` or `tokens`."""
         changed = Dataset(self.path, self.manifest)
         vars(changed).update(vars(self), **parts, is_as_stored=False)
         return changed
@@ -220,6 +222,13 @@ class Dataset(NumberedFolder):
             raise storage.damaged(path, "it does not hold tokens")
         storage.check_ids(path, tokens, self.sizes.words, lowest=BREAK)
         return tokens
+
+    @cached_property
+    def mentions(self) -> Mentions | None:
+        """Where `tokens` names an entity, if that is stored. Read them with `mentions_of`."""
+        if MENTIONS not in self.manifest.files:
+            return None
+        return Mentions.load(self, len(self.tokens), self.sizes.entities)
 
     @property
     def sentence_files(self) -> list[str]:

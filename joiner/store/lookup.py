@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.words import Tokeniser, normalise, unhyphenated
+from joiner.base.words import QUALIFIER, Tokeniser, normalise, unhyphenated
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS, NumberedFolder, Table
 from joiner.store.ids import OBO_RELATIONS, id_of_cell, obo_id
 
@@ -18,7 +18,6 @@ _SCANS = 30  # cost about as much as building an index
 _LIKE_ENOUGH = 60  # out of 100
 _MOST_CLOSE = 10
 _PAGE_ADDRESS = re.compile(r"<?https?://[^/]+/wiki/([^#>]+)(?:#[^>]*)?>?")
-_QUALIFIER = re.compile(r" \([^()\n]*\)$", re.MULTILINE)
 
 
 def loosely(text: str) -> str:
@@ -234,7 +233,7 @@ class Lookup:
     @cached_property
     def _bare_names(self) -> Spellings:
         """The same, with "Titanic (1997 film)" as "Titanic"."""
-        return Spellings(_QUALIFIER.sub("", "\n".join(self._names.items)).split("\n"))
+        return Spellings(QUALIFIER.sub("", "\n".join(self._names.items)).split("\n"))
 
     @cached_property
     def _owners(self) -> NDArray[np.intp]:

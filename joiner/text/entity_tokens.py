@@ -1,24 +1,21 @@
-"""Names and descriptions as arrays of tokens and of their stems."""
+"""The names and descriptions of some entities, as tokens."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from joiner.base.arrays import Ids
-from joiner.base.words import Tokeniser
+from joiner.base.words import QUALIFIER, Tokeniser
+from joiner.text.name_index import variants_of
 from joiner.text.tokeniser import Tokens
 
-# Characters of a description that are read: all take a share of the total, within these bounds.
-ALL_DESCRIPTIONS, REACH = 60_000_000, (300, 2_500)
-MOST_ALIASES = 12
-QUALIFIER = re.compile(r"(?<=\S) \([^()]*\)$")
+ALL_DESCRIPTIONS = 60_000_000  # The characters that are read in all, which bounds the memory.
+REACH = 300, 2_500  # The fewest and the most characters that are read of each description.
+MOST_ALIASES = 12  # Later aliases are mostly rare spellings, and would drown the main name.
 
 
 class EntityTokens(NamedTuple):
-    """The text of some entities."""
-
     count: int  # type: ignore[assignment]
     names: Tokens  # a line for each name or alias
     owners: Ids  # the entity of each such line
@@ -32,11 +29,11 @@ class EntityTokens(NamedTuple):
         reach: int,
         tokeniser: Tokeniser,
     ) -> "EntityTokens":
-        """A number, as many ids are, is no name. "Titanic (1997 film)" is "Titanic" in a text."""
+        """Names are taken without their qualifiers. A number, as many ids are, is no name."""
         lines, owners = [], []
         for entity, given in enumerate(names):
-            for name in dict.fromkeys(QUALIFIER.sub("", name) for name in given[:MOST_ALIASES]):
-                if any(map(str.isalpha, name)):
+            for name in variants_of(given[:MOST_ALIASES]):
+                if any(map(str.isalpha, name)) and not (")" in name and QUALIFIER.search(name)):
                     lines.append(name[: REACH[0]])
                     owners.append(entity)
         described = Tokens.of([text[:reach] for text in descriptions], tokeniser)
@@ -44,4 +41,5 @@ class EntityTokens(NamedTuple):
 
 
 def reach_of(described: int) -> int:
+    """Return how many characters are read of each of this many descriptions."""
     return int(np.clip(ALL_DESCRIPTIONS // max(described, 1), *REACH))

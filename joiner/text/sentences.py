@@ -1,140 +1,116 @@
-"""Running text as hashed tokens, with their places and their sentences."""
+"""Running text with its punctuation, split into sentences."""
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
-import regex
 
-from joiner.base.arrays import Counts, Ids, Keys, Mask
-from joiner.base.words import FUNCTION_WORDS, fold
-from joiner_kernels.sentences import tokens as kernels
-from joiner_kernels.sentences.tokens import (
-    ALONE,
-    BLANK_LINE,
+from joiner.base.arrays import Ids, Keys, Mask, Offsets
+from joiner.base.words import FUNCTION_WORDS, Tokeniser
+from joiner.text.tokeniser import (
     CAPITAL,
-    DIGIT,
     LINE,
+    PAUSE,
     SMALL,
     SPACE,
+    START,
     WORD,
-    Tokens,
+    ScannedText,
+    Words,
+    marks_of_words,
+    running_keys,
 )
 
-_KINDS = {
-    r"\n": SPACE | LINE,
-    r"[\s_]": SPACE,
-    r"[\p{Han}\p{Hiragana}\p{Thai}]": WORD | ALONE,
-    r"[\p{Lu}\p{Lt}]": WORD | CAPITAL,
-    r"\p{Ll}": WORD | SMALL,
-    r"\p{N}": WORD | DIGIT,
-    r"[\p{L}\p{M}]": WORD,
-    r".": ALONE,
-}
-_ALIKE = {"“": '"', "”": '"', "ς": "σ"}
+COMMON = " ".join(sorted(FUNCTION_WORDS))
+BLANK_LINE = "\n\n"
 
-_STOPS, _WIDE_STOPS = ". ! ? … ; । ؟", "。 ！ ？"
+_STOPS = ". ! ? … ; । ؟"
+_WIDE_STOPS = "。 ！ ？"  # These end a sentence even with no space after them.
 _CLOSERS = "\" ' ) ] » 」 』"
 _ABBREVIATIONS = """
     mr mrs ms dr prof st mt ft jr sr gen col lt sgt capt rev gov sen rep inc ltd co corp bros dept
     vs cf al ca approx fig figs no nos vol pp ed eds sp spp var etc
     jan feb apr aug sep sept oct nov dec
 """
-GAP = "\n\n"
-WRAPPED_WIDTH, MOST_WRAPPED = (40, 130), 8  # characters in a line, and lines in a sentence
-
-
-@cache
-def _character(code: int) -> tuple[int, int]:
-    character = chr(code)
-    kind = next(kind for pattern, kind in _KINDS.items() if regex.match(pattern, character))
-    folded = fold(character)[0]
-    return kind, ord(_ALIKE.get(folded, folded))
-
-
-def tokens_of(text: str) -> Tokens:
-    codes = np.frombuffer(text.encode("utf-32-le", "replace"), np.int32)
-    used = np.flatnonzero(np.bincount(codes, minlength=1))
-    table = np.zeros((2, used.max(initial=0) + 1), np.int32)
-    table[:, used] = np.reshape([_character(code) for code in used.tolist()], (-1, 2)).T
-    types = np.int64, np.int32, np.int32, np.uint8
-    found = Tokens._make(np.empty(len(codes), kind) for kind in types)
-    count = kernels.split(codes, table[0].astype(np.uint8), table[1], found)
-    return Tokens._make(column[:count].copy() for column in found)
-
-
-def tokens_by_line(lines: Sequence[str]) -> tuple[Tokens, Counts]:
-    """Return the tokens of all the lines, and where each line's start."""
-    tokens = tokens_of("\n".join(lines))
-    places = np.cumsum([0, *(len(line) + 1 for line in lines)])
-    return tokens, tokens.starts.searchsorted(places)
-
-
-def running_keys(keys: Keys, starts: Counts) -> tuple[Keys, Keys]:
-    """Return the key of each line up to each token, and that of each whole line, or else 0."""
-    running, sizes = np.append(keys, 0), np.diff(starts)
-    kernels.accumulate(running[:-1], np.repeat(np.arange(len(sizes)), sizes))
-    return running[:-1], running[np.where(sizes > 0, starts[1:] - 1, -1)]
-
-
-def line_keys(lines: Sequence[str]) -> Keys:
-    tokens, starts = tokens_by_line(lines)
-    return running_keys(tokens.keys, starts)[1]
-
-
-@cache
-def _listed(words: str) -> Keys:
-    return np.unique(tokens_of(words).keys)
-
-
-def among(keys: Keys, words: str) -> Mask:
-    """Say which tokens are among some words. Their low bits rule out most at once."""
-    listed, possible = _listed(words), np.zeros(1 << 16, bool)
-    possible[listed.astype(np.uint16)] = True
-    found: Mask = possible.take(keys.astype(np.uint16))
-    found[found] = np.isin(keys[found], listed)
-    return found
+WRAPPED_WIDTH = 40, 130  # A line of so many characters may have been wrapped by an editor.
+MOST_WRAPPED = 8  # More lines than this without a full stop are a list, and not a sentence.
 
 
 def previous(flags: Mask) -> Mask:
+    """Say of each token whether the one before it is flagged."""
     return np.append(False, flags)[:-1]
 
 
 def following(flags: Mask) -> Mask:
+    """Say of each token whether the one after it is flagged."""
     return np.append(flags, False)[1:]
 
 
 class Prose:
-    def __init__(
-        self, text: str, tokens: Tokens | None = None, firsts: Counts | None = None
-    ) -> None:
-        """`firsts` is each sentence's first token, and then their number, where that is known."""
-        self.text = text
-        self.keys, self.starts, self.stops, self.shapes = tokens or tokens_of(text)
-        self.firsts = self._split() if firsts is None else firsts
-        self._breaks = np.empty(0, np.int64)
+    """The tokens of a text, with their offsets in characters and their sentences."""
+
+    def __init__(self, text: str, tokeniser: Tokeniser | None = None) -> None:
+        # Scripts without spaces are read character by character, however the text was segmented.
+        tokeniser = replace(tokeniser or Tokeniser(), segmented=False)
+        scanned = ScannedText(text, tokeniser, in_parts=True)
+        kept = ~scanned.is_line_end
+        self.text, self.types = text, scanned.types
+        self.ids, self.marks = scanned.ids[kept], scanned.marks[kept]
+        self.keys = self.types.keys.take(self.ids)
+        self.starts, self.stops = (offsets[kept] for offsets in scanned.offsets())
+        self._opens_paragraph = ~previous(previous(kept))[kept]
+        self.documents: Offsets = np.empty(
+            0, np.int64
+        )  # the token after each, if there are several
 
     @classmethod
-    def of(cls, pieces: Sequence[str]) -> "Prose":
-        """No sentence runs on from one piece into the next."""
-        prose = cls(GAP.join(pieces))
-        prose._breaks = prose.starts.searchsorted(np.cumsum([len(x) + len(GAP) for x in pieces]))
+    def of(cls, documents: Sequence[str], tokeniser: Tokeniser | None = None) -> "Prose":
+        """No sentence runs on from one document into the next."""
+        prose = cls(BLANK_LINE.join(documents), tokeniser)
+        ends = np.cumsum([len(document) + len(BLANK_LINE) for document in documents])
+        prose.documents = prose.starts.searchsorted(ends)
         return prose
 
-    def pieces(self, places: Counts) -> Counts:
-        return self._breaks.searchsorted(places, "right")
+    @classmethod
+    def of_sentences(cls, sentences: Sequence[str], tokeniser: Tokeniser | None = None) -> "Prose":
+        """Read a text whose sentences are known already."""
+        prose = cls.of(sentences, tokeniser)
+        prose.firsts = np.append(0, prose.documents)
+        return prose
+
+    def pieces(self, tokens: Offsets) -> Offsets:
+        """Return the number of each token's document."""
+        return self.documents.searchsorted(tokens, "right")
 
     def __len__(self) -> int:
-        return len(self.keys)
+        return len(self.ids)
 
-    def has(self, shape: int) -> Mask:
-        return np.asarray(self.shapes & shape > 0)
+    def has(self, mark: int) -> Mask:
+        return np.asarray(self.marks & mark > 0)
 
     def among(self, words: str) -> Mask:
-        return among(self.keys, words)
+        return self.types.among(words).take(self.ids)
+
+    def ends_with(self, ending: str) -> Mask:
+        found = [spelling.lower().endswith(ending) for spelling in self.types.spellings]
+        return np.array(found, bool).take(self.ids)
 
     def quote(self, start: int, stop: int) -> str:
         return " ".join(self.text[self.starts[start] : self.stops[stop - 1]].split())
+
+    def sentence_texts(self) -> list[str]:
+        return [self.quote(start, stop) for start, stop in pairwise(self.firsts.tolist())]
+
+    def words(self) -> tuple[Words, Offsets]:
+        """Return the words, in which each sentence counts as a line, and the token of each."""
+        marks = self.marks & ~np.uint8(START | LINE)
+        marks[self.is_joint] &= ~np.uint8(PAUSE)
+        marks[self.firsts[self.firsts < len(self)]] |= START | LINE
+        is_word = self.has(WORD)
+        words = Words(self.types, self.ids[is_word], marks_of_words(marks, is_word))
+        return words, np.flatnonzero(is_word)
 
     @cached_property
     def sentences(self) -> Ids:
@@ -143,46 +119,57 @@ class Prose:
 
     @cached_property
     def is_common(self) -> Mask:
-        return self.among(" ".join(sorted(FUNCTION_WORDS)))
+        return self.among(COMMON)
 
     @cached_property
     def is_joint(self) -> Mask:
-        """The hyphen of "IL-6" and the dots of "U.S.", which writers add and omit at will."""
-        word, glued = self.has(WORD), ~self.has(SPACE)
-        inside = glued & previous(word) & following(word & glued)
+        """The hyphen of "left-wing" and the dot of "St.", which writers add and omit at will."""
+        word, unspaced, dot = self.has(WORD), ~self.has(SPACE), self.among(".")
+        inside = unspaced & previous(word) & following(word & unspaced)
         initial = (self.stops - self.starts == 1) & self.has(CAPITAL | SMALL)
-        initial &= self.has(CAPITAL) | previous(self.among("."))
-        abbreviated = glued & previous(initial | self.among(_ABBREVIATIONS))
-        return (self.among("- ‐ ‑ –") & inside) | (self.among(".") & (inside | abbreviated))
+        initial &= self.has(CAPITAL) | previous(dot)
+        # The tokeniser keeps the inner dots of "U.S." and "e.g.", but not the last.
+        dotted = np.array([x[-2:-1] == "." and x[0].isalpha() for x in self.types.spellings], bool)
+        shortened = (dotted | self.types.among(_ABBREVIATIONS)).take(self.ids) | initial
+        return (self.among("- –") & inside) | (dot & (inside | unspaced & previous(shortened)))
 
-    def _split(self) -> Counts:
-        opens = (
-            self.has(CAPITAL) & self.has(SPACE) & self.is_common & (self.stops - self.starts > 1)
-        )
+    @cached_property
+    def firsts(self) -> Offsets:
+        """The first token of each sentence, and then the number of tokens."""
+        spaced, capital = self.has(SPACE), self.has(CAPITAL)
+        # The dot of an abbreviation also ends a sentence before a word like "The".
+        opens = capital & spaced & self.is_common & (self.stops - self.starts > 1)
         ended = self.among(_STOPS) & (~self.is_joint | following(opens | self.has(LINE)))
-        wide, closer = self.among(_WIDE_STOPS), self.among(_CLOSERS) & ~self.has(SPACE)
-        # "Mamma Mia! is a musical" goes on.
-        ended &= self.among(". ;") | ~following(self.has(SMALL) & ~self.has(CAPITAL))
+        wide, closer = self.among(_WIDE_STOPS), self.among(_CLOSERS) & ~spaced
+        # "Mamma Mia! is a musical" is one sentence, since "is" has no capital.
+        ended &= self.among(". ;") | ~following(self.has(SMALL) & ~capital)
         for _ in range(2):
             ended |= closer & previous(ended)
             wide |= closer & previous(wide)
-        starts = (previous(ended) & self.has(SPACE)) | (previous(wide) & ~closer)
+        starts = (previous(ended) & spaced) | (previous(wide) & ~closer)
         lines = np.flatnonzero(self.has(LINE))
         starts[lines] |= ~self._are_wrapped(lines, ended | wide)
         return np.append(np.flatnonzero(starts), len(self))
 
-    def _are_wrapped(self, lines: Counts, ended: Mask) -> Mask:
+    def _are_wrapped(self, lines: Offsets, ended: Mask) -> Mask:
         """Say which lines carry on the sentence above, unlike those after a heading or an item."""
         lasts, numbers = np.append(lines, len(self))[1:] - 1, np.arange(len(lines))
-        widths, blank = self.stops[lasts] - self.starts[lines], self.has(BLANK_LINE)[lines]
+        widths, blank = self.stops[lasts] - self.starts[lines], self._opens_paragraph[lines]
         full = (WRAPPED_WIDTH[0] <= widths) & (widths <= WRAPPED_WIDTH[1])
-        dangling = self.is_common[lasts] | among(self.keys[lasts], ",")
+        dangling = self.types.among(f"{COMMON} ,")[self.ids[lasts]]
         # The next line with a full stop must be near, and in the same paragraph.
         stopped = np.append(np.flatnonzero(np.diff(np.cumsum(ended)[lasts], prepend=0)), 1 << 40)
         next_stop = stopped[stopped.searchsorted(numbers)]
         paragraphs = np.cumsum(blank)
         closes = paragraphs.take(next_stop, mode="clip") == paragraphs
         closes &= next_stop - numbers < MOST_WRAPPED
-        small = self.shapes[lines] & (SMALL | CAPITAL) == SMALL
+        small = self.marks[lines] & (SMALL | CAPITAL) == SMALL
         carried = previous(full | dangling) & closes & self.has(WORD)[lines]
         return np.asarray((carried | small & previous(dangling)) & ~blank)
+
+
+def line_keys(lines: Sequence[str]) -> Keys:
+    """Return the hash of each line's tokens, or 0 if it has none."""
+    prose = Prose.of_sentences(lines)
+    running = running_keys(prose.keys, prose.firsts, prose.types.sizes.take(prose.ids))
+    return np.append(running, 0)[np.where(np.diff(prose.firsts) > 0, prose.firsts[1:] - 1, -1)]

@@ -1,22 +1,42 @@
-"""Tokenise much text at once, into arrays."""
+"""Split whole texts into arrays of tokens, by the rules of `joiner.base.words`.
+
+`ScannedText` does the work. It keeps punctuation and offsets, for reading sentences. The corpus
+and the linker take its `Words`, and bags of words take `Tokens`, which adds stems.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import count
+from functools import cache, cached_property
+from itertools import chain, count
 from typing import NamedTuple
 
 import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Keys, spans
+from joiner.base.arrays import Counts, Ids, Keys, Mask, Offsets, find, spans
 from joiner.base.strings import WIDE_SPACES, Bytes, StringTable
-from joiner.base.words import START, Tokeniser
+from joiner.base.words import Tokeniser, compiled, parts_of
+from joiner_kernels.hashing import BASE
 
+# A token's marks are bits that record how it was written, and what came before it.
 Marks = NDArray[np.uint8]
+CAPITAL = 1  # It has a capital letter.
+PAUSE = 2  # Punctuation precedes this word, or it is such punctuation.
+START = 4  # It starts a line, a sentence or a quotation, where any word may have a capital.
+SMALL = 8  # It has a lower-case letter.
+DIGIT = 16  # It has a digit.
+WORD = 32  # It is not punctuation.
+SPACE = 64  # White space precedes it.
+LINE = 128  # It is the first of its line. No name runs on from the token before it.
 
-LINE_END = "\0"  # stands for a line's end as a token, so the text itself must hold none
+LINE_END = "\0"  # The token for the end of a line.
+LONGEST_WORD = 100  # A token of more characters is an address or encoded data.
+
+_JOINTS = "- – '"  # Between two words, as in "left-wing" and "Obama's", these are no pause.
+_INNER_JOINT = re.compile(r"(?<=\w)[-.](?=\w)")
+_ENDING = re.compile(r"(?<=...)(?:ies|ing|ed|es|(?<![su])s|e|y)$")
 
 
 def numbering() -> defaultdict[str, int]:
@@ -24,83 +44,189 @@ def numbering() -> defaultdict[str, int]:
     return defaultdict(count().__next__)
 
 
-def mark_line_ends(text: str) -> str:
-    return text.replace("\n", f" {LINE_END}\n")
+class Types:
+    """The distinct spellings of some tokens, and all that follows from a spelling alone."""
+
+    def __init__(self, spellings: list[str], tokeniser: Tokeniser) -> None:
+        self.spellings, self.tokeniser = spellings, tokeniser
+
+    @cached_property
+    def lengths(self) -> Counts:
+        return np.fromiter(map(len, self.spellings), np.int64, len(self.spellings))
+
+    @cached_property
+    def marks(self) -> Marks:
+        codes = _code_points("".join(self.spellings))
+        used = np.flatnonzero(np.bincount(codes))
+        table = np.zeros(used.max(initial=0) + 1, np.uint8)
+        table[used] = [_character_marks(chr(code)) for code in used.tolist()]
+        marks = np.bitwise_or.reduceat(table.take(codes), np.cumsum(self.lengths) - self.lengths)
+        marks[marks & WORD > 0] &= ~np.uint8(PAUSE | START)  # The dot of "3.14" is no pause.
+        return marks
+
+    @property
+    def keys(self) -> Keys:
+        """A hash that ignores case. `new_york` has the key of "New York", "IL-6" that of "IL 6"."""
+        return self._hashed[0]
+
+    @property
+    def sizes(self) -> NDArray[np.uint8]:
+        """The number of parts that each key was made of: two for `new_york`."""
+        return self._hashed[1]
+
+    def among(self, words: str) -> Mask:
+        """Say which are among some words, which have spaces between them."""
+        return find(_listed(words), self.keys) >= 0
+
+    @cached_property
+    def _hashed(self) -> tuple[Keys, NDArray[np.uint8]]:
+        """Stored extractors know their features by these hashes, so the function must stay."""
+        lines = [x if x.isalnum() and x.isascii() else _spaced(x) for x in self.spellings]
+        text = self.tokeniser.fold("\n".join([*lines, ""]))
+        codes = _code_points(text.replace("ς", "σ").replace("“", '"').replace("”", '"'))
+        stops = np.flatnonzero((codes == ord(" ")) | (codes == ord("\n")))
+        starts, keys = np.append(0, stops + 1)[:-1], np.zeros(len(stops), np.int64)
+        parts = np.arange(len(stops))
+        for step in range(min((stops - starts).max(initial=0), LONGEST_WORD)):
+            parts = parts[starts[parts] + step < stops[parts]]
+            mixed = (keys[parts] ^ codes[starts[parts] + step]) * 0x5851F42D4C957F2D
+            keys[parts] = mixed ^ (mixed >> 29)
+        bounds = np.append(0, np.flatnonzero(codes[stops] == ord("\n")) + 1)
+        return running_keys(keys, bounds)[bounds[1:] - 1], np.diff(bounds).astype(np.uint8)
+
+
+def _spaced(token: str) -> str:
+    return " ".join(parts_of(_INNER_JOINT.sub("_", token[:LONGEST_WORD]))) or "_"
+
+
+def _code_points(text: str) -> Ids:
+    return np.frombuffer(text.encode("utf-32-le", "replace"), np.int32)
+
+
+@cache
+def _character_marks(character: str) -> int:
+    if character.isalnum():
+        case = CAPITAL * (character != character.lower()) | SMALL * character.islower()
+        return WORD | case | DIGIT * character.isnumeric()
+    if character == LINE_END:
+        return 0
+    ends = compiled(r"[\p{Sentence_Terminal}\p{Quotation_Mark}:…]").match(character)
+    return PAUSE | START if ends else PAUSE
+
+
+@cache
+def _listed(words: str) -> Keys:
+    return np.unique(Types(words.split(), Tokeniser()).keys)
+
+
+def running_keys(keys: Keys, bounds: Offsets, sizes: NDArray[np.uint8] | None = None) -> Keys:
+    """Return, for each token, the hash of its run of tokens up to it. `bounds` divide the runs."""
+    running, places, stops = keys.copy(), bounds[:-1] + 1, bounds[1:]
+    while (going := places < stops).any():
+        places, stops = places[going], stops[going]
+        running[places] += running[places - 1] * (BASE if sizes is None else BASE ** sizes[places])
+        places += 1
+    return running
+
+
+class Words(NamedTuple):
+    """A text without its punctuation, which only the marks of the next word record."""
+
+    types: Types
+    ids: Ids
+    marks: Marks
+
+    def has(self, mark: int) -> Mask:
+        return np.asarray(self.marks & mark > 0)
+
+    def among(self, words: str) -> Mask:
+        return self.types.among(words).take(self.ids)
+
+
+def marks_of_words(marks: Marks, is_word: Mask) -> Marks:
+    """Drop the punctuation, and pass its PAUSE and START on to the next word."""
+    kept, dropped = np.append(marks[is_word], np.uint8(0)), np.flatnonzero(~is_word)
+    following, passed = dropped - np.arange(len(dropped)), marks[dropped]
+    for mark in PAUSE, START, LINE:
+        kept[following[passed & mark > 0]] |= mark
+    return kept[:-1]
 
 
 class ScannedText:
-    """Text repeats itself, so only the distinct chunks between white space meet the regex."""
+    """Every word, punctuation mark and line end of a text, in order.
 
-    def __init__(self, text: str, tokeniser: Tokeniser) -> None:
-        self._tokeniser, scan = tokeniser, tokeniser.scan
-        codes, table = _with_ascii_spaces(text), StringTable()
-        self._starts, self._stops = _chunk_edges(codes)
-        self._sequence = sequence = table.number(codes, self._starts, self._stops)
-        self._chunks = chunks = table.strings()
+    Text repeats itself, so it is first cut at white space into chunks, and the tokeniser's rules
+    are applied to each distinct chunk once. With `in_parts`, `new_york` becomes two tokens.
+    """
 
-        tokens: list[str] = []
-        token_marks: list[int] = []
-        sizes, gaps = [], []
-        for chunk in chunks:
-            if chunk.isalnum() and chunk.isascii():  # a bare word, as most of them are
-                tokens.append(chunk)
-                token_marks.append(chunk != chunk.lower())
-                sizes.append(1)
-                gaps.append(0)
-                continue
-            found, found_marks, gap = ([chunk], [0], START) if chunk == LINE_END else scan(chunk)
-            tokens += found
-            token_marks += found_marks
-            sizes.append(len(found))
-            gaps.append(gap)
+    def __init__(self, text: str, tokeniser: Tokeniser, *, in_parts: bool = False) -> None:
+        text = text.replace(LINE_END, " ")
+        self._utf8 = (text.replace("_", " ") if in_parts else text).encode(errors="replace")
+        codes, table = _with_ascii_spaces(self._utf8), StringTable()
+        self._edges = starts, stops = _chunk_edges(codes)
+        sequence = table.number(codes, starts, stops)
 
-        self.spellings = spellings = numbering()
-        size = np.array(sizes, np.int64)
-        self._tokens, self._firsts = tokens, np.append(0, np.cumsum(size))  # of each distinct chunk
-        placed = size.take(sequence)
-        self._before = before = np.append(0, np.cumsum(placed))  # tokens, before each chunk
-        source = np.arange(before[-1]) + np.repeat(
-            self._firsts.take(sequence) - before[:-1], placed
+        def split(chunk: str) -> list[str]:
+            tokens = tokeniser.split(chunk)
+            if in_parts and not chunk.isascii():
+                return [part for token in tokens for part in tokeniser.words_in(token)]
+            return tokens
+
+        chunks = [[x] if x.isalnum() and x.isascii() else split(x) for x in table.strings()]
+        sizes, spellings = np.fromiter(map(len, chunks), np.int64, len(chunks)), numbering()
+        self._spelt = np.fromiter(map(spellings.__getitem__, chain.from_iterable(chunks)), np.int32)
+        self._firsts = np.append(0, np.cumsum(sizes))  # of each distinct chunk, in `_spelt`
+        self._sizes = sizes.take(sequence)  # of each chunk of the text
+        self._sources = spans(self._firsts.take(sequence), self._sizes)
+
+        self.types = Types(list(spellings), tokeniser)
+        self.ids: Ids = self._spelt.take(self._sources)
+        self.is_line_end: Mask = self.ids == spellings.get(LINE_END, -1)
+        self.marks = self._marks_in_chunks(spellings).take(self._sources)
+        # Punctuation that was cut off its word is a chunk with no space before it.
+        unspaced = np.flatnonzero((starts[1:] == stops[:-1]) & (self._sizes[1:] > 0))
+        self.marks[np.cumsum(self._sizes)[unspaced]] &= ~np.uint8(SPACE)
+        self.marks[:1] |= START | LINE | SPACE
+        self.marks[1:][self.is_line_end[:-1]] |= START | LINE | SPACE
+
+    def _marks_in_chunks(self, spellings: dict[str, int]) -> Marks:
+        marks = np.append(self.types.marks.take(self._spelt), np.uint8(0))
+        marks[self._firsts] |= SPACE
+        joints = np.flatnonzero(
+            np.isin(self._spelt, [spellings.get(x, -1) for x in _JOINTS.split()])
         )
-        spelt = np.fromiter(map(spellings.__getitem__, tokens), np.int32, len(tokens))
-        self.ids: Ids = spelt.take(source)
-        marks = np.append(np.array(token_marks, np.uint8).take(source), np.uint8(0))
-        # Punctuation at the end of a chunk marks the token that comes next.
-        gap_after = np.array(gaps, np.uint8).take(sequence)
-        punctuated = np.flatnonzero(gap_after)
-        np.bitwise_or.at(marks, before[punctuated + 1], gap_after[punctuated])
-        marks[0] |= START
-        self.marks: Marks = marks[:-1]
+        inner = (marks[joints] & SPACE == 0) & (marks[joints + 1] & (WORD | SPACE) == WORD)
+        marks[joints[inner & (marks[joints - 1] & WORD > 0)]] = 0
+        return marks
 
-    def tokens_before(self, places: Counts, *, whole: bool) -> Counts:
-        """Count the tokens that start before each byte of the text. If `whole`, they end by it."""
-        chunks = np.searchsorted(self._stops, places, "right")
-        counts: Counts = self._before[chunks]
-        into = places - np.append(self._starts, places.max(initial=0))[chunks]
-        inside = np.flatnonzero(into > 0)
-        keys = self._sequence[chunks[inside]].astype(np.int64) << 32 | into[inside]
-        distinct, key_of = np.unique(keys, return_inverse=True)
-        found = (self._in_chunk(key >> 32, key & 0xFFFFFFFF, whole) for key in distinct.tolist())
-        counts[inside] += np.fromiter(found, np.int64)[key_of]
-        return counts
+    @cached_property
+    def is_word(self) -> Mask:
+        """Line ends count as words, as they do in a corpus."""
+        return (self.marks & WORD > 0) | self.is_line_end
 
-    def _in_chunk(self, number: int, size: int, whole: bool) -> int:
-        chunk = self._chunks[number]
-        place = len(chunk.encode()[:size].decode())
-        chunk, end, passed = self._tokeniser.normalise(chunk), 0, 0
-        for token in self._tokens[self._firsts[number] : self._firsts[number + 1]]:
-            start = chunk.index(token, end)
-            end = start + len(token)
-            passed += end <= place if whole else start < place
-        return passed
+    def words(self) -> Words:
+        return Words(self.types, self.ids[self.is_word], marks_of_words(self.marks, self.is_word))
+
+    def offsets(self) -> tuple[Offsets, Offsets]:
+        """Return where each token starts and stops, in characters.
+
+        If normalising changes the length of a chunk, they still lie inside that chunk.
+        """
+        continuing = np.flatnonzero(np.frombuffer(self._utf8, np.uint8) & 0xC0 == 0x80)
+        first, last = (np.repeat(x - continuing.searchsorted(x), self._sizes) for x in self._edges)
+        before = np.append(0, np.cumsum(self.types.lengths.take(self._spelt)))
+        into = before[:-1] - np.repeat(before[self._firsts[:-1]], np.diff(self._firsts))
+        starts = np.minimum(first + into.take(self._sources), last - 1)
+        is_last = np.append(first[1:] != first[:-1], True)[: len(first)]
+        return starts, np.where(is_last, last, np.append(starts[1:], 0)[: len(first)])
 
 
-def _with_ascii_spaces(text: str) -> Bytes:
-    """Return the text's bytes, with a tab for each of those of any other white space."""
-    codes = np.frombuffer(text.encode(), np.uint8).copy()
+def _with_ascii_spaces(utf8: bytes) -> Bytes:
+    """Return the bytes with LINE_END for a line feed, and tabs for white space beyond ASCII."""
+    codes = np.frombuffer(utf8.replace(b"\n", LINE_END.encode()), np.uint8).copy()
     leads = np.flatnonzero(codes >= 0xC2)
     pairs = codes.take(leads).astype(np.int32) << 8 | codes.take(leads + 1)
-    spaces = [*map(str.encode, WIDE_SPACES)]
+    spaces = [*map(str.encode, WIDE_SPACES + "\u200b")]
     leads = leads[np.isin(pairs, [space[0] << 8 | space[1] for space in spaces])]
     for space in spaces if len(leads) else ():
         places = leads
@@ -110,17 +236,39 @@ def _with_ascii_spaces(text: str) -> Bytes:
     return codes
 
 
-def _chunk_edges(codes: Bytes) -> tuple[Counts, Counts]:
-    """Cut "word, " as "word , " too. The tokens are the same, and far fewer chunks are distinct."""
+def _chunk_edges(codes: Bytes) -> tuple[Offsets, Offsets]:
+    """Return where each chunk starts and stops.
+
+    The usual punctuation around a word is cut off it too. That changes no token, and leaves far
+    fewer distinct chunks.
+    """
+
+    def among(characters: bytes) -> Mask:
+        found: Mask = codes == characters[0]
+        for character in characters[1:]:
+            found |= codes == character
+        return found
+
     filled = (codes - np.uint8(9) > 4) & (codes - np.uint8(28) > 4)  # as `str.split` has it
-    apart = ((codes[:-1] == ord(",")) | (codes[:-1] == ord("."))) & (codes[1:] == ord(" "))
+    alone, closing = codes == ord(LINE_END), among(b',.;:)"')
+    blank = ~filled | alone
+    for _ in range(2):
+        alone[:-1] |= closing[:-1] & (blank[1:] | alone[1:])
+    alone[1:] |= among(b'("')[1:] & blank[:-1]
+    inside = filled & ~alone
     joined = np.zeros(len(codes) + 1, bool)  # to the byte before
-    joined[1:-1] = filled[1:] & filled[:-1]
-    joined[: len(apart)] &= ~apart
+    joined[1:-1] = inside[1:] & inside[:-1]
     return np.flatnonzero(filled & ~joined[:-1]), np.flatnonzero(filled & ~joined[1:]) + 1
 
 
-_ENDING = re.compile(r"(?<=...)(?:ies|ing|ed|es|(?<![su])s|e|y)$")
+def words_by_line(lines: Sequence[str], tokeniser: Tokeniser) -> tuple[Words, Offsets]:
+    """Return the words of the lines end to end, and the bounds between the lines."""
+    text = "".join(f"{line.replace(chr(10), ' ')}\n" for line in lines)
+    scanned = ScannedText(text, tokeniser, in_parts=True)
+    types, ids, marks = scanned.words()
+    is_end = scanned.is_line_end[scanned.is_word]
+    bounds = np.append(0, np.flatnonzero(is_end) - np.arange(len(lines)))
+    return Words(types, ids[~is_end], marks[~is_end]), bounds
 
 
 def keys_of(texts: Iterable[str]) -> Keys:
@@ -129,32 +277,29 @@ def keys_of(texts: Iterable[str]) -> Keys:
 
 
 def stem(word: str) -> str:
-    """Cut an English ending. Words of other languages lose little by it."""
+    """Cut off an English ending. That does little harm to the words of other languages."""
     return _ENDING.sub("", word)
 
 
 class Tokens(NamedTuple):
-    """Lines of text, end to end. A token such as `new_york` is split into its parts."""
+    """The words of some lines, end to end, in lower case and with their stems."""
 
-    spellings: list[str]  # in lower case
-    ids: Ids
+    spellings: list[str]  # the distinct words
+    ids: Ids  # for each token: its place in `spellings`
     stems: Keys
     marks: Marks
-    lines: Ids
-    places: Ids  # in its line
+    lines: Ids  # the number of its line
+    places: Ids  # its position in that line
 
     @classmethod
     def of(cls, lines: Sequence[str], tokeniser: Tokeniser) -> "Tokens":
-        text = "".join(f"{line.replace(chr(10), ' ')}\n" for line in lines).replace(LINE_END, " ")
-        scanned, spellings = ScannedText(mark_line_ends(text), tokeniser), numbering()
-        folded = map(tokeniser.fold, scanned.spellings)
-        parts = [[] if token == LINE_END else tokeniser.words_in(token) for token in folded]
-        sizes = np.fromiter(map(len, parts), np.int64, len(parts))
-        numbers = np.fromiter((spellings[part] for some in parts for part in some), np.int32)
-        placed = sizes[scanned.ids]
-        ids = numbers[spans((np.cumsum(sizes) - sizes)[scanned.ids], placed)]
-        ends = scanned.ids == scanned.spellings.get(LINE_END, -1)
-        line_of = np.repeat(np.cumsum(ends, dtype=np.int32), placed)
-        places = np.arange(len(ids)) - np.searchsorted(line_of, np.arange(len(lines)))[line_of]
-        stems, marks = keys_of(map(stem, spellings))[ids], np.repeat(scanned.marks, placed)
-        return cls(list(spellings), ids, stems, marks, line_of, places.astype(np.int32))
+        (types, ids, marks), bounds = words_by_line(lines, tokeniser)
+        spellings, is_word = numbering(), (types.marks & WORD > 0).tolist()
+        numbers = [
+            spellings[tokeniser.fold(spelling)] if wanted else -1
+            for spelling, wanted in zip(types.spellings, is_word, strict=True)
+        ]
+        ids = np.array(numbers, np.int32).take(ids)
+        line_of = np.repeat(np.arange(len(lines), dtype=np.int32), np.diff(bounds))
+        places = (np.arange(len(ids)) - bounds[line_of]).astype(np.int32)
+        return cls(list(spellings), ids, keys_of(map(stem, spellings))[ids], marks, line_of, places)

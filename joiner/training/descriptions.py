@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
 from joiner.base.arrays import Counts
-from joiner.base.words import Tokeniser
-from joiner.preprocess.corpus.names import Name, names_of
+from joiner.base.words import Tokeniser, parts_of
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset, NumberedFolder
+from joiner.text.mentions import REACH, mentions_of, words_around
+from joiner.text.name_index import named_entities, variants_of
 from joiner.text.tokeniser import Tokens
-from joiner.training.mentions import REACH, Spelling, words_around
 from joiner_kernels.bags import Bags
 from joiner_kernels.formulas import ONE, TINY, Real
 from joiner_kernels.tables import Floats
@@ -24,21 +23,14 @@ COMMON_IN_NAMES, COMMON_AROUND = 1e-3, 1e-4
 DOUBT = np.float32(3)  # in rare words: one mention is weak evidence
 
 
-class NameWords(NamedTuple):
-    """For each entity: the words in its names, and how the corpus would mention it."""
-
-    words: list[list[int]]
-    spellings: list[Spelling]  # empty where the vocabulary cannot spell any of its names
-
-
 def describe_entities(
     dataset: Dataset, anchors: Anchors, described: Tokens, threads: int
 ) -> list[Bags]:
-    wording, counts = name_words(dataset, anchors), dataset.vocabulary.counts
-    stops = np.cumsum([len(words) for words in wording.words])
+    in_names, counts = name_words(dataset, anchors), dataset.vocabulary.counts
+    stops = np.cumsum([len(words) for words in in_names])
     spans = np.column_stack([np.append(0, stops[:-1]), stops])
-    named = np.fromiter(chain.from_iterable(wording.words), np.int32)
-    around = words_around(dataset.tokens, len(counts), wording.spellings, threads)
+    named = np.fromiter(chain.from_iterable(in_names), np.int32)
+    around = words_around(dataset.tokens, mentions_of(dataset, anchors), len(spans), threads)
     bags = [
         Bags(spans, named, rarity(counts, COMMON_IN_NAMES), TINY),
         Bags(*around, rarity(counts, COMMON_AROUND), DOUBT),
@@ -84,17 +76,18 @@ def bags_of_text(
     ]
 
 
-def name_words(dataset: Dataset, anchors: Anchors) -> NameWords:
+def name_words(dataset: Dataset, anchors: Anchors) -> list[list[int]]:
+    """Return the words that are anchored to each entity, or are in its names."""
     index, tokeniser = folded_index(dataset), dataset.tokeniser
-    words: list[list[int]] = [[] for _ in dataset.graph.entities]
-    spellings: list[Spelling] = [()] * len(words)
-    for word, entity in sorted(zip(anchors.words.tolist(), anchors.entities.tolist(), strict=True)):
-        words[entity].append(word)
-        spellings[entity] = spellings[entity] or (word,)
-    for name in names_of(dataset.graph, tokeniser, lowercase=True):
-        words[name.entity] = sorted({*words[name.entity], *_words_in(name, index, tokeniser)})
-        spellings[name.entity] = spellings[name.entity] or _spelling(name, index, tokeniser)
-    return NameWords(words, spellings)
+    words: list[set[int]] = [set() for _ in dataset.graph.entities]
+    for word, entity in zip(anchors.words.tolist(), anchors.entities.tolist(), strict=True):
+        words[entity].add(word)
+    for entity, names, _ in named_entities(dataset.graph):
+        for name in variants_of(names):
+            parts = [part for word in tokeniser.tokenise(name) for part in parts_of(word)]
+            if any(map(str.isalpha, name)):
+                words[entity].update(_words_in(parts, index, tokeniser))
+    return list(map(sorted, words))
 
 
 def rarity(counts: Counts, common: float, total: int = 0) -> Floats:
@@ -102,21 +95,9 @@ def rarity(counts: Counts, common: float, total: int = 0) -> Floats:
     return weights
 
 
-def _words_in(name: Name, index: Mapping[str, int], tokeniser: Tokeniser) -> Iterator[int]:
+def _words_in(parts: list[str], index: Mapping[str, int], tokeniser: Tokeniser) -> Iterator[int]:
     """ "New York University" holds `new`, `york`, `university` and `new_york`."""
-    for start in range(len(name.parts)):
-        for stop in range(start + 1, min(start + LONGEST_PHRASE, len(name.parts)) + 1):
-            if (word := index.get(tokeniser.spell(name.parts[start:stop]))) is not None:
+    for start in range(len(parts)):
+        for stop in range(start + 1, min(start + LONGEST_PHRASE, len(parts)) + 1):
+            if (word := index.get(tokeniser.spell(parts[start:stop]))) is not None:
                 yield word
-
-
-def _spelling(name: Name, index: Mapping[str, int], tokeniser: Tokeniser) -> Spelling:
-    """Take the longest word at each step, as merging names and phrases does."""
-    tokens, rest, spell = [], name.parts, tokeniser.spell
-    while rest:
-        length = next((n for n in range(len(rest), 0, -1) if spell(rest[:n]) in index), 0)
-        if not length:
-            return ()
-        tokens.append(index[spell(rest[:length])])
-        rest = rest[length:]
-    return tuple(tokens)

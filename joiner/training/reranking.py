@@ -12,7 +12,7 @@ from joiner.base.arrays import Ids, Mask
 from joiner.base.blas import one_blas_thread
 from joiner.config.settings import Settings
 from joiner.learn.network import Network
-from joiner.predict.corpus import AnchoredCorpus
+from joiner.predict.corpus import LinkedCorpus
 from joiner.predict.evidence import Rules, gather
 from joiner.predict.fitting import fit_ranker
 from joiner.predict.known import KnownFacts
@@ -27,7 +27,7 @@ from joiner.store.graph import are_among, couple_keys, no_triples
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import RERANKER, Arrays, RerankerSummary, Run, make_scorer
 from joiner.text.entity_tokens import EntityTokens
-from joiner.text.tokeniser import Tokens
+from joiner.text.mentions import mentions_of
 from joiner.training.model import Model
 from joiner.training.start import Start
 
@@ -193,7 +193,5 @@ class Reranking:
             blank = EntityTokens.of([[]] * len(degrees), [], 0, dataset.tokeniser)
             return read_text(blank, None, degrees)
         if any(each.role == "text" for each in dataset.manifest.inputs):  # not descriptions alone
-            anchored = model.anchors.by_word(dataset.sizes.words)
-            words = Tokens.of(dataset.vocabulary.words, dataset.tokeniser)
-            corpus = AnchoredCorpus(dataset.tokens, words, anchored, dataset.hyperlinks)
+            corpus = LinkedCorpus(dataset.tokens, mentions_of(dataset, model.anchors))
         return read_text(model.wording, corpus, degrees, model.threads)

@@ -125,7 +125,7 @@ def _match_run(run: Run, settings: Settings, dataset: Dataset, freeze: bool) -> 
         table: _rows_of(dataset.keys(table), run.keys(table) if side and run.has(table) else [])
         for table, side in sides.items()
     }
-    if settings.text and run.has(WORDS) and run.tokeniser != dataset.tokeniser:
+    if settings.text and run.has(WORDS):
         _match_split_words(run, dataset.keys(WORDS), rows[WORDS])
     names = [name for name in run.manifest.vectors if (rows[ARRAYS[name][0]] >= 0).any()]
     scale = word_scale(run.manifest.settings)
@@ -151,13 +151,12 @@ def _match_run(run: Run, settings: Settings, dataset: Dataset, freeze: bool) -> 
 
 
 def _match_split_words(run: Run, words: list[str], rows: Ids) -> None:
-    """Match a word that the run's tokeniser split, as `covid-19`, to its phrase `covid_19`."""
-    free = dict(run.vocabulary.index)
-    for word in words:
-        free.pop(word, None)
-    for place in np.flatnonzero(rows < 0).tolist():
-        if "_" in (split := run.tokeniser.word_for(words[place], lowercase=False)):
-            rows[place] = free.pop(split, -1)
+    """Give a new word `covid-19` the row of `covid_19`, unless that is a word of its own."""
+    places = [place for place in np.flatnonzero(rows < 0).tolist() if "-" in words[place][1:-1]]
+    taken = set(rows.tolist()) if places else set()
+    for place in places:
+        if (row := run.vocabulary.index.get(unhyphenated(words[place]), -1)) not in taken:
+            rows[place] = row
 
 
 def _learnt(run: Run, rows: Mapping[Table, Ids]) -> Ids:

@@ -19,6 +19,7 @@ from joiner.relations.sentences.reading import BATCH_SIZE, read_files
 from joiner.relations.sentences.sentence_model import plausible
 from joiner.store.graph import are_among
 from joiner.store.run import Run
+from joiner.text.linker import in_tokens
 from scripts.bench.anchors import hide_hyperlinks
 from scripts.bench.workbench import ResultTable, Workbench
 from scripts.command import joiner
@@ -97,7 +98,8 @@ def linking(bench: Workbench) -> ResultTable:
     judged = []  # a shared name, the entity that its hyperlink leads to, and the linker's
     for part in JUDGED_PARTS:
         for text in TextReader(BATCH_SIZE).read(bench.data / f"enwiki-links/part-{part}.txt.xz"):
-            prose, hyperlinks, _ = linker.read([str(text)])
+            prose, passage, tokens = linker.read([str(text)])
+            hyperlinks = in_tokens(passage.linked(), tokens)
             found = linker.link([without_marks(str(text))]).mentions
             chosen = {(a, b): entity for a, b, entity in np.column_stack(found[:3]).tolist()}
             for start, stop, entity in np.column_stack(hyperlinks[:3]).tolist():

@@ -8,9 +8,9 @@ from planted import preprocess
 
 from joiner.base.errors import JoinerError
 from joiner.preprocess.anchors.finding import anchors_of, coverage
-from joiner.preprocess.corpus.matching import without_overlaps
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
+from joiner.text.name_index import Matches
 
 
 @pytest.fixture
@@ -93,8 +93,10 @@ def test_overlaps_are_settled_longest_first(matches):
         if not span & taken:
             taken |= span
             expected.append([start, pattern])
-    kept = without_overlaps(np.array(matches, np.int64).reshape(-1, 2).T, lengths)
-    assert kept.T.tolist() == sorted(expected)
+    starts, patterns = np.array(sorted(matches), np.int64).reshape(-1, 2).T
+    found = Matches(starts, starts + lengths[patterns], patterns)
+    found = found.where(np.lexsort((-found.stops, starts)))
+    assert np.column_stack(found.where(found.is_preferred())[::2]).tolist() == sorted(expected)
 
 
 @pytest.mark.parametrize(

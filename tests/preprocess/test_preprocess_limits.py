@@ -97,7 +97,7 @@ def test_memory_sets_the_number_of_workers(monkeypatch, gigabytes, count):
     assert Workers(30).count == count
 
 
-def test_markup_and_names_may_go_to_workers(tmp_path, monkeypatch):
+def test_markup_may_go_to_workers(tmp_path, monkeypatch):
     line = 'Rock &amp; roll (<a href="Big%20City{0}">Big City{0}</a>s),\xa0é<a href="X">x</a>y\n'
     lines = [line.format(n % 7) for n in range(300)]
     (tmp_path / "a.txt").write_text("".join(['<doc id="1" title="A">\n', *lines]), "utf-8")
@@ -107,7 +107,6 @@ def test_markup_and_names_may_go_to_workers(tmp_path, monkeypatch):
     files = {"text": [tmp_path / "a.txt"], "triples": [tmp_path / "g.tsv"]}
     one = preprocess(tmp_path / "1", threads=1, titles=tmp_path / "t.tsv", **files)
     monkeypatch.setattr("joiner.formats.text.documents.WORTH_SENDING", 1500)
-    monkeypatch.setattr("joiner.preprocess.corpus.names.JOB_ENTITIES", 2)
     three = preprocess(tmp_path / "3", threads=3, titles=tmp_path / "t.tsv", **files)
     assert (three.manifest.fingerprint, three.sizes.links) == (one.manifest.fingerprint, 300)
 

@@ -1,23 +1,16 @@
 """A dataset records what a word is, and all that is made from it keeps to those rules."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 from joiner import api
 from joiner.base.words import Tokeniser
 from joiner.preprocess import build
-from joiner.preprocess.anchors.finding import anchors_of
 from joiner.queries.texts import TextEmbedder
-from joiner.relations.jointspace.model import JointSpaceModel
 from joiner.relations.jointspace.vectors import open_vectors
 from joiner.store.dataset import Dataset
 from joiner.store.lookup import Lookup, WordIndex
 from joiner.store.run import Run
-from joiner.training.descriptions import name_words
 
-FORMAT_1 = Path(__file__).parents[1] / "released/format1"
 TECHNICAL = """IL-6 and IL-10 rose while p53 and 5-HT2A fell in COVID-19 patients.
 CD4+ cells differ from CD4- cells, and HER2+ from HER2- tumours.
 She writes C, C++, C#, C++11 and .NET code on the net.
@@ -80,7 +73,7 @@ def test_turkish_names_have_their_mentions(make, keep_case):
     assert (mentions(dataset, "Ankara"), mentions(dataset, "Iğdır")) == ([2], [1])
     entity = dataset.graph.entities.index("Iğdır")
     assert Lookup(dataset).entities("IĞDIR") == Lookup(dataset).entities("ığdır") == [entity]
-    assert name_words(dataset, anchors_of(dataset)).spellings[entity]
+    assert entity in dataset.mentions.entities
 
 
 def test_a_run_keeps_the_rules_for_terms_texts_and_joint_spaces(make, joiner):
@@ -108,20 +101,10 @@ def test_each_stretch_of_a_corpus_is_judged_on_its_own(make, monkeypatch):
     assert {"中华人民共和国", "京"} <= set(make("").vocabulary.words)
 
 
-def test_released_folders_keep_their_rules(joiner):
-    shutil.copytree(FORMAT_1, joiner.folder, dirs_exist_ok=True)
-    for folder in Dataset.open(FORMAT_1 / "data"), Run.open(FORMAT_1 / "extractor/run"):
-        assert found(folder, "Doctors+", ".doctors") == ["doctors"] * 2
-    assert JointSpaceModel.open(FORMAT_1 / "space").vectors[0].lookup("Doctors+") is not None
-    joiner("preprocess", "--text", "text.txt", "--data", "new")
-    joiner("jointspace", "fit", "new", "--pairs", "pairs.tsv", "--out", "new-space")
-    assert JointSpaceModel.open(joiner.folder / "new-space").vectors[0].lookup("Doctors+") is None
-
-
-def test_an_update_matches_the_words_that_earlier_rules_split(make, joiner, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(Tokeniser, "of", lambda language: Tokeniser())
-        earlier = train(joiner, make(TECHNICAL, "COVID-19"), "earlier")
+def test_an_update_gives_a_hyphenated_term_the_vector_of_its_phrase(make, joiner):
+    split = TECHNICAL.replace("COVID-19", "COVID 19").replace("HER2+", "HER2")
+    earlier = train(joiner, make(split, "COVID 19"), "earlier")
+    assert found(earlier, "COVID-19") == ["covid_19"]
     later = train(joiner, make(TECHNICAL, "COVID-19"), "later", "--init", "earlier", "--freeze")
 
     def vector(run, word):

@@ -1,15 +1,17 @@
+import re
 from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from joiner.base.words import Tokeniser, is_segmented
+from joiner.base.words import Tokeniser, is_segmented, normalise
 from joiner.preprocess.corpus.batches import load_batch, tokenise_batch
-from joiner.text.tokeniser import LINE_END
+from joiner.text.sentences import line_keys
+from joiner.text.tokeniser import CAPITAL, LINE_END, PAUSE, START, ScannedText, Types
 
-ENGLISH, UNRECORDED = Tokeniser.of(), Tokeniser()
-scan, tokenise, word_for = ENGLISH.scan, ENGLISH.tokenise, ENGLISH.word_for
+ENGLISH = Tokeniser.of()
+split, tokenise, word_for = ENGLISH.split, ENGLISH.tokenise, ENGLISH.word_for
 
 
 @pytest.mark.parametrize(
@@ -33,7 +35,7 @@ scan, tokenise, word_for = ENGLISH.scan, ENGLISH.tokenise, ENGLISH.word_for
     ],
 )
 def test_tokens(text, tokens):
-    assert tokenise(text) == UNRECORDED.tokenise(text) == tokens.split()
+    assert tokenise(text) == tokens.split()
 
 
 TERMS = "IL-6 COVID-19 Covid-19 5-HT2A HER2+ HER2- .NET C++11 PD-L1 TNF-α IL-1β GPT-3.5 Na+ Ту-154"
@@ -68,18 +70,7 @@ def test_where_a_term_ends(text, tokens):
     ],
 )
 def test_ordinary_hyphens_and_stops_make_no_terms(text):
-    assert scan(text) == UNRECORDED.scan(text)
-
-
-def test_a_folder_that_records_no_rules_has_no_terms():
-    assert UNRECORDED.tokenise("IL-6 HER2+ .NET IŞIK Van'da") == [
-        "il",
-        "6",
-        "her2",
-        "net",
-        "işik",
-        "van'da",
-    ]
+    assert tokenise(text) == re.findall(r"\w+", text.lower())
 
 
 @pytest.mark.parametrize("language", ["tr", "TR_tr", "az-Latn"])
@@ -108,21 +99,58 @@ def test_a_term_is_spelled_as_the_vocabulary_spells_it():
     assert word_for("New York", False) == "New_York"
 
 
-@given(
-    st.text(st.sampled_from("aAsSlU1 .,'’-_\"+\t\u0301\u200d北ก") | st.characters(min_codepoint=32))
+TEXTS = st.text(
+    st.sampled_from("aAsSlU1 .,;()'’-_\"+\t\u0301\u200b\u200d北ก")
+    | st.characters(min_codepoint=32, exclude_categories=["Cs"])
 )
-def test_a_batch_has_the_tokens_and_marks_of_the_whole_text(tmp_path_factory, text):
+
+
+@given(TEXTS)
+def test_a_batch_has_the_words_of_the_whole_text(tmp_path_factory, text):
     text = f"x, {text}"
     batch = tokenise_batch(
         (tmp_path_factory.mktemp("batch") / "0", f"{text}\n".encode(), ENGLISH, False)
     )
-    ids, marks = load_batch(batch.path)
-    tokens, expected, _ = replace(ENGLISH, segmented=bool(batch.segmented)).scan(text)
-    assert [batch.words[number] for number in ids] == [*tokens, LINE_END]
-    assert marks[1:-1].tolist() == expected[1:]
+    expected = replace(ENGLISH, segmented=bool(batch.segmented)).tokenise(text, lowercase=False)
+    assert [batch.words[number] for number in load_batch(batch.path)[0]] == [*expected, LINE_END]
 
 
-@given(*[st.text(',;()[]%$.:?!"', max_size=3)] * 2, st.text("aZ1-", min_size=1, max_size=4))
-def test_the_shortcut_for_plain_words_agrees_with_the_rules(before, after, word):
-    assert scan(before + word + after) == scan(f"\t{before}{word}{after}")
-    assert scan(f"{word} {before}{word}") == scan(f"{word}\t{before}{word}")
+@given(TEXTS.map(normalise))
+def test_offsets_cut_each_token_out_of_the_text(text):
+    scanned = ScannedText(text, ENGLISH, in_parts=True)
+    for token, start, stop in zip(scanned.ids, *scanned.offsets(), strict=True):
+        assert len(scanned.types.spellings[token]) == stop - start
+        assert scanned.types.spellings[token] in (text[start:stop], "-")
+
+
+def test_offsets_are_those_of_the_text_as_it_was_given():
+    text = "un cafe\u0301 co\u00adop à Paris"
+    found = zip(*ScannedText(text, ENGLISH).offsets(), strict=True)
+    assert [text[start:stop] for start, stop in found] == text.split()
+
+
+def test_a_word_is_marked_by_its_case_and_by_what_precedes_it():
+    _, _, marks = ScannedText('He said, "Go" to (New-York). x\nIt', ENGLISH).words()
+    assert (marks & (CAPITAL | PAUSE | START)).tolist() == [
+        CAPITAL | START,
+        0,
+        CAPITAL | PAUSE | START,
+        PAUSE | START,
+        CAPITAL | PAUSE,
+        CAPITAL,
+        PAUSE | START,
+        0,
+        CAPITAL | START,
+    ]
+
+
+def test_keys_ignore_case_and_joints_and_are_those_that_extractors_store():
+    keys = Types(["IL-6", "il_6", "HER2-", "her2", "Born"], ENGLISH).keys.tolist()
+    assert keys[0] == keys[1] == line_keys(["IL 6"])[0]
+    assert keys[2] != keys[3]
+    assert keys[4] == 4817052756641481940
+
+
+@given(st.text("aZs1-' ", min_size=1, max_size=5))
+def test_the_shortcuts_for_plain_words_agree_with_the_rules(text):
+    assert split(text) == split(f"\t{text}")

@@ -4,8 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from planted import PLACES, TOPICS, fit, place, preprocess, start
 
 from joiner.base import threads
@@ -14,7 +12,8 @@ from joiner.config.dataset_settings import GraphSelection
 from joiner.evaluation.new_entities import evaluate_unseen, make_split
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.queries.engine import QueryEngine
-from joiner.training import mentions, prior
+from joiner.text.mentions import mentions_of
+from joiner.training import prior
 from joiner.training.descriptions import name_words
 from joiner.training.prior import ridge_regression
 from joiner_eval.unseen import Questions
@@ -69,10 +68,9 @@ def test_headings_do_not_become_entities(tmp_path, above):
 
 
 def test_a_name_is_described_by_its_known_words(named):
-    wording, index = name_words(named, anchors_of(named)), named.vocabulary.index
-    new, town = (named.graph.entities.index(key) for key in ("new3", "dtown4"))
-    assert wording.words[new] == sorted([index["dtown0"], index["dtown1"]])
-    assert (wording.spellings[new], wording.spellings[town]) == ((), (index["dtown4"],))
+    words, index = name_words(named, anchors_of(named)), named.vocabulary.index
+    new = named.graph.entities.index("new3")
+    assert words[new] == sorted([index["dtown0"], index["dtown1"]])
 
 
 def test_an_entity_with_no_triples_is_predicted_from_its_name(named, run, tmp_path):
@@ -98,24 +96,6 @@ def test_an_entity_with_no_triples_does_not_move_its_word(named):
     assert (shares == 0).tolist() == (model.anchors.entities == town).tolist()
 
 
-@given(
-    st.lists(st.integers(-1, 3), min_size=1, max_size=45),
-    st.lists(st.lists(st.integers(0, 3), max_size=3).map(tuple), min_size=1, max_size=5),
-)
-def test_the_words_around_mentions_agree_with_a_plain_search(tokens, spellings):
-    spans, words = mentions.words_around(np.array(tokens, np.int32), 4, spellings)
-    for run, (first, last) in zip(spellings, spans, strict=True):
-        starts = [i for i in range(len(tokens)) if run and tuple(tokens[i : i + len(run)]) == run]
-        around = [t for i in starts for t in tokens[:i][-10:] + tokens[i + len(run) :][:10]]
-        assert sorted(words[first:last]) == sorted(t for t in around if t >= 0)
-
-
-def test_a_common_name_gives_a_sample_from_the_whole_corpus():
-    tokens = np.concatenate([np.tile(np.int32([0, *[half] * 20]), 500) for half in (1, 2)])
-    _, words = mentions.words_around(tokens, 3, [(0,)])
-    assert np.bincount(words)[1:] == pytest.approx([mentions.MOST_EACH * 10] * 2, abs=20)
-
-
 def test_the_split_leaks_nothing(world):
     anchors = anchors_of(world)
     split = make_split(world, anchors, 0.2, seed=3)
@@ -125,10 +105,11 @@ def test_the_split_leaks_nothing(world):
     assert (hidden[split.questions.triples[:, ::2]].sum(axis=1) == 1).all()
     shown = anchors.words[~hidden[anchors.entities]].tolist()
     assert sorted([*split.anchors.words, *split.untied.words]) == shown
-    wording = name_words(split.dataset, split.anchors)
+    words = name_words(split.dataset, split.anchors)
+    mentioned = mentions_of(split.dataset, split.anchors).entities
     assert len(split.untied) > 10
     nameless = [*split.untied.entities, *np.flatnonzero(hidden)]
-    assert not any(wording.words[e] or wording.spellings[e] for e in nameless)
+    assert not any(words[e] or e in mentioned for e in nameless)
 
 
 def test_votes_and_counts_rank_as_brute_force_does():
@@ -183,15 +164,6 @@ def test_ridge_regression_never_squares_its_longer_side(shape):
     targets = features[:, :2].copy()
     gradients = ridge_regression(features, targets, np.ones(shape[1], np.float32))
     assert np.abs(features @ gradients - targets).max() < 1e-3
-
-
-def test_threads_and_blocks_change_no_mention(monkeypatch):
-    tokens = np.random.default_rng(0).integers(-1, 4, 3000, np.int32)
-    tokens[99::100] = -1  # no name crosses a block's end
-    whole = mentions.words_around(tokens, 4, [(0,), (1, 2), (3, 3, 3)])
-    monkeypatch.setattr(mentions, "BLOCK", 100)
-    spread = mentions.words_around(tokens, 4, [(0,), (1, 2), (3, 3, 3)], threads=2)
-    assert all(map(np.array_equal, whole, spread))
 
 
 def test_blocks_change_no_prior_mean(named, monkeypatch):

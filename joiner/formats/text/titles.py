@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from html.entities import html5
 from tempfile import SpooledTemporaryFile
 
+from joiner.base.words import QUALIFIER
+
 LONGEST_CHAIN = 5  # redirects in a row
 
-QUALIFIER = re.compile(r"[ _]\([^()]*\)$")
 _ESCAPE = re.compile(r"&#?\w{1,32};")  # `html.unescape` alone would find one in "Rock&region"
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e]")
 _IN_MEMORY = 1 << 22  # bytes of redirects; the rest wait on disk

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Mask
-from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.preprocess.anchors.evidence import Evidence, pair_keys
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus
 from joiner.preprocess.corpus.words import END
 from joiner.store.graph import Graph
+from joiner.text.tokeniser import CAPITAL, PAUSE, START
 
 WINDOW = 20  # words on each side, within a line
 AFTER_ARTICLE = 0.03  # the share of its mentions that marks a noun or an adjective

@@ -40,11 +40,15 @@ def anchors_of(dataset: Dataset) -> Anchors:
 def find_anchors(dataset: Dataset, kind: AnchorKind = "all") -> Anchors:
     """Tie each word to the entity that it names or links to. Nothing is written."""
     stored = dataset, dataset.sizes.words, dataset.sizes.entities
-    all_names = load_evidence(*stored)
-    names, links = (
-        trusted_names(all_names),
-        trusted_hyperlinks(load_hyperlink_evidence(*stored), all_names),
+    return anchors_from(
+        load_evidence(*stored), load_hyperlink_evidence(*stored), dataset.graph, kind
     )
+
+
+def anchors_from(
+    by_name: Evidence, by_link: Evidence, graph: Graph, kind: AnchorKind = "all"
+) -> Anchors:
+    names, links = trusted_names(by_name), trusted_hyperlinks(by_link, by_name)
     if kind == "names":
         links = links[:0]
     elif kind == "links":
@@ -57,7 +61,7 @@ def find_anchors(dataset: Dataset, kind: AnchorKind = "all") -> Anchors:
     # Links show the sense where a name shows only the spelling, but one link may be an oddity.
     linked = with_evidence(links)
     strong = with_evidence(links[(linked.by_link > 1) | (linked.by_name > 0)])
-    named = with_evidence(_best_names(names, dataset.graph) if len(names) else names)
+    named = with_evidence(_best_names(names, graph) if len(names) else names)
     return linked.overridden_by(named).overridden_by(strong)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Mask
-from joiner.base.words import CAPITAL, Tokeniser
+from joiner.base.words import Tokeniser
 from joiner.formats.text.titles import unqualified
 from joiner.preprocess.anchors.contexts import Contexts, compare_contexts, count_before_nouns
 from joiner.preprocess.anchors.evidence import (
@@ -77,7 +77,7 @@ def likely_senses(
     tokeniser = merged.tokeniser
     senses = [(tokeniser.fold(merged.words[w]), e) for w, e in rows[["word", "entity"]].tolist()]
     title = _titles(senses, pages, tokeniser)
-    shapes = NameShapes(*_shapes(senses, names, common, tokeniser) & ~ordinary)
+    shapes = NameShapes(*_shapes(senses, names, tokeniser) & ~ordinary)
     fit, misfit = _judge_contexts(rows, title, shapes, graph, merged, seen.counts, common)
 
     links, all_links = _hyperlinks(by_link, rows), seen.all_links[rows["word"]]
@@ -111,16 +111,14 @@ def _titles(senses: list[Sense], pages: Pages, tokeniser: Tokeniser) -> Counts:
     return np.array([kinds.get(s, OTHER if s[1] in titled else UNTITLED) for s in senses], np.int64)
 
 
-def _shapes(
-    senses: list[Sense], names: Iterable[Name], common: Set[str], tokeniser: Tokeniser
-) -> Mask:
+def _shapes(senses: list[Sense], names: Iterable[Name], tokeniser: Tokeniser) -> Mask:
     """Return a row for each field of `NameShapes`."""
     shapes = {}
     for name in names:
         if name.has_capitals:
-            short = sum(part not in common for part in name.parts) <= 1
-            weak, proper = short and name.parts[0] in common, bool(name.marks[-1] & CAPITAL)
-            shapes[tokeniser.fold(name.word), name.entity] = True, proper, short, weak
+            short = name.distinctive_words <= 1
+            shape = True, name.ends_capitalised, short, short and name.starts_common
+            shapes[tokeniser.fold(name.word), name.entity] = shape
     return np.array([shapes.get(sense, (False,) * 4) for sense in senses], bool).reshape(-1, 4).T
 
 

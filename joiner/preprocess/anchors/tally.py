@@ -7,15 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask
-from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.preprocess.anchors.evidence import HYPERLINK_ROW, ROW, Evidence, pair_keys
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlinks import NO_ENTITY, EntityHyperlinks
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus
-from joiner.preprocess.corpus.names import Name, pattern_for
+from joiner.preprocess.corpus.names import Name
 from joiner.preprocess.corpus.words import END, UNKNOWN, Corpus
 from joiner.store.dataset import Vocabulary
-from joiner.text.tokeniser import Marks
+from joiner.text.tokeniser import CAPITAL, PAUSE, START, Marks
 
 MOST_PAIRS = 4_000_000
 
@@ -109,9 +108,8 @@ def name_evidence(
         if word is None or (proper and len(form) == 1):  # a lone capital is an initial
             continue
         mentions, is_common = int(vocabulary.counts[word]), form in common
-        if len(name.parts) > 1:  # its capitals were checked at each mention
-            pattern = pattern_for(name, corpus.cased, common)
-            proper = pattern is not None and any(pattern.needed)
+        if name.length > 1:  # Its capitals were checked at each mention.
+            proper = name.pattern is not None and name.pattern.capitals > 0
             lower_case = seen.any_case[corpus_ids[word]]
             capitalised = mentions - lower_case
         else:

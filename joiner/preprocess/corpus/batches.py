@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,10 @@ from joiner.formats.text.hyperlinks import split_links
 from joiner.formats.text.mediawiki.articles import Articles
 from joiner.preprocess.corpus.hyperlink_spans import covered_tokens, save_hyperlinks
 from joiner.store.storage import write_array
-from joiner.text.tokeniser import Marks, ScannedText, mark_line_ends
+from joiner.text.tokeniser import LONGEST_WORD, Marks, ScannedText
 
 BATCH_SIZE = 4_000_000  # bytes
 MOST_SAMPLED = 64  # batches whose text is kept, for an extractor to learn from
-LONGEST_WORD = 100  # characters
 NO_WORD = "\1"  # stands for a token that is too long to be a word, or that was pruned
 
 
@@ -63,12 +63,11 @@ def tokenise_batch(job: tuple[Path, bytes | Articles, Tokeniser, bool]) -> Token
     markup = 0 if isinstance(piece, bytes) else sum(map(len, piece.wikitexts)) - sum(map(len, runs))
     if titles:  # now, since it changes the lengths by which links are placed
         runs = list(map(normalise, runs))
-    runs = list(map(mark_line_ends, runs))
     text = "".join(runs)
     segmented = is_segmented(text)
     scanned = ScannedText(text, replace(tokeniser, segmented=bool(segmented)))
-    spellings, ids = scanned.spellings, scanned.ids
-    save_batch(path, ids, scanned.marks)
+    spellings, ids, marks = _without_punctuation(scanned)
+    save_batch(path, ids, marks)
     if titles:
         save_hyperlinks(path, covered_tokens(runs, scanned), titles)
     written = [word if len(word) <= LONGEST_WORD else NO_WORD for word in spellings]
@@ -80,9 +79,16 @@ def tokenise_batch(job: tuple[Path, bytes | Articles, Tokeniser, bool]) -> Token
     return TokenBatch(path, words, counts, *cases, segmented, max(markup, 0))
 
 
-def is_sampled(number: int, batches: int) -> bool:
-    """The sample is every batch, or else every second one, and so on."""
-    return number % (1 << ((batches - 1) // MOST_SAMPLED).bit_length()) == 0
+def _without_punctuation(scanned: ScannedText) -> tuple[list[str], Ids, Marks]:
+    types, ids, marks = scanned.words()
+    used = np.bincount(ids, minlength=len(types.spellings)) > 0
+    numbers = np.cumsum(used, dtype=np.int32) - 1
+    return list(compress(types.spellings, used.tolist())), numbers.take(ids), marks
+
+
+def is_sampled(number: int, batches: int, most: int = MOST_SAMPLED) -> bool:
+    """The sample is every batch, or else every second one, or every fourth, and so on."""
+    return number % (1 << ((batches - 1) // most).bit_length()) == 0
 
 
 def keep_sentences(batches: Sequence[Path], folder: Path) -> None:

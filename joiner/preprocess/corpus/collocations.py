@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Mask
-from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.preprocess.corpus.batches import load_batch
 from joiner.preprocess.corpus.words import FEWEST_FORMS, TIMES_MEDIAN, Corpus
+from joiner.text.tokeniser import CAPITAL, PAUSE, START
 
 # A run is one number: whether it is capitalised, then three ranks, of which a pair's last is 0.
 RANK_BITS = 21

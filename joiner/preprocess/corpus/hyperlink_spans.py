@@ -14,9 +14,9 @@ from joiner.text.tokeniser import ScannedText, numbering
 
 def covered_tokens(runs: Sequence[str], scanned: ScannedText) -> Counts:
     """Return the start and stop of the tokens that a hyperlink touches: "[bus]es" is `buses`."""
-    ends = np.cumsum(np.fromiter(map(len, map(str.encode, runs)), np.int64))
-    starts = scanned.tokens_before(ends[:-1:2], whole=True)
-    stops = scanned.tokens_before(ends[1::2], whole=False)
+    ends = np.cumsum(np.fromiter(map(len, runs), np.int64))
+    firsts, lasts = (offsets[scanned.is_word] for offsets in scanned.offsets())
+    starts, stops = lasts.searchsorted(ends[:-1:2], "right"), firsts.searchsorted(ends[1::2])
     return np.column_stack([starts, stops])
 
 

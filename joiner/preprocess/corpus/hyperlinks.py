@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping, Set
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from joiner.base.arrays import Counts
-from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlink_spans import load_hyperlinks
-from joiner.preprocess.corpus.names import Name, Pattern, pattern_for
+from joiner.preprocess.corpus.patterns import Pattern, name_patterns
 from joiner.preprocess.corpus.words import Corpus
 from joiner.store.storage import write_array
+from joiner.text.name_index import NGrams
+from joiner.text.tokeniser import CAPITAL, PAUSE, START, Types, Words
 
 NO_ENTITY = -1
 LONGEST_TEXT = 8  # words; a longer text is a clause
@@ -59,15 +61,21 @@ def hyperlink_patterns(
 ) -> Counter[Pattern]:
     """Return how many hyperlinks each pattern is the text of."""
     texts, counts = _count_texts(corpus, links, min_count).totals()
-    words, spell, fold = list(corpus.words), corpus.tokeniser.spell, corpus.tokeniser.fold
+    if not len(counts):
+        return Counter()
+    tokens = texts.view(">u4").reshape(-1, LONGEST_TEXT)
+    ids, marks = np.divmod(tokens[tokens > 0], _MARKS)
+    bounds = np.append(0, np.cumsum(np.count_nonzero(tokens, axis=1)))
+    used, numbers = np.unique(ids, return_inverse=True)
+    types = Types([corpus.types.spellings[word] for word in used.tolist()], corpus.tokeniser)
+    text = Words(types, numbers.astype(np.int32), marks.astype(np.uint8))
+    written = [types.spellings[number] for number in numbers.tolist()]
+    words = [corpus.tokeniser.spell(written[a:b]) for a, b in pairwise(bounds.tolist())]
+    found = name_patterns(NGrams(text, bounds[:-1], bounds[1:]), words, corpus.cased, common)
     patterns: Counter[Pattern] = Counter()
-    for text, count in zip(texts.view(">u4").reshape(-1, LONGEST_TEXT), counts, strict=True):
-        tokens = [token for token in text.tolist() if token]
-        written = [words[token // _MARKS] for token in tokens]
-        marks = tuple(token % _MARKS for token in tokens)
-        name = Name(NO_ENTITY, True, spell(written), tuple(map(fold, written)), marks)
-        if pattern := pattern_for(name, corpus.cased, common):
-            patterns[pattern] += int(count)
+    for pattern, count in zip(found, counts.tolist(), strict=True):
+        if pattern:
+            patterns[pattern] += count
     return patterns
 
 
@@ -80,10 +88,10 @@ def _count_texts(corpus: Corpus, links: EntityHyperlinks, min_count: int) -> Bou
         rows = rows[(lengths > 1) & (lengths <= LONGEST_TEXT)]
         if not len(rows):
             continue
-        ids, marks = corpus.load(path)
+        _, ids, marks = corpus.load(path)
         inside = rows[:, :1] + steps < rows[:, 1:2]
         places = (rows[:, :1] + steps) * inside
-        ids, marks = ids[places], marks[places]
+        ids, marks = ids[places], marks[places] % _MARKS
         marks[:, 0] &= CAPITAL  # what precedes a link is not part of it
         possible = ((corpus.counts[ids] >= min_count) | ~inside).all(axis=1)
         texts = (ids.astype(np.int64) * _MARKS + marks) * inside

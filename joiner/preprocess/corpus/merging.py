@@ -8,14 +8,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask, spans
-from joiner.base.words import CAPITAL, PAUSE, START
 from joiner.base.workers import Workers
 from joiner.preprocess.anchors.evidence import often_linked
-from joiner.preprocess.corpus.matching import Matcher, without_overlaps
-from joiner.preprocess.corpus.names import Name, Pattern, pattern_for
+from joiner.preprocess.corpus.names import Name
+from joiner.preprocess.corpus.patterns import Matcher, Pattern
 from joiner.preprocess.corpus.words import Corpus
 from joiner.store.storage import write_array
-from joiner.text.tokeniser import Marks
+from joiner.text.name_index import Matches
+from joiner.text.tokeniser import CAPITAL, PAUSE, START, Marks, Types
 
 Result = TypeVar("Result")
 
@@ -32,11 +32,6 @@ class MergedBatch(NamedTuple):
         places = extents + shift
         touched: Counts = places - np.searchsorted(np.flatnonzero(~self.heads), places) - shift
         return touched
-
-
-def count_before(kept: Mask) -> Counts:
-    """Return where each position, and the end, falls once only `kept` is left."""
-    return np.pad(np.cumsum(kept, dtype=np.int64), (1, 0))
 
 
 def add_words(
@@ -64,77 +59,68 @@ class MergedCorpus:
         workers: Workers,
     ) -> None:
         self._corpus, self._workers, self.tokeniser = corpus, workers, corpus.tokeniser
-        named = _patterns(corpus, names, common)
+        named = {name.pattern for name in names if name.pattern}
         # Strings sort much faster than tuples, and leave the second sort little to do.
         patterns = sorted(sorted(named | hyperlink_texts.keys(), key=attrgetter("word")))
-        patterns.sort(key=lambda p: -sum(p.needed))  # the most demanding come first, and win a tie
+        # Those that need the most capitals come first, and so win a tie.
+        patterns.sort(key=lambda pattern: -pattern.capitals.bit_count())
         is_name = np.array([pattern in named for pattern in patterns], bool)
         # The text may have a name as one token already, such as `new_york`: that is the same word.
         self.words, self._word_of = add_words(patterns, corpus, corpus.words)
 
-        self._capital = np.array([CAPITAL * any(p.needed) for p in patterns], np.uint8)
+        self._capital = np.array([CAPITAL * (p.capitals > 0) for p in patterns], np.uint8)
 
-        matcher = Matcher(patterns, corpus.forms)
-        self._lengths = matcher.lengths
+        matcher = Matcher(patterns)
 
-        def find(path: Path) -> Counts:
-            ids, marks = corpus.load(path)
-            matches = matcher.find(corpus.form_of.take(ids), marks)
+        def find(path: Path) -> Matches:
+            words = corpus.load(path)
+            matches = matcher.find(words)
             if hyperlink_texts:
-                matches = matches[:, self._sparing_names(matches, is_name, len(ids))]
-            write_array(_matches_file(path), matches)
+                matches = matches.where(_spares_names(matches, is_name, len(words.ids)))
+            write_array(_matches_file(path), np.stack(matches))
             return matches
 
         mentions = np.zeros(len(patterns), np.int64)
         for matches in workers.map_in_threads(find, corpus.batches):
-            np.add.at(mentions, matches[1], 1)
+            np.add.at(mentions, matches.names, 1)
         links = np.array([hyperlink_texts.get(pattern, 0) for pattern in patterns], np.int64)
-        as_name = np.array([any(p.needed) and p.parts[0] not in common for p in patterns], bool)
+        firsts = np.array([pattern.prefixes[0] for pattern in patterns], np.int64)
+        as_name = (self._capital > 0) & ~np.isin(firsts, Types([*common], corpus.tokeniser).keys)
         self._merged: Mask = is_name | often_linked(links, mentions, as_name)
         self._give_up_rare_names(min_count)
-
-    def __iter__(self) -> Iterator[MergedBatch]:
-        return self._workers.map_in_threads(self.load, self._corpus.batches)
 
     def map(self, work: Callable[[Path, MergedBatch], Result]) -> Iterator[Result]:
         """Do `work` on each batch in the thread that loads it, and yield the results in order."""
         return self._workers.map_in_threads(lambda p: work(p, self.load(p)), self._corpus.batches)
 
     def load(self, path: Path) -> MergedBatch:
-        ids, marks = self._corpus.load(path)
-        starts, patterns = np.load(_chosen_file(path))
+        _, ids, marks = self._corpus.load(path)
+        starts, stops, patterns = np.load(_chosen_file(path))
         ids[starts] = self._word_of[patterns]
         marks[starts] = marks[starts] & (PAUSE | START) | self._capital[patterns]
         keep, plain = np.ones((2, len(ids)), bool)
-        keep[spans(starts + 1, self._lengths[patterns] - 1)] = False
+        keep[spans(starts + 1, stops - starts - 1)] = False
         plain[starts] = False
         return MergedBatch(ids[keep], marks[keep], plain[keep], keep)
 
-    def _matches(self, path: Path) -> Counts:
-        matches: Counts = np.load(_matches_file(path))
-        return matches[:, self._merged[matches[1]]]
+    def _matches(self, path: Path) -> Matches:
+        matches = Matches(*np.load(_matches_file(path)))
+        return matches.where(self._merged[matches.names])
 
-    def _choose(self, path: Path) -> Counts:
+    def _choose(self, path: Path) -> Matches:
         """Settle overlaps, and save the result for `load`."""
-        chosen = without_overlaps(self._matches(path), self._lengths)
-        write_array(_chosen_file(path), chosen)
+        matches = self._matches(path)
+        chosen = matches.where(matches.is_preferred())
+        write_array(_chosen_file(path), np.stack(chosen))
         return chosen
-
-    def _sparing_names(self, matches: Counts, is_name: Mask, size: int) -> Mask:
-        """A hyperlink's text may hold a whole name, but may not start or stop inside one."""
-        starts, lengths, named = matches[0], self._lengths[matches[1]], is_name[matches[1]]
-        inside = np.zeros(size + 1, bool)
-        inside[spans(starts[named] + 1, lengths[named] - 1)] = True
-        sparing: Mask = named | ~(inside[starts] | inside[starts + lengths])
-        return sparing
 
     def _give_up_rare_names(self, min_count: int) -> None:
         """Leave a rare name as its words, which a shorter name may then claim."""
         unmerged = np.pad(self._corpus.counts, (0, len(self.words) - len(self._corpus.counts)))
 
-        def rare(batches: Iterable[Counts]) -> Mask:
+        def rare(batches: Iterable[Matches]) -> Mask:
             counts = unmerged.copy()
-            for _, patterns in batches:
+            for _, _, patterns in batches:
                 np.add.at(counts, self._word_of[patterns], 1)
             few: Mask = counts[self._word_of] < min_count
             return self._merged & few
@@ -144,14 +130,13 @@ class MergedCorpus:
             self._merged &= ~lost
 
 
-def _patterns(corpus: Corpus, names: Iterable[Name], common: Set[str]) -> set[Pattern]:
-    """Return the patterns that could match."""
-    return {
-        pattern
-        for name in names
-        if len(name.parts) > 1 and all(map(corpus.forms.__contains__, name.parts))
-        if (pattern := pattern_for(name, corpus.cased, common))
-    }
+def _spares_names(matches: Matches, is_name: Mask, size: int) -> Mask:
+    """A hyperlink's text may hold a whole name, but may not start or stop inside one."""
+    starts, stops, named = matches.starts, matches.stops, is_name[matches.names]
+    inside = np.zeros(size + 1, bool)
+    inside[spans(starts[named] + 1, (stops - starts)[named] - 1)] = True
+    spares: Mask = named | ~(inside[starts] | inside[stops])
+    return spares
 
 
 def _chosen_file(batch: Path) -> Path:

@@ -1,23 +1,23 @@
 """Make one token of each phrase, among the words that names and hyperlinks have left alone."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from pathlib import Path
 
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask, spans
-from joiner.base.words import CAPITAL, FUNCTION_WORDS, PAUSE, START, Tokeniser, fold
+from joiner.base.words import FUNCTION_WORDS, fold
 from joiner.base.workers import Workers
 from joiner.preprocess.corpus.batches import delete_batch, load_batch, save_batch
 from joiner.preprocess.corpus.collocations import MOST_RANKS, Collocations, collocations, count_runs
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlinks import EntityHyperlinks
-from joiner.preprocess.corpus.matching import Matcher, without_overlaps
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus, add_words
-from joiner.preprocess.corpus.names import Pattern
+from joiner.preprocess.corpus.patterns import Matcher, Pattern, prefixes_of
 from joiner.preprocess.corpus.words import END, Corpus
 from joiner.store.storage import write_array
-from joiner.text.tokeniser import Marks
+from joiner.text.name_index import Matches, NGrams
+from joiner.text.tokeniser import CAPITAL, PAUSE, START, Marks, Types, Words
 
 MOST_RUNS = 4_000_000  # in the table of counts
 FEWEST_CONTEXTS = 4  # a sentence that is repeated makes no phrases
@@ -48,10 +48,11 @@ class PhrasedCorpus:
         found = collocations(*counter.totals(), word_counts, corpus, min_count)
 
         self._parts = ranked[found.ranks]  # a pair ends with END
-        self._lengths = np.count_nonzero(found.ranks, axis=1)
         spellings = [merged.words[word] for word in ranked]
-        patterns = _patterns(found, spellings, corpus.tokeniser)
-        varied = self._find(patterns, spellings)
+        # A name matches any spelling of its words. A phrase must not, so it is matched by rank.
+        ranks = Types([*map(str, range(len(ranked)))], corpus.tokeniser)
+        patterns = _patterns(found, spellings, ranks)
+        varied = self._find(patterns, ranks)
         self._used = varied & np.array([pattern.word not in names for pattern in patterns], bool)
         self._used &= found.capitalised | ~anchored[self._parts].any(axis=1)
 
@@ -61,15 +62,12 @@ class PhrasedCorpus:
             np.pad(counts, (0, len(self.words) - len(merged.words))), found, anchored, min_count
         )
 
-    def __iter__(self) -> Iterator[MergedBatch]:
-        return self._workers.map_in_threads(self._load, self._batches)
-
-    def _load(self, path: Path) -> MergedBatch:
+    def load(self, path: Path) -> MergedBatch:
         ids, marks, plain, heads = self._merged.load(path)
-        starts, phrases = np.load(_chosen_file(path))
+        starts, stops, phrases = np.load(_chosen_file(path))
         ids[starts], plain[starts] = self._word_of[phrases], False
         keep = np.ones(len(ids), bool)
-        keep[spans(starts + 1, self._lengths[phrases] - 1)] = False
+        keep[spans(starts + 1, stops - starts - 1)] = False
         heads[heads.copy()] = keep
         return MergedBatch(ids[keep], marks[keep], plain[keep], heads)
 
@@ -105,17 +103,17 @@ class PhrasedCorpus:
             np.add.at(capitals, capitalised, 1)
         return capitals
 
-    def _find(self, patterns: list[Pattern], spellings: list[str]) -> Mask:
+    def _find(self, patterns: list[Pattern], ranks: Types) -> Mask:
         """Save the matches in each batch. Return which phrases have varied words around them."""
-        matcher = Matcher(patterns, {word: rank for rank, word in enumerate(spellings)})
+        matcher = Matcher(patterns)
 
         def find(path: Path) -> tuple[Counts, Counts]:
-            starts, phrases = matches = matcher.find(*load_batch(_ranks_file(path)))
-            write_array(_matches_file(path), matches)
+            matches = matcher.find(Words(ranks, *load_batch(_ranks_file(path))))
+            write_array(_matches_file(path), np.stack(matches))
             around = np.pad(np.load(_contexts_file(path)), 2)
             delete_batch(_ranks_file(path))
             _contexts_file(path).unlink()
-            stops = starts + self._lengths[phrases] + 2
+            starts, stops, phrases = matches.starts, matches.stops + 2, matches.names
             context = around[starts] + 3 * around[starts + 1] + 5 * around[stops]
             return phrases, (context + 7 * around[stops + 1]) % 64
 
@@ -125,11 +123,13 @@ class PhrasedCorpus:
         varied: Mask = seen.sum(axis=1) >= FEWEST_CONTEXTS
         return varied
 
-    def _choose(self, path: Path) -> Counts:
-        """Settle overlaps, and save the result for `_load`."""
-        matches = np.load(_matches_file(path))
-        chosen = without_overlaps(matches[:, self._used[matches[1]]], self._lengths)
-        write_array(_chosen_file(path), chosen)
+    def _choose(self, path: Path) -> Matches:
+        """Settle overlaps, and save the result for `load`."""
+        matches = Matches(*np.load(_matches_file(path)))
+        matches = matches.where(self._used[matches.names])
+        # Of two phrases with the same words, the stronger one has the lower number.
+        chosen = matches.where(matches.is_preferred())
+        write_array(_chosen_file(path), np.stack(chosen))
         return chosen
 
     def _settle(
@@ -138,7 +138,7 @@ class PhrasedCorpus:
         """Give up phrases that others leave rare, or that cost an anchor. Return words' counts."""
         while True:
             uses = np.zeros(len(self._used), np.int64)
-            for _, phrases in map(self._choose, self._batches):
+            for _, _, phrases in map(self._choose, self._batches):
                 np.add.at(uses, phrases, 1)
             gained, taken = np.zeros((2, len(before)), np.int64)
             np.add.at(gained, self._word_of, uses)
@@ -175,14 +175,15 @@ def _in_longer_name(marks: Marks) -> Mask:
     return inside
 
 
-def _patterns(found: Collocations, spellings: list[str], tokeniser: Tokeniser) -> list[Pattern]:
-    patterns = []
-    for ranks, capitalised in zip(found.ranks.tolist(), found.capitalised.tolist(), strict=True):
-        parts = tuple(spellings[rank] for rank in ranks if rank)
-        needed = (CAPITAL * capitalised,) * len(parts)
-        barred = (0,) + (PAUSE | START,) * (len(parts) - 1)
-        patterns.append(Pattern(tokeniser.spell(parts), parts, needed, barred, whole=False))
-    return patterns
+def _patterns(found: Collocations, spellings: list[str], ranks: Types) -> list[Pattern]:
+    ids = found.ranks.ravel().astype(np.int32)
+    starts, lengths = np.arange(0, len(ids), 3), np.count_nonzero(found.ranks, axis=1)
+    ngrams = NGrams(Words(ranks, ids, np.zeros(len(ids), np.uint8)), starts, starts + lengths)
+    spell = ranks.tokeniser.spell
+    words = [spell([spellings[rank] for rank in row if rank]) for row in found.ranks.tolist()]
+    capitals = (found.capitalised * (2**lengths - 1)).tolist()
+    rows = zip(words, prefixes_of(ngrams), capitals, strict=True)
+    return [Pattern(*row, pauses=1, starts=1) for row in rows]
 
 
 def _ranks_file(batch: Path) -> Path:

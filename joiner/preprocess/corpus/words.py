@@ -16,7 +16,6 @@ from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings
 from joiner.formats.text.mediawiki.articles import Articles
 from joiner.preprocess.corpus.batches import (
-    LONGEST_WORD,
     NO_WORD,
     TokenBatch,
     load_batch,
@@ -24,7 +23,7 @@ from joiner.preprocess.corpus.batches import (
     tokenise_batch,
 )
 from joiner.store.storage import write_array
-from joiner.text.tokeniser import LINE_END, Marks, numbering
+from joiner.text.tokeniser import LINE_END, LONGEST_WORD, Types, Words, numbering
 
 END = 0  # the id of a line's end
 UNKNOWN = 1  # the id of every word that was pruned or is too long
@@ -58,9 +57,13 @@ class Corpus:
     def form_counts(self) -> Counts:
         return np.bincount(self.form_of, self.counts).astype(np.int64)
 
-    def load(self, batch: Path) -> tuple[Ids, Marks]:
+    @cached_property
+    def types(self) -> Types:
+        return Types(list(self.words), self.tokeniser)
+
+    def load(self, batch: Path) -> Words:
         ids, marks = load_batch(batch)
-        return np.load(batch.with_suffix(".npy")).take(ids), marks
+        return Words(self.types, np.load(batch.with_suffix(".npy")).take(ids), marks)
 
 
 def read_corpus(

@@ -13,11 +13,11 @@ from scipy.sparse import csr_array
 from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import line_error, shown
+from joiner.base.words import parts_of
 from joiner.formats.tables.pairs import PairRow, read_pairs
 from joiner.formats.vectors.export import ENTITY_PREFIX
 from joiner.jointspace.estimator import MIN_PAIRS
 from joiner.jointspace.evidence import among
-from joiner.preprocess.corpus.names import names_of
 from joiner.relations.jointspace.negatives import (
     Origin,
     misplaced,
@@ -27,6 +27,7 @@ from joiner.relations.jointspace.negatives import (
 from joiner.relations.jointspace.vectors import TermVectors, with_terms
 from joiner.store.graph import are_linked
 from joiner.store.run import Run
+from joiner.text.name_index import named_entities, variants_of
 
 
 class SeenPairs:
@@ -36,9 +37,11 @@ class SeenPairs:
         self._graph, self._tokeniser = run.graph, run.tokeniser
         self._by_id = {key: entity for entity, key in enumerate(run.graph.entities)}
         self._by_word: defaultdict[str, set[int]] = defaultdict(set)
-        for name in names_of(run.graph, run.tokeniser, lowercase=True):
-            for word in (name.word, run.tokeniser.spell(name.parts)):
-                self._by_word[word].add(name.entity)
+        for entity, names, _ in named_entities(run.graph):
+            for words in map(run.tokeniser.tokenise, variants_of(names)):
+                parts = [part for word in words for part in parts_of(word)]
+                for word in {"_".join(words), run.tokeniser.spell(parts)} - {""}:
+                    self._by_word[word].add(entity)
         for row, entity in zip(run.anchors.words, run.anchors.entities.tolist(), strict=True):
             self._by_word[run.tokeniser.fold(run.vocabulary.words[row])].add(entity)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Mask, spans
 from joiner.text.sentences import Prose, following, previous
-from joiner_kernels.sentences.tokens import CAPITAL, DIGIT, SMALL, SPACE
+from joiner.text.tokeniser import CAPITAL, DIGIT, SMALL
 
 NEGATIONS = """
     not no never neither nor none cannot unlikely unrelated denies denied myth false falsely wrongly
@@ -30,7 +30,7 @@ def read_clauses(prose: Prose, starts: Counts, stops: Counts) -> tuple[Mask, Mas
     named[spans(starts, stops - starts)] = True
     scopes, questions = _Scopes(prose, named, starts), prose.among("? ？") & ~named
     negations = prose.among(NEGATIONS)
-    negations |= prose.among("t") & previous(prose.among("'") & ~prose.has(SPACE))
+    negations |= prose.ends_with("n't")
     negations &= ~following(prose.among(_NOT_NEGATIONS) | prose.is_joint | prose.has(DIGIT))
     negations |= prose.among("fail fails failed") & following(prose.among("to"))
     negations |= prose.among("than of") & previous(prose.among("rather instead"))

@@ -8,7 +8,8 @@ import numpy as np
 from joiner.base.arrays import Counts, Ids, Mask, Vectors, taken
 from joiner.formats.tables.sentences import Context, plain
 from joiner.relations.sentences.clauses import NEGATIONS, read_clauses
-from joiner.text.sentences import Prose, tokens_by_line, tokens_of
+from joiner.store.mentions import Mentions
+from joiner.text.sentences import Prose
 from joiner_kernels.sentences import features
 from joiner_kernels.sentences.features import (
     FIRST,
@@ -31,18 +32,6 @@ ACROSS = -3
 SUPPOSED = -30
 
 _TREEBANK = {"-lrb-": "(", "-rrb-": ")", "''": '"', "``": '"', "--": "—"}
-
-
-class Mentions(NamedTuple):
-    """Sorted, and none overlaps another."""
-
-    starts: Counts
-    stops: Counts
-    entities: Counts
-    chances: Vectors  # that the words mean this entity
-
-    def where(self, chosen: Mask | Counts) -> "Mentions":
-        return taken(self, chosen)
 
 
 class Contexts(NamedTuple):
@@ -108,14 +97,15 @@ def plain_lines(lines: Sequence[str]) -> list[str]:
 def marked(contexts: Sequence[Context], ends: Ids) -> tuple[Prose, Mentions, Counts]:
     """Return sentences whose entities are given, with a token in place of each mention."""
     lines = plain_lines([x for c in contexts for x in (c.before, "x", c.between, "x", c.after)])
-    tokens, starts = tokens_by_line(lines)
+    prose = Prose.of_sentences(lines)
+    starts, prose.firsts = prose.firsts, prose.firsts[::5]
     places = starts[:-1].reshape(-1, 5)[:, 1::2].ravel()
     forwards = np.array([context.head_first for context in contexts], bool)
     pairs = 2 * np.arange(len(contexts)) + np.stack([~forwards, forwards])
     entities = np.empty(len(places), np.int64)
     entities[pairs] = ends.T
     mentions = Mentions(places, places + 1, entities, np.ones(len(places), np.float32))
-    return Prose("\n".join(lines), tokens, starts[::5]), mentions, pairs
+    return prose, mentions, pairs
 
 
 def features_of(tokens: Counts, places: Ids, margin: int | None = None) -> Features:
@@ -128,6 +118,6 @@ def features_of(tokens: Counts, places: Ids, margin: int | None = None) -> Featu
     most = int(lengths.sum(dtype=np.int64)) + features.FIXED * len(places)
     starts = np.zeros(len(places) + 1, np.int64)
     found = Features(starts, np.empty(most, np.int64), np.empty(most, np.uint8))
-    words = tokens_of(features.SPELLING).keys
+    words = Prose(features.SPELLING).keys
     features.list_features(tokens, np.ascontiguousarray(places), words, found)
     return Features(starts, found.keys[: starts[-1]], found.kinds[: starts[-1]])

@@ -10,7 +10,7 @@ from joiner.base.errors import JoinerError
 from joiner.relations.sentences.contexts import both_ways, contexts_of, neighbouring
 from joiner.relations.sentences.entity_types import EntityTypes
 from joiner.relations.sentences.features import HashedContexts
-from joiner.relations.sentences.linking import Linker
+from joiner.relations.sentences.inventory import InventoryLinker
 from joiner.relations.sentences.reading import Batch, in_order
 from joiner.relations.sentences.sentence_model import (
     MAX_LABELS,
@@ -37,7 +37,7 @@ class LabelledCorpus(NamedTuple):
     types: EntityTypes
 
 
-def label_corpus(linker: Linker, read: Callable[[], Iterable[Batch]]) -> LabelledCorpus:
+def label_corpus(linker: InventoryLinker, read: Callable[[], Iterable[Batch]]) -> LabelledCorpus:
     """Also teach `linker` which of its names are ordinary words."""
     run = linker.inventory.run
     linker.ordinary, together = _survey(linker, read())
@@ -91,7 +91,7 @@ def label_corpus(linker: Linker, read: Callable[[], Iterable[Batch]]) -> Labelle
     return LabelledCorpus(examples, relations, types)
 
 
-def _survey(linker: Linker, batches: Iterable[Batch]) -> tuple[Keys, Keys]:
+def _survey(linker: InventoryLinker, batches: Iterable[Batch]) -> tuple[Keys, Keys]:
     """Return the names that are ordinary words, and the graph's pairs that share a sentence."""
     keys = linker.senses.names.keys
     names, met = np.sort(np.concatenate([[0], keys, ~keys])), np.zeros(len(linker.joined), bool)

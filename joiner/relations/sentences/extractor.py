@@ -16,10 +16,9 @@ from joiner.learn.logistic import logistic
 from joiner.predict.known import KnownFacts
 from joiner.relations.sentences.answers import Extraction, Fact
 from joiner.relations.sentences.embeddings import embed_pairs
+from joiner.relations.sentences.inventory import Inventory, InventoryLinker
 from joiner.relations.sentences.labelled import PairClassifier
-from joiner.relations.sentences.linking import Linker
 from joiner.relations.sentences.mixing import Mixture
-from joiner.relations.sentences.names import Inventory
 from joiner.relations.sentences.pairs import Pair, PairSentences, number_entities, pairs_of
 from joiner.relations.sentences.pooling import PooledFacts, entities_of, label_probabilities, pool
 from joiner.relations.sentences.reading import Batch
@@ -92,9 +91,11 @@ class Extractor(storage.Folder):
         return restored(Mixture, lambda name: self.array(f"mixture.{name}.npy"))
 
     @cached_property
-    def linker(self) -> Linker:
+    def linker(self) -> InventoryLinker:
         ordinary, cells = self.array("ordinary.npy"), self.lines(MENTIONED)
-        return Linker(Inventory(self.run, [*map(Mention, cells[::2], cells[1::2])]), ordinary)
+        return InventoryLinker(
+            Inventory(self.run, [*map(Mention, cells[::2], cells[1::2])]), ordinary
+        )
 
     def find_facts(self, batches: Iterable[Batch], least: float, only_new: bool) -> list[Fact]:
         """Return the facts with a probability of `least` or more, the likeliest first."""

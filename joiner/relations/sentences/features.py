@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from joiner.base.arrays import Ids, Keys, Offsets, Rows, Vectors, scrambled, spans, stacked
 from joiner.base.sparse import cells_of
 from joiner.relations.sentences.contexts import Contexts, features_of, plain_lines
-from joiner.text.sentences import line_keys, tokens_by_line
+from joiner.text.sentences import Prose, line_keys
 from joiner_kernels.sentences.classifier import Sentences
 from joiner_kernels.sentences.features import GAP, KINDS, OUTSIDE
 
@@ -102,9 +102,8 @@ def _hashes(keys: Keys) -> Ids:
 
 def _name_features(names: list[str], sides: list[int]) -> Iterator[tuple[int, int, str]]:
     """Yield the number of a name, the kind of a feature, and that feature as a line of text."""
-    names = plain_lines(names)
-    (tokens, starts), text = tokens_by_line(names), "\n".join(names)
-    spelt = [text[a:b] for a, b in zip(tokens.starts.tolist(), tokens.stops.tolist(), strict=True)]
+    prose = Prose.of_sentences(plain_lines(names))
+    spelt, starts = [prose.types.spellings[token] for token in prose.ids.tolist()], prose.firsts
     for number, side in enumerate(sides):
         words = spelt[starts[number] : starts[number + 1]]
         role, name = ("head", "tail")[side], " ".join(words)

@@ -14,9 +14,8 @@ from joiner.formats.tables.sentences import NA
 from joiner.relations.sentences import mixing
 from joiner.relations.sentences.distant_supervision import label_corpus
 from joiner.relations.sentences.extractor import KIND, ExtractorManifest, LabelScores, save
+from joiner.relations.sentences.inventory import Inventory, InventoryLinker
 from joiner.relations.sentences.labelled import LabelledPairs, fit_pair_classifier
-from joiner.relations.sentences.linking import Linker
-from joiner.relations.sentences.names import Inventory, Senses
 from joiner.relations.sentences.pooling import pool
 from joiner.relations.sentences.reading import Batch
 from joiner.relations.sentences.sentence_model import Targets, fit_sentence_model
@@ -42,7 +41,7 @@ def fit_on_corpus(
             "Give labelled sentences with --sentences."
         )
     with replacing.replacing_folder(folder, KIND, overwrite) as draft:
-        linker = Linker(Inventory(run))
+        linker = InventoryLinker(Inventory(run))
         examples, relations, types = label_corpus(linker, read)
         # The corpus also states facts that the graph lacks, and those were trained on as false.
         # So the members are kept, and each pair is scored by the one that never saw it.
@@ -97,7 +96,7 @@ def fit_on_sentences(
             inventory,
             model=classifier.model,
             embeddings=classifier.embedding_weights,
-            ordinary=Senses.of(inventory).unanchored_words(),
+            ordinary=InventoryLinker(inventory).senses.unanchored_words(),
             mixture=mixing.Mixture.cautious(data.run),
         )
     return _summary(folder, manifest, data.run)

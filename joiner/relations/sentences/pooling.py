@@ -17,8 +17,7 @@ from joiner.relations.sentences.contexts import (
     neighbouring,
 )
 from joiner.relations.sentences.features import Entities
-from joiner.relations.sentences.linking import Linker
-from joiner.relations.sentences.names import Inventory
+from joiner.relations.sentences.inventory import Inventory, InventoryLinker
 from joiner.relations.sentences.pairs import PairSentences
 from joiner.relations.sentences.reading import Batch, in_order
 from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
@@ -128,7 +127,7 @@ def entities_of(model: SentenceModel, inventory: Inventory) -> Entities:
     return Entities(vectors, lambda number: names.get(number) or inventory.entity(number).name)
 
 
-def pool(model: SentenceModel, linker: Linker, batches: Iterable[Batch]) -> PooledFacts:
+def pool(model: SentenceModel, linker: InventoryLinker, batches: Iterable[Batch]) -> PooledFacts:
     entities = entities_of(model, linker.inventory)
 
     def read(batch: Batch) -> tuple[PooledFacts, list[int]]:

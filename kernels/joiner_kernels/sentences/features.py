@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner_kernels.compiling import inlined, kernel, serial_entry
-from joiner_kernels.sentences.tokens import extend
+from joiner_kernels.hashing import BASE
 from joiner_kernels.tables import Ids, Offsets
 
 # The words that features are spelt with. The first six name their kinds.
@@ -77,6 +77,11 @@ def _describe(tokens: Offsets, context: Ids, words: Offsets, found: Features, en
         for place in range(len(run)):
             end = _add(found, end, OUTSIDE, extend(words[OUTSIDE], run[place]))
     return end
+
+
+@inlined
+def extend(key: Any, token: Any) -> Any:
+    return key * BASE + token
 
 
 @inlined

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 import joiner
 from joiner.formats.text.hyperlinks import mark_link
 from joiner.relations.sentences.contexts import contexts_of, features_of, neighbouring
-from joiner.relations.sentences.linking import Linker
-from joiner.relations.sentences.names import Inventory
+from joiner.relations.sentences.inventory import Inventory, InventoryLinker
 from joiner.store.run import Run
 from joiner.text.sentences import Prose
 
@@ -43,7 +42,7 @@ def linker(tmp_path_factory):
     files = {"triples": "t.tsv", "names": "n.tsv", "titles": "p.tsv"}
     joiner.make_dataset(**{role: folder / name for role, name in files.items()}, data=folder / "d")
     run = joiner.train("transe", data=folder / "d", out=folder / "run", settings={"threads": 1})
-    return Linker(Inventory(Run.open(run.path)))
+    return InventoryLinker(Inventory(Run.open(run.path)))
 
 
 def sentences(text):

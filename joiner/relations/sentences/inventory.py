@@ -1,0 +1,62 @@
+"""The entities that a text may mention to an extractor."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from joiner.base.arrays import Keys, Vectors
+from joiner.formats.tables.sentences import Mention
+from joiner.relations.sentences.embeddings import directions_of, find_entities
+from joiner.store.dataset import ENTITIES
+from joiner.store.lookup import Lookup
+from joiner.store.run import Run
+from joiner.text.linker import RunLinker
+
+
+class Inventory:
+    """The run's entities, and after them those that only labelled sentences know."""
+
+    def __init__(self, run: Run, mentioned: Sequence[Mention] = ()) -> None:
+        self.run, self.mentioned = run, list(dict.fromkeys(mentioned))
+        lookup, others = Lookup(run), dict[str, int]()
+        self.others: list[Mention] = []
+        self.numbers: dict[Mention, int] = {}
+        for mention in self.mentioned:
+            found = [lookup.by_id.find(mention.id)] if mention.id else lookup.entities(mention.name)
+            if len(found) != 1 or found[0] is None:
+                if mention.key not in others:
+                    others[mention.key] = run.sizes.entities + len(self.others)
+                    self.others.append(mention)
+                found = [others[mention.key]]
+            self.numbers[mention] = found[0] or 0
+
+    def __len__(self) -> int:
+        return self.run.sizes.entities + len(self.others)
+
+    def entity(self, number: int) -> Mention:
+        if (other := number - self.run.sizes.entities) >= 0:
+            return Mention(
+                self.others[other].id or self.others[other].name, self.others[other].name
+            )
+        return Mention(self.run.keys(ENTITIES)[number], self.run.name(ENTITIES, number))
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        """Of length 1, or else zero."""
+        run, count = self.run, self.run.sizes.entities
+        if run.has(ENTITIES):
+            own = [run.vectors(ENTITIES), find_entities(run, self.others).vectors]
+        else:
+            named = [Mention("", run.name(ENTITIES, number)) for number in range(count)]
+            own = [find_entities(run, named + self.others).vectors]
+        return directions_of(np.concatenate(own))
+
+
+class InventoryLinker(RunLinker):
+    """Links text to all the entities of an inventory, by the names in labelled sentences too."""
+
+    def __init__(self, inventory: Inventory, ordinary: Keys | None = None) -> None:
+        names = ((number, mention.name) for mention, number in inventory.numbers.items())
+        super().__init__(inventory.run, inventory.vectors, ordinary, names)
+        self.inventory = inventory

@@ -1,0 +1,335 @@
+"""Find the entities that a text mentions, and tell namesakes apart by what surrounds them.
+
+`preprocess` runs a `Linker` over the corpus, before there are any vectors. New text goes through
+a `RunLinker`, which is the same with two more features from a run's vectors.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base.arrays import Ids, Keys, Mask, Offsets, Rows, Vectors, find, firsts_of, spans
+from joiner.base.words import normalise
+from joiner.formats.text.hyperlinks import split_links
+from joiner.formats.text.titles import canonical_title
+from joiner.store.dataset import WORDS
+from joiner.store.graph import couple_keys
+from joiner.store.mentions import Mentions
+from joiner.store.run import Run
+from joiner.text.link_context import Nearby, VectorContext
+from joiner.text.name_index import Matches, NGrams, Source, Variants, named_entities
+from joiner.text.senses import Senses
+from joiner.text.sentences import BLANK_LINE, COMMON, Prose, following, previous
+from joiner.text.tokeniser import CAPITAL, PAUSE, SMALL, SPACE, START, Types, Words
+
+# A name's senses compete in a softmax over these features. `python -m scripts.fit_linker` fits the
+# weights to Wikipedia's hyperlinks.
+NAME_WEIGHTS = {
+    "log_degree": 0.1,
+    "main_name": 0.4,
+    "page_title": 1.3,
+    "plural_only": -1.0,
+    "other_case": -0.4,
+    "anchored": 0.3,
+}
+CONTEXT_WEIGHTS = {
+    "similar_entities": 3.6,
+    "similar_words": 4.3,
+    "graph_neighbours": 1.3,
+}
+
+RARE_CASE = 0.005  # With a smaller share of words in either case, capitals mean nothing.
+BEFORE_CAPITAL = 0.2  # The probability that "New York" means the city in "New York Times".
+AFTER_CAPITAL = 0.6  # The probability that "France" means the country in "Lyon France".
+AS_SURNAME = 0.9  # The probability that "Lincoln" means the "Abraham Lincoln" before it.
+SURNAME_REACH = 850  # A full name explains a surname up to this many words later.
+LOWER_CASE_SHARE = 0.2  # A word that is more often in lower case is no surname, but a noun.
+
+Features = dict[str, Vectors]
+
+
+class Candidates(NamedTuple):
+    """Occurrences of names, each with the senses that it may have."""
+
+    starts: Offsets
+    stops: Offsets
+    as_name: Mask  # Its capitals say that it is a name.
+    is_one_word: Mask
+    owners: Rows  # for each sense that is offered: its occurrence
+    senses: Rows
+
+    def best(self, probabilities: Vectors) -> Rows:
+        """Return the place of each occurrence's likeliest sense."""
+        return np.lexsort((-probabilities, self.owners))[firsts_of(self.owners)]
+
+
+class Passage(NamedTuple):
+    """What the linker reads."""
+
+    words: Words
+    hyperlinks: Offsets  # rows of start, stop and entity, which is -1 for any other page
+    documents: Offsets = np.empty(0, np.int64)  # the word after each, if there are several
+
+    def linked(self) -> Mentions:
+        starts, stops, entities = self.hyperlinks.T
+        apart = starts >= np.append(0, stops)[:-1]  # Two hyperlinks may touch one word.
+        return Mentions.certain(self.hyperlinks[(entities >= 0) & (starts < stops) & apart])
+
+    def covered(self) -> Mask:
+        starts, stops, _ = self.hyperlinks.T
+        covered = np.zeros(len(self.words.ids), bool)
+        covered[spans(starts, np.maximum(stops - starts, 0))] = True
+        return covered
+
+
+class Linker:
+    def __init__(
+        self,
+        senses: Senses,
+        train: Ids,
+        ordinary: Keys | None = None,
+        vectors: VectorContext | None = None,
+    ) -> None:
+        """`ordinary` has the sorted keys of the words that seldom mean an entity of that name.
+
+        A word has one key where it is written as a name, and its bitwise inverse elsewhere.
+        """
+        self.senses, self._vectors = senses, vectors
+        self.ordinary = np.empty(0, np.int64) if ordinary is None else ordinary
+        count = senses.entities.max(initial=0) + 1
+        self._degrees = np.bincount(train[:, ::2].ravel(), minlength=count)
+        pairs = np.sort(couple_keys(train[:, 0], train[:, 2]))
+        self.joined = pairs[firsts_of(pairs)]  # the pairs of entities that a triple joins
+
+    def mentions_in(self, passage: Passage) -> tuple[Mentions, Keys]:
+        """Return the mentions, and the key for `ordinary` of each that may be such, or else 0.
+
+        A hyperlink is a mention of its page's entity, and no name is sought in its text.
+        """
+        words, found = passage.words, self.candidates(passage)
+        probabilities = self.choose(passage, found)
+        best = found.best(probabilities)
+        senses, probabilities = found.senses[best], probabilities[best] * _wholeness(words, found)
+        named = Mentions(found.starts, found.stops, self.senses.entities[senses], probabilities)
+        unsure = found.is_one_word & self.senses.may_be_ordinary(senses, found.as_name)
+        keys = np.where(found.as_name, self.senses.keys[senses], ~self.senses.keys[senses]) * unsure
+
+        mentions, covered = named.merged_with(passage.linked()), passage.covered()
+        covered[spans(found.starts[~unsure], (found.stops - found.starts)[~unsure])] = True
+        surnames = _surnames(passage, mentions, covered)
+        keys[find(surnames.starts, found.starts) >= 0] = 0
+        mentions = mentions.where(find(surnames.starts, mentions.starts) < 0).merged_with(surnames)
+        return mentions, np.append(keys, 0)[find(found.starts, mentions.starts)]
+
+    def candidates(self, passage: Passage) -> Candidates:
+        senses, words = self.senses, passage.words
+        found = senses.names.find_in(words)
+        found = found.where(~_is_negated(words, found.starts))
+        ngrams = NGrams(words, found.starts, found.stops)
+        free = ngrams.bits(passage.covered()[spans(found.starts, ngrams.lengths)]) == 0
+        as_name, as_word = _case(words, found, ngrams, free)
+        is_one_word, keys = ngrams.parts == 1, senses.names.keys[found.names]
+        is_ordinary = is_one_word & (find(self.ordinary, np.where(as_name, keys, ~keys)) >= 0)
+        # "It" and "who" are never names, but "WHO" may be.
+        is_common = words.types.among(COMMON)[words.ids[found.starts]]
+        free &= ~(is_one_word & is_common & (words.marks[found.starts] & SMALL > 0))
+
+        owners, offered = senses.names.bearers(found.names)
+        named, plain = as_name[owners], as_word[owners]
+        fits = free[owners] & (ngrams.marked(PAUSE)[owners] & ~senses.pauses[offered] == 0)
+        fits &= named | ~senses.capitalised[offered] | (plain & senses.sentence_case[offered])
+        fits &= ~(is_ordinary[owners] & senses.may_be_ordinary(offered, named))
+        fits &= (senses.sources[offered] != Source.PLURAL) | (plain & ~named)
+
+        chosen = np.flatnonzero(np.bincount(owners[fits], minlength=len(keys)))
+        chosen = chosen[~found.where(chosen).is_inner()]
+        chosen = chosen[found.where(chosen).is_preferred()]
+        places = find(chosen, owners)
+        fits &= places >= 0
+        rows = (column[chosen] for column in (found.starts, found.stops, as_name, is_one_word))
+        return Candidates._make([*rows, places[fits], offered[fits].astype(np.int64)])
+
+    def choose(self, passage: Passage, found: Candidates) -> Vectors:
+        """Return the probability of each sense that is offered."""
+        scores = _weighted(self.name_features(found), NAME_WEIGHTS)
+        shared, context = self.context_features(passage, found, _softmax(scores, found.owners))
+        scores[shared] += _weighted(context, CONTEXT_WEIGHTS)
+        return _softmax(scores, found.owners)
+
+    def name_features(self, found: Candidates) -> Features:
+        senses, offered = self.senses, found.senses
+        entities, sources = senses.entities[offered], senses.sources[offered]
+        features = {
+            "log_degree": np.log1p(self._degrees[entities]),
+            "main_name": sources & Source.MAIN > 0,
+            "page_title": sources & Source.TITLE > 0,
+            "plural_only": sources == Source.PLURAL,
+            "other_case": senses.capitalised[offered] != found.as_name[found.owners],
+            "anchored": senses.anchored[offered] == entities,
+        }
+        return {name: column.astype(np.float32) for name, column in features.items()}
+
+    def context_features(
+        self, passage: Passage, found: Candidates, by_name: Vectors
+    ) -> tuple[Rows, Features]:
+        """Return the offered senses that have a competitor, and the features of those.
+
+        The mentions around them are taken in the sense that is likeliest `by_name` alone.
+        """
+        shared = np.flatnonzero(np.bincount(found.owners)[found.owners] > 1)
+        if not len(shared):
+            return shared, {}
+        best, entities = found.best(by_name), self.senses.entities[found.senses]
+        guessed = Mentions(found.starts, found.stops, entities[best], by_name[best])
+        around = guessed.merged_with(passage.linked())
+        keys = self.senses.keys[found.senses[best]]
+        names = np.append(keys, 0)[find(found.starts, around.starts)]
+        ambiguous, rows = np.unique(found.owners[shared], return_inverse=True)
+        entities, centres = entities[shared], around.starts.searchsorted(found.starts[ambiguous])
+        nearby = Nearby.of(around, names, passage.documents, centres)
+
+        joined = find(self.joined, couple_keys(nearby.entities[rows], entities[:, None])) >= 0
+        features = {"graph_neighbours": np.log1p((nearby.weights[rows] * joined).sum(axis=1))}
+        if vectors := self._vectors:
+            mentions = guessed.where(ambiguous)
+            features["similar_entities"] = vectors.to_entities(entities, nearby, rows)
+            features["similar_words"] = vectors.to_words(entities, passage.words, mentions, rows)
+        return shared, features
+
+
+class Linked(NamedTuple):
+    prose: Prose
+    mentions: Mentions  # in the tokens of `prose`
+    doubtful: Keys  # for each mention: its key for `Linker.ordinary` if it may be such, or else 0
+
+
+class RunLinker(Linker):
+    """Links new text to the entities of a run."""
+
+    def __init__(
+        self,
+        run: Run,
+        vectors: Vectors,
+        ordinary: Keys | None = None,
+        more_names: Iterable[tuple[int, str]] = (),
+    ) -> None:
+        """`vectors` has a row for each entity, including any that only `more_names` numbers."""
+        self._tokeniser, vocabulary = run.tokeniser, Types(run.keys(WORDS), run.tokeniser)
+        more = ((entity, [name], ()) for entity, name in more_names)
+        variants = Variants.of([*named_entities(run.graph, run.pages), *more], run.tokeniser)
+        senses = Senses.of(variants, vocabulary, run.anchored)
+        context = VectorContext(run, vocabulary, vectors)
+        super().__init__(senses, run.triples("train"), ordinary, context)
+        self._pages = {
+            title: entity
+            for entity, titles in enumerate(run.pages)
+            for title in titles.split("\t")
+            if title
+        }
+
+    def link(self, texts: Sequence[str]) -> Linked:
+        """Each text is a document, with its hyperlinks marked as the text reader marks them."""
+        prose, passage, tokens = self.read(texts)
+        found, doubtful = self.mentions_in(passage)
+        return Linked(prose, in_tokens(found, tokens), doubtful)
+
+    def read(self, texts: Sequence[str]) -> tuple[Prose, Passage, Offsets]:
+        """Return the texts with punctuation and without, and the token of each word."""
+        documents, titles, bounds, length = [], [], [np.empty(0, np.int64)], 0
+        for runs, own in map(split_links, texts):
+            runs = list(map(normalise, runs))
+            if own and self._pages:
+                titles += own
+                bounds.append(length + np.cumsum([len(run) for run in runs[:-1]]))
+            documents.append("".join(runs))
+            length += len(documents[-1]) + len(BLANK_LINE)
+        prose, ends = Prose.of(documents, self._tokeniser), np.concatenate(bounds)
+        words, tokens = prose.words()
+        starts = tokens.searchsorted(prose.stops.searchsorted(ends[::2], "right"))
+        stops = tokens.searchsorted(prose.starts.searchsorted(ends[1::2]))
+        pages = {title: self._pages.get(canonical_title(title), -1) for title in set(titles)}
+        entities = np.array([pages[title] for title in titles], np.int64)
+        hyperlinks = np.column_stack([starts, stops, entities])
+        return prose, Passage(words, hyperlinks, tokens.searchsorted(prose.documents)), tokens
+
+
+def in_tokens(found: Mentions, tokens: Offsets) -> Mentions:
+    """Count punctuation in the positions too. `tokens` has the position of each word."""
+    return found._replace(starts=tokens[found.starts], stops=tokens[found.stops - 1] + 1)
+
+
+def _weighted(features: Features, weights: dict[str, float]) -> Vectors:
+    return np.asarray(sum(weights[name] * x for name, x in features.items()), np.float32)
+
+
+def _softmax(scores: Vectors, owners: Rows) -> Vectors:
+    powers = np.exp(scores - np.maximum.reduceat(scores, firsts_of(owners))[owners])
+    return np.asarray(powers / np.bincount(owners, powers)[owners], np.float32)
+
+
+def _is_negated(words: Words, starts: Offsets) -> Mask:
+    """A "non-smoker" is no mention of "smoker"."""
+    prefixed = words.types.among("non anti ex")[words.ids[starts - 1]] & (starts > 0)
+    return np.asarray(prefixed & (words.marks[starts] & (SPACE | PAUSE) == 0))
+
+
+def _has_own_capital(words: Words) -> Mask:
+    """Say which words have a capital that the start of a sentence does not explain."""
+    return np.asarray(words.has(CAPITAL) & (words.marks & (START | SMALL) != START | SMALL))
+
+
+def _case(words: Words, found: Matches, ngrams: NGrams, free: Mask) -> tuple[Mask, Mask]:
+    """Say which matches are written as names, and which may be ordinary words of the text."""
+    capitals, cased = (np.count_nonzero(words.has(x)) for x in (CAPITAL, CAPITAL | SMALL))
+    if min(capitals, cased - capitals) <= RARE_CASE * cased:
+        return ngrams.bits(~ngrams.words.among(COMMON)) | ngrams.parts - 1 > 0, np.ones_like(free)
+    as_name, opens = ngrams.bits(_has_own_capital(ngrams.words)) > 0, ngrams.marked(CAPITAL) & 1 > 0
+    upper = np.bincount(found.names, as_name & free)[found.names]
+    lower = np.bincount(found.names, ~as_name & ~opens & free)[found.names]
+    # The first word of a sentence always has a capital, so the name's other occurrences decide.
+    return as_name | opens & (ngrams.parts == 1) & (upper > lower), (upper <= 2 * lower + 2) | opens
+
+
+def _wholeness(words: Words, found: Candidates) -> Vectors:
+    """Return the probability that each name is whole, and not a part of a longer, unknown one."""
+    unexplained = np.append(_has_own_capital(words) & words.has(SMALL), False)
+    unexplained[spans(found.starts, found.stops - found.starts)] = False
+    adjoins = np.append(words.marks & (PAUSE | START) == 0, False)
+    proper = found.as_name & (words.marks[found.starts] & CAPITAL > 0)
+    before = proper & unexplained[found.stops] & adjoins[found.stops]
+    after = proper & found.is_one_word & unexplained[found.starts - 1] & adjoins[found.starts]
+    factors = np.where(before, BEFORE_CAPITAL, 1) * np.where(after, AFTER_CAPITAL, 1)
+    return factors.astype(np.float32)
+
+
+def _surnames(passage: Passage, mentions: Mentions, covered: Mask) -> Mentions:
+    """Link a lone "Lincoln" to the latest "Abraham Lincoln" before it in its document."""
+    words = passage.words
+    is_plain = words.has(SMALL) & ~words.among(COMMON)
+    is_title_case, adjoins = is_plain & words.has(CAPITAL), words.marks & (PAUSE | START) == 0
+    after_article = previous(words.among("the a an")) & adjoins
+    lasts = mentions.stops - 1
+    is_full = (lasts > mentions.starts) & is_title_case[mentions.starts] & is_title_case[lasts]
+    is_full &= ~after_article[mentions.starts] & words.has(CAPITAL)[lasts - 1] & adjoins[lasts]
+    full = mentions.where(is_full)
+
+    keys, surname_of = np.unique(words.types.keys[words.ids[full.stops - 1]], return_inverse=True)
+    numbers = find(keys, words.types.keys)
+    places = np.flatnonzero((numbers >= 0).take(words.ids) & is_plain & ~covered)
+    surnames = numbers[words.ids[places]]
+    lower, every = (np.bincount(surnames, x, len(keys)) for x in (~is_title_case[places], None))
+    crowded = previous(_has_own_capital(words)) & adjoins | following(words.has(CAPITAL) & adjoins)
+    alone = is_title_case[places] & ~crowded[places] & ~after_article[places]
+    alone &= (lower <= LOWER_CASE_SHARE * every)[surnames]
+    places, surnames = places[alone], surnames[alone]
+
+    # Sorted by surname and then by place, the latest full name lies just before each occurrence.
+    order = np.argsort(surname_of << 32 | full.starts)
+    codes, wanted = (surname_of << 32 | full.starts)[order], surnames << 32 | places
+    latest = codes.searchsorted(wanted) - 1
+    near = (latest >= 0) & (wanted - codes[latest] <= SURNAME_REACH)
+    places, full = places[near], full.where(order[latest[near]])
+    found = Mentions(places, places + 1, full.entities, full.probabilities * np.float32(AS_SURNAME))
+    document, its = (passage.documents.searchsorted(x, "right") for x in (places, full.starts))
+    return found.where(document == its)

@@ -1,0 +1,103 @@
+"""The mentions in a dataset's corpus, as training reads them, and the words around them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from joiner.base.arrays import Counts, Ids, Offsets, find, stacked
+from joiner.base.threads import by_block
+from joiner.store.anchors import Anchors
+from joiner.store.dataset import BREAK, Dataset
+from joiner.store.mentions import Mentions
+from joiner.text.linker import Linker, Passage
+from joiner.text.name_index import Matches, Variants, named_entities
+from joiner.text.senses import NO_ANCHOR, Senses
+from joiner.text.tokeniser import LINE_END, SMALL, WORD, Types, Words
+
+BLOCK = 1_000_000  # tokens
+MOST_BLOCKS = 100  # A longer corpus is sampled, since more mentions add little.
+REACH = 10  # The words on each side of a mention that describe its entity.
+MOST_EACH = 50  # The mentions of one entity that are read. The mean of more would be the same.
+MOST_IN_ALL = 1_000_000  # This bounds the memory on a large graph.
+
+
+def mentions_of(dataset: Dataset, anchors: Anchors) -> Mentions:
+    """Return the mentions that `preprocess` stored, or else link the stored tokens now.
+
+    An anchor that comes from no name makes every occurrence of its word a mention too. One that
+    the user made overrules the linker.
+    """
+    found = dataset.mentions
+    if found is None:
+        found = stacked([*_link_tokens(dataset, anchors)])
+    if anchors.by_name.all():
+        return found
+    own = _occurrences(dataset, anchors.where(anchors.hand_made))
+    linked = _occurrences(dataset, anchors.where((anchors.by_name == 0) & ~anchors.hand_made))
+    every = stacked([own, found, linked])
+    every = every.where(np.lexsort((-every.stops, every.starts)))
+    return every.where(~Matches(*every[:3]).is_inner())
+
+
+def link_corpus(linker: Linker, passage: Passage) -> Mentions:
+    """Link a part of the corpus, leaving out the words that spell a name but got no anchor.
+
+    Anchors weigh all the occurrences of a word, and so know best that "Heat" is seldom the film.
+    """
+    found, (types, ids, _), senses = linker.mentions_in(passage)[0], passage.words, linker.senses
+    firsts = ids[found.starts]
+    is_one_word = (found.stops - found.starts == 1) & (types.sizes[firsts] == 1)
+    rejected = find(senses.keys[senses.anchored == NO_ANCHOR], types.keys[firsts]) >= 0
+    return found.where(~(is_one_word & rejected) | passage.covered()[found.starts])
+
+
+def _blocks(tokens: Ids) -> Iterator[tuple[int, Ids]]:
+    step = BLOCK * max(-(-len(tokens) // (BLOCK * MOST_BLOCKS)), 1)
+    return ((first, tokens[first : first + BLOCK]) for first in range(0, len(tokens) + 1, step))
+
+
+def _link_tokens(dataset: Dataset, anchors: Anchors) -> Iterator[Mentions]:
+    """Stored tokens have lost their capitals and punctuation, so they are read as caseless text."""
+    types = Types([*dataset.vocabulary.words, LINE_END], dataset.tokeniser)  # BREAK is the last.
+    anchored = anchors.by_word(len(types.spellings))
+    variants = Variants.of(named_entities(dataset.graph, dataset.pages), dataset.tokeniser)
+    linker = Linker(Senses.of(variants, types, anchored), dataset.graph.train)
+    hyperlinks = dataset.hyperlinks
+    for first, ids in _blocks(dataset.tokens):
+        words = Words(types, ids, np.full(len(ids), WORD | SMALL, np.uint8))
+        low, high = hyperlinks[:, 0].searchsorted([first, first + len(ids)])
+        inside = hyperlinks[low:high] - np.array([first, first, 0], np.int64)
+        found = link_corpus(linker, Passage(words, inside[inside[:, 1] <= len(ids)]))
+        yield found._replace(starts=found.starts + first, stops=found.stops + first)
+
+
+def _occurrences(dataset: Dataset, anchors: Anchors) -> Mentions:
+    entities = anchors.by_word(dataset.sizes.words + 1)  # The last entry is for BREAK.
+    places = [np.empty(0, np.int64)]
+    for first, ids in _blocks(dataset.tokens) if len(anchors) else ():
+        places.append(first + np.flatnonzero((entities >= 0).take(ids)))
+    starts = np.concatenate(places)
+    return Mentions.certain(np.column_stack([starts, starts + 1, entities[dataset.tokens[starts]]]))
+
+
+def words_around(
+    tokens: Ids, mentions: Mentions, entities: int, threads: int = 1
+) -> tuple[Offsets, Ids]:
+    """Return a start and a stop for each entity, and the words near its mentions between those."""
+    counts = np.bincount(mentions.entities, minlength=entities)
+    most = np.clip(MOST_IN_ALL // max(int(np.count_nonzero(counts)), 1), 1, MOST_EACH)
+    order = np.sort(mentions.entities << 32 | np.arange(len(mentions.starts))) & 0xFFFFFFFF
+    nth = np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
+    # A common entity's mentions are thinned evenly over the corpus.
+    starts, stops, owners, _ = mentions.where(order[nth * most % np.repeat(counts, counts) < most])
+
+    def gather(some: slice) -> tuple[Counts, Ids]:
+        steps = np.arange(REACH)
+        places = np.hstack([starts[some, None] - REACH + steps, stops[some, None] + steps])
+        around = tokens.take(places, mode="clip")
+        real = (around != BREAK) & (places >= 0) & (places < len(tokens))
+        return real.sum(axis=1), around[real]
+
+    each, words = zip(gather(slice(0)), *by_block(gather, len(starts), threads), strict=True)
+    sizes = np.bincount(owners, np.concatenate(each), entities).astype(np.int64)
+    return np.column_stack([np.cumsum(sizes) - sizes, np.cumsum(sizes)]), np.concatenate(words)
