@@ -1,4 +1,4 @@
-"""Files that a command writes for the user: what their names promise, and what they may replace."""
+"""Write a user's output files, checking that the name suits the format and may be replaced."""
 
 import sys
 from collections.abc import Collection, Iterable, Iterator
@@ -32,7 +32,7 @@ def ending_of(out: Path) -> str:
 
 
 def check_ending(out: Path, written: Collection[str]) -> None:
-    """Refuse a name that promises another format than those `written`."""
+    """Refuse a name whose ending belongs to a format other than those `written`."""
     if (ending := ending_of(out)) in _FORMATS.split() and ending not in written:
         endings = ", ".join(f".{each}" for each in written)
         raise UsageError(f"This command writes no .{ending} files. End the name with: {endings}")

@@ -21,7 +21,8 @@ from joiner.formats.text.records import JSON_SUFFIXES, TABLE_SUFFIXES, parse_rec
 # In many small graphs, an entity's name is its id.
 COLUMNS = (ENTITY_ID.also("name term title label"), DESCRIPTION)
 _MANY_ENTITIES = JSON_SUFFIXES | TABLE_SUFFIXES | {".nt", ".ttl", ".obo", ".owl", ".rdf"}
-_ROWS = 1000  # at a time; each may be a whole article
+# Batches have few rows, because each row may hold a whole article.
+_ROWS = 1000
 _PIECE = 1 << 20  # bytes
 
 
@@ -39,7 +40,8 @@ def read_descriptions(
             yield path, Statements(dropped=Counter([] if counted else [kind.many]))
         elif not ids or (entity is None and suffix_of(path) in _MANY_ENTITIES):
             yield from ((path, batch) for batch in sources.read(path, _table, _records))
-        elif entity is None:  # it is counted, and need not be read
+        # The file is for an id outside the graph, so it is counted but not read.
+        elif entity is None:
             yield path, Statements(descriptions=[(ids[0], "")])
         else:
             reader = TextReader(_PIECE, sources.encodings.of(path))

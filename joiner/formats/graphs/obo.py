@@ -19,7 +19,8 @@ from joiner.formats.text.hyperlinks import mark_prose
 _START = re.compile(r"\A\s*format-version:|^\[(?:Term|Typedef)\]\s*\nid:", re.MULTILINE)
 _HEADING = re.compile(r"\[\s*(\w+)\s*\]\s*(?:!.*)?")
 _CLAUSE = re.compile(r"([\w-]+)\s*:\s*(.*)")
-# A quote ends the text only where the rest of a clause can follow it: few authors escape theirs.
+# Few authors escape the quotes inside a text, so a quote ends it only if what follows could be the
+# rest of a clause.
 _QUOTED = re.compile(
     r'"((?:[^\\]|\\.)*?)"(?=\s*(?:$|[\[{!]|(?:EXACT|BROAD|NARROW|RELATED)\b|\w+\s*(?:\[|$)))(.*)'
 )
@@ -32,7 +33,8 @@ _NO_FACT = re.compile(
 _ESCAPE = re.compile(r"\\(.)")
 _LINKS = ("is_a", "instance_of", "relationship", "intersection_of")
 _INEXACT = ("broad_synonym", "narrow_synonym", "related_synonym")
-_NAME, _ALIAS = 2, 8  # the ranks of RDF's labels and aliases in no language
+# These ranks equal those that RDF gives to a label and an alias with no language tag.
+_NAME, _ALIAS = 2, 8
 
 
 class _Clause(NamedTuple):

@@ -1,4 +1,4 @@
-"""What ontologies declare about their terms. It holds for every file of a graph."""
+"""What ontologies declare about their terms, which applies to all of a graph's files."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,7 +12,8 @@ from joiner.store.ids import OBO, OBO_RELATIONS, obo_id
 
 OBSOLETE = "obsolete terms"
 OF_OBSOLETE = "triples of obsolete terms"
-INEXACT = "broad, narrow and related synonyms"  # "number" does not name the quality "amount"
+# These are not names: "number" is a broad synonym of the quality "amount", but seldom means it.
+INEXACT = "broad, narrow and related synonyms"
 COMPLEX = "class expressions that state no triple"
 IMPLIED_GENUS = "parents in intersections that are ancestors already"
 
@@ -43,7 +44,7 @@ class Ontologies:
     genera: list[Link] = field(default_factory=list)
 
     def tidier(self) -> Tidy:
-        """Return what respells a batch and leaves out whatever is no fact about a term."""
+        """Return a function that respells a batch's ids and drops what is not a fact."""
         if not (self.short_ids or self.classes or self.obsolete or self.schema or self.genera):
             return lambda batch: batch
         spell: Callable[[str], str] = obo_id if self.short_ids else str

@@ -42,7 +42,7 @@ ReadTable = Callable[[Path, Iterable[TextBlock]], Iterator[Statements]]
 
 @dataclass
 class Sources:
-    """Opens each file once, so that a pipe will do."""
+    """Reads a graph's files. Each is opened only once, so it may be a pipe."""
 
     language: str
     encodings: Encodings
@@ -64,7 +64,8 @@ class Sources:
     ) -> Iterator[Statements]:
         """Read OBO or RDF, or else a `table`, or JSON Lines if there is a reader of `records`."""
         encoding = self.encodings.of(path)
-        blocks = read_blocks(path, encoding, allow_nul=True, sheet=sheet)  # as RDF does
+        # NUL is valid in an RDF literal, so it is refused only below, for other formats.
+        blocks = read_blocks(path, encoding, allow_nul=True, sheet=sheet)
         head = next(blocks, TextBlock(1, ""))
         blocks = chain([head], blocks)
         if is_obo(path, head.text):
@@ -103,7 +104,11 @@ class Sources:
     def _ntriples(
         self, path: Path, head: str, texts: Iterator[str], blank_prefix: str
     ) -> Iterator[Statements]:
-        """Workers read blocks for themselves while they can, and are sent the rest of `texts`."""
+        """Parse N-Triples in the workers.
+
+        They read the blocks of a plain UTF-8 file from disk, and are sent any other blocks from
+        `texts`.
+        """
         stored = extents(path, self.encodings.of(path), head) if self.workers.local else ()
         parse = partial(parse_extent, language=self.language, blank_prefix=blank_prefix)
         blocks = size = 0

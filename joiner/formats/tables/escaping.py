@@ -30,7 +30,10 @@ def as_key(cell: str) -> str:
 
 
 def as_unquoted_text(cell: str) -> str:
-    """For a format with no quoting, where a spreadsheet would read a quote on into later rows."""
+    """Like `as_text`, for a format with no quoting.
+
+    It also guards an opening quote, which a spreadsheet would read on into later rows.
+    """
     return _OPENING_QUOTE.sub(r"\1'", as_text(cell))
 
 
@@ -40,5 +43,5 @@ def without_guards(cell: str) -> str:
 
 
 def may_have_guards(lines: str) -> bool:
-    """A quick test of whole lines, which spares most tables a look at each cell."""
+    """Test whole lines for guards, so that most tables need no test of each cell."""
     return "'" in lines and bool(_POSSIBLE_GUARD.search(lines))

@@ -22,14 +22,18 @@ _NEEDS_QUOTES = re.compile(r'[\t\r",;|]|^\s*#')
 
 
 def row_text(values: Iterable[object]) -> str:
-    """Return one line, so that lines are numbered as rows. A break in a cell is a return."""
+    """Return a row as one line, so that line numbers are row numbers.
+
+    A line break inside a cell is written as a carriage return.
+    """
     return "\t".join(map(_cell_text, values)) + "\n"
 
 
 def _cell_text(value: object) -> str:
     if value is None or value != value:  # NaN is how pandas leaves a cell empty
         return ""
-    if isinstance(value, float) and value.is_integer():  # a sheet has no other integers
+    # A workbook stores every number as a float, so 7.0 is the id `7`.
+    if isinstance(value, float) and value.is_integer():
         value = int(value)
     elif isinstance(value, bytes):
         value = value.decode(errors="replace")

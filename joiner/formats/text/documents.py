@@ -1,4 +1,4 @@
-"""Any file of text, in pieces of bounded size. Its start and its name say what kind it is."""
+"""Read any file of text in pieces of bounded size. Its first bytes and its name say its format."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -45,14 +45,15 @@ from joiner.formats.text.records import (
 from joiner.formats.text.titles import Redirects, unescape
 
 LONGEST_RUN = 1_000_000  # characters with no white space
-WORTH_SENDING = 100_000  # characters of markup, to a worker
+# Markup of fewer characters is stripped sooner here than it is sent to a worker.
+WORTH_SENDING = 100_000
 
 PACKED = frozenset([".gz", ".bz2", ".xz", ".zst"])
 _PAGE_PARTS = frozenset([".css", ".js"])  # saved beside a web page
 
 
 class _Markup(NamedTuple):
-    """Text whose tags are yet to be taken out, which any process can do."""
+    """Text that still has its tags. Stripping them needs no state, so a worker can do it."""
 
     text: str
     extracted: bool  # whether WikiExtractor wrote it
@@ -88,7 +89,7 @@ class TextReader:
     def read_all(
         self, files: Sequence[Path], named: Collection[Path], encodings: Encodings, workers: Workers
     ) -> Iterator[bytes | Articles]:
-        """Yield the text in UTF-8, as it passes between processes."""
+        """Yield the text of all the files as UTF-8, which is cheapest to send to workers."""
         pieces = (piece for _, piece in self._files(files, named, encodings))
         runs = groupby(pieces, lambda p: isinstance(p, _Markup) and len(p.text) >= WORTH_SENDING)
         for large, run in runs:
@@ -104,12 +105,14 @@ class TextReader:
     ) -> Iterator[tuple[Path, _Piece]]:
         """Read each file. Those that are not `named` were found in a folder, and may be skipped."""
         skipped: Counter[str] = Counter()
-        # Among documents, a rota or a search index is a stray. Among tables, it is a mistake.
+        # A folder of documents may hold an unrelated table, which is skipped. In a folder of mostly
+        # tables, one without a column of text is more likely a mistake, so it is an error.
         tables = sum(suffix_of(path) in TABLE_SUFFIXES | JSON_SUFFIXES for path in files)
         has_strays = 2 * tables < len(files) and not self.fields
         for path in files:
             encoding = encodings.of(path) if encodings else self.encoding
-            if "multistream-index" in path.name:  # even if named, as `dump/*` names it
+            # A dump's index is skipped even if it is named, because the shell's `dump/*` names it.
+            if "multistream-index" in path.name:
                 skipped["indexes of a dump"] += 1
             elif path not in named and suffix_of(path) in _PAGE_PARTS:
                 skipped["style sheets and scripts"] += 1
@@ -203,7 +206,10 @@ def suffix_of(path: Path) -> str:
 
 
 def kind_of(path: Path, encoding: str) -> FileKind | None:
-    """Say what a file is, if it is not text. A pipe can be read only once, so it passes."""
+    """Return a file's kind if it is not text.
+
+    A pipe can be read only once, so it is not checked.
+    """
     if not path.is_file():
         return None
     with open_bytes(path) as file:

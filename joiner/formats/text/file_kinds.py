@@ -1,4 +1,4 @@
-"""Files that hold no prose. A folder's are skipped and counted, and one named alone is refused."""
+"""Recognise files that are not text. They are skipped in a folder, and refused if named alone."""
 
 import codecs
 import re

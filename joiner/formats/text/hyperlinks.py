@@ -1,7 +1,7 @@
-"""Hyperlinks in running text: WikiExtractor's tags, and the marks that carry a link onwards.
+"""Turn the hyperlinks of running text into marks that survive until the text is tokenised.
 
-A link names its page by title. Titles become entities only once all text has been read, so a
-reader may still be learning redirects when it marks a link.
+A link names its page by title. Titles are resolved to entities only after all text has been read,
+because a dump's redirects may come later than the links that use them.
 """
 
 import html
@@ -10,17 +10,19 @@ from urllib.parse import unquote
 
 from joiner.formats.text.titles import unescape
 
-MARK = "\0"  # no reader lets it through as text
-NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # JSON can escape these, and half an emoji is common
+# NUL delimits a link. It cannot be confused with text, since every reader refuses or removes it.
+MARK = "\0"
+# JSON's escapes can give NUL or a lone surrogate, such as half of an emoji. Neither is text.
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def mark_link(title: str, text: str) -> str:
-    """Return what stands in the text for a link. A piece of text must hold it whole."""
+    """Return the marked form of a link. It must never be split between two pieces of text."""
     return f"{MARK}{title.replace(MARK, '')}{MARK}{text}{MARK}"
 
 
 def split_links(text: str) -> tuple[list[str], list[str]]:
-    """Return the runs of text, of which every second one is a link's, and the links' titles."""
+    """Return the runs of text and the links' titles. Every second run is the text of a link."""
     runs = text.split(MARK)
     titles = runs[1::3]
     del runs[1::3]
@@ -49,7 +51,7 @@ def _link_pattern(tag: str) -> re.Pattern[str]:
     )
 
 
-# Version 3 escapes its own tags. A pattern with one first character is much quicker to search for.
+# WikiExtractor 3 writes `<` as `&lt;`. Text without that gets a simpler pattern, which is faster.
 _LINK, _ESCAPED_LINK = _link_pattern("<"), _link_pattern("(?:<|&lt;)")
 _ESCAPED_TAG = re.compile("&lt;/?a")
 _EXTERNAL = re.compile(r"(?:[a-z]+:)?//|mailto:", re.IGNORECASE)
@@ -60,7 +62,7 @@ def strip_documents(text: str) -> str:
 
 
 def strip_tags(text: str) -> str:
-    """Remove WikiExtractor's HTML, apart from links, and the escapes that it escaped again."""
+    """Remove WikiExtractor's HTML tags, except links, and undo its second round of escaping."""
     return unescape(_BLOCK_TAG.sub(" ", _INLINE_TAG.sub("", text)))
 
 
@@ -73,7 +75,8 @@ def mark_links(text: str) -> str:
     if not has_links(text):
         return text
     parts = (_ESCAPED_LINK if _ESCAPED_TAG.search(text) else _LINK).split(text)
-    # A title was encoded with the dump's XML escapes still in it. Most have only spaces to decode.
+    # WikiExtractor percent-encodes a title without undoing its XML escapes. Most titles have only
+    # spaces to decode, so those are replaced in all of them at once.
     spaced = "\n".join(address or "" for address in parts[1::3]).replace("%20", " ").split("\n")
     titles = (unescape(unquote(t)) if "%" in t or "&" in t else t for t in spaced)
     parts[2::3] = [
@@ -85,7 +88,7 @@ def mark_links(text: str) -> str:
 
 
 def mark_prose(text: str) -> str:
-    """Mark the links of a cell or a literal, whose escapes may have given it any character."""
+    """Mark the links in a cell or an RDF literal, after removing characters that are not text."""
     return mark_links(NOT_TEXT.sub(" ", unescape(text)))
 
 

@@ -15,7 +15,8 @@ from joiner.formats.text.titles import canonical_title
 LONGEST_LEAD = 5000  # characters among which a heading is looked for in extracted text
 USUAL_LEAD = 1500  # characters taken if there is none
 
-_OPENING = 6 * LONGEST_LEAD  # enough to hold them, with their hyperlinks
+# Hyperlinks lengthen the raw text, so this much of it is kept to be sure of a whole lead.
+_OPENING = 6 * LONGEST_LEAD
 _TAG = re.compile(r'<(?:doc id=[^\n]*? title="([^\n]*)">|/doc>)')
 _WIKI_ADDRESS = re.compile(r"curid=|/wiki/")
 _WIKITEXT_HEADING = re.compile(r"^=.*=[ \t]*(?:<!--.*)?$", re.MULTILINE)
@@ -25,13 +26,16 @@ _LIST_OF_SENSES = re.compile(r".{,100}:")  # "Mercury may refer to:"
 
 
 def is_wiki_record(record: Mapping[str, Any]) -> bool:
-    """Other records have titles too, but a news story called "Paris" describes no city."""
+    """Say whether WikiExtractor wrote a record.
+
+    A title is not enough, since a news story called "Paris" does not describe the city.
+    """
     return bool(_WIKI_ADDRESS.search(str(record.get("url"))))
 
 
 @dataclass
 class Leads:
-    """Watches the text go by, and hands `found` the lead of each wanted page, with links marked."""
+    """Finds the leads of the `wanted` pages as the corpus is read, and passes each to `found`."""
 
     wanted: Mapping[str, int] = field(default_factory=dict)  # entities, by canonical title
     found: Callable[[int, str], None] = lambda entity, lead: None

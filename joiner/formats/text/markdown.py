@@ -37,7 +37,7 @@ _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
 def read_markdown(blocks: Iterable[TextBlock], dropped: Counter[str]) -> Iterator[str]:
-    """A long file is parsed in parts, each of which ends where a paragraph or the like does."""
+    """Yield the prose. A long file is parsed in parts, which are cut between blocks."""
     parser = MarkdownIt("commonmark", {"maxNesting": DEEPEST}).enable(["table", "strikethrough"])
     parser.block.ruler.before("blockquote", "flatten", _flatten_deep_blocks)
     parser.core.ruler.before("block", "unclosed", _escape_unclosed_blocks)
@@ -84,7 +84,7 @@ def _escape_unclosed_blocks(state: StateCore) -> None:
 
 
 def _keep_spare_cells(state: StateCore) -> None:
-    """Add to the last cell of a table's row those that are beyond the width of the header."""
+    """Where a table's row has more cells than its header, join the extra ones to the last cell."""
     lines, spare = state.src.split("\n"), []
     for place, token in enumerate(state.tokens):
         if token.type == "tr_open" and token.map:

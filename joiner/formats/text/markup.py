@@ -31,7 +31,8 @@ _UNSEEN = re.compile(f"head|rt|rp|{_NOT_PROSE}")
 NEEDS_END_TAG = re.compile(f"{_NOT_PROSE}|xmp|plaintext")
 _OPENING = re.compile(
     rf"<(?:!--|(?P<name>{NEEDS_END_TAG.pattern})(?=[\s/>])[^<>]*+>)"
-    # A value's quote is left open if it passes the tag's end, and the next quote ends no value.
+    # An attribute's quote counts as unclosed if it runs past the tag's `>`, and the next quote is
+    # not followed by what ends an attribute.
     r"""|=(?:"[^"<>]*+>(?![^"]*+"(?:\s|/?>))|'[^'<>]*+>(?![^']*+'(?:\s|/?>)))""",
     re.IGNORECASE | re.ASCII,
 )
@@ -66,7 +67,8 @@ def prose_of(html: str, dropped: Counter[str]) -> str:
 
     root = LexborHTMLParser(_without_unclosed(html)).root
     parts: list[str] = []
-    # A node, whether its line ends count, and, once it is open, where its text starts.
+    # Each entry has a node, whether line breaks inside it are kept, and, once it has been entered,
+    # where its text starts in `parts`.
     stack: list[tuple[LexborNode, bool, int | None]] = [(root, False, None)] if root else []
     while stack:
         node, in_pre, start = stack.pop()
@@ -93,9 +95,10 @@ def prose_of(html: str, dropped: Counter[str]) -> str:
 
 
 def _without_unclosed(html: str) -> str:
-    """Remove each opening of a comment or an unseen element that has no end, and close quotes.
+    """Repair markup that would hide the rest of the page.
 
-    XHTML's `<script/>` is one of these, since an HTML parser ignores the slash.
+    Unclosed quotes are closed, and the openings of unclosed comments, scripts and the like are
+    removed. XHTML's `<script/>` counts as unclosed, since an HTML parser ignores the slash.
     """
     kept, position = [], 0
     never_closed = set()  # so that the rest of the page is searched once for each name

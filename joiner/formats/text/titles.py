@@ -23,7 +23,7 @@ def canonical_title(title: str) -> str:
 
 
 def unqualified(title: str) -> tuple[str, str, str]:
-    """Return a title whole, without a qualifier in brackets, and without one after a comma too."""
+    """Return a title, and its forms without a qualifier in brackets or after a comma."""
     bare = QUALIFIER.sub("", title)
     return title, bare, bare.partition(", ")[0]
 
@@ -49,10 +49,10 @@ def _capitalised(title: str) -> str:
 
 
 class Redirects:
-    """Finds the other titles that lead to `pages`, which gives the entity of canonical titles.
+    """Finds the titles that redirect to `pages`, which maps canonical titles to entities.
 
-    A redirect may matter only because of a later one, and Wikipedia has millions. So they wait in
-    a temporary file, and memory holds only those that reach an entity.
+    A redirect may matter only because of a later one, and Wikipedia has millions. So they wait in a
+    temporary file, and only those that reach an entity are kept in memory.
     """
 
     def __init__(self, pages: Mapping[str, int] | None) -> None:

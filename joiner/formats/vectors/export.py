@@ -70,7 +70,8 @@ _FORMAT_OF_ENDING = {
 }
 _NEEDS_ESCAPE = re.compile(r"\s|%(?=[0-9A-Fa-f]{2})")
 _BLOCK_VALUES = 1 << 19
-_MOST_THREADS = 4  # these outrun a disk
+# More threads would not help, because this many format text faster than a disk takes it.
+_MOST_THREADS = 4
 
 
 def export_vectors(
@@ -142,7 +143,10 @@ def write_vectors(
     points: Iterable[Point] | None = None,
     inputs: Sequence[Path] = (),
 ) -> dict[str, Any]:
-    """Write one vector a key. Tables and the projector show `points`, if given, in their place."""
+    """Write a vector for each key.
+
+    Tables and the projector get `points` instead, if it is given.
+    """
     format, files = plan_files(out, format, overwrite, inputs)
     points = points or (Point(key, key, "term") for key in keys)
     if format in WRITERS:

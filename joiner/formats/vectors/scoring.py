@@ -15,7 +15,8 @@ COLUMNS: dict[ArrayName, str] = {
 _MAPPED = "e.vector + dot(e.extra, e.vector) * r.extra"
 _COMPLEX = "complex({})"
 _TRANSLATED = "p(h) + {relation} - p(t)"
-# For each model: an entity as the relation sees it, and what the metric sums up.
+# For each model: the formula of an entity's projection for a relation, and of the vector that the
+# metric reduces to a score.
 _MODELS = {
     "transe": ("e.vector", _TRANSLATED),
     "transh": ("e.vector - dot(r.extra, e.vector) * r.extra", _TRANSLATED),
@@ -24,7 +25,8 @@ _MODELS = {
     "complex": (_COMPLEX.format("e.vector"), "real(p(h) * {relation} * conj(p(t)))"),
     "rotate": (_COMPLEX.format("e.vector"), "pairs(p(h) * {relation} - p(t))"),
 }
-_FOR_HEADS = {"rotate": "pairs(p(t) * conj({relation}) - p(h))"}  # L1 changes with a rotation
+# RotatE ranks heads by rotating the tail back, and the L1 norm changes under a rotation.
+_FOR_HEADS = {"rotate": "pairs(p(t) * conj({relation}) - p(h))"}
 _METRICS = {
     "l1": "-sum(abs({}))",
     "l2": "-norm({})",

@@ -21,7 +21,7 @@ class Point(NamedTuple):
 
 
 class TablePart(NamedTuple):
-    """Rows that have the same columns. Each is `vector`, a row like it, or one number."""
+    """Rows with the same columns. Beside `vector`, a column holds a vector or a number per row."""
 
     points: Sequence[Point]
     columns: Mapping[str, Vectors]

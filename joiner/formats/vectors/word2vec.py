@@ -26,7 +26,7 @@ _NUMBER = re.compile(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?")
 _GAP = re.compile(r"[ \t]+")  # other white space may be part of a key
 # word2vec and fastText end each row with a space, and `joiner export` does not.
 _SPACED_ROW = re.compile(rb"[^\n]*\n[^\n]* \r?\n")
-# Only a long key is cut. In a short one, such bytes betray another encoding.
+# word2vec cuts only long keys. In a short key, a broken character means a wrong encoding.
 _CUT_KEY = re.compile(
     rb"(\n[^ \n]{45,})(?:[\xc2-\xf4]|[\xe0-\xf4][\x80-\xbf]|[\xf0-\xf4][\x80-\xbf]{2})(?= )"
 )
@@ -72,7 +72,7 @@ def read_word2vec(path: Path, encoding: str = "utf-8") -> tuple[list[str], Vecto
 
 
 class _CutKeysMended(io.RawIOBase):
-    """word2vec cuts a long word at a byte. What is left of a character becomes U+FFFD."""
+    """Replaces the broken character at the end of a key that word2vec cut short with U+FFFD."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -162,7 +162,7 @@ def _wrong_count(path: Path, count: int, found: int) -> JoinerError:
 
 
 def _unescaped(keys: list[str]) -> list[str]:
-    """The format has no mark of its writer, but one key that we would not write rules us out."""
+    """Undo the escapes of `joiner export`, unless some key shows that it did not write the file."""
     if any(escape_key(unquote(key)) != key for key in keys):
         return keys
     # A line feed would break the list of terms in a saved model.

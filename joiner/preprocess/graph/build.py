@@ -53,7 +53,8 @@ class _File:
     split: str
     spill: Spill
     tidy: Tidy
-    respell: bool = False  # whether it is a table whose cells may be IRIs of the RDF beside it
+    # Whether this is a table given beside RDF, so that its cells may be IRIs to shorten.
+    respell: bool = False
 
     def __iter__(self) -> Iterator[Statements]:
         for batch in self.spill:
@@ -139,7 +140,7 @@ def read_graph(
 
 
 def _case_variants(ids: list[str]) -> list[list[str]]:
-    """Return the groups of ids that differ only in case. They may be meant to, so they stay."""
+    """Return the groups of ids that differ only in case. They are reported, but not merged."""
     text = "".join(ids)
     if text.casefold() == text:
         return []
@@ -278,7 +279,7 @@ def _own_names(entities: list[str], resources: dict[str, str]) -> list[str]:
 
 
 def _own_name(entity: str) -> str:
-    """An id names itself, and an IRI does so by its last part."""
+    """Return the name of an entity that has none: its id, or the last part of an IRI."""
     is_iri = entity.startswith(("http://", "https://"))
     return (is_iri and unquote(re.split("[/#]", entity.rstrip("/#"))[-1]).strip()) or entity
 

@@ -16,7 +16,7 @@ _LETTER = re.compile(r"\w", re.ASCII)
 
 
 class Descriptions:
-    """An entity's texts keep the order in which they were added. Their hyperlinks are marked."""
+    """The descriptions of each entity, in the order that they were added, with links marked."""
 
     def __init__(self, scratch: Path) -> None:
         self._path = scratch / "descriptions"
@@ -43,7 +43,8 @@ class Descriptions:
     def store(self, path: Path, names: Sequence[list[str]]) -> Iterator[str]:
         """Write a line for each entity, and in the same pass yield the texts that the corpus lacks.
 
-        Each of those starts with a name, to tie its words to.
+        Each yielded text starts with the entity's name, so that training ties its words to the
+        entity.
         """
         with self._path.open("rb") as scratch, path.open("wb") as stored:
             for entity, (name, *_) in enumerate(names):
@@ -75,7 +76,10 @@ def _distinct_texts(file: BinaryIO, places: Iterable[int]) -> dict[str, str]:
 def lead_pages(
     names: Sequence[list[str]], pages: Mapping[str, int], described: Descriptions, by_name: bool
 ) -> dict[str, int]:
-    """Return the entity of each page whose lead is wanted. `by_name`, a name may be the title."""
+    """Return the entity of each page whose lead is wanted.
+
+    If `by_name` is set, an entity with no page takes the one whose title is its name.
+    """
     wanted = dict(pages)
     if by_name:
         titles = [name.replace("_", " ") for name, *_ in names]

@@ -1,4 +1,4 @@
-"""Give each entity its names and its pages. A user's files come before the graph's own."""
+"""Give each entity its names and pages. --names and --titles outrank the graph's own labels."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -43,20 +43,21 @@ class Spill:
 
 PART_TRIPLES = 500_000  # held in memory at a time
 _HIDDEN, _PAGE, _NAME = "hidden", "page", "name"
-# Any other id serves as a name.
+# These ids say nothing to a reader. Any other id can serve as its entity's name.
 _OPAQUE = re.compile(r"Q\d+$|/[mg]/|_:")
 
 
 def choose_entities(
     spills: Iterable[Iterable[Statements]], rows: int, limit: int, wiki: str, scratch: Path
 ) -> tuple[set[str], int]:
-    """Return the `limit` entities that text can best reach, and how many others there are.
+    """Return the `limit` entities that are easiest to find in text, and how many others there are.
 
-    Those with a page come first, and those with no name last. Within each group, the most distinct
-    triples win, and then the lower id, so the order of the rows does not matter.
+    Those with a page come first, and those with no name last. Within each group, those in most
+    distinct triples win, and then the lower id, so the order of the rows does not matter.
     """
     parts = rows // PART_TRIPLES + 1
-    # Copies of a triple meet in one part, and then all that is known of an entity meets in one.
+    # Rows are partitioned twice: by triple, to remove repeats, and then by entity, to count its
+    # triples. Only one part is in memory at a time.
     by_triple, by_entity = _Parts(scratch / "triples", parts), _Parts(scratch / "counts", parts)
 
     def note(facts: Iterable[tuple[str, object]]) -> None:

@@ -12,7 +12,7 @@ from joiner.base.errors import JoinerError
 from joiner.config.dataset_settings import GraphSelection
 from joiner.store.graph import are_linked, couple_keys
 
-Keys = NDArray[np.uint64]
+Hashes = NDArray[np.uint64]
 
 
 def separate(splits: list[Ids], dropped: Counter[str]) -> list[Ids]:
@@ -52,7 +52,7 @@ def hold_out(splits: list[Ids], entities: Sequence[str], settings: GraphSelectio
     sizes = [max(1, round(share * len(train))) if share else 0 for share in shares]
     # A pair that a held-out file has would be in two held-out splits if it were drawn.
     free = ~are_linked(np.concatenate([valid, test]), train[:, 0], train[:, 2])
-    # A lot comes from the ids and the seed alone, never from a place in a file.
+    # The random keys depend only on the ids and the seed, so the order of rows does not matter.
     to_test, to_valid = draw_by_pair(train, _hashes(entities, settings.seed), sizes, free)
     kept = ~(to_test | to_valid)
     if not kept.any():
@@ -74,49 +74,49 @@ def hold_out(splits: list[Ids], entities: Sequence[str], settings: GraphSelectio
 
 
 def draw_by_pair(
-    triples: Ids, lots: Keys, sizes: Sequence[int], free: Mask | None = None
+    triples: Ids, random_keys: Hashes, sizes: Sequence[int], free: Mask | None = None
 ) -> list[Mask]:
-    """Draw about so many triples for each size, with all those between two entities together.
+    """Return a mask of about that many triples for each size, drawing whole pairs of entities.
 
-    A triple's reverse, or another relation between its ends, would give it away. `lots` has a
-    random key for each entity, and alone decides the draw. A pair with a triple that is not
-    `free` is never drawn.
+    A held-out triple's reverse, or another relation between its entities, would give it away.
+    `random_keys` has a key for each entity, and alone decides the draw. A pair with a triple that
+    is not `free` is never drawn.
     """
     heads, relations, tails = triples.T
-    ends = lots[heads], lots[tails]
-    lots = _mix(_mix(np.minimum(*ends)) + np.maximum(*ends))
+    ends = random_keys[heads], random_keys[tails]
+    random_keys = _mix(_mix(np.minimum(*ends)) + np.maximum(*ends))
     # One pair of each entity and relation is drawn last, so that training sees them all.
-    needed = np.zeros(len(lots), bool)
+    needed = np.zeros(len(random_keys), bool)
     for columns in (heads, tails), (relations,):
         last = np.zeros(triples.max(initial=0) + 1, np.uint64)
         for ids in columns:
-            np.maximum.at(last, ids, lots)
+            np.maximum.at(last, ids, random_keys)
         for ids in columns:
-            needed |= last[ids] == lots
-    barred = np.zeros(len(lots), bool) if free is None else ~free
-    # Only the lowest lots are drawn, so only they need sorting.
-    share = 1.25 * (sum(sizes) + 100) / max(len(lots), 1)
+            needed |= last[ids] == random_keys
+    barred = np.zeros(len(random_keys), bool) if free is None else ~free
+    # Only the pairs with the lowest keys are drawn, so only they need sorting.
+    share = 1.25 * (sum(sizes) + 100) / max(len(random_keys), 1)
     while True:
-        rows = np.flatnonzero(lots <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
+        rows = np.flatnonzero(random_keys <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
         pairs = couple_keys(heads[rows], tails[rows])
-        draws, spare = _draw(pairs, lots[rows], needed[rows], barred[rows], sizes)
+        draws, spare = _draw(pairs, random_keys[rows], needed[rows], barred[rows], sizes)
         if spare or share >= 1:
             break
         share *= 2
-    masks = np.zeros((len(sizes), len(lots)), bool)
+    masks = np.zeros((len(sizes), len(random_keys)), bool)
     masks[:, rows] = draws
     return list(masks)
 
 
 def _draw(
-    pairs: Counts, lots: Keys, needed: Mask, barred: Mask, sizes: Sequence[int]
+    pairs: Counts, random_keys: Hashes, needed: Mask, barred: Mask, sizes: Sequence[int]
 ) -> tuple[Mask, bool]:
     """Return the triples of each draw, and whether a pair that is not needed is left over."""
     _, pair_of, counts = np.unique(pairs, return_inverse=True, return_counts=True)
-    pair_lots = np.empty(len(counts), np.uint64)
-    pair_lots[pair_of] = lots
+    pair_keys = np.empty(len(counts), np.uint64)
+    pair_keys[pair_of] = random_keys
     needed, barred = (np.bincount(pair_of[m], minlength=len(counts)) > 0 for m in (needed, barred))
-    order = np.lexsort((pair_lots, needed))
+    order = np.lexsort((pair_keys, needed))
     left, draws = order[~barred[order]], np.zeros((len(sizes), len(counts)), bool)
     for size, draw in zip(sizes, draws, strict=True):
         before = np.cumsum(counts[left]) - counts[left]
@@ -125,7 +125,7 @@ def _draw(
     return draws[:, pair_of], not needed[left].all()
 
 
-def _hashes(ids: Sequence[str], seed: int) -> Keys:
+def _hashes(ids: Sequence[str], seed: int) -> Hashes:
     seeded, digests = hashlib.blake2b(f"{seed} ".encode(), digest_size=8), bytearray()
     for key in map(str.encode, ids):
         state = seeded.copy()
@@ -134,7 +134,7 @@ def _hashes(ids: Sequence[str], seed: int) -> Keys:
     return np.frombuffer(digests, "<u8")
 
 
-def _mix(keys: Keys) -> Keys:
+def _mix(keys: Hashes) -> Hashes:
     """SplitMix64's finaliser."""
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

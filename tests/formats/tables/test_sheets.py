@@ -174,7 +174,7 @@ def test_a_headers_second_row_does_not_become_a_thing(tmp_path):
         [[*"axp1"], [*"bxq2"]],
     ],
 )
-def test_a_sheet_of_things_is_told_of_wide_and_not_of_tabs(tmp_path, rows):
+def test_the_error_for_a_wide_sheet_advises_wide_and_does_not_mention_tabs(tmp_path, rows):
     with pytest.raises(JoinerError, match="--wide") as error:
         dataset_of(tmp_path, as_workbook(rows))
     assert "tabs" not in str(error.value)

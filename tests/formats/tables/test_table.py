@@ -145,7 +145,7 @@ def test_similarity_sets_are_read_as_published(saved, text):
 
 
 @pytest.mark.parametrize("score", ["nan", "high", "1,234"])
-def test_a_doubtful_score_is_an_error(saved, score):
+def test_an_unreadable_score_is_an_error(saved, score):
     with pytest.raises(JoinerError, match=f"line 2: the score '{score}'"):
         read_scored_pairs(saved(f"a\tb\t1.5\nc\td\t{score}\n"))
 

@@ -62,7 +62,7 @@ def made(tmp_path):
         ("a r b\n# r c\n", "line 2: this could be a comment or a row"),
     ],
 )
-def test_a_doubtful_table_asks(made, text, message):
+def test_an_ambiguous_table_stops_and_names_an_option(made, text, message):
     with pytest.raises(JoinerError, match=re.compile(message, re.DOTALL)):
         made(text)
 
@@ -102,7 +102,7 @@ def test_a_doubtful_table_asks(made, text, message):
         ),
     ],
 )
-def test_evidence_or_an_option_settles_it(made, text, options, expected):
+def test_a_header_or_an_option_settles_the_columns(made, text, options, expected):
     assert sorted(spelled(made(text, **options))) == sorted(expected)
 
 

@@ -1,4 +1,4 @@
-"""Cut a file into blocks that workers read for themselves, which spares sending them the bytes."""
+"""Cut a file into byte ranges that workers read for themselves, so the bytes need not be sent."""
 
 from collections.abc import Iterator
 from contextlib import suppress

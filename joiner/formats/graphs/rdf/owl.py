@@ -36,12 +36,16 @@ def _is_owl(iri: str) -> bool:
 
 
 class OwlReader:
-    """Reads one file as a stream. Only expressions wait, since their parts come in any order."""
+    """Reads one file as a stream.
+
+    Only class expressions are held until its end, since their parts may come in any order.
+    """
 
     def __init__(self, ontologies: Ontologies, language: str, *, name_relations: bool) -> None:
         self._ontologies, self._language = ontologies, language
         self._parts: dict[BlankNode, dict[str, Any]] = defaultdict(dict)
-        self._own: dict[BlankNode, None] = {}  # blank nodes that are syntax, not things
+        # The blank nodes that encode OWL's syntax, such as restrictions, and so are not entities.
+        self._own: dict[BlankNode, None] = {}
         self._links: list[tuple[Any, str, BlankNode]] = []
         self._relations: list[str] = []
         self._names: dict[str, tuple[int, str]] | None = {} if name_relations else None
@@ -70,7 +74,8 @@ class OwlReader:
     def finish(self, blank_id: Callable[[str], str]) -> Statements:
         """Record what was declared, and return the counts of what was left out."""
         waiting = list(self._own)
-        while waiting:  # the cells of lists
+        # The cells of an RDF list are syntax too, so follow each list to its end.
+        while waiting:
             for part in self._parts.pop(waiting.pop(), {}).values():
                 if isinstance(part, BlankNode):
                     self._own[part] = None
@@ -134,7 +139,7 @@ class OwlReader:
                 yield from self._facts(subject, _LINKS.get(predicate, _GENUS), node)
 
     def _facts(self, subject: Any, link: NamedNode, expression: BlankNode) -> Iterator[Quad]:
-        """Yield what follows from being an `expression`: all the parts of an intersection do."""
+        """Yield the facts that hold of any member of `expression`, part by part."""
         waiting: list[Any] = [expression]
         for _ in range(_MOST_PARTS):
             if not waiting:
@@ -157,7 +162,7 @@ class OwlReader:
 
 
 def _restriction(parts: dict[str, Any]) -> tuple[NamedNode, NamedNode] | None:
-    """Return the relation and tail, if there must be one. "Only" and "at most" allow none."""
+    """Return the relation and tail that a restriction asserts. "Only" and "at most" assert none."""
     tail = parts.get(_OWL + "someValuesFrom") or parts.get(_OWL + "hasValue")
     least = parts.get(_OWL + "minQualifiedCardinality") or parts.get(_OWL + "qualifiedCardinality")
     if isinstance(least, Literal) and least.value.strip("+0 "):

@@ -88,7 +88,8 @@ def parse_block(block: LineBlock) -> Statements:
     return batch
 
 
-# Lines that are surely valid and have no escapes. Any other line matches with its groups empty.
+# This pattern captures lines that are certainly valid and have no escapes. Any other line matches
+# with its groups empty, and goes to the parser.
 _IN_PATH = r"[!$&-;=@-Z_a-z~\xa0-\u1fff]*+"
 _PLAIN_IRI = rf"<(https?://[a-z0-9.-]++/{_IN_PATH}(?:#{_IN_PATH})?+)>"
 _PLAIN_LITERAL = r'"([^"\\\n\r]*+)"(?:@([a-z]{2,3}(?:-[a-z]{2}|-[a-z]{4})?))?'
@@ -98,7 +99,7 @@ _PLAIN_LINE = re.compile(
 
 
 def _runs_of_rows(lines: list[bytes], dropped: Counter[str]) -> Iterator[Iterable[Row]]:
-    """Only unusual lines meet the parser, whose objects cost more than all the rest."""
+    """Yield the lines' statements. Only unusual lines go to the parser, whose objects are slow."""
     rows = _PLAIN_LINE.findall(b"\n".join([*lines, b""]).decode())
     stop = 0
     for plain, run in groupby(map(bool, map(itemgetter(0), rows))):
@@ -107,7 +108,8 @@ def _runs_of_rows(lines: list[bytes], dropped: Counter[str]) -> Iterator[Iterabl
             yield rows[start:stop]
         elif (quads := _parse(b"\n".join(lines[start:stop]))) is not None:
             yield rows_of(quads)
-        else:  # after an error the parser can skip good lines, so each gets its own turn
+        # After an error the parser may skip valid lines, so each line is parsed by itself.
+        else:
             parsed = list(map(_parse, lines[start:stop]))
             dropped[rules.MALFORMED] += parsed.count(None)
             yield rows_of(quad for found in parsed for quad in found or ())
@@ -121,7 +123,7 @@ def _parse(data: bytes) -> list[Quad] | None:
 
 
 def _worth_parsing(block: LineBlock, dropped: Counter[str]) -> list[bytes]:
-    """Leave out the lines that predicate or language rules out, which is most of a dump."""
+    """Leave out the lines whose predicate or language is not wanted, which are most of a dump."""
     data = block.data if block.data.endswith(b"\n") else block.data + b"\n"
     starts, stops, kinds = _kinds_of(data)
 
@@ -144,7 +146,10 @@ def _worth_parsing(block: LineBlock, dropped: Counter[str]) -> list[bytes]:
 
 
 def _reason_to_skip(line: str, language: str, of_pages: set[str]) -> str | None:
-    """`_kinds_of` must tell apart any two lines that this does."""
+    """Return why a line need not be parsed, if so.
+
+    Lines that differ in this must also differ in their kind, as `_kinds_of` gives it.
+    """
     parts = line.split(None, 2)
     if len(parts) < 3 or not parts[0][-1] == ">" == parts[1][-1] or parts[0][0] != "<":
         return None

@@ -122,7 +122,7 @@ def is_schema(predicate: str) -> bool:
 
 
 def reason_to_drop(subject: str, predicate: str, value: str) -> str | None:
-    """Judge a statement between two nodes."""
+    """Return why a statement between two nodes is not a fact about entities, or else None."""
     if is_schema(predicate):
         return SCHEMA
     if subject.startswith(_ITEM):
@@ -159,7 +159,8 @@ def language_rank(tag: str, language: str) -> int | None:
 
 
 _KEY_ESCAPES = re.compile(r"(?:\$[0-9A-Fa-f]{4})+")
-_BLANK, _QUOTED = "_:", "<<"  # no IRI starts so
+# These prefixes mark blank nodes and quoted statements. No IRI can start with either.
+_BLANK, _QUOTED = "_:", "<<"
 
 # Subject, predicate, and then either a node or a literal's text and language. The rest are empty.
 Row = tuple[str, str, str, str, str]

@@ -61,7 +61,7 @@ def read_dump(
 
 
 def _sort(page: WikiPage, redirects: Redirects, disambiguation: Disambiguation) -> str | None:
-    """Tell `redirects` what it needs of a page, and return why it is no article, if it is not."""
+    """Record a page in `redirects`. If it is not an article, return the reason to leave it out."""
     if not _in_main_namespace(page):
         disambiguation.learn(page, _redirect_target(page))
         return "pages in other namespaces"
@@ -94,7 +94,8 @@ def _redirect_target(page: WikiPage) -> str | None:
         return unquote(link[1]) if link else ""
     if written := _REDIRECT.match(page.text):
         word = written[1]
-        # Old dumps flag no redirects. In an unlisted language, the capitals tell one from a list.
+        # Old dumps do not flag redirects, and we may not know the language's word for one. After
+        # `#`, a word in capitals marks a redirect, and any other word starts a numbered list.
         unlisted = page.namespace is None and word.isupper() and len(word) > 5
         if unlisted or word.lower() in REDIRECT_WORDS:
             return unquote(written[2])

@@ -1,4 +1,4 @@
-"""Which pages only list the senses of a title. A dump's own templates add to those listed here."""
+"""Recognise disambiguation pages by their templates: those listed here, and the dump's own."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ _NAMESPACE_TEST = re.compile(r"\s*(?:#\w+:\s*\{\{\s*NAMESPACE|[Mm]ain other)")
 
 
 class Disambiguation:
-    """What is known so far of one wiki. A template counts from where the dump defines it."""
+    """One wiki's disambiguation templates. Each applies to the pages after its definition."""
 
     def __init__(self, wiki: str) -> None:
         # The English names are copied to most wikis.
@@ -27,14 +27,15 @@ class Disambiguation:
             for name in TEMPLATES[code].split("|")
         }
         self._families = tuple(name[:-1] for name in self._templates if name.endswith("*"))
-        self._redirects: dict[str, list[str]] = defaultdict(list)  # by a target not yet known
+        # Redirects to templates that are not yet known to mark disambiguation pages, by target.
+        self._redirects: dict[str, list[str]] = defaultdict(list)
 
     def marks(self, text: str) -> bool:
-        # The second look is slower, and rules out a template that is quoted or commented out.
+        # The second test is slower, but it ignores a template that is quoted or commented out.
         return self._mentioned(text) and self._mentioned(strip_extensions(text))
 
     def learn(self, page: WikiPage, redirect: str | None) -> None:
-        """Take a page from outside the articles' namespace."""
+        """Learn any disambiguation templates that a page outside the articles defines or lists."""
         prefix, _, name = map(name_key, page.title.partition(":"))
         if name == "disambiguationspage" and (page.namespace == "8" or prefix == "mediawiki"):
             for namespace, template in _LISTED.findall(strip_extensions(page.text)):

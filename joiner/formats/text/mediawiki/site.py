@@ -1,4 +1,4 @@
-"""What the names in one wiki's markup mean, with those that its dump does not list."""
+"""One wiki's namespaces and interwiki prefixes, including those that its dump does not list."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,7 +30,8 @@ INTERWIKI_PREFIXES = _words("""
     wikivoyage c commons d wikidata m meta mw species wikispecies wmf foundation doi hdl arxiv rfc
 """)
 
-# The prefixes of Wikipedia's editions. A pattern would take "CSI: Miami" for one.
+# The language codes of Wikipedia's editions. They are listed, because a pattern for short prefixes
+# would also match a title such as "CSI: Miami".
 CODES = _words("""
     aa ab ace ady af ak als alt am an ang ar arc ary arz as ast av ay az azb ba ban bar bat-smg bcl
     be be-tarask be-x-old bg bh bi bjn bm bn bo bpy br bs bug bxr ca cbk-zam cdo ce ceb ch cho chr
@@ -62,7 +63,7 @@ class Site:
     language: str  # the code of its Wikipedia
     case_sensitive: bool
     namespaces: frozenset[str]  # all but that of the articles
-    unseen_prefixes: frozenset[str]  # a link with one of these shows nothing in the running text
+    hidden_prefixes: frozenset[str]  # a link with one of these shows nothing in the running text
     template_prefixes: frozenset[str]
 
     @classmethod

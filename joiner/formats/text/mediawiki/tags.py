@@ -10,9 +10,10 @@ def strip_nested(
     gap: str = " ",
     unwanted: Callable[[re.Match[str]], bool] = bool,
 ) -> str:
-    """Put `gap` for each pair of brackets that is `unwanted`, with all that it holds.
+    """Replace each `unwanted` pair of brackets, and all that is between them, with `gap`.
 
-    Only an opening bracket fills a group of `brackets`. One with no partner stays, as in MediaWiki.
+    The pattern `brackets` must capture a group only for an opening bracket. An unmatched bracket
+    stays in the text, as in MediaWiki.
     """
     opened: list[int] = []  # where each starts, or -1 for one that stays
     spans: list[tuple[int, int]] = []
@@ -31,7 +32,8 @@ def strip_nested(
 
 
 _LITERAL = ("nowiki", "pre")
-_EXTENSIONS = (  # all but the literal ones hold no prose
+# MediaWiki's extension tags. Except for those like `<nowiki>`, their content is not prose.
+_EXTENSIONS = (
     "nowiki|pre|ref|references|math|chem|ce|gallery|imagemap|timeline|score|hiero|graph|source"
     "|syntaxhighlight|includeonly|templatedata|templatestyles|inputbox|categorytree|mapframe"
     "|maplink|indicator|section|charinsert|dynamicpagelist|pages|pagelist|script|style|youtube"
@@ -40,7 +42,8 @@ _INLINE = (
     "a|abbr|b|bdi|bdo|big|cite|code|data|del|dfn|em|font|i|ins|kbd|mark|q|rb|ruby|s|samp|small|span"
     "|strike|strong|sub|sup|time|tt|u|var|wbr|noinclude|onlyinclude|translate|tvar"
 )
-_SPACED = f"br|rp|rt|td|th|img|{_EXTENSIONS}"  # the last, if unpaired
+# These tags become a space. An extension tag reaches this pattern only if it has no partner.
+_SPACED = f"br|rp|rt|td|th|img|{_EXTENSIONS}"
 _BLOCK = "blockquote|caption|center|dd|div|dl|dt|h[1-6]|hr|li|ol|p|poem|table|tbody|thead|tr|ul"
 
 _ATTRIBUTES = r"(?=[\s/>])[^<>]*+>"
@@ -51,7 +54,7 @@ _CLOSING["ref"] = re.compile(rf"<(?:/ref\s*+>|(?P<next>ref){_ATTRIBUTES}(?<!/>))
 _TABLE = re.compile(rf"<(?:(table){_ATTRIBUTES}|/table\s*+>)", re.I)
 _POWER = re.compile(r"<(?<=\d<)su[bp]>(?=[-−+&\d])")
 _HTML = re.compile(
-    # Beyond a slash, attributes need an equals sign, or "a <b and c> d" would lose its middle.
+    # A tag's attributes must have an equals sign, or "a <b and c> d" would lose its middle.
     rf"</?(?:({_INLINE})|({_SPACED})|{_BLOCK})(?:[\s/]*+>|\s[^<>=]*+=[^<>]*+>)",
     re.I,
 )

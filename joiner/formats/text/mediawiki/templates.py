@@ -1,4 +1,4 @@
-"""Templates. The common ones that stand inside a sentence leave their text, and the rest a gap."""
+"""Expand the common templates that stand inside a sentence, and remove all others."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,8 @@ from itertools import takewhile
 
 from joiner.formats.text.mediawiki.site import name_key
 
-DEEPEST_TEMPLATE = 40  # text is copied once for each level, so deeper ones leave none
+# Each level of nesting copies the text, so deeper templates are dropped to bound the time.
+DEEPEST_TEMPLATE = 40
 
 _BRACES = re.compile(r"(\{\{|\}\})")
 _ARGUMENT = re.compile(r"\|((?:\[\[(?:[^\[\]]++|\[\[[^\[\]]*+\]\])*+\]\]|[^|])*+)")
@@ -17,7 +18,7 @@ Arguments = dict[str, str]  # those without a name are numbered from 1
 
 
 def expand_templates(text: str, wiki: str) -> str:
-    """A brace with no partner stays, as in MediaWiki."""
+    """Replace each template by its text. An unmatched brace stays, as in MediaWiki."""
     pieces: list[str] = []
     opened: list[int] = []
     for piece in _BRACES.split(text):
@@ -64,7 +65,7 @@ def _joined(gap: str, most: int | None = None) -> Callable[[Arguments], str]:
 
 
 def _measure(arguments: Arguments) -> str:
-    """Each number has its unit or a word such as "to" after it. Then comes the unit to go to."""
+    """Expand `{{convert|5|to|9|km|mi}}` to "5 to 9 km", leaving out the unit to convert to."""
     values = _numbered(arguments)
     pairs = zip(values[::2], values[1::2], strict=False)
     given = takewhile(lambda pair: _NUMBER.fullmatch(pair[0]), pairs)

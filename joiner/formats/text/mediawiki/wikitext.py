@@ -26,7 +26,7 @@ def clean(wikitext: str, site: Site) -> str:
     text = strip_extensions(wikitext.replace(MARK, " "))
     text = expand_templates(text, site.language)
     text = strip_nested(f"\n{text}", _TABLE, gap="\n")
-    text = strip_unseen_links(text, site)
+    text = strip_hidden_links(text, site)
     text = strip_addresses(strip_html(text))
     text = _SWITCH.sub(lambda name: " " if name[0] == name[0].upper() else name[0], text)
     text = _VARIANTS.sub(_one_variant, text)
@@ -98,14 +98,14 @@ _WEB_LINK = re.compile(
 _ADDRESS = re.compile(r"(?:https?|ftp)://[^\s\[\]<>\"|]*+")
 
 
-def strip_unseen_links(text: str, site: Site) -> str:
+def strip_hidden_links(text: str, site: Site) -> str:
     """Drop files with their captions, categories, and links to the page in other languages."""
 
     def unseen(link: re.Match[str]) -> bool:
         prefix = name_key(link[1] or "")
-        if not prefix or prefix in site.unseen_prefixes:
+        if not prefix or prefix in site.hidden_prefixes:
             return bool(prefix)
-        # The ending gives a file away under an alias that we do not know.
+        # A name such as `x.jpg` shows a file, even if we do not know its namespace's alias.
         known = prefix in site.namespaces or prefix in INTERWIKI_PREFIXES
         return not known and bool(_MEDIA.search(link[2]))
 
@@ -120,7 +120,8 @@ def strip_addresses(text: str) -> str:
 def mark_wikilinks(text: str, site: Site) -> str:
     """Mark each link to an article. Other links leave their text.
 
-    A trail, as in `[[bus]]es`, needs no rule: a link covers every token that it touches.
+    Letters after a link, as in `[[bus]]es`, need no rule, because a link covers every token that it
+    touches.
     """
 
     def marked(link: re.Match[str]) -> str:

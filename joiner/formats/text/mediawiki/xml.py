@@ -35,7 +35,8 @@ class WikiPage:
     site: Site
     title: str = ""
     namespace: str | None = None  # schemas before 0.6 have none
-    redirect: str | None = None  # the target; empty before 0.6, and never given before 0.4
+    # The redirect's target. Schemas before 0.6 leave it empty, and those before 0.4 omit it.
+    redirect: str | None = None
     model: str = "wikitext"
     text: str = ""
 
@@ -148,7 +149,7 @@ class _Export:
             self._fail(f"a page is over {LARGEST_PAGE:,} bytes long", "Export the wiki without it")
 
     def _refuse_doctype(self, *_: object) -> None:
-        """Entities, which can swell a file or name other files, are declared only in a DTD."""
+        """Refuse a DTD, since its XML entities could expand without limit or name other files."""
         self._fail(
             "a DTD or entity declaration is not allowed",
             "MediaWiki writes none: remove the <!DOCTYPE>, or export the dump again",
