@@ -6,12 +6,12 @@ Two imports are avoided, since either would slow a small job: `pyarrow.compute`,
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from itertools import count
+from itertools import compress, count
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Offsets
+from joiner.base.arrays import Ids, Mask, Offsets
 
 if TYPE_CHECKING:
     import pyarrow
@@ -67,6 +67,24 @@ def map_distinct(
     distinct = distinct_of(column)
     changed = change(distinct)
     return column if changed == distinct else column_of(indices_of(column), changed)
+
+
+def filtered(batch: "pyarrow.RecordBatch", kept: Mask) -> "pyarrow.RecordBatch":
+    """Keep some rows. Dictionaries are filtered too, so that what is left out takes no memory."""
+    if kept.all():
+        return batch
+    columns = []
+    for column in batch.columns:
+        indices = indices_of(column)[kept]
+        used = np.bincount(indices, minlength=len(column.dictionary)) > 0
+        renumbered = np.cumsum(used, dtype=np.int32) - 1
+        columns.append(column_of(renumbered[indices], [*compress(distinct_of(column), used)]))
+    return batch_of(columns, batch.schema.names)
+
+
+def matches(column: "pyarrow.DictionaryArray", test: Callable[[str], bool]) -> Mask:
+    """Say which cells pass a test, which is called once for each distinct string."""
+    return np.fromiter(map(test, distinct_of(column)), bool)[indices_of(column)]
 
 
 def unify(columns: Sequence["pyarrow.DictionaryArray"]) -> tuple[Ids, list[str]]:

@@ -8,9 +8,11 @@ import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from joiner.base.files import LONGEST_LINE, Line, TextBlock, line_error, shown
 from joiner.formats import arrow
@@ -36,6 +38,8 @@ from joiner.formats.tables.sniffer import SAMPLE_LINES, Sample, Schema, sniff
 if TYPE_CHECKING:
     import pyarrow
 
+# A single row, or many as a record batch of dictionary-encoded strings.
+Part: TypeAlias = "list[str] | pyarrow.RecordBatch"
 OnError = Callable[[int, RowError], None]  # is given a bad row's line, and what is wrong with it
 
 MOST_LINE_BREAKS = 100  # in a quoted cell, so that an unclosed quote is reported near its line
@@ -105,27 +109,41 @@ class TableReader:
 
     def rows(self, on_error: OnError | None = None) -> Iterator[Row]:
         """Yield each row with its line number. Bad rows go to `on_error`, if it is given."""
-        for number, part in self.parts(on_error):
-            if isinstance(part, list):
-                yield number, part
-            else:
-                rows = zip(*map(arrow.decode, part.columns), strict=True)
-                yield from enumerate(map(list, rows), number)
+        return chain.from_iterable(starmap(_rows_of, self.parts(on_error)))
 
     def marked_rows(self) -> Iterator[tuple[int, list[str], bool]]:
         """Yield each row's line, its cells without the markers, and whether it is marked false."""
-        count, markers = len(self.layout.columns), self.layout.markers
-        for number, cells in self.rows():
-            marks = zip(markers, cells[count:], strict=True)
-            try:
-                is_false = any(marker.is_false(cell) for marker, cell in marks)
-            except RowError as error:
-                raise line_error(self._path, number, *error.args) from None
-            yield number, cells[:count], is_false
+        return ((number, *self._judge(number, cells)) for number, cells in self.rows())
 
-    def parts(
-        self, on_error: OnError | None = None
-    ) -> "Iterator[tuple[int, list[str] | pyarrow.RecordBatch]]":
+    def marked_parts(self) -> Iterator[tuple[Part, bool]]:
+        """Yield rows and record batches without the markers, and whether each is marked false."""
+        count, markers = len(self.layout.columns), self.layout.markers
+        for number, part in self.parts():
+            if not markers:
+                yield part, False
+            elif isinstance(part, list):
+                yield self._judge(number, part)
+            else:
+                marks = zip(part.columns[count:], markers, strict=True)
+                try:
+                    false = np.any([arrow.matches(cells, m.is_false) for cells, m in marks], axis=0)
+                except RowError:  # going row by row finds the line to report
+                    yield from starmap(self._judge, _rows_of(number, part))
+                    continue
+                for is_false in np.unique(false).tolist():
+                    yield arrow.filtered(part.select(range(count)), false == is_false), is_false
+
+    def _judge(self, number: int, cells: list[str]) -> tuple[list[str], bool]:
+        count = len(self.layout.columns)
+        try:
+            for marker, cell in zip(self.layout.markers, cells[count:], strict=True):
+                if marker.is_false(cell):
+                    return cells[:count], True
+        except RowError as error:
+            raise line_error(self._path, number, *error.args) from None
+        return cells[:count], False
+
+    def parts(self, on_error: OnError | None = None) -> Iterator[tuple[int, Part]]:
         """Yield single rows and record batches, in the file's order, each with its first line."""
         yield from self._read_pending(on_error)
         for block in self._blocks:
@@ -334,3 +352,9 @@ class TableReader:
             if (block := next(self._blocks, None)) is None:
                 return
             self._hold(block)
+
+
+def _rows_of(number: int, part: Part) -> Iterable[Row]:
+    if isinstance(part, list):
+        return [(number, part)]
+    return enumerate(map(list, zip(*map(arrow.decode, part.columns), strict=True)), number)

@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, line_error, shown
 from joiner.config.dataset_settings import TableOptions
-from joiner.formats.graphs.statements import Statements, Triples, triple_batches
+from joiner.formats import arrow
+from joiner.formats.graphs.statements import Statements, Triples, record_batch, triple_batches
 from joiner.formats.tables.cells import (
     SPACES,
     Row,
@@ -29,7 +32,7 @@ from joiner.formats.tables.columns import (
     find_columns,
 )
 from joiner.formats.tables.layout import Layout, in_order, refuse_partial_header
-from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.reader import Part, TableReader
 from joiner.formats.tables.sheets import partitions
 from joiner.formats.tables.sniffer import Sample, Schema, first_full_row
 from joiner.formats.tables.triple_checks import ONLY_TRUTHS, evidence_against_order
@@ -71,19 +74,10 @@ def triple_table(
     if options.wide and header and not _overrides_options(table.sample, options):
         yield from wide_batches(table, _true_rows(table))
         return
-    parts: Iterable[Triples]
     has_relations = RELATION in table.layout.columns
-    if _in_false_partition(path):
-        parts = ()
-        table.skipped[_FALSE_ROWS] += sum(1 for _ in table.rows())
-    elif not has_relations:
-        parts = ([head, ONLY_RELATION, tail] for head, tail in _true_rows(table))
-    elif table.layout.markers:
-        parts = _true_rows(table)
-    else:
-        parts = (part for _, part in table.parts())
+    parts = _true_parts(table, all_false=_in_false_partition(path))
     first: Sequence[str] = []
-    for batch in triple_batches(parts):
+    for batch in triple_batches(parts if has_relations else map(_with_relation, parts)):
         if not first:
             triples = batch.flat_triples()
             first = triples[:3]
@@ -92,6 +86,21 @@ def triple_table(
             relations.update(triples[1::3])
         yield batch
     yield Statements(dropped=table.skipped, tables=[table.summary(first)])
+
+
+def _true_parts(table: TableReader, *, all_false: bool) -> Iterator[Part]:
+    for part, is_false in table.marked_parts():
+        if is_false or all_false:
+            table.skipped[_FALSE_ROWS] += 1 if isinstance(part, list) else len(part)
+        else:
+            yield part
+
+
+def _with_relation(edges: Part) -> Triples:
+    if isinstance(edges, list):
+        return [edges[0], ONLY_RELATION, edges[1]]
+    relations = arrow.column_of(np.zeros(len(edges), np.int32), [ONLY_RELATION])
+    return record_batch([edges["head"], relations, edges["tail"]])
 
 
 def _true_rows(table: TableReader) -> Iterator[list[str]]:

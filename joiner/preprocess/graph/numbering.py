@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Mask
+from joiner.base.arrays import Ids
 from joiner.formats import arrow
-from joiner.formats.graphs.statements import Statements, record_batch
+from joiner.formats.graphs.statements import Statements
 
 if TYPE_CHECKING:
     import pyarrow
@@ -49,18 +49,7 @@ def between(
     batch: Statements, is_kept: Callable[[str], bool], dropped: Counter[str], reason: str
 ) -> Statements:
     """Keep the triples whose head and tail are both kept, and count the others under `reason`."""
-    columns = batch.arrow_triples().columns
-    heads, tails = (
-        np.fromiter(map(is_kept, arrow.distinct_of(column)), bool)[arrow.indices_of(column)]
-        for column in columns[::2]
-    )
-    kept = heads & tails
+    triples = batch.arrow_triples()
+    kept = arrow.matches(triples["head"], is_kept) & arrow.matches(triples["tail"], is_kept)
     dropped[reason] += int((~kept).sum())
-    return Statements(record_batch([_filtered(column, kept) for column in columns]))
-
-
-def _filtered(column: "pyarrow.DictionaryArray", kept: Mask) -> "pyarrow.DictionaryArray":
-    """The dictionary is filtered too, so that memory does not grow with what is left out."""
-    used, indices = np.unique(arrow.indices_of(column)[kept], return_inverse=True)
-    distinct = arrow.distinct_of(column)
-    return arrow.column_of(indices.astype(np.int32), [distinct[n] for n in used.tolist()])
+    return Statements(arrow.filtered(triples, kept))

@@ -133,6 +133,18 @@ def test_words_that_only_look_like_marks_stop_nothing(made, text):
     assert len(made(text).graph.train) == 2
 
 
+@pytest.mark.parametrize(("columns", "relation"), [(None, "r"), ("1,3", "related_to")])
+def test_marks_are_read_in_record_batches_too(made, monkeypatch, columns, relation):
+    monkeypatch.setattr("joiner.base.files.BLOCK_SIZE", 1 << 15)
+    monkeypatch.setattr("joiner.formats.graphs.statements.BATCH_ROWS", 100)
+    text = "from,type,to,label\n" + "".join(f"a{n},r, b,{n % 2}\n" for n in range(9000))
+    dataset = made(text, columns=columns)
+    assert spelled(dataset) == [f"a{n} {relation} b" for n in range(1, 9000, 2)]
+    assert dataset.manifest.dropped == {FALSE: 4500}
+    with pytest.raises(JoinerError, match="line 5002: the label 'maybe'"):
+        made(text.replace("a5000,r, b,0", "a5000,r, b,maybe"), columns=columns)
+
+
 def write_part(path, **columns):
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".csv":
