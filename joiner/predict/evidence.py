@@ -11,7 +11,8 @@ from joiner.predict.edges import joined, links, make_edges, sources_of, with_fac
 from joiner.predict.text_evidence import TextEvidence, TextIndex
 from joiner.predict.vectors import MOST_THREADS
 from joiner.text import tfidf
-from joiner.text.tfidf import Inverted, Occurrences
+from joiner.text.inverted_index import Inverted, index_terms, make_index
+from joiner.text.tfidf import Occurrences
 from joiner_kernels.predict import paths
 from joiner_kernels.predict.features import Channel, Count, TermKind
 from joiner_kernels.predict.paths import Edges
@@ -96,7 +97,7 @@ def gather(
 
     fact_terms = Occurrences(facts.sources, facts.labels << 32 | facts.ends, facts.weights)
     role_terms = Occurrences(sources, directed, np.ones(len(sources), np.float32))
-    by_fact, by_role = tfidf.index_terms([fact_terms, role_terms], count, threads)[1]
+    by_fact, by_role = index_terms([fact_terms, role_terms], count, threads)[1]
     kinds = [by_fact, *text.terms, by_role]
 
     degrees = np.bincount(facts.sources, minlength=count)
@@ -104,7 +105,7 @@ def gather(
         edges=edges,
         groups=by_relation,
         rules=rules or _learn_rules(edges, np.split(sources, by_relation.starts[1:-1]), threads),
-        index=tfidf.make_index(kinds),
+        index=make_index(kinds),
         first_terms=tfidf.first_terms(kinds),
         counts=np.column_stack([degrees, text.counts]).astype(np.float32),
         text=text.index,

@@ -58,7 +58,7 @@ def queries_from(run: Run, predictor: Predictor, terms: Sequence[Term], directed
 
     embedded = TextEmbedder.of(run).embed_queries(tuple(_text_of(run, term) for term in terms))
     vectors, evidence = vectors_of(run, terms), predictor.reranker.evidence
-    texts = describe_texts(evidence, embedded.wording, vectors, embedded.worded)
+    texts = describe_texts(evidence, embedded.tokens, vectors, embedded.word_means)
     return Queries(entities, directed, vectors, np.ones(len(terms), bool), texts)
 
 

@@ -34,7 +34,7 @@ def find_neighbours(
     for (table, by_wording), some in numbers.items():
         asked = [searches[number].terms for number in some]
         if by_wording:
-            from joiner.queries.retrieval import retrieve  # Numba takes a while to import
+            from joiner.queries.retrieval import retrieve  # Most queries have no text.
 
             best_so_far = retrieve(run, [text for (text,) in asked], top)
         else:

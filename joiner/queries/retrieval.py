@@ -1,4 +1,4 @@
-"""The entities that a text is about: by its vector, and by the words that it shares with theirs."""
+"""Find the entities that a text is about, by its vector and by the words that it shares."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,35 +19,39 @@ from joiner_eval.search import TopK, candidate_blocks
 from joiner_kernels.predict.features import TermKind
 from joiner_kernels.tables import Sparse
 
-LONGEST_NAME = 60  # characters of a text that may be an entity's very name
-BLOCK = 8_000_000  # scores at a time
+# A text of more characters than this is not looked up as an entity's exact name.
+LONGEST_NAME = 60
+# This many scores are held at a time, to bound the memory.
+BLOCK = 8_000_000
 
 
 def retrieve(run: Run, texts: Sequence[Term], top: int) -> TopK:
-    """Score by the mean of two cosines: a vector knows the kind of thing, but seldom which."""
+    """Score each entity by the mean of two cosines: that of the vectors, and that of TF-IDF bags.
+
+    A text's vector shows what kind of thing it describes, but seldom which one. The bags come from
+    the reranker's index. An entity whose name is the whole text scores 1.
+    """
 
     def load(name: str) -> NDArray[Any]:
         return run.once(name, lambda: run.array(f"reranker/evidence.{name}.npy", mapped=True))
 
-    lexicon, postings = (
-        restored(Lexicon, load, "text.words."),
-        restored(Sparse, load, "index.postings."),
-    )
+    lexicon = restored(Lexicon, load, "text.words.")
+    postings = restored(Sparse, load, "index.postings.")
     entities, lookup = run.vectors(ENTITIES), run.once("lookup", lambda: Lookup(run))
     best = TopK(len(texts), min(top, len(entities)), lambda queries, _: queries < 0)
     step = max(BLOCK // len(entities), 1)
     for first in range(0, len(texts), step):
         some = texts[first : first + step]
-        wording = (
-            TextEmbedder.of(run).embed_queries(tuple(term.text or "" for term in some)).wording
-        )
-        bags = lexicon.bags(word_terms(wording), len(some))
+        strings = tuple(term.text or "" for term in some)
+        tokens = TextEmbedder.of(run).embed_queries(strings).tokens
+        bags = lexicon.bags(word_terms(tokens), len(some))
         cells, terms = cells_of(postings.starts, bags.columns + load("first_terms")[TermKind.WORDS])
-        scores = cosines(unit(vectors_of(run, some)), entities)
+        sums = cosines(unit(vectors_of(run, some)), entities)
         shared = bags.values[terms] * postings.values[cells]
-        np.add.at(scores, (rows_of(bags)[terms], postings.columns[cells]), shared)
-        for row, term in zip(scores, some, strict=True):
-            row[lookup.named(term.text or "") if len(term.text or "") <= LONGEST_NAME else []] = 2
+        np.add.at(sums, (rows_of(bags)[terms], postings.columns[cells]), shared)
+        for row, text in zip(sums, strings, strict=True):
+            if len(text) <= LONGEST_NAME:
+                row[lookup.named(text)] = 2
         for block in candidate_blocks(len(entities)):
-            best.offer(first, block.start, scores[:, block] * np.float32(0.5))
+            best.offer(first, block.start, sums[:, block] * np.float32(0.5))
     return best

@@ -100,7 +100,7 @@ class Terms:
 
     def texts(self, texts: Sequence[str]) -> list[Term | None]:
         """Return None for a text of which the run knows nothing."""
-        from joiner.queries.texts import TextEmbedder  # Numba takes a while to import
+        from joiner.queries.texts import TextEmbedder  # Most queries have no text to embed.
 
         some = TextEmbedder.of(self._run).embed_queries(tuple(texts))
         if self._noting:

@@ -1,43 +1,79 @@
-"""The map from a name and a description to a vector, which gives each entity its prior mean."""
+"""The encoder, which gives a text its vector in training, queries, joint spaces and sentences.
+
+It is one linear regression, from the mean word vectors of a name and a description and from their
+TF-IDF bag, to an entity's vector. `training/regression.py` fits it.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Mask, Vectors
-from joiner.text.term_vectors import Lexicons
-from joiner_kernels.formulas import TINY
+from joiner.base.arrays import Vectors
+from joiner.text.tfidf import Lexicons
+from joiner_kernels.tables import Sparse
 
-BESIDE_TERMS = 0.3  # the weight of the words' vectors, for an entity with a description
-STRETCH = 0.8
+# A prediction is multiplied by this power of (the entities' mean length / its own length). A power
+# of 1 scores a little worse, because the length of a prediction also says how certain it is.
+RESCALING_POWER = 0.8
 
 
-class WordMap(NamedTuple):
-    """A linear map from the mean word vectors of an entity's bags."""
+def word_features(name_means: Vectors, description_means: Vectors) -> Vectors:
+    """Return the dense features of some texts, from the mean word vectors of their two parts.
 
-    centre: Vectors
-    usual: Vectors
-    coefficients: Vectors
-
-    def apply(self, bags: Vectors) -> Vectors:
-        return self.centre + (bags - self.usual) @ self.coefficients
-
-    def soften(self, means: Vectors, described: Mask) -> None:
-        """A description's own terms say more than its mean word does."""
-        means[described] += (1 - BESIDE_TERMS) * (self.centre - means[described])
+    The first half is the sum of both means. An encoder that has seen few descriptions, or none,
+    therefore reads a description as it reads a name.
+    """
+    return np.hstack([name_means + description_means, description_means])
 
 
 class Encoder(NamedTuple):
-    """As a run stores it."""
+    """The parameters of the regression, as a run stores them."""
 
-    word_map: WordMap
+    intercept: Vectors
+    feature_means: Vectors  # of `word_features`, over the entities
+    word_map: Vectors  # the weights of `word_features`
     lexicons: Lexicons
-    terms: Vectors
-    length: Vectors  # the usual one of an entity
-    usual_words: Vectors  # the mean over the entities of their bags' sum
+    terms: Vectors  # the weights of the TF-IDF bag: a vector for each term of the lexicons
+    length: Vectors  # one number: the mean length of an entity's vector, or 0 not to rescale
+
+    @classmethod
+    def unfitted(cls, dim: int, length: float = 0.0) -> "Encoder":
+        """Return the encoder that places a text among the words, at the mean of its own."""
+        return cls(
+            intercept=np.zeros(dim, np.float32),
+            feature_means=np.zeros(2 * dim, np.float32),
+            word_map=np.eye(2 * dim, dim, dtype=np.float32),
+            lexicons=Lexicons.empty(),
+            terms=np.empty((0, dim), np.float32),
+            length=np.array([length], np.float32),
+        )
+
+    def encode(self, features: Vectors, term_bags: Sparse) -> Vectors:
+        """Return a vector for each row of `word_features` and of `lexicons.bags`."""
+        return self.rescale(self.predict_from_words(features) + product(term_bags, self.terms))
+
+    def predict_from_words(self, features: Vectors) -> Vectors:
+        return self.intercept + (features - self.feature_means) @ self.word_map
+
+    def rescale(self, predictions: Vectors) -> Vectors:
+        """Lengthen the predictions, which a ridge penalty shrinks into the middle of the space."""
+        if not self.length[0]:
+            return predictions
+        lengths = np.maximum(np.linalg.norm(predictions, axis=1, keepdims=True), 1e-9)
+        return np.asarray(predictions * (self.length / lengths) ** RESCALING_POWER, np.float32)
+
+    def centred_word_means(self, features: Vectors) -> Vectors:
+        """Return where the texts lie among the words, relative to the average entity's text."""
+        dim = len(self.intercept)
+        return features[:, :dim] - self.feature_means[:dim]
 
 
-def stretched(guesses: Vectors, length: float) -> Vectors:
-    """A regression's guesses are short, and would crowd in the middle of the space."""
-    factors = (length / (np.linalg.norm(guesses, axis=1, keepdims=True) + TINY)) ** STRETCH
-    return np.asarray(guesses * factors, np.float32)
+def product(bags: Sparse, vectors: Vectors) -> Vectors:
+    """Return `bags @ vectors`, reading only the vectors that the bags use.
+
+    Training has a faster kernel for this, but loading Numba would take longer than a whole query.
+    """
+    from scipy.sparse import csr_array  # slow to import
+
+    shape = len(bags.starts) - 1, len(vectors)
+    return np.asarray(csr_array((bags.values, bags.columns, bags.starts), shape) @ vectors)

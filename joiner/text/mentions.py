@@ -1,13 +1,12 @@
-"""The mentions in a dataset's corpus, as training reads them, and the words around them."""
+"""The mentions in a dataset's corpus, as training reads them."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Offsets, find, stacked
-from joiner.base.threads import by_block
+from joiner.base.arrays import Ids, find, stacked
 from joiner.store.anchors import Anchors
-from joiner.store.dataset import BREAK, Dataset
+from joiner.store.dataset import Dataset
 from joiner.store.mentions import Mentions
 from joiner.text.linker import Linker, Passage
 from joiner.text.name_index import Matches, Variants, named_entities
@@ -16,9 +15,6 @@ from joiner.text.tokeniser import LINE_END, SMALL, WORD, Types, Words
 
 BLOCK = 1_000_000  # tokens
 MOST_BLOCKS = 100  # A longer corpus is sampled, since more mentions add little.
-REACH = 10  # The words on each side of a mention that describe its entity.
-MOST_EACH = 50  # The mentions of one entity that are read. The mean of more would be the same.
-MOST_IN_ALL = 1_000_000  # This bounds the memory on a large graph.
 
 
 def mentions_of(dataset: Dataset, anchors: Anchors) -> Mentions:
@@ -78,26 +74,3 @@ def _occurrences(dataset: Dataset, anchors: Anchors) -> Mentions:
         places.append(first + np.flatnonzero((entities >= 0).take(ids)))
     starts = np.concatenate(places)
     return Mentions.certain(np.column_stack([starts, starts + 1, entities[dataset.tokens[starts]]]))
-
-
-def words_around(
-    tokens: Ids, mentions: Mentions, entities: int, threads: int = 1
-) -> tuple[Offsets, Ids]:
-    """Return a start and a stop for each entity, and the words near its mentions between those."""
-    counts = np.bincount(mentions.entities, minlength=entities)
-    most = np.clip(MOST_IN_ALL // max(int(np.count_nonzero(counts)), 1), 1, MOST_EACH)
-    order = np.sort(mentions.entities << 32 | np.arange(len(mentions.starts))) & 0xFFFFFFFF
-    nth = np.arange(len(order)) - np.repeat(np.cumsum(counts) - counts, counts)
-    # A common entity's mentions are thinned evenly over the corpus.
-    starts, stops, owners, _ = mentions.where(order[nth * most % np.repeat(counts, counts) < most])
-
-    def gather(some: slice) -> tuple[Counts, Ids]:
-        steps = np.arange(REACH)
-        places = np.hstack([starts[some, None] - REACH + steps, stops[some, None] + steps])
-        around = tokens.take(places, mode="clip")
-        real = (around != BREAK) & (places >= 0) & (places < len(tokens))
-        return real.sum(axis=1), around[real]
-
-    each, words = zip(gather(slice(0)), *by_block(gather, len(starts), threads), strict=True)
-    sizes = np.bincount(owners, np.concatenate(each), entities).astype(np.int64)
-    return np.column_stack([np.cumsum(sizes) - sizes, np.cumsum(sizes)]), np.concatenate(words)

@@ -1,80 +1,89 @@
-"""Entities as TF-IDF bags of terms, and the index that finds the like ones."""
+"""Entities as TF-IDF bags of terms. A term is a stem, a pair of stems or a character n-gram."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Keys, Vectors, find, firsts_of, spans
+from joiner.base.arrays import Ids, Keys, Offsets, Vectors, find, firsts_of, spans
 from joiner.base.sparse import heaviest, rows_of, sparse
-from joiner.base.threads import thread_map
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.tokeniser import keys_of
 from joiner_kernels.hashing import BASE
-from joiner_kernels.predict.similarity import KINDS, Index
 from joiner_kernels.tables import Sparse
 
-MOST_TERMS, MOST_POSTINGS = 64, 400  # of an entity's bag, and of a term
-LARGEST_LEXICON = 1_000_000  # terms
-GRAM = 4  # characters
-HALF_PLACE = 3  # tokens into a description, where a word counts 1/√2
+# A bag keeps only its heaviest terms, so that a long description costs no more than a short one.
+MOST_TERMS = 64
+# The number of characters in an n-gram of a name.
+GRAM = 4
+# A description starts with what matters most. This many tokens into it, a word counts half.
+HALF_WEIGHT_PLACE = 3
+# A term's frequency in a text is raised to this power, so that a repeat adds less than the first.
+FREQUENCY_POWER = 0.35
 
 
 class Occurrences(NamedTuple):
-    """Occurrences of terms, before they are numbered and weighted by their rarity."""
+    """Parallel arrays with a row for each occurrence of a term."""
 
     entities: Ids
     keys: Keys
-    weights: Vectors
+    weights: Vectors  # the square of each is what it adds to its term's frequency
 
 
-def word_terms(wording: EntityTokens) -> Occurrences:
-    names, text = wording.names, wording.descriptions
-    weights = np.ones(len(names.ids)), (1 + text.places / HALF_PLACE) ** -0.5
+def word_terms(text: EntityTokens) -> Occurrences:
+    """Return the stems of the names and the descriptions."""
+    names, descriptions = text.names, text.descriptions
+    weights = np.ones(len(names.ids)), _place_weights(descriptions.places)
     return Occurrences(
-        np.concatenate([wording.owners[names.lines], text.lines]),
-        np.concatenate([names.stems, text.stems]),
+        np.concatenate([text.owners[names.lines], descriptions.lines]),
+        np.concatenate([names.stems, descriptions.stems]),
         np.concatenate(weights, dtype=np.float32),
     )
 
 
-def pair_terms(wording: EntityTokens) -> Occurrences:
-    """Return the pairs of neighbouring words in the descriptions."""
-    text = wording.descriptions
-    seconds = np.flatnonzero(text.places)
-    weights = ((1 + text.places[seconds] / HALF_PLACE) ** -0.5).astype(np.float32)
-    return Occurrences(
-        text.lines[seconds], text.stems[seconds - 1] * BASE + text.stems[seconds], weights
-    )
+def pair_terms(text: EntityTokens) -> Occurrences:
+    """Return the pairs of neighbouring stems in the descriptions."""
+    tokens = text.descriptions
+    seconds = np.flatnonzero(tokens.places)
+    keys = tokens.stems[seconds - 1] * BASE + tokens.stems[seconds]
+    return Occurrences(tokens.lines[seconds], keys, _place_weights(tokens.places[seconds]))
 
 
-def spelling_terms(wording: EntityTokens) -> Occurrences:
-    """Return the character n-grams of the names."""
-    names = wording.names
+def _place_weights(places: Ids) -> Vectors:
+    return np.asarray((1 + places / HALF_WEIGHT_PLACE) ** -0.5, np.float32)
+
+
+def spelling_terms(text: EntityTokens) -> Occurrences:
+    """Return the character n-grams of each word of the names, with a space on each side of it."""
+    names = text.names
     padded = [f" {word} ".ljust(GRAM, "\0") for word in names.spellings]
-    lengths, text = np.fromiter(map(len, padded), np.int64, len(padded)), "".join(padded)
+    lengths, joined = np.fromiter(map(len, padded), np.int64, len(padded)), "".join(padded)
     sizes = lengths - GRAM + 1
     starts = spans(np.cumsum(lengths) - lengths, sizes)
     # Few n-grams are distinct, and only those need to be made into strings.
-    letters, codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4"), 0 * starts
+    letters, codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), "<u4"), 0 * starts
     for place in range(GRAM):
         codes = codes * BASE + letters[starts + place]
     distinct, numbers = np.unique(codes, return_inverse=True)
     distinct[numbers] = starts
-    keys = keys_of(text[start : start + GRAM].rstrip("\0") for start in distinct.tolist())[numbers]
+    keys = keys_of(joined[start : start + GRAM].rstrip("\0") for start in distinct.tolist())[
+        numbers
+    ]
     keys = keys[spans((np.cumsum(sizes) - sizes)[names.ids], sizes[names.ids])]
-    entities = np.repeat(wording.owners[names.lines], sizes[names.ids])
+    entities = np.repeat(text.owners[names.lines], sizes[names.ids])
     return Occurrences(entities, keys, np.ones(len(keys), np.float32))
 
 
 class Lexicon(NamedTuple):
+    """The known terms of one kind."""
+
     keys: Keys  # sorted
-    counts: Vectors  # of the entities that have each
-    rarities: Vectors
+    counts: Vectors  # the document frequency: how many entities have each term
+    rarities: Vectors  # a power of the inverse document frequency
 
     @classmethod
     def of(cls, terms: Occurrences, entities: int, most: int, power: float = 1) -> "Lexicon":
-        """Keep the commonest terms. A rarity is a power of the inverse document frequency."""
+        """Keep the `most` commonest terms."""
         keys, numbers = np.unique(terms.keys, return_inverse=True)
         pairs = np.sort(numbers * entities + terms.entities)
         counts = np.bincount(pairs[firsts_of(pairs)] // entities, minlength=len(keys))
@@ -83,21 +92,76 @@ class Lexicon(NamedTuple):
         return cls(keys[kept], counts[kept].astype(np.float32), rarities)
 
     def bags(self, terms: Occurrences, entities: int) -> Sparse:
-        """Return a row of length 1 for each entity, with its weightiest terms."""
+        """Return a TF-IDF row of length 1 for each entity. Unknown terms are left out."""
         numbers = find(self.keys, terms.keys)
         cells = (terms.entities.astype(np.int64) * len(self.keys) + numbers)[numbers >= 0]
         order = np.argsort(cells)
         firsts = firsts_of(cells[order])
         rows, columns = np.divmod(cells[order][firsts], max(len(self.keys), 1))
-        summed = np.add.reduceat(terms.weights[numbers >= 0][order] ** 2, firsts)
-        values = summed**0.35 * self.rarities[columns]  # a repeat adds less than the first
-        rows, columns, values = heaviest(rows, columns, values, MOST_TERMS)
-        values /= np.sqrt(np.bincount(rows, values**2, entities))[rows]
-        return sparse(rows, columns, values, entities)
+        frequencies = np.add.reduceat(terms.weights[numbers >= 0][order] ** 2, firsts)
+        values = frequencies**FREQUENCY_POWER * self.rarities[columns]
+        return _normalised(sparse(*heaviest(rows, columns, values, MOST_TERMS), entities))
 
 
-def interleave(bags: Sequence[Sparse], offsets: Counts) -> Sparse:
-    """Put each entity's bags of all kinds in neighbouring rows, with the terms numbered on."""
+class EncoderTerms(NamedTuple):
+    find: Callable[[EntityTokens], Occurrences]
+    most: int  # The encoder stores a vector for each term, so their number is bounded.
+    idf_power: float
+    weight: float  # the length of this kind's part of a bag, before the whole is normalised
+
+
+# These are in the order of the fields of `Lexicons`.
+ENCODER_TERMS = (
+    EncoderTerms(word_terms, most=150_000, idf_power=2, weight=1.0),
+    EncoderTerms(spelling_terms, most=50_000, idf_power=2, weight=0.7),
+    EncoderTerms(pair_terms, most=60_000, idf_power=1, weight=0.5),
+)
+
+
+class Lexicons(NamedTuple):
+    """The terms that the encoder knows. All three kinds are numbered in one series."""
+
+    words: Lexicon
+    spellings: Lexicon
+    pairs: Lexicon
+
+    @classmethod
+    def empty(cls) -> "Lexicons":
+        none = Lexicon(np.empty(0, np.int64), np.empty(0, np.float32), np.empty(0, np.float32))
+        return cls(none, none, none)
+
+    @classmethod
+    def fit(cls, text: EntityTokens) -> tuple["Lexicons", Sparse]:
+        """Return the lexicons of these entities, and their `bags`."""
+        found = [kind.find(text) for kind in ENCODER_TERMS]
+        kinds = zip(found, ENCODER_TERMS, strict=True)
+        made = cls(*(Lexicon.of(terms, text.count, k.most, k.idf_power) for terms, k in kinds))
+        return made, made._bags(found, text.count)
+
+    def bags(self, text: EntityTokens) -> Sparse:
+        """Return one row of length 1 for each entity, with all its kinds of term."""
+        if not len(self.words.keys):  # Finding the terms would be wasted work.
+            none = np.empty(0, np.int64)
+            return sparse(none, none, none, text.count)
+        return self._bags([kind.find(text) for kind in ENCODER_TERMS], text.count)
+
+    def _bags(self, found: list[Occurrences], count: int) -> Sparse:
+        parts = []
+        for lexicon, terms, kind in zip(self, found, ENCODER_TERMS, strict=True):
+            part = lexicon.bags(terms, count)
+            parts.append(part._replace(values=kind.weight * part.values))
+        joined = interleave(parts, first_terms(self))
+        return _normalised(joined._replace(starts=joined.starts[:: len(parts)].copy()))
+
+
+def _normalised(bags: Sparse) -> Sparse:
+    rows = rows_of(bags)
+    lengths = np.sqrt(np.bincount(rows, bags.values**2)).astype(np.float32)
+    return bags._replace(values=bags.values / lengths[rows])
+
+
+def interleave(bags: Sequence[Sparse], offsets: Offsets) -> Sparse:
+    """Put each entity's bags of all kinds in neighbouring rows. `offsets` renumber their terms."""
     sizes = np.column_stack([np.diff(some.starts) for some in bags])
     starts = np.append(0, np.cumsum(sizes))
     columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
@@ -107,56 +171,11 @@ def interleave(bags: Sequence[Sparse], offsets: Counts) -> Sparse:
     return Sparse(starts, columns, values)
 
 
-def first_terms(kinds: Sequence["Lexicon | Inverted"]) -> Counts:
+class CountedTerms(Protocol):
+    @property
+    def counts(self) -> Vectors: ...
+
+
+def first_terms(kinds: Sequence[CountedTerms]) -> Offsets:
     """Return the number of each kind's first term, when all kinds are numbered in one series."""
     return np.cumsum([0, *(len(kind.counts) for kind in kinds)])
-
-
-class Inverted(NamedTuple):
-    """The part of an index that holds one kind of term."""
-
-    bags: Sparse
-    postings: Sparse
-    counts: Vectors
-
-    @classmethod
-    def of(cls, lexicon: Lexicon, bags: Sparse) -> "Inverted":
-        cells = heaviest(bags.columns.astype(np.int64), rows_of(bags), bags.values, MOST_POSTINGS)
-        return cls(bags, sparse(*cells, len(lexicon.keys)), lexicon.counts)
-
-    @classmethod
-    def out_of(cls, index: Index, first_terms: Counts, kind: int) -> "Inverted":
-        first, last = first_terms[kind : kind + 2]
-        bags, postings = index.bags, index.postings
-        sizes = np.diff(bags.starts)[kind::KINDS]
-        cells = spans(bags.starts[kind:-1:KINDS], sizes)
-        columns = bags.columns[cells] - np.int32(first)
-        starts = postings.starts[first : last + 1]
-        own = slice(starts[0], starts[-1])
-        return cls(
-            Sparse(np.append(0, sizes.cumsum()), columns, bags.values[cells]),
-            Sparse(starts - starts[0], postings.columns[own], postings.values[own]),
-            index.counts[first:last],
-        )
-
-
-def make_index(kinds: Sequence[Inverted]) -> Index:
-    parts = [kind.postings for kind in kinds]
-    postings = Sparse(
-        np.append(0, np.cumsum(np.concatenate([np.diff(part.starts) for part in parts]))),
-        np.concatenate([part.columns for part in parts]),
-        np.concatenate([part.values for part in parts]),
-    )
-    bags = interleave([kind.bags for kind in kinds], first_terms(kinds))
-    return Index(bags, postings, np.concatenate([kind.counts for kind in kinds]))
-
-
-def index_terms(
-    kinds: Iterable[Occurrences], count: int, threads: int
-) -> tuple[list[Lexicon], list[Inverted]]:
-    def index(terms: Occurrences) -> tuple[Lexicon, Inverted]:
-        lexicon = Lexicon.of(terms, count, LARGEST_LEXICON)
-        return lexicon, Inverted.of(lexicon, lexicon.bags(terms, count))
-
-    lexicons, parts = zip(*thread_map(index, kinds, threads), strict=True)
-    return list(lexicons), list(parts)

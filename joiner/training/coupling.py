@@ -3,15 +3,14 @@
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Vectors
-from joiner.base.sparse import heaviest
+from joiner.base.sparse import heaviest, rows_of
 from joiner.config.settings import Settings
 from joiner.store.anchors import Anchors
 from joiner.training.layout import Layout
-from joiner_kernels.bags import Bags
 from joiner_kernels.penalties import AlignmentPenalty
 from joiner_kernels.replicas import Replicas
 from joiner_kernels.space import Space
-from joiner_kernels.tables import aligned
+from joiner_kernels.tables import Sparse, aligned
 
 # The penalty has its own learning rate, so that β means the same beside any model.
 PULL_RATE = 0.05
@@ -57,7 +56,7 @@ def make_space(settings: Settings, anchors: Anchors, layout: Layout, replicas: R
 def make_alignment(
     settings: Settings,
     anchors: Anchors,
-    described: Bags | None,
+    described: Sparse | None,
     degrees: Counts,
     layout: Layout,
     scores: float,
@@ -105,19 +104,18 @@ def make_alignment(
     )
 
 
-def _distinctive_words(described: Bags, anchors: Anchors) -> tuple[Ids, Ids, Vectors]:
+def _distinctive_words(described: Sparse, anchors: Anchors) -> tuple[Ids, Ids, Vectors]:
     """Return pairs of a description's distinctive word and its entity, and their weights.
 
     The weights have two rows, for the pull on the word and on the entity. They are scaled so that
     they sum to at most 1 for any one word, or entity.
     """
-    sizes = np.diff(described.spans)[:, 0]
-    entities = np.repeat(np.arange(len(sizes)), sizes)
-    places = np.arange(len(entities)) - described.spans[entities, 0]
-    weights = described.weights[described.words] / np.sqrt(1 + places / DISTINCTIVE_WORDS)
-    free = ~np.isin(described.words, anchors.words)  # an anchored word belongs to its entity
+    entities = rows_of(described)
+    places = np.arange(len(entities)) - described.starts[entities]
+    weights = described.values / np.sqrt(1 + places / DISTINCTIVE_WORDS)
+    free = ~np.isin(described.columns, anchors.words)  # an anchored word belongs to its entity
     entities, words, weights = heaviest(
-        entities[free], described.words[free], weights[free], DISTINCTIVE_WORDS
+        entities[free], described.columns[free], weights[free], DISTINCTIVE_WORDS
     )
     shares = [weights / np.maximum(np.bincount(ids, weights), 1)[ids] for ids in (words, entities)]
     return words.astype(np.int32), entities.astype(np.int32), np.array(shares)

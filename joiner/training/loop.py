@@ -116,7 +116,12 @@ class TrainingLoop:
         write_checkpoint(self._folder, self.position, self._model.state(), self._extra_arrays())
 
     def _extra_arrays(self) -> ExtraArrays:
-        return {"best": self._validation.best_vectors, "reranker": self._reranking.learnt}
+        prior_means = self._model.prior_means
+        return {
+            "best": self._validation.best_vectors,
+            "reranker": self._reranking.learnt,
+            "encoder": prior_means.fitted if prior_means else {},
+        }
 
     def _take_round(self) -> None:
         model, position, started = self._model, self.position, time.monotonic()

@@ -26,12 +26,12 @@ from joiner.training.coupling import (
     name_rows,
     word_scale,
 )
-from joiner.training.descriptions import describe_entities
 from joiner.training.glove import glove_objective
 from joiner.training.graph import graph_objective, initialise_graph
 from joiner.training.layout import Layout
 from joiner.training.objective import Objective
-from joiner.training.prior import REVISIONS, PriorMeans, make_prior
+from joiner.training.prior import REVISIONS, PriorMeans, TextPriorMeans, make_prior
+from joiner.training.regression import read_entities
 from joiner.training.replicas import make_replicas, merges_in
 from joiner.training.text import text_objective
 from joiner_kernels.compiling import set_threads
@@ -63,10 +63,10 @@ class Model:
         self.layout = layout = Layout(settings, dataset.manifest.sizes)
         if settings.text:  # compute the corpus's checksum while the names are read
             dataset.check_early(TOKENS)
-        bags = []
+        bags = None
         if beta_of(settings, "term") and (len(anchors) or dataset.sizes.descriptions):
-            bags = describe_entities(dataset, anchors, self.wording.descriptions, workers)
-        self._descriptions = bags[2] if bags[2:] else None
+            bags = read_entities(settings, dataset, anchors, self.wording)
+        self._descriptions = bags.descriptions if bags and dataset.sizes.descriptions else None
 
         # The text and the graph have separate random streams, so that at β = 0 each trains as it
         # would alone.
@@ -78,10 +78,10 @@ class Model:
             initialise_graph(settings.graph, layout, graph_random)
             self.graph = self._graph_objective(dataset.graph, graph_random)
 
-        self.prior_means = None
+        self.prior_means: PriorMeans | None = None
         if settings.graph and settings.graph.prior:
-            self.prior_means = PriorMeans(
-                settings, bags, self.wording if bags else None, anchors, layout
+            self.prior_means = (
+                TextPriorMeans(settings, bags, anchors, layout) if bags else PriorMeans(layout)
             )
             self.prior_means.weigh(degrees)
 
@@ -229,9 +229,8 @@ class Model:
             biases = (graph.popularity * np.log1p(self._degrees)).astype(np.float32)
             # An entity with a description and no triples is new rather than rare, so it gets the
             # mean bias.
-            if self.prior_means:
-                biases[self.prior_means.described & (self._degrees == 0)] = biases[
-                    self._degrees > 0
-                ].mean()
+            if self.prior_means and self._descriptions:
+                described = self.wording.descriptions.lines
+                biases[described[self._degrees[described] == 0]] = biases[self._degrees > 0].mean()
             vectors["entity_biases"] = biases + vectors.get("entity_biases", np.float32(0))
         return vectors

@@ -18,7 +18,7 @@ from joiner.store.anchors import Anchors
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS, Dataset
 from joiner.store.graph import Graph, are_among
 from joiner.store.run import ARRAYS, ArrayName
-from joiner.training.descriptions import COMMON_AROUND, rarity
+from joiner.text.word_bags import frequency_weights
 from joiner.training.graph import graph_objective
 from joiner.training.model import Model
 from joiner.training.objective import Objective
@@ -48,6 +48,8 @@ WARM_UP = 0.3
 FIRST_REVISIONS = 3
 # A new word is initialised from this many tokens on each side of its occurrences.
 NEW_WORD_WINDOW = 2
+# A neighbour that makes up this share of the corpus says little about the word, and counts half.
+COMMON_NEIGHBOUR = 1e-4
 # Long arrays are handled this many values at a time, to bound memory.
 BLOCK = 1 << 22
 
@@ -224,9 +226,9 @@ class Update(Model):
         tokens, size = self._dataset.tokens, len(start.has(WORDS))
         # BREAK is -1, so it indexes the appended value.
         is_new = np.append(~start.has(WORDS), False)
-        weights = np.append(
-            rarity(self._dataset.vocabulary.counts, COMMON_AROUND) * start.has(WORDS), np.float32(0)
-        )
+        counts = self._dataset.vocabulary.counts
+        by_frequency = frequency_weights(counts / counts.sum(), COMMON_NEIGHBOUR)
+        weights = np.append(by_frequency * start.has(WORDS), np.float32(0))
         beside = coo_array((size, size), dtype=np.float32).tocsr()
         for first in range(0, len(tokens), BLOCK):
             places = first + np.flatnonzero(is_new[tokens[first : first + BLOCK]])

@@ -8,10 +8,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from planted import DIM
 
 from joiner.base.arrays import find
-from joiner.base.sparse import rows_of
 from joiner.base.words import Tokeniser
 from joiner.learn import calibration, network
 from joiner.learn.calibration import in_order_of
@@ -20,12 +18,10 @@ from joiner.predict.evidence import SMOOTHING, gather
 from joiner.predict.sampling import priority_sample
 from joiner.predict.text_evidence import read_text
 from joiner.text.entity_tokens import EntityTokens
-from joiner.text.term_vectors import TermRegression
 from joiner.text.tfidf import spelling_terms
 from joiner.text.tokeniser import keys_of
 from joiner_kernels.predict import paths
 from joiner_kernels.predict.signals import top_k
-from joiner_kernels.tables import matrix, table
 
 ENTITIES, RELATIONS = 14, 2
 
@@ -127,25 +123,6 @@ def test_the_networks_gradients_match_finite_differences():
             before = loss()
             array[cell] += 1e-7
             assert found[cell] == pytest.approx((loss() - before) / 1e-7, abs=1e-4)
-
-
-def test_the_terms_converge_to_a_weighted_ridge_regression():
-    random, words = np.random.default_rng(0), ["red", "green", "oak", "elm", "lake", "hill"]
-    texts = ["", *(" ".join(random.choice(words, 3)) for _ in range(19))]
-    wording = EntityTokens.of([[]] * 20, texts, 100, Tokeniser.of())
-    targets, weights = random.standard_normal((20, DIM), np.float32), random.random(20, np.float32)
-    weights[1], terms, sums = 0, TermRegression(wording, 0.3, DIM), table(20, DIM)
-    wanted = table(20, DIM)
-    matrix(wanted, DIM)[:] = targets
-    for _ in range(100):
-        terms.refit(wanted, weights, threads=2)
-    terms.add_to(sums)
-    bags = terms.lexicons.bags(wording)
-    dense = np.zeros((20, bags.columns.max() + 1))
-    dense[rows_of(bags), bags.columns] = bags.values
-    weighted = dense.T * weights
-    solved = np.linalg.solve(weighted @ dense + 0.3 * np.eye(len(weighted)), weighted @ targets)
-    np.testing.assert_allclose(matrix(sums, DIM), dense @ solved, atol=1e-4)
 
 
 def test_spellings_are_keyed_by_their_n_grams():

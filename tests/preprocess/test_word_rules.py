@@ -80,7 +80,7 @@ def test_a_run_keeps_the_rules_for_terms_texts_and_joint_spaces(make, joiner):
     run = train(joiner, make(TURKISH + TECHNICAL, language="tr"), "run")
     assert found(run, "Işık", "ışık", "IŞIK") == ["ışık"] * 3
     assert run.vocabulary.counts[run.vocabulary.index["ışık"]] == 3
-    embedded = TextEmbedder(run).embed(["IŞIK", "ışık", "HER2+", "HER2-"])
+    embedded = TextEmbedder.of(run).embed(["IŞIK", "ışık", "HER2+", "HER2-"])
     assert not embedded.guessed and not embedded.is_empty.any()
     upper, lower, positive, negative = embedded.vectors.tolist()
     assert upper == lower and positive != negative

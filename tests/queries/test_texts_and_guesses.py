@@ -3,11 +3,12 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from planted import fit
+from planted import fit, settings_for
 from planted_facts import dataset_of, nonsense
 
 import joiner as api
@@ -15,7 +16,8 @@ from joiner.api import Embeddings
 from joiner.evaluation.new_entities import make_split
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.queries.texts import name_and_description
-from joiner_eval.distances import unit
+from joiner.store.anchors import Anchors
+from joiner.training.train import train
 
 RELEASED = Path(__file__).parents[1] / "released/format1"
 KINDS, EACH = 6, 30
@@ -76,12 +78,25 @@ def test_a_text_is_a_name_a_description_or_both(text, name, description):
     assert name_and_description(text) == (name, description)
 
 
-def test_an_entitys_own_text_gives_the_vector_that_training_gave_it(things, run):
+@pytest.mark.parametrize(
+    "flags", [{}, {"text.vectors": "word"}, {"coupling.terms": 0}, {"rerank": False, "dim": 7}]
+)
+def test_a_text_gets_the_same_vector_in_a_query_as_in_training(things, tmp_path, flags):
+    """An entity with no triples lies on its encoded text. One is anchored, one has only a name."""
     rows = np.flatnonzero(things.graph.degrees == 0)
-    texts = [f"{things.graph.names[row][0]}: {things.descriptions[row]}" for row in rows]
-    cosines = unit(run.embed(texts)) @ unit(run.vectors("entities")[rows]).T
-    assert cosines.argmax(axis=1).tolist() == list(range(KINDS))
-    assert cosines.diagonal().min() > 0.9
+    names, descriptions = list(things.graph.names), list(things.descriptions)
+    # With no terms, a query would guess at the spelling of a word that has no vector.
+    for kind, row in enumerate(rows):
+        names[row] = names[row] if flags.get("coupling.terms", 1) else [TOPICS[kind][0]]
+    names[rows[1]], descriptions[rows[2]] = [TOPICS[1][0]], ""
+    anchors = Anchors(*np.int32([[things.vocabulary.index[TOPICS[1][0]]], [rows[1]], [1], [0]]))
+    dataset = things.but(graph=replace(things.graph, names=names), descriptions=descriptions)
+    settings = settings_for("joiner", flags)
+    run = Embeddings(train("joiner", settings, dataset, tmp_path / "run", anchors=anchors))
+    trained = run.vectors("entities")[rows]
+    texts = [f"{names[row][0]}: {descriptions[row]}" for row in rows]
+    np.testing.assert_allclose(run.embed(texts), trained, atol=1e-5)
+    assert len(np.unique(trained.round(3), axis=0)) == KINDS
 
 
 def test_a_text_alone_has_the_vector_that_it_has_in_a_batch(run):

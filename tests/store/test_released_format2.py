@@ -23,8 +23,10 @@ def released(joiner):
     return joiner
 
 
-def commands(*starts):
-    return pytest.mark.parametrize("command", [each for each in ANSWERS if each.startswith(starts)])
+def commands(*starts, but=None):
+    return pytest.mark.parametrize(
+        "command", [each for each in ANSWERS if each.startswith(starts) and each != but]
+    )
 
 
 def ask(released, command):
@@ -49,20 +51,34 @@ def test_vectors_are_those_that_were_stored(folder, helps):
         np.testing.assert_array_equal(run.vectors(table), stored)
 
 
-@commands("anchors", "nearest", "eval alignment", "sweep", "jointspace")
+BY_TEXT = "nearest --run run --text 'a chronic disorder of the liver'"
+
+
+@commands("anchors", "nearest", "eval alignment", "sweep", "jointspace", but=BY_TEXT)
 def test_answers_are_the_same(released, command):
     assert_holds(ask(released, command), ANSWERS[command])
 
 
+def test_a_text_finds_the_entities_that_it_describes(released):
+    now, then = (
+        [r["id"] for r in x["results"]] for x in (ask(released, BY_TEXT), ANSWERS[BY_TEXT])
+    )
+    assert {"ill:24", "ill:60"} < set(now[:3]) == set(then[:3])  # These two have that very text.
+    assert len(set(now) & set(then)) >= 8
+
+
 @commands("embed")
-def test_texts_have_the_same_vectors(released, command):
+def test_texts_have_nearly_the_same_vectors(released, command):
+    """The upgrade can only approximate the old encoder, which was not linear."""
     (released.folder / "embedded.txt").unlink()
     ask(released, command)
     now, then = (
         np.loadtxt(folder / "embedded.txt", skiprows=1, usecols=range(1, 13))
         for folder in (released.folder, FORMAT_2)
     )
-    np.testing.assert_allclose(now, then, atol=1e-4)
+    lengths = np.linalg.norm([now, then], axis=2)
+    assert ((now * then).sum(axis=1) / lengths.prod(axis=0) > 0.9).all()
+    np.testing.assert_allclose(*lengths, rtol=0.05)
 
 
 @commands("eval links")

@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from planted import preprocess
 
 from joiner.base.errors import JoinerError
@@ -11,7 +9,7 @@ from joiner.preprocess import build
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.store.anchors import Anchors
 from joiner.store.mentions import Mentions
-from joiner.text.mentions import MOST_EACH, mentions_of, words_around
+from joiner.text.mentions import mentions_of
 from joiner.text.name_index import Source, variants_of
 
 NAMES = {
@@ -96,21 +94,3 @@ def test_variants_record_each_of_their_sources():
     assert found["Abe"] == Source.ALIAS
     assert found["Lincoln"] == Source.BARE | Source.SHORT_TITLE
     assert (found["City"], found["Cities"]) == (Source.TITLE, Source.PLURAL)
-
-
-@given(st.lists(st.integers(-1, 3), min_size=1, max_size=45))
-def test_the_words_around_mentions_agree_with_a_plain_search(tokens):
-    rows = np.array([(i, i + 1, t) for i, t in enumerate(tokens) if t >= 0], int).reshape(-1, 3)
-    spans, words = words_around(np.array(tokens, np.int32), Mentions.certain(rows), 4)
-    for entity, (first, last) in enumerate(spans):
-        starts = [i for i, token in enumerate(tokens) if token == entity]
-        around = [t for i in starts for t in tokens[:i][-10:] + tokens[i + 1 :][:10]]
-        assert sorted(words[first:last]) == sorted(t for t in around if t >= 0)
-
-
-def test_a_common_name_gives_a_sample_from_the_whole_corpus():
-    tokens = np.concatenate([np.tile(np.int32([0, *[half] * 20]), 500) for half in (1, 2)])
-    starts = np.flatnonzero(tokens == 0)
-    found = Mentions.certain(np.column_stack([starts, starts + 1, 0 * starts]))
-    _, words = words_around(tokens, found, 1)
-    assert np.bincount(words)[1:] == pytest.approx([MOST_EACH * 10] * 2, abs=20)

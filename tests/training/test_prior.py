@@ -1,10 +1,10 @@
-"""What the text tells the graph, and the trial that measures it."""
+"""What the text tells the graph, and `eval unseen`, which measures it."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from planted import PLACES, TOPICS, fit, place, preprocess, start
+from planted import PLACES, TOPICS, fit, place, preprocess, settings_for, start
 
 from joiner.base import threads
 from joiner.base.errors import JoinerError, UsageError
@@ -12,10 +12,9 @@ from joiner.config.dataset_settings import GraphSelection
 from joiner.evaluation.new_entities import evaluate_unseen, make_split
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.queries.engine import QueryEngine
+from joiner.text.entity_tokens import EntityTokens
 from joiner.text.mentions import mentions_of
-from joiner.training import prior
-from joiner.training.descriptions import name_words
-from joiner.training.prior import ridge_regression
+from joiner.training import prior, regression
 from joiner_eval.unseen import Questions
 from joiner_eval.votes import SHARPNESS, spread_of
 
@@ -67,15 +66,29 @@ def test_headings_do_not_become_entities(tmp_path, above):
         entities(f"{above}Seven;Q7\nUno;Q1\n")
 
 
-def test_a_name_is_described_by_its_known_words(named):
-    words, index = name_words(named, anchors_of(named)), named.vocabulary.index
-    new = named.graph.entities.index("new3")
-    assert words[new] == sorted([index["dtown0"], index["dtown1"]])
+def name_words(dataset, anchors):
+    """Return the words that training reads in each entity's names."""
+    text = EntityTokens.of(dataset.graph.names, dataset.descriptions, 100, dataset.tokeniser)
+    bags = regression.read_entities(settings_for("joiner"), dataset, anchors, text).names
+    words = np.array(dataset.vocabulary.words)[bags.columns]
+    return [sorted(some) for some in np.split(words, bags.starts[1:-1])]
+
+
+def test_a_name_is_read_as_its_known_words(named):
+    words = dict(zip(named.graph.entities, name_words(named, anchors_of(named)), strict=True))
+    assert (words["new3"], words["dtown4"]) == (["dtown0", "dtown1"], ["dtown4"])
+
+
+def test_an_entity_whose_name_is_only_an_id_is_read_as_its_anchored_word(named):
+    ids = [[f"Q{number}"] for number in range(len(named.graph.entities))]
+    words = name_words(named.but(graph=replace(named.graph, names=ids)), anchors_of(named))
+    assert words[named.graph.entities.index("dtown4")] == ["dtown4"]
+    assert words[named.graph.entities.index("new3")] == []
 
 
 def test_an_entity_with_no_triples_is_predicted_from_its_name(named, run, tmp_path):
-    def right(asker):
-        answers = [asker.predict(key, "lies in", top=1)[0].id for key in NEW]
+    def right(engine):
+        answers = [engine.predict(key, "lies in", top=1)[0].id for key in NEW]
         return sum(answer == f"region {topic}" for topic, answer in enumerate(answers))
 
     assert right(QueryEngine(fit("joiner", named, tmp_path / "reranked"))) == TOPICS
@@ -106,10 +119,10 @@ def test_the_split_leaks_nothing(world):
     shown = anchors.words[~hidden[anchors.entities]].tolist()
     assert sorted([*split.anchors.words, *split.untied.words]) == shown
     words = name_words(split.dataset, split.anchors)
-    mentioned = mentions_of(split.dataset, split.anchors).entities
     assert len(split.untied) > 10
     nameless = [*split.untied.entities, *np.flatnonzero(hidden)]
-    assert not any(words[e] or e in mentioned for e in nameless)
+    mentioned = mentions_of(split.dataset, split.anchors).entities
+    assert not any(words[entity] or entity in mentioned for entity in nameless)
 
 
 def test_votes_and_counts_rank_as_brute_force_does():
@@ -127,9 +140,11 @@ def test_votes_and_counts_rank_as_brute_force_does():
             weights = np.exp(-sharpness * far.astype(float) / spread_of(entities))
             scores = np.bincount(voters[:, 2 - given], weights, minlength=30)
             others = known[(known[:, 1] == triple[1]) & (known[:, given] == triple[given])]
-            rivals, true = np.delete(scores, others[:, 2 - given]), scores[triple[2 - given]]
-            level = np.isclose(rivals, true, rtol=1e-7, atol=0)  # a tie that sums in another order
-            assert rank == 1 + (rivals[~level] > true).sum() + level.sum() / 2
+            others_scores, true = np.delete(scores, others[:, 2 - given]), scores[triple[2 - given]]
+            level = np.isclose(
+                others_scores, true, rtol=1e-7, atol=0
+            )  # a tie that sums in another order
+            assert rank == 1 + (others_scores[~level] > true).sum() + level.sum() / 2
 
 
 def test_the_command_shows_names_beating_the_commonest_answers(run, joiner):
@@ -141,29 +156,11 @@ def test_the_command_shows_names_beating_the_commonest_answers(run, joiner):
     assert sorted(path.stat().st_mtime_ns for path in run.path.rglob("*")) == before
 
 
-def test_the_trial_refuses_what_it_cannot_measure(named, run, tmp_path):
+def test_eval_unseen_refuses_what_it_cannot_measure(named, run, tmp_path):
     with pytest.raises(JoinerError, match="does not tie words"):
         evaluate_unseen(fit("joiner", named, tmp_path / "apart", {"beta": 0, "graph_epochs": 1}))
     with pytest.raises(JoinerError, match="no triple to ask"):
         evaluate_unseen(run, share=0.001)
-
-
-@pytest.mark.parametrize(("examples", "width"), [(1, 30), (29, 30), (30, 30), (200, 30)])
-def test_ridge_regression_is_penalised_least_squares(examples, width):
-    random = np.random.default_rng(0)
-    features, targets = (random.standard_normal((examples, n), np.float32) for n in (width, 5))
-    ridge = random.uniform(0.1, 10, width).astype(np.float32)
-    stacked = np.vstack([features, np.diag(np.sqrt(ridge, dtype=np.float64))])
-    expected = np.linalg.lstsq(stacked, np.pad(targets, [(0, width), (0, 0)]))[0]
-    assert ridge_regression(features, targets, ridge) == pytest.approx(expected, abs=1e-5)
-
-
-@pytest.mark.parametrize("shape", [(3, 1_000_000), (1_000_000, 3)])
-def test_ridge_regression_never_squares_its_longer_side(shape):
-    features = np.random.default_rng(0).standard_normal(shape, np.float32)
-    targets = features[:, :2].copy()
-    gradients = ridge_regression(features, targets, np.ones(shape[1], np.float32))
-    assert np.abs(features @ gradients - targets).max() < 1e-3
 
 
 def test_blocks_change_no_prior_mean(named, monkeypatch):
@@ -173,5 +170,6 @@ def test_blocks_change_no_prior_mean(named, monkeypatch):
         return model.layout["prior_means"]
 
     whole, blocks = revised(), threads.blocks
-    monkeypatch.setattr(prior, "by_block", lambda work, count, _: [*map(work, blocks(count, 7))])
+    for module in prior, regression:
+        monkeypatch.setattr(module, "by_block", lambda work, n, _: [*map(work, blocks(n, 7))])
     np.testing.assert_allclose(revised(), whole, atol=1e-6)

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from itertools import chain
+from functools import cache, cached_property, partial
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +18,19 @@ from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.words import Tokeniser, unhyphenated
 from joiner.formats.vectors.word2vec import read_word2vec
-from joiner.jointspace.evidence import Directions, unit
+from joiner.jointspace.evidence import Directions
 from joiner.queries.spelling import Speller
+from joiner.queries.texts import KnownWords, TextEmbedder
 from joiner.store import storage
 from joiner.store.dataset import BREAK, ENTITIES, WORDS, Dataset, Table
 from joiner.store.lookup import WordIndex
 from joiner.store.run import Run
+from joiner.text.encoder import Encoder
 
-LONGEST_PHRASE = 4  # words of a term that may have a vector together
-COMMON_RANK = 100  # a word of this rank by frequency weighs half as much as a rare one
+# A word2vec file has no counts. By Zipf's law, a word's frequency is about this over its rank.
+COMMONEST_FREQUENCY = 0.1
+# A composed vector is rescaled towards the mean length of this many of the commonest words.
+LENGTH_SAMPLE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,39 +55,27 @@ class TermVectors:
 
     def including(self, terms: Iterable[str]) -> "TermVectors":
         """Add a row for each term that has none, if its text gives it a vector."""
-        added: dict[str, tuple[str, Vectors]] = {}
+        missing: dict[str, str] = {}
         for term in dict.fromkeys(terms) if self.words else ():
-            if self.lookup(term) is None and (vector := self._compose(term)) is not None:
+            if self.lookup(term) is None:
                 spelling = unhyphenated(self.tokeniser.word_for(term, lowercase=True))
-                added.setdefault(spelling, (" ".join(term.split()), vector))
-        if not added:
+                missing.setdefault(spelling, " ".join(term.split()))
+        if not missing:
             return self
-        keys, vectors = zip(*added.values(), strict=True)
-        return replace(self, keys=[*self.keys, *keys], vectors=np.vstack([self.vectors, vectors]))
-
-    def _compose(self, term: str) -> Vectors | None:
-        """Average its words and phrases, the rare ones first. Guess at words by their spelling."""
-        tokens = self.tokeniser.tokenise(term, lowercase=False)
-        words = [word for token in tokens for word in self.tokeniser.words_in(token)]
-        vectors, ranks = [], []
-        for size in range(1, LONGEST_PHRASE + 1):
-            for start in range(len(words) - size + 1):
-                row = self.lookup(spelling := self.tokeniser.spell(words[start : start + size]))
-                if row is not None and row < self.words:
-                    vectors.append(self.vectors[row])
-                    ranks.append(row + 1)
-                elif size == 1 and (guess := self._speller.guess(spelling)):
-                    vectors.append(guess.vector)
-                    ranks.append(self.words)
-        if not vectors:
-            return None
-        weights, parts = 1 / (1 + COMMON_RANK / np.array(ranks)), np.array(vectors)
-        length = np.linalg.norm(parts, axis=1).mean()
-        return np.asarray(length * unit(weights @ parts), np.float32)
+        embedded = self._embedder.embed_names(list(missing.values()), guess=True)
+        keys = [*self.keys, *compress(missing.values(), ~embedded.is_empty)]
+        vectors = np.vstack([self.vectors, embedded.vectors[~embedded.is_empty]])
+        return replace(self, keys=keys, vectors=vectors)
 
     @cached_property
-    def _speller(self) -> Speller:
-        return Speller(self.keys[: self.words], self.vectors, self.tokeniser)
+    def _embedder(self) -> TextEmbedder:
+        """A joint space relates word vectors, so a term must be placed among the words."""
+        keys, vectors = self.keys[: self.words], self.vectors[: self.words]
+        frequencies = COMMONEST_FREQUENCY / np.arange(1, self.words + 1)
+        speller = cache(partial(Speller, keys, vectors, self.tokeniser))
+        length = np.linalg.norm(vectors[:LENGTH_SAMPLE], axis=1).mean()
+        words = KnownWords(keys, vectors, frequencies, self.tokeniser, False, speller)
+        return TextEmbedder(Encoder.unfitted(vectors.shape[1], length), words)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()

@@ -9,7 +9,7 @@ from joiner.base.errors import JoinerError
 from joiner.store.dataset import TOKENS
 from joiner.store.run import Run
 from joiner.store.storage import DerivedFiles, Fields
-from joiner.store.upgrade import dataset, reranker
+from joiner.store.upgrade import dataset, encoder, reranker
 from joiner.store.upgrade.settings import upgrade_settings
 from joiner.store.upgrade.step import Step, list_files
 
@@ -52,7 +52,8 @@ def _manifest_2(fields: Fields) -> None:
 
 
 def _files_2(old: Run) -> DerivedFiles:
-    return {**_reranker_files_2(old), **reranker.files_2(old)} if old.manifest.reranker else {}
+    files = {**_reranker_files_2(old), **reranker.files_2(old)} if old.manifest.reranker else {}
+    return {**files, **encoder.files_2(old)}
 
 
 def _reranker_files_2(old: Run) -> DerivedFiles:
