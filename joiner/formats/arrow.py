@@ -10,6 +10,7 @@ from itertools import compress, count
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from joiner.base.arrays import Ids, Mask, Offsets
 
@@ -101,18 +102,23 @@ def unify(columns: Sequence["pyarrow.DictionaryArray"]) -> tuple[Ids, list[str]]
     return numbers, strings
 
 
-def number_spans(data: bytes, starts: Offsets, stops: Offsets) -> tuple[Ids, list[bytes]]:
+def number_spans(
+    data: NDArray[np.uint8], starts: Offsets, stops: Offsets
+) -> tuple[Ids, list[bytes]]:
     """Number these parts of `data` by first appearance. They are in order and do not overlap."""
     if len(starts) < FEWEST_FOR_ARROW:
-        return _number(map(data.__getitem__, map(slice, starts.tolist(), stops.tolist())))
+        return _number(map(data.tobytes().__getitem__, map(slice, starts.tolist(), stops.tolist())))
     import pyarrow
+    from pyarrow import compute
 
     # The gaps between the parts become null elements, so that no bytes need copying.
-    offsets = np.column_stack([starts, stops]).astype(np.int64, copy=False).ravel()
+    offsets = np.empty(2 * len(starts), np.int64)
+    offsets[::2], offsets[1::2] = starts, stops
     valid = np.full(len(offsets) // 8 + 1, 0b01010101, np.uint8)
     buffers = [*map(pyarrow.py_buffer, (valid, offsets, data))]
     parts = pyarrow.Array.from_buffers(pyarrow.large_binary(), len(offsets) - 1, buffers)
-    encoded = parts.dictionary_encode()
+    # Memory that the system's allocator frees can be used again by NumPy, unlike Arrow's own.
+    encoded = compute.dictionary_encode(parts, memory_pool=pyarrow.system_memory_pool())
     numbers = np.frombuffer(encoded.indices.buffers()[1], np.int32, len(encoded))[::2].copy()
     return numbers, encoded.dictionary.to_pylist()
 

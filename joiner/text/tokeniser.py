@@ -16,8 +16,8 @@ import xxhash
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Keys, Mask, Offsets, find, spans
-from joiner.base.strings import WIDE_SPACES, Bytes, StringTable
 from joiner.base.words import Tokeniser, compiled, parts_of
+from joiner.formats.arrow import number_spans
 from joiner_kernels.hashing import BASE
 
 # A token's marks are bits that record how it was written, and what came before it.
@@ -34,6 +34,7 @@ LINE = 128  # It is the first of its line. No name runs on from the token before
 LINE_END = "\0"  # The token for the end of a line.
 LONGEST_WORD = 100  # A token of more characters is an address or encoded data.
 
+_WIDE_SPACES = "".join(filter(str.isspace, map(chr, range(0x80, 0x3001))))  # beyond ASCII
 _JOINTS = "- – '"  # Between two words, as in "left-wing" and "Obama's", these are no pause.
 _INNER_JOINT = re.compile(r"(?<=\w)[-.](?=\w)")
 _ENDING = re.compile(r"(?<=...)(?:ies|ing|ed|es|(?<![su])s|e|y)$")
@@ -162,9 +163,9 @@ class ScannedText:
     def __init__(self, text: str, tokeniser: Tokeniser, *, in_parts: bool = False) -> None:
         text = text.replace(LINE_END, " ")
         self._utf8 = (text.replace("_", " ") if in_parts else text).encode(errors="replace")
-        codes, table = _with_ascii_spaces(self._utf8), StringTable()
+        codes = _with_ascii_spaces(self._utf8)
         self._edges = starts, stops = _chunk_edges(codes)
-        sequence = table.number(codes, starts, stops)
+        sequence, distinct = number_spans(codes, starts, stops)
 
         def split(chunk: str) -> list[str]:
             tokens = tokeniser.split(chunk)
@@ -172,7 +173,7 @@ class ScannedText:
                 return [part for token in tokens for part in tokeniser.words_in(token)]
             return tokens
 
-        chunks = [[x] if x.isalnum() and x.isascii() else split(x) for x in table.strings()]
+        chunks = [[x.decode()] if x.isalnum() else split(x.decode()) for x in distinct]
         sizes, spellings = np.fromiter(map(len, chunks), np.int64, len(chunks)), numbering()
         self._spelt = np.fromiter(map(spellings.__getitem__, chain.from_iterable(chunks)), np.int32)
         self._firsts = np.append(0, np.cumsum(sizes))  # of each distinct chunk, in `_spelt`
@@ -221,12 +222,12 @@ class ScannedText:
         return starts, np.where(is_last, last, np.append(starts[1:], 0)[: len(first)])
 
 
-def _with_ascii_spaces(utf8: bytes) -> Bytes:
+def _with_ascii_spaces(utf8: bytes) -> NDArray[np.uint8]:
     """Return the bytes with LINE_END for a line feed, and tabs for white space beyond ASCII."""
     codes = np.frombuffer(utf8.replace(b"\n", LINE_END.encode()), np.uint8).copy()
     leads = np.flatnonzero(codes >= 0xC2)
     pairs = codes.take(leads).astype(np.int32) << 8 | codes.take(leads + 1)
-    spaces = [*map(str.encode, WIDE_SPACES + "\u200b")]
+    spaces = [*map(str.encode, _WIDE_SPACES + "\u200b")]
     leads = leads[np.isin(pairs, [space[0] << 8 | space[1] for space in spaces])]
     for space in spaces if len(leads) else ():
         places = leads
@@ -236,7 +237,7 @@ def _with_ascii_spaces(utf8: bytes) -> Bytes:
     return codes
 
 
-def _chunk_edges(codes: Bytes) -> tuple[Offsets, Offsets]:
+def _chunk_edges(codes: NDArray[np.uint8]) -> tuple[Offsets, Offsets]:
     """Return where each chunk starts and stops.
 
     The usual punctuation around a word is cut off it too. That changes no token, and leaves far

@@ -44,6 +44,7 @@ def test_spans_are_numbered_by_first_appearance(fewest, gaps_and_parts):
     edges = np.cumsum([*map(len, pieces)], dtype=np.int64)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(arrow, "FEWEST_FOR_ARROW", fewest)
-        numbers, distinct = arrow.number_spans(b"".join(pieces), edges[::2], edges[1::2])
+        data = np.frombuffer(b"".join(pieces), np.uint8)
+        numbers, distinct = arrow.number_spans(data, edges[::2], edges[1::2])
     assert distinct == [*dict.fromkeys(pieces[1::2])]
     assert [distinct[number] for number in numbers] == pieces[1::2]

@@ -10,7 +10,6 @@ import numpy as np
 from xopen import xopen
 
 from joiner.base.arrays import Counts, Ids
-from joiner.base.strings import PackedStrings
 from joiner.base.words import Tokeniser, is_segmented, normalise
 from joiner.formats.text.hyperlinks import split_links
 from joiner.formats.text.mediawiki.articles import Articles
@@ -28,7 +27,7 @@ class TokenBatch:
     """The tokens of a batch wait on disk, numbered by their place in `words`."""
 
     path: Path
-    words: PackedStrings  # one for each spelling, so a word may recur
+    words: list[str]  # one for each spelling, so a word may recur
     counts: Counts
     capitalised: int = 0  # spellings
     lower_case: int = 0
@@ -72,8 +71,8 @@ def tokenise_batch(job: tuple[Path, bytes | Articles, Tokeniser, bool]) -> Token
         save_hyperlinks(path, covered_tokens(runs, scanned), titles)
     written = [word if len(word) <= LONGEST_WORD else NO_WORD for word in spellings]
     folded = tokeniser.fold("\n".join(written)).split("\n") if written else []
-    words = PackedStrings.of(folded if lowercase else written)
-    _words_file(path).write_bytes(words.data)
+    words = folded if lowercase else written
+    _words_file(path).write_bytes("\n".join([*words, ""]).encode())
     cases = sum(map(operator.ne, written, folded)), sum(map(str.islower, written))
     counts = np.bincount(ids, minlength=len(written))
     return TokenBatch(path, words, counts, *cases, segmented, max(markup, 0))
@@ -100,7 +99,7 @@ def keep_sentences(batches: Sequence[Path], folder: Path) -> None:
 
 def reload_batch(path: Path) -> TokenBatch:
     """Return the words and counts that `tokenise_batch` did."""
-    words = PackedStrings(_words_file(path).read_bytes())
+    words = _words_file(path).read_bytes().decode().split("\n")[:-1]
     return TokenBatch(path, words, np.bincount(load_batch(path)[0], minlength=len(words)))
 
 

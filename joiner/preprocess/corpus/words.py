@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, count, repeat
+from itertools import compress, repeat
 from pathlib import Path
 
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids
-from joiner.base.strings import PackedStrings, StringTable
 from joiner.base.words import FUNCTION_WORDS, Tokeniser
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings
@@ -87,7 +86,7 @@ def read_corpus(
         batches.append(batch.path)
         segmented[batch.segmented] += 1
     dropped[TOO_LONG] = int(table.counts[UNKNOWN])
-    words = dict(zip(table.finish(), count()))
+    words = table.finish()
     if table.pruned:  # ids have changed, and a word that came back has lost its earlier count
         table.counts[:] = 0
         for batch in map(reload_batch, batches):
@@ -128,7 +127,7 @@ class _WordTable:
         self.pruned = False
 
     def add(self, batch: TokenBatch) -> None:
-        ids = self._words.number_all(batch.words)
+        ids = np.fromiter(map(self._words.__getitem__, batch.words), np.int32, len(batch.words))
         if len(self._words) > len(self.counts):
             self.counts = np.pad(self.counts, (0, len(self._words)))
         self.record(batch, ids)
@@ -139,11 +138,10 @@ class _WordTable:
         write_array(batch.path.with_suffix(".npy"), ids)
         np.add.at(self.counts, ids, batch.counts)
 
-    def finish(self) -> list[str]:
-        """Return the words by number, and free the table."""
-        words = self._words.strings()
-        self._number([])
-        return words
+    def finish(self) -> dict[str, int]:
+        """Return the number of each word. No more can be added."""
+        self._words.default_factory = None
+        return self._words
 
     def _prune(self) -> None:
         """Keep the most frequent. Of equals keep the newest, which have had least time to recur."""
@@ -151,10 +149,11 @@ class _WordTable:
         keep = np.zeros(len(counts), bool)
         keep[np.argsort(counts, kind="stable")[-int(KEPT_SHARE * MOST_WORDS) :]] = True
         keep[[END, UNKNOWN]] = True
-        self._number(list(compress(self.finish(), keep)))
+        self._number(list(compress(self._words, keep)))
         self.counts = counts[keep]
         self.pruned = True
 
     def _number(self, words: list[str]) -> None:
-        self._words = StringTable()
-        self._words.number_all(PackedStrings.of(words))
+        self._words = numbering()
+        for word in words:
+            self._words[word]  # looking a word up gives it the next number

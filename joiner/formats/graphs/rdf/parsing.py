@@ -195,8 +195,8 @@ def _kinds_of(data: bytes) -> tuple[Offsets, Offsets, Rows]:
     quotes, hashes = (marks.compress(signs == ord(sign)) for sign in '"#')
     closes = quotes.take(np.searchsorted(quotes, stops[literals]) - 1)
     keys = -1 - np.arange(len(stops))
-    keys[rows] = number_spans(data, gaps[0][rows] + 1, gaps[1][rows] + 2)[0]
-    keys[literals] |= number_spans(data, closes, stops[literals])[0] * np.int64(1 << 32)
+    keys[rows] = number_spans(codes, gaps[0][rows] + 1, gaps[1][rows] + 2)[0]
+    keys[literals] |= number_spans(codes, closes, stops[literals])[0] * np.int64(1 << 32)
     owners = np.searchsorted(stops, hashes)
     keys[owners[(hashes > gaps[1][owners]) & plain[owners]]] |= 1 << 31
     return starts, stops, np.unique(keys, return_inverse=True)[1]
