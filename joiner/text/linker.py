@@ -9,7 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Keys, Mask, Offsets, Rows, Vectors, find, firsts_of, spans
+from joiner.base.arrays import (
+    Ids,
+    Keys,
+    Mask,
+    Offsets,
+    Reals,
+    Rows,
+    Vectors,
+    find,
+    firsts_of,
+    spans,
+)
 from joiner.base.words import normalise
 from joiner.formats.text.hyperlinks import split_links
 from joiner.formats.text.titles import canonical_title
@@ -18,7 +29,7 @@ from joiner.store.graph import couple_keys
 from joiner.store.mentions import Mentions
 from joiner.store.run import Run
 from joiner.text.link_context import Nearby, VectorContext
-from joiner.text.name_index import Matches, NGrams, Source, Variants, named_entities
+from joiner.text.name_index import KeySet, Matches, NGrams, Source, Variants, named_entities
 from joiner.text.senses import Senses
 from joiner.text.sentences import BLANK_LINE, COMMON, Prose, following, previous
 from joiner.text.tokeniser import CAPITAL, PAUSE, SMALL, SPACE, START, Types, Words
@@ -152,12 +163,23 @@ class Linker:
 
     def choose(self, passage: Passage, found: Candidates) -> Vectors:
         """Return the probability of each sense that is offered."""
-        scores = _weighted(self.name_features(found), NAME_WEIGHTS)
-        shared, context = self.context_features(passage, found, _softmax(scores, found.owners))
-        scores[shared] += _weighted(context, CONTEXT_WEIGHTS)
-        return _softmax(scores, found.owners)
+        probabilities = np.ones(len(found.senses), np.float32)
+        shared, features = self.features(passage, found)
+        if len(shared):
+            probabilities[shared] = softmax(_score(features), found.owners[shared])
+        return probabilities
 
-    def name_features(self, found: Candidates) -> Features:
+    def features(self, passage: Passage, found: Candidates) -> tuple[Rows, Features]:
+        """Return the places of the offered senses that have a competitor, and their features."""
+        shared = np.flatnonzero(np.bincount(found.owners)[found.owners] > 1)
+        if not len(shared):
+            return shared, {}
+        by_name = self._name_features(found)
+        guesses = softmax(_score(by_name), found.owners).astype(np.float32)
+        features = {name: column[shared] for name, column in by_name.items()}
+        return shared, features | self._context_features(passage, found, guesses, shared)
+
+    def _name_features(self, found: Candidates) -> Features:
         senses, offered = self.senses, found.senses
         entities, sources = senses.entities[offered], senses.sources[offered]
         features = {
@@ -170,16 +192,10 @@ class Linker:
         }
         return {name: column.astype(np.float32) for name, column in features.items()}
 
-    def context_features(
-        self, passage: Passage, found: Candidates, by_name: Vectors
-    ) -> tuple[Rows, Features]:
-        """Return the offered senses that have a competitor, and the features of those.
-
-        The mentions around them are taken in the sense that is likeliest `by_name` alone.
-        """
-        shared = np.flatnonzero(np.bincount(found.owners)[found.owners] > 1)
-        if not len(shared):
-            return shared, {}
+    def _context_features(
+        self, passage: Passage, found: Candidates, by_name: Vectors, shared: Rows
+    ) -> Features:
+        """The mentions around a name are taken in the sense that is likeliest `by_name` alone."""
         best, entities = found.best(by_name), self.senses.entities[found.senses]
         guessed = Mentions(found.starts, found.stops, entities[best], by_name[best])
         around = guessed.merged_with(passage.linked())
@@ -189,13 +205,15 @@ class Linker:
         entities, centres = entities[shared], around.starts.searchsorted(found.starts[ambiguous])
         nearby = Nearby.of(around, names, passage.documents, centres)
 
-        joined = find(self.joined, couple_keys(nearby.entities[rows], entities[:, None])) >= 0
+        pairs = couple_keys(nearby.entities[rows], entities[:, None])
+        joined = np.zeros(pairs.shape, bool)
+        joined.ravel()[KeySet(self.joined, pairs.size).find(pairs.ravel())[0]] = True
         features = {"graph_neighbours": np.log1p((nearby.weights[rows] * joined).sum(axis=1))}
         if vectors := self._vectors:
             mentions = guessed.where(ambiguous)
             features["similar_entities"] = vectors.to_entities(entities, nearby, rows)
             features["similar_words"] = vectors.to_words(entities, passage.words, mentions, rows)
-        return shared, features
+        return features
 
 
 class Linked(NamedTuple):
@@ -259,13 +277,17 @@ def in_tokens(found: Mentions, tokens: Offsets) -> Mentions:
     return found._replace(starts=tokens[found.starts], stops=tokens[found.stops - 1] + 1)
 
 
-def _weighted(features: Features, weights: dict[str, float]) -> Vectors:
-    return np.asarray(sum(weights[name] * x for name, x in features.items()), np.float32)
+def _score(features: Features) -> Reals:
+    weights = NAME_WEIGHTS | CONTEXT_WEIGHTS
+    return np.asarray(sum(weights[name] * column for name, column in features.items()), float)
 
 
-def _softmax(scores: Vectors, owners: Rows) -> Vectors:
-    powers = np.exp(scores - np.maximum.reduceat(scores, firsts_of(owners))[owners])
-    return np.asarray(powers / np.bincount(owners, powers)[owners], np.float32)
+def softmax(scores: Reals, groups: Rows) -> Reals:
+    """Normalise within each group. The members of a group are neighbours."""
+    firsts = firsts_of(groups)
+    sizes = np.diff(firsts, append=len(groups))
+    powers = np.exp(scores - np.repeat(np.maximum.reduceat(scores, firsts), sizes))
+    return np.asarray(powers / np.repeat(np.add.reduceat(powers, firsts), sizes))
 
 
 def _is_negated(words: Words, starts: Offsets) -> Mask:

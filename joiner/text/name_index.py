@@ -21,6 +21,7 @@ MOST_PARTS = 32  # A longer name is a description.
 LONGEST_STEMMED = 8  # Stems are for finding names in descriptions, which seldom hold longer ones.
 MOST_NAMESAKES = 48  # A name that more entities share says nothing about any of them.
 FILTER_BITS = 20  # A table of a megabyte stays in the processor's cache.
+SEARCH_COST = 20  # One binary search takes as long as putting this many keys into that table.
 
 Bits = NDArray[np.int64]  # one bit for each part of an n-gram, with the first part lowest
 Named = tuple[int, Sequence[str], Iterable[str]]  # an entity, its names and its pages' titles
@@ -181,19 +182,24 @@ class KeySet:
     """Sorted keys behind a Bloom filter, which rules out most other keys faster than a search."""
 
     def __init__(self, keys: Keys, queries: int) -> None:
-        """With fewer `queries` than keys, filling the filter would cost more than it saves."""
-        self._keys, self._filter = keys, np.full(1 << FILTER_BITS, queries < len(keys))
-        if queries >= len(keys):
-            self._filter[keys & (1 << FILTER_BITS) - 1] = True
+        """With few `queries`, filling the filter would cost more than it saves."""
+        self._keys, self._filter = keys, np.ones(1 << FILTER_BITS, bool)
+        if SEARCH_COST * queries > len(keys):
+            self._filter[:] = False
+            self._filter[_slots(keys)] = True
 
     def may_hold(self, wanted: Keys) -> Rows:
-        return np.flatnonzero(self._filter.take(wanted & (1 << FILTER_BITS) - 1))
+        return np.flatnonzero(self._filter.take(_slots(wanted)))
 
     def find(self, wanted: Keys) -> tuple[Rows, Rows]:
         """Return the places in `wanted` of the keys that it holds, and their places in the set."""
         places = self.may_hold(wanted)
         rows = find(self._keys, wanted[places])
         return places[rows >= 0], rows[rows >= 0]
+
+
+def _slots(keys: Keys) -> Rows:
+    return keys * BASE >> 64 - FILTER_BITS  # Half of these are negative, and index from the end.
 
 
 class NameIndex(NamedTuple):

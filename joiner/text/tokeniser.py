@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
-from itertools import chain, count
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -165,17 +165,17 @@ class ScannedText:
         self._utf8 = (text.replace("_", " ") if in_parts else text).encode(errors="replace")
         codes = _with_ascii_spaces(self._utf8)
         self._edges = starts, stops = _chunk_edges(codes)
-        sequence, distinct = number_spans(codes, starts, stops)
+        sequence, chunks = number_spans(codes, starts, stops)
 
-        def split(chunk: str) -> list[str]:
-            tokens = tokeniser.split(chunk)
-            if in_parts and not chunk.isascii():
-                return [part for token in tokens for part in tokeniser.words_in(token)]
-            return tokens
-
-        chunks = [[x.decode()] if x.isalnum() else split(x.decode()) for x in distinct]
-        sizes, spellings = np.fromiter(map(len, chunks), np.int64, len(chunks)), numbering()
-        self._spelt = np.fromiter(map(spellings.__getitem__, chain.from_iterable(chunks)), np.int32)
+        # Most chunks are one plain word, which needs no rules.
+        sizes, spellings = np.ones(len(chunks), np.int64), numbering()
+        for place in [place for place, chunk in enumerate(chunks) if not chunk.isalnum()]:
+            tokens = tokeniser.split(chunks[place].decode())
+            if in_parts and not chunks[place].isascii():
+                tokens = [part for token in tokens for part in tokeniser.words_in(token)]
+            chunks[place], sizes[place] = " ".join(tokens).encode(), len(tokens)
+        tokens = b" ".join(chunks).decode().split()
+        self._spelt = np.fromiter(map(spellings.__getitem__, tokens), np.int32, len(tokens))
         self._firsts = np.append(0, np.cumsum(sizes))  # of each distinct chunk, in `_spelt`
         self._sizes = sizes.take(sequence)  # of each chunk of the text
         self._sources = spans(self._firsts.take(sequence), self._sizes)
