@@ -14,8 +14,8 @@ from joiner.base.words import QUALIFIER, Tokeniser, normalise, unhyphenated
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS, NumberedFolder, Table
 from joiner.store.ids import OBO_RELATIONS, id_of_cell, obo_id
 
-_SCANS = 30  # cost about as much as building an index
-_LIKE_ENOUGH = 60  # out of 100
+_SCANS = 30  # This many scans of a list cost about as much as building its index.
+_LEAST_SIMILARITY = 60  # Out of 100. A suggestion that is less similar would not help.
 _MOST_CLOSE = 10
 _PAGE_ADDRESS = re.compile(r"<?https?://[^/]+/wiki/([^#>]+)(?:#[^>]*)?>?")
 
@@ -26,7 +26,7 @@ def loosely(text: str) -> str:
 
 
 class Spellings:
-    """Finds a text in a long list. A single query is too few to pay for an index."""
+    """Finds a text in a long list. It builds an index only once it has been searched often."""
 
     def __init__(self, items: list[str]) -> None:
         self.items = items
@@ -44,13 +44,13 @@ class Spellings:
         return places[1:]
 
     def close_to(self, text: str) -> list[tuple[float, int]]:
-        """Return the likeness and the place of the items that resemble `text` most."""
+        """Return the similarity and the place of the items that resemble `text` most."""
         from rapidfuzz import fuzz, process
 
         found = process.extract(
-            text, self.items, scorer=fuzz.ratio, score_cutoff=_LIKE_ENOUGH, limit=_MOST_CLOSE
+            text, self.items, scorer=fuzz.ratio, score_cutoff=_LEAST_SIMILARITY, limit=_MOST_CLOSE
         )
-        return [(likeness, place) for _, likeness, place in found]
+        return [(similarity, place) for _, similarity, place in found]
 
     @cached_property
     def _index(self) -> dict[str, list[int]]:
@@ -79,7 +79,7 @@ class WordIndex(Spellings):
 
     @cached_property
     def _respelled(self) -> dict[str, int]:
-        """The first key with a spelling, so the commonest, wins."""
+        """Map other spellings to rows. Where keys share one, the first and commonest key wins."""
         rows: dict[str, int] = {}
         for row, key in enumerate(self.items):
             if self._foreign and not (key.isascii() and key.isalnum() and key.islower()):
@@ -163,25 +163,25 @@ class Lookup:
         return rows or self._relation_names.find(part)
 
     def close_to(self, text: str, tables: Sequence[Table]) -> list[str]:
-        """Return the terms that resemble a text, the likest first."""
+        """Return the terms that resemble a text, the most similar first."""
         folder, loose = self._folder, self._tidy(text)
         close: list[tuple[float, str]] = []
         if WORDS in tables:
             found = self.words.close_to(loose.replace(" ", "_"))
-            close += [(likeness, self.words.items[row]) for likeness, row in found]
+            close += [(similarity, self.words.items[row]) for similarity, row in found]
         if ENTITIES in tables:
-            for likeness, place in self._names.close_to(loose):
+            for similarity, place in self._names.close_to(loose):
                 row = int(self._owners[place])
                 alias = folder.names[row].split("\t")[place - self._owners.searchsorted(row)]
-                close.append((likeness, alias))
+                close.append((similarity, alias))
             found = self._loose_ids.close_to(loose)
-            close += [(likeness, self.ids.items[row]) for likeness, row in found]
+            close += [(similarity, self.ids.items[row]) for similarity, row in found]
         if RELATIONS in tables:
             ends = Spellings([re.split("[/#:]", key)[-1] for key in self._loose_relations.items])
             found = self._loose_relations.close_to(loose) + ends.close_to(loose)
-            close += [(likeness, folder.keys(RELATIONS)[row]) for likeness, row in found]
+            close += [(similarity, folder.keys(RELATIONS)[row]) for similarity, row in found]
             found = self._relation_names.close_to(loose)
-            close += [(likeness, folder.name(RELATIONS, row)) for likeness, row in found]
+            close += [(similarity, folder.name(RELATIONS, row)) for similarity, row in found]
         return list(dict.fromkeys(text for _, text in sorted(close, key=lambda pair: -pair[0])))
 
     def _with_page(self, path: str) -> list[int]:
@@ -191,7 +191,7 @@ class Lookup:
 
     @cached_property
     def _pages(self) -> dict[str, list[int]]:
-        """Where no titles are stored, a name that is the whole title stands for one."""
+        """Map page titles to entities. If no titles are stored, names are used instead."""
         pages: dict[str, list[int]] = {}
         for row, titles in enumerate(self._folder.pages or self._folder.names):
             for title in set(map(_page_key, titles.split("\t"))) - {""}:
@@ -232,7 +232,7 @@ class Lookup:
 
     @cached_property
     def _bare_names(self) -> Spellings:
-        """The same, with "Titanic (1997 film)" as "Titanic"."""
+        """Every name and alias without its qualifier: "Titanic" for "Titanic (1997 film)"."""
         return Spellings(QUALIFIER.sub("", "\n".join(self._names.items)).split("\n"))
 
     @cached_property

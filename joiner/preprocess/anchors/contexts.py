@@ -8,37 +8,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.arrays import Counts, Ids, Mask
-from joiner.preprocess.anchors.evidence import Evidence, pair_keys
+from joiner.preprocess.anchors.evidence import WordUsage, pair_keys
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus
 from joiner.preprocess.corpus.words import END
 from joiner.store.graph import Graph
 from joiner.text.tokeniser import CAPITAL, PAUSE, START
 
-WINDOW = 20  # words on each side, within a line
-AFTER_ARTICLE = 0.03  # the share of its mentions that marks a noun or an adjective
+WINDOW = 20  # Two names are near if they are this many words apart at most, in one line.
+AFTER_ARTICLE = 0.03  # A word that follows the article this often is a noun or an adjective.
 
 
 class Contexts(NamedTuple):
     """For each row of a word and an entity."""
 
     excess: NDArray[np.number]  # neighbours' names near the word, beyond what chance explains
-    chance: NDArray[np.number]  # how many it explains
+    chance: NDArray[np.number]  # the number that chance explains
     neighbours: NDArray[np.number]  # mentions of those names anywhere
 
 
 def compare_contexts(
-    rows: Evidence, wanted: Mask, graph: Graph, merged: MergedCorpus, counts: Counts
+    rows: WordUsage, wanted: Mask, graph: Graph, merged: MergedCorpus, counts: Counts
 ) -> Contexts:
-    """Look around the `wanted` rows for the others. Memory follows the graph, not the corpus."""
+    """Count the neighbours near each `wanted` row's word. The graph's size bounds the memory."""
     row, neighbour = _neighbours_names(rows, wanted, graph, len(counts))
     keys, key_of = np.unique(pair_keys(rows["word"][row], neighbour), return_inverse=True)
     together, around = np.zeros(len(keys), np.int64), np.zeros(len(counts), np.int64)
-    asked, named = np.zeros((2, len(counts)), bool)
-    asked[rows["word"][row]] = named[rows["word"]] = True
+    is_wanted, named = np.zeros((2, len(counts)), bool)
+    is_wanted[rows["word"][row]] = named[rows["word"]] = True
 
     def count(_: Path, batch: MergedBatch) -> tuple[Ids, Counts, Counts]:
         words, others = _nearby(batch.ids, named)
-        pairs, times = np.unique(pair_keys(words, others)[asked[words]], return_counts=True)
+        pairs, times = np.unique(pair_keys(words, others)[is_wanted[words]], return_counts=True)
         places = np.searchsorted(keys, pairs).clip(max=len(keys) - 1)
         related = keys[places] == pairs
         return words, places[related], times[related]
@@ -78,7 +78,7 @@ def count_before_nouns(merged: MergedCorpus, counts: Counts, common: Set[str]) -
 
 
 def _neighbours_names(
-    rows: Evidence, wanted: Mask, graph: Graph, word_count: int
+    rows: WordUsage, wanted: Mask, graph: Graph, word_count: int
 ) -> tuple[Ids, Ids]:
     """Return pairs of a row and another word that names a neighbour of its entity."""
     from scipy.sparse import csr_array
@@ -101,7 +101,7 @@ def _nearby(ids: Ids, named: Mask) -> tuple[Ids, Ids]:
     """Return each two different names that share a window, in both orders."""
     places = np.flatnonzero(named.take(ids))
     words = ids[places]
-    places += WINDOW * np.searchsorted(np.flatnonzero(ids == END), places)  # set lines apart
+    places += WINDOW * np.searchsorted(np.flatnonzero(ids == END), places)  # Lines move apart.
     left, right = [], []
     for step in range(1, WINDOW + 1):
         close = (places[step:] - places[:-step] <= WINDOW) & (words[step:] != words[:-step])

@@ -34,25 +34,30 @@ HYPERLINK_ROW = np.dtype(
         ("capitalised_links", "<i8"),  # those of them with a capital inside a sentence
     ]
 )
-Evidence = NDArray[np.void]
+WordUsage = NDArray[np.void]  # rows of either kind, each for a word and an entity
 
-# The share of a word's mentions that must be links. Wikipedia links only a page's first mention.
-HABITUAL_SHARE, FEWEST_HABITUAL = 2 / 3, 3
+# If the text writes more than this share of the capitalised names in lower case, their capitals are
+# only a habit of the graph's authors, as in a spreadsheet that starts every cell with one.
+HABITUAL_SHARE = 2 / 3
+FEWEST_HABITUAL = 3  # Fewer such names show no habit.
+# The share of a name's mentions that must be hyperlinks is low, as Wikipedia links only the first.
 NAME_SHARE = 0.05
-WORD_SHARE = 0.2
+WORD_SHARE = 0.2  # An ordinary word needs more, since it is linked only in its special senses.
 
 
-def load_evidence(folder: storage.Folder, word_count: int, entity_count: int) -> Evidence:
+def load_evidence(folder: storage.Folder, word_count: int, entity_count: int) -> WordUsage:
     return _load(folder, FILE, ROW, word_count, entity_count)
 
 
-def load_hyperlink_evidence(folder: storage.Folder, word_count: int, entity_count: int) -> Evidence:
+def load_hyperlink_evidence(
+    folder: storage.Folder, word_count: int, entity_count: int
+) -> WordUsage:
     return _load(folder, HYPERLINK_FILE, HYPERLINK_ROW, word_count, entity_count)
 
 
 def _load(
     folder: storage.Folder, name: str, row: np.dtype[np.void], word_count: int, entity_count: int
-) -> Evidence:
+) -> WordUsage:
     path, rows = folder.path / name, folder.array(name)
     if rows.dtype != row or rows.ndim != 1:
         raise storage.damaged(path, "it does not hold evidence for anchors")
@@ -61,25 +66,25 @@ def _load(
     return rows
 
 
-def written_as_name(rows: Evidence) -> Mask:
+def written_as_name(rows: WordUsage) -> Mask:
+    """Say which words mostly have a capital, or at least never lack one."""
     never_lower = (rows["lower_case"] == 0) & ~rows["common"]
     as_name: Mask = (rows["capitalised"] > rows["lower_case"]) | never_lower
     return as_name
 
 
-def trusted_names(rows: Evidence) -> Evidence:
+def trusted_names(rows: WordUsage) -> WordUsage:
     """Return the rows whose word the text uses as that name."""
     as_name, proper = written_as_name(rows), rows["proper"]
-    # A spreadsheet may start every cell with a capital, which then says nothing.
-    telling = proper & ~rows["common"]
-    ordinary = np.count_nonzero(telling & ~as_name)
-    if ordinary >= FEWEST_HABITUAL and ordinary > HABITUAL_SHARE * np.count_nonzero(telling):
+    distinctive = proper & ~rows["common"]
+    ordinary = np.count_nonzero(distinctive & ~as_name)
+    if ordinary >= FEWEST_HABITUAL and ordinary > HABITUAL_SHARE * np.count_nonzero(distinctive):
         as_name |= ~rows["common"]
     return rows[np.where(proper, as_name, ~rows["common"])]
 
 
-def trusted_hyperlinks(rows: Evidence, names: Evidence) -> Evidence:
-    """Return the rows whose hyperlinks show what the word usually means: one a word at most."""
+def trusted_hyperlinks(rows: WordUsage, names: WordUsage) -> WordUsage:
+    """Return the rows whose hyperlinks show what the word usually means, at most one each."""
     links, as_name = rows["links"], rows["capitalised"] > rows["lower_case"]
     named = look_up(names, "mentions", rows["word"], rows["entity"]) > 0
     enough = np.where(
@@ -97,7 +102,7 @@ def trusted_hyperlinks(rows: Evidence, names: Evidence) -> Evidence:
 
 
 def often_linked(links: Counts, mentions: Counts, as_name: Mask) -> Mask:
-    """One link alone may be an oddity, unless the text hardly occurs without it."""
+    """A single hyperlink may be an oddity, so it counts only for a word that is very rare."""
     share = np.where(as_name, NAME_SHARE, WORD_SHARE)
     return links >= np.where(links > 1, share, 0.5) * mentions
 
@@ -108,7 +113,7 @@ def pair_keys(words: NDArray[np.integer], entities: NDArray[np.integer]) -> Coun
 
 
 def look_up(
-    rows: Evidence, column: str, words: NDArray[np.integer], entities: NDArray[np.integer]
+    rows: WordUsage, column: str, words: NDArray[np.integer], entities: NDArray[np.integer]
 ) -> Counts:
     """Return `column` for each word and entity, or 0 where they have no row."""
     found = np.zeros(len(words), np.int64)

@@ -8,7 +8,7 @@ import numpy as np
 
 from joiner.config.options import AnchorKind
 from joiner.preprocess.anchors.evidence import (
-    Evidence,
+    WordUsage,
     load_evidence,
     load_hyperlink_evidence,
     look_up,
@@ -46,7 +46,7 @@ def find_anchors(dataset: Dataset, kind: AnchorKind = "all") -> Anchors:
 
 
 def anchors_from(
-    by_name: Evidence, by_link: Evidence, graph: Graph, kind: AnchorKind = "all"
+    by_name: WordUsage, by_link: WordUsage, graph: Graph, kind: AnchorKind = "all"
 ) -> Anchors:
     names, links = trusted_names(by_name), trusted_hyperlinks(by_link, by_name)
     if kind == "names":
@@ -54,23 +54,23 @@ def anchors_from(
     elif kind == "links":
         names = names[:0]
 
-    def with_evidence(rows: Evidence) -> Anchors:
+    def with_evidence(rows: WordUsage) -> Anchors:
         pairs = rows["word"].copy(), rows["entity"].copy()
         return Anchors(*pairs, look_up(names, "mentions", *pairs), look_up(links, "links", *pairs))
 
-    # Links show the sense where a name shows only the spelling, but one link may be an oddity.
+    # Hyperlinks show what a word means, and so overrule a name. A single one does not.
     linked = with_evidence(links)
     strong = with_evidence(links[(linked.by_link > 1) | (linked.by_name > 0)])
     named = with_evidence(_best_names(names, graph) if len(names) else names)
     return linked.overridden_by(named).overridden_by(strong)
 
 
-def _best_names(rows: Evidence, graph: Graph) -> Evidence:
+def _best_names(rows: WordUsage, graph: Graph) -> WordUsage:
     """Keep one row for each word."""
     entity, id_order = rows["entity"], np.empty(len(graph.entities), np.int64)
     named = sorted(set(entity.tolist()), key=graph.entities.__getitem__)
     id_order[named] = np.arange(len(named))
-    # The last key counts most. A proper name that is left has the text's capitals on its side.
+    # The last key counts most. Capitalised names win, as the text has confirmed those still here.
     keys = (id_order[entity], -graph.degrees[entity], rows["alias"], ~rows["proper"], rows["word"])
     rows = rows[np.lexsort(keys)]
     return rows[np.flatnonzero(np.diff(rows["word"], prepend=-1))]

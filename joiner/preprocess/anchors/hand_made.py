@@ -63,7 +63,7 @@ def choose_anchors(
     own: Path | None = None,
     encoding: str = "utf-8",
 ) -> tuple[Anchors, Unknown]:
-    """Those in `own` stand alone, or override those of `kind`. Nothing is written."""
+    """Return the anchors in the file `own`, over those found of `kind`. Nothing is written."""
     if not (kind or own):
         return anchors_of(dataset), {}
     anchors, unknown = read_anchors(own, dataset, encoding) if own else (Anchors(), {})
@@ -73,7 +73,7 @@ def choose_anchors(
 def store_anchors(
     data: Path, kind: AnchorKind | None = None, own: Path | None = None, encoding: str = "utf-8"
 ) -> tuple[Anchors, Unknown]:
-    Dataset.open(data)  # before the lock, which would make the folders above it
+    Dataset.open(data)  # Fail now if it is missing, since the lock would create its parents.
     with replacing.locked(data):
         dataset = Dataset.open(data)
         anchors, unknown = choose_anchors(dataset, kind, own, encoding)
@@ -113,7 +113,7 @@ class HandMade(NamedTuple):
             ) from error
 
     def carry_into(self, dataset: Dataset) -> None:
-        """Those that do not apply wait in the dataset, for a later one that has both parts."""
+        """Store the anchors. Any whose word or entity is missing is kept for a later dataset."""
         lookup, applying, dormant = Lookup(dataset), {}, []
         for term, key in self.pairs.items():
             word, entity = lookup.words.row(term), lookup.by_id.find(key)

@@ -11,7 +11,7 @@ from joiner.base.words import Tokeniser
 from joiner.formats.text.titles import unqualified
 from joiner.preprocess.anchors.contexts import Contexts, compare_contexts, count_before_nouns
 from joiner.preprocess.anchors.evidence import (
-    Evidence,
+    WordUsage,
     look_up,
     pair_keys,
     trusted_hyperlinks,
@@ -26,51 +26,64 @@ from joiner.store.graph import Graph
 
 Sense = tuple[str, int]  # a word in lower case, and an entity
 
-# The entity's title, for the name "Lincoln": "Lincoln", "Lincoln (film)", "Lincoln, Nebraska",
-# "Abraham Lincoln", or none.
-PRIMARY, BRACKETS, COMMA, OTHER, UNTITLED = range(5)
+# How an entity's page title relates to one of its names, such as "Lincoln".
+PRIMARY = 0  # "Lincoln"
+BRACKETS = 1  # "Lincoln (film)"
+COMMA = 2  # "Lincoln, Nebraska"
+OTHER = 3  # "Abraham Lincoln"
+UNTITLED = 4
 
-FEWEST_LINKS = 2  # to veto a name, since one may be an oddity
-MANY_LINKS = 5  # to confirm a name, however often it goes unlinked
-OWN_LINKS = 0.25  # the share of a word's links that averts a veto
-PRIMARY_LINKED = 0.02  # of mentions: the month "March" is linked less often than its namesakes
+FEWEST_LINKS = 2  # This many hyperlinks to other pages veto a name. One may be an oddity.
+OWN_LINKS = 0.25  # There is no veto if this share of the word's hyperlinks go to the entity.
+# Nor is there one for a whole title of which a smaller share of mentions is linked at all. Editors
+# link the namesakes of "March", and never the month.
+PRIMARY_LINKED = 0.02
+MANY_LINKS = 5  # This many hyperlinks confirm a name, however often it goes unlinked.
 
-# Neighbours' names beyond chance, for each mention of the word.
-FIT, DOUBTFUL_FIT = 0.03, 0.15
-FEWEST_MENTIONS, FEWEST_NEIGHBOURS = 50, 10  # to tell a poor fit from bad luck
-CLEAR_EXCESS = 3  # fewer may be luck
-# The names that must fit, to show that the text speaks of what the graph holds.
-FEWEST_FITTING, FITTING_SHARE = 20, 0.25
-ADJECTIVE_SHARE = 0.4  # of mentions, before a noun
-PEER_WEIGHT = 8  # the log of a weight, for each unit of the share of peers that fit
-POOR_PEERS = 0.5  # a weight under which a name must fit, however rare its neighbours
-PRIOR_PEERS = 5  # of average fit, added to each relation's, so that a few decide little
+# A sense "fits" by the names of its entity's graph neighbours that stand near the word, beyond
+# chance. These are the numbers of them that are needed for each mention of the word.
+FIT = 0.03
+STRICT_FIT = 0.15  # This one is for a name that usually means something else, like "The Queen".
+FEWEST_MENTIONS = 50  # With fewer mentions of the word, a poor fit may be bad luck.
+FEWEST_NEIGHBOURS = 10  # So it may with fewer mentions of the neighbours in the whole corpus.
+CLEAR_EXCESS = 3  # Fewer nearby neighbours than this may be good luck.
+# A poor fit counts only if the corpus is about the graph, which shows in many names that do fit.
+FEWEST_FITTING = 20
+FITTING_SHARE = 0.25
+ADJECTIVE_SHARE = 0.4  # A name that precedes a noun this often is an adjective, like "Russian".
+
+# An entity's peers are the heads, or the tails, of the same relations.
+PEER_WEIGHT = 8  # This turns the peers' surplus share of fitting names into the log of a weight.
+POOR_PEERS = 0.5  # Under this weight a name must fit, however rarely its neighbours are mentioned.
+PRIOR_PEERS = (
+    5  # Each relation gets this many average peers, so that a few real ones decide little.
+)
 
 
 class NameShapes(NamedTuple):
     capitalised: Mask
-    proper: Mask  # its last word too, unlike "Video game"
-    short: Mask  # capitalised, with one telling word at most
-    weak: Mask  # short, and starts with a common word, like "The Queen"
+    proper: Mask  # Its last word is capitalised too, unlike that of "Video game".
+    short: Mask  # It is capitalised, and at most one of its words is not common.
+    weak: Mask  # It is short, and starts with a common word, like "The Queen".
 
 
 def likely_senses(
-    rows: Evidence,
-    by_link: Evidence,
+    rows: WordUsage,
+    by_link: WordUsage,
     names: Iterable[Name],
     graph: Graph,
     pages: Pages,
     merged: MergedCorpus,
     seen: Tally,
     common: Set[str],
-) -> Evidence:
+) -> WordUsage:
     """Keep the rows of each word's likeliest entities."""
     linked = trusted_hyperlinks(by_link, rows)
     rows = np.concatenate([trusted_names(rows), rows[_hyperlinks(linked, rows) > 0]])
     rows = rows[np.unique(pair_keys(rows["word"], rows["entity"]), return_index=True)[1]]
-    if not len(rows):  # as for text alone or a graph alone, which need not import SciPy
+    if not len(rows):  # This spares a text without a graph the import of SciPy.
         return rows
-    # Settle which capitals count now, since the rows that are left could not show it.
+    # Only the whole table shows whether capitals are a habit, so record that before dropping rows.
     ordinary = rows["proper"] & ~rows["common"] & ~written_as_name(rows)
     rows["proper"] &= ~ordinary
 
@@ -89,11 +102,11 @@ def likely_senses(
     return rows[likely]
 
 
-def _hyperlinks(by_link: Evidence, rows: Evidence) -> Counts:
+def _hyperlinks(by_link: WordUsage, rows: WordUsage) -> Counts:
     return look_up(by_link, "links", rows["word"], rows["entity"])
 
 
-def _vetoed(rows: Evidence, links: Counts, all_links: Counts, title: Counts) -> Mask:
+def _vetoed(rows: WordUsage, links: Counts, all_links: Counts, title: Counts) -> Mask:
     elsewhere: Mask = (all_links - links >= FEWEST_LINKS) & (links < OWN_LINKS * all_links)
     elsewhere &= (title != PRIMARY) | (all_links >= PRIMARY_LINKED * rows["mentions"])
     return elsewhere
@@ -123,7 +136,7 @@ def _shapes(senses: list[Sense], names: Iterable[Name], tokeniser: Tokeniser) ->
 
 
 def _judge_contexts(
-    rows: Evidence,
+    rows: WordUsage,
     title: Counts,
     shapes: NameShapes,
     graph: Graph,
@@ -133,19 +146,19 @@ def _judge_contexts(
 ) -> tuple[NDArray[np.number], Mask]:
     """Return how well each sense fits its contexts, or 0 if unclear, and which fit too badly."""
     mentions, qualified = rows["mentions"], (title == BRACKETS) | (title == COMMA)
-    asked = shapes.capitalised | qualified
-    excess, chance, neighbours = contexts = compare_contexts(rows, asked, graph, merged, counts)
+    wanted = shapes.capitalised | qualified
+    excess, chance, neighbours = contexts = compare_contexts(rows, wanted, graph, merged, counts)
     clear = excess * (excess >= CLEAR_EXCESS)
     if not _speaks_of_graph(mentions, contexts, shapes):
-        misfit = (title == BRACKETS) & (excess < DOUBTFUL_FIT * mentions)
-        return clear * (excess**2 > 9 * chance), misfit  # three deviations
+        misfit = (title == BRACKETS) & (excess < STRICT_FIT * mentions)
+        return clear * (excess**2 > 9 * chance), misfit  # beyond three standard deviations
 
     frequent = shapes.capitalised & (mentions >= FEWEST_MENTIONS)
     before_noun = count_before_nouns(merged, counts, common)[rows["word"]]
     adjective = frequent & shapes.proper & (before_noun > ADJECTIVE_SHARE * mentions)
     weight = _peer_weights(rows["entity"], excess >= FIT * mentions, frequent, graph)
-    needed = np.where(qualified | shapes.weak | adjective, DOUBTFUL_FIT, FIT) * mentions
-    # Peers stand in for a title, or for one that only says where a place is.
+    needed = np.where(qualified | shapes.weak | adjective, STRICT_FIT, FIT) * mentions
+    # Peers matter only where there is no title, or where it just says where a place lies.
     weighed = np.where((title == UNTITLED) | (title == COMMA), excess * weight, excess)
 
     testable = neighbours >= FEWEST_NEIGHBOURS
@@ -153,8 +166,8 @@ def _judge_contexts(
     must_fit |= (title == COMMA) & (needed >= CLEAR_EXCESS)
     must_fit |= (title == OTHER) & frequent & shapes.short
     must_fit |= (title == UNTITLED) & frequent & shapes.short & (testable | (weight < POOR_PEERS))
-    # One neighbour more for a main name, so that peers decide where the text is silent.
-    return (clear + (asked & ~rows["alias"])) * weight, must_fit & (weighed < needed)
+    # A main name is given one neighbour, so that the peers decide if the text shows none.
+    return (clear + (wanted & ~rows["alias"])) * weight, must_fit & (weighed < needed)
 
 
 def _speaks_of_graph(mentions: Counts, contexts: Contexts, shapes: NameShapes) -> bool:
@@ -168,7 +181,7 @@ def _speaks_of_graph(mentions: Counts, contexts: Contexts, shapes: NameShapes) -
 def _peer_weights(entities: Ids, fits: Mask, tested: Mask, graph: Graph) -> NDArray[np.floating]:
     """Weigh each entity by how well the names of its peers fit: above 1 if better than most.
 
-    Peers are heads, or tails, of the same relations. Countries own their names; films borrow them.
+    The name of a country nearly always means it, while a film's is often an ordinary phrase.
     """
     from scipy.sparse import csr_array, hstack
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask
-from joiner.preprocess.anchors.evidence import HYPERLINK_ROW, ROW, Evidence, pair_keys
+from joiner.preprocess.anchors.evidence import HYPERLINK_ROW, ROW, WordUsage, pair_keys
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlinks import NO_ENTITY, EntityHyperlinks
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus
@@ -16,7 +16,7 @@ from joiner.preprocess.corpus.words import END, UNKNOWN, Corpus
 from joiner.store.dataset import Vocabulary
 from joiner.text.tokeniser import CAPITAL, PAUSE, START, Marks
 
-MOST_PAIRS = 4_000_000
+MOST_PAIRS = 4_000_000  # This bounds the memory for counting hyperlinks by word and entity.
 
 
 class HyperlinkTally:
@@ -39,7 +39,7 @@ class HyperlinkTally:
         known = entities != NO_ENTITY
         self._pairs.add_each(pair_keys(words[known], entities[known]))
 
-    def rows(self) -> Evidence:
+    def rows(self) -> WordUsage:
         """Return a row for each word and entity, with only the counts of links filled in."""
         keys, links = self._pairs.totals()
         rows = np.zeros(len(keys), HYPERLINK_ROW)
@@ -54,8 +54,8 @@ class Tally:
     counts: Counts  # for each word of the merged corpus
     capitalised: Counts  # for each form, where it was not merged into a name
     lower_case: Counts
-    any_case: Counts  # for each word: merged by a name that asks for no capitals
-    links: Evidence  # with only the counts of links filled in
+    any_case: Counts  # for each word: its occurrences as a merged name that needs no capitals
+    links: WordUsage  # with only the counts of links filled in
     all_links: Counts  # for each word: to any page, with an entity or not
 
 
@@ -94,10 +94,10 @@ def name_evidence(
     corpus: Corpus,
     seen: Tally,
     common: Set[str],
-) -> Evidence:
+) -> WordUsage:
     """`corpus_ids` gives each word's number in the merged corpus, which the rows use."""
     fold = corpus.tokeniser.fold
-    # Where case is kept, the name "paris" is the commonest spelling of it, unless it has its own.
+    # Where case is kept, the name "paris" finds that word, or else the commonest other case of it.
     index = {fold(word): number for word, number in reversed(vocabulary.index.items())}
     index |= vocabulary.index
     rows = []
@@ -105,7 +105,7 @@ def name_evidence(
         form = fold(name.word)
         word = index.get(name.word, index.get(form))
         proper = corpus.cased and name.has_capitals
-        if word is None or (proper and len(form) == 1):  # a lone capital is an initial
+        if word is None or (proper and len(form) == 1):  # A lone capital is an initial.
             continue
         mentions, is_common = int(vocabulary.counts[word]), form in common
         if name.length > 1:  # Its capitals were checked at each mention.
@@ -132,9 +132,9 @@ def name_evidence(
 
 def hyperlink_evidence(
     words: list[str], corpus: Corpus, seen: Tally, common: Set[str], min_count: int
-) -> Evidence:
+) -> WordUsage:
     """Set each linked word's other uses beside its links. `words` are the merged corpus's."""
-    rows: Evidence = seen.links[seen.counts[seen.links["word"]] >= min_count]
+    rows: WordUsage = seen.links[seen.counts[seen.links["word"]] >= min_count]
     ids = rows["word"]
     rows["mentions"] = seen.counts[ids]
     single = ids < len(corpus.words)

@@ -18,7 +18,7 @@ from joiner.store.storage import write_array
 from joiner.text.tokeniser import LONGEST_WORD, Marks, ScannedText
 
 BATCH_SIZE = 4_000_000  # bytes
-MOST_SAMPLED = 64  # batches whose text is kept, for an extractor to learn from
+MOST_SAMPLED = 64  # The text of at most this many batches is kept, for an extractor to learn from.
 NO_WORD = "\1"  # stands for a token that is too long to be a word, or that was pruned
 
 
@@ -31,7 +31,7 @@ class TokenBatch:
     counts: Counts
     capitalised: int = 0  # spellings
     lower_case: int = 0
-    segmented: bool | None = None  # None if it has no script that could be
+    segmented: bool | None = None  # None if all its scripts use spaces anyway
     markup: int = 0  # characters of wikitext that gave no text
 
 
@@ -60,7 +60,7 @@ def tokenise_batch(job: tuple[Path, bytes | Articles, Tokeniser, bool]) -> Token
             file.write(data)
     runs, titles = split_links(data.decode())
     markup = 0 if isinstance(piece, bytes) else sum(map(len, piece.wikitexts)) - sum(map(len, runs))
-    if titles:  # now, since it changes the lengths by which links are placed
+    if titles:  # Normalising changes lengths, so it comes before the hyperlinks are located.
         runs = list(map(normalise, runs))
     text = "".join(runs)
     segmented = is_segmented(text)

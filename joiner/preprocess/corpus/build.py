@@ -36,7 +36,7 @@ from joiner.text.tokeniser import Types
 
 RARE = "tokens under the minimum count"
 MOST_LINKED = 256  # A corpus of more batches, or about 100 million tokens, is linked in part.
-DROPPED = -2  # in place of the id of a word that the vocabulary leaves out
+DROPPED = -2  # This stands for the id of a word that the vocabulary leaves out.
 
 
 def build_text(
@@ -56,7 +56,7 @@ def build_text(
     common = common_words(corpus)
     links = EntityHyperlinks(corpus, pages)
     hyperlink_texts = hyperlink_patterns(corpus, links, common, least)
-    # Even a rare name keeps a hyperlink's text from being merged inside it.
+    # A hyperlink's text must not be merged inside a name, so with hyperlinks rare names count too.
     named = findable(graph, corpus, 1 if hyperlink_texts else least) if corpus.batches else []
     variants = Variants.of(named_entities(graph, titles, named), corpus.tokeniser)
     names = names_of(variants, corpus, settings.lowercase, common)

@@ -11,13 +11,14 @@ from joiner.preprocess.corpus.batches import load_batch
 from joiner.preprocess.corpus.words import FEWEST_FORMS, TIMES_MEDIAN, Corpus
 from joiner.text.tokeniser import CAPITAL, PAUSE, START
 
-# A run is one number: whether it is capitalised, then three ranks, of which a pair's last is 0.
+# A run of two or three words is packed into one number. The top bit says whether it is capitalised.
+# The words' ranks by frequency follow, and the third is 0 if there are only two.
 RANK_BITS = 21
 MOST_RANKS = 2**RANK_BITS - 1
 
 MOST_PHRASES = 200_000
 LEAST_SHARE = 1e-7  # of all tokens, so that a long corpus does not fill up with rare phrases
-MOST_COVERED = 0.2  # of the tokens of a text with no long tail; more is a sign of templates
+MOST_COVERED = 0.2  # If phrases cover more of a small text, it was made from templates.
 Runs = NDArray[np.uint64]
 
 
@@ -29,8 +30,8 @@ class Threshold(NamedTuple):
 
 CAPITALISED = Threshold(5, 20, 0.35)
 CASELESS = Threshold(10, 50, 0.5)
-LOWER_CASE = Threshold(20, 50, 0.65)  # strict, as capitals find the names
-NO_LONG_TAIL = Threshold(10, 20, 0.9)  # tiny or made-up text, whose statistics mislead
+LOWER_CASE = Threshold(20, 50, 0.65)  # This is strict, since names are found by their capitals.
+NO_LONG_TAIL = Threshold(10, 20, 0.9)  # The statistics of tiny or made-up text mislead.
 
 
 class Collocations(NamedTuple):

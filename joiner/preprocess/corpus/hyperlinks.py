@@ -17,8 +17,8 @@ from joiner.text.name_index import NGrams
 from joiner.text.tokeniser import CAPITAL, PAUSE, START, Types, Words
 
 NO_ENTITY = -1
-LONGEST_TEXT = 8  # words; a longer text is a clause
-MOST_TEXTS = 500_000
+LONGEST_TEXT = 8  # A hyperlink of more words is a clause, and not a name.
+MOST_TEXTS = 500_000  # This bounds the memory for counting distinct texts.
 _MARKS = (CAPITAL | PAUSE | START) + 1  # a token is packed as id * _MARKS + marks
 _TEXT = np.dtype((np.void, LONGEST_TEXT * 4))
 

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 class MergedBatch(NamedTuple):
     ids: Ids
-    marks: Marks  # a merged name is marked as capitalised if its capitals were what found it
+    marks: Marks  # A merged name is marked CAPITAL if its pattern needed capitals.
     plain: Mask  # which words were not merged
     heads: Mask  # which tokens of the unmerged batch start a word
 

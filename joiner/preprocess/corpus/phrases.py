@@ -20,7 +20,7 @@ from joiner.text.name_index import Matches, NGrams
 from joiner.text.tokeniser import CAPITAL, PAUSE, START, Marks, Types, Words
 
 MOST_RUNS = 4_000_000  # in the table of counts
-FEWEST_CONTEXTS = 4  # a sentence that is repeated makes no phrases
+FEWEST_CONTEXTS = 4  # A phrase needs varied neighbours, so a repeated sentence makes none.
 
 
 class PhrasedCorpus:
@@ -47,7 +47,7 @@ class PhrasedCorpus:
         word_counts = np.stack([counts[ranked], capitals])
         found = collocations(*counter.totals(), word_counts, corpus, min_count)
 
-        self._parts = ranked[found.ranks]  # a pair ends with END
+        self._parts = ranked[found.ranks]  # The third part of a phrase of two words is END.
         spellings = [merged.words[word] for word in ranked]
         # A name matches any spelling of its words. A phrase must not, so it is matched by rank.
         ranks = Types([*map(str, range(len(ranked)))], corpus.tokeniser)
@@ -94,7 +94,7 @@ class PhrasedCorpus:
             if len(rows := links.to_entities(path)):
                 starts, stops = batch.covering(rows[:, :2]).T
                 ranks[spans(starts, stops - starts)] = 0
-            contexts = batch.ids.astype(np.uint8)  # enough to tell most neighbours apart
+            contexts = batch.ids.astype(np.uint8)  # One byte tells most neighbours apart.
             write_array(_contexts_file(path), contexts)
             save_batch(_ranks_file(path), ranks, marks)
             return capitalised
@@ -135,7 +135,11 @@ class PhrasedCorpus:
     def _settle(
         self, before: Counts, found: Collocations, anchored: Mask, min_count: int
     ) -> Counts:
-        """Give up phrases that others leave rare, or that cost an anchor. Return words' counts."""
+        """Return the count of each word, once the phrases are settled.
+
+        A phrase is given up if overlapping ones leave it too rare, or if it would take so many
+        occurrences from an anchored word that this falls under the minimum count.
+        """
         while True:
             uses = np.zeros(len(self._used), np.int64)
             for _, _, phrases in map(self._choose, self._batches):
@@ -152,7 +156,7 @@ class PhrasedCorpus:
 
 
 def _rank_words(words: list[str], counts: Counts, names: Set[str], min_count: int) -> Counts:
-    """Return the words that a phrase may hold, commonest first, after END in the place of none."""
+    """Return the words that a phrase may hold, commonest first. Rank 0 is END, for no word."""
     frequent = np.flatnonzero(counts >= max(min_count, 2))
     frequent = frequent[np.argsort(-counts[frequent], kind="stable")]
     usable = [

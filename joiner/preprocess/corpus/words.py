@@ -26,23 +26,24 @@ from joiner.text.tokeniser import LINE_END, LONGEST_WORD, Types, Words, numberin
 
 END = 0  # the id of a line's end
 UNKNOWN = 1  # the id of every word that was pruned or is too long
-MOST_WORDS = 3_000_000
+MOST_WORDS = 3_000_000  # The table is pruned when it has more, which bounds the memory.
 KEPT_SHARE = 2 / 3  # of a full table, when it is pruned
-RARE_CASE = 0.01  # a share of spellings under which capitals, or their absence, are accidents
+RARE_CASE = 0.01  # With a smaller share of spellings in either case, a corpus is caseless.
 
 TOO_LONG = f"tokens of over {LONGEST_WORD} characters"
 WIKI_MARKUP = "characters of wiki markup, templates, tables and references"
 PRUNED = "tokens of rare words that the table of words had no room for"
 
-COMMON_SHARE = 0.002  # of all tokens
-# A small or made-up corpus gives every word a large share. Real text has a long tail as well.
+COMMON_SHARE = 0.002  # A word that makes up this share of the tokens is like a function word.
+# A small or made-up corpus gives every word a large share. So that test needs this many distinct
+# words, and a word this many times as frequent as the median one.
 FEWEST_FORMS = 1000
 TIMES_MEDIAN = 100
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """A word is what the vocabulary will hold. Its form is its lower case, which names match on."""
+    """A word is a spelling that the vocabulary may hold, and its form is its lower case."""
 
     batches: list[Path]
     words: dict[str, int]
