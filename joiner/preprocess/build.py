@@ -95,7 +95,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             pages = None if read.pages is None else redirects.resolved()
             titles = titles_by_entity(read.pages, len(graph.entities)) if read.pages else []
             vocabulary, links, rest = build_text(
-                corpus, graph, pages, titles, draft, settings, workers
+                corpus, graph, pages, titles, draft, settings, workers, link=bool(files["text"])
             )
             dropped.update(rest)
             keep_sentences(corpus.batches, draft / SENTENCES)

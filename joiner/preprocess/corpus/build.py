@@ -47,10 +47,13 @@ def build_text(
     folder: Path,
     settings: DatasetSettings,
     workers: Workers,
+    *,
+    link: bool,
 ) -> tuple[Vocabulary, int, dict[str, int]]:
     """Write the text side into `folder`. Return its vocabulary, hyperlink count and drops.
 
     `pages` has the entity of each title and redirect, and `titles` each entity's own titles.
+    A corpus of descriptions alone has no need to `link`, since the reranker reads those directly.
     """
     least = settings.min_count
     common = common_words(corpus)
@@ -93,7 +96,7 @@ def build_text(
     write_array(folder / evidence.HYPERLINK_FILE, by_link)
 
     linker = None
-    if named:
+    if link and named:
         anchored = anchors_from(by_name, by_link, graph).by_word(len(vocabulary))
         senses = Senses.of(variants, Types(vocabulary.words, corpus.tokeniser), anchored)
         linker = Linker(senses, graph.train)
