@@ -207,7 +207,7 @@ def predict(
 
 def _cells(row: dict[str, Any]) -> list[str | float]:
     answer = ["", ""] if row["score"] is None else [rounded(row["score"]), yes_or_no(row["holds"])]
-    probability = "" if row["probability"] is None else rounded(row["probability"])
+    probability = "" if row["score"] is None else rounded(row["probability"])
     return [
         row["first"],
         row["relation"],

@@ -50,8 +50,8 @@ def across(x: Vectors, y: Vectors, edges: Ids) -> Matrix:
     total = np.zeros((x.shape[1] + y.shape[1],) * 2)
     for start in range(0, len(edges), BLOCK):
         first, second = edges[start : start + BLOCK].T
-        gaps = np.hstack([x[first], -y[second]], dtype=np.float64)
-        total += gaps.T @ gaps
+        differences = np.hstack([x[first], -y[second]], dtype=np.float64)
+        total += differences.T @ differences
     return total
 
 
@@ -60,8 +60,8 @@ def within(x: Vectors, y: Vectors, neighbours: int) -> Matrix:
     parts = []
     for table in (x, y):
         edges = _neighbour_edges(table, neighbours)
-        gaps = table[edges[:, 0]].astype(np.float64) - table[edges[:, 1]]
-        parts.append(gaps.T @ gaps / max(len(edges), 1))
+        differences = table[edges[:, 0]].astype(np.float64) - table[edges[:, 1]]
+        parts.append(differences.T @ differences / max(len(edges), 1))
     return np.asarray(block_diag(*parts))
 
 

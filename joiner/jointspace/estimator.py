@@ -17,11 +17,12 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
-from joiner.jointspace.space import Map, Problem, Recipe, choose
-from joiner.jointspace.svm import Combine, Hyperplane, Labels, Scores, expanded, with_distance
+from joiner.jointspace.space import Hyperparameters, Map, SpaceProblem, choose
+from joiner.jointspace.svm import Combine, Hyperplane, Scores, expanded, with_distance
 
 Array = NDArray[Any]
-MIN_PAIRS = 5  # of each label
+# Each of the five folds needs a pair of each label.
+MIN_PAIRS = 5
 
 
 class JointSpaceClassifier(
@@ -87,12 +88,16 @@ class JointSpaceClassifier(
         x_table, y_table = np.asarray(x_table, np.float32), np.asarray(y_table, np.float32)
         self.n_features_in_ = x_table.shape[1] + y_table.shape[1]
         seed = check_random_state(self.random_state).randint(2**31)
-        problem = Problem(x_table, y_table, pairs, related, seed, self.neighbours)
-        dim = self.dim or self.n_features_in_ * 3 // 4
-        recipe = Recipe(self.mu, dim, self.ridge, self.tie, self.C)
-        self.first_map_, self.second_map_, _, self.svm_ = problem.fit(recipe, self._combine)
+        problem = SpaceProblem(x_table, y_table, pairs, related, seed, self.neighbours)
+        self.first_map_, self.second_map_, _, self.svm_ = problem.fit(
+            self.settings(), self._combine
+        )
         self.classes_, self.threshold_ = classes, 0.0
         return self
+
+    def settings(self) -> Hyperparameters:
+        dim = self.dim or self.n_features_in_ * 3 // 4
+        return Hyperparameters(self.mu, dim, self.ridge, self.tie, self.C)
 
     def map_first(self, x: ArrayLike) -> Vectors:
         """Return the relation-specific vectors of first arguments."""
@@ -218,34 +223,21 @@ def fit_relation(
     made on all pairs, and `held_out_f1_` is None.
     """
     related, seed = labels.astype(bool), seed % 2**32
-    everything = np.ones(len(pairs), bool)
-    scored = everything if scored is None else scored
-    enough = can_hold_out(related, scored)
-    scored = scored if enough else everything
-    recipe, f1, threshold = choose(x_table, y_table, pairs, related, scored, mu, dim, seed)
-    model = fit_recipe(x_table, y_table, pairs, related, recipe, seed)
-    model.threshold_, model.held_out_f1_ = threshold, f1 if enough else None
-    return model
-
-
-def can_hold_out(related: Labels, scored: Labels) -> bool:
-    """Say if enough pairs are scored. Too few to fit on at all are an error."""
     if min(related.sum(), (~related).sum()) < MIN_PAIRS:
         raise JoinerError(
             f"Too few pairs: {related.sum():,} with the relation and {(~related).sum():,} "
             f"without it. At least {MIN_PAIRS} of each are needed."
         )
-    return bool(np.bincount(related[scored], minlength=2).min() >= MIN_PAIRS)
-
-
-def fit_recipe(
-    x_table: Vectors, y_table: Vectors, pairs: Array, related: Labels, recipe: Recipe, seed: int
-) -> JointSpaceClassifier:
-    mu, dim, ridge, tie, cost = recipe
+    enough = scored is None or np.bincount(related[scored], minlength=2).min() >= MIN_PAIRS
+    if scored is None or not enough:
+        scored = np.ones(len(pairs), bool)
+    settings, f1, threshold = choose(x_table, y_table, pairs, related, scored, mu, dim, seed)
+    mu, dim, ridge, tie, cost = settings
     model = JointSpaceClassifier(
         x_table.shape[1], mu=mu, dim=dim, ridge=ridge, tie=tie, C=cost, random_state=seed
-    )
-    return model.fit_pairs(x_table, y_table, pairs, related.astype(int))
+    ).fit_pairs(x_table, y_table, pairs, related.astype(int))
+    model.threshold_, model.held_out_f1_ = threshold, f1 if enough else None
+    return model
 
 
 def _distinct(rows: Vectors) -> tuple[Vectors, Ids]:

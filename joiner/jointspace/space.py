@@ -1,14 +1,12 @@
 """From training pairs to a joint space: two maps and an SVM, and the choice of their settings."""
 
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
-from sklearn.model_selection import StratifiedKFold
 
-from joiner.base.arrays import Counts, Ids, Vectors
+from joiner.base.arrays import Ids, Rows, Vectors
 from joiner.jointspace.eigenmaps import Matrix, Sums, across, within
 from joiner.jointspace.svm import (
     Combine,
@@ -20,8 +18,11 @@ from joiner.jointspace.svm import (
     of_pairs,
     with_distance,
 )
+from joiner.learn.folds import NEVER_HELD_OUT, cross_fit, random_folds
+from joiner_eval.distances import unit
 
-# A word vector's length mostly tells its frequency. With few dimensions it is too much to lose.
+# A word vector's length mostly tells its frequency. So vectors are normalised, unless they have
+# fewer dimensions than this, in which case the length is too much of their information to lose.
 UNIT_LENGTH_FROM = 16
 
 
@@ -38,10 +39,7 @@ class Map:
 
 
 def directions(vectors: Vectors) -> Vectors:
-    if vectors.shape[1] < UNIT_LENGTH_FROM:
-        return vectors
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+    return unit(vectors) if vectors.shape[1] >= UNIT_LENGTH_FROM else vectors
 
 
 def standardiser(table: Vectors, ids: Ids, labels: Labels) -> Map:
@@ -55,10 +53,11 @@ def standardiser(table: Vectors, ids: Ids, labels: Labels) -> Map:
 
 
 FOLDS = 5
-LEAST_SPREAD = np.float32(1e-3)  # with few terms, the best directions may be those that none has
+# With few terms, the best directions may have no variance at all. This avoids dividing by zero.
+LEAST_SPREAD = np.float32(1e-3)
 
 
-class Recipe(NamedTuple):
+class Hyperparameters(NamedTuple):
     mu: float
     dim: int
     ridge: float
@@ -76,8 +75,8 @@ class FittedSpace(NamedTuple):
         return self.svm.score(of_pairs(self.combine, self.first(x), self.second(y)), pairs)
 
 
-class Problem:
-    """What all recipes for one relation share. Only the terms of `pairs` enter it."""
+class SpaceProblem:
+    """The sums over one relation's pairs, which all choices of hyperparameters share."""
 
     def __init__(
         self, x: Vectors, y: Vectors, pairs: Ids, labels: Labels, seed: int, neighbours: int = 10
@@ -90,32 +89,31 @@ class Problem:
             self._tables.append(self._scalers[-1](table[used]))
             columns.append(ids)
         self._pairs = np.column_stack(columns)
-        order = np.random.default_rng(seed).permutation(len(pairs))
-        self._folds = np.empty(len(pairs), np.int64)
-        self._folds[order[np.argsort(labels[order], kind="stable")]] = np.arange(len(pairs)) % FOLDS
+        random = np.random.default_rng(seed)
+        self._folds = random_folds(np.arange(len(pairs)), FOLDS, random, labels)
         neighbourly = within(self._tables[0], self._tables[1], neighbours)
         self._whole, *self._without_fold = (
             Sums(neighbourly, related, unrelated)
             for related, unrelated in zip(self._means(labels), self._means(~labels), strict=True)
         )
 
-    def fit(self, recipe: Recipe, combine: Combine) -> FittedSpace:
+    def fit(self, settings: Hyperparameters, combine: Combine) -> FittedSpace:
         """Solve for the maps, and train the SVM on pairs mapped as if they were new.
 
         Maps fit their own pairs too well, and an SVM that saw those would trust them too much.
-        So it gets each fold through maps solved without it, turned to match the final ones.
+        So it gets each fold through maps solved without it, rotated to match the final ones.
         """
         x, y = self._tables
         p = x.shape[1]
-        gamma = self._gamma(self._whole, recipe)
+        gamma = self._gamma(self._whole, settings)
         spread = np.sqrt(((x @ gamma[:p]).var(0).mean() + (y @ gamma[p:]).var(0).mean()) / 2)
         spread = max(spread, LEAST_SPREAD)
-        others = [self._gamma(sums, recipe) for sums in self._without_fold]
-        turned = [other @ orthogonal_procrustes(other, gamma)[0] / spread for other in others]
-        u, firsts = self._map_by_fold(0, [other[:p] for other in turned])
-        v, seconds = self._map_by_fold(1, [other[p:] for other in turned])
+        others = [self._gamma(sums, settings) for sums in self._without_fold]
+        rotated = [other @ orthogonal_procrustes(other, gamma)[0] / spread for other in others]
+        u, firsts = self._map_by_fold(0, [other[:p] for other in rotated])
+        v, seconds = self._map_by_fold(1, [other[p:] for other in rotated])
         pairs = np.column_stack([firsts, seconds])
-        svm = fit_svm(of_pairs(combine, u, v), pairs, self._labels, recipe.cost, self._seed)
+        svm = fit_svm(of_pairs(combine, u, v), pairs, self._labels, settings.cost, self._seed)
         first, second = self._scalers
         return FittedSpace(
             first.then(gamma[:p] / spread), second.then(gamma[p:] / spread), combine, svm
@@ -131,12 +129,12 @@ class Problem:
             for part, edges in zip(parts, folds, strict=True)
         ]
 
-    def _gamma(self, sums: Sums, recipe: Recipe) -> Vectors:
+    def _gamma(self, sums: Sums, settings: Hyperparameters) -> Vectors:
         """Weigh each eigenvector by how much better it is than the first that is left out."""
         x, y = self._tables
-        tie = recipe.tie if x.shape[1] == y.shape[1] else 0
-        values, vectors = sums.solve(recipe.mu, recipe.ridge, tie)
-        dim = min(recipe.dim, len(values))
+        tie = settings.tie if x.shape[1] == y.shape[1] else 0
+        values, vectors = sums.solve(settings.mu, settings.ridge, tie)
+        dim = min(settings.dim, len(values))
         merit = np.append(1 / values, 0)
         return np.asarray(vectors[:, :dim] * np.sqrt(merit[:dim] - merit[dim]), np.float32)
 
@@ -151,16 +149,17 @@ class Problem:
         return mapped, rows.astype(np.int32)
 
 
-TUNING_FOLDS = 5
-MOST_FOLDS = 3  # that are held out in turn
-ENOUGH_HELD_OUT = 10_000  # pairs; further folds are skipped
-MOST_OF_A_LABEL = 100_000  # beyond this, the choice is made on a sample
+# To save time, tuning holds out only this many of the folds, and fewer once it has enough pairs.
+MAX_FOLDS = 3
+ENOUGH_HELD_OUT = 10_000
+# With more pairs of one label than this, tuning uses a sample.
+MAX_OF_A_LABEL = 100_000
 
 
-def trials(mu: float, size: int, dim: int | None = None) -> list[Recipe]:
-    """Return the four recipes to try, where `size` is p + q."""
+def trials(mu: float, size: int, dim: int | None = None) -> list[Hyperparameters]:
+    """Return the four sets of hyperparameters to try, where `size` is p + q."""
     return [
-        Recipe(mu, min(size, dim or max(1, int(share * size))), ridge, tie, cost)
+        Hyperparameters(mu, min(size, dim or max(1, int(share * size))), ridge, tie, cost)
         for share, ridge, tie, cost in (
             (0.75, 1.0, 1.0, 0.3),
             (0.5, 3.0, 3.0, 0.3),  # for few pairs
@@ -179,32 +178,34 @@ def choose(
     mu: float | None,
     dim: int | None,
     seed: int,
-) -> tuple[Recipe, float, float]:
-    """Return the recipe that gives the best F1 on held-out pairs, that F1, and its threshold.
+) -> tuple[Hyperparameters, float, float]:
+    """Return the hyperparameters with the best held-out F1, that F1, and its threshold.
 
     Only `scored` pairs are held out. The others are fitted on in every fold.
     """
     random = np.random.default_rng(seed)
 
-    def sample(among: Labels) -> Counts:
+    def sample(among: Labels) -> Rows:
         groups = [random.permutation(np.flatnonzero(among & rows)) for rows in (labels, ~labels)]
-        share = MOST_OF_A_LABEL / max(MOST_OF_A_LABEL, *map(len, groups))
-        return np.concatenate(
-            [rows[: max(TUNING_FOLDS, round(share * len(rows)))] for rows in groups]
-        )
+        share = MAX_OF_A_LABEL / max(MAX_OF_A_LABEL, *map(len, groups))
+        return np.concatenate([rows[: max(FOLDS, round(share * len(rows)))] for rows in groups])
 
     rows, others = sample(scored), sample(~scored)
     mus = (0.0, 1.0) if mu is None else (mu,)
-    recipes = [recipe for mu in mus for recipe in trials(mu, x.shape[1] + y.shape[1], dim)]
-    folds = StratifiedKFold(TUNING_FOLDS).split(rows, labels[rows])
-    scores, truths = [], []
-    for kept, out in islice(
-        folds, min(MOST_FOLDS, ENOUGH_HELD_OUT * TUNING_FOLDS // len(rows) + 1)
-    ):
-        train, held = np.append(rows[kept], others), rows[out]
-        problem = Problem(x, y, pairs[train], labels[train], seed)
-        scores.append([problem.fit(r, with_distance).score(x, y, pairs[held]) for r in recipes])
-        truths.append(labels[held])
-    results = [best_threshold(row, np.concatenate(truths)) for row in np.hstack(scores)]
+    candidates = [settings for mu in mus for settings in trials(mu, x.shape[1] + y.shape[1], dim)]
+    folds = np.full(len(rows) + len(others), NEVER_HELD_OUT)
+    folds[: len(rows)] = random_folds(rows, FOLDS, random, labels[rows])
+    count = min(MAX_FOLDS, ENOUGH_HELD_OUT * FOLDS // len(rows) + 1)
+    pairs, labels = pairs[np.append(rows, others)], labels[np.append(rows, others)]
+
+    def fit(training: Labels, _: int) -> list[FittedSpace]:
+        problem = SpaceProblem(x, y, pairs[training], labels[training], seed)
+        return [problem.fit(settings, with_distance) for settings in candidates]
+
+    def predict(spaces: list[FittedSpace], held_out: Labels) -> Scores:
+        return np.column_stack([space.score(x, y, pairs[held_out]) for space in spaces])
+
+    scores, held_out = cross_fit(folds, count, fit, predict)[1], (folds >= 0) & (folds < count)
+    results = [best_threshold(column, labels[held_out]) for column in scores[held_out].T]
     best = int(np.argmax([f1 for f1, _ in results]))
-    return recipes[best], *results[best]
+    return candidates[best], *results[best]

@@ -15,10 +15,12 @@ Labels = NDArray[np.bool_]
 Scores = NDArray[np.float64]
 Features = Callable[[Ids], Vectors]  # a new array, with a row for each pair of ids
 
-CELLS = 2**25  # features held at once
-SCORED = 8192  # pairs scored at once
+# To bound memory, training holds this many feature values at once, and scoring this many pairs.
+CELLS = 2**25
+SCORED = 8192
+# Training takes this many epochs, or more if that is needed to reach this many steps.
 EPOCHS = 6
-STEPS = 150_000  # few pairs get more epochs
+STEPS = 150_000
 RATE = 0.1
 
 
@@ -36,7 +38,7 @@ class Hyperplane:
 
 
 def fit_svm(features: Features, pairs: Ids, labels: Labels, cost: float, seed: int) -> Hyperplane:
-    """Minimise ½‖w‖² + cost · Σ hinge, by averaged SGD, in memory that the pairs do not change.
+    """Minimise ½‖w‖² + cost · Σ hinge, by averaged SGD, in bounded memory.
 
     Features are centred and share one scale, so their sizes still say which matter most.
     """
@@ -76,9 +78,11 @@ def fit_svm(features: Features, pairs: Ids, labels: Labels, cost: float, seed: i
     return Hyperplane(weights, float(svm.intercept_[0] - weights @ centre))
 
 
-def best_threshold(scores: Scores, labels: Labels) -> tuple[float, float]:
+def best_threshold(
+    scores: Scores, labels: Labels, weights: Scores | None = None
+) -> tuple[float, float]:
     """Return the best F1 of `scores > threshold`, and that threshold."""
-    precision, recall, cuts = precision_recall_curve(labels, scores)
+    precision, recall, cuts = precision_recall_curve(labels, scores, sample_weight=weights)
     f1s = (2 * precision * recall / np.maximum(precision + recall, 1e-12))[:-1]
     best = int(f1s.argmax())
     below = cuts[best - 1] if best else cuts[0] - 1
@@ -87,7 +91,8 @@ def best_threshold(scores: Scores, labels: Labels) -> tuple[float, float]:
 
 Combine = Callable[[Vectors, Vectors], Vectors]
 
-# The SVM penalises a large feature less. A total is one weight to learn, and details are many.
+# The SVM's penalty restrains a large feature less. The three distance terms are scaled up, since
+# they are few and reliable, and the products and differences in each dimension are scaled down.
 TOTAL_WEIGHT = 3.0
 DETAIL_WEIGHT = 0.5
 

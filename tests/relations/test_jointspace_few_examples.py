@@ -1,23 +1,20 @@
 """Near misses, partners and composed terms, where a plural is its noun plus an offset."""
 
 import itertools
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from joiner import JointSpace, fit_jointspace
 from joiner.formats.vectors.export import write_vectors
-from joiner.jointspace.evidence import Directions, Evidence
 from joiner.learn.calibration import calibration_error
 from joiner.relations.jointspace.examples import load_relations
+from joiner.relations.jointspace.features import Directions, PairFeatures
 from joiner.relations.jointspace.negatives import Origin
 from joiner.relations.jointspace.vectors import TermVectors
 
 NOUNS, TOPICS, DIM, TAUGHT = 300, 6, 40, 24
 NEW = range(TAUGHT, 3 * TAUGHT)
-FORMAT_1 = Path(__file__).parents[1] / "released/format1"
 
 
 @pytest.fixture(scope="module")
@@ -100,8 +97,8 @@ def test_the_partner_comes_first_from_either_side(fitted):
 
 def test_a_second_partner_is_doubted_only_where_terms_have_one(table):
     units, cities = Directions(table.vectors), np.arange(10, 40)
-    evidence = Evidence(units, Directions(table.vectors), np.column_stack([cities, cities % 3]))
-    losses = evidence.crowding(np.array([[10, 1], [10, 2], [50, 2]]))
+    features = PairFeatures(units, Directions(table.vectors), np.column_stack([cities, cities % 3]))
+    losses = features.competing_partner_penalty(np.array([[10, 1], [10, 2], [50, 2]]))
     assert losses == pytest.approx([0, np.log(31), 0])
 
 
@@ -181,16 +178,9 @@ def test_a_pair_leaves_its_terms_examples_out_of_the_offset(table):
     units = Directions(table.vectors)
     examples = np.array([[1, 2], [4, 5], [7, 8], [10, 11], [13, 14], [1, 5], [16, 17], [19, 20]])
     pairs = np.array(list(itertools.product([1, 2, 4, 5, 50], repeat=2)))
-    found = Evidence(units, units, examples)._offsets(
+    found = PairFeatures(units, units, examples)._offsets(
         pairs, units[pairs[:, 1]] - units[pairs[:, 0]]
     )
     for pair, offset in zip(pairs, found, strict=True):
         a, b = examples[~np.isin(examples, pair).any(axis=1)].T
         assert offset == pytest.approx((units[b] - units[a]).mean(axis=0), abs=1e-5)
-
-
-def test_a_released_model_has_no_probability(tmp_path):
-    space = JointSpace(shutil.copytree(FORMAT_1 / "space", tmp_path / "space"))
-    results = space.score(FORMAT_1 / "pairs.tsv", top=3)["results"]
-    results += space.partners(results[0]["first"], top=3)["results"]
-    assert [(row["holds"], row["probability"]) for row in results][::3] == [(True, None)] * 2

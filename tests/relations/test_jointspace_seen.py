@@ -5,9 +5,9 @@ import pytest
 from planted import fit, preprocess
 
 from joiner.formats.vectors.export import export_vectors, write_vectors
-from joiner.jointspace.evidence import among
 from joiner.relations.jointspace.compare import Comparison, _splits
 from joiner.relations.jointspace.examples import SeenPairs, load_relations
+from joiner.relations.jointspace.features import pairs_among
 from joiner.relations.jointspace.fit import fit_jointspace
 from joiner.relations.jointspace.negatives import Origin
 from joiner.relations.jointspace.vectors import open_both
@@ -78,7 +78,7 @@ def test_seen_pairs_are_fitted_on_and_never_held_out(folder, tmp_path, row, firs
         train, valid, test = _splits({"r": relation}, by, 0, Comparison())["r"]
         assert numbers(relation, train.pairs) & set(TAUGHT)
         held = np.concatenate([valid.pairs, test.pairs])
-        held = held[~among(held, relation.pairs[~placed])]  # their numbers name other terms
+        held = held[~pairs_among(held, relation.pairs[~placed])]  # their numbers name other terms
         assert not numbers(relation, held) & set(TAUGHT)
     misplaced = relation.pairs[scored & ~placed]
     graph = SeenPairs(relation.second.graph_run or relation.first.graph_run)

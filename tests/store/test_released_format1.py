@@ -13,7 +13,7 @@ from joiner import describe, load
 FORMAT_1 = Path(__file__).parents[1] / "released/format1"
 ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
 # These commands have tests of their own below.
-RECOMPUTED = ("predict", "extract")
+RECOMPUTED = ("predict", "extract", "jointspace")
 
 
 @pytest.fixture
@@ -58,6 +58,17 @@ def test_an_extractor_gives_the_same_labels_but_reads_no_raw_text(released):
     for now, then in zip(found, ANSWERS[command]["results"], strict=True):
         assert_holds(now, then | {"probability": pytest.approx(then["probability"], abs=0.05)})
     assert "joiner 0.1" in released("extract", "extractor", "--text", "text.txt", status=1).stderr
+
+
+def test_a_joint_space_keeps_its_order_and_gains_probabilities(released):
+    command = "jointspace predict space --pairs pairs.tsv"
+    now, then = (each["results"] for each in (released.json(*command.split()), ANSWERS[command]))
+    assert all(row["holds"] and row["known"] and row["probability"] > 0.5 for row in now)
+    now, then = (np.argsort([row["score"] for row in rows]).tolist() for rows in (now, then))
+    assert now == then
+    assert released.json("jointspace", "predict", "space", "--term", "Drughh")["results"][0][
+        "holds"
+    ]
 
 
 def test_held_out_facts_are_known_while_the_dataset_is_there(released):

@@ -10,10 +10,10 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from joiner.base.arrays import Ids, Vectors
-from joiner.jointspace.evidence import unit
-from joiner.jointspace.space import Map, Problem, standardiser, trials
+from joiner.jointspace.space import Map, SpaceProblem, standardiser, trials
 from joiner.jointspace.svm import Combine, Features, Hyperplane, Scores, fit_svm, of_pairs
 from joiner.relations.jointspace.splits import LabelledPairs
+from joiner_eval.distances import unit
 
 PairScorer = Callable[[Ids], Scores]
 
@@ -34,8 +34,8 @@ class TrainingPairs:
     seed: int
 
     @cached_property
-    def problem(self) -> Problem:
-        return Problem(self.x, self.y, *self.train, self.seed)
+    def problem(self) -> SpaceProblem:
+        return SpaceProblem(self.x, self.y, *self.train, self.seed)
 
     @cached_property
     def standardised(self) -> tuple[Vectors, Vectors]:
@@ -60,8 +60,8 @@ def padded(x: Vectors, y: Vectors) -> tuple[Vectors, Vectors]:
 
 
 def joint(mu: float, combine: Combine, task: TrainingPairs) -> Iterator[PairScorer]:
-    for recipe in trials(mu, task.x.shape[1] + task.y.shape[1]):
-        yield partial(task.problem.fit(recipe, combine).score, task.x, task.y)
+    for settings in trials(mu, task.x.shape[1] + task.y.shape[1]):
+        yield partial(task.problem.fit(settings, combine).score, task.x, task.y)
 
 
 def combined(combine: Combine, task: TrainingPairs) -> Iterator[PairScorer]:
@@ -70,7 +70,7 @@ def combined(combine: Combine, task: TrainingPairs) -> Iterator[PairScorer]:
 
 
 def product(task: TrainingPairs) -> Iterator[PairScorer]:
-    """Centring changes a product: without it, a term's own likelihood shows through."""
+    """Centring changes a product: without it, the product also tells how likely each term is."""
     for centred in (True, False):
         for cost in COSTS[1::2]:
             yield task.svm(of_pairs(np.multiply, *task.scaled(centred)), cost)

@@ -1,4 +1,4 @@
-"""The study's table: every method on the same pairs, with the same number of trials."""
+"""Compare the joint space with its baselines, on the same pairs and with as many trials each."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,6 @@ from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
 from joiner.base.threads import thread_map
 from joiner.config.options import SplitBy
-from joiner.jointspace.evidence import among
 from joiner.jointspace.svm import Scores, best_threshold, concatenated, expanded, with_distance
 from joiner.relations.jointspace.baselines import (
     PairScorer,
@@ -29,9 +28,10 @@ from joiner.relations.jointspace.baselines import (
     product,
     rbf,
 )
-from joiner.relations.jointspace.decider import fit_decider
 from joiner.relations.jointspace.examples import Pairs, Relation, load_relations
+from joiner.relations.jointspace.features import pairs_among
 from joiner.relations.jointspace.graph_baselines import DECAYS, PairModel, Rescal, TransE
+from joiner.relations.jointspace.pair_classifier import fit_pair_classifier
 from joiner.relations.jointspace.splits import (
     LabelledPairs,
     PairSplit,
@@ -50,7 +50,8 @@ Row = dict[str, float | None]  # by relation; None where too few pairs are unsee
 MEAN = "mean"
 LSA = "concatenation_lsa"
 FITTED = "joint_fit"  # what `fit` saves
-MIN_POSITIVES = 2  # and as many negatives, in each part of a split
+# Each part of a split needs this many positives, and as many negatives.
+MIN_POSITIVES = 2
 
 VARIANTS: dict[str, Method] = {
     "joint_mu0": partial(joint, 0, with_distance),
@@ -74,7 +75,7 @@ GRAPH_MODELS: dict[str, type[Rescal | TransE]] = {"rescal": Rescal, "transe": Tr
 
 
 class F1Scores(NamedTuple):
-    valid: float  # F1
+    valid: float
     test: float
 
 
@@ -190,15 +191,15 @@ def _fitted_outcome(
     name: str, relation: Relation, split: PairSplit, seed: int
 ) -> dict[str, F1Scores]:
     """Fit on the training pairs as `fit` would, if they are enough. That is a single trial."""
-    kept = among(relation.pairs, split.train.pairs.astype(np.int64))
+    kept = pairs_among(relation.pairs, split.train.pairs.astype(np.int64))
     parts = {key: getattr(relation, key)[kept] for key in ("pairs", "labels", "scored", "origins")}
     try:
-        decider, _ = fit_decider(replace(relation, **parts), seed=seed)
+        classifier, _ = fit_pair_classifier(replace(relation, **parts), seed=seed)
     except JoinerError:
         return {}
 
     def score(pairs: Ids) -> Scores:
-        return decider.score(replace(relation, pairs=pairs.astype(np.int64)).rows)
+        return classifier.score(replace(relation, pairs=pairs.astype(np.int64)).rows)
 
     return _outcome(name, [score], split)
 
@@ -266,7 +267,7 @@ def compare_file(
 
 
 def _lsa(vectors: Path, data: Path | None) -> TermVectors | None:
-    """One baseline that has no text does not stop the others, unless that text was asked for."""
+    """If there is no text, the LSA baseline is left out. With --data, that is an error instead."""
     progress.note("Building the LSA baseline's vectors")
     is_run = storage.kind_of(vectors) == "run"
     if data:

@@ -17,7 +17,7 @@ from joiner.base.words import parts_of
 from joiner.formats.tables.pairs import PairRow, read_pairs
 from joiner.formats.vectors.export import ENTITY_PREFIX
 from joiner.jointspace.estimator import MIN_PAIRS
-from joiner.jointspace.evidence import among
+from joiner.relations.jointspace.features import pairs_among
 from joiner.relations.jointspace.negatives import (
     Origin,
     misplaced,
@@ -69,8 +69,10 @@ class SeenPairs:
 
 
 UNNAMED = "related"  # the relation of a file that names none
-_COMMON_TERMS = 50_000  # outsiders come from the top of the vocabulary, where vectors are sound
-FEWEST_UNSEEN = 30  # of each label, or half of them: the best F1 on fewer is mostly luck
+# Negatives from outside the examples use this many of the commonest terms, whose vectors are good.
+_COMMON_TERMS = 50_000
+# An F1 needs this many unseen pairs of each label, or half of them. With fewer it is mostly luck.
+MIN_UNSEEN = 30
 
 
 @dataclass(frozen=True)
@@ -214,7 +216,7 @@ def _without_seen(relation: Relation, runs: Sequence[SeenPairs]) -> Relation:
         scored &= ~run.among(relation.first_terms, relation.second_terms, relation.pairs)
     for label in (0, 1):
         own = scored[relation.labels == label]
-        if not own.all() and own.sum() < np.clip(len(own) / 2, MIN_PAIRS, FEWEST_UNSEEN):
+        if not own.all() and own.sum() < np.clip(len(own) / 2, MIN_PAIRS, MIN_UNSEEN):
             scored[:] = False
     return replace(relation, scored=scored)
 
@@ -234,7 +236,7 @@ def _with_note_on_seen(relation: Relation) -> Relation:
 
 
 def _with_negatives(relation: Relation, per_pair: int, random: np.random.Generator) -> Relation:
-    """Scored negatives pair the scored positives' own terms, or a term would tell the label."""
+    """Scored negatives use the scored positives' terms, or a term would give the label away."""
     positives, notes = relation.rows, relation.notes
     known, tables = positives, (relation.first.directions, relation.second.directions)
     if relation.first is relation.second:  # these may be true, and `misplaced` judges that
@@ -248,7 +250,8 @@ def _with_negatives(relation: Relation, per_pair: int, random: np.random.Generat
         known, count = np.concatenate([known, near]), per_pair * len(group) - len(near)
         found = [sample_negatives(group, firsts, seconds, count, random, known)]
         if 2 * (len(near) + len(found[0])) < len(group):
-            # As with a single object. All that can be learned is what sets these terms apart.
+            # Nearly every pair of these terms is positive, as when all share one object. So the
+            # model can learn only what sets these terms apart from the rest of the vocabulary.
             each = (per_pair + 1) // 2 * len(group)
             for sides in (
                 (_outsiders(relation.first, firsts), seconds),
@@ -273,7 +276,7 @@ def _with_misplaced(relation: Relation, random: np.random.Generator) -> Relation
     chosen = relation.rows[positive & (relation.scored == scored)]
     tables = relation.first.directions, relation.second.directions
     for origin, pairs in misplaced(relation.rows[positive], chosen, tables, random):
-        pairs = np.unique(pairs[~among(pairs, relation.rows)], axis=0)
+        pairs = np.unique(pairs[~pairs_among(pairs, relation.rows)], axis=0)
         relation = _with_more(relation, pairs, origin, scored)
     return relation
 

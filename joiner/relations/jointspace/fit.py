@@ -9,7 +9,6 @@ from threadpoolctl import threadpool_limits
 from joiner.base import progress
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import shown
-from joiner.relations.jointspace.decider import fit_decider
 from joiner.relations.jointspace.examples import load_relations
 from joiner.relations.jointspace.model import (
     ARGUMENTS,
@@ -19,6 +18,7 @@ from joiner.relations.jointspace.model import (
     save_relation,
 )
 from joiner.relations.jointspace.negatives import Origin
+from joiner.relations.jointspace.pair_classifier import fit_pair_classifier
 from joiner.relations.jointspace.vectors import open_both
 from joiner.store import replacing, storage
 
@@ -52,21 +52,21 @@ def fit_jointspace(
             progress.note(f"Fitting {name!r} on {len(relation.pairs):,} pairs, negatives included")
             try:
                 with threadpool_limits(1):  # the matrices are small, and threads stall on them
-                    decider, held_out = fit_decider(relation, mu, dim, seed)
+                    classifier, held_out = fit_pair_classifier(relation, mu, dim, seed)
             except UsageError:
                 raise
             except JoinerError as error:
                 skipped[name] = str(error)
                 continue
-            known, classifier = relation.rows[relation.labels == 1], decider.classifier
-            entries.append(save_relation(draft, len(entries), name, known, decider))
+            known, space = relation.rows[relation.labels == 1], classifier.space
+            entries.append(save_relation(draft, len(entries), name, known, classifier))
             fitted[name] = {
                 "positives": len(known),
                 "negatives": int((relation.origins < Origin.ITSELF).sum()) - len(known),
                 "unseen": int(relation.labels[relation.scored].sum()),
                 "sampled": relation.sampled,
-                "mu": float(classifier.mu),
-                "dim": classifier.map_first(first.vectors[:1]).shape[1],
+                "mu": float(space.mu),
+                "dim": space.map_first(first.vectors[:1]).shape[1],
                 **held_out._asdict(),
                 "notes": list(relation.notes),
             }

@@ -16,7 +16,7 @@ from joiner.jointspace.svm import Labels, Scores
 DIM = 32
 BATCH = 2048
 EPOCHS = 10
-STEPS = 300  # few pairs get more epochs
+STEPS = 300  # Few pairs get more epochs, to reach this many batches.
 RATE = 0.1
 DECAYS = (0.3, 1.0, 3.0, 10.0)  # the four trials
 
@@ -35,8 +35,8 @@ class TransE:
         return np.asarray(-np.square(heads + relation - tails).sum(axis=1))
 
     @staticmethod
-    def gradients(heads: Vectors, relation: Vectors, tails: Vectors, pull: Vectors) -> Gradients:
-        step = -2 * pull[:, None] * (heads + relation - tails)
+    def gradients(heads: Vectors, relation: Vectors, tails: Vectors, errors: Vectors) -> Gradients:
+        step = -2 * errors[:, None] * (heads + relation - tails)
         return step, -step, step.sum(axis=0)
 
 
@@ -52,9 +52,9 @@ class Rescal:
         return np.asarray((_with_one(heads) @ relation * _with_one(tails)).sum(axis=1))
 
     @staticmethod
-    def gradients(heads: Vectors, relation: Vectors, tails: Vectors, pull: Vectors) -> Gradients:
-        heads, tails = _with_one(heads), _with_one(tails) * pull[:, None]
-        return tails @ relation[:-1].T, heads @ relation[:, :-1] * pull[:, None], heads.T @ tails
+    def gradients(heads: Vectors, relation: Vectors, tails: Vectors, errors: Vectors) -> Gradients:
+        heads, tails = _with_one(heads), _with_one(tails) * errors[:, None]
+        return tails @ relation[:-1].T, heads @ relation[:, :-1] * errors[:, None], heads.T @ tails
 
 
 class PairModel:
@@ -80,13 +80,13 @@ class PairModel:
             for batch in self._random.permutation(len(batches)):
                 number, pairs, labels = batches[batch]
                 parts = self._parts(number, pairs)
-                pull = labels - expit(self._kind.score(*parts) + self._biases[number])
-                heads, tails, relation = self._kind.gradients(*parts, pull)
+                errors = labels - expit(self._kind.score(*parts) + self._biases[number])
+                heads, tails, relation = self._kind.gradients(*parts, errors)
                 ids, counts, steps = _sum_by_id(pairs.T.ravel(), np.vstack([heads, tails]))
                 steps -= (decay * counts / uses[ids])[:, None] * self._terms[ids]
                 terms.step(ids, steps)
                 relations.step(np.array([number]), relation[None])
-                biases.step(np.array([number]), pull.sum()[None])
+                biases.step(np.array([number]), errors.sum()[None])
 
     def score(self, relation: int, pairs: Ids) -> Scores:
         return self._kind.score(*self._parts(relation, pairs)).astype(np.float64)

@@ -7,19 +7,19 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from joiner.base.arrays import Counts
+from joiner.base.arrays import Rows
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.words import Tokeniser
 from joiner.formats.tables.cells import listed
 from joiner.jointspace.estimator import JointSpaceClassifier
-from joiner.jointspace.evidence import Evidence
-from joiner.relations.jointspace.decider import WEIGHTS, Decider
+from joiner.relations.jointspace.features import PairFeatures
+from joiner.relations.jointspace.pair_classifier import WEIGHTS, PairClassifier
 from joiner.relations.jointspace.vectors import TermVectors
 from joiner.store import storage
 
 KIND = "jointspace model"
 ARGUMENTS = ("first", "second")
-DECIDER = "decider"  # the array of its weights, and then its threshold
+CLASSIFIER = "decider"  # the file of a `PairClassifier`: its weights, and then its threshold
 
 Tables = tuple[TermVectors, TermVectors]
 
@@ -47,9 +47,8 @@ class JointSpaceManifest(storage.Manifest, kw_only=True):
 @dataclass(frozen=True)
 class FittedRelation:
     name: str
-    classifier: JointSpaceClassifier
-    known: Counts  # the positive examples, as rows of the two arguments' vectors
-    decider: Decider | None  # joiner 0.1 saved none
+    known: Rows  # the positive examples, as rows of the two arguments' vectors
+    classifier: PairClassifier
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class JointSpaceModel(storage.Folder):
     def relation(self, name: str | None = None, tables: Tables | None = None) -> FittedRelation:
         """Load a relation. Its name may be left out if the model has no other.
 
-        `tables` are the model's vectors with more terms.
+        `tables` are the model's vectors, with added rows for terms that were composed.
         """
         if name is None and len(self.names) > 1:
             raise UsageError(f"Choose one with --relation: {listed(self.names)}.")
@@ -100,18 +99,19 @@ class JointSpaceModel(storage.Folder):
             storage.check_ids(folder / "known.npy", rows, len(table.keys))
         keys = self.manifest.relations[number].arrays
         arrays = {key: self.array(f"relations/{number}/{key}.npy") for key in keys}
-        classifier = JointSpaceClassifier.from_arrays(arrays)
+        space = JointSpaceClassifier.from_arrays(arrays)
         sizes = [table.vectors.shape[1] for table in self.vectors]
-        if (classifier.first_dim, classifier.n_features_in_) != (sizes[0], sum(sizes)):
+        if (space.first_dim, space.n_features_in_) != (sizes[0], sum(sizes)):
             raise storage.damaged(folder, "it does not match the model's vectors")
-        if DECIDER not in arrays:
-            return FittedRelation(own, classifier, known, None)
-        if arrays[DECIDER].shape != (len(WEIGHTS) + 1,):
-            raise storage.damaged(folder / f"{DECIDER}.npy", "it has the wrong number of weights")
+        weights = arrays.get(CLASSIFIER, np.empty(0))
+        if weights.shape != (len(WEIGHTS) + 1,):
+            raise storage.damaged(
+                folder / f"{CLASSIFIER}.npy", "it has the wrong number of weights"
+            )
         first, second = tables or self.vectors
-        evidence = Evidence(first.directions, second.directions, known)
-        decider = Decider(classifier, evidence, arrays[DECIDER][:-1], float(arrays[DECIDER][-1]))
-        return FittedRelation(own, classifier, known, decider)
+        features = PairFeatures(first.directions, second.directions, known)
+        classifier = PairClassifier(space, features, weights[:-1], float(weights[-1]))
+        return FittedRelation(own, known, classifier)
 
 
 def side_of(argument: str) -> int:
@@ -120,11 +120,13 @@ def side_of(argument: str) -> int:
     return ARGUMENTS.index(argument)
 
 
-def save_relation(model: Path, number: int, name: str, known: Counts, decider: Decider) -> Entry:
+def save_relation(
+    model: Path, number: int, name: str, known: Rows, classifier: PairClassifier
+) -> Entry:
     folder = model / "relations" / str(number)
     folder.mkdir(parents=True)
-    arrays = decider.classifier.to_arrays()
-    arrays[DECIDER] = np.append(decider.weights, decider.threshold)
+    arrays = classifier.space.to_arrays()
+    arrays[CLASSIFIER] = np.append(classifier.weights, classifier.threshold)
     for key, array in {**arrays, "known": known}.items():
         storage.write_array(folder / f"{key}.npy", array)
     return Entry(name, list(arrays))

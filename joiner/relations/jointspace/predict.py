@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
-from joiner.base.arrays import Counts, Vectors
+from joiner.base.arrays import Rows, Vectors
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import shown
 from joiner.config.options import Partners
 from joiner.formats.tables.cells import listed
 from joiner.formats.tables.pairs import read_pairs
 from joiner.formats.vectors.export import write_vectors
-from joiner.jointspace import evidence
+from joiner.relations.jointspace.features import Directions, mean_of_top, pairs_among, top_columns
 from joiner.relations.jointspace.model import (
     ARGUMENTS,
     FittedRelation,
@@ -27,9 +26,18 @@ from joiner.relations.jointspace.vectors import with_terms
 
 AMONG = get_args(Partners)
 _BLOCK_TERMS = 50_000
-_LISTED = 5.0  # log-odds that an example gains, since the decider scores it as if it were new
-_SAME = 0.97  # the cosine between a composed term and a word that it merely respells
-_SHORTLIST = 300  # partners from each source, which are then scored in full
+_BLOCK_COSINES = 10_000
+# A positive example gains these log-odds, since the classifier scores it as if it were new.
+_KNOWN_BONUS = 5.0
+# A word that is this close to a composed term is just another spelling of it, and no partner.
+_RESPELLING = 0.97
+# Each source of candidates gives this many, and only those are scored in full.
+_SHORTLIST = 300
+# A term's similarity to the examples is its mean cosine with this many, out of a sample of them.
+_NEIGHBOURS = 5
+_MAX_EXAMPLES = 500
+# `--among similar` keeps the terms that are more similar than this share of the examples are.
+_OUTLYING = 0.25
 
 Result = dict[str, Any]
 
@@ -79,12 +87,12 @@ def score_file(
         raise JoinerError(f"{shown(pairs)} has no pair of the relations {listed(names)}.")
     for name, flat in asked.items():
         rows = np.array(flat, np.int64).reshape(-1, 3)
-        verdicts = _judge(tables, model.relation(name, tables), rows[:, 1:])
+        verdicts = _judge(model.relation(name, tables), rows[:, 1:])
         for place, verdict in zip(rows[:, 0].tolist(), verdicts, strict=True):
             results[place].update(verdict._asdict())
     if top is not None:
         scored = [result for result in results if result["score"] is not None]
-        results = sorted(scored, key=lambda r: (-(r["probability"] or 0), -r["score"]))[:top]
+        results = sorted(scored, key=lambda r: (-r["probability"], -r["score"]))[:top]
     return {
         "results": results,
         "missing": list(missing),
@@ -120,7 +128,7 @@ def best_partners(
         fitted = model.relation(name, tables)
         side = _likeliest_side(tables, fitted, rows)
         pairs = _candidates(tables, fitted, rows[side], side, among, top)
-        verdicts = _judge(tables, fitted, pairs)
+        verdicts = _judge(fitted, pairs)
         for place in np.argsort([-(v.score or 0) for v in verdicts], kind="stable")[:top]:
             a, b = (table.keys[row] for table, row in zip(tables, pairs[place], strict=True))
             results.append({**_result(a, fitted.name, b, verdicts[place]), "partner": (b, a)[side]})
@@ -139,8 +147,8 @@ def export_space(
 ) -> Result:
     """Write every term as it is mapped when it is the "first" or "second" of a relation."""
     side, fitted = side_of(what), model.relation(relation)
-    table = model.vectors[side]
-    mapping = (fitted.classifier.map_first, fitted.classifier.map_second)[side]
+    table, space = model.vectors[side], fitted.classifier.space
+    mapping = (space.map_first, space.map_second)[side]
     blocks = np.array_split(table.vectors, len(table.keys) // _BLOCK_TERMS + 1)
     mapped = np.concatenate([mapping(block).astype(np.float32) for block in blocks])
     inputs = [*map(Path, (model.manifest.pairs, *model.manifest.sources))]
@@ -150,92 +158,68 @@ def export_space(
 
 def _likeliest_side(tables: Tables, fitted: FittedRelation, rows: dict[int, int]) -> int:
     def claim(side: int) -> tuple[bool, float]:
-        examples = np.unique(fitted.known[:, side])
-        if rows[side] in examples:
+        examples, row = np.unique(fitted.known[:, side]), rows[side]
+        if row in examples:
             return True, 0
-        if fitted.decider and tables[0] is tables[1]:
-            pairs = _candidates(tables, fitted, rows[side], side, "similar", 1)
-            return False, float(fitted.decider.score(pairs).max(initial=-np.inf))
-        return False, likeness(tables[side].vectors, examples, rows[side])
+        if tables[0] is tables[1]:
+            pairs = _candidates(tables, fitted, row, side, "similar", 1)
+            return False, float(fitted.classifier.score(pairs).max(initial=-np.inf))
+        return False, float(_similarity(tables[side].directions, examples, np.array([row]))[0])
 
     return max(rows, key=claim) if len(rows) > 1 else next(iter(rows))
 
 
 def _candidates(
     tables: Tables, fitted: FittedRelation, row: int, side: int, among: str, top: int
-) -> Counts:
+) -> Rows:
     """Return the pairs in which to look for the `top` partners of a term."""
     others, examples = tables[1 - side], np.unique(fitted.known[:, 1 - side])
+    space, count = fitted.classifier.space, _SHORTLIST + top
 
-    def paired(partners: Counts) -> Counts:
+    def paired(partners: Rows) -> Rows:
         return np.insert(partners[:, None], side, row, axis=1)
 
-    partners = examples
-    if among == "similar":
-        partners = with_lookalikes(others.vectors, examples)
-    elif among == "all":
-        partners = np.arange(len(others.keys))
-    if fitted.decider:
-        count, lists = _SHORTLIST + top, [fitted.known[fitted.known[:, side] == row, 1 - side]]
-        for some in partners, examples:
-            scores = fitted.classifier.score_pairs(
-                tables[0].vectors, tables[1].vectors, paired(some)
-            )
-            lists.append(some[evidence.highest(scores, count)])
-        if among != "examples" and tables[0] is tables[1]:
-            target = fitted.decider.evidence.target(np.array([row]), side)[0]
-            lists.append(evidence.highest(others.directions.cosines(target), count))
-        partners = np.unique(np.concatenate(lists))
+    def best_in_space(partners: Rows) -> Rows:
+        scores = space.score_pairs(tables[0].vectors, tables[1].vectors, paired(partners))
+        return np.asarray(partners[top_columns(scores[None], count)[0]])
+
+    lists = [fitted.known[fitted.known[:, side] == row, 1 - side], best_in_space(examples)]
+    if among != "examples":
+        wider = np.arange(len(others.keys))
+        if among == "similar":
+            similarities = _similarity(others.directions, examples, wider)
+            wider = wider[similarities >= np.quantile(similarities[examples], _OUTLYING)]
+        lists.append(best_in_space(wider))
+        if tables[0] is tables[1]:
+            target = fitted.classifier.features.target(np.array([row]), side)[0]
+            lists.append(top_columns(others.directions.cosines(target)[None], count)[0])
+    partners = np.unique(np.concatenate(lists))
     if tables[0] is tables[1] and (fitted.known[:, 0] != fitted.known[:, 1]).all():
-        partners = partners[partners != row]  # no example is its own partner
+        partners = partners[partners != row]  # No example is its own partner.
         if others.is_composed(row):
             units = others.directions
-            partners = partners[units[partners] @ units[np.array([row])][0] < _SAME]
+            partners = partners[units[partners] @ units[np.array([row])][0] < _RESPELLING]
     return paired(partners)
 
 
-def _judge(tables: Tables, fitted: FittedRelation, pairs: Counts) -> list[Verdict]:
-    known = evidence.among(pairs, fitted.known)
-    if fitted.decider:
-        scores = fitted.decider.score(pairs) + _LISTED * known
-        probabilities = fitted.decider.probability(scores).tolist()
-    else:
-        scores = fitted.classifier.score_pairs(tables[0].vectors, tables[1].vectors, pairs)
-        probabilities = [None] * len(pairs)
-    return list(map(Verdict, scores.tolist(), (scores > 0).tolist(), known.tolist(), probabilities))
+def _similarity(table: Directions, examples: Rows, rows: Rows) -> Vectors:
+    """Return the mean cosine between each of these terms and its nearest examples."""
+    examples = examples[:: len(examples) // _MAX_EXAMPLES + 1]
+    units, count = table[examples], max(1, min(_NEIGHBOURS, len(examples) - 1))
+    parts = []
+    for block in np.array_split(rows, len(rows) // _BLOCK_COSINES + 1):
+        cosines = table[block] @ units.T
+        cosines[block[:, None] == examples] = -1  # A term is not its own neighbour.
+        parts.append(mean_of_top(cosines, count))
+    return np.concatenate(parts)
+
+
+def _judge(fitted: FittedRelation, pairs: Rows) -> list[Verdict]:
+    known = pairs_among(pairs, fitted.known)
+    scores = fitted.classifier.score(pairs) + _KNOWN_BONUS * known
+    columns = scores, scores > 0, known, fitted.classifier.probability(scores)
+    return list(map(Verdict, *(column.tolist() for column in columns)))
 
 
 def _result(first: str, relation: str, second: str, verdict: Verdict) -> Result:
     return {"first": first, "relation": relation, "second": second, **verdict._asdict()}
-
-
-_NEIGHBOURS = 5
-_OUTLYING = 0.25  # about this share of unseen terms of the right kind is left out
-_MOST_EXAMPLES = 500
-_BLOCK_COSINES = 10_000
-
-
-def likeness(vectors: Vectors, examples: Counts, row: int) -> float:
-    """Return the mean cosine between a term and its nearest examples."""
-    return float(_likeness(vectors, examples, np.array([row]))[0])
-
-
-def with_lookalikes(vectors: Vectors, examples: Counts) -> Counts:
-    """Add the terms that are as near to the examples as all but the outlying examples are."""
-    if len(examples) < 2:
-        return examples
-    near = _likeness(vectors, examples, np.arange(len(vectors)))
-    return np.union1d(examples, np.flatnonzero(near >= np.quantile(near[examples], _OUTLYING)))
-
-
-def _likeness(vectors: Vectors, examples: Counts, rows: Counts) -> Vectors:
-    examples = examples[:: len(examples) // _MOST_EXAMPLES + 1]
-    centre = vectors[:: len(vectors) // _BLOCK_COSINES + 1].mean(axis=0)
-    units = normalize(vectors[examples] - centre)
-    count = max(1, min(_NEIGHBOURS, len(examples) - 1))
-    parts = []
-    for block in np.array_split(rows, len(rows) // _BLOCK_COSINES + 1):
-        cosines = normalize(vectors[block] - centre) @ units.T
-        cosines[block[:, None] == examples] = -1  # a term is no evidence for itself
-        parts.append(np.partition(cosines, -count)[:, -count:].mean(axis=1))
-    return np.concatenate(parts)

@@ -8,10 +8,14 @@ import numpy as np
 
 from joiner.base.arrays import Ids
 from joiner.jointspace.svm import Labels
+from joiner.learn.folds import random_folds
 from joiner.store.graph import are_linked
 
-PAIR_SHARES = (0.6, 0.2)  # for training and validation; the rest is for the test
-TERM_SHARES = (0.5, 0.25)  # only pairs within a part remain, so the held-out parts need more
+# The part of each of five folds of pairs: three for training, and one each for validation and test.
+PART_OF_FOLD = np.array([0, 0, 0, 1, 2], np.int32)
+# The shares of terms for training and validation. The held-out parts are larger than for pairs,
+# because only the pairs within one part remain.
+TERM_SHARES = (0.5, 0.25)
 
 
 class LabelledPairs(NamedTuple):
@@ -27,11 +31,11 @@ class PairSplit(NamedTuple):
 
 def split_pairs(examples: LabelledPairs, seed: int, scored: Labels | bool = True) -> PairSplit:
     """Deal the `scored` pairs out at random, keeping the share of positives. The rest train."""
-    random = np.random.default_rng(seed)
-    places = np.zeros(len(examples.pairs))
-    for rows in (examples.labels & scored, ~examples.labels & scored):
-        places[rows] = (random.permutation(rows.sum()) + 0.5) / rows.sum()
-    return _deal(examples, np.digitize(places, np.cumsum(PAIR_SHARES)).astype(np.int32))
+    rows = np.flatnonzero(np.broadcast_to(scored, len(examples.pairs)))
+    folds = random_folds(rows, 5, np.random.default_rng(seed), examples.labels[rows])
+    parts = np.zeros(len(examples.pairs), np.int32)
+    parts[rows] = PART_OF_FOLD[folds]
+    return _deal(examples, parts)
 
 
 def split_terms(

@@ -18,9 +18,9 @@ from joiner.base.arrays import Counts, Ids, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.words import Tokeniser, unhyphenated
 from joiner.formats.vectors.word2vec import read_word2vec
-from joiner.jointspace.evidence import Directions
 from joiner.queries.spelling import Speller
 from joiner.queries.texts import KnownWords, TextEmbedder
+from joiner.relations.jointspace.features import Directions
 from joiner.store import storage
 from joiner.store.dataset import BREAK, ENTITIES, WORDS, Dataset, Table
 from joiner.store.lookup import WordIndex

@@ -23,6 +23,7 @@ from joiner.relations.sentences.pairs import Pair
 from joiner.store.graph import are_linked
 from joiner.store.lookup import EntityIndex, Lookup
 from joiner.store.run import Run
+from joiner_eval.distances import unit
 from joiner_eval.scorer import Scorer, score_relations
 
 SOURCES = ("graph", "word", "parts", "none")
@@ -63,10 +64,6 @@ def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
             if rows := [row for row in parts if row is not None]:
                 vectors[place], sources[place] = run.vectors("words")[rows].mean(axis=0), PARTS
     return Found(vectors, sources, entities)
-
-
-def directions_of(vectors: Vectors) -> Vectors:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))
 
 
 def map_relations(
@@ -133,7 +130,7 @@ def embed_pairs(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> Pa
     found = find_entities(run, [entity for pair in pairs for entity in (pair.head, pair.tail)])
     sources = found.sources.reshape(-1, 2)
     rows = np.arange(sources.size, dtype=np.int32).reshape(-1, 2)
-    directions = directions_of(found.vectors)
+    directions = unit(found.vectors)
     heads, tails = directions[::2], directions[1::2]
     blocks = [heads, tails, (heads * tails).sum(axis=1, keepdims=True)]
     blocks += [_SOURCE_WEIGHT * np.eye(len(SOURCES))[side] for side in sources.T]

@@ -7,11 +7,12 @@ import numpy as np
 
 from joiner.base.arrays import Keys, Vectors
 from joiner.formats.tables.sentences import Mention
-from joiner.relations.sentences.embeddings import directions_of, find_entities
+from joiner.relations.sentences.embeddings import find_entities
 from joiner.store.dataset import ENTITIES
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
 from joiner.text.linker import RunLinker
+from joiner_eval.distances import unit
 
 
 class Inventory:
@@ -50,7 +51,7 @@ class Inventory:
         else:
             named = [Mention("", run.name(ENTITIES, number)) for number in range(count)]
             own = [find_entities(run, named + self.others).vectors]
-        return directions_of(np.concatenate(own))
+        return unit(np.concatenate(own))
 
 
 class InventoryLinker(RunLinker):

@@ -76,7 +76,7 @@ def _weights(old: Folder) -> Vectors:
         raise damaged(old.path / "extractor.npy", "it does not match the extractor's lists")
     seen = weights[-1] > _UNSEEN_BIAS
     weights[:, seen] -= weights[:, seen].mean(axis=1, keepdims=True)
-    weights[-1] -= np.log(seen.sum()) + 1
+    weights[-1] -= 2 * np.log(seen.sum())  # This is about the logit of a confident answer.
     # The model exponentiates its log-odds, so a missing label's must not be extreme.
     weights[-1, ~seen] = -30
     return np.column_stack([weights[:, 1:], -weights[:, 0]])

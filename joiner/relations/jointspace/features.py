@@ -1,28 +1,41 @@
-"""What the examples say of a pair, beside its score in the joint space.
+"""Features of a pair of terms, from the relation's examples. They join its joint-space score.
 
-A joint space learns which terms go together, and so cannot tell a term's partner from its
-neighbour's. Ranks along the mean offset can. A pair's own examples are left out of its evidence,
-so an example is described as a new pair would be. In every column, more is better.
+A joint space learns which kinds of terms go together, but cannot tell a term's partner from its
+neighbour's. Ranks along the examples' mean offset can. The examples that share a term with a pair
+are left out of its features, so an example is described as a new pair would be. In every column, a
+higher value speaks for the relation.
 """
 
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from joiner.base.arrays import Counts, Mask, Vectors
+from joiner.base.arrays import Mask, Numbers, Rows, Vectors
+from joiner_eval.distances import unit
+from joiner_eval.search import TopK
 
-COMMON_TERMS = 30_000  # from the top of the vocabulary, where vectors are sound
-MOST_EXAMPLES = 8192
-RIVALS = 30
-SHARPNESSES = (0, 10, 25)  # of the neighbours' vote; at 0, it is the partner's popularity
-SOFTNESS = 0.03  # of a rank, in cosines
-MOST_MUTUAL, FEWEST_ALIGNED = 0.2, 0.75  # shares of a directed relation's pairs
+# Searches cover this many of the commonest terms, since rarer ones have poor vectors.
+COMMON_TERMS = 30_000
+# More examples than this are sampled, since each is compared with every term that is scored.
+MAX_EXAMPLES = 8192
+# A partner is ranked among this many terms, the nearest to where the mean offset points.
+COMPETITORS = 30
+# That rank is smoothed over cosines that differ by about this much.
+RANK_SOFTNESS = 0.03
+# Examples vote for their partners with the weight exp(sharpness · cosine). At a sharpness of 0, the
+# vote is the partner's popularity.
+SHARPNESSES = (0, 10, 25)
+# A relation is symmetric if this share of its pairs are listed both ways.
+MAX_MUTUAL = 0.2
+# It is also symmetric if a smaller share than this of its offsets point the way of the others.
+MIN_ALIGNED = 0.75
+# Pairs or terms that are handled at once.
 BLOCK = 512
 
-OF_EACH_SIDE = ("likeness", *(f"vote_{sharpness}" for sharpness in SHARPNESSES))
-ALONG_OFFSET = ("rank", "margin", "kind")
+# Stored weights are in the order of COLUMNS. "role" is how far a term lies towards its own side.
+OF_EACH_SIDE = ("similarity", *(f"vote_{sharpness}" for sharpness in SHARPNESSES))
+ALONG_OFFSET = ("rank", "margin", "role")
 COLUMNS = (
     *(f"{name}_{side}" for side in (0, 1) for name in OF_EACH_SIDE),
     *(f"{name}_{side}" for side in (0, 1) for name in ALONG_OFFSET),
@@ -30,14 +43,16 @@ COLUMNS = (
 )
 
 
-def unit(vectors: Vectors) -> Vectors:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
+def top_columns(scores: Numbers, count: int) -> Rows:
+    """Return the columns of each row's highest scores, which must be finite."""
+    best = TopK(len(scores), min(count, scores.shape[1]))
+    if scores.size:
+        best.offer(0, 0, scores.astype(np.float32, copy=False))
+    return best.candidates
 
 
-def highest(scores: NDArray[np.floating], count: int) -> Counts:
-    """Return the places of each row's highest scores, in no order."""
-    count = min(count, scores.shape[-1])
-    return np.argpartition(scores, -count)[..., -count:]
+def mean_of_top(scores: Vectors, count: int) -> Vectors:
+    return np.asarray(np.take_along_axis(scores, top_columns(scores, count), 1).mean(axis=1))
 
 
 class Directions:
@@ -47,54 +62,54 @@ class Directions:
         self.vectors, self.words = vectors, words or len(vectors)
         self._centre = unit(vectors[: min(self.words, COMMON_TERMS)]).mean(axis=0)
 
-    def __getitem__(self, rows: Counts | slice) -> Vectors:
+    def __getitem__(self, rows: Rows | slice) -> Vectors:
         return unit(unit(self.vectors[rows]) - self._centre)
 
     @cached_property
     def common(self) -> Vectors:
         return self[: min(self.words, COMMON_TERMS)]
 
-    def nearest(self, targets: Vectors, count: int) -> Counts:
+    def nearest(self, targets: Vectors, count: int) -> Rows:
         """Return the common terms that lie nearest to each target."""
         blocks = np.array_split(targets, len(targets) // BLOCK + 1)
-        return np.concatenate([highest(block @ self.common.T, count) for block in blocks])
+        return np.concatenate([top_columns(block @ self.common.T, count) for block in blocks])
 
     def cosines(self, target: Vectors) -> Vectors:
         starts = range(0, len(self.vectors), COMMON_TERMS)
         return np.concatenate([self[start : start + COMMON_TERMS] @ target for start in starts])
 
 
-def among(pairs: Counts, others: Counts) -> Mask:
+def pairs_among(pairs: Rows, others: Rows) -> Mask:
     cell = np.array([1 << 32, 1])
     return np.isin(pairs @ cell, others @ cell)
 
 
-def is_directed(positives: Counts, table: Directions) -> bool:
+def is_directed(positives: Rows, table: Directions) -> bool:
     """A symmetric relation may list each pair once. Then its offsets point every way."""
-    if among(positives[:, ::-1], positives).mean() >= MOST_MUTUAL:
+    if pairs_among(positives[:, ::-1], positives).mean() >= MAX_MUTUAL:
         return False
     steps = table[positives[:, 1]] - table[positives[:, 0]]
     agreement = np.einsum("ij,ij->i", steps, steps.sum(axis=0) - steps)
-    return bool((agreement > 0).mean() >= FEWEST_ALIGNED)
+    return bool((agreement > 0).mean() >= MIN_ALIGNED)
 
 
-class Evidence:
-    """Pairs are rows of the two tables. Offsets need the tables to be one object."""
+class PairFeatures:
+    """Pairs are rows of the two tables. Features of offsets need both to be the same table."""
 
-    def __init__(self, first: Directions, second: Directions, examples: Counts) -> None:
+    def __init__(self, first: Directions, second: Directions, examples: Rows) -> None:
         self.tables, self.is_one_space = (first, second), first is second
         self._is_directed = not self.is_one_space or is_directed(examples, first)
         if not self._is_directed:
             examples = np.unique(np.concatenate([examples, examples[:, ::-1]]), axis=0)
         self._all_examples = examples
-        self._examples = np.random.default_rng(0).permutation(examples)[:MOST_EXAMPLES]
+        self._examples = np.random.default_rng(0).permutation(examples)[:MAX_EXAMPLES]
         (firsts, a), (seconds, b) = (np.unique(t, return_inverse=True) for t in self._examples.T)
         self._terms, self._units = (firsts, seconds), (first[firsts], second[seconds])
         links = csr_array((np.ones(len(a), np.float32), (a, b)))
         self._links = links, links.T.tocsr()
-        self._rivals: tuple[dict[int, Counts], ...] = {}, {}
+        self._competitors: tuple[dict[int, Rows], ...] = {}, {}
 
-    def of(self, pairs: Counts) -> Vectors:
+    def of(self, pairs: Rows) -> Vectors:
         """Return a row of COLUMNS for each pair."""
         found = np.zeros((len(pairs), len(COLUMNS)), np.float32)
         order = np.argsort(pairs[:, 0], kind="stable")  # so that a block has few distinct terms
@@ -106,41 +121,41 @@ class Evidence:
             found[rows, : len(columns)] = np.column_stack(columns)
         return found
 
-    def crowding(self, pairs: Counts) -> Vectors:
-        """Return the log-odds that pairs lose because a term of theirs has another partner.
+    def competing_partner_penalty(self, pairs: Rows) -> Vectors:
+        """Return the log-odds that each pair loses because one of its terms has another partner.
 
-        That is a loss only where few examples share their term with another, as capitals do not.
+        The loss is large where nearly every term has one partner, as countries have one capital.
         """
         losses = np.zeros(len(pairs), np.float32)
         for side, terms in enumerate(self._all_examples.T):
             counts = np.unique(terms, return_counts=True)[1]
             loss = np.log(((counts == 1).sum() + 1) / (counts[counts > 1].sum() + 1))
             losses = np.maximum(losses, np.float32(loss) * np.isin(pairs[:, side], terms))
-        return np.where(among(pairs, self._all_examples), np.float32(0), losses)
+        return np.where(pairs_among(pairs, self._all_examples), np.float32(0), losses)
 
-    def target(self, rows: Counts, side: int) -> Vectors:
+    def target(self, rows: Rows, side: int) -> Vectors:
         """Return where the mean offset puts the partners of terms that are on this side."""
         mean = self._steps.mean(axis=0) * self._is_directed
         return np.asarray(self.tables[side][rows] + (-mean if side else mean))
 
-    def _votes(self, pairs: Counts, side: int) -> list[Vectors]:
-        """How like this side's examples a term is, and how often they have the other term."""
+    def _votes(self, pairs: Rows, side: int) -> list[Vectors]:
+        """Return a term's similarity to this side's examples, and their votes for its partner."""
         rows, at = np.unique(pairs[:, side], return_inverse=True)
         cosines = self.tables[side][rows] @ self._units[side].T
         is_other = rows[:, None] != self._terms[side]
         partners, is_example = _places(self._terms[1 - side], pairs[:, 1 - side])
-        asked, column = np.unique(partners, return_inverse=True)
-        links, degrees = self._links[1 - side][asked], self._links[side].sum(axis=1)
+        distinct, column = np.unique(partners, return_inverse=True)
+        links, degrees = self._links[1 - side][distinct], self._links[side].sum(axis=1)
         even = 1 / len(self._terms[1 - side])
-        others = np.where(is_other, cosines, 0)
-        columns = [5 * np.take_along_axis(others, highest(others, 3), 1).mean(axis=1)[at]]
+        columns = [5 * mean_of_top(np.where(is_other, cosines, 0), 3)[at]]
         for sharpness in SHARPNESSES:
             weights = np.exp(sharpness * cosines) * is_other
             shares = (links @ weights.T) / np.maximum(weights @ degrees, 1e-20)
             columns.append(np.log1p(shares[column, at] * is_example / even))
         return columns
 
-    def _along_offset(self, pairs: Counts) -> list[Vectors]:
+    def _along_offset(self, pairs: Rows) -> list[Vectors]:
+        """The factors here bring the columns to similar scales, so that one ridge suits all."""
         table = self.tables[0]
         x, y = ends = table[pairs[:, 0]], table[pairs[:, 1]]
         offsets = self._offsets(pairs, y - x)
@@ -148,25 +163,25 @@ class Evidence:
         columns = []
         for side, sign in enumerate((1, -1)):
             targets = unit(ends[side] + sign * offsets)
-            rivals = self._rivals_for(pairs[:, side], side)
-            gaps = np.einsum("ikd,id->ik", table.common[rivals], targets)
-            gaps -= _dots(ends[1 - side], targets)[:, None]
-            gaps[(rivals == pairs[:, :1]) | (rivals == pairs[:, 1:])] = -1
-            rank = (0.5 + 0.5 * np.tanh(gaps / (2 * SOFTNESS))).sum(axis=1)
+            competitors = self._competitors_of(pairs[:, side], side)
+            leads = np.einsum("ikd,id->ik", table.common[competitors], targets)
+            leads -= _dots(ends[1 - side], targets)[:, None]
+            leads[(competitors == pairs[:, :1]) | (competitors == pairs[:, 1:])] = -1
+            rank = (0.5 + 0.5 * np.tanh(leads / (2 * RANK_SOFTNESS))).sum(axis=1)
             along = (
                 sign * _dots(ends[1 - side] - middle, offsets) / (_dots(offsets, offsets) + 1e-3)
             )
-            columns += [-np.log1p(rank), -5 * gaps.max(axis=1), 2 * np.clip(along, -1, 0.4)]
-        usual = np.median(self._rarity_gaps(self._examples))
+            columns += [-np.log1p(rank), -5 * leads.max(axis=1), 2 * np.clip(along, -1, 0.4)]
+        usual = np.median(self._frequency_ratios(self._examples))
         return [
             *columns,
             5 * _dots(x, y),
             5 * _dots(unit(y - x), unit(offsets)),
-            -abs(self._rarity_gaps(pairs) - usual),
+            -abs(self._frequency_ratios(pairs) - usual),
             -10 * (pairs[:, 0] == pairs[:, 1]).astype(np.float32),
         ]
 
-    def _offsets(self, pairs: Counts, steps: Vectors) -> Vectors:
+    def _offsets(self, pairs: Rows, steps: Vectors) -> Vectors:
         """Return, for each pair, the mean offset of the examples that hold neither of its terms."""
         if not self._is_directed:
             return np.zeros_like(steps)
@@ -176,7 +191,7 @@ class Evidence:
         left = np.append(self._steps.sum(axis=0), np.float32(len(self._steps)))
         left = left - (sums[places] * is_example[..., None]).sum(axis=1)
         for sign in (1, -1):  # an example that holds both terms was taken away twice
-            twice = among(pairs[:, ::sign], self._examples) & is_example[:, 1]
+            twice = pairs_among(pairs[:, ::sign], self._examples) & is_example[:, 1]
             left[twice, :-1] += sign * steps[twice]
             left[twice, -1] += 1
         return np.asarray(left[:, :-1] / np.maximum(left[:, -1:], 1))
@@ -186,7 +201,7 @@ class Evidence:
         return self.tables[1][self._examples[:, 1]] - self.tables[0][self._examples[:, 0]]
 
     @cached_property
-    def _sums_by_term(self) -> tuple[Counts, Vectors]:
+    def _sums_by_term(self) -> tuple[Rows, Vectors]:
         """The examples' terms, and for each the sum of its examples' offsets, then their count."""
         terms = np.unique(self._examples)
         a, b = terms.searchsorted(self._examples).T
@@ -196,20 +211,20 @@ class Evidence:
         np.add.at(sums, b[a != b], counted[a != b])
         return terms, sums
 
-    def _rivals_for(self, rows: Counts, side: int) -> Counts:
-        known = self._rivals[side]
+    def _competitors_of(self, rows: Rows, side: int) -> Rows:
+        known = self._competitors[side]
         if new := list(set(rows.tolist()) - known.keys()):
-            found = self.tables[side].nearest(self.target(np.array(new), side), RIVALS)
+            found = self.tables[side].nearest(self.target(np.array(new), side), COMPETITORS)
             known.update(zip(new, found.copy(), strict=True))
         return np.array([known[row] for row in rows.tolist()])
 
-    def _rarity_gaps(self, pairs: Counts) -> Vectors:
-        """Words are numbered by frequency, and a rare word seldom has a common form."""
+    def _frequency_ratios(self, pairs: Rows) -> Vectors:
+        """Return the log-ratio of the terms' frequency ranks. A rare word has a rare plural."""
         logs = np.log(np.minimum(pairs, self.tables[0].words) + 100, dtype=np.float32)
         return np.asarray(logs[:, 1] - logs[:, 0])
 
 
-def _places(terms: Counts, rows: Counts) -> tuple[Counts, Mask]:
+def _places(terms: Rows, rows: Rows) -> tuple[Rows, Mask]:
     places = np.minimum(terms.searchsorted(rows), len(terms) - 1)
     return places, terms[places] == rows
 
