@@ -39,8 +39,8 @@ from joiner.config.options import (
 from joiner.formats.tables.escaping import as_text as as_text
 from joiner.queries.answers import Answer as Answer
 from joiner.queries.answers import Reply as Reply
-from joiner.relations.sentences.answers import Extraction as Extraction
-from joiner.relations.sentences.answers import Fact as Fact
+from joiner.relations.extraction.answers import Extraction as Extraction
+from joiner.relations.extraction.answers import Fact as Fact
 
 if TYPE_CHECKING:
     from joiner.base.arrays import Vectors
@@ -384,8 +384,8 @@ class Embeddings:
         encoding: str = "utf-8",
     ) -> Result:
         """Score relation extraction on labelled sentences, with and without the embeddings."""
-        from joiner.relations.sentences.evaluate import evaluate_relations
-        from joiner.relations.sentences.labelled import load_labelled
+        from joiner.relations.extraction.evaluate import evaluate_relations
+        from joiner.relations.extraction.labelled_sentences import load_labelled
 
         data = load_labelled(self._run, _paths(sentences), _path(relation_map), encoding)
         return evaluate_relations(data, splits, seed)
@@ -407,8 +407,8 @@ class Embeddings:
 
         That is the dataset's own, unless `text` is given.
         """
-        from joiner.relations.sentences import fitting, reading
-        from joiner.relations.sentences.labelled import load_labelled
+        from joiner.relations.extraction import fitting, reading
+        from joiner.relations.extraction.labelled_sentences import load_labelled
 
         if sentences and (text or data):
             raise UsageError("--sentences are labelled already. Leave out --text and --data.")
@@ -435,7 +435,7 @@ def extract(
     extractor: AnyPath, sentences: AnyPaths, *, encoding: str | Sequence[str] = ()
 ) -> list[Extraction]:
     """Give each pair of marked entities its likeliest relation."""
-    from joiner.relations.sentences.extractor import Extractor
+    from joiner.relations.extraction.extractor import Extractor
 
     return Extractor.open(Path(extractor)).label_pairs(_paths(sentences), _one_encoding(encoding))
 
@@ -450,8 +450,8 @@ def extract_facts(
     encoding: str | Sequence[str] = (),
 ) -> list[Fact]:
     """Return the facts that files of raw text state, the likeliest first."""
-    from joiner.relations.sentences.extractor import Extractor
-    from joiner.relations.sentences.reading import read_files
+    from joiner.relations.extraction.extractor import Extractor
+    from joiner.relations.extraction.reading import read_files
 
     _check("known", known, Known)
     if not 0 <= min_probability <= 1:

@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 
 from joiner.base.arrays import Mask, Reals, Rows, find, firsts_of
 from joiner.formats.text.documents import TextReader
-from joiner.relations.sentences.inventory import Inventory
+from joiner.relations.extraction.inventory import Inventory
 from joiner.store.run import Run
 from joiner.text.linker import CONTEXT_WEIGHTS, NAME_WEIGHTS, RunLinker, softmax
 

@@ -152,7 +152,7 @@ def _jointspace(path: Path) -> Description:
 
 
 def _extractor(path: Path) -> Description:
-    from joiner.relations.sentences.extractor import Extractor
+    from joiner.relations.extraction.extractor import Extractor
 
     extractor = Extractor.open(path)
     description = _fields(extractor.manifest, "labels", "pairs", "alpha", "seed")

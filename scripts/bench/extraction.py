@@ -12,11 +12,11 @@ from joiner.formats.text.documents import TextReader
 from joiner.formats.text.hyperlinks import without_marks
 from joiner.formats.text.titles import unqualified
 from joiner.predict.predictor import Predictor
-from joiner.relations.sentences.extractor import Extractor
-from joiner.relations.sentences.mixing import answer_chances
-from joiner.relations.sentences.pooling import pool
-from joiner.relations.sentences.reading import BATCH_SIZE, read_files
-from joiner.relations.sentences.sentence_model import plausible
+from joiner.relations.extraction.extractor import Extractor
+from joiner.relations.extraction.mixing import answer_chances
+from joiner.relations.extraction.pooling import pool
+from joiner.relations.extraction.reading import BATCH_SIZE, read_files
+from joiner.relations.extraction.sentence_model import plausible
 from joiner.store.graph import are_among
 from joiner.store.run import Run
 from joiner.text.linker import in_tokens

@@ -11,8 +11,8 @@ import pytest
 import joiner as api
 from joiner.base.errors import JoinerError
 from joiner.learn.logistic import logistic
-from joiner.relations.sentences import distant_supervision, mixing, pooling, reading
-from joiner.relations.sentences.extractor import Extractor
+from joiner.relations.extraction import distant_supervision, mixing, pooling, reading
+from joiner.relations.extraction.extractor import Extractor
 
 PEOPLE, TOWNS, IN_GRAPH = 240, 30, 170
 WORDING = {

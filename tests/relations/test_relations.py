@@ -11,9 +11,9 @@ from planted import PLACES, TOPICS, fit, place
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import Mention
 from joiner.learn.folds import random_folds
-from joiner.relations.sentences.embeddings import SOURCES, find_entities, map_relations
-from joiner.relations.sentences.evaluate import evaluate_relations
-from joiner.relations.sentences.labelled import load_labelled
+from joiner.relations.extraction.embeddings import SOURCES, find_entities, map_relations
+from joiner.relations.extraction.evaluate import evaluate_relations
+from joiner.relations.extraction.labelled_sentences import load_labelled
 from joiner.store.graph import are_linked
 from joiner.store.run import Run
 from joiner_eval.ranking import rank

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import joiner
 from joiner.formats.text.hyperlinks import mark_link
-from joiner.relations.sentences.contexts import contexts_of, features_of, neighbouring
-from joiner.relations.sentences.inventory import Inventory, InventoryLinker
+from joiner.relations.extraction.contexts import contexts_of, features_of, neighbouring
+from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.store.run import Run
 from joiner.text.sentences import Prose
 

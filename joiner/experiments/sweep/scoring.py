@@ -77,8 +77,8 @@ def _alignment(run: Run, inputs: SweepInputs) -> Scores:
 
 def _extraction(run: Run, inputs: SweepInputs) -> Scores:
     # scikit-learn is slow to import, and most sweeps do without it.
-    from joiner.relations.sentences.evaluate import evaluate_relations
-    from joiner.relations.sentences.labelled import load_labelled
+    from joiner.relations.extraction.evaluate import evaluate_relations
+    from joiner.relations.extraction.labelled_sentences import load_labelled
 
     paths = [Path(path) for path in inputs.sentences]
     figures = evaluate_relations(load_labelled(run, paths, encoding=inputs.encoding))

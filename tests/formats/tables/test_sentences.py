@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from joiner.base.arrays import scrambled
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import find_context, read_sentences
-from joiner.relations.sentences.features import HashedContexts
-from joiner.relations.sentences.pairs import (
+from joiner.relations.extraction.features import HashedContexts
+from joiner.relations.extraction.pairs import (
     PairSentences,
     label_pairs,
     number_entities,

@@ -7,8 +7,8 @@ import numpy as np
 
 from joiner.base.errors import UsageError
 from joiner.learn.folds import random_folds
-from joiner.relations.sentences.embeddings import GRAPH, NONE, SOURCES
-from joiner.relations.sentences.labelled import LabelledPairs, fit_pair_classifier
+from joiner.relations.extraction.embeddings import GRAPH, NONE, SOURCES
+from joiner.relations.extraction.labelled_sentences import LabelledPairs, fit_mixed_classifier
 from joiner_eval.relations import best_alpha, mix, score_answers
 
 Figures = dict[str, Any]
@@ -33,7 +33,7 @@ def evaluate_relations(data: LabelledPairs, splits: int = 1, seed: int = 1) -> F
 
 def _score_split(data: LabelledPairs, random: np.random.Generator) -> Figures:
     test = random_folds(data.groups, 2, random) == 1
-    (model, _, _), truth = fit_pair_classifier(data, ~test, random), data.truth[test]
+    (model, _, _), truth = fit_mixed_classifier(data, ~test, random), data.truth[test]
     by_text, by_embeddings = model.probabilities(data.text.where(test), data.embeddings.where(test))
 
     def score(alpha: float, rows: Any = slice(None)) -> Figures:

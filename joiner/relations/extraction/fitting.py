@@ -11,14 +11,14 @@ from joiner.base import progress
 from joiner.base.arrays import Reals
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import NA
-from joiner.relations.sentences import mixing
-from joiner.relations.sentences.distant_supervision import label_corpus
-from joiner.relations.sentences.extractor import KIND, ExtractorManifest, LabelScores, save
-from joiner.relations.sentences.inventory import Inventory, InventoryLinker
-from joiner.relations.sentences.labelled import LabelledPairs, fit_pair_classifier
-from joiner.relations.sentences.pooling import pool
-from joiner.relations.sentences.reading import Batch
-from joiner.relations.sentences.sentence_model import Targets, fit_sentence_model
+from joiner.relations.extraction import mixing
+from joiner.relations.extraction.distant_supervision import label_corpus
+from joiner.relations.extraction.extractor import KIND, ExtractorManifest, LabelScores, save
+from joiner.relations.extraction.inventory import Inventory, InventoryLinker
+from joiner.relations.extraction.labelled_sentences import LabelledPairs, fit_mixed_classifier
+from joiner.relations.extraction.pooling import pool
+from joiner.relations.extraction.reading import Batch
+from joiner.relations.extraction.sentence_model import Targets, fit_sentence_model
 from joiner.store import replacing
 from joiner.store.dataset import ENTITIES, RELATIONS
 from joiner.store.graph import are_among
@@ -79,7 +79,7 @@ def fit_on_sentences(
 ) -> dict[str, Any]:
     with replacing.replacing_folder(folder, KIND, overwrite) as draft:
         every_pair, random = np.ones(len(data.pairs), bool), np.random.default_rng(seed)
-        classifier, targets, odds = fit_pair_classifier(data, every_pair, random)
+        classifier, targets, odds = fit_mixed_classifier(data, every_pair, random)
         manifest = ExtractorManifest(
             labels=data.labels,
             relations=data.relations,

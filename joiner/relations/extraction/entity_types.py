@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from joiner.base.arrays import Ids, Integers, Mask, Vectors
-from joiner.relations.sentences.sentence_model import Bits
+from joiner.relations.extraction.sentence_model import Bits
 
 # With more labels than this, time is saved by scoring only those that fit an entity well.
 FEW_LABELS = 8

@@ -7,12 +7,12 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Keys, Mask, find, scrambled
 from joiner.base.errors import JoinerError
-from joiner.relations.sentences.contexts import both_ways, contexts_of, neighbouring
-from joiner.relations.sentences.entity_types import EntityTypes
-from joiner.relations.sentences.features import HashedContexts
-from joiner.relations.sentences.inventory import InventoryLinker
-from joiner.relations.sentences.reading import Batch, in_order
-from joiner.relations.sentences.sentence_model import (
+from joiner.relations.extraction.contexts import both_ways, contexts_of, neighbouring
+from joiner.relations.extraction.entity_types import EntityTypes
+from joiner.relations.extraction.features import HashedContexts
+from joiner.relations.extraction.inventory import InventoryLinker
+from joiner.relations.extraction.reading import Batch, in_order
+from joiner.relations.extraction.sentence_model import (
     MAX_LABELS,
     PairBags,
     Targets,

@@ -7,7 +7,7 @@ import numpy as np
 
 from joiner.base.arrays import Counts, Ids, Mask, Vectors, taken
 from joiner.formats.tables.sentences import Context, plain
-from joiner.relations.sentences.clauses import NEGATIONS, read_clauses
+from joiner.relations.extraction.negation import NEGATIONS, read_clauses
 from joiner.store.mentions import Mentions
 from joiner.text.sentences import Prose
 from joiner_kernels.sentences import features

@@ -7,7 +7,7 @@ import numpy as np
 
 from joiner.base.arrays import Keys, Vectors
 from joiner.formats.tables.sentences import Mention
-from joiner.relations.sentences.embeddings import find_entities
+from joiner.relations.extraction.embeddings import find_entities
 from joiner.store.dataset import ENTITIES
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run

@@ -14,15 +14,15 @@ from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import Mention, read_sentences
 from joiner.learn.logistic import logistic
 from joiner.predict.known import KnownFacts
-from joiner.relations.sentences.answers import Extraction, Fact
-from joiner.relations.sentences.embeddings import embed_pairs
-from joiner.relations.sentences.inventory import Inventory, InventoryLinker
-from joiner.relations.sentences.labelled import PairClassifier
-from joiner.relations.sentences.mixing import Mixture
-from joiner.relations.sentences.pairs import Pair, PairSentences, number_entities, pairs_of
-from joiner.relations.sentences.pooling import PooledFacts, entities_of, label_probabilities, pool
-from joiner.relations.sentences.reading import Batch
-from joiner.relations.sentences.sentence_model import SentenceModel
+from joiner.relations.extraction.answers import Extraction, Fact
+from joiner.relations.extraction.embeddings import embed_pairs
+from joiner.relations.extraction.inventory import Inventory, InventoryLinker
+from joiner.relations.extraction.labelled_sentences import MixedClassifier
+from joiner.relations.extraction.mixing import Mixture
+from joiner.relations.extraction.pairs import Pair, PairSentences, number_entities, pairs_of
+from joiner.relations.extraction.pooling import PooledFacts, entities_of, label_probabilities, pool
+from joiner.relations.extraction.reading import Batch
+from joiner.relations.extraction.sentence_model import SentenceModel
 from joiner.store import storage
 from joiner.store.dataset import RELATIONS
 from joiner.store.graph import are_among
@@ -179,7 +179,7 @@ class Extractor(storage.Folder):
         if weights.dtype != np.float32 or weights.shape != shape or model.ends.shape[-1] != 1:
             raise storage.damaged(self.path / "embeddings.npy", "it does not match the manifest")
         text = PairSentences.of(pairs, *number_entities(pairs))
-        return mix(*PairClassifier(model, weights, alpha).probabilities(text, embeddings), alpha)
+        return mix(*MixedClassifier(model, weights, alpha).probabilities(text, embeddings), alpha)
 
     def _load_model(self, prefix: str) -> SentenceModel:
         model = restored(SentenceModel, lambda name: self.array(f"{prefix}.{name}.npy"))

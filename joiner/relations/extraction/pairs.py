@@ -8,8 +8,8 @@ import numpy as np
 
 from joiner.base.arrays import Ids, Mask, Reals, Rows
 from joiner.formats.tables.sentences import NA, Context, Mention, Sentence
-from joiner.relations.sentences.contexts import Contexts, both_ways, contexts_of, marked
-from joiner.relations.sentences.features import Entities
+from joiner.relations.extraction.contexts import Contexts, both_ways, contexts_of, marked
+from joiner.relations.extraction.features import Entities
 from joiner.text.sentences import Prose
 
 # This stands in for a pair whose names none of its sentences has, so that the names still count.

@@ -16,9 +16,9 @@ from joiner.base.arrays import Ids, Mask, Reals, Vectors, stacked
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import read_sentences
 from joiner.learn.folds import cross_fit, random_folds
-from joiner.relations.sentences.embeddings import PairEmbeddings, embed_pairs, map_relations
-from joiner.relations.sentences.features import HashedContexts
-from joiner.relations.sentences.pairs import (
+from joiner.relations.extraction.embeddings import PairEmbeddings, embed_pairs, map_relations
+from joiner.relations.extraction.features import HashedContexts
+from joiner.relations.extraction.pairs import (
     Pair,
     PairSentences,
     label_pairs,
@@ -26,8 +26,8 @@ from joiner.relations.sentences.pairs import (
     pairs_of,
     unordered_pairs,
 )
-from joiner.relations.sentences.pooling import label_probabilities
-from joiner.relations.sentences.sentence_model import (
+from joiner.relations.extraction.pooling import label_probabilities
+from joiner.relations.extraction.sentence_model import (
     MAX_LABELS,
     PairBags,
     SentenceModel,
@@ -100,7 +100,7 @@ def load_labelled(
     )
 
 
-class PairClassifier(NamedTuple):
+class MixedClassifier(NamedTuple):
     model: SentenceModel
     embedding_weights: Vectors
     alpha: float
@@ -113,9 +113,9 @@ class PairClassifier(NamedTuple):
         return by_text, embeddings.probabilities(embeddings.logits(self.embedding_weights), by_text)
 
 
-def fit_pair_classifier(
+def fit_mixed_classifier(
     data: LabelledPairs, training: Mask, random: np.random.Generator
-) -> tuple[PairClassifier, Targets, Reals]:
+) -> tuple[MixedClassifier, Targets, Reals]:
     """Fit on the `training` pairs. Also return the sentence model's targets and held-out odds."""
     text, embeddings = data.text.where(training), data.embeddings.where(training)
     truth = data.truth[training]
@@ -135,7 +135,7 @@ def fit_pair_classifier(
     # The embeddings were trained on the pairs that the graph links, so those are left out too.
     new = ~embeddings.linked
     alpha = best_alpha(by_text[new], by_embeddings[new], truth[new])
-    classifier = PairClassifier(fitted.whole, embeddings.fit(truth), alpha)
+    classifier = MixedClassifier(fitted.whole, embeddings.fit(truth), alpha)
     return classifier, examples.targets, fitted.held_out_odds
 
 

@@ -25,8 +25,8 @@ from joiner.base.machine import usable_cpus
 from joiner.base.sparse import cells_of
 from joiner.learn.folds import cross_fit, fold_of_pair
 from joiner.learn.logistic import fit_logistic
-from joiner.relations.sentences.contexts import Contexts
-from joiner.relations.sentences.features import Entities, HashedContexts
+from joiner.relations.extraction.contexts import Contexts
+from joiner.relations.extraction.features import Entities, HashedContexts
 from joiner_kernels.sentences import classifier
 from joiner_kernels.sentences.classifier import LARGEST_BAG, Queries, Weights
 

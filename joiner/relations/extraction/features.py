@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from joiner.base.arrays import Ids, Keys, Offsets, Rows, Vectors, scrambled, spans, stacked
 from joiner.base.sparse import cells_of
-from joiner.relations.sentences.contexts import Contexts, features_of, plain_lines
+from joiner.relations.extraction.contexts import Contexts, features_of, plain_lines
 from joiner.text.sentences import Prose, line_keys
 from joiner_kernels.sentences.classifier import Sentences
 from joiner_kernels.sentences.features import GAP, KINDS, OUTSIDE

@@ -9,18 +9,18 @@ from numpy.typing import NDArray
 from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Reals, Rows, Vectors, find, stacked, taken
 from joiner.learn.logistic import logistic
-from joiner.relations.sentences.contexts import (
+from joiner.relations.extraction.contexts import (
     Contexts,
     affirmed,
     both_ways,
     contexts_of,
     neighbouring,
 )
-from joiner.relations.sentences.features import Entities
-from joiner.relations.sentences.inventory import Inventory, InventoryLinker
-from joiner.relations.sentences.pairs import PairSentences
-from joiner.relations.sentences.reading import Batch, in_order
-from joiner.relations.sentences.sentence_model import SentenceModel, with_bias
+from joiner.relations.extraction.features import Entities
+from joiner.relations.extraction.inventory import Inventory, InventoryLinker
+from joiner.relations.extraction.pairs import PairSentences
+from joiner.relations.extraction.reading import Batch, in_order
+from joiner.relations.extraction.sentence_model import SentenceModel, with_bias
 from joiner.text.sentences import Prose
 from joiner_kernels.sentences.classifier import POWER
 from joiner_kernels.sentences.features import FIRST, SECOND_STOP, START, STOP

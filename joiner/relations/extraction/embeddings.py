@@ -19,7 +19,7 @@ from joiner.formats.tables.columns import Column
 from joiner.formats.tables.reader import read_table
 from joiner.formats.tables.sentences import NA, Mention, label_of
 from joiner.learn.logistic import fit_multinomial
-from joiner.relations.sentences.pairs import Pair
+from joiner.relations.extraction.pairs import Pair
 from joiner.store.graph import are_linked
 from joiner.store.lookup import EntityIndex, Lookup
 from joiner.store.run import Run
