@@ -61,6 +61,12 @@ def decode(column: "pyarrow.DictionaryArray") -> list[str]:
     return [*map(distinct_of(column).__getitem__, indices_of(column).tolist())]
 
 
+def is_visible_ascii(column: "pyarrow.DictionaryArray") -> bool:
+    """Say whether the strings have no spaces, control characters or characters beyond ASCII."""
+    data = np.frombuffer(column.dictionary.buffers()[2] or b"", np.int8)
+    return bool((data > ord(" ")).all())  # bytes beyond ASCII are negative
+
+
 def map_distinct(
     column: "pyarrow.DictionaryArray", change: Callable[[list[str]], list[str]]
 ) -> "pyarrow.DictionaryArray":
@@ -88,18 +94,20 @@ def matches(column: "pyarrow.DictionaryArray", test: Callable[[str], bool]) -> M
     return np.fromiter(map(test, distinct_of(column)), bool)[indices_of(column)]
 
 
-def unify(columns: Sequence["pyarrow.DictionaryArray"]) -> tuple[Ids, list[str]]:
-    """Give the columns' strings one numbering. Return the cells end to end, and the strings."""
+def unify(columns: Sequence["pyarrow.DictionaryArray"]) -> tuple[list[Ids], list[str]]:
+    """Give the columns' strings one numbering. Return each column's numbers, and the strings."""
     import pyarrow
 
     # Arrow would leave a single column as it is, with any repeats in its dictionary.
-    chunks = pyarrow.chunked_array([encode([]), *columns]).unify_dictionaries().chunks
-    # Arrow's allocator keeps what it frees, and neither NumPy nor Python could use that memory.
-    pyarrow.default_memory_pool().release_unused()
-    numbers, strings = np.concatenate([*map(indices_of, chunks)]), distinct_of(chunks[0])
-    del chunks
-    pyarrow.default_memory_pool().release_unused()
-    return numbers, strings
+    chunks = pyarrow.chunked_array([encode([]), *columns]).unify_dictionaries(memory_pool()).chunks
+    return [*map(indices_of, chunks[1:])], distinct_of(chunks[0])
+
+
+def memory_pool() -> "pyarrow.MemoryPool":
+    """Return the system's allocator. Arrow's own keeps what it frees from NumPy and Python."""
+    import pyarrow
+
+    return pyarrow.system_memory_pool()
 
 
 def number_spans(
@@ -117,8 +125,7 @@ def number_spans(
     valid = np.full(len(offsets) // 8 + 1, 0b01010101, np.uint8)
     buffers = [*map(pyarrow.py_buffer, (valid, offsets, data))]
     parts = pyarrow.Array.from_buffers(pyarrow.large_binary(), len(offsets) - 1, buffers)
-    # Memory that the system's allocator frees can be used again by NumPy, unlike Arrow's own.
-    encoded = compute.dictionary_encode(parts, memory_pool=pyarrow.system_memory_pool())
+    encoded = compute.dictionary_encode(parts, memory_pool=memory_pool())
     numbers = np.frombuffer(encoded.indices.buffers()[1], np.int32, len(encoded))[::2].copy()
     return numbers, encoded.dictionary.to_pylist()
 

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from joiner.formats.arrow import memory_pool
+
 if TYPE_CHECKING:
     import pyarrow
 
@@ -43,6 +45,7 @@ def split_block(
                 include_columns=wanted,
                 check_utf8=False,
             ),
+            memory_pool=memory_pool(),
         )
     except pyarrow.ArrowInvalid:  # some line has another number of cells
         return None

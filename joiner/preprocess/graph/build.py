@@ -158,7 +158,9 @@ def _spill(
 ) -> list[_File]:
     def tidied(batch: Statements) -> Statements:
         dropped.update(batch.dropped)
-        return replace(_respelt(batch, tidy_ids), hidden=tidy_ids(batch.hidden))
+        batch = replace(batch, triples=batch.arrow_triples(), hidden=tidy_ids(batch.hidden))
+        is_tidy = all(map(arrow.is_visible_ascii, batch.arrow_triples().columns))
+        return batch if is_tidy else _respelt(batch, tidy_ids)
 
     files: list[tuple[Path, str, Spill]] = []
     for split in SPLITS:

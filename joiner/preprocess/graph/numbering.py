@@ -20,28 +20,27 @@ def number_triples(
     """Return the entities, the relations, and each split's triples as rows of their numbers."""
     batches = [[batch.arrow_triples().columns for batch in split] for split in splits]
     sizes = [sum(len(heads) for heads, _, _ in split) for split in batches]
-    columns = [column for split in batches for batch in split for column in batch]
-    del batches
     triples = np.empty((sum(sizes), 3), np.int32)
-    relations = _number([columns[1::3]], triples[:, 1:2])
-    entities = _number([columns[0::3], columns[2::3]], triples[:, ::2])
+    relations = _number([b[1] for split in batches for b in split], triples[:, 1:2])
+    entities = _number([end for split in batches for b in split for end in b[::2]], triples[:, ::2])
     return entities, relations, np.split(triples, np.cumsum(sizes)[:-1])
 
 
-def _number(columns: Sequence[Sequence["pyarrow.DictionaryArray"]], out: Ids) -> list[str]:
-    """Fill each column of `out` from its chunks. Return the ids, in order of first appearance."""
-    if not len(out):
-        return []
-    numbers, ids = arrow.unify([chunk for column in columns for chunk in column])
-    by_column = numbers.reshape(len(columns), -1)
+def _number(columns: Sequence["pyarrow.DictionaryArray"], out: Ids) -> list[str]:
+    """Fill `out` from the columns of each batch in turn. Return the ids, by first appearance."""
+    chunks, ids = arrow.unify(columns)
+    width, start = out.shape[1], 0
     firsts = np.full(len(ids), out.size)
-    for place, column in enumerate(by_column):
-        np.minimum.at(firsts, column, np.arange(place, out.size, len(columns)))
-    order = np.argsort(firsts)[: np.count_nonzero(firsts < out.size)]
+    for batch in range(0, len(chunks), width):
+        numbers = np.column_stack(chunks[batch : batch + width])
+        out[start : start + len(numbers)] = numbers
+        np.minimum.at(firsts, numbers.ravel(), np.arange(numbers.size) + start * width)
+        start += len(numbers)
+    order = np.argsort(firsts, kind="stable")[: np.count_nonzero(firsts < out.size)]
     renumbered = np.empty(len(ids), np.int32)
     renumbered[order] = np.arange(len(order))
-    for place, column in enumerate(by_column):
-        out[:, place] = renumbered[column]
+    for column in out.T:
+        column[:] = renumbered[column]
     return [*map(ids.__getitem__, order.tolist())]
 
 
