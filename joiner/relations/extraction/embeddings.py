@@ -20,6 +20,7 @@ from joiner.formats.tables.reader import read_table
 from joiner.formats.tables.sentences import NA, Mention, label_of
 from joiner.learn.logistic import fit_multinomial
 from joiner.relations.extraction.pairs import Pair
+from joiner.queries.texts import TextEmbedder
 from joiner.store.graph import are_linked
 from joiner.store.lookup import EntityIndex, Lookup
 from joiner.store.run import Run
@@ -47,6 +48,7 @@ def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
     lookup, trained = Lookup(run), (run.graph.degrees > 0) & run.has("entities")
     vectors = np.zeros((len(wanted), run.manifest.settings.dim), np.float32)
     sources, entities = np.full(len(wanted), NONE, np.int32), np.full(len(wanted), -1, np.int32)
+    unseen = []
     for place, mention in enumerate(wanted):
         found = [lookup.by_id.find(mention.id)] if mention.id else lookup.entities(mention.name)
         number = found[0] if len(found) == 1 else None  # A shared name is ambiguous.
@@ -59,10 +61,15 @@ def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
             vectors[place], sources[place] = run.vectors("words")[word], WORD
             entities[place] = run.anchored[word]
         else:
-            spelt = run.tokeniser.word_for(mention.name, lowercase=False)
-            parts = map(lookup.words.row, run.tokeniser.words_in(spelt))
-            if rows := [row for row in parts if row is not None]:
-                vectors[place], sources[place] = run.vectors("words")[rows].mean(axis=0), PARTS
+            unseen.append(place)
+    if unseen and run.has("words"):
+        # An unknown word in a name is more often another name than a typing error.
+        names = [wanted[place].name for place in unseen]
+        embedded = TextEmbedder.of(run).embed_names(names, guess=False)
+        vectors[unseen], sources[unseen] = (
+            embedded.vectors,
+            np.where(embedded.is_empty, NONE, PARTS),
+        )
     return Found(vectors, sources, entities)
 
 
