@@ -17,15 +17,19 @@ from joiner.formats.vectors.tables import Point
 from joiner.queries.texts import TextEmbedder
 from joiner.store.run import Run
 
-BATCH, EACH = 6_000_000, 50  # characters; most of the work is for each distinct word of a batch
-MOST_THREADS = 8  # each holds a batch, and more would mostly wait for the interpreter's lock
+# The characters in a batch. It is large, because most of the work is done once for each word in it.
+BATCH = 6_000_000
+# Each text counts as this many more characters, so that a batch of short texts fits in memory too.
+TEXT_OVERHEAD = 50
+# Each thread holds a batch, and more threads would mostly wait for the interpreter's lock.
+MOST_THREADS = 8
 
 
 def embed_texts(run: Run, texts: Sequence[str]) -> tuple[Vectors, dict[str, int]]:
-    """Return the vectors, and how many texts have a guessed word or nothing that is known."""
+    """Return the vectors, and the numbers of texts with a guessed word and with no known word."""
     embedder, counts = TextEmbedder.of(run), {"guessed": 0, "empty": 0}
     vectors = np.empty((len(texts), run.manifest.settings.dim), np.float32)
-    batch_of = np.cumsum([len(text) + EACH for text in texts], dtype=np.int64) // BATCH
+    batch_of = np.cumsum([len(text) + TEXT_OVERHEAD for text in texts], dtype=np.int64) // BATCH
     bounds = [*firsts_of(batch_of).tolist(), len(texts)]
 
     def embed(span: tuple[int, int]) -> tuple[int, int, int]:
@@ -45,7 +49,7 @@ def embed_file(
     run: Run, source: Path, out: Path, format: str | None, overwrite: bool, encoding: str
 ) -> dict[str, Any]:
     inputs = [source, *run.inputs]
-    plan_files(out, format, overwrite, inputs)  # so that a refusal comes before the work
+    plan_files(out, format, overwrite, inputs)  # Refuse a bad `out` before doing the work.
     keys, texts, skipped = read_texts(source, encoding)
     vectors, counts = embed_texts(run, texts)
     points = (Point(text, key, "text") for key, text in zip(keys, texts, strict=True))
