@@ -115,17 +115,17 @@ class TextEmbedder:
         words = WordBags.of(text, tokeniser, self._rows)
         unknown = [words.spellings[column] for column in np.flatnonzero(words.rows < 0).tolist()]
         guesses = self._guess(unknown if guess else [])
-        features, has_word = self._word_features(words, guesses.vectors)
-
         corrected = text._replace(
             names=_corrected(text.names, guesses.corrections),
             descriptions=_corrected(text.descriptions, guesses.corrections),
         )
         terms = encoder.lexicons.bags(corrected)
+        with one_blas_thread():
+            features, has_word = self._word_features(words, guesses.vectors)
+            vectors = encoder.encode(features, terms)
         # A known stem is enough, but character n-grams alone are not: almost any text has one.
         has_word[rows_of(terms)[terms.columns < len(encoder.lexicons.words.keys)]] = True
-        with one_blas_thread():
-            vectors = encoder.encode(features, terms) * has_word[:, None]
+        vectors[~has_word] = 0
 
         has_guess = np.zeros(text.count, bool)
         is_guessed = np.array([word in guesses.closest for word in words.spellings], bool)

@@ -15,6 +15,8 @@ from joiner_kernels.tables import Sparse
 # A prediction is multiplied by this power of (the entities' mean length / its own length). A power
 # of 1 scores a little worse, because the length of a prediction also says how certain it is.
 RESCALING_POWER = 0.8
+# `product` gathers about this many vectors at a time, so that they stay in the processor's cache.
+CACHED_VECTORS = 2048
 
 
 def word_features(name_means: Vectors, description_means: Vectors) -> Vectors:
@@ -71,9 +73,17 @@ class Encoder(NamedTuple):
 def product(bags: Sparse, vectors: Vectors) -> Vectors:
     """Return `bags @ vectors`, reading only the vectors that the bags use.
 
-    Training has a faster kernel for this, but loading Numba would take longer than a whole query.
+    Training has a kernel for this, but importing Numba or SciPy takes longer than most queries.
     """
-    from scipy.sparse import csr_array  # slow to import
-
-    shape = len(bags.starts) - 1, len(vectors)
-    return np.asarray(csr_array((bags.values, bags.columns, bags.starts), shape) @ vectors)
+    sizes, sums = (
+        np.diff(bags.starts),
+        np.zeros((len(bags.starts) - 1, vectors.shape[1]), np.float32),
+    )
+    # The bags of one size make a dense array, so that one call multiplies many of them.
+    for size in np.flatnonzero(np.bincount(sizes[sizes > 0])).tolist():
+        rows, step = np.flatnonzero(sizes == size), -(-CACHED_VECTORS // size)
+        for first in range(0, len(rows), step):
+            some = rows[first : first + step]
+            cells = bags.starts[some, None] + np.arange(size)
+            sums[some] = (bags.values[cells][:, None] @ vectors.take(bags.columns[cells], 0))[:, 0]
+    return sums

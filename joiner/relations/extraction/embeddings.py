@@ -19,8 +19,8 @@ from joiner.formats.tables.columns import Column
 from joiner.formats.tables.reader import read_table
 from joiner.formats.tables.sentences import NA, Mention, label_of
 from joiner.learn.logistic import fit_multinomial
-from joiner.relations.extraction.pairs import Pair
 from joiner.queries.texts import TextEmbedder
+from joiner.relations.extraction.pairs import Pair
 from joiner.store.graph import are_linked
 from joiner.store.lookup import EntityIndex, Lookup
 from joiner.store.run import Run
