@@ -1,5 +1,8 @@
 """The eigenproblem of a joint space: Z (μ L + Ls) Zᵀ ε = λ Z Ld Zᵀ ε.
 
+As in Wang, Cao and Fan (2016), the two maps minimise (μ S₁ + S₂) / S₃. These are squared distances
+in the joint space: S₁ between neighbours, S₂ over related pairs and S₃ over unrelated ones.
+
 For any graph, Z L Zᵀ is the sum over its edges of δ δᵀ, where δ is the difference between the
 two ends' columns of Z. So no Laplacian is built, and nothing is larger than (p + q) square.
 """

@@ -105,7 +105,7 @@ def test_sentences_are_pooled_over_files_and_a_denial_counts_against(folder, tmp
     assert chance("P200 was not born in Town3.") is None
 
 
-def test_every_wording_of_a_few_facts_is_learnt(tmp_path):
+def test_every_phrasing_of_a_few_facts_is_learnt(tmp_path):
     wordings = [
         "Variants of {} raise the risk of {}.",
         "{} is tied to {}.",
@@ -196,7 +196,7 @@ def test_a_label_may_be_stated_by_a_negation(folder, stated, tmp_path):
     assert list(facts_in(text, tmp_path / "ex", tmp_path)) == [("P200", "shuns", "Town3")]
 
 
-def test_memory_is_bounded_by_sampling_pairs_and_forgetting_faint_facts(
+def test_memory_is_bounded_by_sampling_pairs_and_dropping_unlikely_facts(
     folder, tmp_path, monkeypatch
 ):
     whole = api.extract_facts(folder / "distant", folder / "text.txt")
@@ -259,7 +259,7 @@ def test_what_cannot_be_done_is_explained(folder, tmp_path, joiner):
     )
 
 
-def test_a_relation_with_no_room_does_not_share_the_level_of_the_others(monkeypatch):
+def test_a_relation_whose_queries_are_answered_gets_fewer_new_facts(monkeypatch):
     """Both look alike to the text and the run, and as many of each are held out."""
     count = 4_000
     triples = np.column_stack([np.arange(count), np.arange(count) % 2, np.arange(count) + 1])

@@ -76,7 +76,7 @@ def test_the_test_half_chooses_only_the_papers_alpha(run, sentences):
     assert other["unlinked"]["combined"] < 0.2
 
 
-def test_pairs_that_the_graph_links_choose_no_alpha_and_lead_no_figure(run, sentences):
+def test_pairs_that_the_graph_links_choose_no_alpha_and_are_scored_apart(run, sentences):
     data = load_labelled(run, [sentences])
     embeddings = data.embeddings._replace(linked=np.ones(len(data.truth), bool))
     result = evaluate_relations(replace(data, embeddings=embeddings))

@@ -165,4 +165,4 @@ def test_any_text_gives_mentions_in_order_and_inside_it(linker, texts):
     assert (np.diff([0, *bounds, len(prose)]) >= 0).all()
     places = contexts_of(prose, mentions, neighbouring(prose, mentions)).places
     assert (np.diff(places[:, :6]) >= 0).all()
-    assert (np.diff(features_of(prose.keys, places).starts) > 0).all()
+    assert (np.diff(features_of(prose.keys, places, margin=8).starts) > 0).all()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask, Vectors, taken
+from joiner.base.arrays import Ids, Keys, Mask, Rows, Vectors, taken
 from joiner.formats.tables.sentences import Context, plain
 from joiner.relations.extraction.negation import NEGATIONS, read_clauses
 from joiner.store.mentions import Mentions
@@ -37,17 +37,17 @@ _TREEBANK = {"-lrb-": "(", "-rrb-": ")", "''": '"', "``": '"', "--": "—"}
 class Contexts(NamedTuple):
     """A row for each ordered pair of mentions."""
 
-    places: Ids  # as `joiner_kernels.sentences.features` has them
+    places: Ids  # token positions, in the columns that `joiner_kernels.sentences.features` names
     ends: Ids  # the entities: head and tail
     offsets: Vectors  # the log-probability that the sentence asserts something of these entities
     denied: Mask  # whether the sentence denies the pair, or only supposes it
 
-    def where(self, chosen: Mask | Counts | slice) -> "Contexts":
+    def where(self, chosen: Mask | Rows | slice) -> "Contexts":
         return taken(self, chosen)
 
 
-def neighbouring(prose: Prose, mentions: Mentions) -> Counts:
-    """Return pairs of mentions that are close in one sentence, as two rows."""
+def neighbouring(prose: Prose, mentions: Mentions) -> Rows:
+    """Return the mentions that are close in one sentence: a row of firsts and one of seconds."""
     starts, stops, entities, _ = mentions
     sentences, found = prose.sentences[starts], []
     for step in range(1, FOLLOWING + 1):
@@ -58,8 +58,8 @@ def neighbouring(prose: Prose, mentions: Mentions) -> Counts:
     return pairs[:, np.argsort(pairs[0], kind="stable")]
 
 
-def contexts_of(prose: Prose, mentions: Mentions, pairs: Counts) -> Contexts:
-    """`pairs` holds the heads among `mentions`, and then the tails."""
+def contexts_of(prose: Prose, mentions: Mentions, pairs: Rows) -> Contexts:
+    """`pairs` has two rows of indices into `mentions`: the heads, and the tails."""
     starts, stops, entities, chances = mentions
     first, second = np.sort(pairs, axis=0)
     sentences = prose.sentences[starts[first]]
@@ -74,7 +74,7 @@ def contexts_of(prose: Prose, mentions: Mentions, pairs: Counts) -> Contexts:
     return Contexts(places, ends, offsets, (denied | supposed)[second])
 
 
-def affirmed(prose: Prose, contexts: Contexts) -> tuple[Counts, Contexts]:
+def affirmed(prose: Prose, contexts: Contexts) -> tuple[Keys, Contexts]:
     """Return the tokens and the contexts without "not", which would break the phrase it is in."""
     kept = ~prose.among(NEGATIONS)
     places = np.append(0, np.cumsum(kept)).astype(np.int32)[contexts.places]
@@ -82,7 +82,7 @@ def affirmed(prose: Prose, contexts: Contexts) -> tuple[Counts, Contexts]:
     return prose.keys[kept], contexts._replace(places=places)
 
 
-def both_ways(pairs: Counts) -> Counts:
+def both_ways(pairs: Rows) -> Rows:
     return np.concatenate([pairs, pairs[::-1]], axis=1)
 
 
@@ -94,7 +94,7 @@ def plain_lines(lines: Sequence[str]) -> list[str]:
     return text.split("\n")[:-1]
 
 
-def marked(contexts: Sequence[Context], ends: Ids) -> tuple[Prose, Mentions, Counts]:
+def marked(contexts: Sequence[Context], ends: Ids) -> tuple[Prose, Mentions, Rows]:
     """Return sentences whose entities are given, with a token in place of each mention."""
     lines = plain_lines([x for c in contexts for x in (c.before, "x", c.between, "x", c.after)])
     prose = Prose.of_sentences(lines)
@@ -108,12 +108,11 @@ def marked(contexts: Sequence[Context], ends: Ids) -> tuple[Prose, Mentions, Cou
     return prose, mentions, pairs
 
 
-def features_of(tokens: Counts, places: Ids, margin: int | None = None) -> Features:
+def features_of(tokens: Keys, places: Ids, margin: int) -> Features:
     """`margin` is the most tokens that count on each side of the pair."""
-    if margin is not None:
-        places = places.copy()
-        places[:, START] = np.maximum(places[:, START], places[:, FIRST] - margin)
-        places[:, STOP] = np.minimum(places[:, STOP], places[:, SECOND_STOP] + margin)
+    places = places.copy()
+    places[:, START] = np.maximum(places[:, START], places[:, FIRST] - margin)
+    places[:, STOP] = np.minimum(places[:, STOP], places[:, SECOND_STOP] + margin)
     lengths = places[:, STOP] - places[:, START] + places[:, SECOND] - places[:, FIRST_STOP]
     most = int(lengths.sum(dtype=np.int64)) + features.FIXED * len(places)
     starts = np.zeros(len(places) + 1, np.int64)

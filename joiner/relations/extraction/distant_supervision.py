@@ -26,9 +26,11 @@ from joiner.store.graph import are_among, couple_keys
 MAX_CONTEXTS = 600_000
 # A relation with fewer pairs in the corpus cannot be learnt.
 MIN_PAIRS = 3
-# A doubtful name is taken for an ordinary word if it stands beside the graph's neighbours under
-# this share as often as names usually do. So many usual mentions are added to its own.
-ORDINARY, USUAL_MENTIONS = 0.3, 3
+# A real name often shares a sentence with its entity's neighbours in the graph. A name that might
+# be an ordinary word, such as "heat", is dropped if its rate is below this share of the usual one.
+ORDINARY = 0.3
+# That rate is smoothed by adding this many mentions at the usual rate.
+USUAL_MENTIONS = 3
 
 
 class LabelledCorpus(NamedTuple):
@@ -125,7 +127,7 @@ def _learnable(stated: Ids, relations: int) -> Ids:
 
 
 class _Sample:
-    """The contexts of a share of the pairs. The share halves whenever they grow too many."""
+    """The contexts of a random share of the pairs. The share halves when there are too many."""
 
     def __init__(self) -> None:
         self._parts: list[HashedContexts] = []

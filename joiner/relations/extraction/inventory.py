@@ -44,7 +44,7 @@ class Inventory:
 
     @cached_property
     def vectors(self) -> Vectors:
-        """Of length 1, or else zero."""
+        """Each entity's vector has length 1, or is zero if the run has none for it."""
         run, count = self.run, self.run.sizes.entities
         if run.has(ENTITIES):
             own = [run.vectors(ENTITIES), find_entities(run, self.others).vectors]

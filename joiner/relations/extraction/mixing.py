@@ -12,7 +12,8 @@ from joiner.store.graph import are_among
 from joiner.store.run import Run
 from joiner_eval.ranking import rank
 
-FEWEST_HELD_OUT = 50  # facts that the text speaks of, to fit on
+# Fitting the mixture needs this many validation triples that the text speaks of.
+FEWEST_HELD_OUT = 50
 LEAST_LIFT = 0.1  # over a guess, as the graph may know nothing of what the text states
 
 # Reranking costs far more than reading. Of many facts, only the most promising are worth it.

@@ -1,8 +1,8 @@
-"""What a sentence's clauses do to a mention: deny it, merely suppose it, or set it apart."""
+"""Find the mentions in the scope of a negation or a supposition, and the clause of each."""
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Mask, spans
+from joiner.base.arrays import Counts, Mask, Offsets, spans
 from joiner.text.sentences import Prose, following, previous
 from joiner.text.tokeniser import CAPITAL, DIGIT, SMALL
 
@@ -12,19 +12,22 @@ NEGATIONS = """
     nicht kein keine keinen nie niemals pas jamais aucun aucune nunca jamás não non niet geen
     inte ikke не нет 不 没 未
 """
+# A negation before one of these denies nothing, as in "not only".
 _NOT_NEGATIONS = "only just merely doubt nur seulement sólo solo только 仅 但 只 同 少 久"
 _CLAUSE_STARTS = """
     ; : — but however although though whereas while because since until unless instead which who
     whose aber sondern mais pero sino mas maar но 但 而 ，
 """
-_AFTERWARDS = 3  # tokens, as in "X and Y are not related"
+# A negation this many tokens after a mention also denies it, as in "X and Y are not related".
+_AFTERWARDS = 3
 _SUPPOSITIONS = "whether if unclear hypothesis hypothesized hypothesised speculated allegedly"
 _MAYBE = "may might could"
 _AUXILIARIES = "is are was were has have had can may will does do did"
-_OBJECT = 8  # tokens from a clause's subject to its next mention
+# A mention is a clause's subject only if another mention follows within this many tokens.
+_OBJECT = 8
 
 
-def read_clauses(prose: Prose, starts: Counts, stops: Counts) -> tuple[Mask, Mask, Counts]:
+def read_clauses(prose: Prose, starts: Offsets, stops: Offsets) -> tuple[Mask, Mask, Counts]:
     """Say which mentions are denied, and which only supposed. Number their clauses."""
     named = np.zeros(len(prose), bool)
     named[spans(starts, stops - starts)] = True
@@ -42,9 +45,9 @@ def read_clauses(prose: Prose, starts: Counts, stops: Counts) -> tuple[Mask, Mas
 
 
 class _Scopes:
-    """A cue reaches to the end of its clause. A list of names carries it on."""
+    """The scope of a cue, such as "not", ends with its clause, but not within a list of names."""
 
-    def __init__(self, prose: Prose, named: Mask, starts: Counts) -> None:
+    def __init__(self, prose: Prose, named: Mask, starts: Offsets) -> None:
         self._prose, self._named, self._starts = prose, named, starts
         self._commas, ands = prose.among(","), prose.among("and")
         listing = previous(named) | previous(self._commas & previous(named))
@@ -54,14 +57,15 @@ class _Scopes:
         self._outside = depths <= np.append(0, depths)[prose.firsts[prose.sentences]]
 
     def after(self, cues: Mask) -> Mask:
-        """Say which mentions follow a cue. Brackets and "not, however, caused" end nothing."""
+        """Say which mentions follow a cue. An aside, as in "not, however,", ends no scope."""
         cues, outside = cues & ~self._named, self._outside
         aside = self._commas & previous(cues) & following(following(self._commas))
         ends = self._ends & ~(aside | previous(aside) | previous(previous(aside)))
         inner = self._reached(cues, ends) & ~outside[self._starts]
         return self._reached(cues & outside, ends & outside) | inner
 
-    def before(self, cues: Mask, stops: Counts) -> Mask:
+    def before(self, cues: Mask, stops: Offsets) -> Mask:
+        """Say which mentions come shortly before a cue."""
         prose, (going, found) = self._prose, np.zeros((2, len(stops)), bool)
         ends = self._ends | self._commas | ~self._outside | self._named
         ends |= prose.among("and rather instead")
@@ -77,7 +81,7 @@ class _Scopes:
         return (cue >= self._prose.firsts[self._prose.sentences[self._starts]]) & (cue >= end)
 
 
-def _clauses(prose: Prose, named: Mask, starts: Counts, stops: Counts) -> Counts:
+def _clauses(prose: Prose, named: Mask, starts: Offsets, stops: Offsets) -> Counts:
     """In "A treats B, and C treats D", C opens a clause: verbs lie on both sides of it."""
     words = prose.has(SMALL) & ~prose.has(CAPITAL) & ~prose.is_common & ~named
     verbs = np.append(words | prose.among(_AUXILIARIES), False)
@@ -90,7 +94,7 @@ def _clauses(prose: Prose, named: Mask, starts: Counts, stops: Counts) -> Counts
     )
 
 
-def _latest(flags: Mask, places: Counts) -> Counts:
+def _latest(flags: Mask, places: Offsets) -> Offsets:
     """Return the last flagged token before each place, or -1."""
     flagged = np.append(-1, np.flatnonzero(flags))
     return flagged[flagged.searchsorted(places) - 1]

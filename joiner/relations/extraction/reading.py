@@ -8,8 +8,8 @@ from joiner.base import progress
 from joiner.base.errors import JoinerError
 from joiner.base.files import Encodings, expand, shown
 from joiner.base.machine import usable_cpus
-from joiner.base.threads import Result
-from joiner.base.workers import Workers
+from joiner.base.threads import Result, thread_map
+from joiner.base.workers import MOST_THREADS
 from joiner.formats.text.documents import TextReader
 from joiner.formats.text.mediawiki.articles import Articles
 from joiner.store.dataset import Dataset
@@ -55,7 +55,7 @@ def corpus_reader(
 
 
 def _read_dataset(dataset: Dataset) -> Iterator[Batch]:
-    """A dataset of format 1 kept no sentences, so its inputs are read again."""
+    """If the dataset kept no sentences, the files that it was made from are read again."""
     if not dataset.sentence_files:
         settings, inputs = dataset.manifest.settings, dataset.manifest.inputs
         paths = dataset.manifest.input_paths(dataset.path)
@@ -72,5 +72,5 @@ def _read_dataset(dataset: Dataset) -> Iterator[Batch]:
 
 
 def in_order(work: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
-    with Workers(usable_cpus()) as workers:
-        yield from workers.map_in_threads(work, batches)
+    threads = min(usable_cpus(), MOST_THREADS)
+    return thread_map(work, batches, threads, ahead=threads)

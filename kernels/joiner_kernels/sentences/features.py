@@ -20,9 +20,12 @@ GAP, PHRASE, BETWEEN, BESIDE, NEAR, OUTSIDE, ORDER = range(7)
 BEFORE, AFTER, HEAD, TAIL, OPEN, CLOSE, NUMBERS = range(8, 15)
 KINDS = 6
 
-LONGEST_PHRASE = 6  # a longer one does not recur
+# The whole text between two mentions is a feature up to this length. A longer one does not recur.
+LONGEST_PHRASE = 6
+# This many tokens on each side of a mention count as near it.
 WINDOW = 3
-FIXED = 4 + 4 * (2 + WINDOW)  # features at most, beside two for each token
+# A context has at most this many features, plus two for each token.
+FIXED = 4 + 4 * (2 + WINDOW)
 
 # A context is a row of these: places among the tokens, and whether the head comes first.
 START, FIRST, FIRST_STOP, SECOND, SECOND_STOP, STOP, HEAD_FIRST = range(7)
