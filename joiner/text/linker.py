@@ -219,7 +219,7 @@ class Linker:
 class Linked(NamedTuple):
     prose: Prose
     mentions: Mentions  # in the tokens of `prose`
-    doubtful: Keys  # for each mention: its key for `Linker.ordinary` if it may be such, or else 0
+    word_keys: Keys  # for each mention that may be an ordinary word: its key for `ordinary`, or 0
 
 
 class RunLinker(Linker):
@@ -249,8 +249,8 @@ class RunLinker(Linker):
     def link(self, texts: Sequence[str]) -> Linked:
         """Each text is a document, with its hyperlinks marked as the text reader marks them."""
         prose, passage, tokens = self.read(texts)
-        found, doubtful = self.mentions_in(passage)
-        return Linked(prose, in_tokens(found, tokens), doubtful)
+        found, word_keys = self.mentions_in(passage)
+        return Linked(prose, in_tokens(found, tokens), word_keys)
 
     def read(self, texts: Sequence[str]) -> tuple[Prose, Passage, Offsets]:
         """Return the texts with punctuation and without, and the token of each word."""

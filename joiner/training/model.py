@@ -65,7 +65,7 @@ class Model:
             dataset.check_early(TOKENS)
         bags = None
         if beta_of(settings, "term") and (len(anchors) or dataset.sizes.descriptions):
-            bags = read_entities(settings, dataset, anchors, self.wording)
+            bags = read_entities(settings, dataset, anchors, self.entity_tokens)
         self._descriptions = bags.descriptions if bags and dataset.sizes.descriptions else None
 
         # The text and the graph have separate random streams, so that at β = 0 each trains as it
@@ -163,7 +163,7 @@ class Model:
         return (number + 1) * times % self.rounds < times
 
     @cached_property
-    def wording(self) -> EntityTokens:
+    def entity_tokens(self) -> EntityTokens:
         dataset = self._dataset
         return EntityTokens.of(
             dataset.graph.names,
@@ -230,7 +230,7 @@ class Model:
             # An entity with a description and no triples is new rather than rare, so it gets the
             # mean bias.
             if self.prior_means and self._descriptions:
-                described = self.wording.descriptions.lines
+                described = self.entity_tokens.descriptions.lines
                 biases[described[self._degrees[described] == 0]] = biases[self._degrees > 0].mean()
             vectors["entity_biases"] = biases + vectors.get("entity_biases", np.float32(0))
         return vectors

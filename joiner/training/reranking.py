@@ -194,4 +194,4 @@ class Reranking:
             return read_text(blank, None, degrees)
         if any(each.role == "text" for each in dataset.manifest.inputs):  # not descriptions alone
             corpus = LinkedCorpus(dataset.tokens, mentions_of(dataset, model.anchors))
-        return read_text(model.wording, corpus, degrees, model.threads)
+        return read_text(model.entity_tokens, corpus, degrees, model.threads)
