@@ -100,8 +100,8 @@ def _survey(linker: InventoryLinker, batches: Iterable[Batch]) -> tuple[Keys, Ke
     mentioned, fitting = np.zeros((2, len(names)))
 
     def survey(batch: Batch) -> tuple[Counts, Counts, Counts]:
-        prose, mentions, doubtful = linker.link(batch.texts())
-        pairs, numbers = neighbouring(prose, mentions), names.searchsorted(doubtful)
+        prose, mentions, word_keys = linker.link(batch.texts())
+        pairs, numbers = neighbouring(prose, mentions), names.searchsorted(word_keys)
         places = find(linker.joined, couple_keys(*mentions.entities[pairs]))
         return numbers, numbers[np.unique(pairs[:, places >= 0])], places[places >= 0]
 
