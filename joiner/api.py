@@ -370,7 +370,7 @@ class Embeddings:
         self, *, share: float = 0.1, seed: int = 1, data: AnyPath | None = None
     ) -> Result:
         """Score predictions for entities with no triples. It trains twice."""
-        from joiner.evaluation.new_entities import evaluate_unseen
+        from joiner.evaluation.unseen import evaluate_unseen
 
         return evaluate_unseen(self._run, share, seed, _path(data))
 

@@ -73,7 +73,7 @@ class Questions:
         return ranks
 
     def rank_in(self, row: int, scores: Floats) -> float:
-        """Rank a question's answer among all entities' scores, which this spoils."""
+        """Return the filtered rank of a question's answer. This overwrites some of the scores."""
         triple, known = self.triples[row : row + 1], self._filters[self.given[row]]
         true = scores[triple[:, 2 - self.given[row]]]
         scores[known.answers[slice(*known.spans(triple)[0])]] = np.nan  # the answer is among them

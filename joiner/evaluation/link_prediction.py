@@ -88,7 +88,7 @@ def held_out(graph: Graph, split: str, most: int | None = None) -> Ids:
 def first_answers(run: Run, split: str, data: Path | None, most: int) -> tuple[Numbers, Mask]:
     """Return the probabilities of each query's first answers, and which of them the split holds.
 
-    Those of another split are left out, since they are not what the query lacks.
+    An answer from the other held-out split counts as neither right nor wrong, and is left out.
     """
     graph = run.whole_graph(data)
     asked, found = held_out(graph, split, most), []
@@ -126,16 +126,14 @@ def _rerank(run: Run, graph: Graph, triples: Ids, split: str) -> Ranks:
     def count(scores: Vectors, numbers: Rows, side: int) -> None:
         true = scores[triples[numbers, 2 * side]]
         others = scores[filters[side].answers[slice(*spans[side][numbers[0]])]]
-        raw[numbers, side] = ranks = 0.5 + _beating(scores, true)
-        filtered[numbers, side] = ranks + 0.5 - _beating(others, true)
+        raw[numbers, side] = ranks = 0.5 + _competitors(scores, true)
+        filtered[numbers, side] = ranks + 0.5 - _competitors(others, true)
 
     Predictor.for_evaluation(run).for_each_query(triples, count, out_of_fold=split == "valid")
     return Ranks(raw, filtered)
 
 
-def _beating(scores: Vectors, true: Vectors) -> Numbers:
-    """A tie counts half, and so does the answer itself."""
-    hopeful = np.sort(scores[scores >= true.min()])
-    return np.asarray(
-        len(hopeful) - (hopeful.searchsorted(true) + hopeful.searchsorted(true, "right")) / 2
-    )
+def _competitors(scores: Vectors, true: Vectors) -> Numbers:
+    """Count the scores above each true one. A tie counts half, as the answer does with itself."""
+    high = np.sort(scores[scores >= true.min()])
+    return np.asarray(len(high) - (high.searchsorted(true) + high.searchsorted(true, "right")) / 2)

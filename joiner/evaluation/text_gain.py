@@ -1,4 +1,4 @@
-"""A run's twin that saw no text. What the text added is the difference between their scores."""
+"""Train a baseline with a run's settings but no text, to show what the text added."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from joiner.store.dataset import ENTITIES, Dataset
 from joiner.store.run import Run
 from joiner.training.train import train
 
-MOST_WORK = 60_000_000  # triples times epochs, to train a twin unasked: about a minute
+MOST_WORK = 60_000_000  # triples times epochs, up to which a baseline is trained unasked
 
 
 def uses_text(run: Run) -> bool:

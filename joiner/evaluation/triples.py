@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Mask, Reals, Rows, Vectors
+from joiner.base.arrays import Ids, Mask, Numbers, Reals, Rows, Vectors
 from joiner.base.errors import JoinerError
 from joiner.evaluation.link_prediction import held_out
 from joiner.formats.tables.columns import TRIPLE
@@ -20,6 +20,7 @@ from joiner.store.run import Run
 from joiner_eval.scorer import score_relations
 
 FOLDS = 5
+LARGEST_ODDS = 15  # log-odds are clipped, so that a few extreme ones cannot sway the regression
 BY_RELATION = 0.3  # the ridge on each relation's own threshold
 
 
@@ -71,35 +72,39 @@ def _read(run: Run, path: Path, encoding: str) -> tuple[Ids, int]:
 
 
 def _examples(run: Run, true: Ids, false: Ids, out_of_fold: bool) -> tuple[Reals, Mask]:
-    """Return each triple's relation and its scores, and whether it is true."""
-    triples, scorer = np.concatenate([true, false]), run.scorer
-    features = np.zeros((len(triples), 8 if run.manifest.reranker else 2))
-    features[:, 0] = triples[:, 1]
-    for relation in np.unique(triples[:, 1]).tolist():
-        ends = triples[triples[:, 1] == relation, ::2].ravel()
-        pairs = np.arange(len(ends), dtype=np.int32).reshape(-1, 2)
-        scores = score_relations(scorer, scorer.entities[ends], ends, pairs, [relation])
-        features[triples[:, 1] == relation, 1:2] = scores
-    if scorer.entity_biases is not None:
-        features[:, 1] += scorer.entity_biases[triples[:, ::2]].sum(axis=1)
-
-    def note(scores: Vectors, numbers: Rows, side: int) -> None:
-        own = scores[triples[numbers, 2 * side]]
-        features[numbers, 2 + side] = own.clip(-15, 15)
-        features[numbers, 4 + side] = np.log1p(np.count_nonzero(scores == CERTAIN))
-
+    """Return a row for each triple, with its relation and then its scores, and which are true."""
+    triples = np.concatenate([true, false])
+    columns: list[Any] = [triples[:, 1], _vector_scores(run, triples)]
     if run.manifest.reranker:
-        predictor = Predictor.for_evaluation(run)
-        predictor.for_each_query(triples, note, out_of_fold)
-        # The reranker's odds assume that the query lacks an answer, so add how likely that is.
-        reranker = predictor.reranker
-        assert reranker
-        for side in range(2):
-            entities, directed = triples[:, 2 - 2 * side], 2 * triples[:, 1] + 1 - side
-            for own in np.unique(directed).tolist():
-                missing = reranker.missing.scores(reranker.evidence, own, entities[directed == own])
-                features[directed == own, 6 + side] = missing
-    return features, np.arange(len(triples)) < len(true)
+        columns += _reranker_scores(run, triples, out_of_fold)
+    return np.column_stack(columns).astype(np.float64), np.arange(len(triples)) < len(true)
+
+
+def _vector_scores(run: Run, triples: Ids) -> Numbers:
+    scorer, scores = run.scorer, np.empty(len(triples))
+    for relation in np.unique(triples[:, 1]).tolist():
+        ends = triples[own := triples[:, 1] == relation, ::2].ravel()
+        pairs = np.arange(len(ends), dtype=np.int32).reshape(-1, 2)
+        scores[own] = score_relations(scorer, scorer.entities[ends], ends, pairs, [relation])[:, 0]
+    if scorer.entity_biases is not None:
+        scores += scorer.entity_biases[triples[:, ::2]].sum(axis=1)
+    return scores
+
+
+def _reranker_scores(run: Run, triples: Ids, out_of_fold: bool) -> list[Numbers]:
+    """Each array has a column for the query that asks for the head, and one for the tail."""
+    predictor = Predictor.for_evaluation(run)
+    assert predictor.reranker
+    odds, known_answers = np.empty((2, len(triples), 2))
+
+    def note(scores: Vectors, rows: Rows, side: int) -> None:
+        odds[rows, side] = scores[triples[rows, 2 * side]].clip(-LARGEST_ODDS, LARGEST_ODDS)
+        known_answers[rows, side] = np.count_nonzero(scores == CERTAIN)
+
+    predictor.for_each_query(triples, note, out_of_fold)
+    # The reranker's odds assume that the query lacks an answer, so add how likely that is.
+    missing = predictor.reranker.missing_chances(triples)
+    return [odds, np.log1p(known_answers), np.log(missing + 1e-9)]
 
 
 def _fit_classifier(features: Reals, truths: Mask) -> Callable[[Reals], Reals]:

@@ -16,6 +16,9 @@ MEMBERS = 4  # each is fitted without one fold of the queries, and judged on tha
 # A small pilot network, fitted on the first queries, finds the hard negatives of all the others.
 SCALING_QUERIES, PILOT_QUERIES, PILOT_HIDDEN = 300, 2_000, 16
 FEWEST_FOR_LINEAR, FEWEST_FOR_NETWORK = 10, 60  # held-out queries
+# The linear model steadies a network that has few examples. At full strength it would hold back one
+# that has many.
+LINEAR_SHARE = 0.5
 STANDARD_ERRORS = 1.5  # by which a network must beat the linear model, to be kept
 
 
@@ -54,9 +57,11 @@ def fit_ranker(shortlister: Shortlister, held_out: Ids, seed: int, threads: int)
     weights, sample = _fit_linear(sample, examples)
     ranker, scores = Ranker(linear_weights=weights), sample.lists.offsets
     if wants_network:
-        network, with_network = _fit_ensemble(sample, examples, relations, seed, threads)
+        damped = sample._replace(lists=sample.lists._replace(offsets=LINEAR_SHARE * scores))
+        network, with_network = _fit_ensemble(damped, examples, relations, seed, threads)
         if _is_clearly_better(with_network, scores, sample, examples):
-            ranker, scores = ranker._replace(scaling=scaling, network=network), with_network
+            ranker = Ranker(linear_weights=LINEAR_SHARE * weights, scaling=scaling, network=network)
+            scores = with_network
     return _finished(ranker, sample, scores, examples)
 
 

@@ -13,7 +13,7 @@ from planted_facts import dataset_of, nonsense
 
 import joiner as api
 from joiner.api import Embeddings
-from joiner.evaluation.new_entities import make_split
+from joiner.evaluation.hiding import make_split
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.queries.texts import name_and_description
 from joiner.store.anchors import Anchors

@@ -9,7 +9,8 @@ from planted import PLACES, TOPICS, fit, place, preprocess, settings_for, start
 from joiner.base import threads
 from joiner.base.errors import JoinerError, UsageError
 from joiner.config.dataset_settings import GraphSelection
-from joiner.evaluation.new_entities import evaluate_unseen, make_split
+from joiner.evaluation.hiding import make_split
+from joiner.evaluation.unseen import evaluate_unseen
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.queries.engine import QueryEngine
 from joiner.text.entity_tokens import EntityTokens
@@ -117,10 +118,10 @@ def test_the_split_leaks_nothing(world):
     assert not hidden[graph.train[:, ::2]].any()
     assert (hidden[split.questions.triples[:, ::2]].sum(axis=1) == 1).all()
     shown = anchors.words[~hidden[anchors.entities]].tolist()
-    assert sorted([*split.anchors.words, *split.untied.words]) == shown
+    assert sorted([*split.anchors.words, *split.unanchored.words]) == shown
     words = name_words(split.dataset, split.anchors)
-    assert len(split.untied) > 10
-    nameless = [*split.untied.entities, *np.flatnonzero(hidden)]
+    assert len(split.unanchored) > 10
+    nameless = [*split.unanchored.entities, *np.flatnonzero(hidden)]
     mentioned = mentions_of(split.dataset, split.anchors).entities
     assert not any(words[entity] or entity in mentioned for entity in nameless)
 

@@ -21,7 +21,6 @@ class Channel(IntEnum):
     TWO_FACTS = auto()
     TWO_WITH_TEXT = auto()
     THREE_FACTS = auto()
-    THREE_WITH_TEXT = auto()
 
 
 class PathScore(IntEnum):
@@ -72,14 +71,8 @@ OVERLAPS = VOTES + TermKind.ROLES * VOTE_SCORES
 class Feature(IntEnum):
     """The columns after the blocks."""
 
-    # How similar the candidate's neighbours in the graph are to the query entity.
-    NEIGHBOURS_WORDS_BEST = OVERLAPS + len(TermKind) * OVERLAP_SCORES
-    NEIGHBOURS_WORDS_MEAN = auto()
-    NEIGHBOURS_SPELLING_BEST = auto()
-    NEIGHBOURS_SPELLING_MEAN = auto()
-
     # Cosine distances of the candidate from the query entity, and from its known answers.
-    ENTITY_DISTANCE = auto()
+    ENTITY_DISTANCE = OVERLAPS + len(TermKind) * OVERLAP_SCORES
     KNOWN_ANSWERS_DISTANCE = auto()
     TEXT_DISTANCE = auto()  # between the vectors that the two entities' texts give
     WORDS_DISTANCE = auto()  # between the means of their words' vectors

@@ -104,8 +104,9 @@ def is_new(bundle: Any, end: int, origin: int) -> bool:
 
 
 @inlined
-def _is_labelled_by_words(channel: int) -> bool:
-    return Channel.CUE <= channel <= Channel.BETWEEN
+def _can_be_extended(channel: int) -> bool:
+    """Edges that are labelled by their words stand alone, and a path with text has two edges."""
+    return channel < Channel.CUE or channel == Channel.TWO_FACTS
 
 
 @serial_entry
@@ -156,24 +157,29 @@ def _extend(
     `step` is 0 for a path's second edge, and 1 for its third. Return where the new bundles stop.
     """
     bundles = walk.bundles
-    count, limit = stop, _cost_limit(bundles[start:stop], walk.ends_by_cost, MOST_MIDDLES[step])
+    ends = walk.ends_by_cost
+    ends[:] = 0
+    for parent in bundles[start:stop]:
+        ends[parent.cost] += parent.size * _can_be_extended(parent.channel)
+    count, limit = stop, _cost_limit(ends, MOST_MIDDLES[step])
     for number in range(start, stop):
         parent = bundles[number]
-        if parent.cost >= limit or _is_labelled_by_words(parent.channel):
+        if parent.cost >= limit or not _can_be_extended(parent.channel):
             continue
-        had_text = parent.channel != Channel.FACT and parent.channel != Channel.TWO_FACTS
         for edge in range(parent.start, parent.start + parent.size):
             middle, weight = last.ends[edge], last.weights[edge]
             if not is_new(parent, middle, origin):
                 continue
             for group in range(graph.firsts[middle], graph.firsts[middle + 1]):
-                if _is_labelled_by_words(graph.channels[group]) or count == len(bundles):
+                channel = graph.channels[group]
+                is_allowed = channel == Channel.FACT if step else channel < Channel.CUE
+                if not is_allowed or count == len(bundles):
                     break
                 bundle = bundles[count]
                 _end_with(bundle, graph, group)
                 if bundle.size == 1 and not is_new(parent, graph.ends[bundle.start], origin):
                     continue
-                has_text = had_text or graph.channels[group] != Channel.FACT
+                has_text = step == 0 and (parent.channel != Channel.FACT or channel != Channel.FACT)
                 bundle.pattern = extend_pattern(parent.pattern, bundle.label)
                 bundle.channel = Channel.TWO_FACTS + 2 * step + has_text
                 bundle.parent, bundle.middle, bundle.earlier = number, middle, parent.middle
@@ -181,7 +187,10 @@ def _extend(
                 bundle.probability *= parent.probability * weight
                 bundle.cost = min(bundle.cost + parent.cost, COSTS - 1)
                 count += 1
-    kept, limit = stop, _cost_limit(bundles[stop:count], walk.ends_by_cost, MOST_ENDS[step])
+    ends[:] = 0
+    for bundle in bundles[stop:count]:
+        ends[bundle.cost] += bundle.size
+    kept, limit = stop, _cost_limit(ends, MOST_ENDS[step])
     for number in range(stop, count):
         if bundles[number].cost < limit:
             bundles[kept] = bundles[number]
@@ -190,12 +199,8 @@ def _extend(
 
 
 @kernel
-def _cost_limit(bundles: Bundles, ends: Offsets, most: int) -> int:
-    """Return the cost below which the bundles have no more than `most` ends in all."""
-    ends[:] = 0
-    for bundle in bundles:
-        if not _is_labelled_by_words(bundle.channel):
-            ends[bundle.cost] += bundle.size
+def _cost_limit(ends: Offsets, most: int) -> int:
+    """Given the number of ends at each cost, return the cost below which there are `most`."""
     for cost in range(COSTS):
         most -= ends[cost]
         if most < 0:

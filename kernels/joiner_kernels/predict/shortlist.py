@@ -186,17 +186,10 @@ def _load_query(
         index.bags, known, MOST_KNOWN, on, profiles[:, similarity.OF_KNOWN_ANSWERS]
     )
     if use_facts:
-        start, stop = _facts_of(asking, row)
-        neighbours = edges.ends[start:stop]
+        start = edges.starts[edges.firsts[row]]  # an entity's facts come before its other edges
+        neighbours = edges.ends[start : start + int(asking.counts[row, Count.DEGREE])]
         profile = profiles[:, similarity.OF_NEIGHBOURS]
         similarity.fill_profile(index.bags, neighbours, MOST_NEIGHBOURS, on, profile)
-
-
-@inlined
-def _facts_of(entities: Entities, row: int) -> tuple[int, int]:
-    """Return where an entity's facts start and stop among the edges. They come before the rest."""
-    start = entities.edges.starts[entities.edges.firsts[row]]
-    return start, start + int(entities.counts[row, Count.DEGREE])
 
 
 @kernel
@@ -237,10 +230,8 @@ def _choose(
     signals = scratch.signals
     for answer in known:
         scores[answer] = EXCLUDED
-        # A known answer must not take a proposal's place. Its cosine is needed for its neighbours.
-        for feature in PROPOSING:
-            if feature < VOTES or (feature - VOTES) % VOTE_SCORES != Vote.COSINE:
-                signals.values[feature, signals.slots[answer]] = 0
+        for feature in PROPOSING:  # otherwise it would take the place of another proposal
+            signals.values[feature, signals.slots[answer]] = 0
     signals.values[:, 0] = 0
     count = top_k(scores, -np.inf, out[:BY_VECTORS])
     for candidate in out[:count]:
@@ -271,11 +262,10 @@ def _add_sparse(
     graph: Entities, index: Index, chosen: Ids, known: float, scratch: Scratch, out: Floats
 ) -> None:
     """Fill in the features that come from paths and from TF-IDF bags."""
-    signals, edges = scratch.signals, graph.edges
+    signals = scratch.signals
     # Cache misses overlap only in a loop that does little else, so prefetching has its own.
     for entity in chosen:
         similarity.prefetch_bags(index.bags, wide(entity))
-        preview(edges.ends, edges.starts[edges.firsts[entity]])
     for number, entity in enumerate(chosen):
         for first in range(0, graph.vectors.shape[1], LANES):  # `_add_dense` reads these next
             preview(graph.vectors[entity], first)
@@ -288,24 +278,6 @@ def _add_sparse(
             part = row[OVERLAPS + kind * OVERLAP_SCORES :]
             bag = KINDS * wide(entity) + kind
             similarity.add_overlaps(index, bag, scratch.profiles, known, part)
-        start, stop = _facts_of(graph, wide(entity))
-        neighbours = edges.ends[start:stop]
-        best, mean = _cosines_of(neighbours, signals, wide(TermKind.WORDS + 0))
-        row[Feature.NEIGHBOURS_WORDS_BEST], row[Feature.NEIGHBOURS_WORDS_MEAN] = best, mean
-        best, mean = _cosines_of(neighbours, signals, wide(TermKind.SPELLING + 0))
-        row[Feature.NEIGHBOURS_SPELLING_BEST], row[Feature.NEIGHBOURS_SPELLING_MEAN] = best, mean
-
-
-@inlined
-def _cosines_of(entities: Ids, signals: Signals, kind: int) -> tuple[float, float]:
-    """Return their highest cosine with the query entity, and their mean squared one."""
-    cosines = signals.values[VOTES + kind * VOTE_SCORES + Vote.COSINE]
-    step = len(entities) // MOST_NEIGHBOURS + 1
-    best = summed = np.float32(0)
-    for place in range(0, len(entities), step):
-        cosine = cosines[signals.slots[entities[place]]]
-        best, summed = max(best, cosine), summed + cosine * cosine
-    return float(best), float(summed * step / (len(entities) + 1))
 
 
 @kernel

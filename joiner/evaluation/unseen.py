@@ -1,7 +1,7 @@
-"""How far a run can be trusted on what it was not taught: hide some, train again, and see."""
+"""Score predictions for unseen entities: hide some entities, train again, and ask by their text."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,41 +10,23 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Ids, Vectors, find
+from joiner.base.arrays import Vectors
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.machine import usable_cpus
 from joiner.config.settings import Settings
+from joiner.evaluation.hiding import HiddenSplit, make_split
 from joiner.evaluation.text_gain import train_like
 from joiner.predict.predictor import Predictor
 from joiner.predict.vectors import Batch
 from joiner.queries.embedding import embed_texts
 from joiner.queries.facts import queries_from
 from joiner.queries.terms import Term
-from joiner.store.anchors import Anchors
-from joiner.store.dataset import BREAK, ENTITIES, TOKENS, WORDS, Dataset
+from joiner.store.dataset import ENTITIES, WORDS
 from joiner.store.run import Run
-from joiner.text.mentions import mentions_of
-from joiner.text.tokeniser import Tokens
 from joiner_eval.ranking import summarise
-from joiner_eval.unseen import Questions
 from joiner_eval.words import alignment_ranks
-from joiner_kernels.hashing import BASE
 
-MOST_QUESTIONS = 50_000
-RIDGE = 1.0  # in examples
-BLOCK, SAME_LINE = 4_000_000, 0.85  # tokens; the share of a line's pairs that a hidden text has
-
-
-@dataclass(frozen=True)
-class HiddenSplit:
-    """Some entities lose their triples and their text. Others lose only their anchors and names."""
-
-    dataset: Dataset  # what is left to train on
-    anchors: Anchors
-    hidden: NDArray[np.bool_]  # for each entity
-    questions: Questions
-    untied: Anchors
-    texts: list[str]  # for each entity, as `--text` would be given it
+RIDGE = 1.0  # the penalty of the baselines' linear maps
 
 
 def evaluate_unseen(
@@ -66,74 +48,8 @@ def evaluate_unseen(
             "entities": int(split.hidden.sum()),
             "triples": len(split.questions.triples),
             "alignment": _score_alignment(split, joint, apart),
-            "anchors": len(split.untied),
+            "anchors": len(split.unanchored),
         }
-
-
-def make_split(dataset: Dataset, anchors: Anchors, share: float, seed: int) -> HiddenSplit:
-    graph, random = dataset.graph, np.random.default_rng(seed)
-
-    def draw(entities: NDArray[np.integer]) -> NDArray[np.bool_]:
-        drawn = np.zeros(len(graph.entities), bool)
-        drawn[random.permutation(entities)[: round(share * len(entities))]] = True
-        return drawn
-
-    hidden = draw(np.flatnonzero(graph.degrees))
-    hidden_ends = hidden[graph.train[:, ::2]].sum(axis=1)
-    valid = graph.valid[~hidden[graph.valid[:, ::2]].any(axis=1)]
-    rest = replace(graph, train=graph.train[hidden_ends == 0], valid=valid)
-    asked: Ids = random.permutation(graph.train[hidden_ends == 1])[:MOST_QUESTIONS]
-    if not (len(asked) and len(rest.train)):
-        raise JoinerError(
-            f"Hiding a share of {share:g} of the entities leaves no triple to "
-            f"{'train on' if len(asked) else 'ask'}. Choose another --share."
-        )
-    untied = draw(np.unique(anchors.entities[rest.degrees[anchors.entities] > 0]))
-    # A name would give the anchor away. "?" has no word in it, where an id might.
-    names = [["?"] if lost else own for own, lost in zip(graph.names, untied | hidden, strict=True)]
-    described = [
-        "" if lost else own for own, lost in zip(dataset.descriptions, hidden, strict=True)
-    ]
-    texts = [
-        f"{own[0]}: {text}" for own, text in zip(graph.names, dataset.descriptions, strict=True)
-    ]
-    secret = [texts[entity] for entity in np.flatnonzero(hidden) if dataset.descriptions[entity]]
-    known = np.concatenate([graph.train, graph.valid, graph.test])
-    tokens, mentions = _without(dataset, secret), mentions_of(dataset, anchors)
-    is_shown = ~(untied | hidden)[mentions.entities] & (tokens[mentions.starts] != BREAK)
-    return HiddenSplit(
-        dataset=dataset.but(
-            graph=replace(rest, names=names),
-            descriptions=described,
-            tokens=tokens,
-            mentions=mentions.where(is_shown),
-        ),
-        anchors=anchors.where(~(untied | hidden)[anchors.entities]),
-        hidden=hidden,
-        questions=Questions(asked, hidden, rest.train, known),
-        untied=anchors.where(untied[anchors.entities]),
-        texts=texts,
-    )
-
-
-def _without(dataset: Dataset, texts: list[str]) -> Ids:
-    """Blank the corpus's lines that are among these texts, known by their pairs of words."""
-    if not texts:
-        return dataset.tokens
-    tokens = np.asarray(np.load(dataset.checked(TOKENS), mmap_mode="c"))
-    parts, text = (Tokens.of(some, dataset.tokeniser) for some in (dataset.vocabulary.words, texts))
-    firsts, lasts = np.zeros((2, len(dataset.vocabulary) + 1), np.int64)
-    lasts[parts.lines], firsts[parts.lines[::-1]] = parts.stems, parts.stems[::-1]
-    # A word may be missing from a line, as too rare, or be there within a phrase.
-    pairs = np.unique([text.stems * BASE + np.roll(text.stems, -step) for step in range(1, 5)])
-    for start in range(0, len(tokens), BLOCK):
-        block = tokens[start : start + BLOCK]
-        lines, real = np.cumsum(block < 0)[:-1], (block[:-1] >= 0) & (block[1:] >= 0)
-        found = real & (find(pairs, lasts[block[:-1]] * BASE + firsts[block[1:]]) >= 0)
-        block[:-1][(np.bincount(lines, found) > SAME_LINE * np.bincount(lines, real))[lines]] = (
-            BREAK
-        )
-    return tokens
 
 
 def _settings_of(run: Run) -> Settings:
@@ -188,13 +104,13 @@ def _rerank(split: HiddenSplit, run: Run, vectors: Vectors) -> NDArray[np.float6
 def _score_alignment(
     split: HiddenSplit, joint: Run, apart: Run
 ) -> dict[str, dict[str, float]] | None:
-    if not len(split.untied):
+    if not len(split.unanchored):
         return None
     taught = split.anchors.where(split.dataset.graph.degrees[split.anchors.entities] > 0)
     to_entity = fit_map(
         apart.vectors(WORDS)[taught.words], apart.vectors(ENTITIES)[taught.entities]
     )
-    words, entities = split.untied.words, split.untied.entities
+    words, entities = split.unanchored.words, split.unanchored.entities
     shown, rows = ~split.hidden, np.cumsum(~split.hidden)[entities] - 1
     ranks = {
         "joint": alignment_ranks(joint.vectors(WORDS)[words], joint.vectors(ENTITIES)[shown], rows),
