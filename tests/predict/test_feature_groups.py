@@ -264,7 +264,11 @@ def shortlister_for(graph, folder):
         entities, queries, candidates[:, 0], relations[run.keys("relations").index("r")]
     )
     scorer = replace(run.scorer, entities=entities, relations=relations, entity_biases=None)
-    stage = VectorStage(replace(scorer, model="distmult", metric="dot", relation_inverses=None), predictor.known, True)
+    stage = VectorStage(
+        replace(scorer, model="distmult", metric="dot", relation_inverses=None),
+        predictor.known,
+        True,
+    )
     texts = entities[:, :0] if graph.text_vectors is None else graph.text_vectors
     shortlister = Blinded(predictor.reranker.evidence, stage, texts, texts)
     shortlister.promoted = graph.promote and dict(zip(queries, candidates, strict=True))
