@@ -5,24 +5,20 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import chain, compress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.decomposition import TruncatedSVD
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import normalize
 
 from joiner.base import progress
-from joiner.base.arrays import Counts, Ids, Vectors
+from joiner.base.arrays import Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.words import Tokeniser, unhyphenated
 from joiner.formats.vectors.word2vec import read_word2vec
 from joiner.queries.spelling import Speller
 from joiner.queries.texts import KnownWords, TextEmbedder
 from joiner.relations.jointspace.features import Directions
+from joiner.relations.jointspace.lsa import lsa_vectors
 from joiner.store import storage
-from joiner.store.dataset import BREAK, ENTITIES, WORDS, Dataset, Table
+from joiner.store.dataset import ENTITIES, WORDS, Dataset, Table
 from joiner.store.lookup import WordIndex
 from joiner.store.run import Run
 from joiner.text.encoder import Encoder
@@ -40,7 +36,7 @@ class TermVectors:
     source: str = ""  # where they came from, for messages
     graph_run: Run | None = None  # the run, if its triples shaped these vectors
     tokeniser: Tokeniser = field(default_factory=Tokeniser.of)
-    words: int = 0  # the first keys that are words, of which other terms' vectors are composed
+    words: int = 0  # This many keys, the first, are words. Other terms are composed from them.
 
     @cached_property
     def lookup(self) -> Callable[[str], int | None]:
@@ -100,7 +96,7 @@ class TermVectors:
 def with_terms(
     tables: tuple[TermVectors, TermVectors], firsts: Iterable[str], seconds: Iterable[str]
 ) -> tuple[TermVectors, TermVectors]:
-    """Compose the vectors that each argument lacks. One table stays one."""
+    """Compose the vectors that each argument lacks. Arguments that share a table still do."""
     if tables[0] is tables[1]:
         both = tables[0].including(chain(firsts, seconds))
         return both, both
@@ -149,44 +145,3 @@ def lsa_of(dataset: Dataset) -> TermVectors:
     return TermVectors(
         words, lsa_vectors(dataset), source, tokeniser=dataset.tokeniser, words=len(words)
     )
-
-
-LSA_DIM = 100
-LONGEST_PASSAGE = 500  # tokens; a longer line is cut
-MOST_PASSAGES = 100_000  # beyond this neighbours are joined, which bounds the SVD's dense side
-_BLOCK_PASSAGES = 2_000
-
-
-def lsa_vectors(dataset: Dataset, dim: int = LSA_DIM) -> Vectors:
-    """Return a unit vector for each word. The same dataset always gives the same vectors."""
-    words = len(dataset.vocabulary)
-    edges = _passage_edges(dataset.tokens)
-    passages = len(edges) - 1
-    if min(words, passages) < 2:
-        raise JoinerError(f"{dataset.path} has too little text for LSA. Name other vectors.")
-    counts = sparse.vstack(
-        [
-            _count(dataset.tokens, edges[start : start + _BLOCK_PASSAGES + 1], words)
-            for start in range(0, passages, _BLOCK_PASSAGES)
-        ]
-    )
-    weights = TfidfTransformer(sublinear_tf=True).fit(counts).transform(counts, copy=False)
-    svd = TruncatedSVD(min(dim, words, passages), n_iter=2, random_state=0)
-    with np.errstate(invalid="ignore", divide="ignore"):  # the explained variance may be 0 / 0
-        return np.ascontiguousarray(normalize(svd.fit_transform(weights.T)), np.float32)
-
-
-def _passage_edges(tokens: Ids) -> Counts:
-    lines = np.append(0, np.flatnonzero(tokens == BREAK) + 1)
-    long = np.flatnonzero(np.diff(lines) > LONGEST_PASSAGE)
-    cuts = [np.arange(lines[line], lines[line + 1], LONGEST_PASSAGE) for line in long]
-    starts = np.unique(np.concatenate([lines, *cuts]))[:-1]
-    return np.append(starts[:: len(starts) // MOST_PASSAGES + 1], len(tokens))
-
-
-def _count(tokens: Ids, edges: Counts, words: int) -> Any:
-    ids = tokens[edges[0] : edges[-1]]
-    passages = np.repeat(np.arange(len(edges) - 1, dtype=np.int32), np.diff(edges))
-    kept = ids != BREAK
-    ones = np.ones(kept.sum(), np.float32)
-    return sparse.csr_matrix((ones, (passages[kept], ids[kept])), (len(edges) - 1, words))
