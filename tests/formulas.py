@@ -79,8 +79,8 @@ def brute_force_ranks(graph, vectors, triples, known):
                 graph, vectors, *triple[:part], everyone, *triple[part + 1 :], part
             )
             scores = scores + vectors.get("entity_biases", 0)
-            rivals = (scores > scores[triple[part]]) + 0.5 * (scores == scores[triple[part]])
-            rivals[triple[part]] = 0
+            outranking = (scores > scores[triple[part]]) + 0.5 * (scores == scores[triple[part]])
+            outranking[triple[part]] = 0
             false = [(*triple[:part], e, *triple[part + 1 :]) not in facts for e in everyone]
-            raw[i, side], filtered[i, side] = 1 + rivals.sum(), 1 + rivals[false].sum()
+            raw[i, side], filtered[i, side] = 1 + outranking.sum(), 1 + outranking[false].sum()
     return raw, filtered

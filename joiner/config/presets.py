@@ -1,4 +1,4 @@
-"""Each model name as a preset: the settings in which it differs from those of settings.py."""
+"""The default settings of each model, such as TransE's margin, which override settings.py."""
 
 from typing import Any
 

@@ -13,14 +13,17 @@ from joiner_kernels.hashing import BASE
 
 MOST_MENTIONS = 2_000_000  # With more, only every second block of the corpus is read, and so on.
 BLOCK = 100_000  # tokens
-MOST_PAIRS = 300_000  # This bounds the edges of each kind.
-LEAST_PROBABILITY = 0.25  # A less likely mention is mostly a part of a longer name.
+# At most this many pairs of entities get `NEAR` edges, and as many get `TOPIC` edges. There are at
+# most twice as many `BETWEEN` edges.
+MOST_PAIRS = 300_000
+LEAST_PROBABILITY = 0.25  # A less probable mention is usually a part of a longer name.
 FOLLOWING = 4  # A mention pairs with this many later ones, so that a list costs linear time.
-REACH = 20  # Mentions with more tokens between them are not together.
-LONGEST_CUE = 5  # More words than this between two mentions seldom recur.
+REACH = 20  # Two mentions with more tokens than this between them do not form a pair.
+# A cue is the sequence of words between two mentions. One longer than this seldom recurs.
+LONGEST_CUE = 5
 MARGIN = 4  # The tokens that are quoted on each side of a pair.
 STRETCH = 1_000  # The corpus has no documents, so this many tokens stand for one.
-FEWEST_FOR_TOPIC = 4  # A stretch is about its commonest entity if that has this many mentions.
+FEWEST_FOR_TOPIC = 4  # A stretch's most mentioned entity is its topic, given this many mentions.
 
 
 class LinkedCorpus(NamedTuple):

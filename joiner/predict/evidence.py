@@ -53,7 +53,7 @@ class Evidence(NamedTuple):
     text: TextIndex
 
     def answers(self, entity: int, directed: int) -> Ids:
-        """Return a query's known answers. The entity -1 has none."""
+        """Return a query's known answers. An unseen entity, numbered -1, has none."""
         edges = self.edges
         first, last = edges.firsts[max(entity, 0)], edges.firsts[entity + 1]
         for group in first + np.flatnonzero(edges.labels[first:last] == directed):

@@ -9,7 +9,8 @@ import numpy as np
 
 from joiner.base.arrays import Ids, Keys, Mask
 from joiner.store.dataset import RELATIONS, NumberedFolder
-from joiner.store.graph import are_reflexive, is_hierarchy, is_subclass
+from joiner.store.graph import are_reflexive
+from joiner.store.hierarchies import is_hierarchy, is_subclass
 from joiner.store.run import Run
 
 # A relation is tested for symmetry and transitivity on a sample of its triples.

@@ -25,7 +25,7 @@ WEAKEST_RULE, SHARE_OF_BEST = 0.01, 0.2
 # strength is multiplied by these for each edge, and for each unit of its cost.
 PER_EDGE, PER_COST = 0.4, 0.9
 MOST_PEERS = 2_000
-# For each kind of term: how a similarity is worded, and the cosine from which it is clear.
+# For each kind of term: the phrase for a similarity, and the cosine below which it is "slight".
 SIMILARITIES = {
     TermKind.FACTS: ("similar facts", 0.2),
     TermKind.WORDS: ("similar wording", 0.3),
@@ -176,9 +176,9 @@ class Reasons:
             if (strength := float(strengths.max(initial=0))) < FAINTEST:
                 continue
             kind, place = np.unravel_index(strengths.argmax(), strengths.shape)
-            other, wording = int(others[place]), [*SIMILARITIES.values()][kind][0]
+            other, phrase = int(others[place]), [*SIMILARITIES.values()][kind][0]
             reason = f"{self._name(other)} and {self._name(self._entity)} have "
-            reason += wording if strength >= 1 else f"slightly {wording}"
+            reason += phrase if strength >= 1 else f"slightly {phrase}"
             if others is peers:
                 head, tail = (answer, other) if self._directed & 1 else (other, answer)
                 reason += f", and {self._spell(head, [(self._directed & ~1, tail)])} is known"

@@ -31,7 +31,10 @@ class Reranker:
     def rescore(
         self, queries: Queries, batch: Batch, out_of_fold: bool, only_shortlist: bool
     ) -> None:
-        """Replace the batch's scores. Entities outside a shortlist follow it, in the same order."""
+        """Replace the batch's scores with the reranker's log-odds.
+
+        Entities outside a query's shortlist rank below all those on it, and keep their order.
+        """
         lists, entities = self.shortlister.draw(queries, batch), queries.entities[batch.rows]
         scores = self._ranker.scores(lists, batch.directed, entities if out_of_fold else None)
         fits = self.shortlister.types.log_fits(batch.directed)[entities]

@@ -31,9 +31,9 @@ def find_neighbours(
                 table, table == ENTITIES and is_indexed and search.terms[0].text is not None
             ].append(number)
     found: list[list[tuple[float, Table, int]]] = [[] for _ in searches]
-    for (table, by_wording), some in numbers.items():
+    for (table, by_text), some in numbers.items():
         asked = [searches[number].terms for number in some]
-        if by_wording:
+        if by_text:
             from joiner.queries.retrieval import retrieve  # Most queries have no text.
 
             best_so_far = retrieve(run, [text for (text,) in asked], top)

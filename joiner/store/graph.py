@@ -1,6 +1,5 @@
 """A knowledge graph with its ids numbered, as datasets and runs store it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,32 +14,9 @@ from joiner.store import storage
 
 SPLITS = ("train", "valid", "test")
 GRAPH_FILES = "entities.txt", "relations.txt", "names.txt", *(f"{split}.npy" for split in SPLITS)
-# Hierarchical relations are recognised by the last part of their id, without punctuation. The
-# triples cannot show that a relation is transitive, because a hierarchy seldom states what follows.
-_SUBCLASS = "isa subclassof subtypeof kindof hypernym broader broadertransitive p279"
-_OTHER_HIERARCHIES = """
-    subclass hyponym narrower partof haspart locatedin contains containedby ancestor ancestorof
-    p361 p527 p131 bfo0000050 bfo0000051
-"""
 # A few self-loops among many heads are mistakes, and do not show that a relation allows them.
 FEWEST_LOOPS = 2
 LOOP_SHARE = 0.1
-
-
-def is_subclass(relation: str) -> bool:
-    """Say whether an id names a relation from a class to its superclass."""
-    return _is_one_of(relation, _SUBCLASS)
-
-
-def is_hierarchy(relation: str) -> bool:
-    """Say whether an id names a relation that is transitive and has no cycles."""
-    return _is_one_of(relation, _SUBCLASS + _OTHER_HIERARCHIES)
-
-
-def _is_one_of(relation: str, names: str) -> bool:
-    end = re.split("[/#]", relation.lower())[-1]
-    spellings = {re.sub(r"[\W_]", "", text) for text in (end, end.rpartition(":")[2])}
-    return not spellings.isdisjoint(names.split())
 
 
 def are_reflexive(triples: Ids, relations: int) -> Mask:

@@ -20,8 +20,9 @@ MOST_BLOCKS = 100  # A longer corpus is sampled, since more mentions add little.
 def mentions_of(dataset: Dataset, anchors: Anchors) -> Mentions:
     """Return the mentions that `preprocess` stored, or else link the stored tokens now.
 
-    An anchor that comes from no name makes every occurrence of its word a mention too. One that
-    the user made overrules the linker.
+    The linker finds only names. So where an anchor's word is not a name of its entity, because the
+    anchor came from hyperlinks or from the user, every occurrence of the word is a mention too.
+    If the linker chose another entity for the same token, a user's anchor overrules it.
     """
     found = dataset.mentions
     if found is None:
@@ -38,7 +39,8 @@ def mentions_of(dataset: Dataset, anchors: Anchors) -> Mentions:
 def link_corpus(linker: Linker, passage: Passage) -> Mentions:
     """Link a part of the corpus, leaving out the words that spell a name but got no anchor.
 
-    Anchors weigh all the occurrences of a word, and so know best that "Heat" is seldom the film.
+    Anchors are chosen from all the occurrences of a word, so they are better evidence than a single
+    mention that "Heat" seldom means the film.
     """
     found, (types, ids, _), senses = linker.mentions_in(passage)[0], passage.words, linker.senses
     firsts = ids[found.starts]

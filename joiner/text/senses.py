@@ -1,4 +1,7 @@
-"""The senses of each name: the entities that it may mean, and what is known of each pairing."""
+"""The senses of each name: the entities that it may mean, and what is known of each pairing.
+
+This is only the table of candidates. `linker.py` chooses among them for each mention in a text.
+"""
 
 from dataclasses import dataclass
 

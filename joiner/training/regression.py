@@ -192,7 +192,8 @@ class Regression:
 
         def encode(rows: slice) -> None:
             features = self._features(self._bags, rows)
-            # A bag has length 1, so an entity's dual is just what it added to its own prediction.
+            # Approximate a leave-one-out prediction. A TF-IDF bag has unit norm, so an entity's
+            # contribution to its own prediction equals its dual coefficients. Subtract them.
             by_others = (
                 self._term_sums(self._bags.terms, rows) - matrix(self._duals, self._dim)[rows]
             )

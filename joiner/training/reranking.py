@@ -8,7 +8,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from joiner.base import progress
-from joiner.base.arrays import Ids, Mask
+from joiner.base.arrays import Ids
 from joiner.base.blas import one_blas_thread
 from joiner.config.settings import Settings
 from joiner.learn.network import Network
@@ -21,55 +21,21 @@ from joiner.predict.shortlists import Shortlister
 from joiner.predict.stored import Models, StoredReranker
 from joiner.predict.text_evidence import TextEvidence, read_text
 from joiner.predict.vectors import VectorStage
-from joiner.preprocess.graph.splits import draw_by_pair
 from joiner.store.dataset import RELATIONS, Dataset
-from joiner.store.graph import are_among, couple_keys, no_triples
+from joiner.store.graph import are_among, no_triples
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import RERANKER, Arrays, RerankerSummary, Run, make_scorer
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.mentions import mentions_of
+from joiner.training.holdout import hold_back
 from joiner.training.model import Model
 from joiner.training.start import Start
 
 # Without enough validation triples, some training triples are held back. Training pauses to fit
 # the reranker on them, and then goes on with those triples too.
 PAUSE_AT = 0.8
-HELD_BACK_SHARE, MOST_HELD_BACK = 0.08, 8_000
-ENOUGH_VALIDATION = 500  # triples
-FEWEST_TRIPLES = 300  # a smaller graph can spare none
-# Holding out whole pairs of entities hides that one triple can predict another between the same
-# two. So if this share of the triples have such a partner, single ones are held back as well.
-PARTNERED_SHARE = 0.02
-SINGLES_FACTOR = 3  # they must outweigh the whole pairs, which suggest that it never happens
-REFIT_SHARE = (
-    0.9  # of the earlier reranker's triples, which an update needs in order to fit its own
-)
-
-
-def hold_back(dataset: Dataset, settings: Settings, valid: Ids, unseen: Mask) -> Mask:
-    """Choose the training triples to fit on, beside `valid`, from those that are `unseen`."""
-    train = dataset.graph.train
-    held, random = np.zeros(len(train), bool), np.random.default_rng(settings.seed)
-    # With early stopping, training might end before the vectors had learnt the held-back triples.
-    stops_early = settings.graph is None or settings.graph.patience
-    if not settings.rerank or stops_early or len(train) < FEWEST_TRIPLES:
-        return held
-    wanted = min(round(HELD_BACK_SHARE * len(train)), MOST_HELD_BACK)
-    spare = int(unseen.sum()) // 2  # an update must learn at least half of its new triples at once
-    if len(valid) < min(wanted / 2, ENOUGH_VALIDATION):
-        keys = random.integers(2**63, size=len(dataset.graph.entities), dtype=np.uint64)
-        _, pairs, sizes = np.unique(couple_keys(*train.T[::2]), False, True, True)
-        free = unseen & (sizes[pairs] <= wanted)  # otherwise one pair might take all the triples
-        (held,) = draw_by_pair(train, keys, [min(wanted - len(valid), spare)], free)
-    elif not dataset.manifest.settings.graph.valid_share:
-        return held
-    order = random.permutation(np.flatnonzero(~held))
-    _, firsts, counts = np.unique(couple_keys(*train[order].T[::2]), True, return_counts=True)
-    partnered = order[np.sort(firsts[counts > 1])]
-    if len(partnered) >= PARTNERED_SHARE * len(train) or held.any():
-        count = SINGLES_FACTOR * (held.sum() + len(valid)) * len(partnered) // len(train)
-        held[partnered[unseen[partnered]][: min(count, spare)]] = True
-    return held
+# An update fits its own reranker only if it has this share as many triples as the earlier one had.
+REFIT_SHARE = 0.9
 
 
 def inherit(run: Run, relations: Ids) -> Models:

@@ -177,7 +177,7 @@ def test_graph_follows_its_gradient(world, name, flags):
 
 
 def test_quantised_coefficients_keep_their_expected_values(world):
-    """Under a softmax over every entity, each is below the grain, and a cut-off would lose all."""
+    """A full softmax puts every coefficient below the quantisation step, so a cut-off loses all."""
     flags = {"negatives": "all", "graph.optimiser": "sgd", "graph.rate": RATE, "graph.penalty": 0}
     model, before = prepare(world, "complex", flags | {"graph.relation_negatives": 0})
     batches, steps = model.job.graph, []
@@ -241,18 +241,20 @@ def test_term_coupling_shrinks_each_distance_by_the_same_share(world):
     model, before = prepare(world, "joiner", {"beta": 0.002, **alike})
     take_one_step(model)
 
-    def gaps(vectors):
+    def differences(vectors):
         words = (vectors["words"] + vectors["contexts"])[model.anchors.words] / 2
         return words - model.settings.coupling.scale * vectors["entities"][model.anchors.entities]
 
     weight = 0.002 * (model.text.scores + model.graph.scores) / model.rounds / len(model.anchors)
     left = np.exp(-2 * 0.05 * weight)
-    np.testing.assert_allclose(gaps(snapshot(model)), left * gaps(before), atol=1e-6)
+    np.testing.assert_allclose(differences(snapshot(model)), left * differences(before), atol=1e-6)
 
 
 def test_the_prior_holds_an_entity_less_the_more_triples_it_has(world):
     model, before = prepare(world, "joiner", {"beta": 0, "graph_epochs": 9, "graph.prior": 5})
     take_one_step(model, with_prior=True)
     left = np.exp(-5 * 3 / np.sqrt(world.graph.degrees + 1) / model.rounds)[:, None]
-    gaps = [vectors["entities"] - before["prior_means"] for vectors in (before, snapshot(model))]
-    np.testing.assert_allclose(gaps[1], left * gaps[0], atol=1e-6)
+    differences = [
+        vectors["entities"] - before["prior_means"] for vectors in (before, snapshot(model))
+    ]
+    np.testing.assert_allclose(differences[1], left * differences[0], atol=1e-6)

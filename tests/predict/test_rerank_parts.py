@@ -126,11 +126,11 @@ def test_the_networks_gradients_match_finite_differences():
 
 
 def test_spellings_are_keyed_by_their_n_grams():
-    wording = EntityTokens.of(
+    entity_text = EntityTokens.of(
         [["A banana"], [], ["né 𝔸b", "banana"]], [""] * 3, 100, Tokeniser.of()
     )
     banana = [" ban", "bana", "anan", "nana", "ana "]
-    found = spelling_terms(wording)
+    found = spelling_terms(entity_text)
     assert found.keys.tolist() == keys_of([" a ", *banana, " né ", " 𝔸b ", *banana]).tolist()
     assert found.entities.tolist() == [0] * 6 + [2] * 7
 

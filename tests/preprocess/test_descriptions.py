@@ -206,7 +206,7 @@ def test_a_lead_describes_an_entity_that_nothing_else_does(build, monkeypatch, k
     assert sum(line.count("bridges") for line in corpus(named)) == 5
 
 
-def test_a_page_is_not_guessed_from_a_doubtful_name(build):
+def test_a_page_is_not_guessed_from_an_uncertain_name(build):
     files = {"names.tsv": "/m/01\tParis\nQ2\tParis\n007\trome\n"}
     assert not any(
         build(files | {"wiki": wiki("doc", ["Paris", "Rome"])}, text="wiki").descriptions

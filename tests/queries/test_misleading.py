@@ -1,4 +1,4 @@
-"""Answers that would look right, and are not: gaps that a split made, and facts turned round."""
+"""Answers that would look right, and are not: facts that a split hid, and reversed facts."""
 
 import shutil
 from dataclasses import replace

@@ -85,7 +85,7 @@ def test_predictions_follow_each_models_formula(run, tmp_path, model, metric, mo
     shapes |= {"entity_biases": len(entities)} if "entity_biases" in more else {}
     vectors = {n: random.normal(0, 0.3, shape).astype(np.float32) for n, shape in shapes.items()}
     graph = msgspec.structs.replace(run.manifest.settings.graph, model=model, metric=metric)
-    asker = altered(run, tmp_path / "run", vectors, graph=graph)
+    query_engine = altered(run, tmp_path / "run", vectors, graph=graph)
     h, r, t = triple = train[train[:, 1] == 1][0].tolist()
     texts, whole = [entities[h], run.graph.relations[r], entities[t]], run.graph
     facts = np.concatenate([whole.train, whole.valid, whole.test]).tolist()
@@ -96,16 +96,16 @@ def test_predictions_follow_each_models_formula(run, tmp_path, model, metric, mo
         scores = scores + biases + biases[triple[2 - part]]
         order, query = np.argsort(-scores).tolist(), [*texts[:part], None, *texts[part + 1 :]]
         order.remove(triple[2 - part])
-        marked = asker.predict(*query, top=1000, known="mark")
+        marked = query_engine.predict(*query, top=1000, known="mark")
         assert ids(marked) == [entities[e] for e in order]
         assert [a.score for a in marked] == pytest.approx(scores[order], abs=1e-3)
         assert [a.known for a in marked] == [[*before, e, *after] in facts for e in order]
-        assert ids(asker.predict(*query, top=1000)) == ids(a for a in marked if not a.known)
-    (full,) = asker.predict(*texts)
+        assert ids(query_engine.predict(*query, top=1000)) == ids(a for a in marked if not a.known)
+    (full,) = query_engine.predict(*texts)
     assert (full.known, full.rank) == (True, order.index(t) + 1)
     assert full.score == pytest.approx(scores[t], abs=1e-4)
     both = [sum(triple_score(graph, vectors, h, x, t, side) for side in (0, 2)) for x in range(3)]
-    relations = asker.predict(texts[0], None, texts[2], known="mark")
+    relations = query_engine.predict(texts[0], None, texts[2], known="mark")
     assert ids(relations) == [run.graph.relations[x] for x in np.argsort(both)[::-1]]
 
 
@@ -117,16 +117,16 @@ def test_many_l1_queries_score_as_single_ones_do():
 
 def test_words_and_entities_meet(run):
     notes = []
-    asker = QueryEngine(run)
+    query_engine = QueryEngine(run)
     with watching(notes.append):
-        (first, *_) = asker.nearest("atown1")
+        (first, *_) = query_engine.nearest("atown1")
     assert (first.id, first.kind) == ("atown1", "entity")
     assert "entity:atown1" in notes[0]
-    assert asker.nearest("entity:atown1")[0].kind == "word"
-    assert all(word.startswith("atown") for word in ids(asker.nearest("ATown1", "words", 5)))
-    assert ids(asker.predict("word:ctown1", "lies", top=1, known="mark")) == ["region 2"]
+    assert query_engine.nearest("entity:atown1")[0].kind == "word"
+    assert all(word.startswith("atown") for word in ids(query_engine.nearest("ATown1", "words", 5)))
+    assert ids(query_engine.predict("word:ctown1", "lies", top=1, known="mark")) == ["region 2"]
     for among in ("words", "entities"):
-        found = ids(asker.analogy("atown1", "atown2", "btown1", among, 3))
+        found = ids(query_engine.analogy("atown1", "atown2", "btown1", among, 3))
         assert "btown1" not in found and all(key.startswith("btown") for key in found)
 
 
@@ -174,9 +174,12 @@ def test_a_run_says_what_it_lacks(run, tmp_path):
 )
 def test_a_file_gives_what_single_queries_give(run, tmp_path, text):
     (tmp_path / "q").write_text(text, newline="")
-    asker = QueryEngine(run)
-    singles = [asker.predict("atown1", "lies in"), asker.predict(None, "near", "btown1")]
-    assert [reply.answers for reply in asker.ask_file("predict", tmp_path / "q")] == singles
+    query_engine = QueryEngine(run)
+    singles = [
+        query_engine.predict("atown1", "lies in"),
+        query_engine.predict(None, "near", "btown1"),
+    ]
+    assert [reply.answers for reply in query_engine.ask_file("predict", tmp_path / "q")] == singles
 
 
 @pytest.mark.parametrize("text", ["{}\n{}", "My list\n\nterm\n{}\n{}", "n,Term,\n1,{},\n2,{},"])

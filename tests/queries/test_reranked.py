@@ -50,9 +50,9 @@ def test_reasons_quote_the_sentence_from_either_end(described):
         sentence = f"It was built by {answer.name}."
         if sentence in described.descriptions[described.graph.entities.index(head)]:
             heads = loaded.predict(None, relation, tail, known="mark", explain=True)
-            (asker,) = (each for each in heads if each.id == head)
-            quote = f'The description of {asker.name} says: "{sentence}"'
-            assert quote == answer.reasons[0] == asker.reasons[0]
+            (query_entity,) = (each for each in heads if each.id == head)
+            quote = f'The description of {query_entity.name} says: "{sentence}"'
+            assert quote == answer.reasons[0] == query_entity.reasons[0]
             quoted += 1
     assert quoted > 3
 

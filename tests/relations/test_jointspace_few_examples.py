@@ -95,7 +95,7 @@ def test_the_partner_comes_first_from_either_side(fitted):
         assert f"one{n}" in best(f"many{n}", 2)  # its synonym is as good an answer
 
 
-def test_a_second_partner_is_doubted_only_where_terms_have_one(table):
+def test_a_second_partner_is_penalised_only_where_terms_have_one(table):
     units, cities = Directions(table.vectors), np.arange(10, 40)
     features = PairFeatures(units, Directions(table.vectors), np.column_stack([cities, cities % 3]))
     losses = features.competing_partner_penalty(np.array([[10, 1], [10, 2], [50, 2]]))

@@ -140,10 +140,10 @@ def test_a_negation_reaches_to_the_end_of_its_clause(linker, text, denied):
         ("IL-6 causes fever, seizures, and Macon in adults.", [True] * 6),
     ],
 )
-def test_suppositions_and_pairs_across_clauses_are_doubted(linker, text, asserted):
+def test_suppositions_and_pairs_across_clauses_are_weak_evidence(linker, text, asserted):
     prose, mentions, _ = linker.link([text])
-    doubts = contexts_of(prose, mentions, neighbouring(prose, mentions)).offsets
-    assert (doubts > -2).tolist() == asserted
+    offsets = contexts_of(prose, mentions, neighbouring(prose, mentions)).offsets
+    assert (offsets > -2).tolist() == asserted
 
 
 PIECES = [

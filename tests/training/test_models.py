@@ -81,8 +81,8 @@ def test_norm_constraints_hold(world, tmp_path, name, flags, kind, shortest):
 def test_other_pairs_couple_into_one_space(world, tmp_path, flags):
     run = fit("joiner", world, tmp_path / "run", {**flags, "beta": 0.01})
     words, entities = run.vectors("words"), run.vectors("entities")
-    gaps = words[run.anchors.words] - entities[run.anchors.entities]
-    assert np.linalg.norm(gaps) < 0.2 * np.linalg.norm(words)
+    differences = words[run.anchors.words] - entities[run.anchors.entities]
+    assert np.linalg.norm(differences) < 0.2 * np.linalg.norm(words)
     assert evaluate_links(run)["filtered"]["hits@10"] > 0.9
 
 
@@ -103,8 +103,8 @@ def test_name_samples_let_a_word_stand_in_for_its_entity(world, tmp_path):
 def test_link_samples_draw_an_entity_to_the_words_around_its_links(world, tmp_path):
     run = fit("jointas", world, tmp_path / "run", {"samples": "aa"})
     regions = [run.graph.entities.index(f"region {topic}") for topic in range(12)]
-    gaps = run.vectors("entities")[regions, None] - run.vectors("words")
-    nearest = np.linalg.norm(gaps, axis=2).argmin(axis=1)
+    differences = run.vectors("entities")[regions, None] - run.vectors("words")
+    nearest = np.linalg.norm(differences, axis=2).argmin(axis=1)
     assert "".join(run.vocabulary.words[word][0] for word in nearest) == "abcdefghijkl"
 
 

@@ -41,10 +41,10 @@ class EntityHyperlinks:
             else:
                 entities = np.array([pages.get(title, NO_ENTITY) for title in titles], np.int64)
                 links[:, 2] = entities[links[:, 2]]
-            known, worded = links[:, 2] != NO_ENTITY, links[:, 0] < links[:, 1]
+            known, has_words = links[:, 2] != NO_ENTITY, links[:, 0] < links[:, 1]
             self.dropped["links to pages with no entity"] += int((~known).sum())
-            self.dropped["links with no words"] += int((known & ~worded).sum())
-            write_array(_entities_file(path), links[worded])
+            self.dropped["links with no words"] += int((known & ~has_words).sum())
+            write_array(_entities_file(path), links[has_words])
 
     def of(self, batch: Path) -> Counts:
         links: Counts = np.load(_entities_file(batch))

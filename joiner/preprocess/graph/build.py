@@ -25,9 +25,9 @@ from joiner.formats.graphs.ontologies import Tidy
 from joiner.formats.graphs.reader import Sources, name_table, title_table
 from joiner.formats.graphs.statements import Statements, record_batch
 from joiner.preprocess.graph.descriptions import Descriptions
+from joiner.preprocess.graph.file_roles import assign_roles
 from joiner.preprocess.graph.names import EntityTexts, add_titles, collapse, merge_pages, only_named
 from joiner.preprocess.graph.numbering import between, number_triples
-from joiner.preprocess.graph.roles import assign_roles
 from joiner.preprocess.graph.selection import Spill, choose_entities
 from joiner.preprocess.graph.splits import hold_out, separate
 from joiner.store.graph import SPLITS, Graph

@@ -67,7 +67,10 @@ class EntityTypes:
         return np.where(answered, 1, (1 - (fits * usual.clip(0.5)).clip(max=1)) ** 2)
 
     def room(self, facts: Ids) -> Vectors:
-        """Return how far the graph leaves room for each fact: none for a second birthplace."""
+        """Return a weight from 0 to 1 for how compatible each fact is with the graph.
+
+        It is 0 for a second answer where a relation has one per entity, as with a birthplace.
+        """
         fits, answered = self._of_query_entities(facts)
         return np.where(answered, 1 - 1 / self._answers[facts[:, 1]], fits.clip(max=1))
 

@@ -40,11 +40,12 @@ from joiner.store.graph import are_among
 from joiner.store.run import Run
 from joiner_eval.relations import best_alpha
 
-# Of the embeddings' classifier, for choosing α.
+# The embeddings' classifier is cross-validated with this many folds, to choose α.
 FOLDS = 3
-# A 50/50 split then leaves two pairs for each fold.
+# With this many pairs, a 50/50 split into training and test leaves two pairs for each fold.
 MIN_PAIRS = 4 * FOLDS
-# Bags that the sentence model sees. Each is trained on every label, so fewer do than for a corpus.
+# The number of training steps of the sentence model. A step takes one pair's bag of sentences, and
+# trains every label on it, so fewer steps are needed than with distant supervision from a corpus.
 STEPS = 60_000
 # If this share of a label's sentences are negations, then negations state the label.
 NEGATIVE_SHARE = 1 / 3
@@ -116,7 +117,10 @@ class MixedClassifier(NamedTuple):
 def fit_mixed_classifier(
     data: LabelledPairs, training: Mask, random: np.random.Generator
 ) -> tuple[MixedClassifier, Targets, Reals]:
-    """Fit on the `training` pairs. Also return the sentence model's targets and held-out odds."""
+    """Fit on the `training` pairs.
+
+    Also return the sentence model's targets, and its out-of-fold log-odds for each target.
+    """
     text, embeddings = data.text.where(training), data.embeddings.where(training)
     truth = data.truth[training]
     examples = _training_set(text, truth)
@@ -136,7 +140,7 @@ def fit_mixed_classifier(
     new = ~embeddings.linked
     alpha = best_alpha(by_text[new], by_embeddings[new], truth[new])
     classifier = MixedClassifier(fitted.whole, embeddings.fit(truth), alpha)
-    return classifier, examples.targets, fitted.held_out_odds
+    return classifier, examples.targets, fitted.held_out_log_odds
 
 
 def _text_probabilities(model: SentenceModel, text: PairSentences, labels: int) -> Vectors:
@@ -155,12 +159,14 @@ def _training_set(text: PairSentences, truth: Mask) -> TrainingSet:
     negative[-1], count = False, stated.shape[1]
     # Raw text does not say which entity is the head, so each pair is also read backwards.
     contexts = stacked([text.contexts, text.reversed_contexts])
-    # Pooling handles denials, so "was not caused by" must not be learnt against "caused by".
+    # `pooling.py` handles negation, so negated sentences are left out unless they state a label.
+    # Otherwise "was not caused by" would teach the model to distrust the words "caused by".
     contexts = contexts.where(~contexts.denied | negative.any())
     bags = PairBags.of(contexts.ends)
     roles = np.zeros((0, 2, -(-count // 8)), np.uint8)  # Any pair may have any label.
     rows, labels = plausible(roles, bags.ends, count)
-    # "Any relation" is only used for marked pairs, so it is not trained on the reversed ones.
+    # The label "any relation" is only predicted for pairs whose head and tail the input gives, so
+    # it is not trained on the reversed copies.
     given = are_among(np.insert(bags.ends, 1, 0, axis=1), np.insert(text.ends, 1, 0, axis=1))
     kept = given[rows] | (labels < count - 1)
     rows, labels = rows[kept], labels[kept]

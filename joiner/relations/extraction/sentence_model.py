@@ -163,7 +163,7 @@ class TrainingSet(NamedTuple):
 class FittedModels(NamedTuple):
     by_fold: SentenceModel  # one member for each fold
     whole: SentenceModel | None  # a single member, fitted on every pair
-    held_out_odds: Reals  # for each target, by the member that was not fitted on it
+    held_out_log_odds: Reals  # for each target, by the member that was not fitted on it
 
 
 def fit_sentence_model(data: TrainingSet, seed: int, steps: int, *, whole: bool) -> FittedModels:

@@ -167,12 +167,12 @@ def ranks_from(rows, formula, triples, known):
     ranks = []
     for triple, (side, end) in itertools.product(triples, [("head", 0), ("tail", 2)]):
         score, r = eval(f"lambda h, r, t, p: {formula[side]}", names), relations[triple[1]]
-        rivals = [(*triple[:end], e, *triple[end + 1 :]) for e in entities]
+        competitors = [(*triple[:end], e, *triple[end + 1 :]) for e in entities]
         scores = {
             (h, key, t): score(entities[h], r, entities[t], functools.partial(project, r=r))
-            for h, key, t in rivals
+            for h, key, t in competitors
         }
-        beating = [rival for rival in rivals if scores[rival] > scores[triple]]
+        beating = [competitor for competitor in competitors if scores[competitor] > scores[triple]]
         ranks.append((1 + len(beating), 1 + len(set(beating) - known)))
     return np.array(ranks).T
 

@@ -110,11 +110,11 @@ def _best_vote(
     for repeats in range(3):  # how often the name is repeated in a term's text
         documents = [f"{names[key]} " * repeats + texts[key] for key in voters + asked]
         bags = TfidfVectorizer(sublinear_tf=True).fit_transform(documents)
-        likeness = (bags[len(voters) :] @ bags[: len(voters)].T).toarray()
-        nearest = np.argsort(-likeness, axis=1)[:, :30]
+        similarities = (bags[len(voters) :] @ bags[: len(voters)].T).toarray()
+        nearest = np.argsort(-similarities, axis=1)[:, :30]
         for count, power, own in product((1, 5, 10, 30), (1, 2, 4), (0, 0.5, 1)):
             right = 0
-            for key, row, weights in zip(asked, nearest, likeness, strict=True):
+            for key, row, weights in zip(asked, nearest, similarities, strict=True):
                 votes: dict[str, float] = Counter()  # type: ignore[assignment]
                 for voter in row[:count].tolist():
                     votes[voters[voter]] += own * weights[voter] ** power
