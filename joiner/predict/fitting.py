@@ -36,7 +36,8 @@ def fit_ranker(shortlister: Shortlister, held_out: Ids, seed: int, threads: int)
     relations = len(shortlister.evidence.groups.starts) - 1
 
     def by_prior(features: Vectors, _inputs: Vectors, _directed: int) -> Vectors:
-        # The scale of the scores is not known yet, and the root keeps any scale from dominating.
+        # The prior may be far too sharp for this model's scores. Taking the square root flattens
+        # them, so that the first sample of negatives is varied.
         scores = features[:, LINEAR_COLUMNS] @ PRIOR_WEIGHTS.astype(np.float32)
         return np.asarray(-np.sqrt(scores.max(initial=0) - scores))
 
@@ -74,7 +75,7 @@ def _is_clearly_better(new: Vectors, old: Vectors, sample: Sample, examples: lis
 
 
 def _fit_linear(sample: Sample, examples: list[Example]) -> tuple[Reals, Sample]:
-    """Return the weights, and the sample with their scores as offsets for a network to improve."""
+    """Return the linear model's weights, and the sample with that model's scores as its offsets."""
     used = sample.found & _are_unseen(sample, examples)
     inputs, weights = sample.linear_inputs[used], sample.lists.weights[used]
     fitted = fit_linear(inputs, weights, PRIOR_WEIGHTS, PRIOR_PRECISIONS)
@@ -128,7 +129,10 @@ def _finished(ranker: Ranker, sample: Sample, scores: Numbers, examples: list[Ex
 
 
 def _calibrate(sample: Sample, scores: Numbers, unseen: Mask) -> Reals:
-    """A query's answers were fitted on in separate lists. Join them, as when it is asked."""
+    """Fit the calibration on one list for each query, with all its answers and its negatives.
+
+    The sample has a separate list for each answer, but a user's query ranks them all together.
+    """
     firsts = firsts_of(sample.examples)
     query = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(sample.examples)))
     cells = query, np.arange(len(query)) - firsts[query]

@@ -15,10 +15,12 @@ from joiner_kernels.predict.features import COLUMNS, NAMES, Feature
 # The linear model is all that a graph gets if it is too small to fit a network on. Each of its
 # features has a Gaussian prior on its weight: a mean, which holds if there is nothing to fit on,
 # and a precision. The gap's is low because graph models differ in the scale of their scores.
+# The vote's is high because it matters most for entities that no path reaches, and held-out triples
+# have hardly any of those.
 LINEAR_PRIOR = {
     Feature.VECTOR_GAP: (-1.0, 0.1),
     Feature.TYPE_MISFIT: (-1.0, 10.0),
-    Feature.VECTOR_VOTE: (1.0, 4.0),
+    Feature.VECTOR_VOTE: (1.0, 10_000.0),
     Feature.STRONGEST_RULE: (1.0, 4.0),
 }
 LINEAR_COLUMNS = [int(feature) for feature in LINEAR_PRIOR]

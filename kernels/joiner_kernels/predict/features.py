@@ -1,7 +1,7 @@
 """The name and the column of each feature of a candidate. Importing this does not load Numba.
 
 A stored network lists the names of its inputs, so columns may be added and reordered freely.
-Every feature is 0 or more.
+Every feature is 0 or more. `shortlist.py` computes their values.
 """
 
 from enum import IntEnum, auto

@@ -124,14 +124,17 @@ def find_paths(
     """Fill the walk's bundles, and return how many have one edge and how many there are in all.
 
     A path's first edge comes from row `source` of `first`, so it may start at a text that is not
-    in the graph. `origin` is the source's entity in the graph, or -1.
+    in the graph. `origin` is the source's entity in the graph, or -1. Without `use_facts`, the
+    source has only the edges that a new text could have: no facts, and no mentions in the corpus.
     """
     direct, bundles = wide(0), walk.bundles
     for group in range(first.firsts[source], first.firsts[source + 1]):
-        if direct < MOST_DIRECT and (use_facts or first.channels[group] != Channel.FACT):
+        channel = first.channels[group]
+        is_from_own_text = Channel.FACT < channel < Channel.BETWEEN and channel != Channel.NEAR
+        if direct < MOST_DIRECT and (use_facts or is_from_own_text):
             bundle = bundles[direct]
             _end_with(bundle, first, group)
-            bundle.pattern, bundle.channel = extend_pattern(0, bundle.label), first.channels[group]
+            bundle.pattern, bundle.channel = extend_pattern(0, bundle.label), channel
             bundle.parent = bundle.middle = bundle.earlier = -1
             direct += 1
     start, stop, last = wide(0), direct, first
