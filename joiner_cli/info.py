@@ -35,7 +35,7 @@ def info(folder: Path | None, run: Path | None, as_json: bool) -> None:
         show_json(facts)
         return
     inputs, checks = facts.pop("inputs", []), facts.pop("validation", [])
-    for key in "tables", "case_variants":  # `preprocess` shows them, and so does --json
+    for key in "tables", "case_variants", "contradictions":  # `preprocess` and --json show them
         facts.pop(key, None)
     sections = {name: facts.pop(name) for name in list(facts) if isinstance(facts[name], dict)}
     show_table(["", ""], _rows(facts), labels=2)

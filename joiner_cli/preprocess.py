@@ -40,7 +40,7 @@ def _reading(table: dict[str, Any]) -> list[str]:
     return [
         f"{table['path']}{sheet}: {header}",
         f"  Columns: {used}",
-        *([f"  Rows are left out if marked false in: {markers}"] if markers else []),
+        *([f"  Rows may be marked false in: {markers}"] if markers else []),
         *([f"  Not used: {', '.join(table['unused'])}"] if table["unused"] else []),
         *([f"  Empty in every row, or formulas with no saved result: {empty}"] if empty else []),
         *([f"  Cells split into several values: {lists}"] if lists else []),
@@ -61,8 +61,10 @@ def preprocess(as_json: bool, **options: Any) -> None:
     log_list("Hand-made anchors that no longer apply, for want of the word or entity", dormant)
     variants = [" / ".join(group) for group in facts["case_variants"]]
     log_list("Ids that differ only in case, and are kept apart", variants)
+    both = [" ".join(triple) for triple in facts["contradictions"]]
+    log_list("Facts that are given as both true and false, and are kept as false", both)
     if as_json:
-        sizes |= {key: facts[key] for key in ("tables", "case_variants")}
+        sizes |= {key: facts[key] for key in ("tables", "case_variants", "contradictions")}
         show_json(sizes | {"dropped": dropped, "dormant_anchors": dormant, "data": facts["path"]})
         return
     for table in facts["tables"]:
@@ -71,6 +73,7 @@ def preprocess(as_json: bool, **options: Any) -> None:
     rows = [
         *((key.capitalize(), sizes[key]) for key in counted),
         *((f"Triples: {split}", count) for split, count in sizes["triples"].items()),
+        *([("False facts", sizes["false"])] if sizes["false"] else []),
         *((f"Dropped: {reason}", count) for reason, count in dropped.items()),
     ]
     show_table(["", ""], rows)

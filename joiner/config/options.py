@@ -64,6 +64,7 @@ class DatasetOptions:
     sheet: str | None = _option(None, "NAME", "The workbook's sheet that holds the triples.")
     valid: AnyPath | None = _option(None, "PATH", "Triples held out for validation.")
     test: AnyPath | None = _option(None, "PATH", "Triples held out for testing.")
+    false: AnyPaths = _option((), "PATH", "Triples that are known to be false.")
     names: AnyPath | None = _option(
         None, "PATH", "Rows of id and name, for entities and relations. More rows are aliases."
     )

@@ -60,9 +60,8 @@ def _dataset(path: Path) -> Description:
     manifest, found = dataset.manifest, anchors_of(dataset)
     return {
         "state": "finished",
-        **_fields(
-            manifest, "fingerprint", "settings", "sizes", "dropped", "tables", "case_variants"
-        ),
+        **_fields(manifest, "fingerprint", "settings", "sizes", "dropped", "tables"),
+        **_fields(manifest, "case_variants", "contradictions"),
         "inputs": _inputs(manifest),
         "anchors": describe_anchors(dataset, found),
     }

@@ -47,7 +47,7 @@ from joiner.store.mentions import FILE as MENTIONS
 
 Files = Mapping[str, Sequence[Path]]  # by role
 
-ROLES = ("text", "triples", "valid", "test", "names", "titles", "descriptions")
+ROLES = ("text", "triples", "valid", "test", "names", "titles", "descriptions", "false")
 # A few stray comments are too little text to learn words from, and should not make a run a joint
 # one. This many descriptions make a corpus, however many other entities the graph has.
 ENOUGH_DESCRIPTIONS = 100
@@ -75,13 +75,14 @@ def preprocess(given: DatasetOptions) -> Dataset:
         ):
             read = read_graph(
                 sources["triples"],
-                {role: next(iter(sources[role]), None) for role in ROLES[2:-1]},
+                {role: next(iter(sources[role]), None) for role in ROLES[2:-2]},
                 settings=settings.graph,
                 encodings=encodings,
                 tables=settings.tables,
                 workers=workers,
                 scratch=scratch,
                 descriptions=sources["descriptions"],
+                false=sources["false"],
                 corpus={path.resolve() for path in files["text"]},
             )
             graph, dropped = read.graph, Counter(read.dropped)
@@ -114,6 +115,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             triples={split: len(getattr(graph, split)) for split in SPLITS},
             links=links,
             descriptions=len(read.descriptions),
+            false=len(graph.false),
         )
         manifest = DatasetManifest(
             fingerprint=_fingerprint(draft),
@@ -123,6 +125,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             dropped=dict(+dropped),
             tables=read.tables,
             case_variants=read.case_variants,
+            contradictions=read.contradictions,
         )
         if read.pages:  # only look-ups read them, so they are no part of the fingerprint
             storage.write_list(draft / PAGES, titles)

@@ -15,7 +15,7 @@ from joiner.base.words import Tokeniser
 from joiner.config.dataset_settings import DatasetSettings
 from joiner.store import storage
 from joiner.store.anchors import Anchors
-from joiner.store.graph import GRAPH_FILES, SPLITS, Graph, SplitLines
+from joiner.store.graph import GRAPH_FILES, TRIPLE_SETS, Graph, SplitLines
 from joiner.store.mentions import FILE as MENTIONS
 from joiner.store.mentions import Mentions
 
@@ -70,6 +70,7 @@ class Sizes(msgspec.Struct, frozen=True, kw_only=True):
     triples: dict[str, int]  # by split
     links: int = 0
     descriptions: int = 0  # entities that have one
+    false: int = 0  # facts that were given as false
 
 
 class DatasetManifest(storage.Manifest, kw_only=True):
@@ -82,6 +83,8 @@ class DatasetManifest(storage.Manifest, kw_only=True):
     tables: list[dict[str, Any]] = msgspec.field(default_factory=list)  # how each was read
     # Groups of ids that differ only in letter case.
     case_variants: list[list[str]] = msgspec.field(default_factory=list)
+    # The first of the facts that were given as both true and false.
+    contradictions: list[list[str]] = msgspec.field(default_factory=list)
 
     def input_paths(self, dataset: Path) -> list[Path]:
         return [dataset / each.place if each.place else Path(each.path) for each in self.inputs]
@@ -138,6 +141,8 @@ class NumberedFolder(storage.Folder):
         return name or self.keys(table)[row]
 
     def triples(self, split: str) -> Ids:
+        """Return the triples of "train", "valid" or "test", or the "false" facts."""
+
         def load() -> Ids:
             path, triples = self.path / f"{split}.npy", self.array(f"{split}.npy")
             if triples.shape[1:] != (3,):
@@ -157,8 +162,8 @@ class NumberedFolder(storage.Folder):
 
     @cached_property
     def graph(self) -> Graph:
-        names = SplitLines(self.names)
-        return Graph(self.keys(ENTITIES), self.keys(RELATIONS), names, *map(self.triples, SPLITS))
+        names, triples = SplitLines(self.names), map(self.triples, TRIPLE_SETS)
+        return Graph(self.keys(ENTITIES), self.keys(RELATIONS), names, *triples)
 
     @cached_property
     def anchors(self) -> Anchors:

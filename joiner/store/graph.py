@@ -13,7 +13,9 @@ from joiner.base.arrays import Counts, Ids, Integers, Mask
 from joiner.store import storage
 
 SPLITS = ("train", "valid", "test")
-GRAPH_FILES = "entities.txt", "relations.txt", "names.txt", *(f"{split}.npy" for split in SPLITS)
+FALSE = "false"  # the facts that were given as false, which are in no split
+TRIPLE_SETS = (*SPLITS, FALSE)
+GRAPH_FILES = "entities.txt", "relations.txt", "names.txt", *(f"{s}.npy" for s in TRIPLE_SETS)
 # A few self-loops among many heads are mistakes, and do not show that a relation allows them.
 FEWEST_LOOPS = 2
 LOOP_SHARE = 0.1
@@ -63,6 +65,7 @@ class Graph:
     train: Ids = field(default_factory=no_triples)
     valid: Ids = field(default_factory=no_triples)
     test: Ids = field(default_factory=no_triples)
+    false: Ids = field(default_factory=no_triples)
 
     @cached_property
     def degrees(self) -> Counts:
@@ -73,7 +76,7 @@ class Graph:
         storage.write_list(folder / "entities.txt", self.entities)
         storage.write_list(folder / "relations.txt", self.relations)
         storage.write_list(folder / "names.txt", map("\t".join, self.names))
-        for split in SPLITS:
+        for split in TRIPLE_SETS:
             storage.write_array(folder / f"{split}.npy", getattr(self, split))
 
 

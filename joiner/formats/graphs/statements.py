@@ -26,6 +26,7 @@ class Statements:
     descriptions: list[tuple[str, str]] = field(default_factory=list)  # id, text with links marked
     dropped: Counter[str] = field(default_factory=Counter)
     tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
+    are_false: bool = False  # whether the triples are marked as false
 
     def flat_triples(self) -> list[str]:
         if isinstance(self.triples, list):

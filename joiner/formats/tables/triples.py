@@ -49,8 +49,9 @@ from joiner.formats.tables.wide import wide_batches, wide_layout
 
 ONLY_RELATION = "related_to"  # of a list of edges
 
+FALSE_ROWS = "rows labelled false"  # that are left out, and not stored as false facts
+
 _ROLES = {"head", "relation", "tail"}
-_FALSE_ROWS = "rows labelled false"
 _DIRECTIONS = {"directed", "undirected", "mutual"}  # Gephi's column Type
 _OTHER_LAYOUTS = ". --columns, --header and --wide read other layouts"
 _NAME_THEM = "Say what each column is, as in --columns head,tail,relation or head,tail,-"
@@ -75,9 +76,19 @@ def triple_table(
         yield from wide_batches(table, _true_rows(table))
         return
     has_relations = RELATION in table.layout.columns
-    parts = _true_parts(table, all_false=_in_false_partition(path))
+    false: list[Triples] = []
+    all_false = _in_false_partition(path)
+
+    def true_parts() -> Iterator[Triples]:
+        for part, is_false in table.marked_parts():
+            triples = part if has_relations else _with_relation(part)
+            if is_false or all_false:
+                false.append(triples)
+            else:
+                yield triples
+
     first: Sequence[str] = []
-    for batch in triple_batches(parts if has_relations else map(_with_relation, parts)):
+    for batch in triple_batches(true_parts()):
         if not first:
             triples = batch.flat_triples()
             first = triples[:3]
@@ -85,15 +96,8 @@ def triple_table(
                 _check(table, triples)
             relations.update(triples[1::3])
         yield batch
+    yield from (replace(batch, are_false=True) for batch in triple_batches(false))
     yield Statements(dropped=table.skipped, tables=[table.summary(first)])
-
-
-def _true_parts(table: TableReader, *, all_false: bool) -> Iterator[Part]:
-    for part, is_false in table.marked_parts():
-        if is_false or all_false:
-            table.skipped[_FALSE_ROWS] += 1 if isinstance(part, list) else len(part)
-        else:
-            yield part
 
 
 def _with_relation(edges: Part) -> Triples:
@@ -106,7 +110,7 @@ def _with_relation(edges: Part) -> Triples:
 def _true_rows(table: TableReader) -> Iterator[list[str]]:
     for _, cells, is_false in table.marked_rows():
         if is_false:
-            table.skipped[_FALSE_ROWS] += 1
+            table.skipped[FALSE_ROWS] += 1
         else:
             yield cells
 

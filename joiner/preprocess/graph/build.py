@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,17 +25,19 @@ from joiner.formats.graphs.languages import wiki_of
 from joiner.formats.graphs.ontologies import Tidy
 from joiner.formats.graphs.reader import Sources, name_table, title_table
 from joiner.formats.graphs.statements import Statements, record_batch
+from joiner.formats.tables.triples import FALSE_ROWS
 from joiner.preprocess.graph.descriptions import Descriptions
+from joiner.preprocess.graph.false_facts import number_false, without_false
 from joiner.preprocess.graph.file_roles import assign_roles
 from joiner.preprocess.graph.names import EntityTexts, add_titles, collapse, merge_pages, only_named
 from joiner.preprocess.graph.numbering import between, number_triples
 from joiner.preprocess.graph.selection import Spill, choose_entities
 from joiner.preprocess.graph.splits import hold_out, separate
-from joiner.store.graph import SPLITS, Graph
+from joiner.store.graph import FALSE, SPLITS, TRIPLE_SETS, Graph
 from joiner.store.ids import id_of_cell
 from joiner.store.lookup import EntityIndex
 
-MOST_CASE_VARIANTS = 100  # groups that are reported
+MOST_REPORTED = 100  # groups of case variants, and facts that are both true and false
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class GraphInput:
     tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
     case_variants: list[list[str]] = field(default_factory=list)
     relation_names: list[str] = field(default_factory=list)  # empty where there is none
+    contradictions: list[list[str]] = field(default_factory=list)  # given as true and as false
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,7 @@ def read_graph(
     workers: Workers,
     scratch: Path,
     descriptions: Sequence[Path] = (),
+    false: Sequence[Path] = (),
     corpus: Collection[Path] = (),
     tables: TableOptions | None = None,
 ) -> GraphInput:
@@ -87,7 +92,7 @@ def read_graph(
     described = Descriptions(scratch)
     if not triples:
         return GraphInput(described)
-    paths = assign_roles(triples, others, descriptions)
+    paths = assign_roles(triples, others, descriptions, false)
     if settings.keep_named and not paths["names"]:
         raise UsageError("--keep-named needs --names.")
     for split, share in (("valid", settings.valid_share), ("test", settings.test_share)):
@@ -101,7 +106,8 @@ def read_graph(
     )
     dropped: Counter[str] = Counter()
     with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
-        files = _spill(paths, sources, Path(folder), dropped)
+        spilled = _spill(paths, sources, Path(folder), dropped)
+        files = [file for file in spilled if file.split != FALSE]
         given: dict[str, Iterable[Statements]] = {
             "names": chain.from_iterable(sources.read(p, name_table) for p in paths["names"]),
             "titles": chain.from_iterable(sources.read(p, title_table) for p in paths["titles"]),
@@ -109,10 +115,6 @@ def read_graph(
         entities, relations, splits = _select(
             files, given, settings.max_entities, sources, Path(folder), dropped
         )
-        splits = separate(splits, dropped)
-        if not len(splits[0]):
-            raise JoinerError("Every training triple is also held out, so none is left.")
-        splits = hold_out(splits, entities, settings)
         given_names = given["names"]
         if settings.keep_named:
             kept = list(given_names)
@@ -120,6 +122,12 @@ def read_graph(
             of_relations = set(relations)
             entities += (key for key in only_named(kept, entities) if key not in of_relations)
             given_names = chain(kept)
+        denied = _batches(file for file in spilled if file.split == FALSE)
+        false_facts = number_false(denied, entities, relations, dropped)
+        splits, both = without_false(separate(splits, dropped), false_facts, dropped)
+        if not len(splits[0]):
+            raise JoinerError("Every training triple is also held out or false, so none is left.")
+        splits = hold_out(splits, entities, settings)
         index = EntityIndex(entities)
         statements = _batches(files if sources.rdf or sources.options.wide else [])
         named, titled, own = (
@@ -132,11 +140,14 @@ def read_graph(
         _check_found(index, paths, named, titled)
         own.add(statements, exact=True)
     entity_names, pages = _names_and_pages(entities, named, titled, own, sources.language, dropped)
-    graph = Graph(entities, relations, entity_names, *splits)
-    variants = (_case_variants(relations) + _case_variants(entities))[:MOST_CASE_VARIANTS]
+    graph = Graph(entities, relations, entity_names, splits[0], splits[1], splits[2], false_facts)
+    clashes = [[entities[h], relations[r], entities[t]] for h, r, t in both[:MOST_REPORTED]]
+    variants = (_case_variants(relations) + _case_variants(entities))[:MOST_REPORTED]
     ranked = own.relation_names | named.relation_names
     labels = [ranked.get(number, (0, ""))[1] for number in range(len(relations))]
-    return GraphInput(described, graph, pages, dict(+dropped), sources.tables, variants, labels)
+    return GraphInput(
+        described, graph, pages, dict(+dropped), sources.tables, variants, labels, clashes
+    )
 
 
 def _case_variants(ids: list[str]) -> list[list[str]]:
@@ -163,19 +174,34 @@ def _spill(
         return batch if is_tidy else _respelt(batch, tidy_ids)
 
     files: list[tuple[Path, str, Spill]] = []
-    for split in SPLITS:
+    for split in TRIPLE_SETS:
         triples = 0
-        for path in paths[split]:
-            spill = Spill(folder / f"{len(files)}.spill")
-            sources.workers.pipeline(spill.add, map(tidied, sources.triples(path)))
-            files.append((path, split, spill))
-            triples += spill.triples
-        if paths[split] and not triples:
+        for number, path in enumerate(paths[split]):
+            true, false = (Spill(folder / f"{split}{number}.{k}.spill") for k in ("true", FALSE))
+            earlier = len(sources.tables)
+            add = partial(_add_by_truth, true, false)
+            sources.workers.pipeline(add, map(tidied, sources.triples(path)))
+            triples += true.triples
+            if split == FALSE and any("markers" in table for table in sources.tables[earlier:]):
+                # A reviewed list has both answers, and its yeses must not become false facts.
+                dropped["rows of --false that are not marked false"] += true.triples
+            else:
+                files.append((path, split, true))
+            if split in ("valid", "test"):  # to learn from these would leak the evaluation's labels
+                dropped[FALSE_ROWS] += false.triples
+            else:
+                files.append((path, FALSE, false))
+        if paths[split] and split != FALSE and not triples:
+            dropped[FALSE_ROWS] += sum(s.triples for _, role, s in files if role == FALSE)
             left_out = ", ".join(f"{reason} ({count:,})" for reason, count in (+dropped).items())
             why = f"\nA triple joins two entities. Left out: {left_out}." if left_out else ""
             raise JoinerError(f"There are no triples in {_listed(paths[split])}.{why}")
     tidy, rdf = sources.ontologies.tidier(), sources.rdf
     return [_File(split, spill, tidy, bool(rdf) and p not in rdf) for p, split, spill in files]
+
+
+def _add_by_truth(true: Spill, false: Spill, batch: Statements) -> None:
+    (false if batch.are_false else true).add(batch)
 
 
 def _select(

@@ -11,6 +11,7 @@ from joiner.formats.graphs.openke import openke_role
 _ROLE_WORDS = {
     **dict.fromkeys(("valid", "validation", "val", "dev"), "valid"),
     **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("false", "negatives"), "false"),
     "names": "names",
     "titles": "titles",
     "descriptions": "descriptions",
@@ -18,10 +19,14 @@ _ROLE_WORDS = {
 
 
 def assign_roles(
-    triples: Sequence[Path], given: dict[str, Path | None], descriptions: Sequence[Path]
+    triples: Sequence[Path],
+    given: dict[str, Path | None],
+    descriptions: Sequence[Path],
+    false: Sequence[Path],
 ) -> dict[str, list[Path]]:
-    """Return the files of "train" and of each role in `given`."""
+    """Return the files of "train", of "false" and of each role in `given`."""
     files = {role: expand([path]) if path else [] for role, path in given.items()}
+    files["false"] = expand(false)
     taken = {file.resolve() for paths in files.values() for file in paths}
     named = {path.resolve() for path in triples}
     taken |= {file.resolve() for file in expand(descriptions)} - named
@@ -48,8 +53,8 @@ def assign_roles(
             )
     if not train:
         raise UsageError(
-            "Every file of --triples is also given as --valid, --test, --names, --titles or "
-            "--descriptions."
+            "Every file of --triples is also given as --valid, --test, --false, --names, "
+            "--titles or --descriptions."
         )
     return {"train": list(train.values()), **files}
 
@@ -57,7 +62,8 @@ def assign_roles(
 def _refuse_other_roles(folder: Path, files: list[Path]) -> None:
     roles: dict[str, Path] = {}
     for file in files:
-        words = re.findall("[a-z]+", str(file.relative_to(folder)).lower())
+        # A partition such as `negated=false` says nothing of a file's role.
+        words = re.findall("=false|[a-z]+", str(file.relative_to(folder)).lower())
         if role := next((_ROLE_WORDS[word] for word in words if word in _ROLE_WORDS), None):
             roles.setdefault(role, file)
     if roles:

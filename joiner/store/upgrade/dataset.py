@@ -3,7 +3,8 @@
 A run's manifest holds a copy of its dataset's, so the manifest steps are applied to that copy too.
 """
 
-from joiner.store.storage import Fields
+from joiner.store.graph import FALSE, no_triples
+from joiner.store.storage import DerivedFiles, Fields, Folder
 from joiner.store.upgrade.step import Step, list_files
 
 # The files that a dataset and a run of format 1 both have.
@@ -25,4 +26,9 @@ def _manifest_1(fields: Fields) -> None:
     list_files(fields, [*SHARED_FILES_1, *own])
 
 
-STEPS = {1: Step(_manifest_1)}
+def shared_files_2(old: Folder) -> DerivedFiles:
+    """Neither a dataset nor a run of format 2 stored false facts."""
+    return {f"{FALSE}.npy": no_triples}
+
+
+STEPS = {1: Step(_manifest_1), 2: Step(files=shared_files_2)}

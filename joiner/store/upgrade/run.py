@@ -47,13 +47,13 @@ def _held_out_triples(old: Run, split: str) -> Ids:
 
 
 def _manifest_2(fields: Fields) -> None:
-    dataset.STEPS.get(2, Step()).manifest(fields["dataset"])
+    dataset.STEPS[2].manifest(fields["dataset"])
     fields["changed_defaults"] = upgrade_settings(fields["settings"])
 
 
 def _files_2(old: Run) -> DerivedFiles:
     files = {**_reranker_files_2(old), **reranker.files_2(old)} if old.manifest.reranker else {}
-    return {**files, **encoder.files_2(old)}
+    return {**files, **encoder.files_2(old), **dataset.shared_files_2(old)}
 
 
 def _reranker_files_2(old: Run) -> DerivedFiles:

@@ -126,8 +126,9 @@ def test_skipped_rows_are_counted(made):
     )
     dataset = made(text)
     assert spelled(dataset) == ["a r b"]
-    reasons = "lines above a header", "comment lines", "repeated headers", "rows labelled false"
-    assert dataset.manifest.dropped == dict.fromkeys(reasons, 1)
+    reasons = "lines above a header", "comment lines", "repeated headers"
+    unknown = "false facts with an id that is in no triple"
+    assert dataset.manifest.dropped == dict.fromkeys([*reasons, unknown], 1)
 
 
 def test_ids_that_look_the_same_are_one(made):

@@ -13,7 +13,7 @@ from joiner.config.options import DatasetOptions
 from joiner.formats.tables.pairs import read_pairs
 from joiner.preprocess.build import preprocess
 
-FALSE = "rows labelled false"
+FALSE = "false facts with an id that is in no triple"
 MARKS = [  # a heading, the cell of a fact, and that of a false row
     ("label", "Y", "N"),
     ("Label", "t", "f"),
