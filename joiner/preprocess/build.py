@@ -129,6 +129,8 @@ def preprocess(given: DatasetOptions) -> Dataset:
         )
         if read.pages:  # only look-ups read them, so they are no part of the fingerprint
             storage.write_list(draft / PAGES, titles)
+        for name, lines in read.lookup_lists.items():
+            storage.write_list(draft / name, lines)
         if any(read.relation_names):
             storage.write_list(draft / RELATION_NAMES, read.relation_names)
         storage.seal(draft, manifest, ANCHORS, DORMANT)

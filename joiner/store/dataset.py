@@ -33,6 +33,9 @@ LINKS = "links.npy"
 DESCRIPTIONS = "descriptions.txt"  # stored only if some entity has one
 PAGES = "page_titles.txt"  # stored only if some entity has a page
 RELATION_NAMES = "relation_names.txt"  # stored only if some relation has a name
+MERGED_IDS = "merged_ids.txt"  # stored only if some entity has replaced another id
+# The file of each scope of inexact synonyms, which is stored only if some entity has one.
+SYNONYMS = {scope: f"{scope}_synonyms.txt" for scope in ("related", "broad", "narrow")}
 SENTENCES = "sentences"  # a folder of the text as it was read, or of a sample of a long one
 
 
@@ -132,7 +135,22 @@ class NumberedFolder(storage.Folder):
     @property
     def pages(self) -> list[str]:
         """For each entity: its pages' titles, with tabs between them. Empty if none is stored."""
-        return self._list(PAGES, self.sizes.entities) if self.holds(PAGES) else []
+        return self._by_entity(PAGES)
+
+    @property
+    def merged_ids(self) -> list[str]:
+        """For each entity: the old ids that it replaces, in the form of `pages`."""
+        return self._by_entity(MERGED_IDS)
+
+    def synonyms(self, scope: str) -> list[str]:
+        """For each entity: its "related", "broad" or "narrow" synonyms, in the form of `pages`.
+
+        They serve look-up and matching. Unlike `names`, they are never looked for in text.
+        """
+        return self._by_entity(SYNONYMS[scope])
+
+    def _by_entity(self, name: str) -> list[str]:
+        return self._list(name, self.sizes.entities) if self.holds(name) else []
 
     def name(self, table: Table, row: int) -> str:
         name = self.names[row].partition("\t")[0] if table == ENTITIES else ""
@@ -209,7 +227,8 @@ class Dataset(NumberedFolder):
     def copy_numbering(self, folder: Path) -> None:
         """Write the files that a run shares with its dataset."""
         names = ["words.txt", "counts.npy"]
-        names += (name for name in (PAGES, RELATION_NAMES) if self.holds(name))
+        names += filter(self.holds, (PAGES, RELATION_NAMES))
+        names += filter(self.holds, (MERGED_IDS, *SYNONYMS.values()))
         if self.is_as_stored:
             names += [*GRAPH_FILES, *[DESCRIPTIONS] * bool(self.sizes.descriptions)]
         else:

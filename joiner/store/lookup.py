@@ -2,21 +2,28 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base.words import QUALIFIER, Tokeniser, normalise, unhyphenated
-from joiner.store.dataset import ENTITIES, RELATIONS, WORDS, NumberedFolder, Table
+from joiner.store.dataset import ENTITIES, RELATIONS, SYNONYMS, WORDS, NumberedFolder, Table
 from joiner.store.ids import OBO_RELATIONS, id_of_cell, obo_id
 
 _SCANS = 30  # This many scans of a list cost about as much as building its index.
 _LEAST_SIMILARITY = 60  # Out of 100. A suggestion that is less similar would not help.
 _MOST_CLOSE = 10
+# What a user of OWL may type for the relations that a dataset calls by their OBO names.
+_OBO_NAMES = {key.casefold(): name for key, name in OBO_RELATIONS.items()} | {
+    "subclassof": "is_a",
+    "rdfs:subclassof": "is_a",
+    "rdf:type": "instance_of",
+}
 _PAGE_ADDRESS = re.compile(r"<?https?://[^/]+/wiki/([^#>]+)(?:#[^>]*)?>?")
 
 
@@ -90,23 +97,24 @@ class WordIndex(Spellings):
 
 
 class EntityIndex:
-    """Finds ids: those of entities, or of relations."""
+    """Finds ids: those of entities, or of relations. `merged_ids` is as a dataset stores it."""
 
-    def __init__(self, ids: Sequence[str]) -> None:
-        self._ids = ids
+    def __init__(self, ids: Sequence[str], merged_ids: Sequence[str] = ()) -> None:
+        self._ids, self._merged_ids = ids, merged_ids
 
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {key: number for number, key in enumerate(self._ids)}
 
     def find(self, written: str) -> int | None:
-        """Return the one with this id, or else with another spelling of the same IRI."""
+        """Return the one with this id, or else with another spelling or an old id of it."""
         number = self.numbers.get(written)
         return self._by_rdf_id.get(obo_id(id_of_cell(written))) if number is None else number
 
     @cached_property
     def _by_rdf_id(self) -> dict[str, int]:
-        return {obo_id(id_of_cell(key)): number for key, number in self.numbers.items()}
+        keys = chain(_cells(self._merged_ids), enumerate(self._ids))
+        return {obo_id(id_of_cell(key)): number for number, key in keys}
 
 
 class Lookup:
@@ -126,10 +134,13 @@ class Lookup:
 
     @cached_property
     def by_id(self) -> EntityIndex:
-        return EntityIndex(self.ids.items)
+        return EntityIndex(self.ids.items, self._folder.merged_ids)
 
     def entities(self, text: str) -> list[int]:
-        """Return the entity with this id or page, or else those with this name or alias."""
+        """Return the entity with this id or page, or else those with this name or alias.
+
+        Old ids and inexact synonyms are tried last.
+        """
         if not text:
             return []
         if rows := self.ids.find(text) or self.ids.find(id_of_cell(text)):
@@ -141,7 +152,8 @@ class Lookup:
             exact = [row for row in rows if text in self._folder.names[row].split("\t")]
             return exact if len(exact) == 1 else rows
         rows = rows or self._loose_ids.find(loose) or self._owners_of(self._bare_names.find(loose))
-        return rows or [row for row in [self.by_id.find(text)] if row is not None]
+        rows = rows or [row for row in [self.by_id.find(text)] if row is not None]
+        return rows or list(self._other_terms.get(loose, ()))
 
     def named(self, text: str) -> list[int]:
         return self._owners_of(
@@ -155,6 +167,8 @@ class Lookup:
             self._loose_relations,
             self._tidy(text),
         )
+        if row is None and (obo_name := _OBO_NAMES.get(obo_id(id_of_cell(text)).casefold())):
+            row = self._relations.numbers.get(obo_name) if not loose.find(part) else None
         if row is not None:
             return [row]
         rows = loose.find(part) or [row for row, key in enumerate(loose.items) if part in key]
@@ -231,6 +245,15 @@ class Lookup:
         return Spellings(self._loosely("\t".join(self._folder.names)).split("\t"))
 
     @cached_property
+    def _other_terms(self) -> dict[str, dict[int, None]]:
+        """Map old ids and inexact synonyms, loosely spelled, to their entities."""
+        found: dict[str, dict[int, None]] = {}
+        for lines in self._folder.merged_ids, *map(self._folder.synonyms, SYNONYMS):
+            for row, text in _cells(lines):
+                found.setdefault(self._loosely(text), {})[row] = None
+        return found
+
+    @cached_property
     def _bare_names(self) -> Spellings:
         """Every name and alias without its qualifier: "Titanic" for "Titanic (1997 film)"."""
         return Spellings(QUALIFIER.sub("", "\n".join(self._names.items)).split("\n"))
@@ -241,6 +264,10 @@ class Lookup:
         codes = np.frombuffer(("\n" + "\n".join(self._folder.names)).encode(), np.uint8)
         separators = codes[(codes == ord("\n")) | (codes == ord("\t"))]
         return np.asarray(np.cumsum(separators == ord("\n")) - 1)
+
+
+def _cells(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+    return ((row, cell) for row, line in enumerate(lines) if line for cell in line.split("\t"))
 
 
 def _page_key(title: str) -> str:

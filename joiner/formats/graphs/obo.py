@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, line_error, lines_of
-from joiner.formats.graphs.ontologies import COMPLEX, GENUS, INEXACT, OBSOLETE, Ontologies
-from joiner.formats.graphs.statements import BATCH_ROWS, Statements
+from joiner.formats.graphs.ontologies import COMPLEX, GENUS, OBSOLETE, Ontologies
+from joiner.formats.graphs.statements import BATCH_ROWS, UNTAGGED, Rank, Statements
 from joiner.formats.tables.cells import LONGEST_CELL
 from joiner.formats.text.hyperlinks import mark_prose
 
@@ -26,15 +26,17 @@ _QUOTED = re.compile(
 )
 _TRAILER = re.compile(r"\s(?:!|\{\s*[\w:]+\s*=).*")  # qualifiers and a comment
 _ID_TRAILER = re.compile(r"(?<!\\)[!{].*")
-# These say "only", "at most" or "in a certain context", so the relation need not hold.
-_NO_FACT = re.compile(
-    r'[^!]*[{,]\s*(?:gci_relation|all_only="?true|(?:minC|maxC|c)ardinality="?0\b)'
-)
+_QUALIFIER = re.compile(r'[{,]\s*([\w:]+)\s*=\s*(?:"((?:[^"\\]|\\.)*+)"|([^\s,}]*))')
+_SCOPE = re.compile(r"\s*(EXACT|BROAD|NARROW)\b", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\(.)")
 _LINKS = ("is_a", "instance_of", "relationship", "intersection_of")
-_INEXACT = ("broad_synonym", "narrow_synonym", "related_synonym")
-# These ranks equal those that RDF gives to a label and an alias with no language tag.
-_NAME, _ALIAS = 2, 8
+_SYNONYMS = {
+    "synonym": Rank.RELATED,  # unless a scope follows its text
+    "exact_synonym": Rank.ALIAS,
+    "related_synonym": Rank.RELATED,
+    "broad_synonym": Rank.BROAD,
+    "narrow_synonym": Rank.NARROW,
+}
 
 
 class _Clause(NamedTuple):
@@ -55,6 +57,15 @@ class _Clause(NamedTuple):
 
     def plain(self) -> str:
         return _unescape(_TRAILER.sub("", self.value)).strip()
+
+    def is_true(self) -> bool:
+        return self.plain().lower() == "true"
+
+    def qualifiers(self) -> dict[str, str]:
+        trailer = _ID_TRAILER.search(self.value)
+        if not trailer or trailer[0].startswith("!"):
+            return {}
+        return {key: quoted or bare for key, quoted, bare in _QUALIFIER.findall(trailer[0])}
 
     def quoted(self) -> tuple[str, str]:
         """Return the text, and what follows it."""
@@ -86,9 +97,14 @@ def read_obo(
             raise line_error(path, line, cause, "Give each term a [Term] line and one id")
         if kind == "typedef":
             _add_relation(ids[0], clauses, ontologies)
-        elif any(c.tag == "is_obsolete" and c.plain().lower() == "true" for c in clauses):
+        elif any(c.tag == "is_obsolete" and c.is_true() for c in clauses):
             ontologies.obsolete.add(ids[0])
             batch.dropped[OBSOLETE] += 1
+            for clause in clauses:
+                if clause.tag == "replaced_by":
+                    ontologies.replaced_by += ((ids[0], new) for new in clause.ids()[:1])
+                elif clause.tag == "alt_id":
+                    _add_clause(ids[0], clause, batch, triples, ontologies)
         else:
             if kind == "term":
                 ontologies.classes.add(ids[0])
@@ -128,6 +144,19 @@ def _add_relation(key: str, clauses: list[_Clause], ontologies: Ontologies) -> N
             ontologies.relations.setdefault(key, clause.plain())
         elif clause.tag == "xref" and ":" not in key and clause.value.startswith(("BFO:", "RO:")):
             ontologies.relations[clause.ids()[0]] = key  # its id in OWL
+        elif clause.tag == "is_metadata_tag" and clause.is_true():
+            ontologies.annotations.add(key)
+
+
+def _is_asserted(qualifiers: dict[str, str]) -> bool:
+    """Say whether a link holds. One that says "only", "at most" or "in some context" need not."""
+    if "gci_relation" in qualifiers:
+        return False
+    if qualifiers.get("all_some") == "true":
+        return True
+    if least := qualifiers.get("cardinality") or qualifiers.get("minCardinality"):
+        return least != "0"
+    return "maxCardinality" not in qualifiers and qualifiers.get("all_only") != "true"
 
 
 def _add_clause(
@@ -135,18 +164,19 @@ def _add_clause(
 ) -> None:
     tag = clause.tag
     if tag == "name":
-        batch.names.append((term, _NAME, clause.plain()))
+        batch.names.append((term, Rank.LABEL + UNTAGGED, clause.plain()))
     elif tag == "def":
         batch.descriptions.append((term, mark_prose(clause.quoted()[0])))
     elif tag == "comment":
         batch.descriptions.append((term, mark_prose(clause.plain())))
-    elif tag in ("synonym", "exact_synonym", *_INEXACT):
+    elif tag in _SYNONYMS:
         text, rest = clause.quoted()
-        if tag == "exact_synonym" or re.match(r"\s*EXACT\b", rest, re.IGNORECASE):
-            batch.names.append((term, _ALIAS, text))
-        else:
-            batch.dropped[INEXACT] += 1
-    elif tag == "union_of" or (tag in _LINKS and _NO_FACT.match(clause.value)):
+        scope = _SCOPE.match(rest)
+        rank = _SYNONYMS[f"{scope[1].lower()}_synonym" if scope else tag]
+        batch.names.append((term, rank + UNTAGGED, text))
+    elif tag == "alt_id":
+        ontologies.alt_ids += ((old, term) for old in clause.ids()[:1])
+    elif tag == "union_of" or (tag in _LINKS and not _is_asserted(clause.qualifiers())):
         batch.dropped[COMPLEX] += 1
     elif tag == "is_a":
         (parent,) = clause.ids(1)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
 from joiner.formats.graphs.rdf.rules import SCHEMA
-from joiner.formats.graphs.statements import Statements
+from joiner.formats.graphs.statements import RANK_STEP, Rank, Statements
+from joiner.formats.text.hyperlinks import mark_prose
 from joiner.store.ids import OBO, OBO_RELATIONS, obo_id
 
 OBSOLETE = "obsolete terms"
 OF_OBSOLETE = "triples of obsolete terms"
-# These are not names: "number" is a broad synonym of the quality "amount", but seldom means it.
-INEXACT = "broad, narrow and related synonyms"
+WITHIN_MERGED = "triples between terms that were merged into one"
 COMPLEX = "class expressions that state no triple"
 IMPLIED_GENUS = "parents in intersections that are ancestors already"
 
@@ -23,6 +23,9 @@ SUBCLASS = "http://www.w3.org/2000/01/rdf-schema#subClassOf"
 GENUS = "urn:joiner:genus"
 # Real terms have far fewer links above them. The limit keeps the time linear for any hierarchy.
 _MOST_LINKS_SEARCHED = 1000
+
+# A replacement may itself have been replaced. A longer chain than this is taken for a cycle.
+_MOST_MERGES = 100
 
 _THING = "http://www.w3.org/2002/07/owl#Thing"
 _CURIE = re.compile(r"[A-Za-z]\w*:[^/:]+")
@@ -42,51 +45,122 @@ class Ontologies:
     schema: set[str] = field(default_factory=set)  # headers, properties and OWL's blank nodes
     parents: list[Link] = field(default_factory=list)  # those that are stated outright
     genera: list[Link] = field(default_factory=list)
+    # Each of these pairs is an old id and the term that has taken its place.
+    replaced_by: list[Link] = field(default_factory=list)
+    alt_ids: list[Link] = field(default_factory=list)
+    text_nodes: list[tuple[str, str, int]] = field(default_factory=list)  # as in `Statements`
+
+    @property
+    def _spell(self) -> Callable[[str], str]:
+        return obo_id if self.short_ids else str
+
+    def merged(self) -> dict[str, str]:
+        """Map each old id to the current term that replaces it. A term that was split has none."""
+        spell = self._spell
+        obsolete = set(map(spell, self.obsolete))
+        current = set(map(spell, self.classes)) - obsolete
+        replacements = _targets((spell(old), spell(new)) for old, new in self.replaced_by)
+        owners = _targets((spell(old), spell(new)) for old, new in self.alt_ids)
+        targets = {old: new for old, new in owners.items() if old not in current}
+        targets |= {old: new for old, new in replacements.items() if old in obsolete}
+        successors = {old: new.pop() for old, new in targets.items() if len(new) == 1}
+        merged = {}
+        for old, new in successors.items():
+            for _ in range(_MOST_MERGES):
+                if new not in successors:
+                    break
+                new = successors[new]
+            if new not in obsolete and new not in successors:
+                merged[old] = new
+        return merged
+
+    def text_mover(self) -> Tidy:
+        """Return a function that gives the text of each text node to the node's owners."""
+        if not (owners := self._owners()):
+            return lambda batch: batch
+
+        def move(batch: Statements) -> Statements:
+            names, descriptions = [], list(batch.descriptions)
+            for key, rank, text in batch.names:
+                if key not in owners:
+                    names.append((key, rank, text))
+                for owner, role in owners.get(key, ()):
+                    if role == Rank.DEFINITION:
+                        descriptions.append((owner, mark_prose(text)))
+                    else:
+                        names.append((owner, role + rank % RANK_STEP, text))
+            return replace(batch, names=names, descriptions=descriptions)
+
+        return move
+
+    def _owners(self) -> dict[str, list[tuple[str, int]]]:
+        """Return the owners of each text node. A term that is another's synonym stays a term."""
+        terms = self.classes | {owner for _, owner, _ in self.text_nodes}
+        owners = defaultdict(list)
+        for node, owner, rank in self.text_nodes:
+            if node not in terms:
+                owners[node].append((owner, rank))
+        return owners
 
     def tidier(self) -> Tidy:
-        """Return a function that respells a batch's ids and drops what is not a fact."""
-        if not (self.short_ids or self.classes or self.obsolete or self.schema or self.genera):
+        """Return a function that respells a batch's ids, follows merges and drops non-facts."""
+        declared = self.classes, self.obsolete, self.schema, self.genera, self.text_nodes
+        if not (self.short_ids or self.alt_ids or any(declared)):
             return lambda batch: batch
-        spell: Callable[[str], str] = obo_id if self.short_ids else str
+        spell, merged, move_texts = self._spell, self.merged(), self.text_mover()
         relations = self._short_relations() if self.short_ids else {}
         classes, annotations, obsolete, schema = (
             set(map(spell, ids))
             for ids in (self.classes, self.annotations, self.obsolete, self.schema)
         )
+        schema.update(map(spell, self._owners()))
+        removed = obsolete - merged.keys()
+        unnamed = obsolete | schema | merged.keys()
 
         def current(links: list[Link]) -> Iterable[Link]:
-            spelled = ((spell(child), spell(parent)) for child, parent in links)
-            return (
-                link for link in spelled if obsolete.isdisjoint(link) and schema.isdisjoint(link)
-            )
+            for child, parent in links:
+                if spell(child) not in obsolete:
+                    link = spell(child), merged.get(spell(parent), spell(parent))
+                    if removed.isdisjoint(link) and schema.isdisjoint(link):
+                        yield link
 
         implied = _implied(current(self.parents), current(self.genera)) if self.genera else set()
 
+        def reason_to_drop(head: str, relation: str, tail: str) -> str | None:
+            # An obsolete term's place in the hierarchy, and the notes on why it is obsolete, are
+            # not true of its replacement.
+            if head in obsolete and (relation == SUBCLASS or relation in annotations):
+                return OF_OBSOLETE
+            if head in removed or tail in removed:
+                return OF_OBSOLETE
+            if head in schema or tail in schema:
+                return SCHEMA
+            new_tail = merged.get(tail, tail)
+            is_metadata = relation in annotations and new_tail not in classes
+            if head in classes and (tail == _THING or is_metadata):
+                return SCHEMA
+            if relation == GENUS and (head, new_tail) in implied:
+                return IMPLIED_GENUS
+            return WITHIN_MERGED if head != tail and merged.get(head, head) == new_tail else None
+
         def tidy(batch: Statements) -> Statements:
+            batch = move_texts(batch)
             triples: list[str] = []
             dropped, ids = batch.dropped.copy(), map(spell, batch.flat_triples())
             for head, relation, tail in zip(ids, ids, ids, strict=True):
-                if head in obsolete or tail in obsolete:
-                    dropped[OF_OBSOLETE] += 1
-                elif (
-                    head in schema
-                    or tail in schema
-                    or (head in classes and tail == _THING)
-                    or (head in classes and relation in annotations and tail not in classes)
-                ):
-                    dropped[SCHEMA] += 1
-                elif relation == GENUS and (head, tail) in implied:
-                    dropped[IMPLIED_GENUS] += 1
+                if reason := reason_to_drop(head, relation, tail):
+                    dropped[reason] += 1
                 else:
                     relation = SUBCLASS if relation == GENUS else relation
-                    triples += head, relations.get(relation, relation), tail
+                    relation = relations.get(relation, relation)
+                    triples += merged.get(head, head), relation, merged.get(tail, tail)
             names = [(spell(key), rank, name) for key, rank, name in batch.names]
             texts = [(spell(key), text) for key, text in batch.descriptions]
             return replace(
                 batch,
                 triples=triples,
-                names=[row for row in names if row[0] not in obsolete and row[0] not in schema],
-                descriptions=[row for row in texts if not (row[0] in obsolete or row[0] in schema)],
+                names=[row for row in names if row[0] not in unnamed],
+                descriptions=[row for row in texts if row[0] not in unnamed],
                 pages=[(spell(key), title) for key, title in batch.pages],
                 hidden=list(map(spell, batch.hidden)),
                 dropped=dropped,
@@ -102,6 +176,13 @@ class Ontologies:
         shareable = {key for key in called if key.startswith(OBO) or _CURIE.fullmatch(key)}
         short = {key: name for key, name in called.items() if uses[name] == 1 or key in shareable}
         return short | OBO_RELATIONS
+
+
+def _targets(links: Iterable[Link]) -> dict[str, set[str]]:
+    targets = defaultdict(set)
+    for source, target in links:
+        targets[source].add(target)
+    return targets
 
 
 def _implied(parents: Iterable[Link], genera: Iterable[Link]) -> set[Link]:

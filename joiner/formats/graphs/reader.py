@@ -88,10 +88,13 @@ class Sources:
         if syntax != "ntriples":
             xml = syntax == "xml"
             owl = OwlReader(self.ontologies, self.language, name_relations=xml)
-            yield from read_document(path, texts, self.language, blank_prefix, owl, xml)
+            for batch in read_document(path, texts, self.language, blank_prefix, owl, xml):
+                self.ontologies.text_nodes += batch.text_nodes
+                yield batch
             return
         malformed = statements = 0
         for batch in self._ntriples(path, head.text, texts, blank_prefix):
+            self.ontologies.text_nodes += batch.text_nodes
             malformed += batch.dropped[MALFORMED]
             statements += any([batch.triples, batch.names, batch.pages, batch.descriptions])
             yield batch

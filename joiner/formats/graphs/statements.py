@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -17,6 +18,26 @@ BATCH_ROWS = 50_000
 Triples: TypeAlias = "list[str] | pyarrow.RecordBatch"
 
 
+class Rank(IntEnum):
+    """What a text is to its entity. The lowest rank gives the name.
+
+    RDF adds 0, 1 or 2 to each, by how well the text's language tag fits.
+    """
+
+    LABEL = 0
+    TITLE = 3
+    ALIAS = 6
+    # These synonyms are not names. "Number" is a broad synonym of "amount", but seldom means it.
+    RELATED = 9
+    BROAD = 12
+    NARROW = 15
+    DEFINITION = 18
+
+
+RANK_STEP = 3
+UNTAGGED = 2  # added to the rank of a text that has no language tag
+
+
 @dataclass
 class Statements:
     triples: Triples = field(default_factory=list)
@@ -26,6 +47,8 @@ class Statements:
     descriptions: list[tuple[str, str]] = field(default_factory=list)  # id, text with links marked
     dropped: Counter[str] = field(default_factory=Counter)
     tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
+    # Nodes that only hold a name or a definition, as in SKOS-XL: the node, its owner and its rank.
+    text_nodes: list[tuple[str, str, int]] = field(default_factory=list)
     are_false: bool = False  # whether the triples are marked as false
 
     def flat_triples(self) -> list[str]:

@@ -29,7 +29,14 @@ from joiner.formats.tables.triples import FALSE_ROWS
 from joiner.preprocess.graph.descriptions import Descriptions
 from joiner.preprocess.graph.false_facts import number_false, without_false
 from joiner.preprocess.graph.file_roles import assign_roles
-from joiner.preprocess.graph.names import EntityTexts, add_titles, collapse, merge_pages, only_named
+from joiner.preprocess.graph.names import (
+    EntityTexts,
+    add_titles,
+    collapse,
+    lookup_lists,
+    merge_pages,
+    only_named,
+)
 from joiner.preprocess.graph.numbering import between, number_triples
 from joiner.preprocess.graph.selection import Spill, choose_entities
 from joiner.preprocess.graph.splits import hold_out, separate
@@ -50,6 +57,7 @@ class GraphInput:
     case_variants: list[list[str]] = field(default_factory=list)
     relation_names: list[str] = field(default_factory=list)  # empty where there is none
     contradictions: list[list[str]] = field(default_factory=list)  # given as true and as false
+    lookup_lists: dict[str, list[str]] = field(default_factory=dict)  # a line an entity, by file
 
 
 @dataclass(frozen=True)
@@ -145,8 +153,9 @@ def read_graph(
     variants = (_case_variants(relations) + _case_variants(entities))[:MOST_REPORTED]
     ranked = own.relation_names | named.relation_names
     labels = [ranked.get(number, (0, ""))[1] for number in range(len(relations))]
+    lists = lookup_lists(index, [named, own], sources.ontologies.merged())
     return GraphInput(
-        described, graph, pages, dict(+dropped), sources.tables, variants, labels, clashes
+        described, graph, pages, dict(+dropped), sources.tables, variants, labels, clashes, lists
     )
 
 

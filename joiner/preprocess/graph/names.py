@@ -1,21 +1,27 @@
 """Give each entity its names and pages. --names and --titles outrank the graph's own labels."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
 from joiner.base.progress import note
-from joiner.formats.graphs.statements import Statements
+from joiner.formats.graphs.statements import RANK_STEP, Rank, Statements
 from joiner.formats.tables.cells import listed
 from joiner.formats.tables.unknown_headers import headings_above_codes
 from joiner.formats.text.hyperlinks import without_marks
 from joiner.formats.text.titles import canonical_title, unqualified
 from joiner.preprocess.graph.descriptions import Descriptions
+from joiner.store.dataset import MERGED_IDS, SYNONYMS
 from joiner.store.ids import tidy_id
 from joiner.store.lookup import EntityIndex
 
 _SHARED = -1
 _RANK = itemgetter(0)
+_SYNONYM_FILES = {
+    Rank.RELATED: SYNONYMS["related"],
+    Rank.BROAD: SYNONYMS["broad"],
+    Rank.NARROW: SYNONYMS["narrow"],
+}
 
 
 class EntityTexts:
@@ -35,6 +41,7 @@ class EntityTexts:
         self._index, self._relations = index, relations
         self._dropped = dropped
         self.names: dict[int, list[tuple[int, str]]] = {}
+        self.synonyms: list[tuple[int, int, str]] = []  # inexact ones: entity, rank and text
         self.pages: dict[str, int] = {}
         self.relation_names: dict[int, tuple[int, str]] = {}  # the first of the lowest rank
 
@@ -46,7 +53,10 @@ class EntityTexts:
                 if not (name := collapse(name)):
                     self._dropped["empty names"] += 1
                 elif (entity := find(written)) is not None:
-                    self.names.setdefault(entity, []).append((rank, name))
+                    if rank < Rank.RELATED:
+                        self.names.setdefault(entity, []).append((rank, name))
+                    else:
+                        self.synonyms.append((entity, rank, name))
                 elif (relation := self._relations.numbers.get(written)) is not None:
                     earlier = self.relation_names.get(relation, (rank, name))
                     self.relation_names[relation] = min(earlier, (rank, name), key=_RANK)
@@ -85,6 +95,23 @@ class EntityTexts:
     def names_of(self, entity: int) -> list[str]:
         ranked = self.names.get(entity)
         return [name for _, name in sorted(ranked, key=_RANK)] if ranked else []
+
+
+def lookup_lists(
+    index: EntityIndex, sources: Sequence[EntityTexts], merged: dict[str, str]
+) -> dict[str, list[str]]:
+    """Return the lines of the files of old ids and inexact synonyms, except for empty files."""
+    cells: dict[str, dict[int, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
+    for old, new in merged.items():
+        if new in index.numbers:
+            cells[MERGED_IDS][index.numbers[new]][collapse(old)] = None
+    for source in sources:
+        for entity, rank, text in source.synonyms:
+            cells[_SYNONYM_FILES[Rank(rank - rank % RANK_STEP)]][entity][text] = None
+    return {
+        file: ["\t".join(by_entity.get(entity, ())) for entity in range(len(index.numbers))]
+        for file, by_entity in cells.items()
+    }
 
 
 def merge_pages(sources: Sequence[EntityTexts], dropped: Counter[str]) -> dict[str, int] | None:

@@ -11,7 +11,6 @@ from joiner.formats.graphs.obo import read_obo
 from joiner.formats.graphs.ontologies import (
     COMPLEX,
     IMPLIED_GENUS,
-    INEXACT,
     OBSOLETE,
     OF_OBSOLETE,
     Ontologies,
@@ -93,7 +92,7 @@ def test_obo_and_owl_give_one_graph(tmp_path, text):
         "GO:3": ["membrane"],
         "GO:4": ["GO:4"],
     }
-    assert [found.dropped[why] for why in (OBSOLETE, OF_OBSOLETE, INEXACT)] == [1, 1, 1]
+    assert [found.dropped[why] for why in (OBSOLETE, OF_OBSOLETE)] == [1, 1]
 
 
 def test_turtle_keeps_its_iris_and_no_blank_node(tmp_path):

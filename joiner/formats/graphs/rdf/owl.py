@@ -1,4 +1,4 @@
-"""Turn OWL's restrictions into triples and its synonyms into aliases, and note its declarations."""
+"""Turn OWL's restrictions into triples, and note its declarations."""
 
 import re
 from collections import defaultdict
@@ -7,27 +7,49 @@ from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
-from joiner.formats.graphs.ontologies import COMPLEX, GENUS, INEXACT, OBSOLETE, SUBCLASS, Ontologies
-from joiner.formats.graphs.rdf.rules import TYPE, language_rank
+from joiner.formats.graphs.ontologies import (
+    COMPLEX,
+    GENUS,
+    OBSOLETE,
+    OF_OBSOLETE,
+    SUBCLASS,
+    Ontologies,
+)
+from joiner.formats.graphs.rdf.rules import OBO_IN_OWL, SKOS, TYPE, language_rank
 from joiner.formats.graphs.statements import Statements
-from joiner.store.ids import OBO, id_of
+from joiner.store.ids import OBO, id_of, obo_id
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 _OWL = "http://www.w3.org/2002/07/owl#"
 _SWRL = "http://www.w3.org/2003/11/swrl#"
-_OBO_IN_OWL = "http://www.geneontology.org/formats/oboInOwl#"
+_DCTERMS = "http://purl.org/dc/terms/"
 
-_ALIAS = NamedNode("http://www.w3.org/2004/02/skos/core#altLabel")
-_EXACT = (_OBO_IN_OWL + "hasExactSynonym", OBO + "IAO_0000118")  # "alternative label"
-_INEXACT = {f"{_OBO_IN_OWL}has{scope}Synonym" for scope in ("Broad", "Narrow", "Related", "")}
-_RELATION_NAMES = (_OBO_IN_OWL + "shorthand", _OBO_IN_OWL + "id", _RDFS + "label")  # best first
+_REPLACED_BY = (OBO + "IAO_0100001", OBO_IN_OWL + "replacedBy", _DCTERMS + "isReplacedBy")
+_ALT_ID = OBO_IN_OWL + "hasAlternativeId"
+# These are annotations even in a file that does not declare them so.
+_METADATA = frozenset(
+    [
+        _RDFS + "seeAlso",
+        OBO + "IAO_0000231",  # "has obsolescence reason"
+        *(_DCTERMS + name for name in ("creator", "contributor", "license", "source")),
+        *(SKOS + name for name in ("definition", "note", "changeNote", "editorialNote")),
+        *(SKOS + name for name in ("historyNote", "scopeNote")),
+    ]
+)
+_RELATION_NAMES = (OBO_IN_OWL + "shorthand", OBO_IN_OWL + "id", _RDFS + "label")  # best first
 _GENUS = NamedNode(GENUS)
 _LINKS = {SUBCLASS: _GENUS, _OWL + "equivalentClass": _GENUS, TYPE: NamedNode(TYPE)}
 _FIRST, _REST, _AND = _RDF + "first", _RDF + "rest", _OWL + "intersectionOf"
 _OF_INDIVIDUALS = {_OWL + name for name in ("sameAs", "differentFrom", "NamedIndividual", "Thing")}
 _RELATIONS = (_OWL + "ObjectProperty", _OWL + "AnnotationProperty")
-_SCHEMA_TYPES = (*_RELATIONS, _OWL + "DatatypeProperty", _OWL + "Ontology", _SWRL + "Variable")
+_SCHEMA_TYPES = (
+    *_RELATIONS,
+    _OWL + "DatatypeProperty",
+    _OWL + "Ontology",
+    _SWRL + "Variable",
+    SKOS + "ConceptScheme",
+)
 _MOST_PARTS = 1000  # of one expression, since many classes can share a huge one
 
 
@@ -59,10 +81,6 @@ class OwlReader:
                     self._note_part(subject, predicate, value)
                 else:
                     self._links.append((subject, predicate, value))
-            elif predicate in _EXACT and isinstance(value, Literal):
-                yield Quad(subject, _ALIAS, value)
-            elif predicate in _INEXACT:
-                self._left_out.dropped[INEXACT] += 1
             else:
                 if isinstance(subject, BlankNode) or isinstance(value, BlankNode):
                     self._note_part(subject, predicate, value)
@@ -99,7 +117,7 @@ class OwlReader:
     def _note_declaration(self, iri: str, predicate: str, value: NamedNode | Literal) -> None:
         found = self._ontologies
         if predicate == TYPE:
-            if (kind := value.value) == _OWL + "Class":
+            if (kind := value.value) in (_OWL + "Class", SKOS + "Concept"):
                 found.classes.add(id_of(iri))
             elif kind == _OWL + "DeprecatedClass":
                 self._note_obsolete(iri)
@@ -109,10 +127,14 @@ class OwlReader:
                     self._relations.append(iri)
                 if kind == _OWL + "AnnotationProperty":
                     found.annotations.add(id_of(iri))
+        elif predicate in _REPLACED_BY:
+            found.replaced_by += ((id_of(iri), new) for new in _term_ids(value))
+        elif predicate == _ALT_ID:
+            found.alt_ids += ((old, id_of(iri)) for old in _term_ids(value))
         elif isinstance(value, NamedNode):
             if predicate == SUBCLASS:
                 found.parents.append((id_of(iri), id_of(value.value)))
-            elif predicate.startswith(_OBO_IN_OWL) or predicate == _RDFS + "seeAlso":
+            elif predicate.startswith(OBO_IN_OWL) or predicate in _METADATA:
                 found.annotations.add(predicate)
         elif predicate == _OWL + "deprecated":
             if value.value.strip().lower() in ("true", "1"):
@@ -133,6 +155,8 @@ class OwlReader:
                 self._own[node] = None
             if node not in self._own:  # an ordinary blank node
                 yield Quad(subject, NamedNode(predicate), node)
+            elif id_of(subject.value) in self._ontologies.obsolete:
+                self._left_out.dropped[OF_OBSOLETE] += 1
             elif subject in self._own:
                 self._left_out.dropped[COMPLEX] += 1
             else:
@@ -159,6 +183,14 @@ class OwlReader:
             else:
                 self._left_out.dropped[COMPLEX] += 1
         self._left_out.dropped[COMPLEX] += len(waiting)
+
+
+def _term_ids(value: NamedNode | Literal) -> list[str]:
+    """Return the term that a value names, if any. A literal may be an IRI, `GO:1` or `GO_1`."""
+    if len(words := value.value.split()) != 1:
+        return []
+    iri = OBO + words[0].replace(":", "_")
+    return [iri if isinstance(value, Literal) and obo_id(iri) != iri else id_of(words[0])]
 
 
 def _restriction(parts: dict[str, Any]) -> tuple[NamedNode, NamedNode] | None:

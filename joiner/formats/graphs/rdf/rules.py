@@ -8,10 +8,10 @@ from urllib.parse import unquote
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad
 
 from joiner.formats.graphs.languages import tag_of, wiki_of
-from joiner.formats.graphs.statements import Statements
+from joiner.formats.graphs.statements import UNTAGGED, Rank, Statements
 from joiner.formats.tables.cells import LONGEST_CELL
 from joiner.formats.text.hyperlinks import mark_prose
-from joiner.store.ids import FREEBASE, WIKIDATA, id_of
+from joiner.store.ids import FREEBASE, OBO, WIKIDATA, id_of
 
 LITERAL = "statements whose value is a literal"
 OTHER_LANGUAGE = "labels in other languages"
@@ -24,7 +24,9 @@ MALFORMED = "malformed RDF lines"
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 _OWL = "http://www.w3.org/2002/07/owl#"
-_SKOS = "http://www.w3.org/2004/02/skos/core#"
+SKOS = "http://www.w3.org/2004/02/skos/core#"
+_SKOS_XL = "http://www.w3.org/2008/05/skos-xl#"
+OBO_IN_OWL = "http://www.geneontology.org/formats/oboInOwl#"
 _FOAF = "http://xmlns.com/foaf/0.1/"
 _DBO = "http://dbpedia.org/ontology/"
 _WIKIBASE = "http://wikiba.se/"
@@ -38,21 +40,37 @@ INSTANCE_OF = _DIRECT + "P31"
 REIFIES = _RDF + "reifies"  # its subject stands for a quoted statement
 MAIN_PAGE = frozenset(f"{scheme}://schema.org/mainEntityOfPage" for scheme in ("http", "https"))
 
-# The lowest rank gives an entity's name, and the others its aliases.
-LABEL_RANKS = {
-    _SKOS + "prefLabel": 0,
-    _RDFS + "label": 0,
-    FREEBASE + "type.object.name": 0,
-    "http://schema.org/name": 1,
-    "https://schema.org/name": 1,
-    _FOAF + "name": 1,
-    "http://purl.org/dc/terms/title": 1,
-    "http://purl.org/dc/elements/1.1/title": 1,
-    _SKOS + "altLabel": 2,
-    FREEBASE + "common.topic.alias": 2,
-    "http://schema.org/alternateName": 2,
-    "https://schema.org/alternateName": 2,
-    _DBO + "alias": 2,
+_SYNONYM_RANKS = {
+    OBO_IN_OWL + "hasExactSynonym": Rank.ALIAS,
+    OBO_IN_OWL + "hasSynonym": Rank.RELATED,
+    OBO_IN_OWL + "hasRelatedSynonym": Rank.RELATED,
+    OBO_IN_OWL + "hasBroadSynonym": Rank.BROAD,
+    OBO_IN_OWL + "hasNarrowSynonym": Rank.NARROW,
+}
+LABEL_RANKS = _SYNONYM_RANKS | {
+    SKOS + "prefLabel": Rank.LABEL,
+    _RDFS + "label": Rank.LABEL,
+    _SKOS_XL + "literalForm": Rank.LABEL,
+    FREEBASE + "type.object.name": Rank.LABEL,
+    "http://schema.org/name": Rank.TITLE,
+    "https://schema.org/name": Rank.TITLE,
+    _FOAF + "name": Rank.TITLE,
+    "http://purl.org/dc/terms/title": Rank.TITLE,
+    "http://purl.org/dc/elements/1.1/title": Rank.TITLE,
+    SKOS + "altLabel": Rank.ALIAS,
+    OBO + "IAO_0000118": Rank.ALIAS,  # the OBO Foundry's "alternative label"
+    FREEBASE + "common.topic.alias": Rank.ALIAS,
+    "http://schema.org/alternateName": Rank.ALIAS,
+    "https://schema.org/alternateName": Rank.ALIAS,
+    _DBO + "alias": Rank.ALIAS,
+    SKOS + "hiddenLabel": Rank.RELATED,  # SKOS keeps these for searches only
+}
+# The value of each of these may be a node that holds the text as its own label.
+_TEXT_NODE_RANKS = _SYNONYM_RANKS | {
+    _SKOS_XL + "prefLabel": Rank.LABEL,
+    _SKOS_XL + "altLabel": Rank.ALIAS,
+    _SKOS_XL + "hiddenLabel": Rank.RELATED,
+    OBO_IN_OWL + "hasDefinition": Rank.DEFINITION,
 }
 
 DESCRIBING = frozenset(
@@ -60,7 +78,8 @@ DESCRIBING = frozenset(
         "http://schema.org/description",
         "https://schema.org/description",
         _RDFS + "comment",
-        _SKOS + "definition",
+        SKOS + "definition",
+        OBO_IN_OWL + "hasDefinition",
         "http://purl.org/dc/terms/description",
         "http://purl.org/dc/terms/abstract",
         "http://purl.org/dc/elements/1.1/description",
@@ -89,6 +108,7 @@ _SCHEMA_PREDICATES = frozenset(
         *(_RDFS + name for name in ("domain", "range", "subPropertyOf", "isDefinedBy")),
         *(f"{_DIRECT}P{number}" for number in _WIKI_PROPERTIES),
         _DBO + "thumbnail",
+        *(SKOS + name for name in ("inScheme", "topConceptOf", "hasTopConcept")),
     ]
 )
 _SCHEMA_PREFIXES = (
@@ -100,7 +120,10 @@ _SCHEMA_PREFIXES = (
     _DBO + "wikiPage",
 )
 _FACT_PREFIXES = (_DIRECT, _OWL + "sameAs", _OWL + "differentFrom", _DBO + "wikiPageWikiLink")
-_SCHEMA_CLASSES = (_RDF, _RDFS, _OWL, _WIKIBASE, WIKIDATA + "prop/", FREEBASE)
+_SCHEMA_CLASSES = (
+    *(_RDF, _RDFS, _OWL, SKOS, _SKOS_XL, OBO_IN_OWL),
+    *(_WIKIBASE, WIKIDATA + "prop/", FREEBASE),
+)
 _DBPEDIA = re.compile(r"http://(?:[a-z-]+\.)?dbpedia\.org/")
 _DBPEDIA_MARKUP = re.compile(_DBPEDIA.pattern + "property/wikiPage")
 _DBPEDIA_ADDRESSES = frozenset(
@@ -155,7 +178,8 @@ def language_rank(tag: str, language: str) -> int | None:
         return 0
     if tag.startswith(language + "-") or language.startswith(tag + "-"):
         return 1
-    return 2 if tag in ("", "mul") else None  # Wikidata's tag for a label that all languages share
+    # Wikidata gives the tag `mul` to a label that all languages share.
+    return UNTAGGED if tag in ("", "mul") else None
 
 
 _KEY_ESCAPES = re.compile(r"(?:\$[0-9A-Fa-f]{4})+")
@@ -207,6 +231,10 @@ def sort_statements(
         elif node:
             if predicate == ABOUT and (page := _title_in(site, subject)):
                 batch.pages.append((node_id(node), page))
+            elif predicate in _TEXT_NODE_RANKS:
+                batch.text_nodes.append(
+                    (new_id(node), node_id(subject), int(_TEXT_NODE_RANKS[predicate]))
+                )
             elif reason := reason_to_drop(subject, predicate, node):
                 batch.dropped[reason] += 1
             else:
@@ -227,7 +255,7 @@ def sort_statements(
         elif len(text) > LONGEST_CELL:
             batch.dropped[f"labels of over {LONGEST_CELL:,} characters"] += 1
         else:
-            batch.names.append((node_id(subject), 3 * kind + rank, text))
+            batch.names.append((node_id(subject), kind + rank, text))
     batch.names = list(dict.fromkeys(batch.names))  # the dumps state each label two or three times
     return batch
 
