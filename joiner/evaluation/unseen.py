@@ -32,7 +32,7 @@ RIDGE = 1.0  # the penalty of the baselines' linear maps
 def evaluate_unseen(
     run: Run, share: float = 0.1, seed: int = 1, data: Path | None = None
 ) -> dict[str, Any]:
-    """Train the run's settings on a split of its dataset, jointly and then apart."""
+    """Train the run's settings on a split of its dataset, with coupling and then without."""
     if not 0 < share <= 0.5 or seed < 0:
         raise UsageError("--share must be above 0 and at most 0.5, and --seed 0 or more.")
     settings = _settings_of(run)

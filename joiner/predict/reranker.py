@@ -38,7 +38,7 @@ class Reranker:
         lists, entities = self.shortlister.draw(queries, batch), queries.entities[batch.rows]
         scores = self._ranker.scores(lists, batch.directed, entities if out_of_fold else None)
         fits = self.shortlister.types.log_fits(batch.directed)[entities]
-        odds = self._log_odds(lists, scores, fits)
+        log_odds = self._log_odds(lists, scores, fits)
 
         every = batch.scores
         cells = np.repeat(np.arange(len(every)), lists.sizes), lists.candidates
@@ -46,10 +46,10 @@ class Reranker:
             every[:] = -np.inf
         else:
             floors = np.full(len(every), calibration.CERTAIN, np.float32)
-            np.minimum.at(floors, cells[0], odds - np.float32(STEP_DOWN))
+            np.minimum.at(floors, cells[0], log_odds - np.float32(STEP_DOWN))
             every[cells] = -np.inf
             every += (floors - every.max(axis=1, initial=-1e30))[:, None]
-        every[cells] = odds
+        every[cells] = log_odds
         for row, entity in zip(every, entities.tolist(), strict=True):
             row[self.evidence.answers(entity, batch.directed)] = calibration.CERTAIN
 
@@ -77,5 +77,6 @@ class Reranker:
         padded, known = np.full(listed.shape, -np.inf, np.float32), np.zeros(listed.shape)
         padded[listed], known[listed] = scores, lists.features[:, Feature.KNOWN_ANSWERS]
         inputs = calibration.inputs(padded, listed.astype(np.float32), known.max(axis=1, initial=0))
-        odds = np.minimum(inputs @ self._ranker.calibration, calibration.CERTAIN - 1)
-        return calibration.in_order_of(padded, calibration.scaled(odds, log_fits[:, None]))[listed]
+        log_odds = np.minimum(inputs @ self._ranker.calibration, calibration.CERTAIN - 1)
+        log_odds = calibration.scaled(log_odds, log_fits[:, None])
+        return calibration.in_order_of(padded, log_odds)[listed]

@@ -21,8 +21,8 @@ _SUGGESTED_UP_TO = 200  # characters; comparing two texts takes quadratic time
 
 class Term(NamedTuple):
     table: Table
-    row: int  # -1 for a word that the run lacks, or a text
-    vector: Vectors | None = None  # of those two
+    row: int  # -1 for an out-of-vocabulary word or a free text
+    vector: Vectors | None = None  # given only if `row` is -1
     text: str | None = None
     guessed: bool = False  # some word of it has a vector from its spelling
     meant: int = -1  # the row of the word that it misspells
@@ -62,7 +62,10 @@ def flagged(answers: list[Answer], terms: Iterable[object]) -> list[Answer]:
 
 
 class Terms:
-    """With `noting`, it says how a term with two readings was taken."""
+    """Resolve what a user typed to a word, an entity or a relation of the run.
+
+    With `noting`, tell the user which was chosen when a term is both a word and an entity.
+    """
 
     def __init__(self, run: Run, lookup: Lookup, noting: bool) -> None:
         self._run, self._lookup, self._noting = run, lookup, noting
@@ -135,7 +138,8 @@ class Terms:
                 raise BadQuery(run.lack(table))
             return rest.strip(), [table]
         order = [prefer, ENTITIES if prefer == WORDS else WORDS]
-        # The id Q42 is not the word q42. Apart, though, only the preferred table may be of use.
+        # An entity's id, such as Q42, must not fall back to the lower-case word q42. But if words
+        # and entities do not share a space, the query may need the preferred table, so keep it.
         if is_id and run.is_joint and not lookup.words.find(text):
             order = [ENTITIES]
         return text, [table for table in order if run.has(table)]

@@ -64,7 +64,7 @@ def facts(bench: Workbench) -> ResultTable:
     every = np.column_stack([pairs[rows, 0], relations[labels], pairs[rows, 1]])
     predicted, proposed = _predicted(run, every), are_among(every, stated)
     found = {
-        "The text alone": precisions(stated, evidence.odds(model)),
+        "The text alone": precisions(stated, evidence.log_odds(model)),
         "`predict` alone, on the same pairs": precisions(every, predicted),
         "The same, on the text's facts only": precisions(every[proposed], predicted[proposed]),
         "Both, as `extract` lists them": precisions(

@@ -268,6 +268,8 @@ def test_a_relation_whose_queries_are_answered_gets_fewer_new_facts(monkeypatch)
     run = SimpleNamespace(sizes=SimpleNamespace(relations=2), triples=lambda _: valid)
     monkeypatch.setattr(mixing, "predictions", lambda *_, **__: np.zeros((count, 8)))
     room = np.where(triples[:, 1] == 0, 1, 0.3)
-    chances = logistic(mixing.fit_mixture(run, triples, by_text, room).odds(run, triples, by_text))
+    chances = logistic(
+        mixing.fit_mixture(run, triples, by_text, room).log_odds(run, triples, by_text)
+    )
     roomy, full = (chances[triples[:, 1] == relation].sum() for relation in range(2))
     assert full < 0.75 * roomy

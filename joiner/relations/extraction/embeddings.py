@@ -102,7 +102,7 @@ _REFERENCE_TRIPLES = 2000
 _RIDGE = 0.5
 # The embeddings choose only among labels that the text finds at least this likely, relative to its
 # best. So they cannot give an answer that the words rule out.
-_CANDIDATE_ODDS = 0.05
+_CANDIDATE_PROBABILITY_RATIO = 0.05
 
 
 class PairEmbeddings(NamedTuple):
@@ -127,7 +127,7 @@ class PairEmbeddings(NamedTuple):
 
     def probabilities(self, logits: Numbers, by_text: Vectors) -> Vectors:
         """A pair with no vector at all keeps the text's probabilities."""
-        candidates = by_text >= _CANDIDATE_ODDS * by_text.max(axis=1, keepdims=True)
+        candidates = by_text >= _CANDIDATE_PROBABILITY_RATIO * by_text.max(axis=1, keepdims=True)
         own = softmax(np.where(candidates, logits, -np.inf), axis=1)
         return np.where(self.has_vector[:, None], own, by_text).astype(np.float32)
 

@@ -135,13 +135,15 @@ class Extractor(storage.Folder):
 
         While `evaluating`, the held-out triples count as unknown.
         """
-        triples, odds = self.triples(found), found.odds(self.model)
+        triples, log_odds = self.triples(found), found.log_odds(self.model)
         unknown: Mask = (triples >= 0).all(axis=1) & (triples[:, 0] != triples[:, 2])
         known = self.run.triples("train") if evaluating else self.run.facts
         unknown[unknown] = ~are_among(triples[unknown], known)
         if unknown.any():
-            odds[unknown] = self.mixture.odds(self.run, triples[unknown], odds[unknown], evaluating)
-        return logistic(odds)
+            log_odds[unknown] = self.mixture.log_odds(
+                self.run, triples[unknown], log_odds[unknown], evaluating
+            )
+        return logistic(log_odds)
 
     def label_pairs(self, paths: Iterable[Path], encoding: str = "utf-8") -> list[Extraction]:
         """Give each pair of entities its likeliest label, in the order of the sentences."""

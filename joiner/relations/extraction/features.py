@@ -1,4 +1,7 @@
-"""The hashed features that the sentence model sees of a pair of mentions."""
+"""Hash the sentence model's features of a pair of mentions, and add features of the two names.
+
+`joiner_kernels.sentences.features` chooses which words of the sentence become features.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

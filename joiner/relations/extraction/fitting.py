@@ -45,13 +45,13 @@ def fit_on_corpus(
         examples, relations, types = label_corpus(linker, read)
         # The corpus also states facts that the graph lacks, and those were trained on as false.
         # So the members are kept, and each pair is scored by the one that never saw it.
-        model, _, odds = fit_sentence_model(examples, seed, CORPUS_STEPS, whole=False)
+        model, _, log_odds = fit_sentence_model(examples, seed, CORPUS_STEPS, whole=False)
         pairs, targets = len(examples.bags.ends), examples.targets
         del examples
         mixture = mixing.Mixture.cautious(run)
         if len(run.triples("valid")) >= mixing.FEWEST_HELD_OUT:
             found = pool(model, linker, read())
-            triples, own = found.facts.copy(), found.odds(model)
+            triples, own = found.facts.copy(), found.log_odds(model)
             triples[:, 1] = relations[triples[:, 1]]
             new = ~are_among(triples, run.triples("train"))
             mixture = mixing.fit_mixture(run, triples[new], own[new], types.room(found.facts[new]))
@@ -61,7 +61,7 @@ def fit_on_corpus(
             relations=dict(zip(labels, relations.tolist(), strict=True)),
             seed=seed,
             pairs=pairs,
-            scores=_label_scores(targets, odds, labels),
+            scores=_label_scores(targets, log_odds, labels),
         )
         save(
             draft,
@@ -79,14 +79,14 @@ def fit_on_sentences(
 ) -> dict[str, Any]:
     with replacing.replacing_folder(folder, KIND, overwrite) as draft:
         every_pair, random = np.ones(len(data.pairs), bool), np.random.default_rng(seed)
-        classifier, targets, odds = fit_mixed_classifier(data, every_pair, random)
+        classifier, targets, log_odds = fit_mixed_classifier(data, every_pair, random)
         manifest = ExtractorManifest(
             labels=data.labels,
             relations=data.relations,
             alpha=classifier.alpha,
             seed=seed,
             pairs=len(data.pairs),
-            scores=_label_scores(targets, odds, data.labels[1:]),
+            scores=_label_scores(targets, log_odds, data.labels[1:]),
         )
         mentioned = [entity for pair in data.pairs for entity in (pair.head, pair.tail)]
         inventory = Inventory(data.run, mentioned)
@@ -102,9 +102,9 @@ def fit_on_sentences(
     return _summary(folder, manifest, data.run)
 
 
-def _label_scores(targets: Targets, odds: Reals, labels: list[str]) -> dict[str, LabelScores]:
+def _label_scores(targets: Targets, log_odds: Reals, labels: list[str]) -> dict[str, LabelScores]:
     """Score each label on pairs that were not fitted on, at a probability of a half."""
-    true, said = targets.truths, (odds > 0) * targets.importance
+    true, said = targets.truths, (log_odds > 0) * targets.importance
     pairs, relevant, found, right = (
         np.bincount(targets.labels, column, len(labels)).tolist()
         for column in (true, true * targets.importance, said, said * true)

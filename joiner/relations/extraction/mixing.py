@@ -37,14 +37,14 @@ class Mixture(NamedTuple):
     def cautious(cls, run: Run) -> "Mixture":
         return cls(CAUTIOUS, *np.zeros((2, run.sizes.relations)))
 
-    def odds(self, run: Run, triples: Ids, by_text: Reals, evaluating: bool = False) -> Reals:
+    def log_odds(self, run: Run, triples: Ids, by_text: Reals, evaluating: bool = False) -> Reals:
         inputs = np.column_stack([by_text, predictions(run, triples, by_text, evaluating)])
-        odds = inputs @ self.weights + self.biases[triples[:, 1]]
-        return _steeper(odds, self.steepness[triples[:, 1]])
+        log_odds = inputs @ self.weights + self.biases[triples[:, 1]]
+        return _steeper(log_odds, self.steepness[triples[:, 1]])
 
 
-def _steeper(odds: Reals, steepness: Reals | float) -> Reals:
-    return np.asarray(odds - steepness * np.maximum(SURE - odds, 0))
+def _steeper(log_odds: Reals, steepness: Reals | float) -> Reals:
+    return np.asarray(log_odds - steepness * np.maximum(SURE - log_odds, 0))
 
 
 def predictions(

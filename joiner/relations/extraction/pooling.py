@@ -46,8 +46,8 @@ class PooledFacts(NamedTuple):
     """A row for each fact, sorted, with sums over its sentences."""
 
     facts: Ids  # head, label and tail
-    support: Reals  # the odds of the sentences that state it, each to the power `POWER`
-    total_weight: Reals  # the same of the probabilities of all its sentences, denials included
+    support: Reals  # the sum of exp(log-odds) ** POWER over the sentences that state it
+    total_weight: Reals  # the sum of probability ** POWER over all its sentences, denials included
     asserted_weight: Reals  # the part of that which means these two entities and is no denial
     counts: Counts  # of the sentences that state it
     best: Vectors  # the log-odds of the best one
@@ -56,16 +56,16 @@ class PooledFacts(NamedTuple):
     def where(self, rows: Rows) -> "PooledFacts":
         return taken(self, rows)
 
-    def odds(self, model: SentenceModel) -> Reals:
+    def log_odds(self, model: SentenceModel) -> Reals:
         """Return each fact's log-odds by the text alone.
 
         The model's probability is multiplied by the share of the sentences that assert the fact.
         """
         slope, intercept = model.calibration
-        odds = slope * np.log(self.support + TINY) / POWER + intercept
+        log_odds = slope * np.log(self.support + TINY) / POWER + intercept
         share = self.asserted_weight / self.total_weight
         return np.asarray(
-            np.log(share + TINY) - np.logaddexp(-odds, np.log1p(-share.clip(max=1 - 1e-6)))
+            np.log(share + TINY) - np.logaddexp(-log_odds, np.log1p(-share.clip(max=1 - 1e-6)))
         )
 
 
@@ -78,17 +78,17 @@ def facts_in(
     tokens, contexts = (prose.keys, contexts) if model.negative.any() else affirmed(prose, contexts)
     for start in range(0, max(len(contexts.ends), 1), step):
         some = contexts.where(slice(start, start + step))
-        rows, labels, odds = model.odds(tokens, some, entities)
-        probabilities = logistic(slope * odds + intercept)
+        rows, labels, log_odds = model.log_odds(tokens, some, entities)
+        probabilities = logistic(slope * log_odds + intercept)
         kept = probabilities >= least
-        rows, labels, odds = rows[kept], labels[kept], odds[kept]
+        rows, labels, log_odds = rows[kept], labels[kept], log_odds[kept]
         stated = ~some.denied[rows] | model.negative[labels]
         facts = np.column_stack([some.ends[rows, 0], labels, some.ends[rows, 1]])
         weight = (probabilities[kept] * np.where(stated, 1, DENIAL_FACTOR)).clip(max=1) ** POWER
-        support = np.exp(POWER * odds.astype(float)) * stated
+        support = np.exp(POWER * log_odds.astype(float)) * stated
         asserted = weight * np.exp(some.offsets[rows]) * stated
         sums = support, weight, asserted, stated.astype(np.int64)
-        parts.append(PooledFacts(facts, *sums, np.where(stated, odds, -np.inf), start + rows))
+        parts.append(PooledFacts(facts, *sums, np.where(stated, log_odds, -np.inf), start + rows))
     return summed(parts)
 
 
@@ -115,7 +115,7 @@ def label_probabilities(
     keys, numbers = np.unique(ends[:, 0] << 32 | ends[:, 1], return_inverse=True)
     probabilities = np.zeros((len(keys), 1 + model.labels))
     cells = find(keys, heads << 32 | tails), labels + 1
-    probabilities[cells] = judge(found) if judge else logistic(found.odds(model))
+    probabilities[cells] = judge(found) if judge else logistic(found.log_odds(model))
     probabilities[:, 0] = 1 - probabilities.max(axis=1)
     return probabilities[numbers]
 
@@ -151,7 +151,7 @@ def pool(model: SentenceModel, linker: InventoryLinker, batches: Iterable[Batch]
         "Sentences: {:,}. Mentions of entities: {:,}. Pairs of them: {:,}.".format(*counts)
     )
     every = summed(parts)
-    return every.where(np.flatnonzero(logistic(every.odds(model)) >= MIN_FACT_PROBABILITY))
+    return every.where(np.flatnonzero(logistic(every.log_odds(model)) >= MIN_FACT_PROBABILITY))
 
 
 def _quotes(prose: Prose, places: Ids, files: Sequence[str]) -> NDArray[np.object_]:

@@ -85,7 +85,7 @@ class SentenceModel(NamedTuple):
         ends = np.ascontiguousarray(self.ends[:, :count])
         return self._replace(ends=ends, negative=self.negative[:count])
 
-    def odds(
+    def log_odds(
         self, tokens: Keys, contexts: Contexts, entities: Entities
     ) -> tuple[Rows, Ids, Vectors]:
         """Return rows of a context, a label that fits its entities, and their log-odds."""
@@ -97,10 +97,10 @@ class SentenceModel(NamedTuple):
         alone = np.arange(len(text.starts))  # Each context is a bag of its own.
         queries = Queries(alone, alone, np.append(firsts_of(rows), len(rows)), labels)
         folds = fold_of_pair(text.ends[:, 0], text.ends[:, 1], len(self.features))
-        odds = np.empty(len(rows), np.float32)
+        log_odds = np.empty(len(rows), np.float32)
         for fold, member in enumerate(map(Weights, self.features, self.ends)):
-            classifier.score(member, text, queries, np.flatnonzero(folds == fold), odds)
-        return rows, labels, odds
+            classifier.score(member, text, queries, np.flatnonzero(folds == fold), log_odds)
+        return rows, labels, log_odds
 
 
 def with_bias(vectors: Vectors) -> Vectors:
@@ -189,14 +189,14 @@ def fit_sentence_model(data: TrainingSet, seed: int, steps: int, *, whole: bool)
         return weights
 
     def predict(weights: Weights, held_out: Mask) -> Vectors:
-        odds = np.empty(len(truths), np.float32)
-        classifier.score(weights, text, queries, np.unique(targets.bags[held_out]), odds)
-        return odds[held_out]
+        log_odds = np.empty(len(truths), np.float32)
+        classifier.score(weights, text, queries, np.unique(targets.bags[held_out]), log_odds)
+        return log_odds[held_out]
 
     progress.advance("Fitting the extractor")
     # No pair is in the fold after the last, so its member is fitted on all of them.
-    members, odds = cross_fit(folds[targets.bags], FOLDS + whole, fit, predict, usable_cpus())
-    inputs = np.column_stack([odds, np.ones(len(odds))])
+    members, log_odds = cross_fit(folds[targets.bags], FOLDS + whole, fit, predict, usable_cpus())
+    inputs = np.column_stack([log_odds, np.ones(len(log_odds))])
     line = fit_logistic(inputs, targets.truths, targets.importance, np.array([1.0, 0.0]), ridge=4)
 
     def model_of(some: list[Weights]) -> SentenceModel:

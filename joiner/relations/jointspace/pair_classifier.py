@@ -57,12 +57,14 @@ class PairClassifier:
         """Above 0, a pair has the relation."""
         x, y = (table.vectors for table in self.features.tables)
         blocks = np.array_split(pairs, len(pairs) // _BLOCK_PAIRS + 1)
-        odds = [
+        log_odds = [
             _inputs(self.space.score_pairs(x, y, block), self.features, block) @ self.weights
             for block in blocks
         ]
         return (
-            np.concatenate(odds) - self.features.competing_partner_penalty(pairs) - self.threshold
+            np.concatenate(log_odds)
+            - self.features.competing_partner_penalty(pairs)
+            - self.threshold
         )
 
     def probability(self, scores: Scores) -> Reals:
@@ -94,12 +96,12 @@ def fit_pair_classifier(
         return _fit_weights(inputs[kept], truths[kept], shares[kept])
 
     count = int(folds[held].max()) + 1
-    _, odds = cross_fit(folds[held], count, fit, lambda weights, out: inputs[out] @ weights)
+    _, log_odds = cross_fit(folds[held], count, fit, lambda weights, out: inputs[out] @ weights)
     # Calibrated probabilities give the best F1 when they are cut at half of that F1. Such a cut
     # varies less between samples than the best threshold itself.
-    cut = best_threshold(odds, truths, shares)[0] / 2
+    cut = best_threshold(log_odds, truths, shares)[0] / 2
     threshold = float(np.log(cut / (1 - cut)))
-    accepted, near = odds > threshold, np.isin(relation.origins[held], NEAR_MISSES)
+    accepted, near = log_odds > threshold, np.isin(relation.origins[held], NEAR_MISSES)
     report = HeldOut(
         f1=float(f1_score(truths, accepted)),
         recall=float(accepted[truths].mean()),
