@@ -229,7 +229,7 @@ def test_a_manifest_names_no_file_outside_its_folder():
 
 def test_predict_leaves_out_the_given_entity_unless_the_relation_has_self_loops():
     with Path("train.tsv").open("a") as file:
-        file.write("Illaa\tcauses\tIllaa\n")
+        file.write("Illaa\tcauses\tIllaa\nIllcc\tcauses\tIllcc\n")
     preprocess()
     run = train()
     for end in "head", "tail":

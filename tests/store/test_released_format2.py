@@ -85,7 +85,8 @@ def test_texts_have_nearly_the_same_vectors(released, command):
 def test_link_prediction_scores_the_same(released, command):
     found = ask(released, command)
     for ranking in ("filtered", "raw"):
-        assert found[ranking]["mrr"] == pytest.approx(ANSWERS[command][ranking]["mrr"], abs=0.005)
+        # It may gain a little, because answers that contradict known facts are no longer ranked.
+        assert -0.005 < found[ranking]["mrr"] - ANSWERS[command][ranking]["mrr"] < 0.01
 
 
 @commands("predict")

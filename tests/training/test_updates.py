@@ -194,7 +194,7 @@ def test_with_too_few_unseen_triples_the_network_follows_its_relations(composed,
     run = update(composed.path, dataset, tmp_path / "run")
     assert run.manifest.reranker.inherited
     then, now = (
-        each.array("reranker/learnt.ranker.network.label_bias.npy") for each in (composed, run)
+        each.array("reranker/models.ranker.network.task_bias.npy") for each in (composed, run)
     )
     for row, key in enumerate(run.keys("relations")):
         was = 2 * graph.relations.index(key) if key in graph.relations else None
