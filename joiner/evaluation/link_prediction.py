@@ -96,10 +96,10 @@ def first_answers(run: Run, split: str, data: Path | None, most: int) -> tuple[N
     def note(scores: Vectors, numbers: Rows, side: int) -> None:
         top = TopK(1, min(FIRST, len(scores)), lambda _, answers: scores[answers] >= CERTAIN)
         top.offer(0, 0, scores[None])
-        _, best, odds = top.found()
+        _, best, logits = top.found()
         triples = asked[numbers[:1]].repeat(len(best), axis=0)
         triples[:, 2 * side] = best
-        found.append((triples, logistic(odds)))
+        found.append((triples, logistic(logits)))
 
     Predictor.for_evaluation(run).for_each_query(asked, note, out_of_fold=split == "valid")
     triples, chances = map(np.concatenate, zip(*found, strict=True))

@@ -20,7 +20,7 @@ from joiner.store.run import Run
 from joiner_eval.scorer import score_relations
 
 FOLDS = 5
-LARGEST_ODDS = 15  # log-odds are clipped, so that a few extreme ones cannot sway the regression
+LARGEST_LOG_ODDS = 15  # log-odds are clipped, so that a few extreme ones cannot sway the regression
 BY_RELATION = 0.3  # the ridge on each relation's own threshold
 
 
@@ -95,16 +95,18 @@ def _reranker_scores(run: Run, triples: Ids, out_of_fold: bool) -> list[Numbers]
     """Each array has a column for the query that asks for the head, and one for the tail."""
     predictor = Predictor.for_evaluation(run)
     assert predictor.reranker
-    odds, known_answers = np.empty((2, len(triples), 2))
+    logits, known_answers = np.empty((2, len(triples), 2))
 
     def note(scores: Vectors, rows: Rows, side: int) -> None:
-        odds[rows, side] = scores[triples[rows, 2 * side]].clip(-LARGEST_ODDS, LARGEST_ODDS)
+        logits[rows, side] = scores[triples[rows, 2 * side]].clip(
+            -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS
+        )
         known_answers[rows, side] = np.count_nonzero(scores == CERTAIN)
 
     predictor.for_each_query(triples, note, out_of_fold)
     # The reranker's odds assume that the query lacks an answer, so add how likely that is.
     missing = predictor.reranker.missing_chances(triples)
-    return [odds, np.log1p(known_answers), np.log(missing + 1e-9)]
+    return [logits, np.log1p(known_answers), np.log(missing + 1e-9)]
 
 
 def _fit_classifier(features: Reals, truths: Mask) -> Callable[[Reals], Reals]:

@@ -53,18 +53,18 @@ def log_odds(chances: Numbers) -> Reals:
     )
 
 
-def scaled(odds: Reals, log_factors: Vectors) -> Reals:
+def scaled(logits: Reals, log_factors: Vectors) -> Reals:
     """Multiply probabilities by factors of 1 or less. They are given and returned as log-odds."""
-    return np.asarray(odds + log_factors - np.log1p(np.exp(odds) * -np.expm1(log_factors)))
+    return np.asarray(logits + log_factors - np.log1p(np.exp(logits) * -np.expm1(log_factors)))
 
 
-def in_order_of(scores: Vectors, odds: Reals) -> Vectors:
+def in_order_of(scores: Vectors, logits: Reals) -> Vectors:
     """Round each row's log-odds to float32, but let no two tie whose scores differ."""
     order = np.argsort(-scores, axis=1)
     ranked = np.take_along_axis(scores, order, 1)
     falls = np.cumsum(ranked < np.roll(ranked, 1, axis=1), axis=1)
     # Floats of one sign are ordered as their bits are, and neighbouring floats differ by 1 there.
-    rounded = np.take_along_axis(odds, order, 1).astype(np.float32)
+    rounded = np.take_along_axis(logits, order, 1).astype(np.float32)
     steps = np.abs(rounded).view(np.int32) * np.where(rounded < 0, -1, 1)
     steps = np.minimum.accumulate(steps + falls, axis=1) - falls
     sizes = np.abs(steps).astype(np.int32).view(np.float32)

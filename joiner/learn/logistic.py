@@ -14,9 +14,9 @@ MAX_STEPS = 30
 UNSEEN_BIAS = -1e4
 
 
-def logistic(odds: NDArray[np.floating]) -> Reals:
+def logistic(logits: NDArray[np.floating]) -> Reals:
     """Turn log-odds into probabilities, without overflow."""
-    return np.asarray(np.exp(-np.logaddexp(0, -np.asarray(odds, np.float64))))
+    return np.asarray(np.exp(-np.logaddexp(0, -np.asarray(logits, np.float64))))
 
 
 def fit_logistic(
@@ -34,10 +34,10 @@ def fit_logistic(
     x, penalty = features.astype(np.float64), np.broadcast_to(ridge, len(prior))
 
     def objective(coefficients: Reals) -> tuple[float, Reals, Reals]:
-        odds, shift = x @ coefficients, coefficients - prior
-        softplus = np.logaddexp(0, odds)
-        probabilities = np.exp(odds - softplus)
-        loss = weights @ (softplus - truths * odds) + penalty @ shift**2 / 2
+        logits, shift = x @ coefficients, coefficients - prior
+        softplus = np.logaddexp(0, logits)
+        probabilities = np.exp(logits - softplus)
+        loss = weights @ (softplus - truths * logits) + penalty @ shift**2 / 2
         gradient = (weights * (probabilities - truths)) @ x + penalty * shift
         hessian = (x.T * (weights * probabilities * (1 - probabilities))) @ x + np.diag(penalty)
         return float(loss), gradient, hessian
