@@ -6,16 +6,18 @@ called, so that `import joiner` and `joiner --help` do not wait for NumPy.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, get_args
 
 from joiner.base import __version__ as __version__
+from joiner.base.errors import BadQuery, UnknownTerm
 from joiner.base.errors import JoinerError as JoinerError
 from joiner.base.errors import Stopped as Stopped
 from joiner.base.errors import UsageError as UsageError
 from joiner.base.files import Encodings
+from joiner.base.in_memory import inputs, one_input
 from joiner.base.progress import Progress as Progress
 from joiner.base.progress import note
 from joiner.base.progress import watching as watching
@@ -26,6 +28,8 @@ from joiner.config.options import (
     AnyPath,
     AnyPaths,
     Argument,
+    ArrowFrame,
+    Data,
     DatasetOptions,
     Exported,
     Format,
@@ -39,6 +43,8 @@ from joiner.config.options import (
 from joiner.formats.tables.escaping import as_text as as_text
 from joiner.queries.answers import Answer as Answer
 from joiner.queries.answers import Reply as Reply
+from joiner.queries.answers import Results as Results
+from joiner.queries.answers import RowAnswer, ScoredPair
 from joiner.relations.extraction.answers import Extraction as Extraction
 from joiner.relations.extraction.answers import Fact as Fact
 
@@ -88,7 +94,7 @@ def make_anchors(
     data: AnyPath = "data",
     *,
     kind: AnchorKind | None = None,
-    file: AnyPath | None = None,
+    file: Data | None = None,
     encoding: str = "utf-8",
     store: bool = True,
     rows: int | None = 0,
@@ -101,19 +107,19 @@ def make_anchors(
     from joiner.preprocess.anchors.hand_made import make_anchors
 
     _check("kind", kind, AnchorKind)
-    return make_anchors(Path(data), kind, _path(file), encoding, store, rows)
+    return make_anchors(Path(data), kind, _input(file, "anchors"), encoding, store, rows)
 
 
 def list_anchors(
     data: AnyPath = "data",
     *,
     kind: AnchorKind | None = None,
-    file: AnyPath | None = None,
+    file: Data | None = None,
     encoding: str = "utf-8",
-) -> list[AnchorRow]:
+) -> Results[AnchorRow]:
     """Return the anchors that training would use, commonest first. Nothing is written."""
     found = make_anchors(data, kind=kind, file=file, encoding=encoding, store=False, rows=None)
-    return list(found["list"])
+    return Results(found["list"])
 
 
 def model_names(part: Literal["text", "graph"] | None = None) -> list[str]:
@@ -192,7 +198,11 @@ class Embeddings:
     """A run's words, entities and relations. A term is a word, or a name, alias or id."""
 
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self._run, self._folder = run, run.path.absolute()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle refers to the run's folder, so that processes share its mapped vectors."""
+        return _reopen, (str(self._folder), str(self._run.manifest.finished))
 
     def __repr__(self) -> str:
         return f"joiner.load({str(self.path)!r})"
@@ -223,19 +233,38 @@ class Embeddings:
 
     def nearest(
         self,
-        term: str | Sequence[str] | None = None,
+        term: str | Sequence[str] | Vectors | Sequence[float] | None = None,
         *,
         minus: str | Sequence[str] = (),
         text: str | None = None,
         among: Among | None = None,
         top: int = 10,
-    ) -> list[Answer]:
-        """Return the neighbours of a term, of a sum and difference of terms, or of a text."""
-        return self._engine.nearest(term, among, top, text, minus)
+    ) -> Results[Answer]:
+        """Return the neighbours of a term, a sum and difference of terms, a vector or a text."""
+        terms = listed(term) if isinstance(term, Iterable | None) else [term]
+        if not isinstance(term, Iterable) or all(isinstance(each, str) for each in terms):
+            return Results(self._engine.nearest(terms, among, top, text, minus))
+        if text is not None or listed(minus):
+            raise UsageError("A vector is a whole query. Leave out `text` and `minus`.")
+        return Results(self._engine.nearest_to_vector(terms, among, top))
 
     def vector(self, term: str) -> Vectors:
         """Return the vector of a word or an entity. An unknown term raises an error."""
         return self._engine.vector(term)
+
+    def __getitem__(self, terms: str | Iterable[str]) -> Vectors:
+        """Return a term's vector, or a row for each of several terms."""
+        import numpy as np
+
+        try:
+            if isinstance(terms, str) or not isinstance(terms, Iterable):
+                return self.vector(terms)
+            rows = np.array([*map(self.vector, terms)], np.float32)
+        except BadQuery as error:
+            raise UnknownTerm(*error.args) from None
+        return rows.reshape(-1, self._run.manifest.settings.dim)
+
+    __iter__ = None  # Python would otherwise iterate by asking for run[0], run[1] and so on.
 
     def similarity(self, first: str, second: str) -> float:
         """Return the cosine of two known terms."""
@@ -244,15 +273,19 @@ class Embeddings:
     def __contains__(self, term: str) -> bool:
         return self._engine.knows(term)
 
-    def embed(self, texts: str | Sequence[str]) -> Vectors:
+    def embed(self, texts: str | Iterable[Any] | ArrowFrame) -> Vectors:
         """Return a row for each text. It is zero if the run knows nothing of the text."""
+        from joiner.formats.tables.texts import read_texts
         from joiner.queries.embedding import embed_texts
 
-        return embed_texts(self._run, listed(texts))[0]
+        given = [texts] if isinstance(texts, str) else texts
+        if not (isinstance(given, list | tuple) and all(isinstance(t, str) for t in given)):
+            given = read_texts(one_input(given, "text"), "utf-8").texts
+        return embed_texts(self._run, given)[0]
 
     def embed_file(
         self,
-        text: AnyPath,
+        text: Data,
         out: AnyPath,
         *,
         format: Format | None = None,
@@ -262,13 +295,15 @@ class Embeddings:
         """Write a vector for each line of a file, or for each row of a table with `text`."""
         from joiner.queries.embedding import embed_file
 
-        return embed_file(self._run, Path(text), Path(out), format, overwrite, encoding)
+        return embed_file(
+            self._run, one_input(text, "text"), Path(out), format, overwrite, encoding
+        )
 
     def analogy(
         self, a: str, b: str, c: str, *, among: Among | None = None, top: int = 10
-    ) -> list[Answer]:
+    ) -> Results[Answer]:
         """Complete "a is to b as c is to ?"."""
-        return self._engine.analogy(a, b, c, among=among, top=top)
+        return Results(self._engine.analogy(a, b, c, among=among, top=top))
 
     def predict(
         self,
@@ -281,14 +316,23 @@ class Embeddings:
         known: Known = "hide",
         implied: Known = "hide",
         explain: bool = False,
-    ) -> list[Answer]:
+    ) -> Results[Answer]:
         """Fill in a triple's missing part, score a full one, or list a relation's new facts."""
-        return self._engine.predict(head, relation, tail, top, known, explain, text, implied)
+        return Results(
+            self._engine.predict(head, relation, tail, top, known, explain, text, implied)
+        )
+
+    def ask(
+        self, command: Literal["nearest", "analogy", "predict"], queries: Data, **options: Any
+    ) -> Results[RowAnswer]:
+        """Return the answers to many queries in one list. The options are those of `ask_file`."""
+        replies = self.ask_file(command, queries, **options)
+        return Results(row for reply in replies for row in reply.rows())
 
     def ask_file(
         self,
         command: Literal["nearest", "analogy", "predict"],
-        queries: AnyPath,
+        queries: Data,
         *,
         among: Among | None = None,
         top: int = 10,
@@ -300,7 +344,7 @@ class Embeddings:
         """Answer a table of queries, in its order. A row that fails has an `error`."""
         return self._engine.ask_file(
             command,
-            Path(queries),
+            one_input(queries, "queries"),
             among=among,
             top=top,
             known=known,
@@ -324,18 +368,18 @@ class Embeddings:
         return export_vectors(self._run, what, Path(out), format, overwrite)
 
     def eval_analogy(
-        self, questions: AnyPath, *, top: int = 30_000, encoding: str = "utf-8"
+        self, questions: Data, *, top: int = 30_000, encoding: str = "utf-8"
     ) -> Result:
         """Answer a file of analogies among the `top` most frequent words, or all if it is 0."""
         from joiner.evaluation.words import evaluate_analogy
 
-        return evaluate_analogy(self._run, Path(questions), top, encoding)
+        return evaluate_analogy(self._run, one_input(questions, "questions"), top, encoding)
 
-    def eval_similarity(self, pairs: AnyPath, *, encoding: str = "utf-8") -> Result:
+    def eval_similarity(self, pairs: Data, *, encoding: str = "utf-8") -> Result:
         """Correlate cosines with people's similarity scores."""
         from joiner.evaluation.words import evaluate_similarity
 
-        return evaluate_similarity(self._run, Path(pairs), encoding)
+        return evaluate_similarity(self._run, one_input(pairs, "pairs"), encoding)
 
     def eval_alignment(self) -> Result:
         """Measure how often the entity nearest to an anchored word is its own."""
@@ -354,17 +398,17 @@ class Embeddings:
 
     def eval_triples(
         self,
-        negatives: AnyPath,
+        negatives: Data,
         *,
-        valid_negatives: AnyPath | None = None,
+        valid_negatives: Data | None = None,
         data: AnyPath | None = None,
         encoding: str = "utf-8",
     ) -> Result:
         """Classify the test triples, and a file of false triples, as true or false."""
         from joiner.evaluation.triples import evaluate_triples
 
-        files = Path(negatives), _path(valid_negatives), _path(data)
-        return evaluate_triples(self._run, *files, encoding)
+        false = one_input(negatives, "negatives"), _input(valid_negatives, "valid_negatives")
+        return evaluate_triples(self._run, *false, _path(data), encoding)
 
     def eval_unseen(
         self, *, share: float = 0.1, seed: int = 1, data: AnyPath | None = None
@@ -376,28 +420,29 @@ class Embeddings:
 
     def eval_relations(
         self,
-        sentences: AnyPaths,
+        sentences: Data,
         *,
         splits: int = 1,
         seed: int = 1,
-        relation_map: AnyPath | None = None,
+        relation_map: Data | None = None,
         encoding: str = "utf-8",
     ) -> Result:
         """Score relation extraction on labelled sentences, with and without the embeddings."""
         from joiner.relations.extraction.evaluate import evaluate_relations
         from joiner.relations.extraction.labelled_sentences import load_labelled
 
-        data = load_labelled(self._run, _paths(sentences), _path(relation_map), encoding)
+        given = inputs(sentences, "sentences"), _input(relation_map, "relation_map")
+        data = load_labelled(self._run, *given, encoding)
         return evaluate_relations(data, splits, seed)
 
     def fit_extractor(
         self,
         out: AnyPath,
         *,
-        sentences: AnyPaths = (),
-        text: AnyPaths = (),
+        sentences: Data = (),
+        text: Data = (),
         text_fields: str | Sequence[str] = (),
-        relation_map: AnyPath | None = None,
+        relation_map: Data | None = None,
         data: AnyPath | None = None,
         seed: int = 1,
         overwrite: bool = False,
@@ -410,6 +455,8 @@ class Embeddings:
         from joiner.relations.extraction import fitting, reading
         from joiner.relations.extraction.labelled_sentences import load_labelled
 
+        sentences, text = inputs(sentences, "sentences"), inputs(text, "text")
+        relation_map = _input(relation_map, "relation_map")
         if sentences and (text or data):
             raise UsageError("--sentences are labelled already. Leave out --text and --data.")
         if relation_map and not sentences:
@@ -419,11 +466,11 @@ class Embeddings:
         fitting.check_destination(Path(out), overwrite)
         if sentences:
             usual = _one_encoding(encoding)
-            labelled = load_labelled(self._run, _paths(sentences), _path(relation_map), usual)
+            labelled = load_labelled(self._run, sentences, relation_map, usual)
             return fitting.fit_on_sentences(labelled, Path(out), seed, overwrite)
         read = reading.corpus_reader(
             self._run,
-            _paths(text),
+            text,
             listed(text_fields),
             Encodings.given(listed(encoding)),
             _path(data),
@@ -432,23 +479,24 @@ class Embeddings:
 
 
 def extract(
-    extractor: AnyPath, sentences: AnyPaths, *, encoding: str | Sequence[str] = ()
-) -> list[Extraction]:
+    extractor: AnyPath, sentences: Data, *, encoding: str | Sequence[str] = ()
+) -> Results[Extraction]:
     """Give each pair of marked entities its likeliest relation."""
     from joiner.relations.extraction.extractor import Extractor
 
-    return Extractor.open(Path(extractor)).label_pairs(_paths(sentences), _one_encoding(encoding))
+    given = inputs(sentences, "sentences"), _one_encoding(encoding)
+    return Results(Extractor.open(Path(extractor)).label_pairs(*given))
 
 
 def extract_facts(
     extractor: AnyPath,
-    text: AnyPaths,
+    text: Data,
     *,
     min_probability: float = 0.5,
     known: Known = "mark",
     text_fields: str | Sequence[str] = (),
     encoding: str | Sequence[str] = (),
-) -> list[Fact]:
+) -> Results[Fact]:
     """Return the facts that files of raw text state, the likeliest first."""
     from joiner.relations.extraction.extractor import Extractor
     from joiner.relations.extraction.reading import read_files
@@ -456,13 +504,16 @@ def extract_facts(
     _check("known", known, Known)
     if not 0 <= min_probability <= 1:
         raise UsageError("--min-probability runs from 0 to 1.")
-    batches = read_files(_paths(text), listed(text_fields), Encodings.given(listed(encoding)))
-    return Extractor.open(Path(extractor)).find_facts(batches, min_probability, known == "hide")
+    batches = read_files(
+        inputs(text, "text"), listed(text_fields), Encodings.given(listed(encoding))
+    )
+    opened = Extractor.open(Path(extractor))
+    return Results(opened.find_facts(batches, min_probability, known == "hide"))
 
 
 def fit_jointspace(
     vectors: AnyPath,
-    pairs: AnyPath,
+    pairs: Data,
     out: AnyPath,
     *,
     second_vectors: AnyPath | None = None,
@@ -476,7 +527,7 @@ def fit_jointspace(
     """Learn each relation of `pairs`. `vectors` is a run, a word2vec file or a dataset."""
     from joiner.relations.jointspace.fit import fit_jointspace
 
-    paths = Path(pairs), Path(out), Path(vectors), _path(second_vectors)
+    paths = one_input(pairs, "pairs"), Path(out), Path(vectors), _path(second_vectors)
     return fit_jointspace(
         *paths,
         mu=mu,
@@ -490,7 +541,7 @@ def fit_jointspace(
 
 def compare_jointspace(
     vectors: AnyPath,
-    pairs: AnyPath,
+    pairs: Data,
     *,
     second_vectors: AnyPath | None = None,
     data: AnyPath | None = None,
@@ -505,7 +556,7 @@ def compare_jointspace(
 
     _check("split", split, SplitBy)
     return compare_file(
-        Path(pairs),
+        one_input(pairs, "pairs"),
         Path(vectors),
         _path(second_vectors),
         data=_path(data),
@@ -531,16 +582,16 @@ class JointSpace:
 
     def score(
         self,
-        pairs: AnyPath,
+        pairs: Data,
         *,
         relation: str | None = None,
         top: int | None = None,
         encoding: str = "utf-8",
-    ) -> Result:
-        """Score a file of pairs. Above 0, a pair has the relation."""
+    ) -> Results[ScoredPair]:
+        """Score pairs. Above 0, a pair has the relation."""
         from joiner.relations.jointspace.predict import score_file
 
-        return score_file(self._model, Path(pairs), relation, top, encoding)
+        return _pairs(score_file(self._model, one_input(pairs, "pairs"), relation, top, encoding))
 
     def partners(
         self,
@@ -550,11 +601,11 @@ class JointSpace:
         argument: Argument | None = None,
         among: Partners = "similar",
         top: int = 10,
-    ) -> Result:
+    ) -> Results[ScoredPair]:
         """Rank the best partners of a term."""
         from joiner.relations.jointspace.predict import best_partners
 
-        return best_partners(self._model, term, relation, argument, among, top)
+        return _pairs(best_partners(self._model, term, relation, argument, among, top))
 
     def export(
         self,
@@ -580,8 +631,8 @@ def run_sweep(
     seeds: int = 3,
     config: AnyPaths = (),
     settings: Flags | None = None,
-    questions: AnyPath | None = None,
-    pairs: AnyPath | None = None,
+    questions: Data | None = None,
+    pairs: Data | None = None,
     encoding: str = "utf-8",
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -590,22 +641,27 @@ def run_sweep(
 
     A list among the `settings` holds the values to try.
     """
+    from joiner.experiments.sweep.inputs import as_file
     from joiner.experiments.sweep.schedule import run_sweep
 
-    return run_sweep(
-        Path(out),
-        listed(models),
-        data=Path(data),
-        betas=betas,
-        seeds=seeds,
-        configs=_paths(config),
-        flags=settings,
-        questions=_path(questions),
-        pairs=_path(pairs),
-        encoding=encoding,
-        jobs=jobs,
-        scheduler=scheduler,
-    )
+    with (
+        as_file(_input(questions, "questions"), Path(out)) as questions_file,
+        as_file(_input(pairs, "pairs"), Path(out)) as pairs_file,
+    ):
+        return run_sweep(
+            Path(out),
+            listed(models),
+            data=Path(data),
+            betas=betas,
+            seeds=seeds,
+            configs=_paths(config),
+            flags=settings,
+            questions=questions_file,
+            pairs=pairs_file,
+            encoding=encoding,
+            jobs=jobs,
+            scheduler=scheduler,
+        )
 
 
 def score_titles(sweep: Sweep) -> dict[str, str]:
@@ -636,6 +692,21 @@ def write_report(
 
 def _path(path: AnyPath | None) -> Path | None:
     return None if path is None else Path(path)
+
+
+def _input(value: Data | None, role: str) -> Path | None:
+    return None if value is None else one_input(value, role)
+
+
+def _pairs(result: Result) -> Results[ScoredPair]:
+    return Results((ScoredPair(**row) for row in result["results"]), result)
+
+
+def _reopen(folder: str, finished: str) -> Embeddings:
+    run = load(folder)
+    if str(run._run.manifest.finished) != finished:
+        raise JoinerError(f"{folder} has been replaced since it was pickled. Load it again.")
+    return run
 
 
 def _paths(paths: AnyPaths) -> list[Path]:

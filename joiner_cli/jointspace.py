@@ -190,11 +190,11 @@ def predict(
 
     model = api.JointSpace(model_path)
     if pairs:
-        result = model.score(pairs, encoding=encoding, **given)
+        result = model.score(pairs, encoding=encoding, **given).summary
         log_list("Terms with no vector, and so no score", result["missing"])
         log_list("Relations that the model does not have", result["unknown_relations"])
     else:
-        result = model.partners(term or "", **given)
+        result = model.partners(term or "", **given).summary
     log_list(_COMPOSED, result["composed"])
     if as_json:
         show_json(result)

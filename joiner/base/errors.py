@@ -15,6 +15,12 @@ class BadQuery(JoinerError):
     """One query cannot be answered, though others may be."""
 
 
+class UnknownTerm(BadQuery, KeyError):
+    """`run[term]` has no vector to give. It is a `KeyError` too, as in a dict or in gensim."""
+
+    __str__ = Exception.__str__  # A KeyError would put the message in quotes.
+
+
 class NoText(JoinerError):
     """A table or a JSON file has no field of text."""
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from joiner.base.errors import JoinerError, UsageError
+from joiner.base.in_memory import InMemory
 from joiner.base.progress import note_position
 
 Line = tuple[int, str]  # its number, from 1, and its text
@@ -218,7 +219,10 @@ def check_encoding(encoding: str) -> None:
 def line_error(
     path: Path, number: int, cause: str, advice: str, kind: type[JoinerError] = JoinerError
 ) -> JoinerError:
-    return kind(f"{shown(path)}, line {number}: {cause}.\n{advice}.")
+    place = f", line {number}"
+    if isinstance(path, InMemory):  # Its column names are not a row, and have the number 0.
+        place = f", row {number}" if number else ""
+    return kind(f"{shown(path)}{place}: {cause}.\n{advice}.")
 
 
 def shown(path: Path) -> str:

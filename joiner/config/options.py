@@ -6,10 +6,20 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 AnyPath = str | os.PathLike[str]
 AnyPaths = AnyPath | Iterable[AnyPath]
+
+
+class ArrowFrame(Protocol):
+    """A table of pyarrow, pandas, polars or any other library with Arrow's stream interface."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+# A path or several, or else the data itself. `base/in_memory.py` tells them apart.
+Data = AnyPath | ArrowFrame | Iterable[Any]
 
 AnchorKind = Literal["names", "links", "all"]
 Among = Literal["words", "entities"]
@@ -34,7 +44,7 @@ class DatasetOptions:
 
     data: AnyPath = _option("data", "DIR", "Where the dataset goes.")
     _: KW_ONLY
-    text: AnyPaths = _option(
+    text: Data = _option(
         (),
         "PATH",
         "Plain text, HTML, Markdown, a table, JSON Lines, a MediaWiki dump or WikiExtractor "
@@ -43,7 +53,7 @@ class DatasetOptions:
     text_fields: str | Sequence[str] = _option(
         (), "NAME", "The field or column that holds the text, if not `text`.", "--text-field"
     )
-    triples: AnyPaths = _option(
+    triples: Data = _option(
         (),
         "PATH",
         "A table or workbook of head, relation and tail; RDF, OWL, OBO or OpenKE files.",
@@ -62,16 +72,16 @@ class DatasetOptions:
     )
     wide: bool = _option(False, "", "Read a row as one thing, with a column for each relation.")
     sheet: str | None = _option(None, "NAME", "The workbook's sheet that holds the triples.")
-    valid: AnyPath | None = _option(None, "PATH", "Triples held out for validation.")
-    test: AnyPath | None = _option(None, "PATH", "Triples held out for testing.")
+    valid: Data | None = _option(None, "PATH", "Triples held out for validation.")
+    test: Data | None = _option(None, "PATH", "Triples held out for testing.")
     false: AnyPaths = _option((), "PATH", "Triples that are known to be false.")
-    names: AnyPath | None = _option(
+    names: Data | None = _option(
         None, "PATH", "Rows of id and name, for entities and relations. More rows are aliases."
     )
-    titles: AnyPath | None = _option(
+    titles: Data | None = _option(
         None, "PATH", "Rows of id and page title, for the hyperlinks in the text."
     )
-    descriptions: AnyPaths = _option(
+    descriptions: Data = _option(
         (), "PATH", "Rows of id and text about the entity, or a folder of documents named by id."
     )
     language: str = _option(

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from joiner.base import in_memory
 from joiner.base.cluster import connect
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import STDIN, Encodings, expand, shown
@@ -18,7 +19,7 @@ from joiner.base.machine import usable_cpus
 from joiner.base.progress import advance, metering, note
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings, TableOptions, settings_of
-from joiner.config.options import DatasetOptions, listed
+from joiner.config.options import DatasetOptions
 from joiner.formats.text.documents import TextReader
 from joiner.formats.text.leads import Leads
 from joiner.formats.text.mediawiki.articles import Articles
@@ -57,9 +58,7 @@ MOST_JOBS = 32  # out on a cluster at a time; each is held in memory here until 
 def preprocess(given: DatasetOptions) -> Dataset:
     """Write the dataset whole, or not at all."""
     data, settings = Path(given.data), settings_of(given)
-    if any(isinstance(each, list) for each in listed(given.text)):
-        raise UsageError("`text` takes paths. Write the sentences to a file, one on each line.")
-    sources = {role: [*map(Path, listed(getattr(given, role)))] for role in ROLES}
+    sources = {role: in_memory.inputs(getattr(given, role), role) for role in ROLES}
     _check_call(sources, settings, given.threads)
     files = _find_files(sources)
     encodings = Encodings(settings.encoding, settings.file_encodings)

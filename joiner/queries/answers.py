@@ -1,6 +1,10 @@
 """What comes out of a query."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any, SupportsIndex, TypeVar, overload
+
+Record = TypeVar("Record")
 
 ONLY_VECTORS = "Only the vectors suggest it."
 
@@ -27,6 +31,49 @@ class Answer:
     tail_name: str | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class RowAnswer(Answer):
+    """An answer to one row of a table of queries. A row that fails has one, with its `error`."""
+
+    line: int
+    query: str  # its cells, with "?" for the part that is asked for
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class ScoredPair:
+    """What a joint space says of a pair. A pair with a term that has no vector has no score."""
+
+    first: str
+    relation: str
+    second: str
+    score: float | None
+    holds: bool | None
+    known: bool
+    probability: float | None
+    partner: str | None = None  # whichever of the two terms was not given
+
+
+class Results(list[Record]):
+    """What every query returns: flat records, which pandas and polars take as a frame's rows.
+
+    `summary` has what else the command prints under --json, and a string looks a key up in it.
+    """
+
+    def __init__(self, records: Iterable[Record] = (), summary: dict[str, Any] | None = None):
+        super().__init__(records)
+        self.summary = summary or {}
+
+    @overload
+    def __getitem__(self, key: SupportsIndex) -> Record: ...
+    @overload
+    def __getitem__(self, key: slice) -> list[Record]: ...
+    @overload
+    def __getitem__(self, key: str) -> Any: ...
+    def __getitem__(self, key: SupportsIndex | slice | str) -> Any:
+        return self.summary[key] if isinstance(key, str) else super().__getitem__(key)
+
+
 @dataclass(frozen=True)
 class Wanted:
     """What a prediction is to list."""
@@ -46,3 +93,11 @@ class Reply:
     query: dict[str, str]  # by column
     answers: list[Answer] = field(default_factory=list)
     error: str | None = None
+
+    def rows(self) -> list[RowAnswer]:
+        """Return the answers, each with the query that it answers."""
+        query = " | ".join(cell or "?" for cell in self.query.values())
+        answers = [Answer("", "", "", float("nan"))] if self.error else self.answers
+        return [
+            RowAnswer(**vars(a), line=self.line, query=query, error=self.error) for a in answers
+        ]

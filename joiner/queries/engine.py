@@ -54,6 +54,29 @@ class QueryEngine:
         signs = [-1] * len(minus) + [1] * max(len(terms), 1)
         return find_neighbours(self._run, [search], top, signs)[0]
 
+    def nearest_to_vector(self, given: object, among: Table | None, top: int) -> list[Answer]:
+        """Return the words and entities with the highest cosine to a vector."""
+        self._check(top, among)
+        run, vector = self._run, np.asarray(given)
+        dim = run.manifest.settings.dim
+        if vector.shape not in ((dim,), (1, dim)) or vector.dtype.kind not in "fiu":
+            raise UsageError(
+                f"Give terms as strings, or one vector of {dim} numbers. "
+                f"This has the shape {vector.shape} and the type {vector.dtype}."
+            )
+        if not (np.isfinite(vector).all() and vector.any()):
+            raise BadQuery("A vector must be finite and not zero, or it has no direction.")
+        tables = (among,) if among else tuple(t for t in (WORDS, ENTITIES) if run.has(t))
+        if len(tables) > 1 and not run.is_joint:
+            raise UsageError(
+                f"{run.path} trained its words apart from its entities. "
+                "Say with `among` which of them the vector is to be compared with."
+            )
+        direction = (vector / np.abs(vector).max()).astype(np.float32).reshape(dim)
+        return find_neighbours(run, [Search((Term(tables[0], -1, direction),), tables)], top, [1])[
+            0
+        ]
+
     def vector(self, term: str) -> Vectors:
         """Nothing is guessed."""
         return np.asarray(vectors_of(self._run, [self._terms.find(_typed(term))])[0])

@@ -1,16 +1,23 @@
 """The files that a sweep trains and scores on, and fingerprints that detect changes in them."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
 
 from joiner.base.errors import JoinerError
+from joiner.base.in_memory import InMemory
 from joiner.config.settings import Settings
 from joiner.formats.tables.sentences import read_sentences
+from joiner.formats.tables.typed_cells import Cells
+from joiner.formats.tables.typed_tables import memory_table
 from joiner.formats.tables.word_tests import read_questions, read_scored_pairs
+from joiner.formats.tables.workbook import row_text
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.store.dataset import Dataset
 
@@ -62,6 +69,28 @@ class SweepInputs(msgspec.Struct, frozen=True):
             sentences = read_sentences([Path(path) for path in self.sentences], self.encoding)
             found["the sentences"] = _digest(sentences)
         return found
+
+
+@contextmanager
+def as_file(given: Path | None, sweep: Path) -> Iterator[Path | None]:
+    """Write data in memory to a temporary file, since each run is a process of its own.
+
+    The file is beside the sweep, where a cluster's workers can read it too.
+    """
+    if not isinstance(given, InMemory):
+        yield given
+        return
+    table = memory_table(given)
+    columns = table.batches(range(table.width), 1 << 16, prose=False)
+    rows = (row for batch in columns for row in zip(*map(Cells.decoded, batch), strict=True))
+    sweep.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=sweep.parent) as folder:
+        path = Path(folder, given.name.strip("<>"))
+        # The byte order mark overrides any encoding that was given for real files.
+        path.write_text(
+            "".join(map(row_text, chain(filter(None, [table.header]), rows))), "utf-8-sig"
+        )
+        yield path
 
 
 def absolute_file(path: Path) -> str:

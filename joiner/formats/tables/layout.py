@@ -18,6 +18,8 @@ class Layout:
     width: int = 0  # the cells in a row, if neither the header nor the places show it
     # If this is set, the filled cells of a row are taken in order, and these places may be empty.
     empty_places: frozenset[int] | None = None
+    # Whether a typed table's list stays one cell, and does not give a row for each of its items.
+    keeps_lists: bool = False
 
 
 def by_header(sample: Sample) -> Layout:

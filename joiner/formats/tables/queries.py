@@ -41,7 +41,8 @@ def read_queries(path: Path, columns: Sequence[Column], encoding: str) -> list[Q
         schema = Schema(columns, comments=True, lenient=True)
     else:
         schema = Schema(columns, [TEXT], min(2, len(columns)), comments=True, lenient=True)
-    blocks = (b._replace(text=_REMARK.sub("", b.text)) for b in read_blocks(path, encoding))
+    read_as_is = read_blocks(path, encoding)
+    blocks = (b._replace(text=_REMARK.sub("", b.text)) if b.text else b for b in read_as_is)
     table = TableReader(path, blocks, schema, _layout)
     read = [column.name for column in table.layout.columns if column is not _ANSWER]
     first, *others = (column.name for column in columns)

@@ -2,6 +2,7 @@
 
 Large blocks of regular rows are split by Arrow. The first block, and any block with a comment, an
 error or another irregular line, is read line by line. Both ways give the same rows.
+Parquet and data in memory have no text to split, and `typed_rows` takes their cells.
 """
 
 import os
@@ -32,8 +33,10 @@ from joiner.formats.tables.cells import (
 from joiner.formats.tables.columns import RELATION, Column
 from joiner.formats.tables.escaping import EXPORT_HEADER, may_have_guards, without_guards
 from joiner.formats.tables.layout import Layout, by_header, names_of
-from joiner.formats.tables.sheets import ParquetBlock, SheetBlock, read_blocks
+from joiner.formats.tables.sheets import SheetBlock, read_blocks
 from joiner.formats.tables.sniffer import SAMPLE_LINES, Sample, Schema, sniff
+from joiner.formats.tables.typed_rows import TypedRows, sample_of
+from joiner.formats.tables.typed_tables import TypedBlock
 
 if TYPE_CHECKING:
     import pyarrow
@@ -67,11 +70,10 @@ class TableReader:
     ) -> None:
         rest = iter(blocks)
         first = next(rest, TextBlock(1, ""))
-        is_parquet = isinstance(first, ParquetBlock)
-        self._schema = schema = replace(schema, header=True) if is_parquet else schema
+        self._typed = typed = first.table if isinstance(first, TypedBlock) else None
+        self._schema = schema = replace(schema, header=True) if typed and typed.header else schema
         self._sheet = first.name if isinstance(first, SheetBlock) else None
-        # No spreadsheet opens Parquet, so it has no guards, and prose is read as it was written.
-        self._guarded = not (is_parquet or schema.prose)
+        self._guarded = not schema.prose  # Prose is read as it was written.
         self._path, self._blocks = path, chain([first], rest)
         self._pending: deque[Line] = deque()
         self._remark_starts = ("#", schema.section_mark or "#")
@@ -81,7 +83,9 @@ class TableReader:
 
         lines = list(islice(self._following(), SAMPLE_LINES))
         self._pending.extendleft(reversed(lines))
-        self.sample = sample = sniff(path, lines, schema)
+        self.sample = sample = (
+            sample_of(path, typed, schema) if typed else sniff(path, lines, schema)
+        )
         empty = not (sample.header or sample.rows)
         self.layout = layout = by_header(sample) if empty else choose_layout(sample)
         self._columns = [*layout.columns, *[_MARKER] * len(layout.markers)]
@@ -100,7 +104,7 @@ class TableReader:
         return {
             "path": os.fsencode(shown(self._path)).decode(errors="replace"),
             **({"sheet": self._sheet} if self._sheet else {}),
-            "header": self.sample.top if header else None,
+            "header": max(self.sample.top, 1) if header else None,
             "columns": columns,
             "unused": [name for place, name in enumerate(names) if place not in self._places],
             "first": [cell[:100] for cell in first],
@@ -145,6 +149,9 @@ class TableReader:
 
     def parts(self, on_error: OnError | None = None) -> Iterator[tuple[int, Part]]:
         """Yield single rows and record batches, in the file's order, each with its first line."""
+        if self._typed:
+            wanted = self.layout, self._columns, self._places, self._pick, self._longest_cell
+            yield from TypedRows(self._typed, self.sample, *wanted, self.skipped).parts(on_error)
         yield from self._read_pending(on_error)
         for block in self._blocks:
             if (batch := self._as_batch(block.text)) is not None:
@@ -284,7 +291,7 @@ class TableReader:
     def _wrong_width(self, found: int) -> RowError:
         separator, names = self.sample.separator, names_of(self._columns)
         wanted = f"{self._width} cells" + f" ({names})" * (self._width == len(self._places))
-        is_text = self._sheet is None
+        is_text = self._sheet is None and not self._typed
         if is_text:
             wanted += f" separated by {SEPARATORS.get(separator, repr(separator))}"
         if self._schema.prose:

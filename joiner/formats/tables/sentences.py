@@ -10,10 +10,11 @@ from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, expand, line_error, lines_of, shown
 from joiner.base.words import fold, normalise
 from joiner.formats.tables.cells import RowError
-from joiner.formats.tables.columns import SENTENCE
+from joiner.formats.tables.columns import SENTENCE, find_columns
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sheets import read_blocks
 from joiner.formats.tables.sniffer import Schema
+from joiner.formats.tables.typed_tables import TypedBlock, TypedTable
 from joiner.formats.text.hyperlinks import NOT_TEXT
 from joiner.formats.text.records import is_json, parse_record
 
@@ -210,8 +211,17 @@ def _read_file(path: Path, encoding: str, labelled: bool) -> list[Sentence]:
 
 
 def _parse(path: Path, blocks: Iterator[TextBlock]) -> Iterator[tuple[int, Sentence]]:
-    head = next((block for block in blocks if block.text.strip()), TextBlock(1, ""))
+    head = next(
+        (b for b in blocks if b.text.strip() or isinstance(b, TypedBlock)), TextBlock(1, "")
+    )
     blocks = chain([head], blocks)
+    if isinstance(head, TypedBlock):
+        table = head.table
+        if _holds_records(table):
+            yield from _from_records(path, enumerate(table.records(), table.first_line))
+        else:
+            yield from _read_table(path, blocks)
+        return
     top = "\n".join(islice(filter(str.strip, head.text.split("\n")), _SAMPLE_LINES))
     as_json = is_json(top)
     if not (as_json or MARK.search(top)):
@@ -225,10 +235,23 @@ def _parse(path: Path, blocks: Iterator[TextBlock]) -> Iterator[tuple[int, Sente
             raise line_error(path, head.line, "these sentences have no entities marked", advice)
         yield from _read_table(path, blocks)
         return
-    for number, line in lines_of(blocks):
-        if not line.strip():
-            continue
-        record = parse_record(line.strip(), path, number) if as_json else {"text": line.strip()}
+    lines = ((number, line.strip()) for number, line in lines_of(blocks) if line.strip())
+    records = ((n, parse_record(line, path, n) if as_json else {"text": line}) for n, line in lines)
+    yield from _from_records(path, records)
+
+
+def _holds_records(table: TypedTable) -> bool:
+    """Say whether a typed table has the fields of JSON Lines, and not the columns of a table."""
+    if table.header is None:
+        return table.width == 1
+    has_text = {"text", "sentence", "token", "tokens"} & {*map(str.casefold, table.header)}
+    return bool(has_text) and not find_columns(table.header, SENTENCE)
+
+
+def _from_records(
+    path: Path, records: Iterable[tuple[int, dict[str, Any]]]
+) -> Iterator[tuple[int, Sentence]]:
+    for number, record in records:
         try:
             sentence = sentence_of(record)
         except RowError as error:
@@ -240,8 +263,9 @@ def _parse(path: Path, blocks: Iterator[TextBlock]) -> Iterator[tuple[int, Sente
 
 
 def _read_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[tuple[int, Sentence]]:
-    unended = (TextBlock(line, _END.sub("", text)) for line, text in blocks)
+    unended = (b._replace(text=_END.sub("", b.text)) if b.text else b for b in blocks)
     table = TableReader(path, unended, Schema(SENTENCE))
     for number, (head_id, tail_id, head, tail, label, text) in table.rows():
+        text = _END.sub("", text).rstrip()  # A typed table still has it.
         entities = Mention(head_id, head), Mention(tail_id, tail)
         yield number, Sentence(*entities, label_of(label), text, find_context(text, head, tail))

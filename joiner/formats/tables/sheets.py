@@ -1,4 +1,4 @@
-"""Open a table of any format as blocks of text. Workbooks and Parquet become tab-separated."""
+"""Open a table of any format as blocks. Workbooks become tab-separated text."""
 
 import io
 import shutil
@@ -10,35 +10,33 @@ from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
-from urllib.parse import unquote
 
 from joiner.base import files
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, decode_blocks, open_bytes, shown
+from joiner.base.in_memory import InMemory
 from joiner.formats.tables import workbook
+from joiner.formats.tables.typed_tables import PARQUET, Parquet, TypedBlock, memory_table
 from joiner.formats.text.file_kinds import kind_by_signature
 
-ZIP, PARQUET = b"PK\x03\x04", b"PAR1\x15"  # how the files start
+ZIP = b"PK\x03\x04"  # how a workbook starts
 LARGEST_WORKBOOK = 1 << 30  # bytes, unpacked
 WORKBOOK_MEMORY = 2 << 30  # bytes
-_BATCH_ROWS = 256  # few, because a row may hold a whole article
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 class SheetBlock(TextBlock):
-    """The first block of a workbook or of Parquet."""
+    """The first block of a workbook."""
 
-    name = ""  # of a workbook's sheet
-
-
-class ParquetBlock(SheetBlock):
-    """The first block of Parquet, whose first line is always its header."""
+    name = ""  # of its sheet
 
 
 def read_blocks(
     path: Path, encoding: str = "utf-8", *, allow_nul: bool = False, sheet: str = ""
 ) -> Iterator[TextBlock]:
     """Open a file, and yield its text in blocks of whole lines. A sheet's lines are its rows."""
+    if isinstance(path, InMemory):
+        yield TypedBlock.of(memory_table(path))
+        return
     with open_bytes(path) as file:
         if is_sheet(file.peek()):
             yield from sheet_blocks(file, path, sheet)
@@ -55,12 +53,14 @@ def is_sheet(start: bytes) -> bool:
 def sheet_blocks(
     file: "io.BufferedReader[Any]", path: Path, sheet: str = ""
 ) -> Iterator[TextBlock]:
-    """Yield the rows of a workbook or of Parquet, as tab-separated text."""
-    parquet = file.peek().startswith(PARQUET)
-    rows = _sheet_lines(file, shown(path), sheet, parquet=parquet)
+    """Yield the rows of a workbook as tab-separated text, or Parquet as one typed block."""
+    if file.peek().startswith(PARQUET):
+        yield TypedBlock.of(Parquet(file, path))
+        return
+    rows = _sheet_lines(file, shown(path), sheet)
     name, blocks = next(rows, "").removesuffix("\n"), _in_blocks(rows)
     for block in islice(blocks, 1):
-        first = ParquetBlock(*block) if parquet else SheetBlock(*block)
+        first = SheetBlock(*block)
         first.name = name
         yield first
     yield from blocks
@@ -78,39 +78,14 @@ def _in_blocks(rows: Iterable[str]) -> Iterator[TextBlock]:
         yield TextBlock(line, "".join(held))
 
 
-def partitions(path: Path) -> dict[str, str]:
-    """Return the columns that folders such as `year=2024` stand for in Hive and Arrow."""
-    pairs = (map(unquote, folder.split("=", 1)) for folder in path.parts[:-1] if "=" in folder)
-    return {key: "" if value == _NULL_PARTITION else value for key, value in pairs}
-
-
-def _sheet_lines(file: BinaryIO, name: str, sheet: str, *, parquet: bool) -> Iterator[str]:
-    """Yield the sheet's name, which Parquet leaves empty, and then a line for each row."""
-    # Both formats are read from their end, so a stream is copied.
+def _sheet_lines(file: BinaryIO, name: str, sheet: str) -> Iterator[str]:
+    """Yield the sheet's name, and then a line for each row."""
+    # A workbook is read from its end, so a stream is copied.
     with TemporaryDirectory() as folder:
-        path = Path(folder, "table.parquet" if parquet else "table.xlsx")
+        path = Path(folder, "table.xlsx")
         with path.open("wb") as copy:
             shutil.copyfileobj(file, copy)
-        yield from _parquet_lines(path, name) if parquet else _workbook_lines(path, name, sheet)
-
-
-def _parquet_lines(path: Path, name: str) -> Iterator[str]:
-    import pyarrow
-    from pyarrow import parquet
-
-    try:
-        with parquet.ParquetFile(path) as table:
-            own = table.schema_arrow.names
-            added = {key: cell for key, cell in partitions(Path(name)).items() if key not in own}
-            yield "\n"
-            yield workbook.row_text([*own, *added])
-            for batch in table.iter_batches(_BATCH_ROWS, use_threads=False):
-                columns = [column.to_pylist() for column in batch.columns]
-                columns += ([cell] * len(batch) for cell in added.values())
-                yield from map(workbook.row_text, zip(*columns, strict=True))
-    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
-        cause = str(error).partition("\n")[0].rstrip(".")
-        raise JoinerError(f"{name} cannot be read as Parquet: {cause}.\nWrite it again.") from error
+        yield from _workbook_lines(path, name, sheet)
 
 
 def _workbook_lines(path: Path, name: str, sheet: str) -> Iterator[str]:

@@ -11,6 +11,7 @@ from joiner.formats.tables.columns import TEXT, TEXT_ID
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sheets import read_blocks
 from joiner.formats.tables.sniffer import SAMPLE_LINES, Schema, sniff
+from joiner.formats.tables.typed_tables import TypedBlock
 
 _SCHEMA = Schema([TEXT], [TEXT_ID], prose=True)
 
@@ -36,7 +37,8 @@ def read_texts(path: Path, encoding: str) -> Texts:
     if lines and lines[0][1].lstrip().startswith(('{"', '[{"')):
         advice = "Give a text on each line, or a table with the column text"
         raise line_error(path, lines[0][0], "this looks like JSON", advice)
-    if header := sniff(path, lines[:SAMPLE_LINES], _SCHEMA).header:
+    is_typed = isinstance(first, TypedBlock)
+    if header := is_typed or sniff(path, lines[:SAMPLE_LINES], _SCHEMA).header:
         table = TableReader(path, blocks, _SCHEMA)
         rows = [(key[0] if key else str(line), text) for line, (text, *key) in table.rows()]
     else:
@@ -45,4 +47,4 @@ def read_texts(path: Path, encoding: str) -> Texts:
         raise JoinerError(f"There are no texts in {shown(path)}.")
     keys, texts = map(list, zip(*rows, strict=True))
     used = bool(header) + sum(1 + text.count("\n") for text in texts)
-    return Texts(keys, texts, last_line - used)
+    return Texts(keys, texts, 0 if is_typed else last_line - used)

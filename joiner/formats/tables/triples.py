@@ -33,7 +33,6 @@ from joiner.formats.tables.columns import (
 )
 from joiner.formats.tables.layout import Layout, in_order, refuse_partial_header
 from joiner.formats.tables.reader import Part, TableReader
-from joiner.formats.tables.sheets import partitions
 from joiner.formats.tables.sniffer import Sample, Schema, first_full_row
 from joiner.formats.tables.triple_checks import ONLY_TRUTHS, evidence_against_order
 from joiner.formats.tables.truth import (
@@ -44,6 +43,7 @@ from joiner.formats.tables.truth import (
     is_labelled_false,
     is_negated,
 )
+from joiner.formats.tables.typed_tables import partitions
 from joiner.formats.tables.unknown_headers import may_head_triples
 from joiner.formats.tables.wide import wide_batches, wide_layout
 

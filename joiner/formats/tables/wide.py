@@ -11,6 +11,7 @@ from joiner.formats.tables.layout import Layout
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sniffer import Sample
 from joiner.formats.tables.truth import find_markers, heads_negations
+from joiner.formats.tables.typed_cells import ListCell
 from joiner.formats.text.hyperlinks import mark_prose
 from joiner.store.ids import tidy_id
 
@@ -39,7 +40,7 @@ def wide_layout(sample: Sample, chosen: list[int] | None) -> Layout | None:
     columns = [HEAD, *(texts.get(h.casefold(), Column(h, blank=True)) for h in headings[1:])]
     # A label or a frequency may describe a thing, so rows are marked only beside a negation.
     marked = range(len(header)) if any(map(heads_negations, header)) else ()
-    return Layout(columns, places, find_markers(header, sample.rows, marked))
+    return Layout(columns, places, find_markers(header, sample.rows, marked), keeps_lists=True)
 
 
 def wide_batches(table: TableReader, rows: Iterator[list[str]]) -> Iterator[Statements]:
@@ -57,13 +58,14 @@ def wide_batches(table: TableReader, rows: Iterator[list[str]]) -> Iterator[Stat
                     table.skipped["empty cells under --wide"] += 1
                     continue
                 empty.discard(column)
+                items = cell.items if isinstance(cell, ListCell) else [cell]
                 if column is _NAME:
-                    batch.names.append((tidy_id(thing), 0, cell))
+                    batch.names += ((tidy_id(thing), 0, item) for item in items)
                 elif column is _DESCRIPTION:
-                    batch.descriptions.append((tidy_id(thing), mark_prose(cell)))
+                    batch.descriptions += ((tidy_id(thing), mark_prose(item)) for item in items)
                 else:
                     is_list = column in lists and cell not in lists[column]
-                    for value in _values_in(cell) if is_list else [cell]:
+                    for value in _values_in(cell) if is_list else items:
                         triples += thing, column.name, value
         first = first or triples[:3]
         yield batch
@@ -85,6 +87,8 @@ def _list_columns(columns: Sequence[Column], rows: list[list[str]]) -> dict[Colu
     things, *others = zip(*rows, strict=True)
     whole, found = set(things), {}
     for column, cells in zip(columns[1:], others, strict=True):
+        if any(isinstance(cell, ListCell) for cell in cells):  # Its items are apart already.
+            continue
         split = [_values_in(cell) for cell in cells if cell not in whole]
         alone = whole | {values[0] for values in split if len(values) == 1}
         known = [value in alone for values in split if len(values) > 1 for value in values]

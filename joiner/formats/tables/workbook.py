@@ -29,17 +29,20 @@ def row_text(values: Iterable[object]) -> str:
     return "\t".join(map(_cell_text, values)) + "\n"
 
 
-def _cell_text(value: object) -> str:
+def value_text(value: object) -> str:
+    """Return the cell that a typed value stands for."""
     if value is None or value != value:  # NaN is how pandas leaves a cell empty
         return ""
     # A workbook stores every number as a float, so 7.0 is the id `7`.
     if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    elif isinstance(value, bytes):
-        value = value.decode(errors="replace")
-    elif isinstance(value, datetime.datetime):
-        value = str(value).removesuffix(" 00:00:00")
-    text = str(value).replace("\r\n", "\r").replace("\n", "\r").replace("\0", " ")
+        return str(int(value))
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def _cell_text(value: object) -> str:
+    text = value_text(value).replace("\r\n", "\r").replace("\n", "\r").replace("\0", " ")
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 

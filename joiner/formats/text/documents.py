@@ -19,8 +19,9 @@ from joiner.base.files import (
     open_bytes,
     shown,
 )
+from joiner.base.in_memory import InMemory
 from joiner.base.workers import Workers
-from joiner.formats.tables.sheets import is_sheet, sheet_blocks
+from joiner.formats.tables.sheets import is_sheet, read_blocks, sheet_blocks
 from joiner.formats.text.file_kinds import FileKind, other_kind
 from joiner.formats.text.hyperlinks import (
     before_open_link,
@@ -137,6 +138,9 @@ class TextReader:
         self.dropped.update(skipped)
 
     def _file(self, path: Path) -> Iterator[_Piece]:
+        if isinstance(path, InMemory):
+            yield from self._documents(read_documents(read_blocks(path), path, self.fields), path)
+            return
         with open_bytes(path) as file:
             start = file.peek()
             if is_dump(start):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from joiner.base import progress
 from joiner.base.errors import JoinerError
 from joiner.base.files import Encodings, expand, shown
+from joiner.base.in_memory import InMemory
 from joiner.base.machine import usable_cpus
 from joiner.base.threads import Result, thread_map
 from joiner.base.workers import MOST_THREADS
@@ -47,8 +48,11 @@ def corpus_reader(
     run: Run, paths: Sequence[Path], fields: Sequence[str], encodings: Encodings, data: Path | None
 ) -> Callable[[], Iterator[Batch]]:
     """Return a way to read a corpus more than once: these files, or else the run's dataset."""
-    if pipes := [path for path in expand(paths) if not path.is_file()]:
-        raise JoinerError(f"The text is read more than once, so {shown(pipes[0])} must be a file.")
+    for path in expand(paths):
+        if isinstance(path, InMemory):
+            path.keep()
+        elif not path.is_file():
+            raise JoinerError(f"The text is read more than once, so {shown(path)} must be a file.")
     return lambda: (
         read_files(paths, fields, encodings) if paths else _read_dataset(run.open_dataset(data))
     )
