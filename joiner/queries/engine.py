@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from numbers import Real
 from pathlib import Path
 from typing import TypeVar
 
@@ -54,16 +55,15 @@ class QueryEngine:
         signs = [-1] * len(minus) + [1] * max(len(terms), 1)
         return find_neighbours(self._run, [search], top, signs)[0]
 
-    def nearest_to_vector(self, given: object, among: Table | None, top: int) -> list[Answer]:
+    def nearest_to_vector(
+        self, given: Sequence[object], among: Table | None, top: int
+    ) -> list[Answer]:
         """Return the words and entities with the highest cosine to a vector."""
         self._check(top, among)
-        run, vector = self._run, np.asarray(given)
-        dim = run.manifest.settings.dim
-        if vector.shape not in ((dim,), (1, dim)) or vector.dtype.kind not in "fiu":
-            raise UsageError(
-                f"Give terms as strings, or one vector of {dim} numbers. "
-                f"This has the shape {vector.shape} and the type {vector.dtype}."
-            )
+        run, dim = self._run, self._run.manifest.settings.dim
+        if len(given) != dim or not all(isinstance(value, Real) for value in given):
+            raise UsageError(f"Give terms as strings, or one vector of {dim} numbers.")
+        vector = np.array(given, np.float64)
         if not (np.isfinite(vector).all() and vector.any()):
             raise BadQuery("A vector must be finite and not zero, or it has no direction.")
         tables = (among,) if among else tuple(t for t in (WORDS, ENTITIES) if run.has(t))
@@ -72,7 +72,7 @@ class QueryEngine:
                 f"{run.path} trained its words apart from its entities. "
                 "Say with `among` which of them the vector is to be compared with."
             )
-        direction = (vector / np.abs(vector).max()).astype(np.float32).reshape(dim)
+        direction = (vector / np.abs(vector).max()).astype(np.float32)
         return find_neighbours(run, [Search((Term(tables[0], -1, direction),), tables)], top, [1])[
             0
         ]

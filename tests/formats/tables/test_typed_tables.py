@@ -217,7 +217,7 @@ def test_pairs_questions_and_sentences_may_be_in_memory():
 
 
 def test_reading_imports_no_library_of_frames(saved, tmp_path):
-    stamps = pyarrow.array(range(1500), pyarrow.timestamp("ns", "UTC"))
+    stamps = pyarrow.array(range(1500), pyarrow.timestamp("ns"))
     path = saved(head=[["a"]] * 1500, relation=["r"] * 1500, tail=stamps)
     program = (
         "import joiner, sys;"
