@@ -74,7 +74,7 @@ class DatasetOptions:
     sheet: str | None = _option(None, "NAME", "The workbook's sheet that holds the triples.")
     valid: Data | None = _option(None, "PATH", "Triples held out for validation.")
     test: Data | None = _option(None, "PATH", "Triples held out for testing.")
-    false: AnyPaths = _option((), "PATH", "Triples that are known to be false.")
+    false: Data = _option((), "PATH", "Triples that are known to be false.")
     names: Data | None = _option(
         None, "PATH", "Rows of id and name, for entities and relations. More rows are aliases."
     )
