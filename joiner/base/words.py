@@ -36,6 +36,9 @@ _TURKIC = ("tr", "tur", "az", "aze")
 
 # English puts these before a number without making a technical term: mid-90s, under-21, 9-to-5.
 _ORDINARY = "mid|pre|post|early|late|top|under|over|sub|non|anti|pro|ex|to|in|of|by|for|and|or|on"
+# French and Italian drop the last vowel of these words, and join them to the next by an apostrophe.
+_ELIDED = "[cdjlmnst]|qu|un|(?:a|da|de|ne|su|co|que)ll|(?:da|de|ne|su|a)gl|quest|nessun|senz"
+_ELIDED_CONJUNCTION = "(?:jus|lors|puis|quoi)qu"  # Even a single letter may follow: jusqu'à.
 # A technical term. Few of its rules need capitals, so that "Covid-19" is the same as "COVID-19".
 _TERM = rf"""
     (?=[\p{{LC}}\d]*+[-+.])
@@ -82,7 +85,8 @@ def _token_pattern(turkic: bool, segmented: bool) -> "regex.Pattern[str]":
     return compiled(
         rf"""(?x)
           (?:[\p{{Lu}}\p{{Ll}}]\.){{1,9}}[\p{{Lu}}\p{{Ll}}](?!\w)     # initials: U.S
-        | (?i:[cdjlmnst]|qu)(?='\p{{L}}{{2}})                         # an elided word: l'Europe
+        | (?i:{_ELIDED})(?='\p{{L}}{{2}})                             # l'Europe, dell'Umbria
+        | (?i:{_ELIDED_CONJUNCTION})(?='\p{{L}})                      # lorsqu'Irène
         | {word}
           (?: _++ {word}                                              # new_york
             | (?: (?<=\d)[.,](?=\d)                                   # 3.14

@@ -20,6 +20,8 @@ split, tokenise, word_for = ENGLISH.split, ENGLISH.tokenise, ENGLISH.word_for
         ("Hello, (big) World!", "hello big world"),
         ("Obama's and O’Brien’s don't", "obama s and o'brien s don't"),
         ("l'Europe d'abord", "l europe d abord"),
+        ("Lorsqu'Irène jusqu’à aujourd'hui", "lorsqu irène jusqu à aujourd'hui"),
+        ("dell'Umbria un'isola y'all all'd", "dell umbria un isola y'all all'd"),
         ("New York-based", "new york based"),
         ("The U.S. or U.S, not us.", "the u.s or u.s not us"),
         ("3.14 and 1,000. C++ or C#", "3.14 and 1,000 c++ or c#"),

@@ -17,6 +17,7 @@ from joiner.base.files import TextBlock, decode_blocks, open_bytes, shown
 from joiner.base.in_memory import InMemory
 from joiner.formats.tables import workbook
 from joiner.formats.tables.typed_tables import PARQUET, Parquet, TypedBlock, memory_table
+from joiner.formats.text.charsets import declared_encoding
 from joiner.formats.text.file_kinds import kind_by_signature
 
 ZIP = b"PK\x03\x04"  # how a workbook starts
@@ -43,6 +44,8 @@ def read_blocks(
         elif kind := kind_by_signature(file.peek()):
             raise kind.refusal(path)
         else:
+            if encoding == "utf-8" and file.peek().startswith(b"<?xml"):
+                encoding = declared_encoding(file.peek()) or encoding
             yield from decode_blocks(file, path, encoding, allow_nul=allow_nul)
 
 

@@ -1,5 +1,6 @@
 """Read any file of text in pieces of bounded size. Its first bytes and its name say its format."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -51,6 +52,7 @@ WORTH_SENDING = 100_000
 
 PACKED = frozenset([".gz", ".bz2", ".xz", ".zst"])
 _PAGE_PARTS = frozenset([".css", ".js"])  # saved beside a web page
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # as in output that was saved from a terminal
 
 
 class _Markup(NamedTuple):
@@ -198,7 +200,8 @@ class TextReader:
 
     def _prose(self, blocks: Iterable[str], path: Path, numbered: bool = True) -> Iterator[_Piece]:
         extracted = False
-        for text in _cut_at_gaps(blocks, path, numbered):
+        for piece in _cut_at_gaps(blocks, path, numbered):
+            text = _COLOUR_CODE.sub("", piece) if "\x1b" in piece else piece
             if extracted := extracted or "<doc id=" in text:
                 self.leads.add_blocks(text)
             yield _Markup(text, extracted) if extracted or has_links(text) else text

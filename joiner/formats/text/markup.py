@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from joiner.base.errors import JoinerError
-from joiner.base.files import decode, shown
+from joiner.base.files import decode, marked_encoding, shown
+from joiner.formats.text.charsets import declared_encoding
 from joiner.formats.text.hyperlinks import LONGEST_LINK
 
 if TYPE_CHECKING:
@@ -41,22 +42,19 @@ _BLOCK = re.compile(
     "|figcaption|figure|footer|form|h[1-6r]|header|legend|li|main|menu|[ou]l|p|pre|section"
     "|summary|table|t[dhr]"
 )
-_LEGACY_CHARSET = re.compile(rb"""<meta[^>]+charset\s*=[\s"']*+(?!utf-?8)""", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?:https?|ftp)://[!-~]+")
 _SPACES = re.compile(r"[ \t\n\r\f]+")
 
 
 def read_html(file: BinaryIO, path: Path, encoding: str, dropped: Counter[str]) -> str:
-    from selectolax.lexbor import LexborHTMLParser
-
     page = file.read(LARGEST_PAGE + 1)
     if len(page) > LARGEST_PAGE:
         raise JoinerError(
             f"{shown(path)} is over {LARGEST_PAGE:,} bytes of HTML.\n"
             "Give each page a file of its own, or save it as plain text."
         )
-    if _LEGACY_CHARSET.search(page, 0, 1024):
-        page, encoding = LexborHTMLParser(page, encoding=True).raw_html, "utf-8"
+    if declared := declared_encoding(page):
+        page, encoding = page.decode(marked_encoding(page, declared), "replace").encode(), "utf-8"
     blocks = decode(io.BytesIO(page), path, encoding, LARGEST_PAGE)
     return prose_of("".join(block.text for block in blocks).removeprefix("\ufeff"), dropped)
 

@@ -47,6 +47,12 @@ def read(path, content, size=1000, **options):
             ["a", "b", "d", "e"],
         ),
         ("a.html", '<meta charset="windows-1251"><p>Привет'.encode("cp1251"), ["Привет"]),
+        ("a.html", '<meta charset="iso-8859-1"><p>don’t œuvre'.encode("cp1252"), ["don’t œuvre"]),
+        ("a.html", "<meta charset=gb2312><p>朱镕基".encode("gbk"), ["朱镕基"]),
+        ("a.html", '\ufeff<meta charset="latin1"><p>café'.encode(), ["café"]),
+        ("a.html", '<meta charset="utf-16"><p>café'.encode(), ["café"]),
+        ("a.xhtml", '<?xml version="1.0" encoding="latin1"?><p>café'.encode("latin1"), ["café"]),
+        ("a.txt", "\x1b[1;32mhe\x1b[0m\x1b[Kllo there", ["hello there"]),
         ("a.html", "<span>" * 3000 + "deep", ["deep"]),
         (
             "a.md",
