@@ -20,7 +20,8 @@ from joiner.formats.text.records import JSON_SUFFIXES, TABLE_SUFFIXES, parse_rec
 
 # In many small graphs, an entity's name is its id.
 COLUMNS = (ENTITY_ID.also("name term title label"), DESCRIPTION)
-_MANY_ENTITIES = JSON_SUFFIXES | TABLE_SUFFIXES | {".nt", ".ttl", ".obo", ".owl", ".rdf"}
+_GRAPH_SUFFIXES = {".nt", ".nq", ".ttl", ".trig", ".jsonld", ".obo", ".owl", ".rdf", ".graphml"}
+_MANY_ENTITIES = JSON_SUFFIXES | TABLE_SUFFIXES | _GRAPH_SUFFIXES
 # Batches have few rows, because each row may hold a whole article.
 _ROWS = 1000
 _PIECE = 1 << 20  # bytes

@@ -13,6 +13,7 @@ from joiner.base.errors import JoinerError
 from joiner.base.files import Encodings, TextBlock, check_text
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import TableOptions
+from joiner.formats.graphs.graphml import is_graphml, read_graphml
 from joiner.formats.graphs.obo import is_obo, read_obo
 from joiner.formats.graphs.ontologies import Ontologies
 from joiner.formats.graphs.openke import openke_role, read_openke
@@ -50,7 +51,9 @@ class Sources:
     options: TableOptions = field(default_factory=TableOptions)
     tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
     relations: set[str] = field(default_factory=set)
-    rdf: dict[Path, int] = field(default_factory=dict)  # the RDF and OBO files so far, numbered
+    rdf: dict[Path, int] = field(
+        default_factory=dict
+    )  # the files so far that are not tables, numbered
     ontologies: Ontologies = field(default_factory=Ontologies)
 
     def triples(self, path: Path) -> Iterator[Statements]:
@@ -62,7 +65,7 @@ class Sources:
     def read(
         self, path: Path, table: ReadTable, records: ReadTable | None = None, sheet: str = ""
     ) -> Iterator[Statements]:
-        """Read OBO or RDF, or else a `table`, or JSON Lines if there is a reader of `records`."""
+        """Read OBO, GraphML or RDF, or else a `table`, or JSON Lines if there is a reader of `records`."""
         encoding = self.encodings.of(path)
         # NUL is valid in an RDF literal, so it is refused only below, for other formats.
         blocks = read_blocks(path, encoding, allow_nul=True, sheet=sheet)
@@ -73,7 +76,11 @@ class Sources:
             checked = (check_text(block, path, encoding) for block in blocks)
             yield from read_obo(path, checked, self.ontologies)
             return
-        if records and is_json(head.text[: 1 << 16]):
+        if is_graphml(head.text):
+            self.rdf.setdefault(path, len(self.rdf) + 1)
+            yield from read_graphml(path, (block.text for block in blocks))
+            return
+        if records and ".jsonld" not in path.suffixes and is_json(head.text[: 1 << 16]):
             table, syntax = records, None
         else:
             syntax = rdf_syntax(path, head.text)
@@ -86,9 +93,8 @@ class Sources:
         # A blank node's label means nothing outside its own file.
         blank_prefix = f"_:{self.rdf.setdefault(path, len(self.rdf) + 1)}."
         if syntax != "ntriples":
-            xml = syntax == "xml"
-            owl = OwlReader(self.ontologies, self.language, name_relations=xml)
-            for batch in read_document(path, texts, self.language, blank_prefix, owl, xml):
+            owl = OwlReader(self.ontologies, self.language, name_relations=syntax == "xml")
+            for batch in read_document(path, texts, self.language, blank_prefix, owl, syntax):
                 self.ontologies.text_nodes += batch.text_nodes
                 yield batch
             return

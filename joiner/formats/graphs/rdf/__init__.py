@@ -1,1 +1,1 @@
-"""N-Triples, Turtle and RDF/XML, with the habits of OWL, Wikidata, Freebase and DBpedia."""
+"""RDF in its usual syntaxes, with the habits of OWL, Wikidata, Freebase and DBpedia."""

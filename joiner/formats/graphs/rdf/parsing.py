@@ -1,4 +1,4 @@
-"""Recognise N-Triples, Turtle and RDF/XML, and parse them."""
+"""Recognise each syntax of RDF, and parse it. The graph that a statement is in is ignored."""
 
 import io
 import re
@@ -20,18 +20,23 @@ from joiner.base.files import line_error
 from joiner.formats.arrow import number_spans
 from joiner.formats.graphs.rdf import rules
 from joiner.formats.graphs.rdf.extents import Extent
+from joiner.formats.graphs.rdf.limits import checked_json, checked_turtle, is_quoted_too_deeply
 from joiner.formats.graphs.rdf.owl import OwlReader
 from joiner.formats.graphs.rdf.rules import Row, rows_of, sort_statements, title_predicate
 from joiner.formats.graphs.rdf.xml import plain_xml
 from joiner.formats.graphs.statements import BATCH_ROWS, Statements
 from joiner.store.ids import RELATIVE
 
-Syntax = Literal["ntriples", "turtle", "xml"]
+# N-Quads extends N-Triples, and TriG extends Turtle, so each pair is read as one syntax.
+Syntax = Literal["ntriples", "turtle", "xml", "json"]
 
 _IRI = r"<[^<>\s]*>"
 _STATEMENT = re.compile(rf"(?:{_IRI}|_:[^\s<]+)\s*{_IRI}\s*[^\s,;].*\.\s*(?:#.*)?")
 _DIRECTIVE = re.compile(r"@?(?:prefix\s+[^\s:]*:|base)\s*<", re.IGNORECASE)
 _CONTINUED = re.compile(rf"{_IRI}\s+(?:a|{_IRI})\s+\S.*\s[;,]|{_IRI}\s+a\s+{_IRI}\s*\.")
+_GRAPH = re.compile(rf"(?:(?i:GRAPH)\s+)?{_IRI}\s*\{{\s*(?:<.*)?")
+_JSON = re.compile(r'\s*(?:\[\s*\n|(?:\[\s*)?\{\s*")')
+_JSON_KEYWORD = re.compile(r'"@(?:context|graph|id)"\s*:')
 _XML = ("<?xml", "<rdf:RDF", "<!DOCTYPE", "<!--", "<Ontology ")
 _OTHER_OWL = re.compile(r"Prefix\([\w-]*:=<|Prefix: +[\w-]*: +<|Ontology(?:\(|: +)<")
 
@@ -45,17 +50,23 @@ def rdf_syntax(path: Path, head: str) -> Syntax | None:
         raise JoinerError(
             f"{path} is OWL in functional or Manchester syntax.\nSave it as RDF/XML or Turtle."
         )
-    if lines and (lines[0] == "[" or lines[0].startswith(('{"', '[{"'))):
-        raise JoinerError(f"{path} is JSON.\nGive a graph as N-Triples, Turtle or a table.")
     suffixes = [suffix.lower() for suffix in path.suffixes[-2:]]
+    if _JSON.match(head):
+        if ".jsonld" in suffixes or _JSON_KEYWORD.search(head):
+            return "json"
+        raise JoinerError(f"{path} is JSON, but not JSON-LD.\nGive a graph as RDF or a table.")
     statements = sum(bool(_STATEMENT.fullmatch(line)) for line in lines)
-    if any(map(_DIRECTIVE.match, lines)):
+    if (
+        ".trig" in suffixes
+        or any(map(_DIRECTIVE.match, lines))
+        or any(map(_GRAPH.fullmatch, lines))
+    ):
         return "turtle"
     if ".ttl" in suffixes:
         # DBpedia's .ttl files have one statement a line, and some lines are malformed.
         by_line = statements > 0.9 * len(lines) and "dbpedia.org/" in head
         return "ntriples" if by_line and not any(map(_CONTINUED.fullmatch, lines)) else "turtle"
-    if ".nt" in suffixes:
+    if ".nt" in suffixes or ".nq" in suffixes:
         return "ntriples"
     if any(map(_CONTINUED.fullmatch, lines)):
         return "turtle"
@@ -91,10 +102,12 @@ def parse_block(block: LineBlock) -> Statements:
 # This pattern captures lines that are certainly valid and have no escapes. Any other line matches
 # with its groups empty, and goes to the parser.
 _IN_PATH = r"[!$&-;=@-Z_a-z~\xa0-\u1fff]*+"
-_PLAIN_IRI = rf"<(https?://[a-z0-9.-]++/{_IN_PATH}(?:#{_IN_PATH})?+)>"
+_ADDRESS = rf"https?://[a-z0-9.-]++/{_IN_PATH}(?:#{_IN_PATH})?+"
+_PLAIN_IRI, _PLAIN_GRAPH = f"<({_ADDRESS})>", f"<{_ADDRESS}>"
 _PLAIN_LITERAL = r'"([^"\\\n\r]*+)"(?:@([a-z]{2,3}(?:-[a-z]{2}|-[a-z]{4})?))?'
 _PLAIN_LINE = re.compile(
-    rf"{_PLAIN_IRI}[ \t]{_PLAIN_IRI}[ \t](?:{_PLAIN_IRI}|{_PLAIN_LITERAL})[ \t]\.\n|.*\n"
+    rf"{_PLAIN_IRI}[ \t]{_PLAIN_IRI}[ \t](?:{_PLAIN_IRI}|{_PLAIN_LITERAL})"
+    rf"[ \t](?:{_PLAIN_GRAPH}[ \t])?\.\n|.*\n"
 )
 
 
@@ -116,8 +129,10 @@ def _runs_of_rows(lines: list[bytes], dropped: Counter[str]) -> Iterator[Iterabl
 
 
 def _parse(data: bytes) -> list[Quad] | None:
+    if b")>>" in data and is_quoted_too_deeply(data.decode()):
+        return None
     try:
-        return list(parse(data, RdfFormat.N_TRIPLES))
+        return list(parse(data, RdfFormat.N_QUADS))
     except SyntaxError:
         return None
 
@@ -205,12 +220,23 @@ def _kinds_of(data: bytes) -> tuple[Offsets, Offsets, Rows]:
 _RANDOM_LABEL = re.compile("[0-9a-f]{20,32}")  # what the parser calls a `[ ]` node
 _RUN_ON = re.compile(r"\s<|\n")
 _PLACE = re.compile(r"^Parser error [^:]*: ")
+# For each syntax: its name, its parser, and the check that its text must pass first.
+_DOCUMENTS = {
+    "turtle": ("Turtle", RdfFormat.TRIG, checked_turtle),
+    "xml": ("RDF/XML", RdfFormat.RDF_XML, plain_xml),
+    "json": ("JSON-LD", RdfFormat.JSON_LD, checked_json),
+}
 
 
 def read_document(
-    path: Path, blocks: Iterator[str], language: str, blank_prefix: str, owl: OwlReader, xml: bool
+    path: Path,
+    blocks: Iterator[str],
+    language: str,
+    blank_prefix: str,
+    owl: OwlReader,
+    syntax: Syntax,
 ) -> Iterator[Statements]:
-    """Read Turtle or RDF/XML, which cannot be parsed a line at a time."""
+    """Read a syntax that cannot be parsed a line at a time."""
     unnamed: dict[str, int] = {}
 
     def blank_id(label: str) -> str:
@@ -218,30 +244,36 @@ def read_document(
             return f"{blank_prefix}[{unnamed.setdefault(label, len(unnamed) + 1)}]"
         return blank_prefix + label
 
+    name, parser, checked = _DOCUMENTS[syntax]
+    file = io.BufferedReader(_Encoded(checked(path, blocks)))
     # A strict parser would stop at the first of the bad addresses that Wikidata's editors typed.
-    file = io.BufferedReader(_Encoded(plain_xml(path, blocks) if xml else blocks))
-    syntax = RdfFormat.RDF_XML if xml else RdfFormat.TURTLE
-    quads = owl.unfold(parse(file, syntax, base_iri=RELATIVE, lenient=True))
+    quads = owl.unfold(parse(file, parser, base_iri=RELATIVE, lenient=True))
     try:
         while some := list(islice(quads, BATCH_ROWS)):
-            valid = [quad for quad in some if _has_valid_iris(quad, path)]
+            valid = [quad for quad in some if _has_valid_iris(quad, path, syntax)]
             batch = sort_statements(rows_of(valid), language, blank_id)
             batch.dropped[rules.BAD_IRI] += len(some) - len(valid)
             yield batch
         yield owl.finish(blank_id)
     except SyntaxError as error:
-        if xml:  # its parser knows no lines
-            raise JoinerError(f"{path} is not valid RDF/XML: {error.msg[:200]!r}.") from error
-        cause = f"this is not valid Turtle: {_PLACE.sub('', error.msg)[:200]!r}"
-        raise line_error(path, error.lineno or 1, cause, "Correct the statement") from error
+        if "remote context" in error.msg:
+            raise JoinerError(
+                f"{path} gives its @context by an address, and nothing is fetched.\n"
+                "Put the context itself in place of the address."
+            ) from error
+        if syntax == "xml" or not error.lineno:  # The parser does not know the line.
+            raise JoinerError(f"{path} is not valid {name}: {error.msg[:200]!r}.") from error
+        cause = f"this is not valid {name}: {_PLACE.sub('', error.msg)[:200]!r}"
+        raise line_error(path, error.lineno, cause, "Correct the statement") from error
     except MemoryError as error:  # how the parser refuses a term that fills its buffer
         raise JoinerError(f"{path} has a term of over 16 MB.\nClose its quotes.") from error
 
 
-def _has_valid_iris(quad: Quad, path: Path) -> bool:
+def _has_valid_iris(quad: Quad, path: Path, syntax: Syntax) -> bool:
     for term in quad.object, quad.predicate, quad.subject:
         if isinstance(term, NamedNode) and not _is_iri(iri := term.value):
-            if _RUN_ON.search(iri):  # it has swallowed the statements that follow it
+            # An IRI that is not closed has swallowed the statements that follow it.
+            if syntax == "turtle" and _RUN_ON.search(iri):
                 raise JoinerError(
                     f"{path} is not valid Turtle: the IRI {iri[:80]!r} is not closed.\n"
                     "End it with >."
