@@ -19,7 +19,6 @@ from joiner.formats.tables.truth import find_markers, truth_of
 from joiner.formats.text.hyperlinks import mark_prose
 
 DEEPEST = 100  # levels of elements
-MARKED_FALSE = "edges that are marked false"
 HYPEREDGES = "hyperedges"
 
 _START = re.compile(r"(?:\s*+<(?:!--.*?--|[?!][^>]*+)>)*+\s*<(?:\w+:)?graphml[\s>]", re.DOTALL)
@@ -64,11 +63,9 @@ def is_graphml(head: str) -> bool:
 def read_graphml(path: Path, texts: Iterable[str]) -> Iterator[Statements]:
     reader = _Reader(path)
     for _ in feed(reader.parser, path, texts):
-        batch = reader.batch
-        if len(batch.triples) + len(batch.names) + len(batch.descriptions) > BATCH_ROWS:
-            yield batch
-            reader.start_batch()
-    yield reader.batch
+        if reader.held() > BATCH_ROWS:
+            yield from reader.take()
+    yield from reader.take()
 
 
 class _Reader:
@@ -86,11 +83,24 @@ class _Reader:
         self._edge_names: list[str] = []
         self._markers = find_markers([], [], [])
         self._text: _Text | None = None
-        self.start_batch()
+        self._start_batch()
 
-    def start_batch(self) -> None:
+    def held(self) -> int:
+        batch = self._batch
+        return len(self._triples) + len(self._false) + len(batch.names) + len(batch.descriptions)
+
+    def take(self) -> list[Statements]:
+        """Return what has been read since the last call."""
+        batches = [self._batch]
+        if self._false:
+            batches.append(Statements(self._false, are_false=True))
+        self._start_batch()
+        return batches
+
+    def _start_batch(self) -> None:
         self._triples: list[str] = []
-        self.batch = Statements(self._triples)
+        self._false: list[str] = []
+        self._batch = Statements(self._triples)
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         tag, parent = name.rpartition(":")[2], self._tags[-1] if self._tags else ""
@@ -114,7 +124,7 @@ class _Reader:
             key, domain = self._key
             self._collect([v for kind, v in self._defaults.items() if domain in (kind, "all")], key)
         elif tag == "hyperedge":
-            self.batch.dropped[HYPEREDGES] += 1
+            self._batch.dropped[HYPEREDGES] += 1
 
     def _is_in_item(self) -> bool:
         return bool(self._items) and self._tags.count("data") == 1
@@ -169,9 +179,9 @@ class _Reader:
 
     def _add_node(self, node: _Item) -> None:
         if name := node.first(_NAME):
-            self.batch.names.append((node.ids[0], int(Rank.LABEL), name))
+            self._batch.names.append((node.ids[0], int(Rank.LABEL), name))
         if description := node.first(_DESCRIPTION):
-            self.batch.descriptions.append((node.ids[0], mark_prose(description)))
+            self._batch.descriptions.append((node.ids[0], mark_prose(description)))
 
     def _add_edge(self, edge: _Item) -> None:
         cells = ((marker, edge.first([self._edge_names[marker.place]])) for marker in self._markers)
@@ -185,10 +195,7 @@ class _Reader:
         triples = [head, relation, tail]
         if not edge.is_directed and head != tail:
             triples += tail, relation, head
-        if is_false:
-            self.batch.dropped[MARKED_FALSE] += 1
-        else:
-            self._triples += triples
+        (self._false if is_false else self._triples).extend(triples)
 
     def _error(self, cause: str, advice: str) -> JoinerError:
         return line_error(self._path, self.parser.CurrentLineNumber, cause, advice)

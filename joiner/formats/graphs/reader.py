@@ -65,7 +65,7 @@ class Sources:
     def read(
         self, path: Path, table: ReadTable, records: ReadTable | None = None, sheet: str = ""
     ) -> Iterator[Statements]:
-        """Read OBO, GraphML or RDF, or else a `table`, or JSON Lines if there is a reader of `records`."""
+        """Read OBO, GraphML, RDF or a `table`, or JSON Lines if there is a reader of `records`."""
         encoding = self.encodings.of(path)
         # NUL is valid in an RDF literal, so it is refused only below, for other formats.
         blocks = read_blocks(path, encoding, allow_nul=True, sheet=sheet)

@@ -36,6 +36,7 @@ from joiner.preprocess.graph.names import (
     lookup_lists,
     merge_pages,
     only_named,
+    with_node_texts,
 )
 from joiner.preprocess.graph.numbering import between, number_triples
 from joiner.preprocess.graph.selection import Spill, choose_entities
@@ -120,6 +121,7 @@ def read_graph(
             "names": chain.from_iterable(sources.read(p, name_table) for p in paths["names"]),
             "titles": chain.from_iterable(sources.read(p, title_table) for p in paths["titles"]),
         }
+        given["names"] = with_node_texts(given["names"], sources, Spill(Path(folder, "texts")))
         entities, relations, splits = _select(
             files, given, settings.max_entities, sources, Path(folder), dropped
         )

@@ -1,16 +1,19 @@
 """Give each entity its names and pages. --names and --titles outrank the graph's own labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from operator import itemgetter
 
 from joiner.base.progress import note
+from joiner.formats.graphs.reader import Sources
 from joiner.formats.graphs.statements import RANK_STEP, Rank, Statements
 from joiner.formats.tables.cells import listed
 from joiner.formats.tables.unknown_headers import headings_above_codes
 from joiner.formats.text.hyperlinks import without_marks
 from joiner.formats.text.titles import canonical_title, unqualified
 from joiner.preprocess.graph.descriptions import Descriptions
+from joiner.preprocess.graph.selection import Spill
 from joiner.store.dataset import MERGED_IDS, SYNONYMS
 from joiner.store.ids import tidy_id
 from joiner.store.lookup import EntityIndex
@@ -95,6 +98,20 @@ class EntityTexts:
     def names_of(self, entity: int) -> list[str]:
         ranked = self.names.get(entity)
         return [name for _, name in sorted(ranked, key=_RANK)] if ranked else []
+
+
+def with_node_texts(
+    batches: Iterable[Statements], sources: Sources, spill: Spill
+) -> Iterator[Statements]:
+    """Give the names that a thesaurus keeps on nodes to the nodes' owners.
+
+    A node may come before its owner, so the texts of RDF wait on disk until all of it is read.
+    """
+    for batch in batches:
+        if sources.rdf:
+            spill.add(replace(batch, triples=[]))
+        yield Statements(dropped=batch.dropped, tables=batch.tables) if sources.rdf else batch
+    yield from map(sources.ontologies.text_mover(), spill)
 
 
 def lookup_lists(

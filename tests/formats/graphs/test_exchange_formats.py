@@ -58,14 +58,17 @@ FEEDS = '<data key="d-edge"> feeds </data>'
         (graphml(edge(), default="undirected"), ["a related_to b", "b related_to a"]),
         (graphml(edge(attributes='directed="true"'), default="undirected"), ["a related_to b"]),
         (graphml(f'<node id="n"><graph>{edge()}</graph></node>'), ["a related_to b"]),
-        (
-            graphml(edge('<data key="d-edge">True</data>', 'label="x"') + edge(), key("negated")),
-            ["a related_to b"],
-        ),
     ],
 )
 def test_graphml_edges_are_triples(tmp_path, text, facts):
     assert spelled(read(tmp_path, {"g": text})) == facts
+
+
+def test_a_negated_graphml_edge_is_a_false_fact(tmp_path):
+    edges = edge('<data key="d-edge">True</data>', 'label="x"') + edge(attributes='label="z"')
+    edges += '<edge source="b" target="a" label="x"/>'
+    found = read(tmp_path, {"g": graphml(edges, key("negated"))})
+    assert (spelled(found), spelled(found, "false")) == (["a z b", "b x a"], ["a x b"])
 
 
 def test_graphml_nodes_give_names_and_descriptions(tmp_path):

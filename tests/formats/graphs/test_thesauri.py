@@ -135,3 +135,9 @@ def test_skos_xl_labels_are_names(tmp_path, syntax):
     found = read(tmp_path, {f"crops.{syntax.file_extension}": rdf(THESAURUS, syntax)})
     assert names(found) == {"x:c1": ["barley", "Hordeum"], "x:c2": ["cereals"]}
     assert len(spelled(found)) == 1
+
+
+def test_a_thesaurus_names_the_terms_of_a_table(tmp_path):
+    files = {"g.tsv": "x:c1\tnear\tx:c2\n", "names.ttl": PREFIXES + THESAURUS}
+    found = read(tmp_path, files, triples=["g.tsv"])
+    assert names(found) == {"x:c1": ["barley", "Hordeum"], "x:c2": ["cereals"]}
