@@ -17,7 +17,7 @@ from joiner.base.errors import JoinerError as JoinerError
 from joiner.base.errors import Stopped as Stopped
 from joiner.base.errors import UsageError as UsageError
 from joiner.base.files import Encodings
-from joiner.base.in_memory import inputs, one_input
+from joiner.base.in_memory import inputs, is_frame, one_input
 from joiner.base.progress import Progress as Progress
 from joiner.base.progress import note
 from joiner.base.progress import watching as watching
@@ -278,8 +278,8 @@ class Embeddings:
         from joiner.formats.tables.texts import read_texts
         from joiner.queries.embedding import embed_texts
 
-        given = [texts] if isinstance(texts, str) else texts
-        if not (isinstance(given, list | tuple) and all(isinstance(t, str) for t in given)):
+        given: Any = texts if is_frame(texts) else listed(texts)
+        if not (isinstance(given, list) and all(isinstance(t, str) for t in given)):
             given = read_texts(one_input(given, "text"), "utf-8").texts
         return embed_texts(self._run, given)[0]
 

@@ -26,7 +26,7 @@ class ListCell(str):
 
     @classmethod
     def of(cls, items: Iterable[str]) -> "ListCell":
-        filled = [item for item in items if item]
+        filled = [*filter(None, items)]
         cell = cls("; ".join(filled))
         cell.items = filled
         return cell
@@ -41,6 +41,7 @@ class Cells(NamedTuple):
 
     values: list[str]
     indices: Ids | None = None  # each row's place in `values`, unless each row has its own value
+    array: "pyarrow.DictionaryArray | None" = None  # the same cells, if Arrow has them already
 
     def decoded(self) -> list[str]:
         if self.indices is None:
@@ -48,12 +49,14 @@ class Cells(NamedTuple):
         return [*map(self.values.__getitem__, self.indices.tolist())]
 
     def encoded(self) -> "pyarrow.DictionaryArray":
+        if self.array is not None:
+            return self.array
         if self.indices is None:
             return arrow.encode(self.values)
         return arrow.column_of(self.indices, self.values)
 
     def is_flat(self) -> bool:
-        return {*map(type, self.values)} <= {str}
+        return self.array is not None or {*map(type, self.values)} <= {str}
 
 
 def cells_of_values(values: Sequence[Any], prose: bool) -> list[str]:
@@ -70,6 +73,8 @@ def _needs_cleaning(text: str) -> bool:
 
 
 def is_list(value: object) -> bool:
+    if isinstance(value, list | tuple):  # This is many times faster than the general test.
+        return True
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
 
 
@@ -77,6 +82,8 @@ def _cell(value: Any, prose: bool) -> str:
     if isinstance(value, str):
         line_break = "\n" if prose else " "
         return _NOT_IN_CELL.sub(lambda m: line_break if m[0].isspace() else " ", value).strip()
+    if isinstance(value, list) and {*map(type, value)} <= {str}:
+        return ListCell.of(cells_of_values(value, prose))
     if isinstance(value, np.generic):
         is_time = isinstance(value, np.datetime64)
         return _cell((value.astype("datetime64[us]") if is_time else value).item(), prose)
@@ -107,13 +114,18 @@ def cells_of_array(array: "pyarrow.Array", prose: bool) -> Cells:
         if types.is_string_view(kind.value_type):
             array = array.cast(pyarrow.dictionary(kind.index_type, pyarrow.large_string()))
         return cells_of_array(array.dictionary_decode(), prose)
-    if types.is_string_view(kind):
+    if types.is_string(kind) or types.is_string_view(kind):
         array = array.cast(pyarrow.large_string())
     try:
         encoded = compute.dictionary_encode(array, "encode", memory_pool=arrow.memory_pool())
     except pyarrow.ArrowNotImplementedError:  # Arrow does not hash lists and structs.
         return Cells(cells_of_values(_values(array), prose))
-    return Cells(cells_of_values(_values(encoded.dictionary), prose), arrow.indices_of(encoded))
+    values, indices = _values(encoded.dictionary), arrow.indices_of(encoded)
+    is_text = types.is_large_string(array.type) and not array.null_count
+    if is_text and arrow.is_visible_ascii(encoded):  # Most ids are, and need no trimming.
+        return Cells(values, indices, encoded)
+    cells = cells_of_values(values, prose)
+    return Cells(cells, indices, encoded if is_text and cells == values else None)
 
 
 def _values(array: "pyarrow.Array") -> list[Any]:

@@ -1,7 +1,7 @@
 """The rows of a typed table, under the layout that the table reader chose for it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -96,8 +96,11 @@ class TypedRows:
             any(filled)
             and all(map(any, zip(filled, may_be_empty, strict=True)))
             and all(cells.is_flat() for cells in batch.values())
-            and all(max(map(len, cells.values)) <= self._longest for cells in batch.values())
+            and self._are_short(batch.values())
         )
+
+    def _are_short(self, batch: Iterable[Cells]) -> bool:
+        return all(max(map(len, cells.values)) <= self._longest for cells in batch)
 
     def _single_rows(
         self, batch: list[Cells], line: int, on_error: "OnError | None"
@@ -105,6 +108,17 @@ class TypedRows:
         sample, schema = self._sample, self._sample.schema
         is_flat = all(cells.is_flat() for cells in batch)
         keeps_empty = schema.prose and all(column.blank for column in self._columns)
+        if (
+            keeps_empty
+            and is_flat
+            and sample.header
+            and line > sample.top
+            and self._are_short(batch)
+        ):
+            # Texts are many, and have nothing to check.
+            columns = (batch[self._read.index(place)].decoded() for place in self._places)
+            yield from enumerate(map(list, zip(*columns, strict=True)), line)
+            return
         for number, read in enumerate(zip(*map(Cells.decoded, batch), strict=True), line):
             if number <= sample.top or not (keeps_empty or any(read)):
                 continue

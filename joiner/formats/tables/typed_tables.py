@@ -208,6 +208,11 @@ class _Frame(_ArrowTable):
         )
 
 
+def _joined(text: Any) -> Any:
+    """Join a list of tokens, which is far quicker than making a cell of each."""
+    return " ".join(text) if type(text) is list and {*map(type, text)} <= {str} else text
+
+
 class _Rows(TypedTable):
     """Rows as tuples, lists, dicts or named tuples. A single value is a row of one cell."""
 
@@ -231,7 +236,7 @@ class _Rows(TypedTable):
 
     def _as_rows(self, items: list[Any], line: int) -> list[Sequence[Any]]:
         if self._are_texts:
-            return [(item,) for item in items]
+            return [(_joined(item),) for item in items]
         if not self._keys and {*map(type, items)} <= {tuple, list}:
             return items
         for number, item in enumerate(items, line):
