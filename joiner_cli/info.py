@@ -37,6 +37,7 @@ def info(folder: Path | None, run: Path | None, as_json: bool) -> None:
     inputs, checks = facts.pop("inputs", []), facts.pop("validation", [])
     for key in "tables", "case_variants", "contradictions":  # `preprocess` and --json show them
         facts.pop(key, None)
+    facts.get("settings", {}).pop("sources", None)  # too wide for a table
     sections = {name: facts.pop(name) for name in list(facts) if isinstance(facts[name], dict)}
     show_table(["", ""], _rows(facts), labels=2)
     if inputs:

@@ -64,7 +64,7 @@ def run_command(command: click.Command, name: str) -> None:
         finally:
             sys.stdout.flush()  # at exit, it would be too late to report a full disk
     except api.JoinerError as error:
-        log(f"Error: {error}")
+        log("\n\n".join([f"Error: {error}", *getattr(error, "__notes__", ())]))
         sys.exit(2 if isinstance(error, api.UsageError) else 1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""

@@ -49,20 +49,26 @@ def _reading(table: dict[str, Any]) -> list[str]:
 
 
 @calls(api.make_dataset)
-@click.command(params=[*map(_option, fields(api.options.DatasetOptions))])
+@click.command(
+    params=[_option(each) for each in fields(api.options.DatasetOptions) if each.metadata]
+)
 @json_option
 def preprocess(as_json: bool, **options: Any) -> None:
     """Turn a corpus and a graph into a dataset."""
-    facts = api.make_dataset(**options)
+    origin = click.get_current_context().get_parameter_source
+    typed = [name for name in options if origin(name) is not click.core.ParameterSource.DEFAULT]
+    facts = api.make_dataset(**{name: options[name] for name in typed})
     sizes, dropped, dormant = facts["sizes"], facts["dropped"], facts["anchors"]["dormant"]
     log(f"Wrote the dataset {facts['path']}")
     if carried := facts["anchors"]["hand_made"]:
         log(f"Hand-made anchors carried over: {carried:,}")
     log_list("Hand-made anchors that no longer apply, for want of the word or entity", dormant)
     variants = [" / ".join(group) for group in facts["case_variants"]]
-    log_list("Ids that differ only in case, and are kept apart", variants)
+    log_list("Ids that differ only in case or leading zeros, and are kept apart", variants)
     both = [" ".join(triple) for triple in facts["contradictions"]]
-    log_list("Facts that are given as both true and false, and are kept as false", both)
+    is_cut = len(both) < dropped.get("triples that are also given as false", 0)
+    which = "The first of the facts" if is_cut else "Facts"
+    log_list(f"{which} that are given as both true and false, and are kept as false", both)
     if as_json:
         sizes |= {key: facts[key] for key in ("tables", "case_variants", "contradictions")}
         show_json(sizes | {"dropped": dropped, "dormant_anchors": dormant, "data": facts["path"]})

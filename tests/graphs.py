@@ -21,7 +21,10 @@ def read(folder, files, *, triples=None, encoding="utf-8", workers=None, **setti
     roles = {name.partition(".")[0]: folder / name for name in files}
     return read_graph(
         [folder / name for name in triples or files],
-        {role: roles.get(role) for role in ("valid", "test", "names", "titles")},
+        {
+            role: [roles[role]] if role in roles else []
+            for role in ("valid", "test", "names", "titles")
+        },
         settings=GraphSelection(**settings),
         encodings=Encodings(encoding),
         workers=workers or Workers(1),

@@ -56,11 +56,14 @@ Flags = Mapping[str, str | float | bool]
 def _with_parameters_of(
     declared: Callable[Parameters, DatasetOptions],
 ) -> Callable[[Callable[[DatasetOptions], Result]], Callable[Parameters, Result]]:
-    """Give a function of one `DatasetOptions` the signature of that dataclass."""
+    """Give a function of one `DatasetOptions` the signature of that dataclass, and its config."""
 
     def decorate(function: Callable[[DatasetOptions], Result]) -> Callable[Parameters, Result]:
         def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-            return function(declared(*arguments, **keywords))
+            from joiner.config.dataset_file import with_config
+
+            explicit = [*map(str, keywords), *["data"] * len(arguments)]
+            return function(with_config(declared(*arguments, **keywords), explicit))
 
         call.__name__, call.__doc__ = function.__name__, function.__doc__
         call.__qualname__, vars(call)["__wrapped__"] = function.__qualname__, declared  # for help()

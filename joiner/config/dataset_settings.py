@@ -9,6 +9,7 @@ from joiner.base.errors import UsageError
 from joiner.base.files import Encodings
 from joiner.base.words import Tokeniser
 from joiner.config.options import DatasetOptions, listed
+from joiner.config.sources import Source, source_of
 
 
 class TableOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,6 +27,16 @@ class TableOptions(msgspec.Struct, frozen=True, kw_only=True):
             raise UsageError("--columns takes two or more different names, or numbers from 1.")
         if self.wide and self.header is False:
             raise UsageError("--wide takes its relations from a header. Leave out --no-header.")
+
+    def under(self, source: Source) -> "TableOptions":
+        """Return the options for one file, whose source outranks them."""
+        inherits = source.is_plain and not source.wide
+        return TableOptions(
+            columns=self.columns if inherits else (),
+            header=self.header if source.header is None else source.header,
+            wide=self.wide if inherits else source.wide,
+            sheet=source.sheet or self.sheet,
+        )
 
 
 class GraphSelection(msgspec.Struct, frozen=True, kw_only=True):
@@ -60,6 +71,7 @@ class DatasetSettings(msgspec.Struct, frozen=True, kw_only=True):
     tokeniser: Tokeniser = Tokeniser()
     file_encodings: tuple[str, ...] = ()  # each is FILE=NAME
     tables: TableOptions = TableOptions()
+    sources: tuple[Source, ...] = ()
 
 
 def settings_of(given: DatasetOptions) -> DatasetSettings:
@@ -72,7 +84,13 @@ def settings_of(given: DatasetOptions) -> DatasetSettings:
     recorded["tokeniser"] = Tokeniser.of(given.language)
     columns = given.columns.split(",") if isinstance(given.columns, str) else given.columns or ()
     names, encodings = tuple(str(name).strip() for name in columns), listed(given.encoding)
+    sources = tuple(
+        each if isinstance(each, Source) else source_of(each, f"Source {number}")
+        for number, each in enumerate(given.sources, 1)
+    )
+    encodings += (f"{source.path}={source.encoding}" for source in sources if source.encoding)
     recorded.update(
+        sources=sources,
         tables=TableOptions(
             columns=names, header=given.header, wide=given.wide, sheet=given.sheet or ""
         ),

@@ -44,6 +44,10 @@ class DatasetOptions:
 
     data: AnyPath = _option("data", "DIR", "Where the dataset goes.")
     _: KW_ONLY
+    config: AnyPath | None = _option(
+        None, "PATH", "A TOML file of these options, and of how to read each file of the graph."
+    )
+    sources: Sequence[Any] = ()  # dicts with the keys of a config's [[source]]
     text: Data = _option(
         (),
         "PATH",

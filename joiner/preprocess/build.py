@@ -59,6 +59,8 @@ def preprocess(given: DatasetOptions) -> Dataset:
     """Write the dataset whole, or not at all."""
     data, settings = Path(given.data), settings_of(given)
     sources = {role: in_memory.inputs(getattr(given, role), role) for role in ROLES}
+    for source in settings.sources:
+        sources[source.option] = [*dict.fromkeys([*sources[source.option], Path(source.path)])]
     _check_call(sources, settings, given.threads)
     files = _find_files(sources)
     encodings = Encodings(settings.encoding, settings.file_encodings)
@@ -74,10 +76,11 @@ def preprocess(given: DatasetOptions) -> Dataset:
         ):
             read = read_graph(
                 sources["triples"],
-                {role: next(iter(sources[role]), None) for role in ROLES[2:-2]},
+                {role: sources[role] for role in ROLES[2:-2]},
                 settings=settings.graph,
                 encodings=encodings,
                 tables=settings.tables,
+                described=settings.sources,
                 workers=workers,
                 scratch=scratch,
                 descriptions=sources["descriptions"],

@@ -10,6 +10,7 @@ from joiner.preprocess.anchors.finding import anchors_of
 from joiner.training.plan import settle
 
 CONFIGS = Path(__file__).parents[2] / "configs"
+TRAINING_CONFIGS = sorted({*CONFIGS.rglob("*.toml")} - {CONFIGS / "hpo.toml"})
 
 
 def test_a_flag_beats_a_file_which_beats_the_preset(tmp_path):
@@ -98,7 +99,7 @@ def test_a_broken_file_is_named_with_its_line(tmp_path):
         configure(None, tmp_path / "c.toml")
 
 
-@pytest.mark.parametrize("path", sorted(CONFIGS.rglob("*.toml")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", TRAINING_CONFIGS, ids=lambda path: path.stem)
 def test_every_shipped_config_is_valid_for_a_dataset(world, path):
     settings = settle(configure(None, path)[1], world, anchors_of(world))
     assert all(isinstance(part.epochs, int) for part in (settings.text, settings.graph) if part)

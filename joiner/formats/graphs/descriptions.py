@@ -40,7 +40,9 @@ def read_descriptions(
                 raise kind.refusal(path)
             yield path, Statements(dropped=Counter([] if counted else [kind.many]))
         elif not ids or (entity is None and suffix_of(path) in _MANY_ENTITIES):
-            yield from ((path, batch) for batch in sources.read(path, _table, _records))
+            schema = Schema(COLUMNS, long_cells=True)
+            batches = sources.texts(path, "descriptions", schema, _table, _records)
+            yield from ((path, batch) for batch in batches)
         # The file is for an id outside the graph, so it is counted but not read.
         elif entity is None:
             yield path, Statements(descriptions=[(ids[0], "")])
@@ -65,8 +67,7 @@ def _ids(file: Path) -> list[str]:
     return [spelling for way in ways for spelling in (way, unquote(way))]
 
 
-def _table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
-    table = TableReader(path, blocks, Schema(COLUMNS, long_cells=True))
+def _table(table: TableReader) -> Iterator[Statements]:
     return table_batches(table, _batch, _ROWS)
 
 

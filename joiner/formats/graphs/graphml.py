@@ -14,7 +14,7 @@ from joiner.formats.graphs.statements import BATCH_ROWS, Rank, Statements
 from joiner.formats.graphs.xml_parser import feed, new_parser
 from joiner.formats.tables.cells import LONGEST_CELL, RowError
 from joiner.formats.tables.columns import plain_heading
-from joiner.formats.tables.triples import ONLY_RELATION
+from joiner.formats.tables.exports import ONLY_RELATION
 from joiner.formats.tables.truth import find_markers, truth_of
 from joiner.formats.text.hyperlinks import mark_prose
 

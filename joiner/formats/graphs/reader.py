@@ -1,18 +1,19 @@
 """Read any of a graph's files as statements: triples, names and page titles."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from joiner.base.errors import JoinerError
-from joiner.base.files import Encodings, TextBlock, check_text
+from joiner.base.errors import JoinerError, UsageError
+from joiner.base.files import Encodings, TextBlock, check_text, shown
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import TableOptions
+from joiner.config.sources import Source
 from joiner.formats.graphs.graphml import is_graphml, read_graphml
 from joiner.formats.graphs.obo import is_obo, read_obo
 from joiner.formats.graphs.ontologies import Ontologies
@@ -29,9 +30,13 @@ from joiner.formats.graphs.rdf.parsing import (
 from joiner.formats.graphs.rdf.rules import MALFORMED
 from joiner.formats.graphs.statements import BATCH_ROWS, Statements, triple_batches
 from joiner.formats.tables.columns import DESCRIPTION, ENTITY_ID, NAME, PAGE_TITLE
+from joiner.formats.tables.described import described_batches
+from joiner.formats.tables.layout import by_header
 from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.readings import open_table
 from joiner.formats.tables.sheets import read_blocks
 from joiner.formats.tables.sniffer import Schema
+from joiner.formats.tables.suggestion import UnclearTable
 from joiner.formats.tables.triples import triple_table
 from joiner.formats.text.hyperlinks import mark_prose
 from joiner.formats.text.records import is_json
@@ -39,6 +44,7 @@ from joiner.formats.text.records import is_json
 _ADDRESS = re.compile(r"<?https?://[^/]+/wiki/([^>]+)>?")
 
 ReadTable = Callable[[Path, Iterable[TextBlock]], Iterator[Statements]]
+TableBatches = Callable[[TableReader], Iterator[Statements]]
 
 
 @dataclass
@@ -55,12 +61,72 @@ class Sources:
         default_factory=dict
     )  # the files so far that are not tables, numbered
     ontologies: Ontologies = field(default_factory=Ontologies)
+    described: Sequence[Source] = ()
 
-    def triples(self, path: Path) -> Iterator[Statements]:
+    def triples(self, path: Path, option: str = "triples") -> Iterator[Statements]:
         if openke_role(path):
-            return triple_batches(read_openke(path, self.encodings.of(path)))
-        table = partial(triple_table, options=self.options, relations=self.relations)
-        return self.read(path, table, sheet=self.options.sheet)
+            yield from triple_batches(read_openke(path, self.encodings.of(path)))
+            return
+        for source in self.sources_of(path, option):
+            options = self.options.under(source)
+            table = partial(
+                triple_table,
+                options=options,
+                relations=self.relations,
+                source=source,
+                language=self.language,
+            )
+            try:
+                yield from self._read_as(source, path, table, sheet=options.sheet)
+            except UnclearTable as error:
+                error.suggest(option, path)
+                raise
+
+    def texts(
+        self,
+        path: Path,
+        option: str,
+        schema: Schema,
+        batches: TableBatches,
+        records: ReadTable | None = None,
+    ) -> Iterator[Statements]:
+        """Read a file of names or of descriptions, whose usual table has this `schema`."""
+
+        def table(source: Source, path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+            own = replace(schema, header=source.header)
+            opened, reading = open_table(path, blocks, source, self.language, own, by_header)
+            return described_batches(opened, reading) if reading else batches(opened)
+
+        for source in self.sources_of(path, option):
+            yield from self._read_as(source, path, partial(table, source), records, source.sheet)
+
+    def names(self, path: Path) -> Iterator[Statements]:
+        schema = Schema([ENTITY_ID, NAME], optional=[DESCRIPTION])
+        return self.texts(path, "names", schema, partial(table_batches, batch_of=_names))
+
+    def sources_of(self, path: Path, option: str) -> list[Source]:
+        """Return the sources that name a file, or else its nearest folder, or else a plain one."""
+        own = [source for source in self.described if source.option == option]
+        for place in map(Path.resolve, (path, *path.absolute().parents) if own else ()):
+            if found := [source for source in own if Path(source.path).resolve() == place]:
+                return found
+        return [Source()]
+
+    def _read_as(
+        self,
+        source: Source,
+        path: Path,
+        table: ReadTable,
+        records: ReadTable | None = None,
+        sheet: str = "",
+    ) -> Iterator[Statements]:
+        tables = len(self.tables)
+        yield from self.read(path, table, records, sheet)
+        if not source.is_plain and len(self.tables) == tables:
+            raise UsageError(
+                f"{shown(path)} is not a table.\n"
+                "Remove columns, relation, where, false and prefix from its source."
+            )
 
     def read(
         self, path: Path, table: ReadTable, records: ReadTable | None = None, sheet: str = ""
@@ -144,15 +210,11 @@ def table_batches(
     yield Statements(dropped=table.skipped, tables=[table.summary(first)])
 
 
-def name_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
-    def batch_of(some: list[list[str]]) -> Statements:
-        return Statements(
-            names=[(cells[0], 0, cells[1]) for cells in some],
-            descriptions=[(cells[0], mark_prose(cells[2])) for cells in some if any(cells[2:])],
-        )
-
-    schema = Schema([ENTITY_ID, NAME], optional=[DESCRIPTION])
-    return table_batches(TableReader(path, blocks, schema), batch_of)
+def _names(rows: list[list[str]]) -> Statements:
+    return Statements(
+        names=[(cells[0], 0, cells[1]) for cells in rows],
+        descriptions=[(cells[0], mark_prose(cells[2])) for cells in rows if any(cells[2:])],
+    )
 
 
 def title_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:

@@ -34,7 +34,14 @@ from joiner.formats.tables.columns import RELATION, Column
 from joiner.formats.tables.escaping import EXPORT_HEADER, may_have_guards, without_guards
 from joiner.formats.tables.layout import Layout, by_header, names_of
 from joiner.formats.tables.sheets import SheetBlock, read_blocks
-from joiner.formats.tables.sniffer import SAMPLE_LINES, Sample, Schema, sniff
+from joiner.formats.tables.sniffer import (
+    MOST_PREAMBLE_LINES,
+    SAMPLE_LINES,
+    Sample,
+    Schema,
+    is_preamble,
+    sniff,
+)
 from joiner.formats.tables.typed_rows import TypedRows, sample_of
 from joiner.formats.tables.typed_tables import TypedBlock
 
@@ -82,6 +89,10 @@ class TableReader:
         self.skipped: Counter[str] = Counter()  # lines that are neither blank nor the header
 
         lines = list(islice(self._following(), SAMPLE_LINES))
+        while lines and len(lines) < MOST_PREAMBLE_LINES and is_preamble(lines[-SAMPLE_LINES:][0]):
+            if not (more := list(islice(self._following(), SAMPLE_LINES))):
+                break
+            lines += more
         self._pending.extendleft(reversed(lines))
         self.sample = sample = (
             sample_of(path, typed, schema) if typed else sniff(path, lines, schema)
@@ -173,7 +184,7 @@ class TableReader:
             return None
         may_be_empty = {p for c, p in zip(self._columns, places, strict=True) if c.blank and header}
         if may_be_empty >= {*places}:  # then only a filled cell shows that a row is not empty
-            may_be_empty = set()
+            may_be_empty.remove(places[0])
         has_remarks = any(start in text for start in self._remark_starts)
         for place, column in split.items():
             written = arrow.distinct_of(column)

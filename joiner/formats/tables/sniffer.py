@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
@@ -27,6 +28,7 @@ from joiner.formats.tables.cells import (
 from joiner.formats.tables.columns import Column, named_columns
 
 SAMPLE_LINES = 200  # that are not blank
+MOST_PREAMBLE_LINES = 5_000  # that start with "#", as SSSOM's metadata does
 TITLE_LINES = 20  # among which a header is looked for
 # A line of prose may have the word "text" between commas, but its other parts are then longer.
 LONGEST_HEADING = 3  # words
@@ -49,6 +51,8 @@ class Schema:
     fewest: int = 0
     # A line that has all these headings, which the user gave, is the header.
     given_headings: Sequence[str] = ()
+    # So is a line whose cells pass this test.
+    is_known_header: Callable[[Sequence[str]], bool] = lambda cells: False
     # Whether there is a header, if that is known.
     header: bool | None = None
     # Whether rows may have any number of cells, among which the reader chooses.
@@ -130,11 +134,14 @@ def sniff(path: Path, lines: Sequence[Line], schema: Schema) -> Sample:
         below = [row for row in rows_by(separator) if row[0] > number and row[1] != cells]
         return Sample(path, schema, separator, cells, number, below, number in remarks)
 
-    for index, (number, line) in enumerate([] if schema.header is False else lines[:TITLE_LINES]):
+    preamble = sum(1 for _ in takewhile(is_preamble, lines))
+    searched = [each for each in enumerate(lines) if each[0] < TITLE_LINES or each[0] == preamble]
+    for index, (number, line) in [] if schema.header is False else searched:
         # A comment is a header only if it has the separator of the rows.
         for separator in [usual] if number in remarks else candidates:
             cells = split_cells(line.lstrip("# ") if number in remarks else line, separator)
-            if number not in remarks and schema.places_of_given(cells):
+            is_certain = schema.places_of_given(cells) or schema.is_known_header(cells)
+            if is_certain and number not in remarks:
                 return headed_by((number, cells), separator)
             if schema.named_by(cells, separator) or (schema.any_headings and separator == usual):
                 sample = headed_by((number, cells), separator)
@@ -150,6 +157,10 @@ def sniff(path: Path, lines: Sequence[Line], schema: Schema) -> Sample:
         ):
             return sample
     return Sample(path, schema, usual, None, top, rows)
+
+
+def is_preamble(line: Line) -> bool:
+    return line[1].startswith(("#", '"#'))
 
 
 def first_full_row(rows: list[Row]) -> Row:

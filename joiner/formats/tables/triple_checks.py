@@ -30,9 +30,13 @@ def evidence_against_order(triples: Sequence[str]) -> str | None:
         fractions = any(map(_FRACTION.fullmatch, cells)) and are_numbers(cells)
         if fractions and not any(map(_FRACTION.fullmatch, heads)):
             return f"the {name} column holds only numbers, as weights would"
+    many = rows >= FEWEST_TO_COUNT
+    # Where nodes are numbered, small whole weights look like nodes too.
+    are_nodes = 2 * len(relations & heads) > len(relations) > len(tails)
+    if many and are_nodes and are_numbers(tails):
+        return "the relation column holds nodes, and the tail a few numbers, as weights would"
     if len(heads) == 1 or 2 * len(tails & heads) > len(tails):  # the tails are entities
         return None
-    many = rows >= FEWEST_TO_COUNT
     if are_numbers(tails) and not numbered and rows > 2 and 2 * len(relations) > rows:
         return "the tail column holds only numbers, as weights would"
     if len(relations) > len(tails) and (many or relations & heads):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +11,13 @@ import numpy as np
 from joiner.base.errors import JoinerError
 from joiner.base.files import TextBlock, line_error, shown
 from joiner.config.dataset_settings import TableOptions
+from joiner.config.sources import Source
 from joiner.formats import arrow
 from joiner.formats.graphs.statements import Statements, Triples, record_batch, triple_batches
 from joiner.formats.tables.cells import (
     SPACES,
     Row,
     RowError,
-    are_numbers,
     cells_at,
     count_filled,
     listed,
@@ -31,14 +32,18 @@ from joiner.formats.tables.columns import (
     Column,
     find_columns,
 )
+from joiner.formats.tables.described import described_batches
+from joiner.formats.tables.exports import DIRECTIONS, ONLY_RELATION
 from joiner.formats.tables.layout import Layout, in_order, refuse_partial_header
 from joiner.formats.tables.reader import Part, TableReader
+from joiner.formats.tables.readings import open_table
 from joiner.formats.tables.sniffer import Sample, Schema, first_full_row
+from joiner.formats.tables.suggestion import unclear_table
 from joiner.formats.tables.triple_checks import ONLY_TRUTHS, evidence_against_order
 from joiner.formats.tables.truth import (
     Marker,
+    are_flags,
     are_labels,
-    are_truths,
     find_markers,
     is_labelled_false,
     is_negated,
@@ -47,12 +52,9 @@ from joiner.formats.tables.typed_tables import partitions
 from joiner.formats.tables.unknown_headers import may_head_triples
 from joiner.formats.tables.wide import wide_batches, wide_layout
 
-ONLY_RELATION = "related_to"  # of a list of edges
-
 FALSE_ROWS = "rows labelled false"  # that are left out, and not stored as false facts
 
 _ROLES = {"head", "relation", "tail"}
-_DIRECTIONS = {"directed", "undirected", "mutual"}  # Gephi's column Type
 _OTHER_LAYOUTS = ". --columns, --header and --wide read other layouts"
 _NAME_THEM = "Say what each column is, as in --columns head,tail,relation or head,tail,-"
 _NAME_LABEL = (
@@ -63,15 +65,47 @@ _OR_WIDE = "or pass --wide if a row is one thing"
 
 
 def triple_table(
-    path: Path, blocks: Iterable[TextBlock], options: TableOptions, relations: set[str]
+    path: Path,
+    blocks: Iterable[TextBlock],
+    options: TableOptions,
+    relations: set[str],
+    source: Source,
+    language: str,
 ) -> Iterator[Statements]:
     """Yield a table's triples, and then how it was read.
 
     `relations` gathers those in the first batch of each of the graph's tables. A table that starts
     with a relation from an earlier one needs no check of its columns.
     """
-    table = TableReader(path, blocks, _schema(options), lambda sample: _layout(sample, options))
-    header = table.sample.header
+
+    def usual_layout(sample: Sample) -> Layout:
+        with _suggesting(sample):
+            return _layout(sample, options)
+
+    table, reading = open_table(path, blocks, source, language, _schema(options), usual_layout)
+    if reading:
+        yield from described_batches(table, reading, all_false=_in_false_partition(path))
+    else:
+        with _suggesting(table.sample):
+            yield from _usual_batches(table, options, relations)
+
+
+@contextmanager
+def _suggesting(sample: Sample) -> Iterator[None]:
+    """Add a suggested source to an error that asks about the columns."""
+    try:
+        yield
+    except JoinerError as error:
+        advice = str(error).rpartition("\n")[2]
+        if sample.rows and ("--columns" in advice or "--header" in advice):
+            raise unclear_table(error, sample) from None
+        raise
+
+
+def _usual_batches(
+    table: TableReader, options: TableOptions, relations: set[str]
+) -> Iterator[Statements]:
+    path, header = table.sample.path, table.sample.header
     if options.wide and header and not _overrides_options(table.sample, options):
         yield from wide_batches(table, _true_rows(table))
         return
@@ -193,7 +227,7 @@ def _by_header(sample: Sample) -> Layout:
     label = LABEL.place_in(header)
     has_labels = label is not None and are_labels(cells_at(rows, label))
     words = [
-        "" if (has_labels and place == label) or set() < _values(rows, place) <= _DIRECTIONS else c
+        "" if (has_labels and place == label) or set() < _values(rows, place) <= DIRECTIONS else c
         for place, c in enumerate(header)
     ]
     if not (places := find_columns(words, TRIPLE)):
@@ -206,10 +240,7 @@ def _refusing_flags(sample: Sample, layout: Layout) -> Layout:
     """Stop at an unknown column of true and false, since it may say which rows are facts."""
     used = {*layout.places, *(marker.place for marker in layout.markers)}
     for place, heading in enumerate(sample.header or ()):
-        found = _values(sample.rows, place)
-        # A column of only ones may hold weights, and a 0 above a 1 may number two rows.
-        flags = not are_numbers(found) or (len(found) > 1 and len(sample.rows) > 2)
-        if place not in used and are_truths(found) and flags:
+        if place not in used and are_flags(cells_at(sample.rows, place)):
             chosen = ",".join(str(place + 1) for place in layout.places)
             roles = dict(zip([*layout.places, place], [*TRIPLE, NEGATED], strict=True))
             negating = (roles[p].name if p in roles else "-" for p in range(max(roles) + 1))

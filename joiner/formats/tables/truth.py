@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from joiner.formats.tables.cells import Row, RowError, cells_at
+from joiner.formats.tables.cells import Row, RowError, are_numbers, cells_at
 from joiner.formats.tables.columns import LABEL, NEGATED
 
 # A spreadsheet saves TRUE and FALSE in its user's language.
@@ -31,6 +31,13 @@ def are_truths(cells: Collection[str]) -> bool:
     words = {cell.casefold() for cell in cells} - {""}
     one_letter = len(words) == 1 and all(len(word) == 1 and word.isalpha() for word in words)
     return bool(words) and not one_letter and all(truth_of(word) is not None for word in words)
+
+
+def are_flags(cells: Sequence[str]) -> bool:
+    """Say whether a column with an unknown heading may tell true rows from false ones."""
+    found = {*map(str.lower, cells)} - {""}
+    # A column of only ones may hold weights, and a 0 above a 1 may number two rows.
+    return are_truths(found) and (not are_numbers(found) or (len(found) > 1 and len(cells) > 2))
 
 
 def are_mostly_truths(cells: Sequence[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -18,12 +18,13 @@ from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import Encodings, shown
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import GraphSelection, TableOptions
+from joiner.config.sources import Source
 from joiner.formats import arrow
 from joiner.formats.graphs.descriptions import read_descriptions
 from joiner.formats.graphs.ids import dbpedia_titles, tidy_ids
 from joiner.formats.graphs.languages import wiki_of
 from joiner.formats.graphs.ontologies import Tidy
-from joiner.formats.graphs.reader import Sources, name_table, title_table
+from joiner.formats.graphs.reader import Sources, title_table
 from joiner.formats.graphs.statements import Statements, record_batch
 from joiner.formats.tables.triples import FALSE_ROWS
 from joiner.preprocess.graph.descriptions import Descriptions
@@ -73,6 +74,8 @@ class _File:
         for batch in self.spill:
             if self.respell:
                 batch = _respelt(batch, lambda ids: [*map(id_of_cell, ids)])
+                batch.names = [(id_of_cell(key), rank, name) for key, rank, name in batch.names]
+                batch.descriptions = [(id_of_cell(key), text) for key, text in batch.descriptions]
             yield self.tidy(batch)
 
 
@@ -83,7 +86,7 @@ def _respelt(batch: Statements, respell: Callable[[list[str]], list[str]]) -> St
 
 def read_graph(
     triples: Sequence[Path],
-    others: dict[str, Path | None],
+    others: Mapping[str, Sequence[Path]],
     *,
     settings: GraphSelection,
     encodings: Encodings,
@@ -93,15 +96,17 @@ def read_graph(
     false: Sequence[Path] = (),
     corpus: Collection[Path] = (),
     tables: TableOptions | None = None,
+    described: Sequence[Source] = (),
 ) -> GraphInput:
     """Read a graph of any format. `others` are its other files, by the option that names them.
 
     `corpus` holds the resolved paths of the files that are read as text too.
     """
-    described = Descriptions(scratch)
+    texts = Descriptions(scratch)
     if not triples:
-        return GraphInput(described)
-    paths = assign_roles(triples, others, descriptions, false)
+        return GraphInput(texts)
+    filtered = [Path(s.path) for s in described if s.option == "triples" and not s.is_plain]
+    paths = assign_roles(triples, others, descriptions, false, filtered)
     if settings.keep_named and not paths["names"]:
         raise UsageError("--keep-named needs --names.")
     for split, share in (("valid", settings.valid_share), ("test", settings.test_share)):
@@ -111,14 +116,18 @@ def read_graph(
                 "Leave out the share, or pass only the training file."
             )
     sources = Sources(
-        settings.language.lower().replace("_", "-"), encodings, workers, tables or TableOptions()
+        settings.language.lower().replace("_", "-"),
+        encodings,
+        workers,
+        tables or TableOptions(),
+        described=described,
     )
     dropped: Counter[str] = Counter()
     with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
         spilled = _spill(paths, sources, Path(folder), dropped)
         files = [file for file in spilled if file.split != FALSE]
         given: dict[str, Iterable[Statements]] = {
-            "names": chain.from_iterable(sources.read(p, name_table) for p in paths["names"]),
+            "names": chain.from_iterable(map(sources.names, paths["names"])),
             "titles": chain.from_iterable(sources.read(p, title_table) for p in paths["titles"]),
         }
         given["names"] = with_node_texts(given["names"], sources, Spill(Path(folder, "texts")))
@@ -139,9 +148,9 @@ def read_graph(
             raise JoinerError("Every training triple is also held out or false, so none is left.")
         splits = hold_out(splits, entities, settings)
         index = EntityIndex(entities)
-        statements = _batches(files if sources.rdf or sources.options.wide else [])
+        statements = _batches(file for file in files if sources.rdf or file.spill.has_texts)
         named, titled, own = (
-            EntityTexts(index, EntityIndex(relations), described, dropped) for _ in range(3)
+            EntityTexts(index, EntityIndex(relations), texts, dropped) for _ in range(3)
         )
         for source in descriptions:
             _add_descriptions(source, named, index, sources, corpus, dropped)
@@ -157,22 +166,30 @@ def read_graph(
     labels = [ranked.get(number, (0, ""))[1] for number in range(len(relations))]
     lists = lookup_lists(index, [named, own], sources.ontologies.merged())
     return GraphInput(
-        described, graph, pages, dict(+dropped), sources.tables, variants, labels, clashes, lists
+        texts, graph, pages, dict(+dropped), sources.tables, variants, labels, clashes, lists
     )
 
 
 def _case_variants(ids: list[str]) -> list[list[str]]:
-    """Return the groups of ids that differ only in case. They are reported, but not merged."""
-    text = "".join(ids)
-    if text.casefold() == text:
+    """Return the groups of ids that differ only in case, or in the zeros that start a number.
+
+    A spreadsheet drops such zeros. The groups are reported, but not merged.
+    """
+    text = "\n".join(["", *ids])
+    fold = _without_zeros if "\n0" in text else str.casefold
+    if fold is str.casefold and text.casefold() == text:
         return []
     # Hashes find the few candidates without a second copy of every id.
-    hashes = np.fromiter(map(hash, map(str.casefold, ids)), np.int64, len(ids))
+    hashes = np.fromiter(map(hash, map(fold, ids)), np.int64, len(ids))
     ordered = np.sort(hashes)
     groups: dict[str, list[str]] = defaultdict(list)
     for place in np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])).tolist():
-        groups[ids[place].casefold()].append(ids[place])
+        groups[fold(ids[place])].append(ids[place])
     return [group for group in groups.values() if len(group) > 1]
+
+
+def _without_zeros(key: str) -> str:
+    return key.lstrip("0") if key.isdecimal() else key.casefold()
 
 
 def _spill(
@@ -186,12 +203,12 @@ def _spill(
 
     files: list[tuple[Path, str, Spill]] = []
     for split in TRIPLE_SETS:
-        triples = 0
+        triples, option = 0, "triples" if split == "train" else split
         for number, path in enumerate(paths[split]):
             true, false = (Spill(folder / f"{split}{number}.{k}.spill") for k in ("true", FALSE))
             earlier = len(sources.tables)
             add = partial(_add_by_truth, true, false)
-            sources.workers.pipeline(add, map(tidied, sources.triples(path)))
+            sources.workers.pipeline(add, map(tidied, sources.triples(path, option)))
             triples += true.triples
             if split == FALSE and any("markers" in table for table in sources.tables[earlier:]):
                 # A reviewed list has both answers, and its yeses must not become false facts.

@@ -1,7 +1,7 @@
 """Decide which files are trained on, so that a folder's held-out files never are."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from joiner.base.errors import UsageError
@@ -20,16 +20,21 @@ _ROLE_WORDS = {
 
 def assign_roles(
     triples: Sequence[Path],
-    given: dict[str, Path | None],
+    given: Mapping[str, Sequence[Path]],
     descriptions: Sequence[Path],
     false: Sequence[Path],
+    filtered: Collection[Path],
 ) -> dict[str, list[Path]]:
-    """Return the files of "train", of "false" and of each role in `given`."""
-    files = {role: expand([path]) if path else [] for role, path in given.items()}
+    """Return the files of "train", of "false" and of each role in `given`.
+
+    The `filtered` files are trained on even if they have another role, since only some rows are.
+    """
+    files = {role: expand(paths) for role, paths in given.items()}
     files["false"] = expand(false)
     taken = {file.resolve() for paths in files.values() for file in paths}
     named = {path.resolve() for path in triples}
     taken |= {file.resolve() for file in expand(descriptions)} - named
+    taken -= {file.resolve() for file in expand(filtered)}
     train: dict[Path, Path] = {}
     for source in triples:
         found = expand([source])

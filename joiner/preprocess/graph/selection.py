@@ -22,6 +22,7 @@ class Spill:
         self._batches = 0
         self.triples = 0
         self.hidden = 0
+        self.has_texts = False  # names or descriptions
         self.rows = 0  # triples, names and pages
 
     def add(self, batch: Statements) -> None:
@@ -31,6 +32,7 @@ class Spill:
         count = len(triples)
         self._batches += 1
         self.triples += count
+        self.has_texts |= bool(batch.names or batch.descriptions)
         self.hidden += len(batch.hidden)
         self.rows += count + len(batch.names) + len(batch.pages)
 
