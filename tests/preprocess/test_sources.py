@@ -83,6 +83,12 @@ def test_sources_of_names_and_descriptions_have_their_own_reading(made):
     assert (names(dataset)["1"], dataset.sizes.descriptions) == (["Anaïs"], 2)
 
 
+def test_a_name_may_span_lines_or_be_missing(made):
+    files = {"staff.csv": 'id\tname\tboss\n1\t"Ann\nLee"\t2\n2\t-\t1\n'}
+    dataset = made(BOSSES + 'columns = { head = "id", head_name = "name", tail = "boss" }', files)
+    assert (len(dataset.graph.train), names(dataset)) == (2, {"1": ["Ann Lee"], "2": ["2"]})
+
+
 def test_a_column_may_give_the_splits(made):
     source = '[[source]]\n{} = "all"\nwhere = {{ split = "{}" }}\n'
     files = {"all": "head,relation,tail,split\na,r,b,train\nb,r,c,train\na,r,c,test\n"}

@@ -33,6 +33,7 @@ Columns = dict[str, "pyarrow.DictionaryArray"]  # by role
 
 UNWANTED = "rows that `where` leaves out"
 INCOMPLETE = "rows with no head, relation or tail"
+_NO_TEXT = ("", "-")  # NCBI and HPO write a dash where a gene has no symbol
 _MARKS = {"label": is_labelled_false, "negated": is_negated}
 
 
@@ -84,7 +85,8 @@ def described_layout(sample: Sample, source: Source) -> Layout:
         taken |= {p for p, cell in enumerate(header) if plain_heading(cell) in ignored}
         free = [p for p in range(width) if p not in taken and str(p + 1) not in ignored]
         markers += find_markers(header, sample.rows, free)
-    columns = [Column(role, blank=True, prose=role.endswith("description")) for role in places]
+    # Such a table may have comments in any column, so a quoted cell may span lines.
+    columns = [Column(role, blank=True, prose=True) for role in places]
     return Layout(columns, [*places.values()], markers, width)
 
 
@@ -169,7 +171,7 @@ def _statements(batch: "pyarrow.RecordBatch", roles: list[str], source: Source) 
     for role, owner in OWNERS.items():
         if role in columns:
             pairs = zip(arrow.decode(columns[owner]), arrow.decode(columns[role]), strict=True)
-            texts = filter(all, dict.fromkeys(pairs))
+            texts = (pair for pair in dict.fromkeys(pairs) if pair[0] and pair[1] not in _NO_TEXT)
             if role.endswith("description"):
                 found.descriptions += ((key, mark_prose(text)) for key, text in texts)
             else:

@@ -11,6 +11,7 @@ from joiner.formats.tables.columns import DESCRIPTION, HEAD, TAIL, TRIPLE, find_
 from joiner.formats.tables.described import Reading
 from joiner.formats.tables.kgtk import from_kgtk
 from joiner.formats.tables.sniffer import Sample
+from joiner.formats.tables.truth import are_labels
 
 ONLY_RELATION = "related_to"  # of a list of edges
 DIRECTIONS = {"directed", "undirected", "mutual"}  # Gephi's column Type
@@ -42,7 +43,11 @@ def export_reading(sample: Sample, language: str) -> Reading | None:
     """Return how to read a table, if a known tool wrote it."""
     header = sample.header or []
     words = [cell.casefold() for cell in header]
-    return _by_header(words, header, language) or _weighted_edges(words, sample)
+    reading = _by_header(words, header, language) or _weighted_edges(words, sample)
+    relation = reading and reading.source.columns.get("relation")
+    # Under KGTK's headings node1, node2 and label, the label may say which rows are true.
+    is_labelled = relation and are_labels(cells_at(sample.rows, int(relation) - 1))
+    return None if is_labelled else reading
 
 
 def _by_header(words: list[str], header: Sequence[str], language: str) -> Reading | None:

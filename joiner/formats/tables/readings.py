@@ -16,7 +16,7 @@ from joiner.formats.tables.exports import export_reading, is_export_header
 from joiner.formats.tables.layout import Layout
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sniffer import Sample, Schema
-from joiner.formats.tables.suggestion import header_and_rows, unclear_table
+from joiner.formats.tables.suggestion import flags_of_export, header_and_rows, unclear_table
 
 
 def open_table(
@@ -39,7 +39,7 @@ def open_table(
 
     if not source.is_plain:
         schema = described_schema(source)
-    if not (by_options or source.columns):
+    if not schema.given_headings:
         schema = replace(schema, is_known_header=is_export_header)
     table = TableReader(path, blocks, schema, choose_layout)
     return table, reading
@@ -59,8 +59,12 @@ def _reading(sample: Sample, source: Source, language: str) -> Reading | None:
     columns = {r: c for r, c in known.columns.items() if not (source.relation and r == "relation")}
     relation = source.relation or known.relation
     if "head" in columns and not (relation or "relation" in columns):
-        error = sample.error("no column holds the relation", "Add a column :TYPE, or name it")
+        error = sample.error("no column holds the relation", "Add one, or name it in a source")
         raise unclear_table(error, sample)
+    if source.is_plain and (flags := flags_of_export(sample, known)):
+        cause = f"the column {flags[0][:40]!r} holds true and false, so some rows may be false"
+        advice = "Head it label or negated, or say in a source which rows are false"
+        raise unclear_table(sample.error(cause, advice), sample)
     merged = {"columns": columns, "relation": relation, "prefix": known.prefix | source.prefix}
     return replace(reading, source=msgspec.structs.replace(source, **merged))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from joiner.base.errors import JoinerError
 from joiner.base.in_memory import InMemory
-from joiner.config.sources import UNDECIDED
+from joiner.config.sources import UNDECIDED, Source
 from joiner.formats.tables.cells import Row, are_numbers, cells_at
 from joiner.formats.tables.columns import HEAD, RELATION, TAIL, find_columns, plain_heading
 from joiner.formats.tables.exports import DIRECTIONS, ONLY_RELATION, export_reading
@@ -40,8 +40,12 @@ def unclear_table(error: JoinerError, sample: Sample) -> UnclearTable:
 
 
 def _keys(sample: Sample) -> list[str]:
-    if export_reading(sample, "en"):  # its header gives all but the relation
-        return [f"relation = {_toml(sample.path.name.partition('.')[0])}"]
+    if reading := export_reading(sample, "en"):  # the header gives its columns
+        known = reading.source
+        relation = f"relation = {_toml(sample.path.name.partition('.')[0])}"
+        keys = [] if known.relation or "relation" in known.columns else [relation]
+        unknown = flags_of_export(sample, known)
+        return [*keys, _undecided(unknown)] if unknown else keys
     header, rows = header_and_rows(sample)
     width = len(header) or Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
     columns = {place: cells_at(rows, place) for place in range(width) if any(cells_at(rows, place))}
@@ -61,13 +65,26 @@ def _keys(sample: Sample) -> list[str]:
     if not any(isinstance(column, str) for column in chosen.values()) and not sample.commented:
         keys.append(f"header = {_toml(bool(header))}")
     if flags:
-        pairs = ", ".join(f"{_toml(str(called(place)))} = {_toml(UNDECIDED)}" for place in flags)
-        keys.append(
-            f"false = {{ {pairs} }}  # true or false, as the false rows have, or [] for none"
-        )
+        keys.append(_undecided([str(called(place)) for place in flags]))
     elif header and not find_columns(header, (HEAD, TAIL)):
         keys.append("# If each row is one thing, with a column for each relation, use wide = true.")
     return keys
+
+
+def _undecided(headings: list[str]) -> str:
+    pairs = ", ".join(f"{_toml(heading)} = {_toml(UNDECIDED)}" for heading in headings)
+    return f"false = {{ {pairs} }}  # true or false, as the false rows have, or [] for none"
+
+
+def flags_of_export(sample: Sample, known: Source) -> list[str]:
+    """Return the headings of the unknown columns that hold true and false in the rows of edges."""
+    if "head" not in known.columns:
+        return []
+    header, head = sample.header or [], int(known.columns["head"]) - 1
+    rows = [row for row in sample.rows if any(row[1][head : head + 1])]
+    unused = [place for place in range(len(header)) if place + 1 not in known.columns.values()]
+    marked = {marker.place for marker in find_markers(header, rows, unused)}
+    return [header[p] for p in unused if p not in marked and are_flags(cells_at(rows, p))]
 
 
 def header_and_rows(sample: Sample) -> tuple[list[str], list[Row]]:

@@ -125,6 +125,20 @@ def test_a_weight_that_may_deny_its_edge_is_asked_about(made):
         made({"edges": "source,target,weight\na,b,2\nb,c,-3\n"})
 
 
+@pytest.mark.parametrize(
+    ("text", "fact"),
+    [
+        (":START_ID(A),:END_ID(B),:TYPE,ok:boolean\n1,1,R,true\n1,2,R,false\n", "A:1 R B:1"),
+        ("node1,node2,label\na,b,yes\na,c,no\n", "a related_to b"),
+    ],
+)
+def test_a_known_header_does_not_hide_a_column_of_true_and_false(made, text, fact):
+    with pytest.raises(JoinerError) as error:
+        made({"edges": text})
+    suggested = error.value.__notes__[0].replace('"???"', "false")
+    assert spelled(made({"c.toml": suggested}, triples=(), config="c.toml")) == [fact]
+
+
 def test_ids_that_differ_only_in_leading_zeros_are_reported(made):
     dataset = made({"facts": "2139,in,MA\nMIT,at,02139\nX,at,007\n"})
     assert dataset.manifest.case_variants == [["2139", "02139"]]
