@@ -64,6 +64,8 @@ def inputs(value: Any, role: str) -> list[Path]:
     """Return the paths or the data that were given for a parameter that takes several files."""
     if value is None:
         return []
+    if isinstance(value, str) and role in _TEXTS:
+        return [_listed_input(value, role, 0)]
     if isinstance(value, str | os.PathLike) or is_frame(value):
         return [one_input(value, role)]
     rows = _rows(value, role)
@@ -96,8 +98,14 @@ def _listed_input(item: Any, role: str, number: int) -> Path:
     if not isinstance(item, str | os.PathLike):
         raise UsageError(f"`{role}` mixes paths with rows. Give paths and frames, or else rows.")
     if isinstance(item, str) and item != "-" and not os.path.lexists(item):
-        how = "Give sentences as iter(sentences)" if role in _TEXTS else "Give a row as a tuple"
-        raise JoinerError(f"{item[:200]} does not exist.\nA list of strings names files. {how}.")
+        how = (
+            "Give sentences as iter(sentences)"
+            if role in _TEXTS
+            else "Give rows as tuples in a list"
+        )
+        raise JoinerError(
+            f"{item[:200]} does not exist.\nA string, alone or in a list, is a path. {how}."
+        )
     return one_input(item, role)
 
 

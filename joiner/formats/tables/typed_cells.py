@@ -134,7 +134,9 @@ def _values(array: "pyarrow.Array") -> list[Any]:
     from pyarrow import types
 
     kind = array.type
-    if types.is_struct(kind) or types.is_map(kind):
+    # pandas stores a period as a count, which would pass for an id.
+    is_period = getattr(kind, "extension_name", "") == "pandas.period"
+    if types.is_struct(kind) or types.is_map(kind) or is_period:
         return [{}] * len(array)
     if types.is_nested(kind) and hasattr(kind, "value_type"):
         items = iter(_values(array.flatten()))

@@ -146,8 +146,8 @@ class TypedRows:
         for column, place in zip(self._layout.columns, self._layout.places, strict=True):
             cell = cells[place] if place < len(cells) else ""
             if isinstance(cell, RecordCell):
-                cause = f"the {column.name} is a struct, and not a value"
-                raise RowError(cause, "Give the field that is meant a column of its own")
+                cause = f"the {column.name} is a struct, a map or a period"
+                raise RowError(cause, "Give a column of strings or numbers in its place")
             if not isinstance(cell, ListCell):
                 continue
             if self._sample.schema.prose:

@@ -135,11 +135,12 @@ def test_rows_marked_false_are_no_facts(made, count):
         ([("a", "r", {"id": 1})], "struct"),
         (polars.LazyFrame({"head": ["a"]}), "LazyFrame"),
         ({"head": ["a"]}, "dict"),
-        (["a", "r", "b"], "a does not exist.\nA list of strings names files"),
+        (["a", "r", "b"], "a does not exist.\nA string, .* is a path"),
+        (frame(ROWS).assign(tail=pandas.Period("2020-01")), "period"),
         (iter(()), "no triples in <triples>"),
         (frame([]), "no triples in <triples>"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_bad_data_names_its_fault(made, triples, message):
     with pytest.raises(JoinerError, match=message):
@@ -150,6 +151,7 @@ def test_every_table_of_a_graph_may_be_in_memory(made):
     dataset = made(
         triples=csv.reader(io.StringIO("a,r,b\nb,r,c\nc,r,a\n")),
         valid=[(*"arc",)],
+        false=[(*"crb",)],
         test=frame([(*"bra",)]),
         names={"a": ["Ann", "Annie"], "b": "Bob", "c": None},
         titles=pandas.Series({"c": "Cy (singer)"}),
@@ -158,6 +160,8 @@ def test_every_table_of_a_graph_may_be_in_memory(made):
     assert dataset.manifest.sizes.triples == {"train": 3, "valid": 1, "test": 1}
     assert names(dataset) == {"a": ["Ann", "Annie"], "b": ["Bob"], "c": ["c", "Cy (singer)"]}
     assert {"sings", "well"} <= {*dataset.vocabulary.words}
+    assert spelled(dataset, "false") == ["c r b"]
+    assert len(made(triples=ROWS, test=[frame([(*"arb",)]), frame([(*"bra",)])]).graph.test) == 2
 
 
 SENTENCES = ["text", "The cat sat, twice.", "A dog ran"]
@@ -191,8 +195,9 @@ def test_a_string_is_never_guessed_to_be_a_path_or_a_text(made, tmp_path):
     (path := tmp_path / "text.txt").write_text("cat")
     assert made(text=[str(path)]).vocabulary.words == ["cat"]
     assert made(text=tmp_path.glob("*.txt")).vocabulary.words == ["cat"]
-    with pytest.raises(JoinerError, match=r"does not exist.\n.*iter\(sentences\)"):
-        made(text=SENTENCES)
+    for text in SENTENCES, "A long text. " * 500:
+        with pytest.raises(JoinerError, match=r"does not exist.\n.*iter\(sentences\)"):
+            made(text=text)
     with pytest.raises(JoinerError, match="could be a file or a sentence"):
         made(text=iter([str(path)]))
 
