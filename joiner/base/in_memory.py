@@ -29,16 +29,13 @@ class InMemory(PosixPath):
     holds_texts: bool
 
     @classmethod
-    def of(cls, data: Any, role: str, number: int = 0) -> "InMemory":
-        made = cls(f"<{role} {number}>" if number else f"<{role}>")
+    def of(cls, data: Any, role: str, name: str = "") -> "InMemory":
+        made = cls(f"<{name or role}>")
         made.data, made.holds_texts = data, role in _TEXTS
         return made
 
     def exists(self, **_: object) -> bool:
         return True
-
-    def resolve(self, strict: bool = False) -> "InMemory":
-        return self
 
     def keep(self) -> None:
         """Hold the rows of an iterator, so that they can be read again."""
@@ -53,11 +50,11 @@ def is_frame(value: object) -> bool:
     return hasattr(kind, "__arrow_c_stream__") and not is_column
 
 
-def one_input(value: Any, role: str) -> Path:
+def one_input(value: Any, role: str, name: str = "") -> Path:
     """Return the path or the data that was given for a parameter that takes one file."""
     if isinstance(value, str | os.PathLike):
         return value if isinstance(value, Path) else Path(value)
-    return InMemory.of(value if is_frame(value) else _rows(value, role), role)
+    return InMemory.of(value if is_frame(value) else _rows(value, role), role, name)
 
 
 def inputs(value: Any, role: str) -> list[Path]:
@@ -94,7 +91,7 @@ def _is_sized(rows: Iterable[Any]) -> bool:
 
 def _listed_input(item: Any, role: str, number: int) -> Path:
     if is_frame(item):
-        return InMemory.of(item, role, number)
+        return InMemory.of(item, role, f"{role} {number}")
     if not isinstance(item, str | os.PathLike):
         raise UsageError(f"`{role}` mixes paths with rows. Give paths and frames, or else rows.")
     if isinstance(item, str) and item != "-" and not os.path.lexists(item):

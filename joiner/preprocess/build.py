@@ -1,5 +1,6 @@
 """Build a dataset from a corpus, a graph, or both."""
 
+import dataclasses
 import errno
 import hashlib
 import os
@@ -20,6 +21,7 @@ from joiner.base.progress import advance, metering, note
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings, TableOptions, settings_of
 from joiner.config.options import DatasetOptions
+from joiner.config.sources import FILE_KEYS
 from joiner.formats.text.documents import TextReader
 from joiner.formats.text.leads import Leads
 from joiner.formats.text.mediawiki.articles import Articles
@@ -57,10 +59,12 @@ MOST_JOBS = 32  # out on a cluster at a time; each is held in memory here until 
 
 def preprocess(given: DatasetOptions) -> Dataset:
     """Write the dataset whole, or not at all."""
+    given, held = _with_data_named(given)
     data, settings = Path(given.data), settings_of(given)
     sources = {role: in_memory.inputs(getattr(given, role), role) for role in ROLES}
     for source in settings.sources:
-        sources[source.option] = [*dict.fromkeys([*sources[source.option], Path(source.path)])]
+        path = held.get(source.path, Path(source.path))
+        sources[source.option] = [*dict.fromkeys([*sources[source.option], path])]
     _check_call(sources, settings, given.threads)
     files = _find_files(sources)
     encodings = Encodings(settings.encoding, settings.file_encodings)
@@ -146,6 +150,26 @@ def preprocess(given: DatasetOptions) -> Dataset:
     if given.keep_named:
         note(f"{(graph.degrees == 0).sum():,} of the entities are in no training triple.")
     return Dataset(data, manifest)
+
+
+def _with_data_named(given: DatasetOptions) -> tuple[DatasetOptions, dict[str, Path]]:
+    """Settings are stored, so a source's data in memory is replaced by a name that leads to it."""
+    held: dict[str, Path] = {}
+
+    def named(key: str, value: object, number: int) -> object:
+        marks_rows = key == "false" and isinstance(value, Mapping)
+        if key not in FILE_KEYS or marks_rows or isinstance(value, str | os.PathLike | None):
+            return value
+        path = in_memory.one_input(value, key, f"source {number}")
+        return held.setdefault(str(path), path)
+
+    sources = [
+        {key: named(key, value, number) for key, value in source.items()}
+        if isinstance(source, Mapping)
+        else source
+        for number, source in enumerate(given.sources, 1)
+    ]
+    return dataclasses.replace(given, sources=sources), held
 
 
 def _text(

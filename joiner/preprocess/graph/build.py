@@ -105,7 +105,8 @@ def read_graph(
     texts = Descriptions(scratch)
     if not triples:
         return GraphInput(texts)
-    filtered = [Path(s.path) for s in described if s.option == "triples" and not s.is_plain]
+    with_rules = {Path(s.path) for s in described if s.option == "triples" and not s.is_plain}
+    filtered = [path for path in triples if path in with_rules]
     paths = assign_roles(triples, others, descriptions, false, filtered)
     if settings.keep_named and not paths["names"]:
         raise UsageError("--keep-named needs --names.")

@@ -164,6 +164,25 @@ def test_every_table_of_a_graph_may_be_in_memory(made):
     assert len(made(triples=ROWS, test=[frame([(*"arb",)]), frame([(*"bra",)])]).graph.test) == 2
 
 
+@pytest.mark.parametrize("count", [1, 600])
+def test_a_source_may_describe_a_frame(made, count):
+    rows = [
+        ("a", "Ann", "b", "P", None),
+        ("c", "Cy", "b", "Q", None),
+        ("a", "Ann", "d", "P", "NOT"),
+    ]
+    source = {
+        "triples": pandas.DataFrame(rows * count, columns=["who", "called", "what", "kind", "no"]),
+        "columns": {"head": "who", "head_name": "called", "tail": "what"},
+        "relation": "r",
+        "where": {"kind": "P"},
+        "false": {"no": "NOT"},
+    }
+    dataset = made(sources=[source, {"triples": [(*"bsd",)]}])
+    assert (spelled(dataset), spelled(dataset, "false")) == (["a r b", "b s d"], ["a r d"])
+    assert names(dataset)["a"] == ["Ann"]
+
+
 SENTENCES = ["text", "The cat sat, twice.", "A dog ran"]
 
 
