@@ -35,19 +35,23 @@ _WEIGHTS = {"weight", "score", "count", "value", "confidence"}
 
 
 def is_export_header(cells: Sequence[str]) -> bool:
-    words = [cell.casefold() for cell in cells]
+    words = _words(cells)
     return bool(_weighted_ends(words) or _by_header(words, cells, "en"))
 
 
 def export_reading(sample: Sample, language: str) -> Reading | None:
     """Return how to read a table, if a known tool wrote it."""
     header = sample.header or []
-    words = [cell.casefold() for cell in header]
+    words = _words(header)
     reading = _by_header(words, header, language) or _weighted_edges(words, sample)
     relation = reading and reading.source.columns.get("relation")
     # Under KGTK's headings node1, node2 and label, the label may say which rows are true.
     is_labelled = relation and are_labels(cells_at(sample.rows, int(relation) - 1))
     return None if is_labelled else reading
+
+
+def _words(header: Sequence[str]) -> list[str]:
+    return [cell.casefold().replace(" ", "_") for cell in header]
 
 
 def _by_header(words: list[str], header: Sequence[str], language: str) -> Reading | None:

@@ -24,8 +24,8 @@ def from_kgtk(batch: Statements, language: str) -> Statements:
     cells = iter(batch.flat_triples())
     texts = [*batch.names, *((key, Rank.DEFINITION, text) for key, text in batch.descriptions)]
     for head, relation, tail in zip(cells, cells, cells, strict=True):
-        if relation in _RANKS:
-            texts.append((head, _RANKS[relation], tail))
+        if relation.casefold() in _RANKS:
+            texts.append((head, _RANKS[relation.casefold()], tail))
         # Where the nodes are numbers too, a number is an id.
         elif _STRUCTURED.fullmatch(tail) or (_QUANTITY.fullmatch(tail) and not head[0].isdigit()):
             found.dropped["statements whose value is a literal"] += 1

@@ -89,7 +89,10 @@ class TableReader:
         self.skipped: Counter[str] = Counter()  # lines that are neither blank nor the header
 
         lines = list(islice(self._following(), SAMPLE_LINES))
-        while lines and len(lines) < MOST_PREAMBLE_LINES and is_preamble(lines[-SAMPLE_LINES:][0]):
+        # A long preamble must leave room for the header and some rows.
+        while SAMPLE_LINES <= len(lines) < MOST_PREAMBLE_LINES and is_preamble(
+            lines[-SAMPLE_LINES // 2]
+        ):
             if not (more := list(islice(self._following(), SAMPLE_LINES))):
                 break
             lines += more

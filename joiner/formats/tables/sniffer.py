@@ -134,8 +134,9 @@ def sniff(path: Path, lines: Sequence[Line], schema: Schema) -> Sample:
         below = [row for row in rows_by(separator) if row[0] > number and row[1] != cells]
         return Sample(path, schema, separator, cells, number, below, number in remarks)
 
-    preamble = sum(1 for _ in takewhile(is_preamble, lines))
-    searched = [each for each in enumerate(lines) if each[0] < TITLE_LINES or each[0] == preamble]
+    # A header is among the first lines, or follows a preamble that goes on beyond them.
+    last = TITLE_LINES + sum(1 for _ in takewhile(is_preamble, lines[TITLE_LINES - 1 :])) - 1
+    searched = [each for each in enumerate(lines) if each[0] < TITLE_LINES or each[0] == last]
     for index, (number, line) in [] if schema.header is False else searched:
         # A comment is a header only if it has the separator of the rows.
         for separator in [usual] if number in remarks else candidates:

@@ -93,7 +93,7 @@ def test_kgtks_columns_of_labels(made):
 
 @pytest.mark.parametrize("prefixes", [1, 30, 700])
 def test_sssom_below_any_length_of_metadata(made, prefixes):
-    metadata = "#curie_map:\n" + "".join(
+    metadata = "Mappings\n#curie_map:\n" + "".join(
         f"#  P{n}: http://a.example/{n}\n" for n in range(prefixes)
     )
     rows = [
