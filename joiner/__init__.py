@@ -6,6 +6,7 @@
 from joiner.api import (
     Answer,
     Embeddings,
+    Finding,
     JoinerError,
     JointSpace,
     Progress,
@@ -30,6 +31,7 @@ from joiner.base import __version__ as __version__
 __all__ = [
     "Answer",
     "Embeddings",
+    "Finding",
     "JoinerError",
     "JointSpace",
     "Progress",

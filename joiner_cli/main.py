@@ -7,6 +7,7 @@ import click
 
 from joiner import api
 from joiner_cli.anchors import anchors
+from joiner_cli.audit import audit
 from joiner_cli.embed import embed
 from joiner_cli.evaluate import evaluate
 from joiner_cli.export import export
@@ -34,6 +35,7 @@ evaluate.add_command(relations)
         nearest,
         analogy,
         predict,
+        audit,
         embed,
         export,
         info,

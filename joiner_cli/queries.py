@@ -174,9 +174,9 @@ def _show_answers(answers: list[dict[str, Any]], marking: bool) -> None:
         show_table(shown, ([_cell(a[key]) for key in shown] for a in answers), labels=len(labels))
         return
     for answer in answers:
-        title = _titled(answer["name"], answer["id"])
+        title = titled(answer["name"], answer["id"])
         if whole:
-            head = _titled(answer["head_name"], answer["head"])
+            head = titled(answer["head_name"], answer["head"])
             title = f"{head} -[{answer['relation_name']}]-> {title}"
         remarks = [f", {key}" for key in ("known", "implied") if answer.get(key)]
         chance = "    -" if answer["probability"] is None else figure(answer["probability"])
@@ -184,7 +184,7 @@ def _show_answers(answers: list[dict[str, Any]], marking: bool) -> None:
         show_lines([heading, *(f"       {reason}" for reason in answer["reasons"])])
 
 
-def _titled(name: str, key: str) -> str:
+def titled(name: str, key: str) -> str:
     return key if name == key else f"{name} ({key})"
 
 

@@ -10,6 +10,8 @@ from joiner_kernels.graph.models import GRAPH_MODELS
 from joiner_kernels.graph.transe import project, query
 from joiner_kernels.tables import Floats, Ids
 
+BLOCK = 20_000  # triples whose vectors are gathered at once
+
 
 @dataclass(frozen=True)
 class Scorer:
@@ -62,4 +64,19 @@ def score_relations(
         if scorer.relation_inverses is not None:  # such a model has two opinions
             scores[:, column] += paired(scorer.metric, scorer.queries(tails, via, -1), heads)
             scores[:, column] /= 2
+    return scores
+
+
+def triple_scores(scorer: Scorer, triples: Ids) -> Floats:
+    """Score each triple, with the biases of its two entities."""
+    scores, order = np.empty(len(triples), np.float32), np.argsort(triples[:, 1], kind="stable")
+    starts = np.flatnonzero(np.diff(triples[order, 1])) + 1
+    for rows in np.split(order, np.union1d(starts, np.arange(BLOCK, len(order), BLOCK))):
+        ends, relations = triples[rows, ::2].ravel(), triples[rows[:1], 1].tolist()
+        pairs = np.arange(len(ends), dtype=np.int32).reshape(-1, 2)
+        scores[rows] = score_relations(
+            scorer, scorer.entities[ends], ends, pairs, relations
+        ).ravel()
+    if scorer.entity_biases is not None:
+        scores += scorer.entity_biases[triples[:, ::2]].sum(axis=1)
     return scores

@@ -29,7 +29,7 @@ from joiner.config.options import (
     What,
     listed,
 )
-from joiner.queries.answers import Answer, Reply, Results, RowAnswer
+from joiner.queries.answers import Answer, Finding, Reply, Results, RowAnswer
 
 if TYPE_CHECKING:
     from joiner.base.arrays import Vectors
@@ -166,6 +166,12 @@ class Embeddings:
         return Results(
             self._engine.predict(head, relation, tail, top, known, explain, text, implied)
         )
+
+    def audit(
+        self, relation: str | None = None, *, top: int = 20, explain: bool = False
+    ) -> Results[Finding]:
+        """Return the graph's least supported facts, each judged as if it were not there."""
+        return Results(self._engine.audit(relation, top, explain))
 
     def ask(
         self, command: Literal["nearest", "analogy", "predict"], queries: Data, **options: Any

@@ -17,7 +17,7 @@ from joiner.learn.logistic import fit_logistic, logistic
 from joiner.predict.predictor import Predictor
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
-from joiner_eval.scorer import score_relations
+from joiner_eval.scorer import triple_scores
 
 FOLDS = 5
 LARGEST_LOG_ODDS = 15  # log-odds are clipped, so that a few extreme ones cannot sway the regression
@@ -74,21 +74,10 @@ def _read(run: Run, path: Path, encoding: str) -> tuple[Ids, int]:
 def _examples(run: Run, true: Ids, false: Ids, out_of_fold: bool) -> tuple[Reals, Mask]:
     """Return a row for each triple, with its relation and then its scores, and which are true."""
     triples = np.concatenate([true, false])
-    columns: list[Any] = [triples[:, 1], _vector_scores(run, triples)]
+    columns: list[Any] = [triples[:, 1], triple_scores(run.scorer, triples)]
     if run.manifest.reranker:
         columns += _reranker_scores(run, triples, out_of_fold)
     return np.column_stack(columns).astype(np.float64), np.arange(len(triples)) < len(true)
-
-
-def _vector_scores(run: Run, triples: Ids) -> Numbers:
-    scorer, scores = run.scorer, np.empty(len(triples))
-    for relation in np.unique(triples[:, 1]).tolist():
-        ends = triples[own := triples[:, 1] == relation, ::2].ravel()
-        pairs = np.arange(len(ends), dtype=np.int32).reshape(-1, 2)
-        scores[own] = score_relations(scorer, scorer.entities[ends], ends, pairs, [relation])[:, 0]
-    if scorer.entity_biases is not None:
-        scores += scorer.entity_biases[triples[:, ::2]].sum(axis=1)
-    return scores
 
 
 def _reranker_scores(run: Run, triples: Ids, out_of_fold: bool) -> list[Numbers]:

@@ -97,7 +97,13 @@ def _rerank(split: HiddenSplit, run: Run, vectors: Vectors) -> NDArray[np.float6
     def note(batch: Batch) -> None:
         ranks[batch.rows] = list(map(questions.rank_in, batch.rows, batch.scores))
 
-    list(predictor.rank(queries_from(run, predictor, terms, directed.astype(np.int32)), note))
+    list(
+        predictor.rank(
+            queries_from(run, predictor, terms, directed.astype(np.int32)),
+            note,
+            assume_missing=True,
+        )
+    )
     return ranks
 
 

@@ -53,7 +53,7 @@ def log_odds(chances: Numbers) -> Reals:
     )
 
 
-def scaled(logits: Reals, log_factors: Vectors) -> Reals:
+def scaled(logits: Reals, log_factors: Numbers) -> Reals:
     """Multiply probabilities by factors of 1 or less. They are given and returned as log-odds."""
     return np.asarray(logits + log_factors - np.log1p(np.exp(logits) * -np.expm1(log_factors)))
 

@@ -19,6 +19,7 @@ FEWEST_STEPS = 700  # a small sample gets up to twice the epochs, to reach this
 RATE, EPSILON = 0.01, 0.1  # of Adam
 DECAY = 50  # the weight decay is this over the square root of the number of lists
 SPREAD_FLOOR = np.float32(0.5)  # added to each standard deviation, so as not to magnify rare inputs
+TOLERATED = np.float32(0.01)  # the probability below which a rejected row costs little
 SCALING_SAMPLE = 20_000  # rows
 
 
@@ -68,13 +69,14 @@ class Lists(NamedTuple):
     weights: Vectors  # how many rows each one stands for; 0 pads a short list
     tasks: Ids  # for each list
     offsets: Vectors  # scores from another model, to which the network's are added
+    rejected: Mask  # for each list: its first row is known to be wrong, instead of right
 
     def inputs_of(self, chosen: Rows) -> Vectors:
         return self.inputs.take(self.rows[chosen], axis=0).astype(np.float32)
 
     def where(self, chosen: Mask) -> "Lists":
         columns = self.rows[chosen], self.weights[chosen], self.tasks[chosen], self.offsets[chosen]
-        return Lists(self.inputs, *columns)
+        return Lists(self.inputs, *columns, self.rejected[chosen])
 
 
 class Network(NamedTuple):
@@ -151,12 +153,18 @@ def _forward(
 
 
 def gradients(
-    member: Network, inputs: Vectors, weights: Vectors, tasks: Ids, offsets: Vectors
+    member: Network, inputs: Vectors, weights: Vectors, tasks: Ids, offsets: Vectors, rejected: Mask
 ) -> Network:
-    """Return the gradients of the lists' summed cross-entropy."""
+    """Return the gradients of the summed loss.
+
+    With p as the probability of a list's first row, its loss is -log p. For a rejected row it is
+    log(1 + p / TOLERATED), which pushes p down until it is small.
+    """
     scores, hidden, outer = _forward(member, inputs, tasks)
     errors = softmax(scores + offsets, weights) * weights
+    factors = np.where(rejected, -errors[:, 0] / (errors[:, 0] + TOLERATED), np.float32(1))
     errors[:, 0] -= 1
+    errors *= factors[:, None]
     by_outer = (errors[:, None, :] @ hidden)[:, 0]
     back = errors[..., None] * outer.transpose(0, 2, 1)
     back *= hidden > 0
@@ -185,7 +193,7 @@ def fit_member(lists: Lists, tasks: int, seed: int, hidden: int = HIDDEN) -> Net
     order = np.concatenate([random.permutation(count) for _ in range(epochs)])
     for step, start in enumerate(range(0, len(order), BATCH), 1):
         some, rate = order[start : start + BATCH], RATE * (1 - start / len(order))
-        batch = lists.weights[some], lists.tasks[some], lists.offsets[some]
+        batch = lists.weights[some], lists.tasks[some], lists.offsets[some], lists.rejected[some]
         found = gradients(member, lists.inputs_of(some), *batch)
         corrected = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
         for array, gradient, mean, square in zip(member, found, means, squares, strict=True):

@@ -21,6 +21,7 @@ TOPIC = TEXT + 12  # from the main subject of a stretch of the corpus, to the ot
 # These are two families of kinds, with one for each hash of the words beside a mention in a
 # description, or between two mentions in the corpus.
 CUE, BETWEEN = 2 * TEXT, 3 * TEXT
+DIFFERENCE = 4 * TEXT  # and a third, for each hash of the words in which two names differ
 CUES = TEXT  # the size of each family
 
 
@@ -57,9 +58,17 @@ def cue_of(family: int, *parts: Integers | Mask | int) -> Counts:
 
 
 def channels_of(labels: Ids) -> NDArray[np.uint8]:
-    bounds = [MENTION, NAMESAKE, NEAR, CUE, BETWEEN]
+    bounds = [MENTION, NAMESAKE, NEAR, CUE, BETWEEN, DIFFERENCE]
     channels = np.array(
-        [Channel.FACT, Channel.MENTIONS, Channel.NAME, Channel.NEAR, Channel.CUE, Channel.BETWEEN],
+        [
+            Channel.FACT,
+            Channel.MENTIONS,
+            Channel.NAME,
+            Channel.NEAR,
+            Channel.CUE,
+            Channel.BETWEEN,
+            Channel.DIFFERENCE,
+        ],
         np.uint8,
     )
     found: NDArray[np.uint8] = channels[np.searchsorted(bounds, labels >> 1, side="right")]

@@ -27,6 +27,7 @@ ALL_SOURCES, SOURCES_EACH = 80_000, (8, 5_000)
 # Added to the denominators of a rule's two confidences, so that a rare pattern cannot look certain.
 SMOOTHING = 5, 2
 FEWEST_SUPPORTING = 2  # bundles of paths that end at an answer, for a pattern to be a rule
+FEWEST_TRIED = 4  # or, for a difference between names, edges with that label
 MOST_RULES = 2_000_000
 
 
@@ -127,10 +128,13 @@ def _learn_rules(edges: Edges, sources: list[Ids], threads: int) -> Rules:
         size = 1 << min(len(sample).bit_length() + 11, len(edges.ends).bit_length() + 6, 20)
         patterns, tallies = (
             np.zeros(size, np.int64),
-            np.zeros((size, paths.SUPPORT + 1), np.float32),
+            np.zeros((size, paths.CHANNEL + 1), np.float32),
         )
         paths.count_paths(edges, directed, sample, paths.make_walk(), patterns, tallies)
-        kept = np.flatnonzero(tallies[:, paths.SUPPORT] >= FEWEST_SUPPORTING)
+        # For a difference between names, it is as useful to know that it never leads to an answer.
+        is_tried = tallies[:, paths.ALL_WEIGHT] >= FEWEST_TRIED
+        is_tried &= tallies[:, paths.CHANNEL] == Channel.DIFFERENCE
+        kept = np.flatnonzero((tallies[:, paths.SUPPORT] >= FEWEST_SUPPORTING) | is_tried)
         right = tallies[kept[:, None], [paths.RIGHT_WEIGHT, paths.RIGHT_PROBABILITY]]
         tried = tallies[kept[:, None], [paths.ALL_WEIGHT, paths.ALL_PROBABILITY]]
         confidences = (right / (tried + SMOOTHING)).astype(np.float32)

@@ -7,7 +7,7 @@ import numpy as np
 from joiner.base.arrays import Ids
 from joiner.predict.edges import sources_of
 from joiner.predict.evidence import Evidence
-from joiner.predict.queries import Queries, queries_of
+from joiner.predict.queries import Queries, queries_of, requiring
 from joiner_kernels.predict.features import Count
 from joiner_kernels.predict.shortlist import Entities
 
@@ -25,6 +25,7 @@ class Example(NamedTuple):
     inductive: bool = False
     # The vectors were trained on its answers. It can teach the network, but cannot judge it.
     seen: bool = False
+    rejected: bool = False  # its `answers` were given as false
 
 
 def as_queries(examples: list[Example], entities: Entities) -> Queries:
@@ -35,7 +36,8 @@ def as_queries(examples: list[Example], entities: Entities) -> Queries:
     )
     if inductive.any():
         vectors[inductive] = entities.text_vectors[rows[inductive]]
-    return Queries(rows, directed, vectors, inductive)
+    required = requiring([x.answers if x.rejected else x.answers[:0] for x in examples])
+    return Queries(rows, directed, vectors, inductive, required=required)
 
 
 def held_out_examples(triples: Ids, random: np.random.Generator) -> list[Example]:
@@ -48,6 +50,17 @@ def held_out_examples(triples: Ids, random: np.random.Generator) -> list[Example
             ends[places[query][MOST_ANSWERS:]],
         )
         for query in random.permutation(len(queries.entities))[:MOST_QUERIES]
+    ]
+
+
+def rejected_examples(
+    false: Ids, held_out: list[Example], random: np.random.Generator
+) -> list[Example]:
+    """Ask for the false facts too, though for no more of them than of the true ones."""
+    right = {example[:2]: example.answers for example in held_out}
+    examples = held_out_examples(false, random)[: len(held_out)]
+    return [
+        x._replace(others=right.get(x[:2], x.others), seen=True, rejected=True) for x in examples
     ]
 
 

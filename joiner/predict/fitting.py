@@ -7,7 +7,13 @@ from joiner.base.arrays import Ids, Mask, Numbers, Reals, Vectors, firsts_of
 from joiner.learn import calibration
 from joiner.learn.folds import cross_fit, fold_of
 from joiner.learn.network import Network, fit_linear, fit_member, softmax
-from joiner.predict.examples import MOST_ANSWERS, Example, held_out_examples, inductive_examples
+from joiner.predict.examples import (
+    MOST_ANSWERS,
+    Example,
+    held_out_examples,
+    inductive_examples,
+    rejected_examples,
+)
 from joiner.predict.ranker import LINEAR_COLUMNS, PRIOR_PRECISIONS, PRIOR_WEIGHTS, Ranker
 from joiner.predict.sampling import Sample, draw_sample, fit_scaling
 from joiner.predict.shortlists import Shortlister
@@ -28,9 +34,11 @@ def fit_ranker(shortlister: Shortlister, held_out: Ids, seed: int, threads: int)
     if len(examples) < FEWEST_FOR_LINEAR:
         return Ranker()
     wants_network = len(examples) >= FEWEST_FOR_NETWORK
+    rejected = rejected_examples(shortlister.stage.known.false, examples, random)
     if shortlister.entities.text_vectors.size:
         examples += inductive_examples(examples, shortlister.evidence, random)
-        examples = [examples[place] for place in random.permutation(len(examples))]
+    examples += rejected
+    examples = [examples[place] for place in random.permutation(len(examples))]
     examples = [example for example in examples if wants_network or not example.seen]
     scaling = fit_scaling(shortlister, examples[:SCALING_QUERIES], threads)
     relations = len(shortlister.evidence.groups.starts) - 1
@@ -102,7 +110,9 @@ def _fit_ensemble(
 
 
 def _are_ordinary(sample: Sample, examples: list[Example]) -> Mask:
-    return np.array([not example.inductive for example in examples])[sample.examples]
+    return np.array([not (example.inductive or example.rejected) for example in examples])[
+        sample.examples
+    ]
 
 
 def _are_unseen(sample: Sample, examples: list[Example]) -> Mask:

@@ -3,14 +3,14 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from functools import cache, cached_property, lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from joiner.base.arrays import Ids, Keys, Mask
 from joiner.store.dataset import RELATIONS, NumberedFolder
-from joiner.store.graph import are_reflexive
-from joiner.store.hierarchies import is_hierarchy, is_subclass
+from joiner.store.graph import FALSE, are_reflexive
+from joiner.store.hierarchies import is_hierarchy, is_subclass, leads_up
 from joiner.store.run import Run
 
 # A relation is tested for symmetry and transitivity on a sample of its triples.
@@ -22,6 +22,9 @@ ASYMMETRIC_SHARE = 0.01  # and the share up to which such reverses are taken for
 # tail only if it would otherwise have to start from this many heads.
 MANY_HEADS = 256
 CACHED_SEARCHES = 20_000
+
+
+Ruling = Literal["loops", "contradictions", "rejections"]
 
 
 class Step(NamedTuple):
@@ -39,7 +42,19 @@ class Rule(NamedTuple):
 
 
 class KnownFacts:
-    def __init__(self, folder: NumberedFolder, triples: Ids) -> None:
+    def __init__(
+        self,
+        folder: NumberedFolder,
+        triples: Ids,
+        false: Ids | None = None,
+        rule_out: Ruling = "rejections",
+    ) -> None:
+        """`false` are the facts that were given as false, by default those of the folder.
+
+        `rule_out` says how much is impossible: "loops" alone, "contradictions" of the true facts
+        too, or also the "rejections" and what follows from them.
+        """
+        self.false, self._rule_out = folder.triples(FALSE) if false is None else false, rule_out
         self.triples, self._sizes, self._relations = triples, folder.sizes, folder.keys(RELATIONS)
         self._contradictions = cache(self._find_contradictions)
         self._mirrored_share = cache(self._find_mirrored_share)
@@ -58,6 +73,28 @@ class KnownFacts:
 
     def triples_of(self, relation: int) -> Ids:
         return self._by_relation[relation]
+
+    def false_of(self, relation: int) -> Ids:
+        return self._by_relation[len(self._relations) + relation]
+
+    @cached_property
+    def upward(self) -> int:
+        """The commonest directed relation from a class to its superclass, or else -1."""
+        return max(
+            self._upwards, key=lambda directed: len(self.triples_of(directed >> 1)), default=-1
+        )
+
+    def branch(self, entity: int) -> list[int]:
+        """Return an entity with its subclasses, its instances and its parts, at any depth."""
+        down = tuple(2 * row + 1 for row, key in enumerate(self._relations) if leads_up(key))
+        return list(self._search(entity, (Step(down, repeated=True),))[-1])
+
+    def is_redundant(self, head: int, relation: int, tail: int) -> bool:
+        """Say whether a known fact of a hierarchy also follows from the others."""
+        sources, ends = self._adjacency(2 * relation)
+        parents = ends[bisect_left(sources, head) : bisect_right(sources, head)]
+        others = (parent for parent in parents if parent not in (head, tail))
+        return any(tail in self._reach(parent, relation, False, True) for parent in others)
 
     @cached_property
     def reflexive(self) -> Mask:
@@ -108,6 +145,9 @@ class KnownFacts:
                     break
         return path
 
+    def is_asymmetric(self, relation: int) -> bool:
+        return self._mirrored_share(relation) <= ASYMMETRIC_SHARE
+
     def is_symmetric(self, relation: int) -> bool:
         return self._mirrored_share(relation) >= SYMMETRIC_SHARE
 
@@ -124,11 +164,13 @@ class KnownFacts:
 
     @cached_property
     def _by_relation(self) -> list[Ids]:
+        """The true facts of each relation, and then the false ones, which paths can thus follow."""
+        count, both = len(self._relations), np.concatenate([self.triples, self.false])
         # NumPy sorts 16-bit numbers by radix, which is several times as fast.
-        relations = self.triples[:, 1].astype(np.min_scalar_type(len(self._relations)))
-        sizes = np.bincount(relations, minlength=len(self._relations))
-        grouped = self.triples.take(np.argsort(relations, kind="stable"), axis=0)
-        return np.split(grouped, sizes.cumsum()[:-1])
+        groups = both[:, 1].astype(np.min_scalar_type(2 * count))
+        groups[len(self.triples) :] += count
+        grouped = both.take(np.argsort(groups, kind="stable"), axis=0)
+        return np.split(grouped, np.bincount(groups, minlength=2 * count).cumsum()[:-1])
 
     def _without_loops(self, relation: int) -> Ids:
         triples = self.triples_of(relation)
@@ -159,9 +201,26 @@ class KnownFacts:
 
     def _find_contradictions(self, directed: int) -> list[tuple[Step, ...]]:
         """Return the patterns of path that lead from a query entity to an impossible answer."""
+        patterns = [] if self._rule_out == "loops" else self._against_true_facts(directed)
+        if self._rule_out == "rejections" and len(self.false_of(directed >> 1)):
+            steps = self._from_false_facts(directed >> 1)
+            patterns.append(tuple(map(_reversed, steps[::-1])) if directed & 1 else steps)
+        return patterns
+
+    def _from_false_facts(self, relation: int) -> tuple[Step, ...]:
+        """What is false of a class is false of its subclasses, whether it is head or tail."""
+        false = 2 * (len(self._relations) + relation)
+        step = Step((false, false + 1) if self.is_symmetric(relation) else (false,))
+        for rule in self._rules(relation):
+            if rule.generalises:
+                # The rule leads up from a true fact, so this leads down from a false one.
+                return tuple(_reversed(x) if x.repeated else step for x in rule.steps)
+        return (step,)
+
+    def _against_true_facts(self, directed: int) -> list[tuple[Step, ...]]:
         relation, back = directed >> 1, Step((directed ^ 1,))
         if not is_hierarchy(self._relations[relation]):
-            return [(back,)] if self._mirrored_share(relation) <= ASYMMETRIC_SHARE else []
+            return [(back,)] if self.is_asymmetric(relation) else []
         patterns: list[tuple[Step, ...]] = [(back, back._replace(repeated=True))]  # a cycle
         # A kind of something is not also a part of it, unless this graph says such things.
         is_up = 2 * relation in self._upwards

@@ -31,7 +31,7 @@ COLUMNS = {name: column for column, name in enumerate(NAMES)}
 FEWEST_QUERIES, MOST_QUERIES = 100, 3_000  # held out, to fit the network on
 NEGATIVES = 24  # for each: half from all entities, and half from those that have an answer
 HIDDEN = 16
-SAMPLE = 300  # entities that stand for all, in a mean or a normalising sum
+SAMPLE = 200  # entities that stand for all, in a mean or a normalising sum
 BLOCK = 20_000  # entities whose features are computed at once
 
 
@@ -40,6 +40,10 @@ class MissingAnswers(NamedTuple):
     network: Network
     # For each directed relation: how many entities lack an answer, if as many do as were held out.
     counts: Reals
+    # And the logarithm of the sum of all entities' exponentiated scores, when those were held out.
+    # It stays fixed, so an entity's chance does not rise as the others' gaps are filled. Where it
+    # is NaN, it is taken from the graph as it is.
+    totals: Reals
 
     def scores(self, evidence: Evidence, directed: int, entities: Integers) -> Numbers:
         """Return the logarithm of each one's chance, up to a constant."""
@@ -61,14 +65,28 @@ class MissingAnswers(NamedTuple):
 
     def chances(self, evidence: Evidence, directed: int, entities: Integers) -> Reals:
         """Share the missing answers among all entities, by the softmax of their scores."""
-        count, scores = len(evidence.counts), self.scores(evidence, directed, entities)
-        if np.array_equal(entities, np.arange(count)):
-            sample = scores
-        else:
-            sample = self.scores(evidence, directed, np.arange(0, count, count // SAMPLE + 1))
-        total = np.logaddexp.reduce(sample) + np.log(count / len(sample))
+        total = self.totals[directed]
+        if np.isnan(total):
+            total = self.log_total(evidence, directed, np.empty(0, np.int32))
+        scores = self.scores(evidence, directed, entities)
         shares = np.exp(np.minimum(scores - total, 0), dtype=np.float64)
         return np.asarray(-np.expm1(-self.counts[directed] * shares))
+
+    def log_total(self, evidence: Evidence, directed: int, missing: Ids) -> float:
+        """Estimate the softmax's denominator from a sample of each of three strata.
+
+        They are the entities that are known to be `missing` an answer, others that have one, and
+        the rest. The first two may be few, and yet hold most of the sum.
+        """
+        strata = np.zeros(len(evidence.counts), np.int8)
+        strata[evidence.sources(directed)[0]], strata[missing] = 1, 2
+        groups = [np.flatnonzero(strata == stratum) for stratum in range(3)]
+        samples = [group[:: len(group) // SAMPLE + 1] for group in groups]
+        weights = [
+            np.full(len(x), len(y) / max(len(x), 1)) for x, y in zip(samples, groups, strict=True)
+        ]
+        scores = self.scores(evidence, directed, np.concatenate(samples))
+        return float(np.logaddexp.reduce(scores + np.log(np.concatenate(weights))))
 
 
 def fit_missing_answers(evidence: Evidence, held_out: Ids, seed: int) -> MissingAnswers:
@@ -76,9 +94,10 @@ def fit_missing_answers(evidence: Evidence, held_out: Ids, seed: int) -> Missing
     random, count = np.random.default_rng(seed), len(evidence.counts)
     queries, relations = queries_of(held_out)[0], len(evidence.groups.starts) - 1
     counts = np.bincount(queries.directed, minlength=relations).astype(np.float64) + 0.5
+    totals = np.full(relations, np.nan)
     if len(queries.directed) < FEWEST_QUERIES:
         assumed = np.diff(evidence.groups.starts) / 10  # so few were held out that a tenth is added
-        return MissingAnswers(no_scaling(), no_network(), counts + assumed)
+        return MissingAnswers(no_scaling(), no_network(), counts + assumed, totals)
 
     chosen = random.permutation(len(queries.directed))[:MOST_QUERIES]
     chosen = chosen[np.argsort(queries.directed[chosen], kind="stable")]
@@ -100,8 +119,11 @@ def fit_missing_answers(evidence: Evidence, held_out: Ids, seed: int) -> Missing
     scaling = Scaling.of(features, NAMES, _separate_lists(features))
     inputs = scaling.inputs(features, COLUMNS, _separate_lists(features))
     rows = np.arange(len(features)).reshape(joined.shape)
-    lists = Lists(inputs, rows, joined, directed, np.zeros_like(joined))
-    return MissingAnswers(scaling, fit_member(lists, relations, seed, HIDDEN), counts)
+    lists = Lists(inputs, rows, joined, directed, np.zeros_like(joined), np.zeros(len(rows), bool))
+    model = MissingAnswers(scaling, fit_member(lists, relations, seed, HIDDEN), counts, totals)
+    for own in np.unique(queries.directed).tolist():
+        totals[own] = model.log_total(evidence, own, queries.entities[queries.directed == own])
+    return model
 
 
 def _features(evidence: Evidence, directed: int, entities: Rows) -> Vectors:

@@ -16,7 +16,7 @@ from joiner.base.blas import one_blas_thread
 from joiner.base.machine import usable_cpus
 from joiner.base.threads import Result
 from joiner.predict.known import KnownFacts
-from joiner.predict.queries import Queries, queries_of
+from joiner.predict.queries import Queries, queries_of, requiring
 from joiner.predict.vectors import Batch, VectorStage
 from joiner.store.run import RERANKER, Run
 
@@ -43,11 +43,12 @@ class Predictor:
 
     @classmethod
     def for_evaluation(cls, run: Run) -> Predictor:
-        """Return the one that knows only the training split."""
+        """Return the one that knows only the training split. It ranks the false facts too."""
         train = run.triples("train")
-        if len(train) == len(run.facts):
-            return cls.of(run)
-        return run.once("predictor for evaluation", lambda: cls(run, KnownFacts(run, train)))
+        return run.once(
+            "predictor for evaluation",
+            lambda: cls(run, KnownFacts(run, train, rule_out="contradictions")),
+        )
 
     def rank(
         self,
@@ -56,32 +57,44 @@ class Predictor:
         *,
         out_of_fold: bool = False,
         only_shortlist: bool = False,
+        assume_missing: bool = False,
     ) -> Iterator[Result]:
         """Score every entity for the queries, and call `use` with each batch in a worker thread.
 
         A reranker's scores are log-odds. With `out_of_fold`, each query is scored by the member of
         the ensemble that was not fitted on it. With `only_shortlist`, other entities get -inf.
+        With `assume_missing`, the log-odds are conditional on the query lacking an answer.
         """
 
         def finish(batch: Batch) -> Result:
             if self.reranker:
-                self.reranker.rescore(queries, batch, out_of_fold, only_shortlist)
+                self.reranker.rescore(queries, batch, out_of_fold, only_shortlist, assume_missing)
             else:
                 self._finish_by_vectors(queries, batch)
+            if queries.allowed is not None:
+                batch.scores[:, ~queries.allowed] = -np.inf
             return use(batch)
 
         with one_blas_thread():
             yield from self.vectors.map(queries, finish, usable_cpus())
 
     def for_each_query(
-        self, triples: Ids, use: Callable[[Vectors, Rows, int], None], out_of_fold: bool = False
+        self,
+        triples: Ids,
+        use: Callable[[Vectors, Rows, int], None],
+        out_of_fold: bool = False,
+        require: bool = False,
     ) -> None:
         """Ask for the head and the tail of each triple, and each distinct query only once.
 
         `use` gets a query's scores, the rows of the triples that ask it, and 0 if it asks for the
-        head or 1 if for the tail.
+        head or 1 if for the tail. The scores assume that the query lacks an answer. With `require`,
+        the triples' own answers are put on the shortlists, and entities off those get -inf.
         """
         queries, places = queries_of(triples)
+        if require:
+            ends = triples[:, ::2].ravel()
+            queries = queries._replace(required=requiring([ends[some] for some in places]))
 
         def hand_over(batch: Batch) -> int:
             for query, scores in zip(batch.rows.tolist(), batch.scores, strict=True):
@@ -89,7 +102,9 @@ class Predictor:
             return len(batch.rows)
 
         done = 0
-        for count in self.rank(queries, hand_over, out_of_fold=out_of_fold):
+        for count in self.rank(
+            queries, hand_over, out_of_fold=out_of_fold, only_shortlist=require, assume_missing=True
+        ):
             progress.advance("Reranking", done := done + count, len(places), "queries")
 
     def _finish_by_vectors(self, queries: Queries, batch: Batch) -> None:

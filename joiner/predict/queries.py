@@ -6,11 +6,13 @@ when the head is. So `directed >> 1` is the relation, and `directed ^ 1` is its 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from joiner.base.arrays import Ids, Integers, Mask, Rows, Vectors
+from joiner_kernels.tables import Sparse
 
 if TYPE_CHECKING:
     from joiner_kernels.predict.shortlist import Entities
@@ -22,6 +24,8 @@ class Queries(NamedTuple):
     vectors: Vectors | None = None  # to use in place of the entities' own
     inductive: Mask | None = None  # which queries are to be answered from text alone
     texts: Entities | None = None  # what the reranker reads in their texts, if all are texts
+    required: Sparse | None = None  # for each query: entities that must be on its shortlist
+    allowed: Mask | None = None  # the only entities that may be answers
 
     def are_inductive(self, rows: Rows) -> Mask:
         return np.zeros(len(rows), bool) if self.inductive is None else self.inductive[rows]
@@ -32,6 +36,13 @@ class Queries(NamedTuple):
         heads = np.where(directed & 1, answers, entities)
         tails = np.where(directed & 1, entities, answers)
         return np.stack(np.broadcast_arrays(heads, directed >> 1, tails), axis=1).astype(np.int32)
+
+
+def requiring(answers: Sequence[Ids]) -> Sparse:
+    """Return `Queries.required` for a list of entities for each query."""
+    columns = np.concatenate([np.empty(0, np.int32), *answers], dtype=np.int32)
+    starts = np.cumsum([0, *map(len, answers)])
+    return Sparse(starts, columns, np.ones(len(columns), np.float32))
 
 
 def queries_of(triples: Ids) -> tuple[Queries, list[Rows]]:

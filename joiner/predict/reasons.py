@@ -118,7 +118,7 @@ class Reasons:
         numbers = self._bundle_of[self._ends == answer]
         bundles = self._bundles[numbers]
         # An edge that is labelled by its words is better shown by quoting them.
-        by_words = (bundles["channel"] >= Channel.CUE) & (bundles["channel"] <= Channel.BETWEEN)
+        by_words = (bundles["channel"] >= Channel.CUE) & (bundles["channel"] <= Channel.DIFFERENCE)
         revisits = (bundles["middle"] == answer) | (bundles["earlier"] == answer)
         shown = ~(by_words | revisits | (answer == self._entity))
         numbers, bundles = numbers[shown], bundles[shown]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Reals, Vectors
+from joiner.base.arrays import Ids, Numbers, Reals, Vectors
 from joiner.base.machine import usable_cpus
 from joiner.learn import calibration
 from joiner.predict.evidence import frozen, gather, text_part
@@ -29,7 +29,12 @@ class Reranker:
         self.shortlister = Shortlister(evidence, stage, stored.text_vectors, stored.word_means)
 
     def rescore(
-        self, queries: Queries, batch: Batch, out_of_fold: bool, only_shortlist: bool
+        self,
+        queries: Queries,
+        batch: Batch,
+        out_of_fold: bool,
+        only_shortlist: bool,
+        assume_missing: bool,
     ) -> None:
         """Replace the batch's scores with the reranker's log-odds.
 
@@ -37,7 +42,11 @@ class Reranker:
         """
         lists, entities = self.shortlister.draw(queries, batch), queries.entities[batch.rows]
         scores = self._ranker.scores(lists, batch.directed, entities if out_of_fold else None)
-        fits = self.shortlister.types.log_fits(batch.directed)[entities]
+        fits: Numbers = self.shortlister.types.log_fits(batch.directed)[entities]
+        if not assume_missing and queries.texts is None:  # a text surely lacks its answers
+            fits = fits + np.log(
+                self.missing.chances(self.evidence, batch.directed, entities) + 1e-30
+            )
         log_odds = self._log_odds(lists, scores, fits)
 
         every = batch.scores
@@ -71,12 +80,12 @@ class Reranker:
             logs[own] = log_fits(2 * relation)[heads] + log_fits(2 * relation + 1)[tails]
         return np.exp(logs)
 
-    def _log_odds(self, lists: Shortlists, scores: Vectors, log_fits: Vectors) -> Vectors:
-        """The calibration holds for a query that makes sense, and `log_fits` says if each does."""
+    def _log_odds(self, lists: Shortlists, scores: Vectors, log_chances: Numbers) -> Vectors:
+        """The calibration holds for a query that lacks an answer, which has `log_chances`."""
         listed = np.arange(lists.sizes.max()) < lists.sizes[:, None]
         padded, known = np.full(listed.shape, -np.inf, np.float32), np.zeros(listed.shape)
         padded[listed], known[listed] = scores, lists.features[:, Feature.KNOWN_ANSWERS]
         inputs = calibration.inputs(padded, listed.astype(np.float32), known.max(axis=1, initial=0))
         log_odds = np.minimum(inputs @ self._ranker.calibration, calibration.CERTAIN - 1)
-        log_odds = calibration.scaled(log_odds, log_fits[:, None])
+        log_odds = calibration.scaled(log_odds, log_chances[:, None])
         return calibration.in_order_of(padded, log_odds)[listed]

@@ -93,7 +93,10 @@ def draw_sample(
     rows = np.array([each[0] for each in every], np.int64).reshape(-1, WIDTH)
     weights = np.array([each[1] for each in every], np.float32).reshape(-1, WIDTH)
     found, sources, ranks = np.array([each[2:] for each in every], np.int64).reshape(-1, 3).T
-    lists = Lists(inputs, rows, weights, queries.directed[sources], np.zeros_like(weights))
+    rejected = np.array([example.rejected for example in examples])[sources]
+    lists = Lists(
+        inputs, rows, weights, queries.directed[sources], np.zeros_like(weights), rejected
+    )
     return Sample(lists, linear_inputs[rows], found > 0, sources, known_answers[sources], ranks)
 
 

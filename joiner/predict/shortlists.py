@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Offsets, Vectors, find, spans
+from joiner.base.arrays import Ids, Mask, Offsets, Rows, Vectors, find, spans
+from joiner.base.sparse import cells_of, sparse
 from joiner.predict.evidence import Evidence, frozen
-from joiner.predict.queries import Queries
+from joiner.predict.queries import Queries, requiring
+from joiner.predict.rejections import Rejections
 from joiner.predict.types import TypeConstraints
 from joiner.predict.vectors import Batch, VectorStage
 from joiner_kernels.predict import shortlist as kernel
@@ -21,6 +23,7 @@ from joiner_kernels.predict.features import (
     PathScore,
 )
 from joiner_kernels.predict.shortlist import Entities, Relation
+from joiner_kernels.tables import Sparse
 
 MOST_VOTING_TRIPLES = 20_000  # on a larger relation, the votes by TF-IDF say enough
 # The features of a vote and of a rule are log(1 + x / floor), so that their weights in the linear
@@ -49,6 +52,7 @@ class Shortlister:
         self.entities = frozen(
             Entities(evidence.edges, evidence.index.bags, *vectors, evidence.counts)
         )
+        self._rejections = Rejections(stage.known, stage.scorer.entities)
         self._local = threading.local()
 
     def asking(self, queries: Queries) -> tuple[Entities, Ids]:
@@ -72,11 +76,17 @@ class Shortlister:
         inductive = queries.are_inductive(batch.rows)
         points = self._points(queries, batch, asking.text_vectors[rows], asking.word_means[rows])
         stops = np.zeros(len(rows), np.int64)
-        candidates = np.empty(len(rows) * kernel.LONGEST, np.int32)
+        required = _rows_of(queries.required or requiring([]), batch.rows)
+        preferred = frozen(np.empty(0, bool) if queries.allowed is None else queries.allowed)
+        longest = kernel.LONGEST * (2 if len(preferred) else 1)
+        candidates = np.empty(len(rows) * longest + len(required.columns), np.int32)
         features = np.empty((len(candidates), len(NAMES)), np.float32)
+        asked = kernel.Batch(
+            rows, entities, inductive, points, batch.padded_scores, required, preferred
+        )
         kernel.shortlist(
             self.entities, self.evidence.index, asking, local.relation,
-            kernel.Batch(rows, entities, inductive, points, batch.padded_scores),
+            asked,
             local.scratch, stops, candidates, features,
         )  # fmt: skip
         lists = Shortlists(np.append(0, stops), candidates[: stops[-1]], features[: stops[-1]])
@@ -87,17 +97,24 @@ class Shortlister:
         ]
         best_rules = features[:, PATHS + PathScore.BEST_RULE : VOTES : PATH_SCORES]
         features[:, Feature.STRONGEST_RULE] = np.log1p(best_rules.max(axis=1) / RULE_FLOOR)
-        features[:, Feature.VECTOR_VOTE] = 0
-        if len(voting := np.flatnonzero(inductive | (asking.counts[rows, Count.DEGREE] == 0))):
-            answers, shares = self.stage.votes(
-                queries, batch.rows[voting], batch.directed, MOST_VOTING_TRIPLES
-            )
-            cells = spans(lists.starts[voting], lists.sizes[voting])
-            voter = np.repeat(np.arange(len(voting)), lists.sizes[voting])
-            padded = np.pad(shares, [(0, 0), (0, 1)])  # a candidate with no vote reads the last
-            voted = padded[voter, find(answers, lists.candidates[cells])]
-            features[cells, Feature.VECTOR_VOTE] = np.log1p(voted / VOTE_FLOOR)
+        self._add_votes(queries, batch, lists, inductive | (asking.counts[rows, Count.DEGREE] == 0))
+        vectors, every = self.stage.vectors_of(queries, batch.rows), np.arange(len(rows))
+        rejected, counts, cosines = self._rejections.against(batch.directed, entities, vectors)
+        features[:, Feature.TIMES_REJECTED] = _look_up(lists, every, rejected, counts)
+        features[:, Feature.NEAREST_REJECTION] = _look_up(lists, every, rejected, cosines)
         return lists
+
+    def _add_votes(self, queries: Queries, batch: Batch, lists: Shortlists, voting: Mask) -> None:
+        lists.features[:, Feature.VECTOR_VOTE] = 0
+        if len(places := np.flatnonzero(voting)):
+            votes = self.stage.votes(
+                queries, batch.rows[places], batch.directed, MOST_VOTING_TRIPLES
+            )
+            cells, shares = (
+                spans(lists.starts[places], lists.sizes[places]),
+                _look_up(lists, places, *votes),
+            )
+            lists.features[cells, Feature.VECTOR_VOTE] = np.log1p(shares / VOTE_FLOOR)
 
     def _relation(self, directed: int) -> Relation:
         evidence = self.evidence
@@ -105,7 +122,9 @@ class Shortlister:
         answers, their_bounds = evidence.sources(directed ^ 1)
         commonest = answers[np.argsort(their_bounds[:, 0] - their_bounds[:, 1], kind="stable")]
         rules, triples = evidence.rules.of(directed), int(np.diff(bounds).sum())
-        return frozen(Relation(directed, *rules, sources, bounds, commonest, triples))
+        return frozen(
+            Relation(directed, *rules, sources, bounds, commonest, triples, self.stage.known.upward)
+        )
 
     def _points(
         self, queries: Queries, batch: Batch, text_vectors: Vectors, word_means: Vectors
@@ -120,3 +139,18 @@ class Shortlister:
             points[:, kernel.TEXT_VECTOR], entities, batch.directed
         )
         return points
+
+
+def _look_up(lists: Shortlists, places: Rows, answers: Ids, values: Vectors) -> Vectors | float:
+    """Return a value for each candidate of some queries. `values` has a column for each answer."""
+    if not len(answers):
+        return 0.0
+    cells, rows = cells_of(lists.starts, places)
+    columns = find(answers, lists.candidates[cells])
+    return np.asarray(values[rows, columns] * (columns >= 0))
+
+
+def _rows_of(matrix: Sparse, rows: Rows) -> Sparse:
+    """A matrix with no rows stands for one whose rows are all empty."""
+    cells, owners = cells_of(matrix.starts, rows if len(matrix.starts) > 1 else rows[:0])
+    return sparse(owners, matrix.columns[cells], matrix.values[cells], len(rows))

@@ -50,6 +50,7 @@ def _is_sound(stored: StoredReranker, vectors: Vectors, relations: int) -> bool:
     )
     bounds: Any = (
         *((ids, count) for ids in (edges.ends, postings.columns, evidence.text.names.entities)),
+        (evidence.text.remainders.entities, count),
         (bags.columns, len(counts)),
         (edges.channels, Channel.TWO_FACTS),
         (edges.costs, COSTS),

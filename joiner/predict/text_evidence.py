@@ -7,6 +7,7 @@ import numpy as np
 from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.predict.corpus import LinkedCorpus, Passages, co_mentions, no_passages
 from joiner.predict.edges import make_edges
+from joiner.predict.name_differences import Remainders, difference_links
 from joiner.predict.text_edges import plain_words, text_links
 from joiner.text import tfidf
 from joiner.text.entity_tokens import EntityTokens
@@ -24,6 +25,7 @@ class TextIndex(NamedTuple):
     words: Lexicon
     spellings: Lexicon
     passages: Passages
+    remainders: Remainders
 
 
 class TextEvidence(NamedTuple):
@@ -48,6 +50,8 @@ def read_text(
         np.bincount(names.entities, namesakes, count),
         np.bincount(found[0].ends, found[0].weights, count),
     ]
-    edges = make_edges((way for x in found + together for way in (x, x.reversed())), count)
-    index = TextIndex(names, plain, words, spellings, passages)
+    remainders = Remainders.of(text)
+    both_ways = (way for some in found + together for way in (some, some.reversed()))
+    edges = make_edges([*both_ways, difference_links(remainders, remainders)], count)
+    index = TextIndex(names, plain, words, spellings, passages, remainders)
     return TextEvidence(edges, terms, np.column_stack(counts).astype(np.float32), index)

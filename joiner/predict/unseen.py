@@ -5,6 +5,7 @@ import numpy as np
 from joiner.base.arrays import Vectors
 from joiner.predict.edges import make_edges
 from joiner.predict.evidence import Evidence, frozen
+from joiner.predict.name_differences import Remainders, difference_links
 from joiner.predict.text_edges import text_links
 from joiner.text import tfidf
 from joiner.text.entity_tokens import EntityTokens
@@ -19,7 +20,10 @@ def describe_texts(
     """Give each text the edges, the bags and the counts of an entity that has no triples."""
     count, index = tokens.count, evidence.text
     no_entities = np.full(count, -1, np.int32)
-    edges = make_edges(text_links(tokens, no_entities, index.names, index.plain), count)
+    mentions = text_links(tokens, no_entities, index.names, index.plain)
+    edges = make_edges(
+        [*mentions, difference_links(Remainders.of(tokens), index.remainders)], count
+    )
     empty = Sparse(np.zeros(count + 1, np.int64), no_entities[:0], np.empty(0, np.float32))
     words = index.words.bags(tfidf.word_terms(tokens), count)
     spellings = index.spellings.bags(tfidf.spelling_terms(tokens), count)

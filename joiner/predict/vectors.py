@@ -35,7 +35,7 @@ class Batch(NamedTuple):
 class VectorStage:
     def __init__(self, scorer: Scorer, known: KnownFacts, always_compiled: bool) -> None:
         """Unless it is `always_compiled`, a few queries are answered without loading Numba."""
-        self.scorer, self._known, self._always_compiled = scorer, known, always_compiled
+        self.scorer, self.known, self._always_compiled = scorer, known, always_compiled
         self._scoring = lru_cache(2)(self._prepare_scoring)
         self._vote = lru_cache(2 * MOST_THREADS)(self._prepare_vote)
         self._preparing, self._spread = threading.Lock(), 0.0
@@ -96,7 +96,7 @@ class VectorStage:
         return vote.answers, np.array([*vote.shares(entities, vectors, self._spread, own)])
 
     def _prepare_vote(self, directed: int, most_triples: int | None) -> NeighbourVote:
-        triples = self._known.triples_of(directed >> 1)
+        triples = self.known.triples_of(directed >> 1)
         step = len(triples) // most_triples + 1 if most_triples else 1
         return NeighbourVote(triples[::step], given=2 * (directed & 1))
 
@@ -127,7 +127,7 @@ class VectorStage:
         blocks = np.split(score(np.concatenate(moved)), np.cumsum([len(rows) for rows in parts]))
         for rows, own, scores in zip(parts, directed, blocks, strict=False):
             for row, entity in zip(scores, queries.entities[rows].tolist(), strict=True):
-                if impossible := self._known.impossible_answers(entity, own):
+                if impossible := self.known.impossible_answers(entity, own):
                     row[impossible] = -np.inf
             yield Batch(rows, own, scores[:, : len(self.scorer.entities)], scores)
 

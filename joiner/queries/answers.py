@@ -1,8 +1,13 @@
 """What comes out of a query."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, SupportsIndex, TypeVar, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
+
+if TYPE_CHECKING:
+    from joiner.base.arrays import Ids, Mask
 
 Record = TypeVar("Record")
 
@@ -54,6 +59,22 @@ class ScoredPair:
     partner: str | None = None  # whichever of the two terms was not given
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A fact that an audit doubts."""
+
+    head: str
+    relation: str
+    tail: str
+    head_name: str
+    relation_name: str
+    tail_name: str
+    score: float  # its support, on a logarithmic scale
+    problem: str
+    suggestion: str | None  # a fact that the graph would rather have
+    reasons: list[str]
+
+
 class Results(list[Record]):
     """What every query returns: flat records, which pandas and polars take as a frame's rows.
 
@@ -83,6 +104,8 @@ class Wanted:
     explain: bool
     hide_implied: bool = True
     quote: bool = True  # reasons may quote the user's documents and descriptions
+    allowed: Mask | None = None  # for each entity: whether it may be an answer
+    false: Ids | None = None  # facts to take as false, besides those that the run stores
 
 
 @dataclass(frozen=True)

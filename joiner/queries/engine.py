@@ -13,7 +13,7 @@ from joiner.base import progress
 from joiner.base.arrays import Vectors
 from joiner.base.errors import BadQuery, UsageError
 from joiner.config.options import listed
-from joiner.queries.answers import Answer, Reply, Wanted
+from joiner.queries.answers import Answer, Finding, Reply, Wanted
 from joiner.queries.facts import predict
 from joiner.queries.neighbours import Search, find_neighbours
 from joiner.queries.new_facts import new_facts
@@ -138,6 +138,13 @@ class QueryEngine:
                 )
             )
         return answers
+
+    def audit(self, relation: str | None, top: int, explain: bool) -> list[Finding]:
+        from joiner.queries.audit import audit  # Numba takes a while to import
+
+        self._check(top, ENTITIES)
+        self._require_reranker("audit")
+        return audit(self._run, self._terms.relation(relation) if relation else None, top, explain)
 
     def ask_file(
         self,

@@ -16,6 +16,7 @@ from joiner.predict.vectors import Batch
 from joiner.queries.answers import ONLY_VECTORS, Answer, Wanted
 from joiner.queries.terms import Pattern, Term, answer_for, entities_of, flagged, vectors_of
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS
+from joiner.store.graph import FALSE, are_among
 from joiner.store.run import Run
 from joiner_eval.scorer import score_relations
 from joiner_eval.search import TopK, count_competitors
@@ -39,11 +40,19 @@ def predict(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[
         groups[task, can_rerank, bool(in_graph[0])].append(number)
     answers: list[list[Answer]] = [[] for _ in patterns]
     for (task, can_rerank, _), numbers in groups.items():
-        predictor = Predictor.of(run) if can_rerank else Predictor(run, KnownFacts.of(run), False)
+        predictor = predictor_for(run, wanted)
+        predictor = predictor if can_rerank else Predictor(run, predictor.known, rerank=False)
         found = task(run, predictor, [patterns[number] for number in numbers], wanted)
         for number, some in zip(numbers, found, strict=True):
             answers[number] = flagged(some, patterns[number])
     return answers
+
+
+def predictor_for(run: Run, wanted: Wanted) -> Predictor:
+    if wanted.false is None:
+        return Predictor.of(run)
+    false = np.concatenate([run.triples(FALSE), wanted.false])
+    return Predictor(run, KnownFacts(run, run.facts[~are_among(run.facts, wanted.false)], false))
 
 
 def queries_from(run: Run, predictor: Predictor, terms: Sequence[Term], directed: Ids) -> Queries:
@@ -139,6 +148,8 @@ def _complete(
             t.text is not None or (t.table == ENTITIES and not degrees[t.row]) for t in terms
         ]
         queries = queries._replace(inductive=voting)
+
+    queries = queries._replace(allowed=wanted.allowed)
 
     def choose(batch: Batch) -> tuple[Rows, TopK]:
         return batch.rows, best_answers(predictor.known, queries, batch, wanted, only_general=True)

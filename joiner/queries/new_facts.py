@@ -1,18 +1,16 @@
 """List a relation's likeliest new facts over the whole graph."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from joiner.base import progress
 from joiner.base.arrays import Numbers, Rows
-from joiner.learn.calibration import log_odds
-from joiner.learn.logistic import logistic
-from joiner.predict.predictor import Predictor
 from joiner.predict.queries import Queries
 from joiner.predict.vectors import Batch
 from joiner.queries.answers import Answer, Wanted
-from joiner.queries.facts import best_answers, entity_answers, reasons_for
+from joiner.queries.facts import best_answers, entity_answers, predictor_for, reasons_for
 from joiner.store.dataset import ENTITIES, RELATIONS
 from joiner.store.run import Run
 
@@ -21,30 +19,36 @@ ANSWERS_EACH = 10  # that one query may propose, unless the list is too long for
 
 
 def new_facts(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
-    """A fact's probability is that its query lacks an answer, times that this answer is right."""
-    predictor, everyone = Predictor.of(run), np.arange(run.count(ENTITIES))
-    reranker, known = predictor.reranker, predictor.known
+    """With `wanted.allowed`, at least one end of each fact is an allowed entity."""
+    predictor = predictor_for(run, wanted)
+    known, reranker, everyone = predictor.known, predictor.reranker, np.arange(run.count(ENTITIES))
     assert reranker
-    sides = []
+    parts = []
     for directed in 2 * relation, 2 * relation + 1:
         missing = reranker.missing.chances(reranker.evidence, directed, everyone)
-        asked = np.argsort(-missing, kind="stable")[: max(MOST_QUERIES, wanted.top)]
-        sides.append((asked, np.full(len(asked), directed), missing[asked]))
-    asked, both, missing = map(np.concatenate, zip(*sides, strict=True))
-    queries = Queries(asked.astype(np.int32), both.astype(np.int32))
-    top = min(wanted.top, max(ANSWERS_EACH, 4 * wanted.top // len(asked)))
+        ranked = np.argsort(-missing, kind="stable").astype(np.int32)
+        is_free = np.ones(len(ranked), bool) if wanted.allowed is None else wanted.allowed[ranked]
+        for entities, allowed in (ranked[is_free], None), (ranked[~is_free], wanted.allowed):
+            if len(asked := entities[: max(MOST_QUERIES, wanted.top)]):
+                parts.append(
+                    Queries(asked, np.full(len(asked), directed, np.int32), allowed=allowed)
+                )
+    entities, both = (np.concatenate([part[field] for part in parts]) for field in range(2))
+    queries = Queries(entities, both)
+    top = min(wanted.top, max(ANSWERS_EACH, 4 * wanted.top // len(queries.entities)))
     each = replace(wanted, top=top, hide_known=True)
 
-    def propose(batch: Batch) -> tuple[Rows, Rows, Numbers]:
-        places, answers, scores = best_answers(
-            known, queries, batch, each, only_general=False
-        ).found()
-        return batch.rows[places], answers, missing[batch.rows[places]] * logistic(scores)
+    def propose(part: Queries, first: int, batch: Batch) -> tuple[Rows, Rows, Numbers]:
+        places, answers, scores = best_answers(known, part, batch, each, only_general=False).found()
+        return first + batch.rows[places], answers, scores
 
     progress.advance("Searching for new facts")
-    proposals = predictor.rank(queries, propose, only_shortlist=True)
-    rows, answers, chances = map(np.concatenate, zip(*proposals, strict=True))
-    order = np.argsort(-chances, kind="stable")
+    proposals, first = list[tuple[Rows, Rows, Numbers]](), 0
+    for part in parts:
+        proposals += predictor.rank(part, partial(propose, part, first), only_shortlist=True)
+        first += len(part.entities)
+    rows, answers, scores = map(np.concatenate, zip(*proposals, strict=True))
+    order = np.argsort(-scores, kind="stable")
     triples = queries.triples(rows[order], answers[order])
     # A fact may be proposed from both ends, and under a symmetric relation in both directions.
     ends = np.sort(triples[:, ::2]) if known.is_symmetric(relation) else triples[:, ::2]
@@ -52,7 +56,7 @@ def new_facts(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
     chosen, triples = order[firsts], triples[firsts]
 
     tails = triples[:, 2].astype(np.int64)
-    facts = entity_answers(run, predictor, triples, tails, log_odds(chances[chosen]))
+    facts = entity_answers(run, predictor, triples, tails, scores[chosen])
     return [
         replace(
             fact,

@@ -9,6 +9,14 @@ _OTHER_HIERARCHIES = """
     subclass hyponym narrower partof haspart locatedin contains containedby ancestor ancestorof
     p361 p527 p131 bfo0000050 bfo0000051
 """
+_OTHERS_UPWARDS = (
+    "instanceof instancehypernym type p31 partof locatedin containedby p361 p131 bfo0000050"
+)
+
+
+def leads_up(relation: str) -> bool:
+    """Say whether an id names a relation from a thing to its class, or to what it is part of."""
+    return _is_one_of(relation, f"{_SUBCLASS} {_OTHERS_UPWARDS}")
 
 
 def is_subclass(relation: str) -> bool:

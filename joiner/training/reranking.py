@@ -53,9 +53,10 @@ def inherit(run: Run, relations: Ids) -> Models:
         )
 
     counts = np.where(known, missing.counts[directed], missing.counts.min())
+    totals = np.where(known, missing.totals[directed], np.nan)
     return Models(
         ranker._replace(network=renumbered(ranker.network)),
-        missing._replace(network=renumbered(missing.network), counts=counts),
+        missing._replace(network=renumbered(missing.network), counts=counts, totals=totals),
     )
 
 
@@ -148,7 +149,8 @@ class Reranking:
         self._text = self._text or self._read_text(model)
         rules = restored(Rules, self.learnt.__getitem__, "rules.") if self.learnt else None
         evidence = gather(triples, len(scorer.relations), self._text, model.threads, rules)
-        stage = VectorStage(scorer, KnownFacts(self._dataset, triples), always_compiled=True)
+        known = KnownFacts(self._dataset, triples, rule_out="contradictions")
+        stage = VectorStage(scorer, known, always_compiled=True)
         if model.prior_means and self._settings.rerank_text:
             return Shortlister(evidence, stage, *model.prior_means.text_vectors())
         return Shortlister(evidence, stage, scorer.entities[:, :0], scorer.entities[:, :0])

@@ -60,6 +60,8 @@ def files_2(old: Folder) -> DerivedFiles:
     files: dict[str, Callable[[], Any]] = {
         f"reranker/{new}.npy": partial(stored, name) for name, new in _RENAMED.items()
     }
+    for name, kind in {"keys": np.int64, "left_out": np.int64, "entities": np.int32}.items():
+        files[f"reranker/evidence.text.remainders.{name}.npy"] = partial(np.empty, 0, kind)
     for name in _MODEL_ARRAYS:
         files[f"reranker/models.{name}.npy"] = partial(lambda name: models()[name], name)
     return files
@@ -81,6 +83,7 @@ _MODEL_ARRAYS = [
     *(f"{model}.network.{name}" for model in ("ranker", "missing") for name in _NETWORK),
     *(f"ranker.{name}" for name in ("linear_names", "linear_weights", "calibration", "outcome")),
     "missing.counts",
+    "missing.totals",
 ]
 
 
@@ -101,6 +104,7 @@ def _models(load: Callable[[str], NDArray[Any]]) -> Arrays:
         "ranker.calibration": load("ranker.calibration"),
         "ranker.outcome": outcome,
         "missing.counts": load("gaps.missing"),
+        "missing.totals": np.full(len(load("gaps.missing")), np.nan),
     }
 
 

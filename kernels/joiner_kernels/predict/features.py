@@ -10,7 +10,7 @@ from enum import IntEnum, auto
 class Channel(IntEnum):
     """What a path is made of. Each channel has its own `PathScore` features."""
 
-    FACT = 0  # this and the next seven are single edges
+    FACT = 0  # this and the next eight are single edges
     MENTIONS = auto()  # the source's description mentions the end
     MENTIONED = auto()  # the reverse
     NAME = auto()  # the source's name equals, ends in or contains the end's
@@ -18,6 +18,7 @@ class Channel(IntEnum):
     CUE = auto()  # as MENTIONS, but labelled by the words beside the mention
     CUED = auto()  # the reverse
     BETWEEN = auto()  # as NEAR, but labelled by the words between the two
+    DIFFERENCE = auto()  # the two names differ by one word, which labels the edge
     TWO_FACTS = auto()
     TWO_WITH_TEXT = auto()
     THREE_FACTS = auto()
@@ -29,7 +30,7 @@ class PathScore(IntEnum):
     BEST_RULE = 0  # the highest confidence of a rule that one of them matches
     ALL_RULES = auto()  # the sum of those confidences
     WEIGHTED_WALK = auto()  # the sum of confidence times random-walk probability, as in PRA
-    WALK = auto()  # the sum of random-walk probabilities
+    WALK = auto()  # the sum of random-walk probabilities; for DIFFERENCE, only with a rule
 
 
 class TermKind(IntEnum):
@@ -95,6 +96,13 @@ class Feature(IntEnum):
     NAMESAKES = auto()
     MENTIONS = auto()
 
+    # Where the candidate lies in a hierarchy of classes, beside the query's known answers.
+    IS_ABOVE_KNOWN = auto()
+    BELOW_KNOWN = auto()  # 1 over the number of edges up to a known answer
+    NEAR_KNOWN = auto()  # the same, up to a known answer or an ancestor of one
+    PARENT_VOTES = auto()  # the most votes that one of its parents gets
+    CHILD_VOTES = auto()
+
     # These are the same for all the candidates of a query.
     KNOWN_ANSWERS = auto()
     QUERY_DEGREE = auto()
@@ -106,6 +114,8 @@ class Feature(IntEnum):
     TYPE_MISFIT = auto()  # the negated logarithm of the chance that its type fits the relation
     VECTOR_VOTE = auto()  # for a query entity with no triples: the vote of the entities near it
     STRONGEST_RULE = auto()  # the best confidence in any channel
+    TIMES_REJECTED = auto()  # the other entities for which this answer was given as false
+    NEAREST_REJECTION = auto()  # the highest cosine of one of those with the query entity
 
 
 class Count(IntEnum):

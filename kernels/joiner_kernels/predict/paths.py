@@ -21,7 +21,7 @@ MOST_ENDS = 12_000, 4_000  # entities to reach by those edges
 COSTS = 96  # one more than the highest cost of a path
 
 # The columns of a pattern's tally. Paths are summed by their weight, and by their probability.
-RIGHT_WEIGHT, ALL_WEIGHT, RIGHT_PROBABILITY, ALL_PROBABILITY, SUPPORT = range(5)
+RIGHT_WEIGHT, ALL_WEIGHT, RIGHT_PROBABILITY, ALL_PROBABILITY, SUPPORT, CHANNEL = range(6)
 
 
 class Edges(NamedTuple):
@@ -130,7 +130,8 @@ def find_paths(
     direct, bundles = wide(0), walk.bundles
     for group in range(first.firsts[source], first.firsts[source + 1]):
         channel = first.channels[group]
-        is_from_own_text = Channel.FACT < channel < Channel.BETWEEN and channel != Channel.NEAR
+        is_from_own_text = channel != Channel.FACT and channel != Channel.NEAR
+        is_from_own_text &= channel != Channel.BETWEEN
         if direct < MOST_DIRECT and (use_facts or is_from_own_text):
             bundle = bundles[direct]
             _end_with(bundle, first, group)
@@ -251,4 +252,5 @@ def _tally(
         tallies[place, RIGHT_PROBABILITY] += bundle.probability * right
         tallies[place, ALL_PROBABILITY] += bundle.probability * tried
         tallies[place, SUPPORT] += right > 0
+        tallies[place, CHANNEL] = bundle.channel
     return room

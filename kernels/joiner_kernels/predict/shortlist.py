@@ -22,6 +22,7 @@ from joiner_kernels.predict.features import (
     TermKind,
     Vote,
 )
+from joiner_kernels.predict.hierarchy import MOST_ANCESTORS, MOST_CLIMBED, add_hierarchy
 from joiner_kernels.predict.paths import Edges, is_new, place_of
 from joiner_kernels.predict.signals import MOST_SLOTS, Signals, clear, slot_of, top_k
 from joiner_kernels.predict.similarity import KINDS, Index
@@ -72,6 +73,8 @@ class Batch(NamedTuple):
     inductive: NDArray[np.bool_]  # the query entity's own triples are not to be used
     points: Floats
     scores: Floats  # of every entity, by the vectors
+    required: Sparse  # for each query: entities that must be on its shortlist
+    preferred: NDArray[np.bool_]  # if it is not empty, these entities get a second shortlist
 
 
 class Relation(NamedTuple):
@@ -84,6 +87,7 @@ class Relation(NamedTuple):
     spans: Offsets  # where each source's answers lie among the edges
     answers: Ids  # the commonest first
     triples: int
+    upward: int  # the directed relation from a class to its superclass, or -1
 
 
 class Scratch(NamedTuple):
@@ -95,6 +99,8 @@ class Scratch(NamedTuple):
     profiles: Floats  # a row for each term
     tally: Floats  # for each slot
     spare: Ids
+    marks: NDArray[np.uint8]  # for each entity
+    queue: Ids
 
 
 def make_scratch(entities: int, terms: int) -> Scratch:
@@ -107,6 +113,8 @@ def make_scratch(entities: int, terms: int) -> Scratch:
         profiles=np.zeros((terms, 4), np.float32),
         tally=np.zeros(slots, np.float32),
         spare=np.zeros(similarity.TERM_VOTERS * similarity.TERM_VOTES_EACH + 1, np.int32),
+        marks=np.zeros(entities, np.uint8),
+        queue=np.zeros(MOST_ANCESTORS + MOST_CLIMBED, np.int32),
     )
 
 
@@ -127,6 +135,7 @@ def shortlist(
         place = place_of(patterns, relation.patterns[rule])
         patterns[place], rules[place] = relation.patterns[rule], rule
     listed = np.zeros(len(graph.vectors), np.bool_)
+    restricted = np.empty(len(batch.preferred), np.float32)
     centre = np.zeros(graph.vectors.shape[1], np.float32)
 
     _load_relation(index, relation, scratch, wide(1))
@@ -146,6 +155,15 @@ def shortlist(
             )  # fmt: skip
         scores = batch.scores[query][: len(listed)]
         count = _choose(scores, known, entity, relation, scratch, listed, candidates[start:])
+        if len(batch.preferred):
+            count = _add_preferred(
+                scores, batch.preferred, restricted, scratch, listed, candidates[start:], count
+            )
+        required = batch.required
+        for candidate in required.columns[required.starts[query] : required.starts[query + 1]]:
+            count = _append(candidate, scores, listed, candidates[start:], count)
+        for candidate in candidates[start : start + count]:
+            listed[candidate] = False
         stops[query], chosen = start + count, candidates[start : start + count]
         out = features[start : stops[query]]
         _load_query(index, asking, row, use_facts, known, scratch.profiles, 1.0)
@@ -155,6 +173,10 @@ def shortlist(
         _add_counts(
             graph, asking.counts[row], relation, batch, query, len(known), chosen, scratch, out
         )
+        add_hierarchy(
+            graph.edges, relation.upward, entity, known, chosen, scratch.signals,
+            scratch.marks, scratch.queue, out,
+        )  # fmt: skip
         clear(scratch.signals)
         start = stops[query]
     _load_relation(index, relation, scratch, wide(0))
@@ -205,7 +227,7 @@ def _add_paths(
         if patterns[place]:
             by_rule = bundle.weight * relation.confidences[rules[place], 0]
             by_walk = bundle.probability * relation.confidences[rules[place], 1]
-        elif number >= direct:
+        elif number >= direct or bundle.channel == Channel.DIFFERENCE:
             continue
         ends, weights = (
             (first.ends, first.weights) if number < direct else (graph.ends, graph.weights)
@@ -226,7 +248,7 @@ def _choose(
     scores: Floats, known: Ids, entity: int, relation: Relation,
     scratch: Scratch, listed: NDArray[np.bool_], out: Ids,
 ) -> int:  # fmt: skip
-    """Fill `out` with a query's candidates, and return how many there are."""
+    """Fill `out` with a query's candidates, mark them as listed, and return how many there are."""
     signals = scratch.signals
     for answer in known:
         scores[answer] = EXCLUDED
@@ -244,8 +266,29 @@ def _choose(
         count = _append(candidate, scores, listed, out, count)
     if entity >= 0:
         count = _append(entity, scores, listed, out, count)
-    for candidate in out[:count]:
-        listed[candidate] = False
+    return count
+
+
+@kernel
+def _add_preferred(
+    scores: Floats, preferred: NDArray[np.bool_], restricted: Floats, scratch: Scratch,
+    listed: NDArray[np.bool_], out: Ids, count: int,
+) -> int:  # fmt: skip
+    """Add the best of the preferred entities, by the vectors and by each proposing feature.
+
+    The usual candidates stay on the list, so that every probability stays what it would have been.
+    """
+    signals, used = scratch.signals, scratch.signals.entities[0] + 1
+    for entity in range(len(scores)):
+        restricted[entity] = scores[entity] if preferred[entity] else EXCLUDED
+    for candidate in scratch.spare[: top_k(restricted, -np.inf, scratch.spare[:BY_VECTORS])]:
+        count = _append(candidate, scores, listed, out, count)
+    for feature in PROPOSING:
+        for slot in range(1, used):
+            scratch.tally[slot] = signals.values[feature, slot] * preferred[signals.entities[slot]]
+        for slot in scratch.spare[: top_k(scratch.tally[:used], 0.0, scratch.spare[:BY_FEATURE])]:
+            count = _append(signals.entities[slot], scores, listed, out, count)
+    scratch.tally[:used] = 0
     return count
 
 

@@ -1,0 +1,91 @@
+"""Facts that are wrong by their form, whatever their meaning."""
+
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Ids, Mask, Numbers, spans
+from joiner.predict.known import FEWEST_TESTED, KnownFacts
+from joiner.predict.support import Support
+from joiner.store.hierarchies import is_hierarchy
+
+# A fact that has several of these problems is given the last.
+Problem = Literal[
+    "unsupported", "second answer", "redundant", "wrong kind", "reversed", "cycle", "self-loop"
+]
+PROBLEMS: tuple[Problem, ...] = get_args(Problem)
+Codes = NDArray[np.int8]  # places in `PROBLEMS`
+
+SINGLE_SHARE = 0.95  # of a relation's entities have one answer, if a second one is a problem
+WRONG_KIND, RIGHT_KIND = 0.1, 0.5  # bounds on the chance that a fact's ends have the right types
+
+
+def find_problems(
+    known: KnownFacts, relations: list[str], support: Support, scores: Numbers
+) -> Codes:
+    """Return the problem of each of the known facts. Of several that clash, the lowest has it."""
+    triples, found = known.triples, np.zeros(len(known.triples), np.int8)
+    order = np.lexsort((-scores, triples[:, 1]))
+    for rows in np.split(order, np.flatnonzero(np.diff(triples[order, 1])) + 1):
+        own = triples[rows]
+        relation, is_loop = int(own[0, 1]), own[:, 0] == own[:, 2]
+        in_hierarchy, misfits = (
+            is_hierarchy(relations[relation]),
+            support.type_fits[rows] < WRONG_KIND,
+        )
+        flags: dict[Problem, Mask | bool] = {
+            "second answer": _are_second(own[:, 0]) | _are_second(own[:, 2]),
+            "redundant": in_hierarchy and _are_redundant(known, own),
+            "wrong kind": misfits,
+            "reversed": (misfits & (support.reversed_type_fits[rows] > RIGHT_KIND))
+            | (known.is_asymmetric(relation) and _reverse_an_earlier_one(own)),
+            "cycle": in_hierarchy and _close_cycles(own),
+            "self-loop": is_loop & ~known.reflexive[relation],
+        }
+        for problem, flagged in flags.items():
+            found[rows[np.broadcast_to(flagged, len(rows))]] = PROBLEMS.index(problem)
+    return found
+
+
+def _are_second(entities: Ids) -> Mask:
+    """If nearly every entity occurs once, flag all but the first occurrence of each."""
+    _, firsts, counts = np.unique(entities, return_index=True, return_counts=True)
+    is_second = np.ones(len(entities), bool)
+    is_second[firsts] = False
+    return is_second & (len(counts) >= FEWEST_TESTED and (counts == 1).mean() >= SINGLE_SHARE)
+
+
+def _are_redundant(known: KnownFacts, triples: Ids) -> Mask:
+    _, heads, counts = np.unique(triples[:, 0], return_inverse=True, return_counts=True)
+    redundant: Mask = counts[heads] > 1
+    redundant[redundant] = [known.is_redundant(*triple) for triple in triples[redundant].tolist()]
+    return redundant
+
+
+def _reverse_an_earlier_one(triples: Ids) -> Mask:
+    pairs = np.sort(triples[:, ::2]).astype(np.int64)
+    is_later = np.ones(len(triples), bool)
+    is_later[np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_index=True)[1]] = False
+    return is_later
+
+
+def _close_cycles(triples: Ids) -> Mask:
+    """Flag the last edge in each strongly connected component, until no cycle is left."""
+    from scipy.sparse import coo_array  # slow to import
+    from scipy.sparse.csgraph import connected_components
+
+    closing, rows = np.zeros(len(triples), bool), np.flatnonzero(triples[:, 0] != triples[:, 2])
+    while len(rows):
+        nodes, ends = np.unique(triples[rows, ::2], return_inverse=True)
+        heads, tails = ends.reshape(-1, 2).T
+        graph = coo_array((np.ones(len(rows), bool), (heads, tails)), (len(nodes),) * 2)
+        components = connected_components(graph, connection="strong")[1]
+        is_inside = components[heads] == components[tails]
+        rows, groups = rows[is_inside][::-1], components[heads[is_inside]][::-1]
+        # A large tangle loses a share of its edges at once, which bounds the number of rounds.
+        order = np.argsort(groups, kind="stable")
+        _, firsts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
+        closing[rows[order[spans(firsts, sizes // 100 + 1)]]] = True
+        rows = rows[~closing[rows]][::-1]
+    return closing

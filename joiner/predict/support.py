@@ -1,0 +1,81 @@
+"""How well the rest of the graph supports each of its facts, by cross-validation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base import progress
+from joiner.base.arrays import Ids, Mask, Numbers, Reals, Rows, Vectors
+from joiner.learn.calibration import CERTAIN
+from joiner.learn.folds import fold_of
+from joiner.predict.known import KnownFacts
+from joiner.predict.predictor import Predictor
+from joiner.store.run import Run
+from joiner_eval.scorer import triple_scores
+
+MOST_HIDDEN = 0.2  # the share of the graph's facts that may be hidden at once
+LOWEST = -20.0  # the log-probability of a fact that the reranker cannot score, such as a self-loop
+FEWEST_FOR_MEDIAN = 5  # facts of a relation
+
+
+class Support(NamedTuple):
+    """Each array has a row for each fact, which was judged while it was hidden."""
+
+    log_chances: Reals  # that the predictor would propose it, as a mean over its two ends
+    type_fits: Reals  # the chance that both its ends have the right type
+    reversed_type_fits: Reals  # the same, if it were turned round
+
+
+def without(run: Run, hidden: Mask) -> Predictor:
+    """Return a predictor that lacks some of the run's facts, and can rank any answer."""
+    return Predictor(run, KnownFacts(run, run.facts[~hidden], rule_out="loops"))
+
+
+def judge(run: Run, rows: Rows, stage: str) -> Support:
+    """Hide some of the run's facts, a fold at a time, and ask for each from both its ends."""
+    facts = run.facts
+    count = max(int(np.ceil(len(rows) / len(facts) / MOST_HIDDEN)), 2)
+    folds = fold_of(*facts[rows].T, len(rows), count=count)
+    support = Support(*np.empty((3, len(rows))))
+    for fold in np.unique(folds).tolist():
+        progress.advance(stage, fold, count, "folds")
+        hidden = np.zeros(len(facts), bool)
+        hidden[own := rows[folds == fold]] = True
+        with progress.watching(lambda _: None):
+            found = _judge_fold(without(run, hidden), facts[own])
+        for column, values in zip(support, found, strict=True):
+            column[folds == fold] = values
+    return support
+
+
+def _judge_fold(predictor: Predictor, triples: Ids) -> Support:
+    assert predictor.reranker
+    logs = np.empty((len(triples), 2))
+
+    def note(scores: Vectors, rows: Rows, side: int) -> None:
+        answers = triples[rows, 2 * side]
+        own = -np.logaddexp(0, -scores[answers].astype(np.float64))
+        # A fact competes with the unknown answers, but not with those that are hidden beside it.
+        scores[answers] = -np.inf
+        others = scores[np.isfinite(scores)]
+        rest = np.log((1 / (1 + np.exp(-others[others < CERTAIN].astype(np.float64)))).sum() + 1e-9)
+        logs[rows, side] = np.maximum(own - np.logaddexp(own, rest), LOWEST)
+
+    predictor.for_each_query(triples, note, require=True)
+    logs += np.log(predictor.reranker.missing_chances(triples) + 1e-6)
+    fits = predictor.reranker.type_fits
+    return Support(logs.mean(axis=1), fits(triples), fits(triples[:, ::-1]))
+
+
+def vector_support(run: Run) -> Numbers:
+    """Return each fact's score by the vectors, in standard deviations from its relation's median.
+
+    The vectors cannot leave a fact out, but they fit an odd one less well than the rest. A held-out
+    fact was not trained on, so it is compared only with others like it.
+    """
+    facts, scores = run.facts, triple_scores(run.scorer, run.facts)
+    groups = 2 * facts[:, 1] + (np.arange(len(facts)) >= len(run.triples("train")))
+    spread, order = scores.std() + 1e-9, np.argsort(groups, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        scores[rows] = (scores[rows] - np.median(scores[rows])) * (len(rows) >= FEWEST_FOR_MEDIAN)
+    return np.asarray(scores / spread)
