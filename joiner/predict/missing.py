@@ -73,10 +73,14 @@ class MissingAnswers(NamedTuple):
         return np.asarray(-np.expm1(-self.counts[directed] * shares))
 
     def log_total(self, evidence: Evidence, directed: int, missing: Ids) -> float:
-        """Estimate the softmax's denominator from a sample of each of three strata.
+        """Estimate the logarithm of the softmax's denominator."""
+        return float(np.logaddexp.reduce(self.sample(evidence, directed, missing)[1]))
 
-        They are the entities that are known to be `missing` an answer, others that have one, and
-        the rest. The first two may be few, and yet hold most of the sum.
+    def sample(self, evidence: Evidence, directed: int, missing: Ids) -> tuple[Rows, Reals]:
+        """Sample three strata of entities, and add to each score the logarithm of its weight.
+
+        The strata are the entities that are known to be `missing` an answer, others that have
+        one, and the rest. The first two may be few, and yet hold most of the sum.
         """
         strata = np.zeros(len(evidence.counts), np.int8)
         strata[evidence.sources(directed)[0]], strata[missing] = 1, 2
@@ -85,8 +89,8 @@ class MissingAnswers(NamedTuple):
         weights = [
             np.full(len(x), len(y) / max(len(x), 1)) for x, y in zip(samples, groups, strict=True)
         ]
-        scores = self.scores(evidence, directed, np.concatenate(samples))
-        return float(np.logaddexp.reduce(scores + np.log(np.concatenate(weights))))
+        entities = np.concatenate(samples)
+        return entities, np.log(np.concatenate(weights)) + self.scores(evidence, directed, entities)
 
 
 def fit_missing_answers(evidence: Evidence, held_out: Ids, seed: int) -> MissingAnswers:

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from joiner.base.arrays import Ids, Mask, Numbers, spans
 from joiner.predict.known import FEWEST_TESTED, KnownFacts
 from joiner.predict.support import Support
+from joiner.store.dataset import RELATIONS
 from joiner.store.hierarchies import is_hierarchy
+from joiner.store.run import Run
 
-# A fact that has several of these problems is given the last.
 Problem = Literal[
-    "unsupported", "second answer", "redundant", "wrong kind", "reversed", "cycle", "self-loop"
+    "unsupported", "self-loop", "cycle", "reversed", "wrong kind", "redundant", "second answer"
 ]
 PROBLEMS: tuple[Problem, ...] = get_args(Problem)
 Codes = NDArray[np.int8]  # places in `PROBLEMS`
@@ -21,30 +22,35 @@ SINGLE_SHARE = 0.95  # of a relation's entities have one answer, if a second one
 WRONG_KIND, RIGHT_KIND = 0.1, 0.5  # bounds on the chance that a fact's ends have the right types
 
 
-def find_problems(
-    known: KnownFacts, relations: list[str], support: Support, scores: Numbers
-) -> Codes:
-    """Return the problem of each of the known facts. Of several that clash, the lowest has it."""
-    triples, found = known.triples, np.zeros(len(known.triples), np.int8)
-    order = np.lexsort((-scores, triples[:, 1]))
-    for rows in np.split(order, np.flatnonzero(np.diff(triples[order, 1])) + 1):
-        own = triples[rows]
-        relation, is_loop = int(own[0, 1]), own[:, 0] == own[:, 2]
-        in_hierarchy, misfits = (
-            is_hierarchy(relations[relation]),
-            support.type_fits[rows] < WRONG_KIND,
-        )
-        flags: dict[Problem, Mask | bool] = {
-            "second answer": _are_second(own[:, 0]) | _are_second(own[:, 2]),
-            "redundant": in_hierarchy and _are_redundant(known, own),
-            "wrong kind": misfits,
-            "reversed": (misfits & (support.reversed_type_fits[rows] > RIGHT_KIND))
-            | (known.is_asymmetric(relation) and _reverse_an_earlier_one(own)),
-            "cycle": in_hierarchy and _close_cycles(own),
-            "self-loop": is_loop & ~known.reflexive[relation],
-        }
-        for problem, flagged in flags.items():
-            found[rows[np.broadcast_to(flagged, len(rows))]] = PROBLEMS.index(problem)
+def find_problems(run: Run, support: Support, scores: Numbers) -> Codes:
+    """Return the problem of each of the run's facts. Of several that clash, the lowest has it.
+
+    A fact with one problem is left out of the later checks, so that it gets no other fact blamed.
+    """
+    known, found = KnownFacts.of(run), np.zeros(len(run.facts), np.int8)
+    misfits = support.type_fits < WRONG_KIND
+    order = np.lexsort((-scores, run.facts[:, 1]))
+    for every in np.split(order, np.flatnonzero(np.diff(run.facts[order, 1])) + 1):
+        relation = int(run.facts[every[0], 1])
+        in_hierarchy = is_hierarchy(run.keys(RELATIONS)[relation])
+        for problem in PROBLEMS[1:]:
+            rows = every[found[every] == 0]
+            own, flagged = run.facts[rows], np.zeros(len(rows), bool)
+            match problem:
+                case "self-loop" if not known.reflexive[relation]:
+                    flagged = own[:, 0] == own[:, 2]
+                case "cycle" if in_hierarchy:
+                    flagged = _close_cycles(own)
+                case "reversed":
+                    flagged = misfits[rows] & (support.reversed_type_fits[rows] > RIGHT_KIND)
+                    flagged |= _reverse_an_earlier_one(own) & known.is_asymmetric(relation)
+                case "wrong kind":
+                    flagged = misfits[rows]
+                case "redundant" if in_hierarchy:
+                    flagged = _are_redundant(KnownFacts(run, own), own)
+                case "second answer" if len(own):
+                    flagged = _are_second(own[:, 0]) | _are_second(own[:, 2])
+            found[rows[flagged]] = PROBLEMS.index(problem)
     return found
 
 

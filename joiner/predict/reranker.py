@@ -5,6 +5,7 @@ import numpy as np
 from joiner.base.arrays import Ids, Numbers, Reals, Vectors
 from joiner.base.machine import usable_cpus
 from joiner.learn import calibration
+from joiner.predict import standouts
 from joiner.predict.evidence import frozen, gather, text_part
 from joiner.predict.known import KnownFacts
 from joiner.predict.queries import Queries
@@ -25,7 +26,7 @@ class Reranker:
         if evidence.counts[:, Count.DEGREE].sum(dtype=np.int64) != 2 * len(known.triples):
             text, relations = text_part(evidence), run.sizes.relations
             evidence = gather(known.triples, relations, text, usable_cpus(), evidence.rules)
-        self.evidence, (self._ranker, self.missing) = evidence, stored.models
+        self.evidence, (self._ranker, self.missing, self._standouts) = evidence, stored.models
         self.shortlister = Shortlister(evidence, stage, stored.text_vectors, stored.word_means)
 
     def rescore(
@@ -44,9 +45,9 @@ class Reranker:
         scores = self._ranker.scores(lists, batch.directed, entities if out_of_fold else None)
         fits: Numbers = self.shortlister.types.log_fits(batch.directed)[entities]
         if not assume_missing and queries.texts is None:  # a text surely lacks its answers
-            fits = fits + np.log(
-                self.missing.chances(self.evidence, batch.directed, entities) + 1e-30
-            )
+            prior = self.missing.chances(self.evidence, batch.directed, entities)
+            evidence = standouts.inputs_of(lists, scores) @ self._standouts
+            fits = fits - np.logaddexp(0, -calibration.log_odds(prior) - evidence)
         log_odds = self._log_odds(lists, scores, fits)
 
         every = batch.scores

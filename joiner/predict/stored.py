@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from joiner.base.arrays import Vectors
+from joiner.base.arrays import Reals, Vectors
 from joiner.predict import missing
 from joiner.predict.evidence import Evidence
 from joiner.predict.missing import MissingAnswers
@@ -19,6 +19,7 @@ class Models(NamedTuple):
 
     ranker: Ranker
     missing: MissingAnswers
+    standouts: Reals  # the coefficients of `standouts.inputs_of`
 
 
 class StoredReranker(NamedTuple):

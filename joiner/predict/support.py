@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base import progress
-from joiner.base.arrays import Ids, Mask, Numbers, Reals, Rows, Vectors
+from joiner.base.arrays import Ids, Integers, Mask, Numbers, Reals, Rows, Vectors
 from joiner.learn.calibration import CERTAIN
 from joiner.learn.folds import fold_of
 from joiner.predict.known import KnownFacts
@@ -75,7 +75,15 @@ def vector_support(run: Run) -> Numbers:
     """
     facts, scores = run.facts, triple_scores(run.scorer, run.facts)
     groups = 2 * facts[:, 1] + (np.arange(len(facts)) >= len(run.triples("train")))
-    spread, order = scores.std() + 1e-9, np.argsort(groups, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
-        scores[rows] = (scores[rows] - np.median(scores[rows])) * (len(rows) >= FEWEST_FOR_MEDIAN)
-    return np.asarray(scores / spread)
+    is_comparable = np.bincount(groups)[groups] >= FEWEST_FOR_MEDIAN
+    centred = (scores - medians_by(groups, scores, is_comparable)) * is_comparable
+    return np.asarray(centred / (scores.std() + 1e-9))
+
+
+def medians_by(groups: Integers, values: Numbers, counted: Mask) -> Reals:
+    """Return, for each value, the median of the counted ones in its group."""
+    medians, rows = np.zeros(groups.max() + 1), np.flatnonzero(counted)
+    rows = rows[np.lexsort((values[rows], groups[rows]))]
+    distinct, firsts, sizes = np.unique(groups[rows], return_index=True, return_counts=True)
+    medians[distinct] = values[rows[firsts + sizes // 2]]
+    return medians[groups]

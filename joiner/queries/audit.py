@@ -23,6 +23,9 @@ JUDGING_BUDGET, FEWEST_JUDGED = 2e10, 20_000
 # facts, the worst, are judged again with far fewer hidden.
 REJUDGED_SHARE = 0.03
 VECTOR_WEIGHT = 1.0  # of one standard deviation in the vectors' score, against a log-probability
+# Some relations are hard to predict even where they are right. This share of a relation's median is
+# taken off its facts' scores. Taking it all would hide that such relations do have more errors.
+RELATION_WEIGHT = 0.3
 # Another answer is suggested if it has this probability, and this many times that of the fact.
 SUGGESTED_PROBABILITY, SUGGESTED_RATIO = 0.3, 3
 MOST_OTHER_ANSWERS = 2  # where a head has more, one more answer would not replace the doubted one
@@ -65,16 +68,18 @@ def score_facts(run: Run, is_wanted: Mask) -> tuple[Numbers, Codes]:
     for stage in "Judging each fact", "Judging the worst again":
         for column, values in zip(found, support.judge(run, rows, stage), strict=True):
             column[rows] = values
-        scores = found.log_chances + by_vectors
+        usual = support.medians_by(facts[:, 1], found.log_chances, is_judged)
+        scores = found.log_chances + by_vectors - RELATION_WEIGHT * usual
         rows = rows[np.argsort(scores[rows], kind="stable")[: int(REJUDGED_SHARE * len(rows)) + 1]]
 
-    problems = find_problems(KnownFacts.of(run), run.keys(RELATIONS), found, scores)
+    problems = find_problems(run, found, scores)
     # A problem of form counts by how rare it is in its relation, as a log-probability.
     _, kinds, counts = np.unique(facts[:, 1] * len(PROBLEMS) + problems, False, True, True)
     rarities = np.log(counts[kinds] / np.bincount(facts[:, 1])[facts[:, 1]])
     has_problem = problems > 0
-    usual = np.median(scores[is_judged])
-    scores = np.where(has_problem, np.minimum(scores, usual) + rarities, scores)
+    scores = np.where(
+        has_problem, np.minimum(scores, np.median(scores[is_judged])) + rarities, scores
+    )
     return np.where(is_judged | has_problem, scores, np.inf), problems
 
 

@@ -18,6 +18,7 @@ from joiner.predict.fitting import fit_ranker
 from joiner.predict.known import KnownFacts
 from joiner.predict.missing import fit_missing_answers
 from joiner.predict.shortlists import Shortlister
+from joiner.predict.standouts import fit_standouts
 from joiner.predict.stored import Models, StoredReranker
 from joiner.predict.text_evidence import TextEvidence, read_text
 from joiner.predict.vectors import VectorStage
@@ -40,7 +41,9 @@ REFIT_SHARE = 0.9
 
 def inherit(run: Run, relations: Ids) -> Models:
     """Return a run's models for renumbered relations. `relations` has each one's old row, or -1."""
-    ranker, missing = restored(Models, lambda name: run.array(f"{RERANKER}/models.{name}.npy"))
+    ranker, missing, standouts = restored(
+        Models, lambda name: run.array(f"{RERANKER}/models.{name}.npy")
+    )
     directed = (2 * relations[:, None] + np.arange(2)).ravel()
     known = directed >= 0
 
@@ -57,6 +60,7 @@ def inherit(run: Run, relations: Ids) -> Models:
     return Models(
         ranker._replace(network=renumbered(ranker.network)),
         missing._replace(network=renumbered(missing.network), counts=counts, totals=totals),
+        standouts,
     )
 
 
@@ -139,7 +143,9 @@ class Reranking:
         else:
             with one_blas_thread():
                 ranker = fit_ranker(shortlister, held, seed, threads)
-                models = Models(ranker, fit_missing_answers(shortlister.evidence, held, seed))
+                missing = fit_missing_answers(shortlister.evidence, held, seed)
+                standouts = fit_standouts(shortlister, ranker, missing, held, seed, threads)
+            models = Models(ranker, missing, standouts)
         self.learnt |= arrays_of(models)
         self.learnt |= arrays_of(shortlister.evidence.rules, "rules.")
 

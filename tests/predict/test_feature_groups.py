@@ -41,7 +41,7 @@ class Graph:
         self.random = np.random.default_rng(0)
         self.candidates = [[f"c{n}_{k}" for k in range(1 + DECOYS)] for n in range(COUNT)]
         self.rows, self.names, self.descriptions, self.text = [], {}, {}, []
-        self.text_vectors = None
+        self.text_vectors, self.false = None, []
         self.connect_queries, self.plant_vectors, self.promote = True, lambda *_: None, True
 
     def __iter__(self):
@@ -106,6 +106,15 @@ def ends_of_names(graph):
         graph.names[query] = " ".join(graph.name(candidates, 6 * n)[::-1])
 
 
+@group(r"paths\.difference")
+def differences_between_names(graph):
+    """A "cold X" has the answer "warm X". Each first word is the answer to one other."""
+    kinds = ["cold", "warm", "dry", "wet", "old", "new", "big"]
+    for n, query, candidates in graph:
+        for k, entity in enumerate([query, *candidates]):
+            graph.names[entity] = f"{kinds[(n + k) % len(kinds)]} {WORDS[n]}"
+
+
 @group(r"paths\.(near|between)")
 def mentions_in_the_corpus(graph):
     for n, query, candidates in graph:
@@ -150,6 +159,23 @@ def similarity_to_known_answers(graph):
             graph.rows += (query, "no" if k else "r", like), (f"x{like}", "r" if k else "no", like)
             text = f"A {WORDS[6 * n + k]} thing."
             graph.descriptions |= dict.fromkeys([candidate, like], text)
+
+
+@group("_known$|(parent|child)_votes")
+def place_in_a_hierarchy(graph):
+    """The answer lies four edges below a known one, which is further than any path reaches."""
+    for _, query, candidates in graph:
+        for k, candidate in enumerate(candidates):
+            top = f"top_{candidate}"
+            graph.rows += (query, "no" if k else "r", top), (f"x{top}", "r" if k else "no", top)
+            graph.path(candidate, ["is_a"] * 4, top)
+
+
+@group("reject")
+def rejections(graph):
+    """Each decoy was rejected for some other entity."""
+    for n, _, (_, *decoys) in graph:
+        graph.false += [(QUERIES[(n + 1) % COUNT], "r", decoy) for decoy in decoys]
 
 
 @group(r"overlap\.\w+\.all_answers|type_misfit")
@@ -241,6 +267,7 @@ def shortlister_for(graph, folder):
     numbers = iter(graph.random.permutation(100_000).astype(str).tolist())
     ids = defaultdict(lambda: next(numbers))
     splits = {"train": train + graph.rows + anchoring, "valid": valid, "test": test}
+    splits["false"] = graph.false
     files = {role: [(ids[h], r, ids[t]) for h, r, t in rows] for role, rows in splits.items()}
     for role in "names", "descriptions":
         files[role] = [(ids[entity], text) for entity, text in getattr(graph, role).items()]

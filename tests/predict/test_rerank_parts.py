@@ -110,14 +110,17 @@ def test_the_networks_gradients_match_finite_differences():
     inputs, weights = random.normal(size=(4, 6, 5)), random.choice([0, 1, 2.5], (4, 6))
     weights[:, 0], offsets = 1, random.normal(size=(4, 6))
 
+    rejected = np.array([False, True, False, True])
+
     def loss():
         hidden = np.maximum(inputs @ member.inner + member.bias + member.task_bias[labels, None], 0)
         outer = member.outer + member.task_outer[labels, None]
         scores = offsets + inputs @ member.linear + (hidden * outer).sum(axis=2)
-        return (np.log((weights * np.exp(scores)).sum(axis=1)) - scores[:, 0]).sum()
+        first = np.exp(scores[:, 0]) / (weights * np.exp(scores)).sum(axis=1)
+        return np.where(rejected, np.log1p(first / network.TOLERATED), -np.log(first)).sum()
 
     for array, found in zip(
-        member, network.gradients(member, inputs, weights, labels, offsets), strict=True
+        member, network.gradients(member, inputs, weights, labels, offsets, rejected), strict=True
     ):
         for cell in np.ndindex(array.shape):
             before = loss()

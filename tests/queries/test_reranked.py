@@ -7,22 +7,44 @@ import re
 import numpy as np
 import pytest
 from planted import fit
-from planted_facts import TRUTHFUL, dataset_of, spelt, unaware
+from planted_facts import TRUTHFUL, dataset_of, nonsense, spelt, unaware
 
 from joiner.api import Embeddings
+from joiner.evaluation.link_prediction import first_answers
 from joiner.learn.calibration import calibration_error
 
 
-def test_probabilities_come_true_as_often_as_they_say(described):
-    loaded, chances, truths = unaware(described), [], []
-    for head, relation, tail in spelt(described, described.graph.test):
-        answers = loaded.predict(head, relation, known="mark", top=3)
-        chances.append([answer.probability for answer in answers])
-        truths.append([answer.id == tail for answer in answers])
-    chances, truths = np.array(chances), np.array(truths)
-    assert (np.diff(chances) <= 0).all()
-    assert chances[:, 0].mean() == pytest.approx(TRUTHFUL, abs=0.12)
-    assert calibration_error(chances.ravel(), truths.ravel()) < 0.06
+def test_probabilities_come_true_as_often_as_they_say(tmp_path):
+    """A corpus names the builder of most halls. The graph lacks as many as are held out."""
+    random = np.random.default_rng(0)
+    halls, builders = np.split(np.array(nonsense(1500, random)), [1200])
+    facts = [(str(a), "built_by", str(b)) for a in halls for b in random.choice(builders, 2, False)]
+    said = [tail if random.random() < TRUTHFUL else random.choice(builders) for _, _, tail in facts]
+    text = [
+        f"so {head} was built by {tail}." for (head, _, _), tail in zip(facts, said, strict=True)
+    ]
+    valid, missing, train = facts[:1200:4], facts[1200::4], set(facts)
+    train = sorted(train - {*valid, *missing})
+    dataset = dataset_of(tmp_path, train, valid=valid, text=text)
+    run = fit("joiner", dataset, tmp_path / "run", {"epochs": 3, "graph_epochs": 20})
+    listed = Embeddings(run).predict(relation="built_by", top=600)
+    chances = np.array([answer.probability for answer in listed])
+    truths = np.array([(a.head, a.relation, a.tail) in missing for a in listed])
+    # The facts that are really missing looked false in fitting, so probabilities err on the low side.
+    assert 0.5 * truths.mean() < chances.mean() < truths.mean()
+    assert chances[truths].mean() > 1.5 * chances[~truths].mean()
+    # A fact has one probability, however it is asked for.
+    first = listed[0]
+    asked = [
+        Embeddings(run).predict(*x)
+        for x in ((first.head, "built_by"), (None, "built_by", first.tail))
+    ]
+    assert max(answers[0].probability for answers in asked) == pytest.approx(
+        first.probability, abs=1e-3
+    )
+
+    conditional, right = first_answers(run, "valid", None, 1000)
+    assert calibration_error(conditional, right) < 0.03
 
 
 def test_known_facts_of_any_split_are_hidden_and_change_no_other_answer(composed):

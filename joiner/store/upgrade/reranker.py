@@ -84,6 +84,7 @@ _MODEL_ARRAYS = [
     *(f"ranker.{name}" for name in ("linear_names", "linear_weights", "calibration", "outcome")),
     "missing.counts",
     "missing.totals",
+    "standouts",
 ]
 
 
@@ -105,6 +106,7 @@ def _models(load: Callable[[str], NDArray[Any]]) -> Arrays:
         "ranker.outcome": outcome,
         "missing.counts": load("gaps.missing"),
         "missing.totals": np.full(len(load("gaps.missing")), np.nan),
+        "standouts": np.zeros(5),
     }
 
 

@@ -1,0 +1,75 @@
+"""`audit` finds the errors that were planted in a graph, and says what is wrong with each."""
+
+import numpy as np
+import pytest
+from planted import fit
+from planted_facts import dataset_of
+
+from joiner.api import Embeddings
+from joiner.base.errors import UsageError
+from joiner.predict.problems import _close_cycles
+
+PLANTED = {
+    ("n2", "is_a", "n170"): "cycle",
+    ("n200", "is_a", "n12"): "redundant",
+    ("city3", "born_in", "person7"): "reversed",
+    ("person9", "speaks", "n50"): "wrong kind",
+    ("person11", "born_in", "city30"): "second answer",
+    ("person13", "speaks", "person13"): "self-loop",
+    ("person15", "speaks", "tongue3"): "unsupported",
+}
+
+
+@pytest.fixture(scope="module")
+def audited(tmp_path_factory):
+    """People speak the language of the city of their birth. Beside them stands a taxonomy."""
+    folder = tmp_path_factory.mktemp("audited")
+    rows = [(f"n{child}", "is_a", f"n{child // 4}") for child in range(1, 400)]
+    rows += [(f"city{city}", "has_language", f"tongue{city // 2}") for city in range(40)]
+    for person in range(400):
+        rows += [(f"person{person}", "born_in", f"city{person % 40}")]
+        rows += [(f"person{person}", "speaks", f"tongue{person % 40 // 2}")]
+        rows += [(f"person{person}", "speaks", "latin")] * (person % 2 == 0)
+    rows.remove(("person15", "speaks", "tongue7"))
+    return Embeddings(fit("joiner", dataset_of(folder, rows + list(PLANTED)), folder / "run"))
+
+
+def facts_of(findings):
+    return {(found.head, found.relation, found.tail): found for found in findings}
+
+
+def test_planted_errors_lead_the_list_and_are_named(audited):
+    findings = audited.audit(top=20)
+    listed = facts_of(findings) | facts_of(audited.audit("speaks", top=3))
+    assert {fact: listed[fact].problem for fact in PLANTED if fact in listed} == PLANTED
+    assert [found.score for found in findings] == sorted(found.score for found in findings)
+    assert all(found.reasons for found in findings)
+    assert sum(found.problem != "unsupported" for found in findings) == 6  # no other is blamed
+    assert listed["person15", "speaks", "tongue3"].suggestion == "person15 -[speaks]-> tongue7"
+    assert listed["city3", "born_in", "person7"].suggestion == "person7 -[born_in]-> city3"
+    assert "n200 -[is_a]-> n50 -[is_a]-> n12" in listed["n200", "is_a", "n12"].reasons[-1]
+
+
+def test_the_command_audits_one_relation_and_can_list_all_of_it(audited, joiner):
+    call = "audit", "--run", audited.path, "--relation", "has_language"
+    results = joiner.json(*call, "--top", 100, "--explain")["results"]
+    assert len(results) == 40 and {row["relation"] for row in results} == {"has_language"}
+    assert all(any("For it" in reason for reason in row["reasons"]) for row in results)
+    assert "-[has_language]-> tongue" in joiner(*call, "--top", 1).stdout
+
+
+def test_a_tiny_graph_is_audited_and_a_run_with_no_reranker_says_why_not(tmp_path):
+    dataset = dataset_of(tmp_path, [("a", "is_a", "b"), ("b", "is_a", "a"), ("c", "r", "a")])
+    findings = Embeddings(fit("joiner", dataset, tmp_path / "run")).audit()
+    assert sorted(found.problem for found in findings).count("cycle") == 1 and len(findings) == 3
+    with pytest.raises(UsageError, match="Train with --rerank"):
+        Embeddings(fit("transe", dataset, tmp_path / "plain")).audit()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_cycle_is_left_without_the_flagged_edges(seed):
+    triples = np.unique(np.random.default_rng(seed).integers([30, 1, 30], size=(70, 3)), axis=0)
+    kept = triples[~_close_cycles(triples) & (triples[:, 0] != triples[:, 2])]
+    adjacency = np.zeros((30, 30))
+    adjacency[kept[:, 0], kept[:, 2]] = 1
+    assert not np.linalg.matrix_power(adjacency, 30).any() and len(kept) > 40
