@@ -29,6 +29,12 @@ from joiner_cli.output import (
 
 _LOGGED = 10
 _AMONG = choice(api.options.Among)
+_under_option = click.option(
+    "--under",
+    multiple=True,
+    metavar="TERM",
+    help="Keep answers to this entity and its subclasses, instances and parts. Repeat it for more.",
+)
 
 
 def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -47,15 +53,23 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @click.argument("term", required=False)
 @click.option("--text", metavar="TEXT", help="Any text, in place of a term. It finds entities.")
-@click.option("--among", type=_AMONG, help="[default: both, where they share a space]")
+@click.option(
+    "--among",
+    metavar="words|entities|FILE",
+    help="Keep answers to one kind, or to a list.  [default: both, where they share a space]",
+)
+@_under_option
 @_shared_options
-def nearest(term: str | None, text: str | None, among: str | None, **shared: Any) -> None:
+def nearest(
+    term: str | None, text: str | None, among: str | None, under: tuple[str, ...], **shared: Any
+) -> None:
     """List the words and entities nearest to a term.
 
     TERM is a word, or an entity's id, name or alias. If it is both, the word is meant; write
     entity:TERM or word:TERM to say which.
     """
-    _ask("nearest", [term], 1, "a TERM or --text", {"among": among}, text=text, **shared)
+    options = {"among": among, "under": under}
+    _ask("nearest", [term], 1, "a TERM or --text", options, text=text, **shared)
 
 
 @calls(api.Embeddings.ask_file)
@@ -79,6 +93,11 @@ def analogy(a: str | None, b: str | None, c: str | None, among: str | None, **sh
 @click.option("--relation", metavar="TERM", help="An id, a name, or a part that only one id has.")
 @click.option("--text", metavar="TEXT", help='A new thing as the head: "name: description".')
 @click.option("--tail", metavar="TERM", help="As for --head.")
+@click.option("--among", metavar="FILE", help="Keep answers to a list of entities.")
+@_under_option
+@click.option(
+    "--false", type=PATH, metavar="FILE", help="Hide false triples, or what a review has decided."
+)
 @click.option(
     "--known",
     type=choice(api.options.Known),
@@ -95,6 +114,9 @@ def predict(
     head: str | None,
     relation: str | None,
     tail: str | None,
+    among: str | None,
+    under: tuple[str, ...],
+    false: Path | None,
     known: str,
     implied: str,
     explain: bool,
@@ -110,7 +132,8 @@ def predict(
         [head, relation, tail],
         needed,
         wanted,
-        {"known": known, "implied": implied, "explain": explain},
+        {"known": known, "implied": implied, "explain": explain}
+        | {"among": among, "under": under, "false": false},
         **shared,
     )
 
@@ -139,6 +162,7 @@ def _ask(
         _show_replies(replies, command == "predict", options.get("explain", False), as_json)
         return
     options |= {} if text is None else {"text": text}
+    options |= {} if command == "analogy" else {"encoding": encoding}
     answers = [_fields(each) for each in getattr(loaded, command)(*terms, top=top, **options)]
     if as_json:
         show_json({"results": answers})

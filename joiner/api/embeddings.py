@@ -82,16 +82,21 @@ class Embeddings:
         *,
         minus: str | Sequence[str] = (),
         text: str | None = None,
-        among: Among | None = None,
+        among: Among | Data | None = None,
+        under: str | Sequence[str] = (),
         top: int = 10,
+        encoding: str = "utf-8",
     ) -> Results[Answer]:
-        """Return the neighbours of a term, a sum and difference of terms, a vector or a text."""
+        """Return the neighbours of a term, a sum and difference of terms, a vector or a text.
+
+        `among` may be a list of terms, a frame or a file. `under` keeps answers to some branches.
+        """
         terms = listed(term) if isinstance(term, Iterable | None) else [term]
         if not isinstance(term, Iterable) or all(isinstance(each, str) for each in terms):
-            return Results(self._engine.nearest(terms, among, top, text, minus))
+            return Results(self._engine.nearest(terms, among, top, text, minus, under, encoding))
         if text is not None or listed(minus):
             raise UsageError("A vector is a whole query. Leave out `text` and `minus`.")
-        return Results(self._engine.nearest_to_vector(terms, among, top))
+        return Results(self._engine.nearest_to_vector(terms, among, top, under, encoding))
 
     def vector(self, term: str) -> Vectors:
         """Return the vector of a word or an entity. An unknown term raises an error."""
@@ -157,14 +162,34 @@ class Embeddings:
         tail: str | None = None,
         *,
         text: str | None = None,
+        among: Data | None = None,
+        under: str | Sequence[str] = (),
+        false: Data | None = None,
         top: int = 10,
         known: Known = "hide",
         implied: Known = "hide",
         explain: bool = False,
+        encoding: str = "utf-8",
     ) -> Results[Answer]:
-        """Fill in a triple's missing part, score a full one, or list a relation's new facts."""
+        """Fill in a triple's missing part, score a full one, or list a relation's new facts.
+
+        `among` and `under` are as for `nearest`. `false` has false triples, or a reviewed table.
+        """
         return Results(
-            self._engine.predict(head, relation, tail, top, known, explain, text, implied)
+            self._engine.predict(
+                head,
+                relation,
+                tail,
+                top,
+                known,
+                explain,
+                text,
+                implied,
+                among,
+                under,
+                false,
+                encoding,
+            )
         )
 
     def audit(
@@ -185,7 +210,9 @@ class Embeddings:
         command: Literal["nearest", "analogy", "predict"],
         queries: Data,
         *,
-        among: Among | None = None,
+        among: Among | Data | None = None,
+        under: str | Sequence[str] = (),
+        false: Data | None = None,
         top: int = 10,
         known: Known = "hide",
         implied: Known = "hide",
@@ -197,6 +224,8 @@ class Embeddings:
             command,
             one_input(queries, "queries"),
             among=among,
+            under=under,
+            false=false,
             top=top,
             known=known,
             implied=implied,

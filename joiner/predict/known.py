@@ -112,6 +112,15 @@ class KnownFacts:
         known = ends[bisect_left(sources, entity) : bisect_right(sources, entity)]
         return list(impossible.difference(known))
 
+    def reject(self, triples: Ids) -> Mask:
+        """Say which triples were given as false, or follow from one that was."""
+        rejected = np.isin(triples[:, 1], self.false[:, 1]) & (self._rule_out == "rejections")
+        rejected[rejected] = [
+            tail in self._search(head, self._from_false_facts(relation))[-1]
+            for head, relation, tail in triples[rejected].tolist()
+        ]
+        return rejected
+
     def imply(self, triples: Ids, only_general: bool = False) -> Mask:
         """Say which triples are not known, but follow from known ones.
 

@@ -25,8 +25,10 @@ if TYPE_CHECKING:
 
 
 class Predictor:
-    def __init__(self, run: Run, known: KnownFacts, rerank: bool = True) -> None:
-        """`known` has the facts to take as evidence."""
+    def __init__(
+        self, run: Run, known: KnownFacts, rerank: bool = True, revised: bool = False
+    ) -> None:
+        """`known` has the facts to take as evidence. They are `revised` if a review changed any."""
         rerank = rerank and run.manifest.reranker is not None
         self.known, self.vectors = known, VectorStage(run.scorer, known, always_compiled=rerank)
         self.reranker: Reranker | None = None
@@ -34,7 +36,7 @@ class Predictor:
             run.check_early(RERANKER)
             from joiner.predict import reranker  # Numba takes a while to import
 
-            self.reranker = reranker.Reranker(run, known, self.vectors)
+            self.reranker = reranker.Reranker(run, known, self.vectors, revised)
 
     @classmethod
     def of(cls, run: Run) -> Predictor:
@@ -113,5 +115,8 @@ class Predictor:
             scores += self.vectors.biases_of(queries.entities[batch.rows])[:, None]
         if len(voting := np.flatnonzero(queries.are_inductive(batch.rows))):
             answers, shares = self.vectors.votes(queries, batch.rows[voting], batch.directed)
-            scores[voting] = -np.inf
+            possible = scores[voting] > -np.inf
+            # An entity with no vote is listed only where the user has asked for its rank.
+            scores[voting] = -np.inf if queries.allowed is None else 0
             scores[voting[:, None], answers] = shares
+            scores[voting] = np.where(possible, scores[voting], -np.inf)

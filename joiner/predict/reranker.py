@@ -19,11 +19,14 @@ STEP_DOWN = 0.01  # in log-odds, from a shortlist's last candidate to the best e
 
 
 class Reranker:
-    def __init__(self, run: Run, known: KnownFacts, stage: VectorStage) -> None:
+    def __init__(
+        self, run: Run, known: KnownFacts, stage: VectorStage, revised: bool = False
+    ) -> None:
         stored = open_reranker(run)
         evidence = frozen(stored.evidence)
         # A run stores the evidence of one set of triples, which are usually all that it was given.
-        if evidence.counts[:, Count.DEGREE].sum(dtype=np.int64) != 2 * len(known.triples):
+        degrees = evidence.counts[:, Count.DEGREE].sum(dtype=np.int64)
+        if revised or degrees != 2 * len(known.triples):
             text, relations = text_part(evidence), run.sizes.relations
             evidence = gather(known.triples, relations, text, usable_cpus(), evidence.rules)
         self.evidence, (self._ranker, self.missing, self._standouts) = evidence, stored.models

@@ -106,6 +106,7 @@ class Wanted:
     quote: bool = True  # reasons may quote the user's documents and descriptions
     allowed: Mask | None = None  # for each entity: whether it may be an answer
     false: Ids | None = None  # facts to take as false, besides those that the run stores
+    true: Ids | None = None  # and facts to take as known
 
 
 @dataclass(frozen=True)

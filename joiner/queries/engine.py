@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from numbers import Real
 from pathlib import Path
@@ -12,11 +13,12 @@ import numpy as np
 from joiner.base import progress
 from joiner.base.arrays import Vectors
 from joiner.base.errors import BadQuery, UsageError
-from joiner.config.options import listed
+from joiner.config.options import Data, listed
 from joiner.queries.answers import Answer, Finding, Reply, Wanted
 from joiner.queries.facts import predict
 from joiner.queries.neighbours import Search, find_neighbours
 from joiner.queries.new_facts import new_facts
+from joiner.queries.restriction import Restriction, resolve_restriction
 from joiner.queries.terms import Pattern, Term, Terms, vectors_of
 from joiner.store.dataset import ENTITIES, WORDS, Table
 from joiner.store.lookup import Lookup
@@ -41,41 +43,49 @@ class QueryEngine:
     def nearest(
         self,
         term: str | Sequence[str] | None,
-        among: Table | None = None,
+        among: Data | None = None,
         top: int = 10,
         text: str | None = None,
         minus: str | Sequence[str] = (),
+        under: str | Sequence[str] = (),
+        encoding: str = "utf-8",
     ) -> list[Answer]:
         """Return the words and entities with the highest cosine to a sum of terms, or to a text."""
         terms, minus = listed(term), listed(minus)
         if bool(terms) == (text is not None) or (minus and not terms):
             raise UsageError("Give either a TERM or --text.")
-        self._check(top, among)
-        search = self._search(self._terms, [*minus, *terms] or [self._text(text)], among)
+        kept = resolve_restriction(self._run, self._terms, among, under, encoding)
+        self._check(top, kept.table)
+        search = self._search(self._terms, [*minus, *terms] or [self._text(text)], kept)
         signs = [-1] * len(minus) + [1] * max(len(terms), 1)
-        return find_neighbours(self._run, [search], top, signs)[0]
+        return find_neighbours(self._run, [search], top, signs, kept)[0]
 
     def nearest_to_vector(
-        self, given: Sequence[object], among: Table | None, top: int
+        self,
+        given: Sequence[object],
+        among: Data | None,
+        top: int,
+        under: str | Sequence[str],
+        encoding: str,
     ) -> list[Answer]:
         """Return the words and entities with the highest cosine to a vector."""
-        self._check(top, among)
+        kept = resolve_restriction(self._run, self._terms, among, under, encoding)
+        self._check(top, kept.table)
         run, dim = self._run, self._run.manifest.settings.dim
         if len(given) != dim or not all(isinstance(value, Real) for value in given):
             raise UsageError(f"Give terms as strings, or one vector of {dim} numbers.")
         vector = np.array(given, np.float64)
         if not (np.isfinite(vector).all() and vector.any()):
             raise BadQuery("A vector must be finite and not zero, or it has no direction.")
-        tables = (among,) if among else tuple(t for t in (WORDS, ENTITIES) if run.has(t))
+        tables = (kept.table,) if kept.table else tuple(t for t in (WORDS, ENTITIES) if run.has(t))
         if len(tables) > 1 and not run.is_joint:
             raise UsageError(
                 f"{run.path} trained its words apart from its entities. "
                 "Say with `among` which of them the vector is to be compared with."
             )
         direction = (vector / np.abs(vector).max()).astype(np.float32)
-        return find_neighbours(run, [Search((Term(tables[0], -1, direction),), tables)], top, [1])[
-            0
-        ]
+        search = Search((Term(tables[0], -1, direction),), tables)
+        return find_neighbours(run, [search], top, [1], kept)[0]
 
     def vector(self, term: str) -> Vectors:
         """Nothing is guessed."""
@@ -99,8 +109,8 @@ class QueryEngine:
     ) -> list[Answer]:
         """Return what is to C as B is to A."""
         self._check(top, among)
-        search = self._search(self._terms, [a, b, c], among)
-        return find_neighbours(self._run, [search], top, ANALOGY_SIGNS)[0]
+        search = self._search(self._terms, [a, b, c], kept := Restriction(among))
+        return find_neighbours(self._run, [search], top, ANALOGY_SIGNS, kept)[0]
 
     def predict(
         self,
@@ -112,11 +122,15 @@ class QueryEngine:
         explain: bool = False,
         text: str | None = None,
         implied: str = "hide",
+        among: Data | None = None,
+        under: str | Sequence[str] = (),
+        false: Data | None = None,
+        encoding: str = "utf-8",
     ) -> list[Answer]:
         """Fill in the missing part, or score a full triple. `known` is "hide" or "mark"."""
         if head and text is not None:
             raise UsageError("--text stands for the head. Leave out one of --head and --text.")
-        wanted = self._wanted(top, known, implied, explain)
+        wanted = self._wanted(top, known, implied, explain, among, under, false, encoding)
         parts: list[Asking] = [
             head or "" if text is None else self._text(text),
             relation or "",
@@ -127,7 +141,7 @@ class QueryEngine:
             return new_facts(self._run, self._terms.relation(relation or ""), wanted)
         if sum(map(_is_gap, parts)) > 1:
             raise UsageError("Give --relation, or both --head and --tail.")
-        (answers,) = predict(self._run, [self._pattern(self._terms, parts)], wanted)
+        (answers,) = predict(self._run, [self._pattern(self._terms, parts, wanted)], wanted)
         if answers and answers[0].voted:
             progress.note(
                 "That has no triples, so these are shares of a vote. "
@@ -151,7 +165,9 @@ class QueryEngine:
         command: str,
         path: Path,
         *,
-        among: Table | None = None,
+        among: Data | None = None,
+        under: str | Sequence[str] = (),
+        false: Data | None = None,
         top: int = 10,
         known: str = "hide",
         implied: str = "hide",
@@ -164,20 +180,25 @@ class QueryEngine:
         layouts = {"nearest": NEAREST, "analogy": ANALOGY, "predict": PREDICT}
         if command not in layouts:
             raise UsageError(f"The command must be nearest, analogy or predict, not {command!r}.")
-        self._check(top, ENTITIES if command == "predict" else among, known)
+        self._check(top, ENTITIES if command == "predict" else None, known)
+        if false is not None and command != "predict":
+            raise UsageError(f"`false` is for predict, and not for {command}.")
         rows = [
             Reply(row.line, row.cells, error=row.error)
             for row in read_queries(path, layouts[command], encoding)
         ]
         if command == "predict":
-            wanted = self._wanted(top, known, implied, explain)
-            return self._replies(rows, top, self._pattern, lambda q: predict(self._run, q, wanted))
+            wanted = self._wanted(top, known, implied, explain, among, under, false, encoding)
+            parse = partial(self._pattern, wanted=wanted)
+            return self._replies(rows, top, parse, lambda q: predict(self._run, q, wanted))
+        kept = resolve_restriction(self._run, self._terms, among, under, encoding)
+        self._check(top, kept.table)
         signs = ANALOGY_SIGNS if command == "analogy" else [1]
         return self._replies(
             rows,
             top,
-            lambda terms, texts: self._search(terms, texts, among),
-            lambda searches: find_neighbours(self._run, searches, top, signs),
+            lambda terms, texts: self._search(terms, texts, kept),
+            lambda searches: find_neighbours(self._run, searches, top, signs, kept),
         )
 
     def _replies(
@@ -220,7 +241,11 @@ class QueryEngine:
         if among:
             self._run.require(among)
 
-    def _search(self, terms: Terms, asked: Sequence[Asking], among: Table | None) -> Search:
+    def _search(self, terms: Terms, asked: Sequence[Asking], kept: Restriction) -> Search:
+        among = kept.table
+        if kept.masks and self._run.is_joint:
+            meant = (t if isinstance(t, Term) else terms.find(_typed(t), guess=True) for t in asked)
+            return Search(_as_meant(tuple(meant)), tuple(kept.masks))
         if isinstance(text := asked[0], Term):
             table = among or (ENTITIES if self._run.is_joint else WORDS)
             self._check_crossing(text.text or "", text, table)
@@ -238,7 +263,7 @@ class QueryEngine:
             self._check_crossing(text, term, table)
         return Search(_as_meant(found), (table,))
 
-    def _pattern(self, terms: Terms, parts: Sequence[Asking]) -> Pattern:
+    def _pattern(self, terms: Terms, parts: Sequence[Asking], wanted: Wanted) -> Pattern:
         if sum(map(_is_gap, parts)) > 1:
             raise BadQuery("Give at least two of head, relation and tail.")
 
@@ -250,19 +275,42 @@ class QueryEngine:
             return term
 
         head, relation, tail = parts
+        if _is_gap(relation) and wanted.allowed is not None:
+            raise BadQuery("--among and --under choose entities, but this asks for a relation.")
         return (
             entity(head),
             None if _is_gap(relation) else terms.relation(str(relation)),
             entity(tail),
         )
 
-    def _wanted(self, top: int, known: str, implied: str, explain: bool) -> Wanted:
+    def _wanted(
+        self,
+        top: int,
+        known: str,
+        implied: str,
+        explain: bool,
+        among: Data | None,
+        under: str | Sequence[str],
+        false: Data | None,
+        encoding: str,
+    ) -> Wanted:
         if implied not in ("hide", "mark"):
             raise UsageError(f"--implied must be hide or mark, not {implied!r}.")
         self._check(top, ENTITIES, known)
         if explain:
             self._require_reranker("--explain")
-        return Wanted(top, known == "hide", explain, implied == "hide")
+        kept = resolve_restriction(
+            self._run, self._terms, among, under, encoding, only_entities=True
+        )
+        wanted = Wanted(
+            top, known == "hide", explain, implied == "hide", allowed=kept.mask(ENTITIES)
+        )
+        if false is None:
+            return wanted
+        from joiner.queries.decisions import read_decisions  # Most queries read no table.
+
+        noes, yeses = read_decisions(self._lookup, false, encoding)
+        return replace(wanted, false=noes, true=yeses)
 
     def _require_reranker(self, feature: str) -> None:
         if not self._run.manifest.reranker:

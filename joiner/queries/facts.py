@@ -39,9 +39,9 @@ def predict(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[
         can_rerank = task is _complete or bool(in_graph[-1] if task is _score else in_graph.all())
         groups[task, can_rerank, bool(in_graph[0])].append(number)
     answers: list[list[Answer]] = [[] for _ in patterns]
+    usual = predictor_for(run, wanted)
     for (task, can_rerank, _), numbers in groups.items():
-        predictor = predictor_for(run, wanted)
-        predictor = predictor if can_rerank else Predictor(run, predictor.known, rerank=False)
+        predictor = usual if can_rerank else Predictor(run, usual.known, rerank=False)
         found = task(run, predictor, [patterns[number] for number in numbers], wanted)
         for number, some in zip(numbers, found, strict=True):
             answers[number] = flagged(some, patterns[number])
@@ -51,8 +51,12 @@ def predict(run: Run, patterns: Sequence[Pattern], wanted: Wanted) -> list[list[
 def predictor_for(run: Run, wanted: Wanted) -> Predictor:
     if wanted.false is None:
         return Predictor.of(run)
-    false = np.concatenate([run.triples(FALSE), wanted.false])
-    return Predictor(run, KnownFacts(run, run.facts[~are_among(run.facts, wanted.false)], false))
+    true = wanted.false[:0] if wanted.true is None else wanted.true
+    stored, kept = run.triples(FALSE), ~are_among(run.facts, wanted.false)
+    stored = stored[~are_among(stored, np.concatenate([true, wanted.false]))]
+    added = true[~KnownFacts.of(run).hold(true)]
+    facts, false = np.concatenate([run.facts[kept], added]), np.concatenate([stored, wanted.false])
+    return Predictor(run, KnownFacts(run, facts, false), revised=len(added) > 0 or not kept.all())
 
 
 def queries_from(run: Run, predictor: Predictor, terms: Sequence[Term], directed: Ids) -> Queries:
@@ -174,11 +178,14 @@ def _complete(
 def _score(
     run: Run, predictor: Predictor, patterns: list[Pattern], wanted: Wanted
 ) -> list[list[Answer]]:
-    """Score full triples, and rank each tail among all entities. A tie takes the middle rank."""
+    """Score full triples, and rank each tail among those allowed. A tie takes the middle rank."""
     heads, tails = _ends(patterns)
     directed = np.array([2 * (relation or 0) for _, relation, _ in patterns], np.int32)
     queries, entities = queries_from(run, predictor, heads, directed), entities_of(run, tails)
     scores, ranks = np.empty(len(patterns), np.float32), np.empty(len(patterns))
+    if wanted.allowed is not None:  # a tail gets its score even if it is not allowed itself
+        is_tail = np.isin(np.arange(len(wanted.allowed)), entities)
+        queries = queries._replace(allowed=wanted.allowed | is_tail)
 
     def score(batch: Batch) -> None:
         own = entities[batch.rows]
@@ -189,6 +196,8 @@ def _score(
             vectors = vectors_of(run, [tails[row] for row in batch.rows])
             true = predictor.vectors.score_answers(queries, batch, vectors, own)
         batch.scores[cells] = -np.inf
+        if wanted.allowed is not None:
+            batch.scores[:, ~wanted.allowed] = -np.inf
         scores[batch.rows], ranks[batch.rows] = true, 1 + count_competitors(batch.scores, true)
 
     list(predictor.rank(queries, score))
@@ -221,9 +230,8 @@ def _rank_relations(
     def hides(places: Rows, relations: Rows) -> Mask:
         triples = triples_of(places, relations)
         is_loop = (triples[:, 0] == triples[:, 2]) & (triples[:, 0] >= 0)
-        return np.where(
-            known.hold(triples), wanted.hide_known, is_loop & ~known.reflexive[relations]
-        )
+        impossible = (is_loop & ~known.reflexive[relations]) | known.reject(triples)
+        return np.where(known.hold(triples), wanted.hide_known, impossible)
 
     top = max(wanted.top, RELATIONS_RERANKED) if predictor.reranker else wanted.top
     best = TopK(len(patterns), min(top, count), hides)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.queries.answers import Answer
+from joiner.queries.restriction import Restriction
 from joiner.queries.terms import Term, answer_for, entities_of, flagged, vectors_of
 from joiner.store.dataset import ENTITIES, WORDS, Table
 from joiner.store.run import Run
@@ -20,7 +21,7 @@ class Search(NamedTuple):
 
 
 def find_neighbours(
-    run: Run, searches: Sequence[Search], top: int, signs: Sequence[int]
+    run: Run, searches: Sequence[Search], top: int, signs: Sequence[int], among: Restriction
 ) -> list[list[Answer]]:
     """Each search has a term for each of the signs, with which their directions are summed."""
     numbers, settings = defaultdict(list), run.manifest.settings
@@ -36,9 +37,9 @@ def find_neighbours(
         if by_text:
             from joiner.queries.retrieval import retrieve  # Most queries have no text.
 
-            best_so_far = retrieve(run, [text for (text,) in asked], top)
+            best_so_far = retrieve(run, [text for (text,) in asked], top, among.mask(table))
         else:
-            best_so_far = _search(run, table, asked, top, signs)
+            best_so_far = _search(run, table, asked, top, signs, among.mask(table))
         for place, number in enumerate(some):
             found[number] += [(score, table, row) for row, score in best_so_far.of(place)]
     ranked = (sorted(each, key=lambda item: -item[0])[:top] for each in found)
@@ -49,7 +50,12 @@ def find_neighbours(
 
 
 def _search(
-    run: Run, table: Table, asked: list[tuple[Term, ...]], top: int, signs: Sequence[int]
+    run: Run,
+    table: Table,
+    asked: list[tuple[Term, ...]],
+    top: int,
+    signs: Sequence[int],
+    allowed: Mask | None,
 ) -> TopK:
     columns = list(zip(*asked, strict=True))
     vectors = np.stack([unit(vectors_of(run, column)) for column in columns], axis=-1)
@@ -68,4 +74,9 @@ def _search(
             hidden |= (partners[rows] == entities[:, None]).any(axis=1)
         return np.asarray(hidden)
 
-    return nearest(queries, run.vectors(table), top, hides)
+    if allowed is None:
+        return nearest(queries, run.vectors(table), top, hides)
+    kept = np.flatnonzero(allowed)
+    best = nearest(queries, run.vectors(table)[kept], top, lambda rows, c: hides(rows, kept[c]))
+    best.candidates = np.where(best.candidates >= 0, kept[best.candidates], -1)
+    return best

@@ -35,10 +35,10 @@ def new_facts(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
                 )
     entities, both = (np.concatenate([part[field] for part in parts]) for field in range(2))
     queries = Queries(entities, both)
-    top = min(wanted.top, max(ANSWERS_EACH, 4 * wanted.top // len(queries.entities)))
-    each = replace(wanted, top=top, hide_known=True)
 
     def propose(part: Queries, first: int, batch: Batch) -> tuple[Rows, Rows, Numbers]:
+        top = min(wanted.top, max(ANSWERS_EACH, 2 * wanted.top // len(part.entities)))
+        each = replace(wanted, top=top, hide_known=True)
         places, answers, scores = best_answers(known, part, batch, each, only_general=False).found()
         return first + batch.rows[places], answers, scores
 

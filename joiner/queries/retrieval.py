@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from joiner.base.arrays import Mask
 from joiner.base.sparse import cells_of, rows_of
 from joiner.queries.terms import Term, vectors_of
 from joiner.queries.texts import TextEmbedder
@@ -25,7 +26,7 @@ LONGEST_NAME = 60
 BLOCK = 8_000_000
 
 
-def retrieve(run: Run, texts: Sequence[Term], top: int) -> TopK:
+def retrieve(run: Run, texts: Sequence[Term], top: int, allowed: Mask | None = None) -> TopK:
     """Score each entity by the mean of two cosines: that of the vectors, and that of TF-IDF bags.
 
     A text's vector shows what kind of thing it describes, but seldom which one. The bags come from
@@ -52,6 +53,8 @@ def retrieve(run: Run, texts: Sequence[Term], top: int) -> TopK:
         for row, text in zip(sums, strings, strict=True):
             if len(text) <= LONGEST_NAME:
                 row[lookup.named(text)] = 2
+        if allowed is not None:
+            sums[:, ~allowed] = -np.inf
         for block in candidate_blocks(len(entities)):
             best.offer(first, block.start, sums[:, block] * np.float32(0.5))
     return best

@@ -92,6 +92,22 @@ class Terms:
         lacks = "".join(f" {run.lack(table)}" for table in (WORDS, ENTITIES) if not run.has(table))
         raise BadQuery(f"There is no {kinds} {_quoted(text)}.{lacks}{self._advice(text, tables)}")
 
+    def entity(self, text: str) -> int:
+        """Return the row of an entity. No word stands in for one."""
+        is_prefixed = self._split(text, ENTITIES)[0] != text
+        term = self.find(text if is_prefixed else f"entity:{text}", ENTITIES)
+        if term.table != ENTITIES:
+            raise BadQuery(f"{_quoted(text)} is a word, but an entity is needed.")
+        return term.row
+
+    def meanings(self, text: str) -> list[Term]:
+        """Return every entity that a term may mean, and then the word."""
+        text, tables = self._split(text.strip(), ENTITIES)
+        entities = self._lookup.entities(text) if ENTITIES in tables else []
+        word = self._lookup.words.row(text) if WORDS in tables else None
+        words = [] if word is None else [Term(WORDS, word)]
+        return [Term(ENTITIES, row) for row in entities] + words
+
     def _guess(self, text: str) -> Term | None:
         from joiner.queries.spelling import Speller
 
@@ -177,6 +193,10 @@ def note_guesses(closest: dict[str, str]) -> None:
         progress.note(
             f"{_quoted(word)} is unknown, so its vector is guessed from words such as {known!r}."
         )
+
+
+def first_few(texts: Sequence[str]) -> str:
+    return _listed([*map(_quoted, texts[:_SUGGESTED])], len(texts))
 
 
 def _quoted(text: str) -> str:

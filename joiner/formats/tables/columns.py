@@ -117,6 +117,7 @@ DOCUMENT = TEXT.also("body content contents fulltext plaintext rawtext passage s
 
 # Queries.
 TERM = Column("term", "query word entity name id")
+LISTED_TERM = Column("id", "term entity identifier curie uri iri word name gene genesymbol symbol")
 ANALOGY = tuple(Column(c, f"word{n} word{c} term{n} term{c}") for n, c in enumerate("abc", 1))
 PARTIAL_TRIPLE = (
     Column("head", f"{_HEAD} h", blank=True),

@@ -10,7 +10,7 @@ from joiner.base.errors import JoinerError
 from joiner.base.files import shown
 from joiner.formats.tables.cells import RowError
 from joiner.formats.tables.columns import ANALOGY as ANALOGY
-from joiner.formats.tables.columns import PARTIAL_TRIPLE, TERM, TEXT, Column
+from joiner.formats.tables.columns import LISTED_TERM, PARTIAL_TRIPLE, TERM, TEXT, Column
 from joiner.formats.tables.layout import Layout, by_header, in_order
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sheets import read_blocks
@@ -59,6 +59,13 @@ def read_queries(path: Path, columns: Sequence[Column], encoding: str) -> list[Q
     if not queries:
         raise JoinerError(f"There are no queries in {shown(path)}.")
     return queries
+
+
+def read_terms(path: Path, encoding: str) -> list[str]:
+    """Return a list's terms: one from each line, or from a table's column of ids or names."""
+    schema = Schema([replace(LISTED_TERM, blank=True)], comments=True, lenient=True)
+    rows = TableReader(path, read_blocks(path, encoding), schema).rows()
+    return [term for _, (term,) in rows if term]
 
 
 def _layout(sample: Sample) -> Layout:
