@@ -89,12 +89,13 @@ class KnownFacts:
         down = tuple(2 * row + 1 for row, key in enumerate(self._relations) if leads_up(key))
         return list(self._search(entity, (Step(down, repeated=True),))[-1])
 
-    def is_redundant(self, head: int, relation: int, tail: int) -> bool:
-        """Say whether a known fact of a hierarchy also follows from the others."""
+    def detour(self, head: int, relation: int, tail: int) -> int | None:
+        """Return another parent of the head that also leads to the tail, if there is one."""
         sources, ends = self._adjacency(2 * relation)
         parents = ends[bisect_left(sources, head) : bisect_right(sources, head)]
         others = (parent for parent in parents if parent not in (head, tail))
-        return any(tail in self._reach(parent, relation, False, True) for parent in others)
+        is_below = (x for x in others if tail in self._reach(x, relation, False, True))
+        return next(is_below, None)
 
     @cached_property
     def reflexive(self) -> Mask:

@@ -65,7 +65,9 @@ def _are_second(entities: Ids) -> Mask:
 def _are_redundant(known: KnownFacts, triples: Ids) -> Mask:
     _, heads, counts = np.unique(triples[:, 0], return_inverse=True, return_counts=True)
     redundant: Mask = counts[heads] > 1
-    redundant[redundant] = [known.is_redundant(*triple) for triple in triples[redundant].tolist()]
+    redundant[redundant] = [
+        known.detour(*triple) is not None for triple in triples[redundant].tolist()
+    ]
     return redundant
 
 

@@ -102,7 +102,14 @@ def _findings(
         problem, suggestion = PROBLEMS[problems[query]], None
         others = predictor.reranker.evidence.answers(head, 2 * relation).tolist()
         reasons = [_EXPLANATIONS[problem], *_other_answers(run, head, others)]
-        if explain or problem == "redundant":
+        if (
+            problem == "redundant"
+            and (via := KnownFacts.of(run).detour(head, relation, tail)) is not None
+        ):
+            reasons.append(
+                f"{run.name(ENTITIES, via)} already lies under {run.name(ENTITIES, tail)}."
+            )
+        if explain:
             reasons += evidence(query, tail, "For it")
         if problem == "reversed":
             is_known = KnownFacts.of(run).hold(triples[[query], ::-1])[0]

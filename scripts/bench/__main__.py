@@ -9,6 +9,7 @@ import click
 from scripts import markdown
 from scripts.bench import (
     anchors,
+    audit,
     completion,
     curves,
     extraction,
@@ -16,6 +17,7 @@ from scripts.bench import (
     pairs,
     preprocessing,
     quality,
+    releases,
     scale,
     speed,
     unseen,
@@ -37,6 +39,8 @@ SECTIONS = {
     "queries": scale.queries,
     "reranking": scale.reranking,
     "completion": completion.completion,
+    "releases": releases.measure,
+    "audit": audit.measure,
     "unvalidated": completion.without_validation,
     "gain": completion.text_gain,
     "triples": completion.classification,

@@ -107,13 +107,21 @@ def text_gain(bench: Workbench) -> ResultTable:
 
 
 def classification(bench: Workbench) -> ResultTable:
-    folder, run = bench.data / "codex-s", default_run(bench, "codex-s").run
-    negatives = (
-        "--negatives",
-        folder / "test-negatives.tsv",
-        "--valid-negatives",
-        folder / "valid-negatives.tsv",
+    folder, with_false = bench.data / "codex-s", bench.run_path("codex-false")
+    false = folder / "valid-negatives.tsv"
+    files = {
+        f"--{role}": folder / f"{role}.tsv" for role in ("valid", "test", "names", "descriptions")
+    }
+    dataset = bench.preprocess(
+        "codex-false", {"--triples": folder / "train.tsv", "--false": false} | files
     )
-    result = joiner("eval", "triples", run, *negatives)
-    cells = [f"{result[key]:.3f}" for key in ("accuracy", "f1", "calibration_error")]
-    return ResultTable(["Accuracy", "F1", "Calibration error"], [["CoDEx-S", *cells]], result)
+    joiner("train", "--data", dataset, "--out", with_false, "--overwrite")
+    runs = {
+        "CoDEx-S": default_run(bench, "codex-s").run,
+        "With the validation negatives as `--false`": with_false,
+    }
+    negatives = "--negatives", folder / "test-negatives.tsv", "--valid-negatives", false
+    figures = {label: joiner("eval", "triples", run, *negatives) for label, run in runs.items()}
+    keys = "accuracy", "f1", "calibration_error"
+    rows = [[label, *(f"{own[key]:.3f}" for key in keys)] for label, own in figures.items()]
+    return ResultTable(["Accuracy", "F1", "Calibration error"], rows, figures)

@@ -3,6 +3,7 @@
 Settings are chosen on the diseases and terms whose ids hash to half 0. Half 1 is reported.
 """
 
+import shutil
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
@@ -19,10 +20,12 @@ from joiner.store.dataset import ENTITIES, RELATIONS, Dataset
 from joiner.store.graph import are_among
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
-from scripts.command import Figures
+from scripts.bench.workbench import ResultTable, Workbench
+from scripts.command import Figures, joiner
 
 PHENOTYPE, GENE, PARENT = "has_phenotype", "has_gene", "is_a"
 VOTERS, POWER, NAME_WEIGHT = 100, 3, 0.3
+REPORTED_HALF = 1
 DEPTH, LISTED = 1_000, (100, 1_000)
 
 
@@ -98,17 +101,25 @@ class Baselines:
         self._profiles = TfidfTransformer().fit_transform(profiles)
         self._names = TfidfVectorizer().fit_transform(names)
 
-    def popularity(self, diseases: Rows) -> Numbers:
-        return self._without_implied(diseases, np.tile(self._facts.sum(axis=0), (len(diseases), 1)))
+    def methods(self) -> dict[str, Callable[[Rows], Numbers]]:
+        """The plain vote hides known answers. The others hide their ancestors too, as we do."""
+        return {
+            "vote": lambda diseases: _hidden(self._vote(diseases), self._facts[diseases]),
+            "vote, less ancestors": lambda x: _hidden(self._vote(x), self._implied[x]),
+            "popularity": lambda x: _hidden(self._popularity(x), self._implied[x]),
+        }
 
-    def vote(self, diseases: Rows) -> Numbers:
+    def _popularity(self, diseases: Rows) -> Numbers:
+        return np.tile(self._facts.sum(axis=0), (len(diseases), 1))
+
+    def _vote(self, diseases: Rows) -> Numbers:
         rows = np.searchsorted(self._diseases, diseases)
         cosines = (self._profiles[rows] @ self._profiles.T).toarray()
         cosines += NAME_WEIGHT * (self._names[rows] @ self._names.T).toarray()
         cosines[np.arange(len(rows)), rows] = 0
         cosines[cosines < np.partition(cosines, -VOTERS)[:, -VOTERS, None]] = 0
         votes = sparse.csr_array(cosines**POWER) @ self._facts[self._diseases]
-        return self._without_implied(diseases, votes.toarray())
+        return np.asarray(votes.toarray())
 
     def listed(
         self, score: Callable[[Rows], Numbers], diseases: Rows, top: int
@@ -125,10 +136,10 @@ class Baselines:
     def has(self, entities: Ids) -> Mask:
         return np.isin(entities, self._diseases)
 
-    def _without_implied(self, diseases: Rows, scores: Numbers) -> Numbers:
-        """Hide known answers and their ancestors, as `predict` does."""
-        scores[self._implied[diseases].nonzero()] = -1
-        return scores
+
+def _hidden(scores: Numbers, cells: sparse.csr_array) -> Numbers:
+    scores[cells.nonzero()] = -1
+    return scores
 
 
 def additions(releases: Releases, relation: str, half: int) -> Figures:
@@ -152,7 +163,7 @@ def additions(releases: Releases, relation: str, half: int) -> Figures:
         "cases": len(diseases),
         "joiner": mrr([[releases.rows[a.id] for a in x] for x in answers]),
     }
-    for name, score in {"vote": baselines.vote, "popularity": baselines.popularity}.items():
+    for name, score in baselines.methods().items():
         figures[name] = mrr(np.argsort(-score(diseases), kind="stable")[:, :DEPTH].tolist())
     return figures
 
@@ -167,7 +178,7 @@ def whole_list(releases: Releases, relation: str, half: int) -> Figures:
     facts = [fact for fact in listed if in_half(fact.head or "", half)]
     lists = {"joiner": [(releases.rows[fact.head or ""], releases.rows[fact.id]) for fact in facts]}
     diseases = np.array([row for row, key in enumerate(releases.keys) if in_half(key, half)])
-    for name, score in {"vote": baselines.vote, "popularity": baselines.popularity}.items():
+    for name, score in baselines.methods().items():
         lists[name] = baselines.listed(score, diseases[baselines.has(diseases)], max(LISTED))
     return {
         str(top): {
@@ -203,3 +214,45 @@ def new_terms(releases: Releases, half: int) -> Figures:
     hits = {name: [*map(set.__contains__, terms.values(), ids)] for name, ids in chosen.items()}
     stated = float(np.mean([answer.probability or 0 for answer in best]))
     return {"cases": len(terms), "stated": stated} | {k: float(np.mean(x)) for k, x in hits.items()}
+
+
+def load_release(bench: Workbench, release: str) -> Path:
+    """Preprocess a release as a user would, with the project's config file beside its files."""
+    folder, dataset = bench.folder / f"hpo-{release}", bench.folder / "datasets" / f"hpo-{release}"
+    shutil.copytree(
+        bench.data / "hpo" / release, folder, copy_function=shutil.copyfile, dirs_exist_ok=True
+    )
+    folder.chmod(0o755)
+    shutil.copyfile(bench.configs / "hpo.toml", folder / "hpo.toml")
+    joiner("preprocess", "--config", folder / "hpo.toml", "--data", dataset, "--overwrite")
+    return dataset
+
+
+def measure(bench: Workbench) -> ResultTable:
+    earlier, later = (load_release(bench, release) for release in ("2024-03", "2025-01"))
+    joiner("train", "--data", earlier, "--out", run := bench.run_path("hpo"), "--overwrite")
+    releases = Releases(run, later)
+    listed = whole_list(releases, PHENOTYPE, REPORTED_HALF)
+    figures = {
+        "A disease's new phenotypes, MRR": additions(releases, PHENOTYPE, REPORTED_HALF),
+        "A disease's new genes, MRR": additions(releases, GENE, REPORTED_HALF),
+        "A new term's parent, Hits@1": new_terms(releases, REPORTED_HALF),
+        **{
+            f"The list of new phenotypes, precision at {int(top):,}": x for top, x in listed.items()
+        },
+    }
+    keys = "joiner", "stated", "vote", "vote, less ancestors", "popularity"
+    rows = [
+        [label, f"{own['cases']:,}" if "cases" in own else ""]
+        + [f"{own[key]:.3f}" if key in own else "" for key in keys]
+        for label, own in figures.items()
+    ]
+    columns = [
+        "Cases",
+        "joiner",
+        "Its stated probability",
+        "A vote",
+        "Less ancestors",
+        "Popularity",
+    ]
+    return ResultTable(columns, rows, figures)

@@ -47,7 +47,7 @@ def test_planted_errors_lead_the_list_and_are_named(audited):
     assert sum(found.problem != "unsupported" for found in findings) == 6  # no other is blamed
     assert listed["person15", "speaks", "tongue3"].suggestion == "person15 -[speaks]-> tongue7"
     assert listed["city3", "born_in", "person7"].suggestion == "person7 -[born_in]-> city3"
-    assert "n200 -[is_a]-> n50 -[is_a]-> n12" in listed["n200", "is_a", "n12"].reasons[-1]
+    assert listed["n200", "is_a", "n12"].reasons[-1] == "n50 already lies under n12."
 
 
 def test_the_command_audits_one_relation_and_can_list_all_of_it(audited, joiner):

@@ -30,9 +30,11 @@ def test_probabilities_come_true_as_often_as_they_say(tmp_path):
     listed = Embeddings(run).predict(relation="built_by", top=600)
     chances = np.array([answer.probability for answer in listed])
     truths = np.array([(a.head, a.relation, a.tail) in missing for a in listed])
-    # The facts that are really missing looked false in fitting, so probabilities err on the low side.
+    # The missing facts looked false in fitting, so probabilities err on the low side.
     assert 0.5 * truths.mean() < chances.mean() < truths.mean()
-    assert chances[truths].mean() > 1.5 * chances[~truths].mean()
+    unsaid = [fact for fact, tail in zip(facts, said, strict=True) if fact[2] != tail][-40:]
+    guesses = [Embeddings(run).predict(*fact)[0] for fact in unsaid]
+    assert max(guess.probability for guess in guesses if not guess.known) < 0.02
     # A fact has one probability, however it is asked for.
     first = listed[0]
     asked = [
