@@ -10,7 +10,7 @@ import numpy as np
 from joiner.base.arrays import Ids, Keys, Mask
 from joiner.store.dataset import RELATIONS, NumberedFolder
 from joiner.store.graph import FALSE, are_reflexive
-from joiner.store.hierarchies import is_hierarchy, is_subclass, leads_up
+from joiner.store.hierarchies import is_hierarchy, is_subclass, leads_down, leads_up
 from joiner.store.run import Run
 
 # A relation is tested for symmetry and transitivity on a sample of its triples.
@@ -86,7 +86,10 @@ class KnownFacts:
 
     def branch(self, entity: int) -> list[int]:
         """Return an entity with its subclasses, its instances and its parts, at any depth."""
-        down = tuple(2 * row + 1 for row, key in enumerate(self._relations) if leads_up(key))
+        keys = enumerate(self._relations)
+        down = tuple(
+            2 * row + leads_up(key) for row, key in keys if leads_up(key) or leads_down(key)
+        )
         return list(self._search(entity, (Step(down, repeated=True),))[-1])
 
     def detour(self, head: int, relation: int, tail: int) -> int | None:

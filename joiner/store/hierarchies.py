@@ -19,6 +19,11 @@ def leads_up(relation: str) -> bool:
     return _is_one_of(relation, f"{_SUBCLASS} {_OTHERS_UPWARDS}")
 
 
+def leads_down(relation: str) -> bool:
+    """Say whether an id names a relation from a class to its subclass or its instance."""
+    return _is_one_of(relation, "hyponym instancehyponym narrower narrowertransitive")
+
+
 def is_subclass(relation: str) -> bool:
     """Say whether an id names a relation from a class to its superclass."""
     return _is_one_of(relation, _SUBCLASS)

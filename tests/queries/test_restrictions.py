@@ -83,6 +83,13 @@ def test_branches_add_up_and_a_list_narrows_them(run):
             ask(under="group12", among="words")
 
 
+def test_a_branch_has_parts_and_instances_and_may_be_written_downwards(tmp_path):
+    rows = [("a", "skos:narrower", "b"), ("c", "part_of", "b"), ("d", "instance_of", "c")]
+    rows += [("top", "skos:narrower", "a"), ("a", "near", "far")]
+    run = Embeddings(fit("joiner", dataset_of(tmp_path, rows), tmp_path / "run", {"rerank": False}))
+    assert sorted(ids(run.nearest("far", under="a"))) == [*"abcd"]
+
+
 def test_neighbours_in_a_list_keep_their_order_and_scores(run):
     listed = SIGNS[::7]
     for query in {"term": "sign0"}, {"text": "illness of kind1"}, {"term": run["sign1"]}:
