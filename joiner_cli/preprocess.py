@@ -80,6 +80,7 @@ def preprocess(as_json: bool, **options: Any) -> None:
         *((key.capitalize(), sizes[key]) for key in counted),
         *((f"Triples: {split}", count) for split, count in sizes["triples"].items()),
         *([("False facts", sizes["false"])] if sizes["false"] else []),
+        *([("Confirmed facts", sizes["confirmed"])] if sizes["confirmed"] else []),
         *((f"Dropped: {reason}", count) for reason, count in dropped.items()),
     ]
     show_table(["", ""], rows)

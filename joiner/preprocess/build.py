@@ -31,11 +31,13 @@ from joiner.preprocess.corpus.batches import BATCH_SIZE, gather, keep_sentences
 from joiner.preprocess.corpus.build import RARE, build_text
 from joiner.preprocess.corpus.words import read_corpus
 from joiner.preprocess.graph.build import GraphInput, read_graph
+from joiner.preprocess.graph.decisions import remembered
 from joiner.preprocess.graph.descriptions import lead_pages
 from joiner.preprocess.graph.names import titles_by_entity
 from joiner.store import replacing, storage
 from joiner.store.anchors import FILE as ANCHORS
 from joiner.store.dataset import (
+    DECISIONS,
     DESCRIPTIONS,
     PAGES,
     RELATION_NAMES,
@@ -72,7 +74,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
     inputs = _describe(files, data)
 
     with _writing(data), replacing.replacing_folder(data, "dataset", given.overwrite) as draft:
-        hand_made = HandMade.of(data)
+        hand_made, decided = HandMade.of(data), remembered(data)
         with (
             replacing.scratch_in(draft) as scratch,
             _workers(given.threads, given.scheduler, draft) as workers,
@@ -89,6 +91,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
                 scratch=scratch,
                 descriptions=sources["descriptions"],
                 false=sources["false"],
+                remembered=decided,
                 corpus={path.resolve() for path in files["text"]},
             )
             graph, dropped = read.graph, Counter(read.dropped)
@@ -122,6 +125,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             links=links,
             descriptions=len(read.descriptions),
             false=len(graph.false),
+            confirmed=len(graph.confirmed),
         )
         manifest = DatasetManifest(
             fingerprint=_fingerprint(draft),
@@ -137,6 +141,8 @@ def preprocess(given: DatasetOptions) -> Dataset:
             storage.write_list(draft / PAGES, titles)
         for name, lines in read.lookup_lists.items():
             storage.write_list(draft / name, lines)
+        if read.decisions:
+            storage.write_list(draft / DECISIONS, read.decisions)
         if any(read.relation_names):
             storage.write_list(draft / RELATION_NAMES, read.relation_names)
         storage.seal(draft, manifest, ANCHORS, DORMANT)

@@ -13,7 +13,7 @@ from joiner.predict.vectors import Batch
 from joiner.queries.answers import ONLY_VECTORS, Finding, Wanted
 from joiner.queries.facts import best_answers, reasons_for
 from joiner.store.dataset import ENTITIES, RELATIONS
-from joiner.store.graph import are_among
+from joiner.store.graph import CONFIRMED, are_among
 from joiner.store.run import Run
 
 # Each query scans every entity, so on a large graph only the facts that the vectors fit worst are
@@ -44,6 +44,9 @@ _EXPLANATIONS = {
 def audit(run: Run, relation: int | None, top: int, explain: bool) -> list[Finding]:
     facts = run.facts
     is_wanted = np.ones(len(facts), bool) if relation is None else facts[:, 1] == relation
+    is_wanted &= ~are_among(facts, run.triples(CONFIRMED))
+    if not is_wanted.any():
+        return []
     scores, problems = score_facts(run, is_wanted)
     rows = np.flatnonzero(is_wanted & np.isfinite(scores))
     rows = rows[np.argsort(scores[rows], kind="stable")[:top]]

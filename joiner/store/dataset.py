@@ -34,6 +34,7 @@ DESCRIPTIONS = "descriptions.txt"  # stored only if some entity has one
 PAGES = "page_titles.txt"  # stored only if some entity has a page
 RELATION_NAMES = "relation_names.txt"  # stored only if some relation has a name
 MERGED_IDS = "merged_ids.txt"  # stored only if some entity has replaced another id
+DECISIONS = "decisions.txt"  # stored only if a curator has reviewed some facts
 # The file of each scope of inexact synonyms, which is stored only if some entity has one.
 SYNONYMS = {scope: f"{scope}_synonyms.txt" for scope in ("related", "broad", "narrow")}
 SENTENCES = "sentences"  # a folder of the text as it was read, or of a sample of a long one
@@ -74,6 +75,7 @@ class Sizes(msgspec.Struct, frozen=True, kw_only=True):
     links: int = 0
     descriptions: int = 0  # entities that have one
     false: int = 0  # facts that were given as false
+    confirmed: int = 0  # facts that a curator said yes to
 
 
 class DatasetManifest(storage.Manifest, kw_only=True):
@@ -149,6 +151,12 @@ class NumberedFolder(storage.Folder):
         """
         return self._by_entity(SYNONYMS[scope])
 
+    @cached_property
+    def decisions(self) -> dict[tuple[str, ...], str]:
+        """A curator's label for each reviewed fact, by its ids, which the graph may lack."""
+        rows = SplitLines(self.lines(DECISIONS) if self.holds(DECISIONS) else [])
+        return {tuple(ids): label for *ids, label in rows}
+
     def _by_entity(self, name: str) -> list[str]:
         return self._list(name, self.sizes.entities) if self.holds(name) else []
 
@@ -159,7 +167,7 @@ class NumberedFolder(storage.Folder):
         return name or self.keys(table)[row]
 
     def triples(self, split: str) -> Ids:
-        """Return the triples of "train", "valid" or "test", or the "false" facts."""
+        """Return the triples of "train", "valid" or "test", or the "false" or "confirmed" facts."""
 
         def load() -> Ids:
             path, triples = self.path / f"{split}.npy", self.array(f"{split}.npy")
@@ -227,7 +235,7 @@ class Dataset(NumberedFolder):
     def copy_numbering(self, folder: Path) -> None:
         """Write the files that a run shares with its dataset."""
         names = ["words.txt", "counts.npy"]
-        names += filter(self.holds, (PAGES, RELATION_NAMES))
+        names += filter(self.holds, (PAGES, RELATION_NAMES, DECISIONS))
         names += filter(self.holds, (MERGED_IDS, *SYNONYMS.values()))
         if self.is_as_stored:
             names += [*GRAPH_FILES, *[DESCRIPTIONS] * bool(self.sizes.descriptions)]

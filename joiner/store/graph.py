@@ -14,7 +14,8 @@ from joiner.store import storage
 
 SPLITS = ("train", "valid", "test")
 FALSE = "false"  # the facts that were given as false, which are in no split
-TRIPLE_SETS = (*SPLITS, FALSE)
+CONFIRMED = "confirmed"  # the facts that a curator said yes to, which are also in a split
+TRIPLE_SETS = (*SPLITS, FALSE, CONFIRMED)
 GRAPH_FILES = "entities.txt", "relations.txt", "names.txt", *(f"{s}.npy" for s in TRIPLE_SETS)
 # A few self-loops among many heads are mistakes, and do not show that a relation allows them.
 FEWEST_LOOPS = 2
@@ -66,6 +67,7 @@ class Graph:
     valid: Ids = field(default_factory=no_triples)
     test: Ids = field(default_factory=no_triples)
     false: Ids = field(default_factory=no_triples)
+    confirmed: Ids = field(default_factory=no_triples)
 
     @cached_property
     def degrees(self) -> Counts:

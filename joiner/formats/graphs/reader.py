@@ -63,7 +63,9 @@ class Sources:
     ontologies: Ontologies = field(default_factory=Ontologies)
     described: Sequence[Source] = ()
 
-    def triples(self, path: Path, option: str = "triples") -> Iterator[Statements]:
+    def triples(
+        self, path: Path, option: str = "triples", beside_others: bool = False
+    ) -> Iterator[Statements]:
         if openke_role(path):
             yield from triple_batches(read_openke(path, self.encodings.of(path)))
             return
@@ -75,6 +77,7 @@ class Sources:
                 relations=self.relations,
                 source=source,
                 language=self.language,
+                beside_others=beside_others,
             )
             try:
                 yield from self._read_as(source, path, table, sheet=options.sheet)

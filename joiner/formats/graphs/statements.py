@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from joiner.formats import arrow
 
@@ -38,6 +38,16 @@ RANK_STEP = 3
 UNTAGGED = 2  # added to the rank of a text that has no language tag
 
 
+class Decision(NamedTuple):
+    """A curator's yes or no to a fact."""
+
+    ids: tuple[str, ...]  # head, relation and tail
+    is_true: bool
+    place: str = ""  # its file and line, or empty if an earlier dataset remembered it
+    names: tuple[str, ...] = ("", "", "")  # as the table has them, to recognise a damaged id by
+    may_add: bool = True  # whether a yes may bring a new id into the graph
+
+
 @dataclass
 class Statements:
     triples: Triples = field(default_factory=list)
@@ -50,6 +60,8 @@ class Statements:
     # Nodes that only hold a name or a definition, as in SKOS-XL: the node, its owner and its rank.
     text_nodes: list[tuple[str, str, int]] = field(default_factory=list)
     are_false: bool = False  # whether the triples are marked as false
+    # The last batch of a reviewed table has the triples of the earlier ones again, as decisions.
+    decisions: list[Decision] | None = None
 
     def flat_triples(self) -> list[str]:
         if isinstance(self.triples, list):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +38,7 @@ from joiner.formats.tables.exports import DIRECTIONS, ONLY_RELATION
 from joiner.formats.tables.layout import Layout, in_order, refuse_partial_header
 from joiner.formats.tables.reader import Part, TableReader
 from joiner.formats.tables.readings import open_table
+from joiner.formats.tables.review import review_batches, review_layout, starts_with_header
 from joiner.formats.tables.sniffer import Sample, Schema, first_full_row
 from joiner.formats.tables.suggestion import unclear_table
 from joiner.formats.tables.triple_checks import ONLY_TRUTHS, evidence_against_order
@@ -71,20 +73,32 @@ def triple_table(
     relations: set[str],
     source: Source,
     language: str,
+    beside_others: bool = False,
 ) -> Iterator[Statements]:
     """Yield a table's triples, and then how it was read.
 
     `relations` gathers those in the first batch of each of the graph's tables. A table that starts
-    with a relation from an earlier one needs no check of its columns.
+    with a relation from an earlier one needs no check of its columns. For `beside_others`, see
+    `review_layout`.
     """
+    rest = iter(blocks)
+    first = [*islice(rest, 1)]
+    blocks, review = chain(first, rest), None
+    if first and starts_with_header(first[0].text):
+        options = TableOptions()  # They describe the user's own tables, and not those we wrote.
 
     def usual_layout(sample: Sample) -> Layout:
+        nonlocal review
+        is_ours = not (options.columns or options.wide) or _overrides_options(sample, options)
+        review = review_layout(sample, beside_others) if is_ours else None
         with _suggesting(sample):
-            return _layout(sample, options)
+            return review or _layout(sample, options)
 
     table, reading = open_table(path, blocks, source, language, _schema(options), usual_layout)
     if reading:
         yield from described_batches(table, reading, all_false=_in_false_partition(path))
+    elif review:
+        yield from review_batches(table)
     else:
         with _suggesting(table.sample):
             yield from _usual_batches(table, options, relations)

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,8 +25,9 @@ from joiner.formats.graphs.ids import dbpedia_titles, tidy_ids
 from joiner.formats.graphs.languages import wiki_of
 from joiner.formats.graphs.ontologies import Tidy
 from joiner.formats.graphs.reader import Sources, title_table
-from joiner.formats.graphs.statements import Statements, record_batch
+from joiner.formats.graphs.statements import Decision, Statements, record_batch
 from joiner.formats.tables.triples import FALSE_ROWS
+from joiner.preprocess.graph.decisions import Decisions, overrule, stored_line
 from joiner.preprocess.graph.descriptions import Descriptions
 from joiner.preprocess.graph.false_facts import number_false, without_false
 from joiner.preprocess.graph.file_roles import assign_roles
@@ -42,8 +43,8 @@ from joiner.preprocess.graph.names import (
 from joiner.preprocess.graph.numbering import between, number_triples
 from joiner.preprocess.graph.selection import Spill, choose_entities
 from joiner.preprocess.graph.splits import hold_out, separate
-from joiner.store.graph import FALSE, SPLITS, TRIPLE_SETS, Graph
-from joiner.store.ids import id_of_cell
+from joiner.store.graph import FALSE, SPLITS, Graph
+from joiner.store.ids import id_of_cell, tidy_id
 from joiner.store.lookup import EntityIndex
 
 MOST_REPORTED = 100  # groups of case variants, and facts that are both true and false
@@ -60,6 +61,7 @@ class GraphInput:
     relation_names: list[str] = field(default_factory=list)  # empty where there is none
     contradictions: list[list[str]] = field(default_factory=list)  # given as true and as false
     lookup_lists: dict[str, list[str]] = field(default_factory=dict)  # a line an entity, by file
+    decisions: list[str] = field(default_factory=list)  # a line for each reviewed fact
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,7 @@ def read_graph(
     corpus: Collection[Path] = (),
     tables: TableOptions | None = None,
     described: Sequence[Source] = (),
+    remembered: Sequence[Decision] = (),
 ) -> GraphInput:
     """Read a graph of any format. `others` are its other files, by the option that names them.
 
@@ -104,7 +107,7 @@ def read_graph(
     """
     texts = Descriptions(scratch)
     if not triples:
-        return GraphInput(texts)
+        return GraphInput(texts, decisions=[stored_line(each) for each in remembered])
     with_rules = {Path(s.path) for s in described if s.option == "triples" and not s.is_plain}
     filtered = [path for path in triples if path in with_rules]
     paths = assign_roles(triples, others, descriptions, false, filtered)
@@ -125,7 +128,8 @@ def read_graph(
     )
     dropped: Counter[str] = Counter()
     with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
-        spilled = _spill(paths, sources, Path(folder), dropped)
+        spilled, reviewed = _spill(paths, sources, Path(folder), dropped)
+        decisions = Decisions([*remembered, *reviewed], _speller(sources), dropped)
         files = [file for file in spilled if file.split != FALSE]
         given: dict[str, Iterable[Statements]] = {
             "names": chain.from_iterable(map(sources.names, paths["names"])),
@@ -142,12 +146,10 @@ def read_graph(
             of_relations = set(relations)
             entities += (key for key in only_named(kept, entities) if key not in of_relations)
             given_names = chain(kept)
+        if not settings.max_entities:
+            decisions.add_new_ids(entities, relations)
         denied = _batches(file for file in spilled if file.split == FALSE)
         false_facts = number_false(denied, entities, relations, dropped)
-        splits, both = without_false(separate(splits, dropped), false_facts, dropped)
-        if not len(splits[0]):
-            raise JoinerError("Every training triple is also held out or false, so none is left.")
-        splits = hold_out(splits, entities, settings)
         index = EntityIndex(entities)
         statements = _batches(file for file in files if sources.rdf or file.spill.has_texts)
         named, titled, own = (
@@ -160,15 +162,37 @@ def read_graph(
         _check_found(index, paths, named, titled)
         own.add(statements, exact=True)
     entity_names, pages = _names_and_pages(entities, named, titled, own, sources.language, dropped)
-    graph = Graph(entities, relations, entity_names, splits[0], splits[1], splits[2], false_facts)
-    clashes = [[entities[h], relations[r], entities[t]] for h, r, t in both[:MOST_REPORTED]]
-    variants = (_case_variants(relations) + _case_variants(entities))[:MOST_REPORTED]
     ranked = own.relation_names | named.relation_names
     labels = [ranked.get(number, (0, ""))[1] for number in range(len(relations))]
+    first_names = (names[0] for names in entity_names)
+    yes, no = decisions.number(entities, first_names, relations, labels, not settings.max_entities)
+    splits, false_facts = overrule(separate(splits, dropped), false_facts, yes, no, dropped)
+    splits, both = without_false(splits, false_facts, dropped)
+    if not len(splits[0]):
+        raise JoinerError("Every training triple is also held out or false, so none is left.")
+    train, valid, test = hold_out(splits, entities, settings, yes)
+    graph = Graph(entities, relations, entity_names, train, valid, test, false_facts, yes)
+    clashes = [[entities[h], relations[r], entities[t]] for h, r, t in both[:MOST_REPORTED]]
+    variants = (_case_variants(relations) + _case_variants(entities))[:MOST_REPORTED]
     lists = lookup_lists(index, [named, own], sources.ontologies.merged())
     return GraphInput(
-        texts, graph, pages, dict(+dropped), sources.tables, variants, labels, clashes, lists
+        texts,
+        graph,
+        pages,
+        dict(+dropped),
+        sources.tables,
+        variants,
+        labels,
+        clashes,
+        lists,
+        decisions.lines,
     )
+
+
+def _speller(sources: Sources) -> Callable[[Sequence[str]], list[str]]:
+    """Return a function that spells one fact of a table as the graph does, or else drops it."""
+    tidy, spell = cache(sources.ontologies.tidier), id_of_cell if sources.rdf else tidy_id
+    return lambda ids: tidy()(Statements([*map(spell, ids)])).flat_triples()
 
 
 def _case_variants(ids: list[str]) -> list[list[str]]:
@@ -195,21 +219,34 @@ def _without_zeros(key: str) -> str:
 
 def _spill(
     paths: dict[str, list[Path]], sources: Sources, folder: Path, dropped: Counter[str]
-) -> list[_File]:
+) -> tuple[list[_File], list[Decision]]:
+    """Return the files on disk, and the decisions of the reviewed tables among --triples."""
+
     def tidied(batch: Statements) -> Statements:
         dropped.update(batch.dropped)
+        if batch.decisions is not None:
+            reviews.append(batch.decisions)
         batch = replace(batch, triples=batch.arrow_triples(), hidden=tidy_ids(batch.hidden))
         is_tidy = all(map(arrow.is_visible_ascii, batch.arrow_triples().columns))
         return batch if is_tidy else _respelt(batch, tidy_ids)
 
     files: list[tuple[Path, str, Spill]] = []
-    for split in TRIPLE_SETS:
+    reviews: list[list[Decision]] = []
+    decisions: list[Decision] = []
+    for split in (*SPLITS, FALSE):
         triples, option = 0, "triples" if split == "train" else split
+        beside_others = split == FALSE or (split == "train" and len(paths[split]) > 1)
+        reviewed: list[tuple[Path, str, Spill]] = []
         for number, path in enumerate(paths[split]):
+            reviews.clear()
             true, false = (Spill(folder / f"{split}{number}.{k}.spill") for k in ("true", FALSE))
             earlier = len(sources.tables)
             add = partial(_add_by_truth, true, false)
-            sources.workers.pipeline(add, map(tidied, sources.triples(path, option)))
+            sources.workers.pipeline(add, map(tidied, sources.triples(path, option, beside_others)))
+            if reviews and split == "train":
+                decisions += chain.from_iterable(reviews)
+                reviewed += (path, split, true), (path, FALSE, false)
+                continue
             triples += true.triples
             if split == FALSE and any("markers" in table for table in sources.tables[earlier:]):
                 # A reviewed list has both answers, and its yeses must not become false facts.
@@ -220,13 +257,18 @@ def _spill(
                 dropped[FALSE_ROWS] += false.triples
             else:
                 files.append((path, FALSE, false))
+        if reviewed and not triples:  # With no source to correct, these tables are the graph.
+            files, decisions = files + reviewed, []
+            triples = sum(spill.triples for _, role, spill in reviewed if role == split)
         if paths[split] and split != FALSE and not triples:
             dropped[FALSE_ROWS] += sum(s.triples for _, role, s in files if role == FALSE)
             left_out = ", ".join(f"{reason} ({count:,})" for reason, count in (+dropped).items())
             why = f"\nA triple joins two entities. Left out: {left_out}." if left_out else ""
             raise JoinerError(f"There are no triples in {_listed(paths[split])}.{why}")
     tidy, rdf = sources.ontologies.tidier(), sources.rdf
-    return [_File(split, spill, tidy, bool(rdf) and p not in rdf) for p, split, spill in files]
+    return [
+        _File(split, spill, tidy, bool(rdf) and p not in rdf) for p, split, spill in files
+    ], decisions
 
 
 def _add_by_truth(true: Spill, false: Spill, batch: Statements) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from joiner.base.arrays import Counts, Ids, Mask
 from joiner.base.errors import JoinerError
 from joiner.config.dataset_settings import GraphSelection
-from joiner.store.graph import are_linked, couple_keys
+from joiner.store.graph import are_among, are_linked, couple_keys
 
 Hashes = NDArray[np.uint64]
 
@@ -43,8 +43,16 @@ def _possible_copies(triples: Ids) -> Counts:
     return np.flatnonzero(recurs[hashes >> 44])
 
 
-def hold_out(splits: list[Ids], entities: Sequence[str], settings: GraphSelection) -> list[Ids]:
-    """Move the asked shares of the training triples to the validation and test splits."""
+def hold_out(
+    splits: list[Ids],
+    entities: Sequence[str],
+    settings: GraphSelection,
+    confirmed: Ids | None = None,
+) -> list[Ids]:
+    """Move the asked shares of the training triples to the validation and test splits.
+
+    The `confirmed` facts stay, since a curator gave them to be learnt from.
+    """
     train, valid, test = splits
     shares = (settings.test_share, settings.valid_share)
     if not any(shares):
@@ -52,6 +60,8 @@ def hold_out(splits: list[Ids], entities: Sequence[str], settings: GraphSelectio
     sizes = [max(1, round(share * len(train))) if share else 0 for share in shares]
     # A pair that a held-out file has would be in two held-out splits if it were drawn.
     free = ~are_linked(np.concatenate([valid, test]), train[:, 0], train[:, 2])
+    if confirmed is not None:
+        free &= ~are_among(train, confirmed)
     # The random keys depend only on the ids and the seed, so the order of rows does not matter.
     to_test, to_valid = draw_by_pair(train, _hashes(entities, settings.seed), sizes, free)
     kept = ~(to_test | to_valid)

@@ -25,7 +25,7 @@ from joiner.relations.extraction.reading import Batch
 from joiner.relations.extraction.sentence_model import SentenceModel
 from joiner.store import storage
 from joiner.store.dataset import RELATIONS
-from joiner.store.graph import are_among
+from joiner.store.graph import FALSE, are_among
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import Run
 from joiner_eval.relations import mix
@@ -98,7 +98,10 @@ class Extractor(storage.Folder):
         )
 
     def find_facts(self, batches: Iterable[Batch], least: float, only_new: bool) -> list[Fact]:
-        """Return the facts with a probability of `least` or more, the likeliest first."""
+        """Return the facts with a probability of `least` or more, the likeliest first.
+
+        False facts are left out, and so are those that a curator has confirmed.
+        """
         inventory, known = self.linker.inventory, KnownFacts.of(self.run)
         found = pool(self.model, self.linker, batches)
         probabilities, triples = self.probabilities(found), self.triples(found)
@@ -106,9 +109,14 @@ class Extractor(storage.Folder):
         mirrored = [r for r in self.manifest.relations.values() if known.is_symmetric(r)]
         both_ways = np.isin(triples[:, 1], mirrored)
         new = ~(known.hold(triples) | (both_ways & known.hold(triples[:, ::-1])))
+        false = self.run.triples(FALSE)
+        false = np.concatenate([false, false[np.isin(false[:, 1], mirrored), ::-1]])
+        is_wanted = (probabilities >= least) & (new | (not only_new))
+        in_graph = (triples >= 0).all(axis=1)
+        is_wanted[in_graph] &= ~are_among(triples[in_graph], false)
         order = np.argsort(-probabilities, kind="stable")
         facts: dict[tuple[int, ...], Fact] = {}
-        for row in order[((probabilities >= least) & (new | (not only_new)))[order]].tolist():
+        for row in order[is_wanted[order]].tolist():
             first, label, second = key = tuple(found.facts[row].tolist())
             if not (both_ways[row] and key[::-1] in facts):
                 head, tail = inventory.entity(first), inventory.entity(second)
@@ -116,6 +124,9 @@ class Extractor(storage.Folder):
                 name = self.manifest.name_of(relation, self.run)
                 if relation in self.manifest.relations:
                     relation = self.run.graph.relations[self.manifest.relations[relation]]
+                ids, decided = (head.id, relation, tail.id), self.run.decisions
+                if ids in decided or (both_ways[row] and ids[::-1] in decided):
+                    continue
                 sentence, file = found.quotes[row]
                 rest = head.name, tail.name, int(found.counts[row]), file, sentence, name
                 facts[key] = Fact(

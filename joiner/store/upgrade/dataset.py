@@ -3,7 +3,7 @@
 A run's manifest holds a copy of its dataset's, so the manifest steps are applied to that copy too.
 """
 
-from joiner.store.graph import FALSE, no_triples
+from joiner.store.graph import CONFIRMED, FALSE, no_triples
 from joiner.store.storage import DerivedFiles, Fields, Folder
 from joiner.store.upgrade.step import Step, list_files
 
@@ -27,8 +27,8 @@ def _manifest_1(fields: Fields) -> None:
 
 
 def shared_files_2(old: Folder) -> DerivedFiles:
-    """Neither a dataset nor a run of format 2 stored false facts."""
-    return {f"{FALSE}.npy": no_triples}
+    """Neither a dataset nor a run of format 2 stored false or confirmed facts."""
+    return {f"{name}.npy": no_triples for name in (FALSE, CONFIRMED)}
 
 
 STEPS = {1: Step(_manifest_1), 2: Step(files=shared_files_2)}

@@ -1,0 +1,115 @@
+"""The table that a curator reviews: how it is written, recognised and read back."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+
+from joiner.base.files import line_error, shown
+from joiner.base.progress import note
+from joiner.formats.graphs.statements import Decision, Statements
+from joiner.formats.outputs import check_ending, check_output, ending_of, open_output
+from joiner.formats.tables.cells import cells_at
+from joiner.formats.tables.columns import TRIPLE, Column, plain_heading
+from joiner.formats.tables.escaping import as_text
+from joiner.formats.tables.layout import Layout
+from joiner.formats.tables.reader import TableReader
+from joiner.formats.tables.sniffer import Sample
+from joiner.formats.tables.truth import Marker, are_labels, is_labelled_false, truth_of
+
+IDS = "head", "relation", "tail"
+NAMES = "head_name", "relation_name", "tail_name"
+UNDECIDED = "rows to review whose label is empty"
+
+_NEEDED = {*IDS, "label"}
+_TYPED_BY_PEOPLE = {"", "yes", "no", "y", "n"}
+
+
+def check_destination(out: Path, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+    check_ending(out, ("csv", "tsv"))
+    check_output(out, overwrite, inputs)
+
+
+def write_table(
+    out: Path, overwrite: bool, figures: Sequence[str], rows: Iterable[Mapping[str, object]]
+) -> None:
+    """Write each fact once. A row has the keys in `IDS`, `NAMES` and `figures`, and "reasons"."""
+    header = [*IDS, *NAMES, *figures, "reasons"]
+    facts: dict[tuple[object, ...], list[object]] = {}
+    for row in rows:
+        facts.setdefault(tuple(row[key] for key in IDS), [_cell(row[key]) for key in header])
+    is_csv, text = ending_of(out) == "csv", io.StringIO()
+    dialect = csv.excel if is_csv else csv.excel_tab
+    ending = "\r\n" if is_csv else "\n"
+    for cells in chain([[*header, "label"]], ([*cells, ""] for cells in facts.values())):
+        # Without quotes, a row that starts with the id "# 1" would be read back as a comment.
+        quoting = csv.QUOTE_ALL if str(cells[0]).startswith("#") else csv.QUOTE_MINIMAL
+        csv.writer(text, dialect, quoting=quoting, lineterminator=ending).writerow(cells)
+    with open_output(out, overwrite) as file:
+        # Excel reads a CSV file as UTF-8 only if it starts with a byte order mark.
+        file.write(text.getvalue().encode("utf-8-sig" if is_csv else "utf-8", "replace"))
+    note(
+        f"Rows to review in {out}: {len(facts):,}. Type yes or no under label, "
+        "and add the file to --triples of joiner preprocess."
+    )
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    text = " | ".join(value) if isinstance(value, list) else value
+    return as_text(text) if isinstance(text, str) else text
+
+
+def starts_with_header(text: str) -> bool:
+    """Say whether a file starts with the headings that `write_table` gives it."""
+    first_line = text[:1000].lstrip().partition("\n")[0]
+    return {*_NEEDED, "reasons"} <= {*re.findall(r"\w+", first_line.casefold())}
+
+
+def review_layout(sample: Sample, beside_others: bool) -> Layout | None:
+    """Return the layout of a reviewed table, or None for any other table.
+
+    A table that has lost its column `reasons`, or never had one, might be a whole labelled graph.
+    So it is a review only `beside_others`, and only if its labels look as a person leaves them.
+    """
+    header = [*map(plain_heading, sample.header or ())]
+    if not {*header} >= _NEEDED:
+        return None
+    label = header.index("label")
+    cells = cells_at(sample.rows, label)
+    is_typed = len(cells) < len(sample.rows) or _TYPED_BY_PEOPLE & {*map(str.casefold, cells)}
+    is_bare_review = beside_others and is_typed and (are_labels(cells) or not any(cells))
+    if "reasons" not in header and not is_bare_review:
+        return None
+    names = [name for name in NAMES if plain_heading(name) in header]
+    return Layout(
+        [*TRIPLE, *(Column(name, blank=True) for name in names)],
+        [header.index(plain_heading(name)) for name in (*IDS, *names)],
+        [Marker(label, is_labelled_false)],
+    )
+
+
+def review_batches(table: TableReader) -> Iterator[Statements]:
+    """Yield the yeses, the noes, and then both as decisions, with how the table was read."""
+    path, headings = table.sample.path, [column.name for column in table.layout.columns]
+    decisions = []
+    for line, (*cells, label) in table.rows():
+        if not label:
+            table.skipped[UNDECIDED] += 1
+        elif (is_true := truth_of(label)) is None:
+            cause = f"the label {label[:40]!r} is not yes or no"
+            raise line_error(path, line, cause, "Correct it, or leave it empty to decide later")
+        else:
+            row = dict(zip(headings, cells, strict=True))
+            names = tuple(row.get(name, "") for name in NAMES)
+            decisions.append(
+                Decision(tuple(cells[:3]), is_true, f"{shown(path)}, line {line}", names)
+            )
+    for is_true in True, False:
+        if triples := [key for each in decisions if each.is_true == is_true for key in each.ids]:
+            yield Statements(triples, are_false=not is_true)
+    summary = table.summary(decisions[0].ids if decisions else [])
+    yield Statements(dropped=table.skipped, tables=[summary], decisions=decisions)
