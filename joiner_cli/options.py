@@ -54,6 +54,21 @@ def run_argument(command: Command) -> Command:
     return with_run
 
 
+def review_options(command: Command) -> Command:
+    """Add --out and --overwrite to a command that has --json."""
+
+    @click.option(
+        "--out", type=PATH, metavar="FILE", help="Write a .csv or .tsv table to review instead."
+    )
+    @click.option("--overwrite", is_flag=True, help="Replace the file at --out.")
+    @wraps(command)
+    def checked(**options: Any) -> None:
+        check_streams(options["out"], options["as_json"])
+        command(**options)
+
+    return checked
+
+
 def seed_option(help: str | None = None, most: int | None = None) -> Callable[[Command], Command]:
     return click.option("--seed", type=click.IntRange(0, most), metavar="N", help=help)
 

@@ -14,6 +14,7 @@ from joiner_cli.options import (
     choice,
     encoding_option,
     json_option,
+    review_options,
     run_option,
 )
 from joiner_cli.output import (
@@ -109,6 +110,7 @@ def analogy(a: str | None, b: str | None, c: str | None, among: str | None, **sh
     help="What to do with answers that only restate known facts, such as an ancestor of one.",
 )
 @click.option("--explain", is_flag=True, help="Give the reasons for each answer.")
+@review_options
 @_shared_options
 def predict(
     head: str | None,
@@ -146,6 +148,8 @@ def _ask(
     options: dict[str, Any],
     *,
     text: str | None = None,
+    out: Path | None = None,
+    overwrite: bool = False,
     run: Path | None,
     top: int,
     queries: Path | None,
@@ -157,15 +161,20 @@ def _ask(
         raise api.UsageError(f"Give either {wanted}, or --queries FILE.")
 
     loaded = api.load(run)
+    options |= {"out": out, "overwrite": overwrite} if out else {}
     if queries:
         replies = loaded.ask_file(command, queries, top=top, encoding=encoding, **options)
-        _show_replies(replies, command == "predict", options.get("explain", False), as_json)
+        _show_replies(
+            replies, command == "predict", options.get("explain", False), as_json, bool(out)
+        )
         return
     options |= {} if text is None else {"text": text}
     options |= {} if command == "analogy" else {"encoding": encoding}
     answers = [_fields(each) for each in getattr(loaded, command)(*terms, top=top, **options)]
     if as_json:
         show_json({"results": answers})
+    elif answers and out:
+        return
     elif answers:
         _show_answers(answers, marking=options.get("known") == "mark")
         if (
@@ -226,7 +235,7 @@ def _cell(value: Any) -> Any:
 
 
 def _show_replies(
-    replies: Iterator[api.Reply], predicting: bool, explaining: bool, as_json: bool
+    replies: Iterator[api.Reply], predicting: bool, explaining: bool, as_json: bool, written: bool
 ) -> None:
     first, failed, answered = next(replies), [], 0
 
@@ -244,6 +253,8 @@ def _show_replies(
 
     if as_json:
         show_json({"results": list(rows()), "errors": failed})
+    elif written:
+        list(rows())  # which counts the failures
     else:
         figures = ["rank", "id", "name", "kind", "score", *["known"] * predicting]
         header = [

@@ -15,6 +15,7 @@ from joiner_cli.options import (
     choice,
     json_option,
     moved_data_option,
+    review_options,
     run_argument,
     seed_option,
 )
@@ -134,15 +135,18 @@ def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
 @click.option("--known", type=choice(api.options.Known), help="Facts that the graph has.")
 @_sentences_option()
 @_encodings_option
+@review_options
 @json_option
 def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """List the facts that a text suggests, or label pairs of marked entities."""
     if bool(sentences) == bool(options["text"]):
         raise click.UsageError("Give --text for raw text, or else --sentences for marked entities.")
     source = click.get_current_context().get_parameter_source
-    for name in ("known", "min_probability", "text_fields") if sentences else ():
+    for name in ("known", "min_probability", "text_fields", "out") if sentences else ():
         if source(name) == ParameterSource.COMMANDLINE:
-            raise click.UsageError("--known, --min-probability and --text-field need --text.")
+            raise click.UsageError(
+                "--known, --min-probability, --text-field and --out need --text."
+            )
     found: list[Any]
     if sentences:
         found = api.extract(folder, sentences, encoding=options["encoding"])
@@ -152,7 +156,7 @@ def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options:
         log(f"Facts with a probability of {least:g} or more: {len(found):,}, of them new: {new:,}")
     if as_json:
         show_json({"results": [row._asdict() for row in found]})
-    else:
+    elif not options["out"]:
         # A column of yes and no would make preprocess ask whether it marks false rows.
         fields = (api.Extraction if sentences else api.Fact)._fields
         header = ["status" if name == "new" else name for name in fields]

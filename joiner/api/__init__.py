@@ -208,19 +208,29 @@ def extract_facts(
     known: Known = "mark",
     text_fields: str | Sequence[str] = (),
     encoding: str | Sequence[str] = (),
+    out: AnyPath | None = None,
+    overwrite: bool = False,
 ) -> Results[Fact]:
-    """Return the facts that files of raw text state, the likeliest first."""
+    """Return the facts that files of raw text state, the likeliest first.
+
+    With `out`, they are also written as a table to review, in CSV or TSV.
+    """
+    from joiner.formats.tables.review import check_destination, write_table
     from joiner.relations.extraction.extractor import Extractor
     from joiner.relations.extraction.reading import read_files
 
     check_choice("known", known, Known)
     if not 0 <= min_probability <= 1:
         raise UsageError("--min-probability runs from 0 to 1.")
-    batches = read_files(
-        inputs(text, "text"), listed(text_fields), Encodings.given(listed(encoding))
-    )
+    text = inputs(text, "text")
+    if out is not None:
+        check_destination(Path(out), overwrite, text)
+    batches = read_files(text, listed(text_fields), Encodings.given(listed(encoding)))
     opened = Extractor.open(Path(extractor))
-    return Results(opened.find_facts(batches, min_probability, known == "hide"))
+    facts = Results(opened.find_facts(batches, min_probability, known == "hide"))
+    if out is not None:
+        write_table(Path(out), overwrite, ["probability", "status"], map(Fact.to_review, facts))
+    return facts
 
 
 def fit_jointspace(

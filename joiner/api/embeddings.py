@@ -60,6 +60,17 @@ class Embeddings:
 
         return QueryEngine(self._run)
 
+    def _engine_for(self, out: AnyPath | None, overwrite: bool, *read: Data | None) -> QueryEngine:
+        """Check first that `out` can be written, since a long list takes a while to make."""
+        if out is None:
+            return self._engine
+        from joiner.formats.tables.review import check_destination
+        from joiner.queries.engine import QueryEngine
+
+        files = [Path(each) for each in read if isinstance(each, str | Path)]
+        check_destination(Path(out), overwrite, files)
+        return QueryEngine(self._run, for_review=True)
+
     def info(self) -> Result:
         """Return the inputs, settings, sizes, anchors and state."""
         from joiner.experiments.info import describe_folder
@@ -170,13 +181,16 @@ class Embeddings:
         implied: Known = "hide",
         explain: bool = False,
         encoding: str = "utf-8",
+        out: AnyPath | None = None,
+        overwrite: bool = False,
     ) -> Results[Answer]:
         """Fill in a triple's missing part, score a full one, or list a relation's new facts.
 
         `among` and `under` are as for `nearest`. `false` has false triples, or a reviewed table.
+        With `out`, the answers are also written as a table to review, in CSV or TSV.
         """
-        return Results(
-            self._engine.predict(
+        answers = Results(
+            self._engine_for(out, overwrite, among, false).predict(
                 head,
                 relation,
                 tail,
@@ -191,12 +205,29 @@ class Embeddings:
                 encoding,
             )
         )
+        if out is not None:
+            from joiner.queries.review import write_answers
+
+            write_answers(Path(out), overwrite, answers)
+        return answers
 
     def audit(
-        self, relation: str | None = None, *, top: int = 20, explain: bool = False
+        self,
+        relation: str | None = None,
+        *,
+        top: int = 20,
+        explain: bool = False,
+        out: AnyPath | None = None,
+        overwrite: bool = False,
     ) -> Results[Finding]:
         """Return the graph's least supported facts, each judged as if it were not there."""
-        return Results(self._engine.audit(relation, top, explain))
+        engine = self._engine_for(out, overwrite)
+        findings = Results(engine.audit(relation, top, explain or out is not None))
+        if out is not None:
+            from joiner.queries.review import write_findings
+
+            write_findings(Path(out), overwrite, findings)
+        return findings
 
     def ask(
         self, command: Literal["nearest", "analogy", "predict"], queries: Data, **options: Any
@@ -218,9 +249,13 @@ class Embeddings:
         implied: Known = "hide",
         explain: bool = False,
         encoding: str = "utf-8",
+        out: AnyPath | None = None,
+        overwrite: bool = False,
     ) -> Iterator[Reply]:
         """Answer a table of queries, in its order. A row that fails has an `error`."""
-        return self._engine.ask_file(
+        if out is not None and command != "predict":
+            raise UsageError("Only the answers of predict make a table to review. Leave out `out`.")
+        replies = self._engine_for(out, overwrite, queries, among, false).ask_file(
             command,
             one_input(queries, "queries"),
             among=among,
@@ -232,6 +267,14 @@ class Embeddings:
             explain=explain,
             encoding=encoding,
         )
+        if out is None:
+            return replies
+        from joiner.queries.review import write_answers
+
+        every = list(replies)
+        if not all(reply.error for reply in every):
+            write_answers(Path(out), overwrite, (a for reply in every for a in reply.answers))
+        return iter(every)
 
     def export(
         self,

@@ -19,7 +19,7 @@ from joiner.queries.facts import predict
 from joiner.queries.neighbours import Search, find_neighbours
 from joiner.queries.new_facts import new_facts
 from joiner.queries.restriction import Restriction, resolve_restriction
-from joiner.queries.terms import Pattern, Term, Terms, vectors_of
+from joiner.queries.terms import Pattern, Term, Terms, entities_of, vectors_of
 from joiner.store.dataset import ENTITIES, WORDS, Table
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
@@ -34,9 +34,10 @@ _ERRORS_WITH_ADVICE = 20  # in a file; each search for close terms reads every n
 
 
 class QueryEngine:
-    """Answers come best first."""
+    """Answers come best first. Those `for_review` are whole facts, with any reasons there are."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, for_review: bool = False) -> None:
+        self._for_review = for_review
         self._run, self._lookup = run, run.once("lookup", lambda: Lookup(run))
         self._terms = Terms(run, self._lookup, noting=True)
 
@@ -141,7 +142,7 @@ class QueryEngine:
             return new_facts(self._run, self._terms.relation(relation or ""), wanted)
         if sum(map(_is_gap, parts)) > 1:
             raise UsageError("Give --relation, or both --head and --tail.")
-        (answers,) = predict(self._run, [self._pattern(self._terms, parts, wanted)], wanted)
+        (answers,) = self._predict([self._pattern(self._terms, parts, wanted)], wanted)
         if answers and answers[0].voted:
             progress.note(
                 "That has no triples, so these are shares of a vote. "
@@ -152,6 +153,14 @@ class QueryEngine:
                 )
             )
         return answers
+
+    def _predict(self, patterns: list[Pattern], wanted: Wanted) -> list[list[Answer]]:
+        answers = predict(self._run, patterns, wanted)
+        if not self._for_review:
+            return answers
+        from joiner.queries.review import as_facts
+
+        return [as_facts(self._run, *each) for each in zip(patterns, answers, strict=True)]
 
     def audit(self, relation: str | None, top: int, explain: bool) -> list[Finding]:
         from joiner.queries.audit import audit  # Numba takes a while to import
@@ -190,7 +199,7 @@ class QueryEngine:
         if command == "predict":
             wanted = self._wanted(top, known, implied, explain, among, under, false, encoding)
             parse = partial(self._pattern, wanted=wanted)
-            return self._replies(rows, top, parse, lambda q: predict(self._run, q, wanted))
+            return self._replies(rows, top, parse, lambda q: self._predict(q, wanted))
         kept = resolve_restriction(self._run, self._terms, among, under, encoding)
         self._check(top, kept.table)
         signs = ANALOGY_SIGNS if command == "analogy" else [1]
@@ -272,6 +281,11 @@ class QueryEngine:
                 return None
             term = text if isinstance(text, Term) else terms.find(text, ENTITIES)
             self._check_crossing(term.text or str(text), term, ENTITIES)
+            if self._for_review and entities_of(self._run, [term])[0] < 0:
+                raise BadQuery(
+                    f"{(term.text or str(text))[:80]!r} has no id in the graph, and a table to "
+                    "review needs one.\nLeave out --out, or first add it to the graph."
+                )
             return term
 
         head, relation, tail = parts
@@ -299,6 +313,7 @@ class QueryEngine:
         self._check(top, ENTITIES, known)
         if explain:
             self._require_reranker("--explain")
+        explain = explain or (self._for_review and bool(self._run.manifest.reranker))
         kept = resolve_restriction(
             self._run, self._terms, among, under, encoding, only_entities=True
         )

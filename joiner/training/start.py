@@ -134,6 +134,11 @@ def _match_run(run: Run, settings: Settings, dataset: Dataset, freeze: bool) -> 
             f"--freeze cannot keep the words of {run.path}, since the coupling would rescale them."
             "\nLeave it out, or keep that run's --beta and coupling.scale."
         )
+    if lost := len(run.decisions.keys() - dataset.decisions.keys()):
+        progress.note(
+            f"{dataset.path} lacks {lost:,} of the reviewed facts of {run.path}, which may be "
+            "listed again. To keep them, add the reviewed tables to --triples of preprocess."
+        )
     learnt, graph = _learnt(run, rows), dataset.graph
     checksums = [Checksum.of(run.path / VECTORS / f"{name}.npy").xxh3 for name in names]
     origin = Origin(

@@ -31,7 +31,7 @@ def test_false_facts_come_from_marked_rows_and_from_files(made):
     dataset = made(files, triples=["facts", "reviewed"], false="wrong")
     assert (spelled(dataset, "false"), dataset.sizes.false) == (["b r d", "d r b"], 2)
     assert (dataset.graph.entities, len(dataset.graph.train)) == ([*"abcd"], 5)
-    assert sorted(dataset.manifest.dropped.values()) == [1, 1]
+    assert dataset.manifest.dropped == {"false facts with an id that is in no triple": 1}
 
 
 @pytest.mark.parametrize("options", [{}, {"test": "held"}, {"test_share": 0.3, "valid_share": 0.3}])

@@ -273,3 +273,18 @@ def test_a_relation_whose_queries_are_answered_gets_fewer_new_facts(monkeypatch)
     )
     roomy, full = (chances[triples[:, 1] == relation].sum() for relation in range(2))
     assert full < 0.75 * roomy
+
+
+def test_reviewed_facts_are_not_extracted_again(folder, tmp_path):
+    text, out = folder / "text.txt", tmp_path / "list.csv"
+    first = api.extract_facts(folder / "distant", text, out=out)
+    header, *rows = out.read_text("utf-8-sig").splitlines()
+    assert len(rows) == len(first) and first[0].sentence in rows[0]
+    out.write_text("\n".join([header, f"{rows[0]}yes", f"{rows[1]}no", *rows[2:]]))
+    (tmp_path / "false.tsv").write_text("\t".join(first[2][:3]))
+    graph = {"triples": [folder / "graph.tsv", out], "false": tmp_path / "false.tsv"}
+    api.make_dataset(text=text, **graph, data=tmp_path / "data")
+    run = api.train(data=tmp_path / "data", out=tmp_path / "run", settings={"threads": 1})
+    run.fit_extractor(tmp_path / "again")
+    again = {fact[:3] for fact in api.extract_facts(tmp_path / "again", text, min_probability=0.1)}
+    assert [fact[:3] in again for fact in first[:4]] == [False, False, False, True]

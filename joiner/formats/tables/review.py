@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 
 from joiner.base.files import line_error, shown
@@ -43,10 +42,12 @@ def write_table(
     is_csv, text = ending_of(out) == "csv", io.StringIO()
     dialect = csv.excel if is_csv else csv.excel_tab
     ending = "\r\n" if is_csv else "\n"
-    for cells in chain([[*header, "label"]], ([*cells, ""] for cells in facts.values())):
+    writer = csv.writer(text, dialect, lineterminator=ending)
+    quoting = csv.writer(text, dialect, lineterminator=ending, quoting=csv.QUOTE_ALL)
+    writer.writerow([*header, "label"])
+    for cells in facts.values():
         # Without quotes, a row that starts with the id "# 1" would be read back as a comment.
-        quoting = csv.QUOTE_ALL if str(cells[0]).startswith("#") else csv.QUOTE_MINIMAL
-        csv.writer(text, dialect, quoting=quoting, lineterminator=ending).writerow(cells)
+        (quoting if str(cells[0]).startswith("#") else writer).writerow([*cells, ""])
     with open_output(out, overwrite) as file:
         # Excel reads a CSV file as UTF-8 only if it starts with a byte order mark.
         file.write(text.getvalue().encode("utf-8-sig" if is_csv else "utf-8", "replace"))

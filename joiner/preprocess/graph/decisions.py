@@ -1,4 +1,4 @@
-"""Apply a curator's yeses and noes to a graph, and remember them for the dataset that replaces it."""
+"""Apply a curator's yeses and noes to a graph, and remember them for the next dataset."""
 
 import re
 from collections import Counter, defaultdict
@@ -155,7 +155,7 @@ class Decisions:
             tables = ends, _Ids(relations, relation_names), ends
             final, dormant = self._final(tables, is_whole), []
             for ids, each in final.items():
-                is_new = not self._new.isdisjoint(ids)
+                is_new = not self._new.isdisjoint(ids) if each.place else each.may_add
                 self.lines.append(stored_line(each._replace(ids=ids, may_add=is_new)))
                 rows = [table.rows.get(key, -1) for table, key in zip(tables, ids, strict=True)]
                 if min(rows) < 0:
@@ -176,7 +176,8 @@ class Decisions:
 
     def _final(self, tables: Sequence[_Ids], is_whole: bool) -> dict[tuple[str, ...], Decision]:
         final: dict[tuple[str, ...], Decision] = {}
-        restored, changed = {}, []
+        restored: dict[str, str] = {}
+        changed = []
         for each in self._decisions:
             ids = each.ids
             if each.place and is_whole and each.may_add and not self._was_known(ids, final):
@@ -189,7 +190,6 @@ class Decisions:
         if restored:
             pairs = [f"{old} as {new}" for old, new in restored.items()]
             note(f"Ids that a spreadsheet had changed were read back: {_some(pairs)}")
-        # A table is preferred to the memory of it, as the place of an overruled decision.
         overruled = {ids: old for ids, old in changed if old.is_true != final[ids].is_true}
         self._dropped["decisions that a later one overrules"] += len(overruled)
         for ids, old in [*overruled.items()][:MOST_LISTED]:

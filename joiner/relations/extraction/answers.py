@@ -30,3 +30,8 @@ class Fact(NamedTuple):
     file: str
     sentence: str  # the best one
     relation_name: str
+
+    def to_review(self) -> dict[str, object]:
+        """Return its row in a table to review, where the reason is the sentence."""
+        status, reason = "new" if self.new else "known", f"{self.file}: {self.sentence}"
+        return {**self._asdict(), "status": status, "reasons": reason}
