@@ -39,7 +39,7 @@ def _read(path: Path, encoding: str) -> dict[Row, bool]:
     decided: dict[Row, bool] = {}
     is_marked = False
     for batch in triple_table(
-        path, read_blocks(path, encoding), TableOptions(), set(), Source(), ""
+        path, read_blocks(path, encoding), TableOptions(), set(), Source(), "", beside_others=True
     ):
         cells = batch.flat_triples()
         for row in zip(cells[::3], cells[1::3], cells[2::3], strict=True):
