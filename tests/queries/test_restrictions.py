@@ -159,10 +159,10 @@ def test_a_false_fact_rules_out_descendants_from_both_ends(run):
 
 
 def test_nothing_that_a_review_decided_is_listed_again(run, tmp_path):
-    yes, no = ids(run.predict("illness1", HAS, top=2))
+    yes, no, blank = ids(run.predict("illness1", HAS, top=3))
     known = next(a.id for a in run.predict("illness1", HAS, known="mark", top=99) if a.known)
-    labels = {yes: "Yes", no: "no", known: "no"}
-    for decided in labels, {yes: "yes"}:
+    labels = {yes: "Yes", no: "no", blank: "", known: "no"}
+    for decided in labels, {yes: "yes"}, {blank: ""}:
         rows = "".join(f"illness1,{HAS},{tail},{label}\n" for tail, label in decided.items())
         (tmp_path / "review.csv").write_text(f"head,relation,tail,label\n{rows}")
         options = {"false": tmp_path / "review.csv", "top": 999}
