@@ -35,7 +35,8 @@ def info(folder: Path | None, run: Path | None, as_json: bool) -> None:
         show_json(facts)
         return
     inputs, checks = facts.pop("inputs", []), facts.pop("validation", [])
-    for key in "tables", "case_variants", "contradictions":  # `preprocess` and --json show them
+    # `preprocess` and --json show these.
+    for key in "tables", "case_variants", "possible_duplicates", "contradictions":
         facts.pop(key, None)
     facts.get("settings", {}).pop("sources", None)  # too wide for a table
     sections = {name: facts.pop(name) for name in list(facts) if isinstance(facts[name], dict)}

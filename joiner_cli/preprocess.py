@@ -65,12 +65,15 @@ def preprocess(as_json: bool, **options: Any) -> None:
     log_list("Hand-made anchors that no longer apply, for want of the word or entity", dormant)
     variants = [" / ".join(group) for group in facts["case_variants"]]
     log_list("Ids that differ only in case or leading zeros, and are kept apart", variants)
+    alike = [" / ".join(pair) for pair in facts["possible_duplicates"]]
+    log_list("Ids that are another entity's name, synonym or respelt id, and are kept apart", alike)
     both = [" ".join(triple) for triple in facts["contradictions"]]
     is_cut = len(both) < dropped.get("triples that are also given as false", 0)
     which = "The first of the facts" if is_cut else "Facts"
     log_list(f"{which} that are given as both true and false, and are kept as false", both)
     if as_json:
-        sizes |= {key: facts[key] for key in ("tables", "case_variants", "contradictions")}
+        reports = "tables", "case_variants", "possible_duplicates", "contradictions"
+        sizes |= {key: facts[key] for key in reports}
         show_json(sizes | {"dropped": dropped, "dormant_anchors": dormant, "data": facts["path"]})
         return
     for table in facts["tables"]:

@@ -123,7 +123,7 @@ def _check(source: Source) -> None:
     roles, chosen = source.columns.keys(), source.columns.values()
     if any(column < 1 if isinstance(column, int) else not column.strip() for column in chosen):
         raise UsageError(f"`columns` takes {_EXPECTED['columns']}.")
-    if UNDECIDED in [*chosen, *source.false.values()]:
+    if UNDECIDED in [*chosen, *source.false.values(), *source.prefix.values()]:
         raise UsageError(f'replace "{UNDECIDED}" with a value, as the comment beside it says.')
     if source.wide and not (source.is_plain and source.header is not False):
         raise UsageError("`wide` takes its relations from a header, and reads every row.")

@@ -61,7 +61,7 @@ def _dataset(path: Path) -> Description:
     return {
         "state": "finished",
         **_fields(manifest, "fingerprint", "settings", "sizes", "dropped", "tables"),
-        **_fields(manifest, "case_variants", "contradictions"),
+        **_fields(manifest, "case_variants", "possible_duplicates", "contradictions"),
         "inputs": _inputs(manifest),
         "anchors": describe_anchors(dataset, found),
     }

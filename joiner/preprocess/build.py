@@ -135,6 +135,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             dropped=dict(+dropped),
             tables=read.tables,
             case_variants=read.case_variants,
+            possible_duplicates=read.possible_duplicates,
             contradictions=read.contradictions,
         )
         if read.pages:  # only look-ups read them, so they are no part of the fingerprint

@@ -88,6 +88,8 @@ class DatasetManifest(storage.Manifest, kw_only=True):
     tables: list[dict[str, Any]] = msgspec.field(default_factory=list)  # how each was read
     # Groups of ids that differ only in letter case.
     case_variants: list[list[str]] = msgspec.field(default_factory=list)
+    # Ids that are another entity's name, synonym or respelt id, each with that entity's id.
+    possible_duplicates: list[list[str]] = msgspec.field(default_factory=list)
     # The first of the facts that were given as both true and false.
     contradictions: list[list[str]] = msgspec.field(default_factory=list)
 

@@ -100,11 +100,11 @@ class EntityIndex:
     """Finds ids: those of entities, or of relations. `merged_ids` is as a dataset stores it."""
 
     def __init__(self, ids: Sequence[str], merged_ids: Sequence[str] = ()) -> None:
-        self._ids, self._merged_ids = ids, merged_ids
+        self.ids, self._merged_ids = ids, merged_ids
 
     @cached_property
     def numbers(self) -> dict[str, int]:
-        return {key: number for number, key in enumerate(self._ids)}
+        return {key: number for number, key in enumerate(self.ids)}
 
     def find(self, written: str) -> int | None:
         """Return the one with this id, or else with another spelling or an old id of it."""
@@ -113,7 +113,7 @@ class EntityIndex:
 
     @cached_property
     def _by_rdf_id(self) -> dict[str, int]:
-        keys = chain(_cells(self._merged_ids), enumerate(self._ids))
+        keys = chain(_cells(self._merged_ids), enumerate(self.ids))
         return {obo_id(id_of_cell(key)): number for number, key in keys}
 
 

@@ -221,3 +221,104 @@ def test_the_shipped_config_loads_a_release_of_hpo(tmp_path, name, genes):
     assert spelled(dataset)[2:] == ["OMIM:1 has_phenotype HP:2", "OMIM:2 has_gene NCBIGene:9"]
     assert sorted(spelled(dataset, "false")) == [f"OMIM:1 has_phenotype HP:{n}" for n in (1, 3)]
     assert (names(dataset)["OMIM:2"], names(dataset)["NCBIGene:9"]) == (["Second syndrome"], ["AB"])
+
+
+REVIEW = "Drug ID;Drug name;Effect;Disease ID;Disease name;Status;Retracted\n" + "".join(
+    f"{n};Drug{n};{'treats' if n % 2 else 'eases'};{n % 3 + 1};Ill{n % 3 + 1};"
+    f"{'done' if n % 4 else 'draft'};{'yes' if n == 8 else 'no'}\n"
+    for n in range(1, 9)
+)
+REVIEW += "8;Drug8;treats;1;Ill1;done;no\n"
+REVIEWED = """[[source]]
+triples = "r.csv"
+relation = "r"
+columns = { head = "Drug ID", head_name = 2, tail = "Disease ID", tail_name = 5 }
+"""
+APART = 'prefix = { head = "d", tail = "i" }\n'
+
+
+def asked(made, files, **options):
+    with pytest.raises(JoinerError) as error:
+        made("", files, ".", triples=[*files], **options)
+    return str(error.value), error.value.__notes__[0]
+
+
+@pytest.mark.parametrize("value", ["true", '"true"', '"TRUE"', '"yes"', '["yes", "maybe"]'])
+def test_a_quoted_word_for_true_means_true(made, value):
+    dataset = made(f"{REVIEWED}{APART}false = {{ Retracted = {value} }}", {"r.csv": REVIEW})
+    assert spelled(dataset, "false") == ["d8 r i3"]
+
+
+def test_a_letter_is_a_code_and_not_a_word_for_false(made):
+    files = {"staff.csv": "id,boss,grade\n1,2,F\n2,3,N\n"}
+    assert spelled(made(BOSSES + COLUMNS + 'where = { grade = "F" }', files)) == ["1 boss 2"]
+
+
+@pytest.mark.parametrize("value", ['"ye"', '"Y"', "1"])
+def test_a_false_value_that_a_column_of_truths_lacks_is_an_error(made, value):
+    with pytest.raises(UsageError, match=r"no row has .* in 'Retracted', which holds 'no', 'yes'"):
+        made(f"{REVIEWED}{APART}false = {{ Retracted = {value} }}", {"r.csv": REVIEW})
+
+
+@pytest.mark.parametrize("condition", ['Retracted = "yes"', 'Status = "drfat"'])
+def test_another_false_value_that_no_row_has_is_reported(made, monkeypatch, condition):
+    notes = []
+    monkeypatch.setattr("joiner.formats.tables.source_checks.note", notes.append)
+    files = {"r.csv": REVIEW.replace("yes", "no")}
+    assert len(made(f"{REVIEWED}{APART}false = {{ {condition} }}", files).graph.train) == 9
+    assert len(notes) == 1 and "no row has" in notes[0]
+
+
+def test_ids_with_other_names_as_heads_than_as_tails_need_a_prefix(made):
+    with pytest.raises(UsageError, match=r"'1' is both 'Drug1' and 'Ill1'.*\n.*prefix ="):
+        made(REVIEWED, {"r.csv": REVIEW})
+    shared = REVIEWED + 'prefix = { head = "", tail = "" }'
+    assert made(shared, {"r.csv": REVIEW}).sizes.entities == 8
+    one_slip = REVIEW.replace("Ill1", "Drug1").replace("Ill2", "DRUG2")
+    assert made(REVIEWED, {"r.csv": one_slip}).sizes.entities == 8
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_suggestion_beside_another_table_gives_the_right_graph(made, order):
+    files = dict([("m.tsv", "a\tr\tb\n"), ("r.csv", REVIEW)][::order])
+    message, suggested = asked(made, files)
+    assert message.splitlines()[1].startswith("Give this file the source below")
+    assert '# "yes" or "no", as the false rows have' in suggested
+    dataset = made(suggested.replace('"???"', '"yes"'), folder=".", triples=[*files])
+    assert {"a r b", "drug:1 treats disease:2", "drug:2 eases disease:3"} < {*spelled(dataset)}
+    assert spelled(dataset, "false") == ["drug:8 eases disease:3"]
+    assert (names(dataset)["drug:1"], names(dataset)["disease:1"]) == (["Drug1"], ["Ill1"])
+
+
+def test_columns_that_do_not_fit_one_of_two_tables_lead_to_a_source(made):
+    files, columns = {"m.tsv": "a\tr\tb\n", "n.tsv": "c\tx\tr\td\n"}, "1,3,4"
+    _, suggested = asked(made, files, columns=columns)
+    dataset = made(suggested, folder=".", triples=[*files], columns=columns)
+    assert spelled(dataset) == ["a r b", "c r d"]
+
+
+def test_a_suggestion_asks_where_only_the_user_knows_the_prefix_or_the_relation(made):
+    rows = "".join(f"{n},{n % 3},{'ab'[n % 2]},x{n}\n" for n in range(9))
+    _, suggested = asked(made, {"r.csv": f"Staff ID,Boss ID,Tie,Note\n{rows}"})
+    assert 'may be in "Tie"' in suggested
+    suggested = suggested.replace('relation = "???"', 'relation = "Tie"')
+    with pytest.raises(UsageError, match=re.escape('replace "???"')):
+        made(suggested, folder=".")
+    assert spelled(made(suggested.replace('"???"', '""'), folder="."))[4] == "4 a 1"
+
+
+def test_a_suggestion_has_no_prefix_where_names_show_one_kind_of_thing(made):
+    rows = "".join(f"{n},P{n},{n % 3},P{n % 3}\n" for n in range(9))
+    _, suggested = asked(made, {"r.csv": f"Staff ID,Staff name,Boss ID,Boss name\n{rows}"})
+    assert made(suggested, folder=".").sizes.entities == 9
+
+
+def test_ids_that_may_mean_a_term_of_an_ontology_are_reported(made):
+    terms = """format-version: 1.2\n\n[Term]\nid: UO:1\nname: length unit\n
+[Term]\nid: UO:2\nname: meter\nalt_id: UO:9\nis_a: UO:1
+synonym: "metre" EXACT []\nsynonym: "m" RELATED []\n"""
+    meant = {"Length_unit": "UO:1", "UO_1": "UO:1", "metre": "UO:2", "m": "UO:2", "UO_9": "UO:2"}
+    rows = "".join(f"ruler,r,{key}\n" for key in [*meant, "UO:2", "inch", "UO_7"])
+    files = {"uo.obo": terms, "t.csv": f"head,relation,tail\n{rows}"}
+    dataset = made('triples = ["uo.obo", "t.csv"]', files)
+    assert dict(dataset.manifest.possible_duplicates) == meant

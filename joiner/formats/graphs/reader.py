@@ -62,6 +62,7 @@ class Sources:
     )  # the files so far that are not tables, numbered
     ontologies: Ontologies = field(default_factory=Ontologies)
     described: Sequence[Source] = ()
+    files_of_triples: int = 1
 
     def triples(
         self, path: Path, option: str = "triples", beside_others: bool = False
@@ -82,7 +83,7 @@ class Sources:
             try:
                 yield from self._read_as(source, path, table, sheet=options.sheet)
             except UnclearTable as error:
-                error.suggest(option, path)
+                error.suggest(option, path, has_others=self.files_of_triples > 1)
                 raise
 
     def texts(

@@ -9,7 +9,7 @@ import numpy as np
 
 from joiner.base.errors import UsageError
 from joiner.base.files import line_error
-from joiner.config.sources import OWNERS, Source, Value
+from joiner.config.sources import OWNERS, Source
 from joiner.formats import arrow
 from joiner.formats.graphs.statements import BATCH_ROWS, Rank, Statements, record_batch
 from joiner.formats.tables.cells import listed
@@ -17,12 +17,12 @@ from joiner.formats.tables.columns import Column, plain_heading
 from joiner.formats.tables.layout import Layout
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sniffer import Sample, Schema, first_full_row
+from joiner.formats.tables.source_checks import NO_TEXT, EndNames, FalseValues, is_among
 from joiner.formats.tables.truth import (
     Marker,
     find_markers,
     is_labelled_false,
     is_negated,
-    truth_of,
 )
 from joiner.formats.text.hyperlinks import mark_prose
 
@@ -33,7 +33,6 @@ Columns = dict[str, "pyarrow.DictionaryArray"]  # by role
 
 UNWANTED = "rows that `where` leaves out"
 INCOMPLETE = "rows with no head, relation or tail"
-_NO_TEXT = ("", "-")  # NCBI and HPO write a dash where a gene has no symbol
 _MARKS = {"label": is_labelled_false, "negated": is_negated}
 
 
@@ -57,7 +56,7 @@ def described_schema(source: Source) -> Schema:
 
 
 def described_layout(sample: Sample, source: Source) -> Layout:
-    """Lay out the columns by role, and then those of `where`."""
+    """Lay out the columns by role, and then those of `false` and `where`."""
     header = sample.header or []
     width = len(header) or Counter(len(cells) for _, cells in sample.rows).most_common(1)[0][0]
 
@@ -72,13 +71,14 @@ def described_layout(sample: Sample, source: Source) -> Layout:
         raise line_error(sample.path, number, cause, f"Correct `{key}` in its source", UsageError)
 
     places: dict[str, int] = {r: place_of(c, "columns") for r, c in source.columns.items()}
+    places |= {f"false {h}": place_of(h, "false") for h, v in source.false.items() if v != []}
     places |= {f"where {heading}": place_of(heading, "where") for heading in source.where}
     markers = [Marker(places.pop(role), test) for role, test in _MARKS.items() if role in places]
     # An empty list says that a column marks no row, whatever its heading, so it need not exist.
     ignored = {plain_heading(heading) for heading, values in source.false.items() if values == []}
     for heading, values in source.false.items():
         if values != []:
-            markers.append(Marker(place_of(heading, "false"), _is_among(values)))
+            markers.append(Marker(places[f"false {heading}"], is_among(values)))
     if "head" in places:
         taken = {places[role] for role in source.columns if role in places}
         taken |= {marker.place for marker in markers}
@@ -97,14 +97,20 @@ def described_batches(
     source, roles = reading.source, [column.name for column in table.layout.columns]
     first: list[str] = []
     rows = wanted_rows = 0
+    marks = [FalseValues(h, values) for h, values in source.false.items() if values != []]
+    # Any prefix, even an empty one, shows that the user has decided whether the ids are shared.
+    ends = EndNames() if {"head_name", "tail_name"} <= {*roles} and not source.prefix else None
     for batch, is_false in _record_batches(table):
+        for mark in marks:
+            mark.add(arrow.distinct_of(batch.column(roles.index(f"false {mark.heading}"))))
         wanted = np.ones(len(batch), bool)
         for heading, values in source.where.items():
-            wanted &= arrow.matches(
-                batch.column(roles.index(f"where {heading}")), _is_among(values)
-            )
+            wanted &= arrow.matches(batch.column(roles.index(f"where {heading}")), is_among(values))
         rows, wanted_rows = rows + len(batch), wanted_rows + int(wanted.sum())
-        found = reading.refine(_statements(arrow.filtered(batch, wanted), roles, source))
+        kept = arrow.filtered(batch, wanted)
+        if ends:
+            ends.add(dict(zip(roles, kept.columns, strict=True)))
+        found = reading.refine(_statements(kept, roles, source))
         if not (first or is_false):
             first = found.flat_triples()[:3] or [c for row in found.names[:1] for c in row[::2]]
         if is_false or all_false:  # the names in a false row still hold
@@ -116,16 +122,14 @@ def described_batches(
         cells = {row[p]: None for _, row in table.sample.rows for p in places if p < len(row)}
         cause = f"no row meets `where`, whose columns hold {listed([*cells])}"
         raise table.sample.error(cause, "Correct it in the file's source", UsageError)
+    if ends:
+        ends.check(table.sample)
+    summary = table.summary(first)
+    for mark in marks:
+        mark.check(table.sample)
+        del summary["columns"][f"false {mark.heading}"]  # it is listed among the markers
     table.skipped[UNWANTED] += rows - wanted_rows
-    yield Statements(dropped=table.skipped, tables=[table.summary(first)])
-
-
-def _is_among(given: Value | list[Value]) -> Callable[[str], bool]:
-    """Return a test of cells that ignores case. True and false match any way of writing them."""
-    values = given if isinstance(given, list) else [given]
-    truths = {value for value in values if isinstance(value, bool)}
-    texts = {str(value).strip().casefold() for value in values}
-    return lambda cell: cell.casefold() in texts or (bool(truths) and truth_of(cell) in truths)
+    yield Statements(dropped=table.skipped, tables=[summary])
 
 
 def _record_batches(table: TableReader) -> Iterator[tuple["pyarrow.RecordBatch", bool]]:
@@ -171,7 +175,7 @@ def _statements(batch: "pyarrow.RecordBatch", roles: list[str], source: Source) 
     for role, owner in OWNERS.items():
         if role in columns:
             pairs = zip(arrow.decode(columns[owner]), arrow.decode(columns[role]), strict=True)
-            texts = (pair for pair in dict.fromkeys(pairs) if pair[0] and pair[1] not in _NO_TEXT)
+            texts = (pair for pair in dict.fromkeys(pairs) if pair[0] and pair[1] not in NO_TEXT)
             if role.endswith("description"):
                 found.descriptions += ((key, mark_prose(text)) for key, text in texts)
             else:

@@ -40,7 +40,7 @@ from joiner.formats.tables.reader import Part, TableReader
 from joiner.formats.tables.readings import open_table
 from joiner.formats.tables.review import review_batches, review_layout, starts_with_header
 from joiner.formats.tables.sniffer import Sample, Schema, first_full_row
-from joiner.formats.tables.suggestion import unclear_table
+from joiner.formats.tables.suggestion import TABLE_OPTIONS, unclear_table
 from joiner.formats.tables.triple_checks import ONLY_TRUTHS, evidence_against_order
 from joiner.formats.tables.truth import (
     Marker,
@@ -110,8 +110,7 @@ def _suggesting(sample: Sample) -> Iterator[None]:
     try:
         yield
     except JoinerError as error:
-        advice = str(error).rpartition("\n")[2]
-        if sample.rows and ("--columns" in advice or "--header" in advice):
+        if sample.rows and any(option in str(error) for option in TABLE_OPTIONS):
             raise unclear_table(error, sample) from None
         raise
 

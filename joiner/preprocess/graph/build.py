@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,6 +29,7 @@ from joiner.formats.graphs.statements import Decision, Statements, record_batch
 from joiner.formats.tables.triples import FALSE_ROWS
 from joiner.preprocess.graph.decisions import Decisions, overrule, stored_line
 from joiner.preprocess.graph.descriptions import Descriptions
+from joiner.preprocess.graph.duplicates import possible_duplicates
 from joiner.preprocess.graph.false_facts import number_false, without_false
 from joiner.preprocess.graph.file_roles import assign_roles
 from joiner.preprocess.graph.names import (
@@ -47,7 +48,7 @@ from joiner.store.graph import FALSE, SPLITS, Graph
 from joiner.store.ids import id_of_cell, tidy_id
 from joiner.store.lookup import EntityIndex
 
-MOST_REPORTED = 100  # groups of case variants, and facts that are both true and false
+MOST_REPORTED = 100  # of each kind: case variants, possible duplicates and contradictions
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class GraphInput:
     contradictions: list[list[str]] = field(default_factory=list)  # given as true and as false
     lookup_lists: dict[str, list[str]] = field(default_factory=dict)  # a line an entity, by file
     decisions: list[str] = field(default_factory=list)  # a line for each reviewed fact
+    possible_duplicates: list[list[str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,7 @@ def read_graph(
         workers,
         tables or TableOptions(),
         described=described,
+        files_of_triples=sum(len(paths[split]) for split in (*SPLITS, FALSE)),
     )
     dropped: Counter[str] = Counter()
     with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
@@ -174,7 +177,8 @@ def read_graph(
     graph = Graph(entities, relations, entity_names, train, valid, test, false_facts, yes)
     clashes = [[entities[h], relations[r], entities[t]] for h, r, t in both[:MOST_REPORTED]]
     variants = (_case_variants(relations) + _case_variants(entities))[:MOST_REPORTED]
-    lists = lookup_lists(index, [named, own], sources.ontologies.merged())
+    merged = sources.ontologies.merged()
+    lists = lookup_lists(index, [named, own], merged)
     return GraphInput(
         texts,
         graph,
@@ -186,6 +190,7 @@ def read_graph(
         clashes,
         lists,
         decisions.lines,
+        [*islice(possible_duplicates(index, [named, own], merged), MOST_REPORTED)],
     )
 
 
