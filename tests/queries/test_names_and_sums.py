@@ -51,4 +51,4 @@ def test_terms_are_summed_compared_and_tested(run):
     with pytest.raises(api.JoinerError, match="There is no word"):
         run.vector("lyonn")
     with pytest.raises(api.UsageError, match="must be a string"):
-        run.nearest(lyon)
+        run.nearest(3)
