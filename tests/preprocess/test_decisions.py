@@ -66,6 +66,20 @@ def test_a_slip_in_a_label_is_an_error_with_its_line(made):
         made(review(*["a,c,"] * 300, "b,d,yse"))
 
 
+def test_only_a_labelled_row_needs_its_ids(made):
+    assert made(review("Total,,", "a,c,yes")).sizes.confirmed == 1
+    with pytest.raises(JoinerError, match="line 2: the tail is empty"):
+        made(review("a,,yes"))
+
+
+def test_a_remembered_id_is_neither_an_error_nor_taken_for_a_changed_one(made):
+    facts, names = "a,r,b\n007,r,a\n7,r,a\n", {"names": "id,name\n007,Bond\n7,Seven\n"}
+    made(review("7,b,yes,Seven"), facts=facts, files=names, names="names")
+    dataset = made(review("7,b,no,Bond"), facts=facts, files=names, names="names")
+    assert (spelled(dataset, "confirmed"), spelled(dataset, "false")) == (["7 r b"], ["007 r b"])
+    assert made(review("7,b,yes,Seven")).decisions == dataset.decisions
+
+
 def test_the_later_table_wins_and_that_is_reported(made, notes):
     dataset = made(review("a,c,yes", "b,d,no"), review("a,c,no", "b,d,yes"))
     assert (spelled(dataset, "false"), spelled(dataset, "confirmed")) == (["a r c"], ["b r d"])

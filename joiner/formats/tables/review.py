@@ -11,7 +11,7 @@ from joiner.base.progress import note
 from joiner.formats.graphs.statements import Decision, Statements
 from joiner.formats.outputs import check_ending, check_output, ending_of, open_output
 from joiner.formats.tables.cells import cells_at
-from joiner.formats.tables.columns import TRIPLE, Column, plain_heading
+from joiner.formats.tables.columns import Column, plain_heading
 from joiner.formats.tables.escaping import as_text
 from joiner.formats.tables.layout import Layout
 from joiner.formats.tables.reader import TableReader
@@ -87,7 +87,7 @@ def review_layout(sample: Sample, beside_others: bool) -> Layout | None:
         return None
     names = [name for name in NAMES if plain_heading(name) in header]
     return Layout(
-        [*TRIPLE, *(Column(name, blank=True) for name in names)],
+        [Column(name, blank=True) for name in (*IDS, *names)],
         [header.index(plain_heading(name)) for name in (*IDS, *names)],
         [Marker(label, is_labelled_false)],
     )
@@ -100,6 +100,9 @@ def review_batches(table: TableReader) -> Iterator[Statements]:
     for line, (*cells, label) in table.rows():
         if not label:
             table.skipped[UNDECIDED] += 1
+        elif not all(cells[:3]):
+            cause = f"the {IDS[cells.index('')]} is empty"
+            raise line_error(path, line, cause, "Fill it in, or empty the label")
         elif (is_true := truth_of(label)) is None:
             cause = f"the label {label[:40]!r} is not yes or no"
             raise line_error(path, line, cause, "Correct it, or leave it empty to decide later")

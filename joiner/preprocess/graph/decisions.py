@@ -169,18 +169,17 @@ class Decisions:
         yes, no = (np.array(sorted(triples[key]), np.int32).reshape(-1, 3) for key in (True, False))
         return yes, no
 
-    @staticmethod
-    def _was_known(ids: tuple[str, ...], final: dict[tuple[str, ...], Decision]) -> bool:
-        """An id that an earlier dataset had is undamaged, even if the graph has since lost it."""
-        return ids in final and not final[ids].place
-
     def _final(self, tables: Sequence[_Ids], is_whole: bool) -> dict[tuple[str, ...], Decision]:
         final: dict[tuple[str, ...], Decision] = {}
         restored: dict[str, str] = {}
         changed = []
         for each in self._decisions:
             ids = each.ids
-            if each.place and is_whole and each.may_add and not self._was_known(ids, final):
+            # A remembered id is undamaged, even if the graph has since lost it.
+            is_lost = ids in final and any(
+                k not in t.rows for k, t in zip(ids, tables, strict=True)
+            )
+            if each.place and is_whole and each.may_add and not is_lost:
                 cells = zip(tables, ids, each.names, strict=True)
                 ids = tuple(table.restored(key, name, each.place) for table, key, name in cells)
                 restored |= {old: new for old, new in zip(each.ids, ids, strict=True) if old != new}
