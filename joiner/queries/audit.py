@@ -115,8 +115,9 @@ def _findings(
         if explain:
             reasons += evidence(query, tail, "For it")
         if problem == "reversed":
-            is_known = KnownFacts.of(run).hold(triples[[query], ::-1])[0]
-            suggestion = None if is_known else _spell(run, tail, relation, head)
+            known, turned = KnownFacts.of(run), triples[[query], ::-1]
+            is_decided = (known.hold(turned) | known.reject(turned))[0]
+            suggestion = None if is_decided else _spell(run, tail, relation, head)
         elif problem != "redundant" and query in better and len(others) <= MOST_OTHER_ANSWERS:
             answer, chance = better[query]
             suggestion = _spell(run, head, relation, answer)

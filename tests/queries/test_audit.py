@@ -50,6 +50,14 @@ def test_planted_errors_lead_the_list_and_are_named(audited):
     assert listed["n200", "is_a", "n12"].reasons[-1] == "n50 already lies under n12."
 
 
+def test_a_rejected_fact_is_never_the_suggestion(tmp_path):
+    rows = [(f"person{person}", "born_in", f"city{person % 20}") for person in range(400)]
+    turned, rejected = ("city3", "born_in", "person7"), ("person7", "born_in", "city3")
+    dataset = dataset_of(tmp_path, [*rows, turned], false=[rejected])
+    found = facts_of(Embeddings(fit("joiner", dataset, tmp_path / "run")).audit(top=5))[turned]
+    assert (found.problem, found.suggestion) == ("reversed", None)
+
+
 def test_the_command_audits_one_relation_and_can_list_all_of_it(audited, joiner):
     call = "audit", "--run", audited.path, "--relation", "has_language"
     results = joiner.json(*call, "--top", 100, "--explain")["results"]
