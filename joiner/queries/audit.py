@@ -16,9 +16,9 @@ from joiner.store.dataset import ENTITIES, RELATIONS
 from joiner.store.graph import CONFIRMED, are_among
 from joiner.store.run import Run
 
-# Each query scans every entity, so on a large graph only the facts that the vectors fit worst are
-# judged: this many over the number of entities, but not fewer than the second figure.
-JUDGING_BUDGET, FEWEST_JUDGED = 2e10, 20_000
+# On a large graph, only the facts that the vectors fit worst are judged. Each query scans every
+# entity, so their number is this budget over the number of entities, kept within the bounds.
+JUDGING_BUDGET, JUDGED_BOUNDS = 2e10, (20_000, 100_000)
 # A fact may look unsupported only because its support was hidden with it. So this share of the
 # facts, the worst, are judged again with far fewer hidden.
 REJUDGED_SHARE = 0.03
@@ -64,7 +64,7 @@ def score_facts(run: Run, is_wanted: Mask) -> tuple[Numbers, Codes]:
     """Return the score and the problem of each of the run's facts. One not judged scores inf."""
     facts, by_vectors = run.facts, VECTOR_WEIGHT * support.vector_support(run)
     rows = np.flatnonzero(is_wanted)
-    most = max(int(JUDGING_BUDGET / run.count(ENTITIES)), FEWEST_JUDGED)
+    most = int(np.clip(JUDGING_BUDGET / run.count(ENTITIES), *JUDGED_BOUNDS))
     rows = rows[np.argsort(by_vectors[rows], kind="stable")[:most]]
     found = support.Support(np.zeros(len(facts)), *np.ones((2, len(facts))))
     is_judged = np.isin(np.arange(len(facts)), rows)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
 from joiner.base.arrays import Ids, Mask, Numbers
@@ -73,7 +74,7 @@ def _audit(bench: Workbench, dataset: Path, errors: Path) -> Figures:
     is_wrong = are_among(run.facts, wrong)
     counted = np.isin(run.facts[:, 1], wrong[:, 1]) | (len(np.unique(wrong[:, 1])) > 1)
     scores = {
-        "audit": score_facts(run, counted)[0],
+        "audit": rankdata(score_facts(run, np.ones_like(counted))[0]),  # some scores are inf
         "vectors": vector_support(run),
         "co-occurrence": _co_occurrence(run.facts, run.count(ENTITIES)),
     }
