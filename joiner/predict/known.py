@@ -278,7 +278,14 @@ class KnownFacts:
 
     def _build_adjacency(self, directed: int) -> tuple[memoryview, memoryview]:
         """Return the edges, sorted by source. Python indexes a memoryview faster than an array."""
-        sources, ends = self.triples_of(directed >> 1).T[:: -2 if directed & 1 else 2]
+        triples, false_relation = (
+            self.triples_of(directed >> 1),
+            directed // 2 - len(self._relations),
+        )
+        if false_relation >= 0 and is_hierarchy(self._relations[false_relation]):
+            # A no to a redundant edge removes it. It still follows, so it rules nothing out.
+            triples = triples[~self.imply(triples, only_general=True)]
+        sources, ends = triples.T[:: -2 if directed & 1 else 2]
         keys = np.sort(sources.astype(np.int64) << 32 | ends)
         return (keys >> 32).astype(np.int32).data, keys.astype(np.int32).data
 

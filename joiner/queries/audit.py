@@ -92,7 +92,8 @@ def _findings(
     triples, hidden = run.facts[rows], np.isin(np.arange(len(run.facts)), rows)
     predictor = Predictor(run, KnownFacts(run, run.facts[~hidden]))
     queries = Queries(triples[:, 0], 2 * triples[:, 1], required=requiring([*triples[:, 2:]]))
-    better, keys = _better_answers(predictor, queries, triples[:, 2]), run.keys(ENTITIES)
+    known, keys = KnownFacts.of(run), run.keys(ENTITIES)
+    better = _better_answers(predictor, known, queries, triples[:, 2])
 
     def evidence(query: int, answer: int, title: str) -> list[str]:
         (reasons,) = reasons_for(run, predictor, queries, query, [answer], Wanted(1, True, True))
@@ -105,17 +106,14 @@ def _findings(
         problem, suggestion = PROBLEMS[problems[query]], None
         others = predictor.reranker.evidence.answers(head, 2 * relation).tolist()
         reasons = [_EXPLANATIONS[problem], *_other_answers(run, head, others)]
-        if (
-            problem == "redundant"
-            and (via := KnownFacts.of(run).detour(head, relation, tail)) is not None
-        ):
+        if problem == "redundant" and (via := known.detour(head, relation, tail)) is not None:
             reasons.append(
                 f"{run.name(ENTITIES, via)} already lies under {run.name(ENTITIES, tail)}."
             )
-        if explain:
+        if explain and problem != "redundant":
             reasons += evidence(query, tail, "For it")
         if problem == "reversed":
-            known, turned = KnownFacts.of(run), triples[[query], ::-1]
+            turned = triples[[query], ::-1]
             is_decided = (known.hold(turned) | known.reject(turned))[0]
             suggestion = None if is_decided else _spell(run, tail, relation, head)
         elif problem != "redundant" and query in better and len(others) <= MOST_OTHER_ANSWERS:
@@ -140,10 +138,12 @@ def _findings(
 
 
 def _better_answers(
-    predictor: Predictor, queries: Queries, tails: Ids
+    predictor: Predictor, known: KnownFacts, queries: Queries, tails: Ids
 ) -> dict[int, tuple[int, float]]:
-    """Return, for some of the queries, a much likelier answer than the tail, and its chance."""
-    given = np.unique(queries.triples(np.arange(len(tails)), tails), axis=0)
+    """Return, for some of the queries, a much likelier answer than the tail, and its chance.
+
+    The predictor lacks the doubted facts. An answer that `known` holds or implies adds nothing.
+    """
 
     def choose(batch: Batch) -> list[tuple[int, tuple[int, float]]]:
         own = logistic(batch.scores[np.arange(len(batch.rows)), tails[batch.rows]])
@@ -151,7 +151,8 @@ def _better_answers(
         places, answers, scores = best.found()
         rows, chances = batch.rows[places], logistic(scores)
         is_better = chances >= np.maximum(SUGGESTED_PROBABILITY, SUGGESTED_RATIO * own[places])
-        is_better &= ~are_among(queries.triples(rows, answers), given)
+        proposed = queries.triples(rows, answers)
+        is_better &= ~(known.hold(proposed) | known.imply(proposed, only_general=True))
         columns = (column[is_better].tolist() for column in (rows, answers, chances))
         return [(row, (answer, chance)) for row, answer, chance in zip(*columns, strict=True)]
 

@@ -58,6 +58,25 @@ def test_a_rejected_fact_is_never_the_suggestion(tmp_path):
     assert (found.problem, found.suggestion) == ("reversed", None)
 
 
+def test_a_no_to_a_redundant_edge_rules_out_none_of_its_branch(tmp_path):
+    rows = [(f"n{child}", "is_a", f"n{child // 4}") for child in range(1, 100)]
+    noes = [("n90", "is_a", "n1"), ("n90", "is_a", "n2")]  # it lies under n1, by n22 and n5
+    run = Embeddings(fit("joiner", dataset_of(tmp_path, rows, false=noes), tmp_path / "run"))
+    parents = {answer.id for answer in run.predict("n90", "is_a", top=100)}
+    assert {"n4", "n6"} <= parents and not {"n1", "n2", "n8"} & parents
+
+
+def test_a_suggestion_is_never_a_parent_that_follows_from_the_fact(tmp_path):
+    """Most terms hang directly under their trait's hub, so it is the likeliest parent of all."""
+    rows = [(f"leaf{leaf}", "is_a", f"hub{leaf % 3}") for leaf in range(600)]
+    rows += [(f"leaf{leaf}", "has", f"trait{leaf % 3}") for leaf in range(600)]
+    rows += [(f"deep{leaf}", "is_a", f"leaf{leaf}") for leaf in range(4)]
+    rows += [(f"deep{leaf}", "has", f"trait{leaf % 3}") for leaf in range(4)]
+    run = Embeddings(fit("joiner", dataset_of(tmp_path, rows), tmp_path / "run"))
+    deep = [found for found in run.audit(top=10) if found.head.startswith("deep")]
+    assert len(deep) >= 4 and not any("hub" in (found.suggestion or "") for found in deep)
+
+
 def test_the_command_audits_one_relation_and_can_list_all_of_it(audited, joiner):
     call = "audit", "--run", audited.path, "--relation", "has_language"
     results = joiner.json(*call, "--top", 100, "--explain")["results"]
