@@ -14,6 +14,7 @@ from joiner_cli.options import (
     encoding_option,
     json_option,
     run_argument,
+    single_option,
 )
 from joiner_cli.output import log, show_written
 
@@ -21,14 +22,14 @@ from joiner_cli.output import log, show_written
 @calls(api.Embeddings.embed_file)
 @click.command()
 @run_argument
-@click.option(
+@single_option(
     "--text",
     type=PATH,
     required=True,
     metavar="FILE",
     help="A text on each line, or a table with the columns text and, if you like, id.",
 )
-@click.option("--out", type=PATH, required=True, metavar="FILE", help="As for joiner export.")
+@single_option("--out", type=PATH, required=True, metavar="FILE", help="As for joiner export.")
 @format_option
 @encoding_option
 @overwrite_option

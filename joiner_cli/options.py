@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -15,6 +15,15 @@ EXISTING_FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
 
 Command = Callable[..., None]
 
+
+def _only_value(_: click.Context, option: click.Parameter, values: tuple[object, ...]) -> object:
+    if len(set(values)) > 1:
+        raise api.UsageError(f"{option.opts[0]} was given {len(values)} times. Give it once.")
+    return values[0] if values else None
+
+
+# Click keeps the last value of a repeated option, which would drop a user's file without a word.
+single_option = partial(click.option, multiple=True, callback=_only_value)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 data_option = click.option("--data", type=PATH, metavar="DIR", help="The dataset.")
 moved_data_option = click.option(
@@ -23,7 +32,7 @@ moved_data_option = click.option(
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="Of the tables that are read, such as cp1252 or utf-16."
 )
-run_option = click.option("--run", type=PATH, metavar="RUN", help="[default: the latest run]")
+run_option = single_option("--run", type=PATH, metavar="RUN", help="[default: the latest run]")
 
 
 def calls(function: Callable[..., object]) -> Callable[[click.Command], click.Command]:
@@ -57,7 +66,7 @@ def run_argument(command: Command) -> Command:
 def review_options(command: Command) -> Command:
     """Add --out and --overwrite to a command that has --json."""
 
-    @click.option(
+    @single_option(
         "--out", type=PATH, metavar="FILE", help="Write a .csv or .tsv table to review instead."
     )
     @click.option("--overwrite", is_flag=True, help="Replace the file at --out.")

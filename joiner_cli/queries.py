@@ -16,6 +16,7 @@ from joiner_cli.options import (
     json_option,
     review_options,
     run_option,
+    single_option,
 )
 from joiner_cli.output import (
     figure,
@@ -42,7 +43,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         json_option,
         encoding_option,
-        click.option("--queries", type=PATH, metavar="FILE", help="Answer each row of a table."),
+        single_option("--queries", type=PATH, metavar="FILE", help="Answer each row of a table."),
         click.option("--top", type=click.IntRange(1), help="Answers to give."),
         run_option,
     ):
@@ -54,7 +55,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @click.argument("term", required=False)
 @click.option("--text", metavar="TEXT", help="Any text, in place of a term. It finds entities.")
-@click.option(
+@single_option(
     "--among",
     metavar="words|entities|FILE",
     help="Keep answers to one kind, or to a list.  [default: both, where they share a space]",
@@ -94,10 +95,14 @@ def analogy(a: str | None, b: str | None, c: str | None, among: str | None, **sh
 @click.option("--relation", metavar="TERM", help="An id, a name, or a part that only one id has.")
 @click.option("--text", metavar="TEXT", help='A new thing as the head: "name: description".')
 @click.option("--tail", metavar="TERM", help="As for --head.")
-@click.option("--among", metavar="FILE", help="Keep answers to a list of entities.")
+@single_option("--among", metavar="FILE", help="Keep answers to a list of entities.")
 @_under_option
 @click.option(
-    "--false", type=PATH, metavar="FILE", help="Hide false triples, or what a review has decided."
+    "--false",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Hide false triples, or what a review has decided. Repeat it for more.",
 )
 @click.option(
     "--known",
@@ -118,7 +123,7 @@ def predict(
     tail: str | None,
     among: str | None,
     under: tuple[str, ...],
-    false: Path | None,
+    false: tuple[Path, ...],
     known: str,
     implied: str,
     explain: bool,
@@ -135,7 +140,7 @@ def predict(
         needed,
         wanted,
         {"known": known, "implied": implied, "explain": explain}
-        | {"among": among, "under": under, "false": false},
+        | {"among": among, "under": under, "false": false or None},
         **shared,
     )
 

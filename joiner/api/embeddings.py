@@ -187,10 +187,12 @@ class Embeddings:
         """Fill in a triple's missing part, score a full one, or list a relation's new facts.
 
         `among` and `under` are as for `nearest`. `false` has false triples, or a reviewed table.
+        It may be a list of files, of which the later wins a disagreement.
         With `out`, the answers are also written as a table to review, in CSV or TSV.
         """
+        false = _files(false)
         answers = Results(
-            self._engine_for(out, overwrite, among, false).predict(
+            self._engine_for(out, overwrite, among, *false or ()).predict(
                 head,
                 relation,
                 tail,
@@ -255,7 +257,8 @@ class Embeddings:
         """Answer a table of queries, in its order. A row that fails has an `error`."""
         if out is not None and command != "predict":
             raise UsageError("Only the answers of predict make a table to review. Leave out `out`.")
-        replies = self._engine_for(out, overwrite, queries, among, false).ask_file(
+        false = _files(false)
+        replies = self._engine_for(out, overwrite, queries, among, *false or ()).ask_file(
             command,
             one_input(queries, "queries"),
             among=among,
@@ -411,3 +414,8 @@ def _reopen(folder: str, finished: str) -> Embeddings:
     if str(run.manifest.finished) != finished:
         raise JoinerError(f"{folder} has been replaced since it was pickled. Load it again.")
     return Embeddings(run)
+
+
+def _files(false: Data | None) -> list[Path] | None:
+    """List the files of `false`, so that each can be kept from being overwritten by `out`."""
+    return None if false is None else inputs(false, "false")

@@ -1,4 +1,4 @@
-"""Read the file of `predict --false`: a table of false triples, or a review's yeses and noes."""
+"""Read the files of `predict --false`: tables of false triples, or a review's yeses and noes."""
 
 from pathlib import Path
 
@@ -22,16 +22,23 @@ Row = tuple[str, str, str]
 
 
 def read_decisions(lookup: Lookup, given: Data, encoding: str) -> tuple[Ids, Ids]:
-    """Return the false triples and the true ones. A triple that is given as both is false."""
-    false, true = [np.empty((0, 3), np.int32)], [np.empty((0, 3), np.int32)]
+    """Return the false triples and the true ones.
+
+    A triple that one file gives as both is false. Where two files disagree, the later one wins.
+    """
+    noes = yeses = np.empty((0, 3), np.int32)
     for path in inputs(given, "false"):
         decided = _read(path, encoding)
         triples = _numbered(lookup, [*decided], path)
         is_false, is_usable = np.array([*decided.values()], bool), (triples >= 0).all(axis=1)
-        false.append(triples[is_usable & is_false])
-        true.append(triples[is_usable & ~is_false])
-    noes, yeses = (np.unique(np.concatenate(parts), axis=0) for parts in (false, true))
-    return noes, yeses[~are_among(yeses, noes)]
+        false, true = triples[is_usable & is_false], triples[is_usable & ~is_false]
+        true = true[~are_among(true, false)]
+        confirmed, rejected = are_among(noes, true), are_among(yeses, false)
+        if overruled := int(confirmed.sum() + rejected.sum()):
+            progress.note(f"Decisions of earlier files that {shown(path)} overrules: {overruled:,}")
+        noes = np.unique(np.concatenate([noes[~confirmed], false]), axis=0)
+        yeses = np.unique(np.concatenate([yeses[~rejected], true]), axis=0)
+    return noes, yeses
 
 
 def _read(path: Path, encoding: str) -> dict[Row, bool]:

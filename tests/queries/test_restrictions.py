@@ -183,3 +183,41 @@ def test_the_command_line_restricts_a_file_of_queries(reranked, joiner, tmp_path
     assert "lacks 1 of the 4 terms" in done.stderr
     done = joiner("nearest", "sign398", *shared)
     assert [row["id"] for row in json.loads(done.stdout)["results"]] == ["sign399"]
+
+
+def test_every_false_file_is_read_and_the_later_one_wins(plain, joiner, tmp_path):
+    files = {"a": {"sign397": "no", "sign399": "no"}, "b": {"sign398": "no", "sign399": "yes"}}
+    for name, labels in files.items():
+        rows = "".join(f"illness1,{HAS},{tail},{label}\n" for tail, label in labels.items())
+        (tmp_path / f"{name}.csv").write_text(f"head,relation,tail,label\n{rows}")
+    (tmp_path / "list").write_text("\n".join(SIGNS[-4:]))
+    query = "--run", plain.path, "--head", "illness1", "--relation", HAS, "--among", "list"
+    done = joiner("predict", *query, "--false=a.csv", "--false=b.csv", "--known=mark", "--json")
+    found = {row["id"]: row["known"] for row in json.loads(done.stdout)["results"]}
+    assert found == {"sign396": False, "sign399": True}
+    assert "b.csv overrules: 1" in done.stderr
+    paths = [str(tmp_path / "b.csv"), tmp_path / "a.csv"]
+    answers = plain.predict("illness1", HAS, among=SIGNS[-4:], false=paths, known="mark")
+    assert ids(answers) == ["sign396"]
+
+
+def test_no_false_file_is_overwritten(plain, tmp_path):
+    paths, row = [tmp_path / "a.csv", tmp_path / "b.csv"], f"illness1,{HAS},sign1\n"
+    for path in paths:
+        path.write_text(row)
+    options = {"false": paths, "out": paths[1], "overwrite": True}
+    with pytest.raises(JoinerError, match=r"b\.csv"):
+        plain.predict("illness1", HAS, **options)
+    with pytest.raises(JoinerError, match=r"b\.csv"):
+        plain.ask("predict", [("illness1", HAS, "?")], **options)
+    assert paths[1].read_text() == row
+
+
+@pytest.mark.parametrize(
+    ("command", "option"),
+    [("predict", option) for option in ("--among", "--queries", "--out", "--run")]
+    + [("nearest", "--among"), ("embed", "--text")],
+)
+def test_an_option_for_one_file_refuses_a_second(joiner, command, option):
+    done = joiner(command, option, "a", option, "b", status=2)
+    assert f"{option} was given 2 times" in done.stderr
