@@ -5,6 +5,7 @@ An IRI gets the short id that users of its source know, such as `Q42`, or else s
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 WIKIDATA = "http://www.wikidata.org/"
 FREEBASE = "http://rdf.freebase.com/ns/"
@@ -37,6 +38,13 @@ def obo_id(key: str) -> str:
     """Return `GO:0005634` for the IRI of that term, and any other id as it is."""
     term = _OBO_TERM.fullmatch(key)
     return ":".join(filter(None, term.groups())) if term else key
+
+
+def local_names(ids: Iterable[str]) -> dict[int, str]:
+    """Map the place of each IRI to its local name: `MA_1` for `http://mouse.owl#MA_1`."""
+    iris = ((place, key) for place, key in enumerate(ids) if "://" in key)
+    names = ((place, iri.rpartition("/")[2].rpartition("#")[2]) for place, iri in iris)
+    return {place: name for place, name in names if name}
 
 
 def tidy_id(written: str) -> str:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from joiner.base.words import QUALIFIER, Tokeniser, normalise, unhyphenated
 from joiner.store.dataset import ENTITIES, RELATIONS, SYNONYMS, WORDS, NumberedFolder, Table
-from joiner.store.ids import OBO_RELATIONS, id_of_cell, obo_id
+from joiner.store.ids import OBO_RELATIONS, id_of_cell, local_names, obo_id
 
 _SCANS = 30  # This many scans of a list cost about as much as building its index.
 _LEAST_SIMILARITY = 60  # Out of 100. A suggestion that is less similar would not help.
@@ -139,7 +139,7 @@ class Lookup:
     def entities(self, text: str) -> list[int]:
         """Return the entity with this id or page, or else those with this name or alias.
 
-        Old ids and inexact synonyms are tried last.
+        Old ids, inexact synonyms and the local names of IRIs are tried last.
         """
         if not text:
             return []
@@ -153,7 +153,8 @@ class Lookup:
             return exact if len(exact) == 1 else rows
         rows = rows or self._loose_ids.find(loose) or self._owners_of(self._bare_names.find(loose))
         rows = rows or [row for row in [self.by_id.find(text)] if row is not None]
-        return rows or list(self._other_terms.get(loose, ()))
+        rows = rows or list(self._other_terms.get(loose, ()))
+        return rows or list(self._local_names.get(loose.replace(":", " "), ()))
 
     def named(self, text: str) -> list[int]:
         return self._owners_of(
@@ -251,6 +252,14 @@ class Lookup:
         for lines in self._folder.merged_ids, *map(self._folder.synonyms, SYNONYMS):
             for row, text in _cells(lines):
                 found.setdefault(self._loosely(text), {})[row] = None
+        return found
+
+    @cached_property
+    def _local_names(self) -> dict[str, list[int]]:
+        """Map the local names of IRIs to their entities, with `MA_1` and `MA:1` spelled alike."""
+        found: dict[str, list[int]] = {}
+        for row, name in local_names(self.ids.items).items():
+            found.setdefault(self._tidy(name).replace(":", " "), []).append(row)
         return found
 
     @cached_property

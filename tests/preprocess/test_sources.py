@@ -322,3 +322,12 @@ synonym: "metre" EXACT []\nsynonym: "m" RELATED []\n"""
     files = {"uo.obo": terms, "t.csv": f"head,relation,tail\n{rows}"}
     dataset = made('triples = ["uo.obo", "t.csv"]', files)
     assert dict(dataset.manifest.possible_duplicates) == meant
+
+
+def test_ids_that_are_the_local_name_of_an_iri_are_reported(made):
+    obo = "http://purl.obolibrary.org/obo/GO_3"
+    meant = {"MA:1": "http://m.owl#MA_1", "MA_2": "http://m.org/a/MA_2", "GO:3": obo}
+    rows = "".join(f"{key},r,{iri}\n" for key, iri in meant.items())
+    files = {"t.csv": f"head,relation,tail\n{rows}MA:4,r,http://other.org/MA_2/\n"}
+    dataset = made('triples = ["t.csv"]', files)
+    assert dict(dataset.manifest.possible_duplicates) == meant

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 
 from joiner.preprocess.graph.names import EntityTexts
-from joiner.store.ids import OBO, obo_id
+from joiner.store.ids import local_names
 from joiner.store.lookup import EntityIndex, loosely
 
 # OWL tools write the id UO:0000008 as UO_0000008.
@@ -20,7 +20,8 @@ def possible_duplicates(
     An entity with a name of its own is taken to be distinct. `merged` maps old ids to new ones.
     """
     ids = index.ids
-    for entity, owner in dict(chain(_respelt(index), _as_names(index, sources, merged))).items():
+    pairs = chain(_respelt(index), _as_local_names(ids), _as_names(index, sources, merged))
+    for entity, owner in dict(pairs).items():
         is_named = any(entity in source.names for source in sources)
         # Case variants have their own report.
         if not is_named and ids[entity].casefold() != ids[owner].casefold():
@@ -28,7 +29,7 @@ def possible_duplicates(
 
 
 def _respelt(index: EntityIndex) -> Iterator[tuple[int, int]]:
-    """Pair `UO_0000008` with `UO:0000008`, and that with its whole IRI."""
+    """Pair `UO_0000008` with `UO:0000008`."""
     text = "\n".join(["", *index.ids, ""])
     if "_" not in text:
         return
@@ -36,10 +37,15 @@ def _respelt(index: EntityIndex) -> Iterator[tuple[int, int]]:
         for key in f"{prefix}:{digits}", f"{prefix.upper()}:{digits}":
             if key in index.numbers:
                 yield index.numbers[f"{prefix}_{digits}"], index.numbers[key]
-    for owner, iri in enumerate(index.ids if OBO in text else ()):
-        for key in (obo_id(iri), iri.removeprefix(OBO)) if iri.startswith(OBO) else ():
-            if key in index.numbers:
-                yield index.numbers[key], owner
+
+
+def _as_local_names(ids: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Pair `MA:0001359` and `MA_0001359` with `http://mouse.owl#MA_0001359`."""
+    plain = [entity for entity, key in enumerate(ids) if "://" not in key]
+    if 0 < len(plain) < len(ids):
+        names = local_names(ids)
+        owners = dict(zip(_folded([*names.values()]), names, strict=True))
+        yield from _owned(ids, plain, owners)
 
 
 def _as_names(
@@ -64,7 +70,14 @@ def _as_names(
     spellings.reverse()
     texts = _folded([text for text, _ in spellings])
     owners = dict(zip(texts, (entity for _, entity in spellings), strict=True))
-    for entity, key in zip(plain, _folded([index.ids[entity] for entity in plain]), strict=True):
+    yield from _owned(index.ids, plain, owners)
+
+
+def _owned(
+    ids: Sequence[str], entities: Sequence[int], owners: Mapping[str, int]
+) -> Iterator[tuple[int, int]]:
+    """Pair each of these entities whose folded id is a key of `owners` with that key's owner."""
+    for entity, key in zip(entities, _folded([ids[entity] for entity in entities]), strict=True):
         if key in owners:
             yield entity, owners[key]
 
