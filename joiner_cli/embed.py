@@ -14,6 +14,7 @@ from joiner_cli.options import (
     encoding_option,
     json_option,
     run_argument,
+    single_option,
 )
 from joiner_cli.output import log, show_written
 
@@ -21,7 +22,7 @@ from joiner_cli.output import log, show_written
 @calls(api.Embeddings.embed_file)
 @click.command()
 @run_argument
-@click.option(
+@single_option(
     "--text",
     type=PATH,
     required=True,

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -15,6 +15,15 @@ EXISTING_FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
 
 Command = Callable[..., None]
 
+
+def _only_value(_: click.Context, option: click.Parameter, values: tuple[object, ...]) -> object:
+    if len(set(values)) > 1:
+        raise api.UsageError(f"{option.opts[0]} was given {len(values)} times. Give it once.")
+    return values[0] if values else None
+
+
+# Click keeps the last value of a repeated option, which would silently drop an input.
+single_option = partial(click.option, multiple=True, callback=_only_value)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 data_option = click.option("--data", type=PATH, metavar="DIR", help="The dataset.")
 moved_data_option = click.option(
