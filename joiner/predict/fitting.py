@@ -25,7 +25,7 @@ FEWEST_FOR_LINEAR, FEWEST_FOR_NETWORK = 10, 60  # held-out queries
 # The linear model steadies a network that has few examples. At full strength it would hold back one
 # that has many.
 LINEAR_SHARE = 0.5
-STANDARD_ERRORS = 1.5  # by which a network must beat the linear model, to be kept
+STANDARD_ERRORS = 1.5  # by which a network must beat the linear model and chance, to be kept
 
 
 def fit_ranker(shortlister: Shortlister, held_out: Ids, seed: int, threads: int) -> Ranker:
@@ -68,7 +68,9 @@ def fit_ranker(shortlister: Shortlister, held_out: Ids, seed: int, threads: int)
     if wants_network:
         damped = sample._replace(lists=sample.lists._replace(offsets=LINEAR_SHARE * scores))
         network, with_network = _fit_ensemble(damped, examples, relations, seed, threads)
-        if _is_clearly_better(with_network, scores, sample, examples):
+        # On a graph with no pattern, a network beats the linear model merely by undoing its prior.
+        rivals = scores, np.zeros_like(scores)
+        if all(_is_clearly_better(with_network, rival, sample, examples) for rival in rivals):
             ranker = Ranker(linear_weights=LINEAR_SHARE * weights, scaling=scaling, network=network)
             scores = with_network
     return _finished(ranker, sample, scores, examples)

@@ -65,7 +65,7 @@ class RerankerSummary(Struct, frozen=True, kw_only=True):
     train: int  # training triples that were withheld from the vectors until it was fitted
     vectors_mrr: float | None
     mrr: float | None
-    helps: bool  # if not, answers are ranked by the vectors alone
+    helps: bool  # whether its network was kept; if not, a linear model ranks the answers
     inherited: bool = False  # whether it, and these figures, come from the run of `--init`
 
 

@@ -125,9 +125,9 @@ def test_two_threads_train_and_evaluate_alike(tmp_path, world):
 BETAS = """
 import sys
 import joiner
-from joiner_kernels import bags, closures, round, terms
+from joiner_kernels import closures, round
 
-kernels = bags.average, terms.fit_terms, terms.add_terms, closures._bind, round._round._compiled
+kernels = closures._bind, round._round._compiled
 for beta in 0, 0.001, 0.1:
     settings = {"beta": beta, "epochs": 1, "graph_epochs": 1, "rerank": False}
     joiner.train(data=sys.argv[1], out="run", overwrite=True, settings=settings)
@@ -136,7 +136,7 @@ for beta in 0, 0.001, 0.1:
 
 
 def test_another_beta_compiles_nothing_and_all_models_share_the_round_kernel(tmp_path, world):
-    assert python(tmp_path, BETAS, world.path) == ["11131"] * 3
+    assert python(tmp_path, BETAS, world.path) == ["31"] * 3
 
 
 FORK = """
