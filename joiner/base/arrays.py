@@ -53,6 +53,12 @@ def find(keys: Integers, wanted: Integers) -> Rows:
     )
 
 
+def pair_keys(firsts: NDArray[np.integer], seconds: NDArray[np.integer]) -> NDArray[np.int64]:
+    """Pack each pair of ids into one number. The numbers sort as the pairs do."""
+    keys: NDArray[np.int64] = firsts.astype(np.int64) << 32 | seconds
+    return keys
+
+
 def firsts_of(ordered: Keys) -> Offsets:
     """Return where each run of equal values starts."""
     return np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])

@@ -6,7 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Integers, Keys, Mask, Numbers, Vectors, firsts_of, spans
+from joiner.base.arrays import (
+    Counts,
+    Ids,
+    Integers,
+    Keys,
+    Mask,
+    Numbers,
+    Vectors,
+    firsts_of,
+    pair_keys,
+    spans,
+)
 from joiner_kernels.hashing import BASE
 from joiner_kernels.predict.features import Channel
 from joiner_kernels.predict.paths import Edges
@@ -83,7 +94,7 @@ def joined(parts: Iterable[Links]) -> Links:
 
 def make_edges(parts: Iterable[Links], sources: int) -> Edges:
     every = joined(parts)
-    keys = every.sources.astype(np.int64) << 32 | every.labels
+    keys = pair_keys(every.sources, every.labels)
     order = np.argsort(keys, kind="stable")
     keys, weights = keys[order], every.weights[order]
     starts = np.append(firsts_of(keys), len(keys))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Keys, Mask
+from joiner.base.arrays import Ids, Keys, Mask, pair_keys
 from joiner.store.dataset import RELATIONS, NumberedFolder
 from joiner.store.graph import FALSE, are_reflexive
 from joiner.store.hierarchies import is_hierarchy, is_subclass, leads_down, leads_up
@@ -286,7 +286,7 @@ class KnownFacts:
             # A no to a redundant edge removes it. It still follows, so it rules nothing out.
             triples = triples[~self.imply(triples, only_general=True)]
         sources, ends = triples.T[:: -2 if directed & 1 else 2]
-        keys = np.sort(sources.astype(np.int64) << 32 | ends)
+        keys = np.sort(pair_keys(sources, ends))
         return (keys >> 32).astype(np.int32).data, keys.astype(np.int32).data
 
     def _find_reach(

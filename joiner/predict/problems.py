@@ -5,7 +5,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Ids, Mask, Numbers, spans
+from joiner.base.arrays import Ids, Mask, Numbers, pair_keys, spans
 from joiner.predict.known import FEWEST_TESTED, KnownFacts
 from joiner.predict.support import Support
 from joiner.store.dataset import RELATIONS
@@ -72,9 +72,8 @@ def _are_redundant(known: KnownFacts, triples: Ids) -> Mask:
 
 
 def _reverse_an_earlier_one(triples: Ids) -> Mask:
-    pairs = np.sort(triples[:, ::2]).astype(np.int64)
     is_later = np.ones(len(triples), bool)
-    is_later[np.unique(pairs[:, 0] << 32 | pairs[:, 1], return_index=True)[1]] = False
+    is_later[np.unique(pair_keys(*np.sort(triples[:, ::2]).T), return_index=True)[1]] = False
     return is_later
 
 

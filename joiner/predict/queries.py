@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Integers, Mask, Rows, Vectors
+from joiner.base.arrays import Ids, Integers, Mask, Rows, Vectors, pair_keys
 from joiner_kernels.tables import Sparse
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def queries_of(triples: Ids) -> tuple[Queries, list[Rows]]:
     Triple `i` has its head at place `2 * i`, and its tail at `2 * i + 1`.
     """
     directed = 2 * triples[:, 1:2] + np.array([1, 0], np.int64)
-    keys = (triples[:, ::-2].astype(np.int64) << 32 | directed).ravel()
+    keys = pair_keys(triples[:, ::-2], directed).ravel()
     order = np.argsort(keys, kind="stable")
     distinct, firsts = np.unique(keys[order], return_index=True)
     queries = Queries((distinct >> 32).astype(np.int32), distinct.astype(np.int32))

@@ -8,6 +8,7 @@ from joiner.base import progress
 from joiner.base.arrays import Ids, Integers, Mask, Numbers, Reals, Rows, Vectors
 from joiner.learn.calibration import CERTAIN
 from joiner.learn.folds import fold_of
+from joiner.learn.logistic import logistic
 from joiner.predict.known import KnownFacts
 from joiner.predict.predictor import Predictor
 from joiner.store.run import Run
@@ -58,7 +59,7 @@ def _judge_fold(predictor: Predictor, triples: Ids) -> Support:
         # A fact competes with the unknown answers, but not with those that are hidden beside it.
         scores[answers] = -np.inf
         others = scores[np.isfinite(scores)]
-        rest = np.log((1 / (1 + np.exp(-others[others < CERTAIN].astype(np.float64)))).sum() + 1e-9)
+        rest = np.log(logistic(others[others < CERTAIN]).sum() + 1e-9)
         logs[rows, side] = np.maximum(own - np.logaddexp(own, rest), LOWEST)
 
     predictor.for_each_query(triples, note, require=True)

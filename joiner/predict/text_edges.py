@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask, Rows, firsts_of
+from joiner.base.arrays import Counts, Ids, Mask, Rows, firsts_of, pair_keys
 from joiner.predict.edges import CUE, MENTION, NAME_END, NAME_PART, NAMESAKE, Links, cue_of, links
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.name_index import Matches, NameIndex
@@ -87,6 +87,6 @@ def _first_mentions(
 ) -> tuple[Rows, Ids, Counts]:
     """Return each source's first match of each other entity, that entity, and its namesakes."""
     places, ends = names.bearers(found.names)
-    firsts = np.unique(sources[places].astype(np.int64) << 32 | ends, return_index=True)[1]
+    firsts = np.unique(pair_keys(sources[places], ends), return_index=True)[1]
     kept = np.sort(firsts[own[sources[places[firsts]]] != ends[firsts]])
     return places[kept], ends[kept], names.namesakes(found.names[places[kept]])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Integers, Vectors, spans
+from joiner.base.arrays import Integers, Vectors, pair_keys, spans
 from joiner.base.words import Tokeniser
 from joiner.store.dataset import WORDS
 from joiner.store.run import Run
@@ -147,5 +147,5 @@ def _grams(words: list[str]) -> tuple[Integers, Integers]:
 
 
 def _sorted(grams: Integers, owners: Integers) -> tuple[Integers, Integers]:
-    keys = np.sort(grams.astype(np.int64) << 32 | owners)
+    keys = np.sort(pair_keys(grams, owners))
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)

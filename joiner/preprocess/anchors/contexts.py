@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Mask
-from joiner.preprocess.anchors.evidence import WordUsage, pair_keys
+from joiner.base.arrays import Counts, Ids, Mask, pair_keys
+from joiner.preprocess.anchors.evidence import WordUsage
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus
 from joiner.preprocess.corpus.words import END
 from joiner.store.graph import Graph

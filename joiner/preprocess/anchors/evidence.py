@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Mask
+from joiner.base.arrays import Counts, Mask, pair_keys
 from joiner.store import storage
 
 FILE = "evidence.npy"
@@ -105,11 +105,6 @@ def often_linked(links: Counts, mentions: Counts, as_name: Mask) -> Mask:
     """A single hyperlink may be an oddity, so it counts only for a word that is very rare."""
     share = np.where(as_name, NAME_SHARE, WORD_SHARE)
     return links >= np.where(links > 1, share, 0.5) * mentions
-
-
-def pair_keys(words: NDArray[np.integer], entities: NDArray[np.integer]) -> Counts:
-    keys: Counts = words.astype(np.int64) << 32 | entities.astype(np.int64)
-    return keys
 
 
 def look_up(

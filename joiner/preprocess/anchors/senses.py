@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Mask
+from joiner.base.arrays import Counts, Ids, Mask, pair_keys
 from joiner.base.words import Tokeniser
 from joiner.formats.text.titles import unqualified
 from joiner.preprocess.anchors.contexts import Contexts, compare_contexts, count_before_nouns
 from joiner.preprocess.anchors.evidence import (
     WordUsage,
     look_up,
-    pair_keys,
     trusted_hyperlinks,
     trusted_names,
     written_as_name,

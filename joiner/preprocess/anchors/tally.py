@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Ids, Mask
-from joiner.preprocess.anchors.evidence import HYPERLINK_ROW, ROW, WordUsage, pair_keys
+from joiner.base.arrays import Counts, Ids, Mask, pair_keys
+from joiner.preprocess.anchors.evidence import HYPERLINK_ROW, ROW, WordUsage
 from joiner.preprocess.corpus.counting import BoundedCounter
 from joiner.preprocess.corpus.hyperlinks import NO_ENTITY, EntityHyperlinks
 from joiner.preprocess.corpus.merging import MergedBatch, MergedCorpus

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base import progress
-from joiner.base.arrays import Counts, Ids, Reals, Rows, Vectors, find, stacked, taken
+from joiner.base.arrays import Counts, Ids, Reals, Rows, Vectors, find, pair_keys, stacked, taken
 from joiner.learn.logistic import logistic
 from joiner.relations.extraction.contexts import (
     Contexts,
@@ -95,7 +95,7 @@ def facts_in(
 def summed(parts: Sequence[PooledFacts]) -> PooledFacts:
     every = stacked(parts)
     heads, labels, tails = every.facts.T
-    every = every.where(np.lexsort((-every.best, labels, heads.astype(np.int64) << 32 | tails)))
+    every = every.where(np.lexsort((-every.best, labels, pair_keys(heads, tails))))
     firsts = np.flatnonzero(np.diff(every.facts, axis=0, prepend=-1).any(axis=1))
     sums = ("support", "total_weight", "asserted_weight", "counts")
     return every.where(firsts)._replace(

@@ -18,6 +18,7 @@ from joiner.base.arrays import (
     Rows,
     Vectors,
     firsts_of,
+    pair_keys,
     spans,
     stacked,
 )
@@ -129,7 +130,7 @@ class PairBags(NamedTuple):
     @classmethod
     def of(cls, ends: Ids) -> "PairBags":
         """A large bag is sampled evenly."""
-        keys = ends[:, 0].astype(np.int64) << 32 | ends[:, 1]
+        keys = pair_keys(ends[:, 0], ends[:, 1])
         order = np.argsort(keys, kind="stable")
         firsts = firsts_of(keys[order])
         sizes = np.diff(firsts, append=len(order))
