@@ -8,7 +8,8 @@ from joiner.preprocess.graph.splits import draw_by_pair
 from joiner.store.dataset import Dataset
 from joiner.store.graph import couple_keys
 
-HELD_BACK_SHARE, MOST_HELD_BACK = 0.08, 8_000
+HELD_BACK_SHARE = 0.08
+MOST_HELD_BACK = 24_000  # The reranker is not fitted on more queries than these give.
 ENOUGH_VALIDATION = 500  # triples
 FEWEST_TRIPLES = 300  # a smaller graph can spare none
 # One triple can predict another between the same two entities, but the reranker cannot learn that

@@ -7,6 +7,7 @@ import shutil
 import zlib
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 
 from joiner.api import Embeddings
 from joiner.base.arrays import Ids, Mask, Numbers, Rows
+from joiner.config.options import Known
 from joiner.predict.known import KnownFacts
 from joiner.store.dataset import ENTITIES, RELATIONS, Dataset
 from joiner.store.graph import are_among
@@ -26,6 +28,7 @@ from scripts.command import Figures, joiner
 PHENOTYPE, GENE, PARENT = "has_phenotype", "has_gene", "is_a"
 VOTERS, POWER, NAME_WEIGHT = 100, 3, 0.3
 REPORTED_HALF = 1
+SEEDS = 1, 2, 3  # One run's MRR varies by as much as the methods differ.
 DEPTH, LISTED = 1_000, (100, 1_000)
 
 
@@ -136,15 +139,23 @@ class Baselines:
     def has(self, entities: Ids) -> Mask:
         return np.isin(entities, self._diseases)
 
+    def imply(self, triples: Ids) -> Mask:
+        return np.asarray(self._implied[triples[:, 0], triples[:, 2]] > 0)
+
 
 def _hidden(scores: Numbers, cells: sparse.csr_array) -> Numbers:
     scores[cells.nonzero()] = -1
     return scores
 
 
-def additions(releases: Releases, relation: str, half: int) -> Figures:
-    """Return the MRR of each disease's first right answer, by each method."""
+def additions(releases: Releases, relation: str, half: int, implied: Known = "hide") -> Figures:
+    """Return the MRR of each disease's first right answer, by each method.
+
+    An addition that is only an ancestor of a known answer counts if `implied` is "mark".
+    """
     baselines, added = Baselines(releases, relation), releases.added(relation)
+    if implied == "hide":
+        added = added[~baselines.imply(added)]
     gained = defaultdict(set)
     for disease, _, answer in added[baselines.has(added[:, 0])].tolist():
         if in_half(releases.keys[disease], half):
@@ -158,7 +169,8 @@ def additions(releases: Releases, relation: str, half: int) -> Figures:
         )
         return sum(firsts) / len(diseases)
 
-    answers = [releases.loaded.predict(releases.keys[x], relation, top=DEPTH) for x in diseases]
+    predict = partial(releases.loaded.predict, relation=relation, top=DEPTH, implied=implied)
+    answers = [predict(releases.keys[disease]) for disease in diseases]
     figures = {
         "cases": len(diseases),
         "joiner": mrr([[releases.rows[a.id] for a in x] for x in answers]),
@@ -228,22 +240,32 @@ def load_release(bench: Workbench, release: str) -> Path:
     return dataset
 
 
-def measure(bench: Workbench) -> ResultTable:
-    earlier, later = (load_release(bench, release) for release in ("2024-03", "2025-01"))
-    joiner("train", "--data", earlier, "--out", run := bench.run_path("hpo"), "--overwrite")
-    releases = Releases(run, later)
-    listed = whole_list(releases, PHENOTYPE, REPORTED_HALF)
-    figures = {
-        "A disease's new phenotypes, MRR": additions(releases, PHENOTYPE, REPORTED_HALF),
-        "A disease's new genes, MRR": additions(releases, GENE, REPORTED_HALF),
-        "A new term's parent, Hits@1": new_terms(releases, REPORTED_HALF),
+def _one_run(bench: Workbench, earlier: Path, later: Path, seed: int) -> Figures:
+    run = bench.run_path("hpo")
+    joiner("train", "--data", earlier, "--out", run, "--overwrite", "--seed", seed)
+    releases, half = Releases(run, later), REPORTED_HALF
+    listed = whole_list(releases, PHENOTYPE, half)
+    return {
+        "A disease's new phenotypes, MRR": additions(releases, PHENOTYPE, half),
+        "The same, with implied ones": additions(releases, PHENOTYPE, half, "mark"),
+        "A disease's new genes, MRR": additions(releases, GENE, half),
+        "A new term's parent, Hits@1": new_terms(releases, half),
         **{
             f"The list of new phenotypes, precision at {int(top):,}": x for top, x in listed.items()
         },
     }
+
+
+def measure(bench: Workbench) -> ResultTable:
+    earlier, later = (load_release(bench, release) for release in ("2024-03", "2025-01"))
+    runs = [_one_run(bench, earlier, later, seed) for seed in SEEDS]
+    figures = {
+        label: {key: float(np.mean([run[label][key] for run in runs])) for key in own}
+        for label, own in runs[0].items()
+    }
     keys = "joiner", "stated", "vote", "vote, less ancestors", "popularity"
     rows = [
-        [label, f"{own['cases']:,}" if "cases" in own else ""]
+        [label, f"{own['cases']:,.0f}" if "cases" in own else ""]
         + [f"{own[key]:.3f}" if key in own else "" for key in keys]
         for label, own in figures.items()
     ]
