@@ -13,11 +13,11 @@ BINS = 10
 PRIOR = np.array([1.0, 1.0, 0.0, 0.0, -0.5])
 
 
-def inputs(scores: Numbers, weights: Vectors, known_answers: Numbers) -> Reals:
+def inputs(scores: Numbers, weights: Vectors, answer_counts: Numbers) -> Reals:
     """Return the inputs of a logistic regression, for lists that lie along the last axis.
 
     With p as a row's softmax probability, they are log p, -log(1 - p), the logarithm of the query's
-    known answers, the list's entropy, and 1. Only the first two differ within a list. Both rise
+    answer count, the list's entropy, and 1. Only the first two differ within a list. Both rise
     with the score, so calibration never changes a list's order.
     """
     shifted = np.where(weights > 0, scores, -np.inf).astype(np.float64)
@@ -26,7 +26,7 @@ def inputs(scores: Numbers, weights: Vectors, known_answers: Numbers) -> Reals:
     logs = np.where(weights > 0, logs, -50)
     chances = np.exp(logs)
     entropy = -(weights * chances * logs).sum(axis=-1, keepdims=True)
-    columns = logs, -np.log1p(-0.999 * chances), np.log1p(known_answers)[..., None], entropy, 1
+    columns = logs, -np.log1p(-0.999 * chances), np.log1p(answer_counts)[..., None], entropy, 1
     return np.stack(np.broadcast_arrays(*columns), axis=-1)
 
 

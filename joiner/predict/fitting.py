@@ -134,13 +134,15 @@ def _finished(ranker: Ranker, sample: Sample, scores: Numbers, examples: list[Ex
     if not (ordinary := _are_ordinary(sample, examples)).any():
         return ranker
     before, after = 1 / sample.vector_ranks[ordinary], 1 / _ranks(sample, scores)[ordinary]
+    unseen = _are_unseen(sample, examples)
     return ranker._replace(
-        calibration=_calibrate(sample, scores, _are_unseen(sample, examples)),
+        calibration=_calibrate(sample, scores, unseen & ~sample.is_new),
+        unseen_calibration=_calibrate(sample, scores, unseen & sample.is_new),
         outcome=np.array([ordinary.sum(), before.mean(), after.mean()]),
     )
 
 
-def _calibrate(sample: Sample, scores: Numbers, unseen: Mask) -> Reals:
+def _calibrate(sample: Sample, scores: Numbers, chosen: Mask) -> Reals:
     """Fit the calibration on one list for each query, with all its answers and its negatives.
 
     The sample has a separate list for each answer, but a user's query ranks them all together.
@@ -152,7 +154,9 @@ def _calibrate(sample: Sample, scores: Numbers, unseen: Mask) -> Reals:
     right_scores[cells], right_weights[cells] = scores[:, 0], sample.found
     weights = np.hstack([right_weights, sample.lists.weights[firsts, 1:]])
     joined = np.hstack([right_scores, scores[firsts, 1:]])
-    inputs = calibration.inputs(joined, weights, sample.known_answers[firsts])
+    # A query with no triples lacks just its held-out answers here, and all its answers in use.
+    counts = np.where(sample.is_new[firsts], np.bincount(query), sample.answer_counts[firsts])
+    inputs = calibration.inputs(joined, weights, counts)
     truths = np.broadcast_to(np.arange(weights.shape[1]) < MOST_ANSWERS, weights.shape)
-    used = (weights > 0) & unseen[firsts, None]
+    used = (weights > 0) & chosen[firsts, None]
     return calibration.fit(inputs[used], truths[used], weights[used])

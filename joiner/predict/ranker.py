@@ -32,6 +32,8 @@ class Ranker(NamedTuple):
     linear_weights: Reals = PRIOR_WEIGHTS
     scaling: Scaling = no_scaling()
     network: Network = no_network()
+    # An entity with no triples lacks all its answers, and any other only some.
+    unseen_calibration: Reals = calibration.PRIOR
     calibration: Reals = calibration.PRIOR
     # The number of held-out answers, and their MRR by the vectors and by this model, out of fold.
     outcome: Reals = np.zeros(3)

@@ -13,7 +13,7 @@ from joiner.predict.shortlists import Shortlister, Shortlists
 from joiner.predict.stored import open_reranker
 from joiner.predict.vectors import Batch, VectorStage
 from joiner.store.run import Run
-from joiner_kernels.predict.features import Count, Feature
+from joiner_kernels.predict.features import Count
 
 STEP_DOWN = 0.01  # in log-odds, from a shortlist's last candidate to the best entity outside it
 
@@ -87,9 +87,11 @@ class Reranker:
     def _log_odds(self, lists: Shortlists, scores: Vectors, log_chances: Numbers) -> Vectors:
         """The calibration holds for a query that lacks an answer, which has `log_chances`."""
         listed = np.arange(lists.sizes.max()) < lists.sizes[:, None]
-        padded, known = np.full(listed.shape, -np.inf, np.float32), np.zeros(listed.shape)
-        padded[listed], known[listed] = scores, lists.features[:, Feature.KNOWN_ANSWERS]
-        inputs = calibration.inputs(padded, listed.astype(np.float32), known.max(axis=1, initial=0))
-        log_odds = np.minimum(inputs @ self._ranker.calibration, calibration.CERTAIN - 1)
+        padded, ranker = np.full(listed.shape, -np.inf, np.float32), self._ranker
+        padded[listed] = scores
+        is_new, counts = lists.answer_counts()
+        inputs = calibration.inputs(padded, listed.astype(np.float32), counts)
+        weights = np.where(is_new[:, None], ranker.unseen_calibration, ranker.calibration)
+        log_odds = np.minimum((inputs @ weights[:, :, None])[..., 0], calibration.CERTAIN - 1)
         log_odds = calibration.scaled(log_odds, log_chances[:, None])
         return calibration.in_order_of(padded, log_odds)[listed]

@@ -30,7 +30,8 @@ class Sample(NamedTuple):
     linear_inputs: Vectors  # for each list and row: the features of the linear model
     found: Mask  # for each list: whether the shortlist has its answer, as the first row
     examples: Rows  # the example that each list comes from
-    known_answers: Vectors  # how many its query has
+    is_new: Mask  # its query entity has no triples
+    answer_counts: Vectors  # of its query
     vector_ranks: Counts  # of its answer among all entities
 
 
@@ -54,11 +55,12 @@ def draw_sample(
     firsts = np.cumsum([0, *(len(example.answers) + WIDTH for example in examples)])
     inputs = np.zeros((firsts[-1], len(scaling.centres)), np.float16)
     linear_inputs = np.zeros((len(inputs), len(LINEAR_COLUMNS)), np.float32)
-    known_answers = np.zeros(len(examples), np.float32)
+    is_new, counts = np.zeros(len(examples), bool), np.zeros(len(examples), np.float32)
 
     def thin(batch: Batch) -> list[tuple[Rows, Vectors, bool, int, int]]:
         lists = shortlister.draw(queries, batch)
         _forget_own_triples(shortlister, lists, [examples[row] for row in batch.rows])
+        is_new[batch.rows], counts[batch.rows] = lists.answer_counts()
         scaled = scaling.inputs(lists.features, COLUMNS, lists.starts)
         scores = pilot(lists.features, scaled, batch.directed)
         random, found = (
@@ -76,7 +78,6 @@ def draw_sample(
             stored = firsts[query] + np.arange(len(kept))
             inputs[stored] = scaled[kept]
             linear_inputs[stored] = lists.features[kept[:, None], LINEAR_COLUMNS]
-            known_answers[query] = lists.features[start, Feature.KNOWN_ANSWERS]
             for number, answer in enumerate(example.answers):
                 beating = batch.scores[place] > batch.scores[place, answer]
                 rank = 1 + int(np.count_nonzero(beating) - np.count_nonzero(beating[right]))
@@ -97,7 +98,8 @@ def draw_sample(
     lists = Lists(
         inputs, rows, weights, queries.directed[sources], np.zeros_like(weights), rejected
     )
-    return Sample(lists, linear_inputs[rows], found > 0, sources, known_answers[sources], ranks)
+    by_query = is_new[sources], counts[sources]
+    return Sample(lists, linear_inputs[rows], found > 0, sources, *by_query, ranks)
 
 
 def _forget_own_triples(

@@ -42,6 +42,17 @@ class Shortlists(NamedTuple):
     def sizes(self) -> Offsets:
         return np.diff(self.starts)
 
+    def answer_counts(self) -> tuple[Mask, Vectors]:
+        """Say which query entities have no triples, and how many answers each query has.
+
+        An entity with no triples is taken to have as many as is usual for the relation.
+        """
+        firsts = np.zeros((len(self.sizes), len(NAMES)), np.float32)
+        firsts[self.sizes > 0] = self.features[self.starts[:-1][self.sizes > 0]]
+        is_new = firsts[:, Feature.QUERY_DEGREE] == 0
+        usual, known = firsts[:, [Feature.ANSWERS_PER_ENTITY, Feature.KNOWN_ANSWERS]].T
+        return is_new, np.where(is_new, usual, known)
+
 
 class Shortlister:
     def __init__(

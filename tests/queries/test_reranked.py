@@ -49,6 +49,25 @@ def test_probabilities_come_true_as_often_as_they_say(tmp_path):
     assert calibration_error(conditional, right) < 0.03
 
 
+def test_a_new_term_is_placed_right_as_often_as_its_probability_says(tmp_path):
+    """The last word of a name is its parent's, seven times in ten. Tags are there to mislead."""
+    random = np.random.default_rng(0)
+    adjectives, kinds, tags = np.split(np.array(nonsense(200, random)), [100, 150])
+    names = random.permutation(
+        [f"{adjective} {kind}" for adjective in adjectives for kind in kinds]
+    )
+    names, lasts = names[:3300].tolist(), [name.split()[1] for name in names[:3300]]
+    parents = np.where(random.random(len(names)) < 0.7, lasts, random.choice(kinds, len(names)))
+    facts = [(name, "is_a", parent) for name, parent in zip(names[:3000], parents, strict=False)]
+    facts += [(name, "tag", tag) for name in names[:3000] for tag in random.choice(tags, 4, False)]
+    dataset = dataset_of(tmp_path, facts, descriptions=[(name, name) for name in names[:3000]])
+    loaded = Embeddings(fit("joiner", dataset, tmp_path / "run", {"graph_epochs": 20}))
+    best = [loaded.predict(text=name, relation="is_a", top=1)[0] for name in names[3000:]]
+    right = np.mean([answer.id for answer in best] == parents[3000:])
+    assert right > 0.6
+    assert np.mean([answer.probability for answer in best]) == pytest.approx(right, abs=0.1)
+
+
 def test_known_facts_of_any_split_are_hidden_and_change_no_other_answer(composed):
     loaded = Embeddings(composed)
     for head, relation, tail in spelt(composed, composed.graph.test[:5]):

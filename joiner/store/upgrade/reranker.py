@@ -82,6 +82,7 @@ _MODEL_ARRAYS = [
     *(f"{model}.scaling.{name}" for model in ("ranker", "missing") for name in _SCALING),
     *(f"{model}.network.{name}" for model in ("ranker", "missing") for name in _NETWORK),
     *(f"ranker.{name}" for name in ("linear_names", "linear_weights", "calibration", "outcome")),
+    "ranker.unseen_calibration",
     "missing.counts",
     "missing.totals",
     "standouts",
@@ -103,6 +104,8 @@ def _models(load: Callable[[str], NDArray[Any]]) -> Arrays:
         "ranker.linear_names": np.array([*linear]),
         "ranker.linear_weights": np.array([*linear.values()], np.float64),
         "ranker.calibration": load("ranker.calibration"),
+        # Its third input was the known answers, of which an entity with no triples has none.
+        "ranker.unseen_calibration": load("ranker.calibration") * [1, 1, 0, 1, 1],
         "ranker.outcome": outcome,
         "missing.counts": load("gaps.missing"),
         "missing.totals": np.full(len(load("gaps.missing")), np.nan),
