@@ -34,7 +34,7 @@ DESCRIPTIONS = "descriptions.txt"  # stored only if some entity has one
 PAGES = "page_titles.txt"  # stored only if some entity has a page
 RELATION_NAMES = "relation_names.txt"  # stored only if some relation has a name
 MERGED_IDS = "merged_ids.txt"  # stored only if some entity has replaced another id
-DECISIONS = "decisions.txt"  # stored only if a curator has reviewed some facts
+DECISIONS = "decisions.txt"  # stored only if a curator has reviewed some facts or matches
 # The file of each scope of inexact synonyms, which is stored only if some entity has one.
 SYNONYMS = {scope: f"{scope}_synonyms.txt" for scope in ("related", "broad", "narrow")}
 SENTENCES = "sentences"  # a folder of the text as it was read, or of a sample of a long one
@@ -155,9 +155,19 @@ class NumberedFolder(storage.Folder):
 
     @cached_property
     def decisions(self) -> dict[tuple[str, ...], str]:
-        """A curator's label for each reviewed fact, by its ids, which the graph may lack."""
+        """A curator's label for each reviewed fact, by its ids, which the graph may lack.
+
+        The key of a reviewed match is its text and its entity's id.
+        """
         rows = SplitLines(self.lines(DECISIONS) if self.holds(DECISIONS) else [])
         return {tuple(ids): label for *ids, label in rows}
+
+    @cached_property
+    def reviewed_matches(self) -> list[tuple[str, int, bool]]:
+        """The text, the entity and whether it is a yes, for each decision on an entity here."""
+        matches = [(*ids, label) for ids, label in self.decisions.items() if len(ids) == 2]
+        rows = {key: row for row, key in enumerate(self.keys(ENTITIES))} if matches else {}
+        return [(text, rows[key], label != "no") for text, key, label in matches if key in rows]
 
     def _by_entity(self, name: str) -> list[str]:
         return self._list(name, self.sizes.entities) if self.holds(name) else []

@@ -136,7 +136,7 @@ def _match_run(run: Run, settings: Settings, dataset: Dataset, freeze: bool) -> 
         )
     if lost := len(run.decisions.keys() - dataset.decisions.keys()):
         progress.note(
-            f"{dataset.path} lacks {lost:,} of the reviewed facts of {run.path}, which may be "
+            f"{dataset.path} lacks {lost:,} of the decisions of {run.path}, whose rows may be "
             "listed again. To keep them, add the reviewed tables to --triples of preprocess."
         )
     learnt, graph = _learnt(run, rows), dataset.graph

@@ -67,7 +67,7 @@ def test_nothing_decided_is_listed_again_in_three_rounds(joiner, tmp_path):
     assert "already exists" in joiner("audit", "--out", "new.csv", status=1).stderr
     joiner("preprocess", "--triples", "graph.tsv", "--data", "fresh")
     said = joiner("train", "--data", "fresh", "--out", "runs/4", "--threads", 1, *init).stderr
-    assert f"lacks {len(decided)} of the reviewed facts" in said
+    assert f"lacks {len(decided)} of the decisions" in said
 
 
 def test_a_table_has_ids_however_the_query_named_them(described, tmp_path):

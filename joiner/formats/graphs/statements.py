@@ -39,13 +39,17 @@ UNTAGGED = 2  # added to the rank of a text that has no language tag
 
 
 class Decision(NamedTuple):
-    """A curator's yes or no to a fact."""
+    """A curator's yes or no to a fact, or to a match."""
 
-    ids: tuple[str, ...]  # head, relation and tail
+    ids: tuple[str, ...]  # head, relation and tail, or else a text and an entity
     is_true: bool
     place: str = ""  # its file and line, or empty if an earlier dataset remembered it
     names: tuple[str, ...] = ("", "", "")  # as the table has them, to recognise a damaged id by
     may_add: bool = True  # whether a yes may bring a new id into the graph
+
+    @property
+    def is_match(self) -> bool:
+        return len(self.ids) == 2
 
 
 @dataclass
@@ -62,6 +66,7 @@ class Statements:
     are_false: bool = False  # whether the triples are marked as false
     # The last batch of a reviewed table has the triples of the earlier ones again, as decisions.
     decisions: list[Decision] | None = None
+    matches: list[Decision] | None = None  # all that a reviewed table of matches says
 
     def flat_triples(self) -> list[str]:
         if isinstance(self.triples, list):

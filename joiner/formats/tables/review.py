@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from joiner.base.files import line_error, shown
@@ -38,21 +38,29 @@ def write_table(
     header = [*IDS, *NAMES, *figures, "reasons"]
     facts: dict[tuple[object, ...], list[object]] = {}
     for row in rows:
-        facts.setdefault(tuple(row[key] for key in IDS), [_cell(row[key]) for key in header])
+        facts.setdefault(tuple(row[key] for key in IDS), [row[key] for key in header])
+    write_rows(out, overwrite, header, facts.values())
+
+
+def write_rows(
+    out: Path, overwrite: bool, header: Sequence[str], rows: Collection[Sequence[object]]
+) -> None:
+    """Write any table to review, and add its empty column `label`."""
     is_csv, text = ending_of(out) == "csv", io.StringIO()
     dialect = csv.excel if is_csv else csv.excel_tab
     ending = "\r\n" if is_csv else "\n"
     writer = csv.writer(text, dialect, lineterminator=ending)
     quoting = csv.writer(text, dialect, lineterminator=ending, quoting=csv.QUOTE_ALL)
-    writer.writerow([*header, "label"])
-    for cells in facts.values():
+    writer.writerow([*map(as_text, header), "label"])
+    for row in rows:
+        cells = [*map(_cell, row)]
         # Without quotes, a row that starts with the id "# 1" would be read back as a comment.
         (quoting if str(cells[0]).startswith("#") else writer).writerow([*cells, ""])
     with open_output(out, overwrite) as file:
         # Excel reads a CSV file as UTF-8 only if it starts with a byte order mark.
         file.write(text.getvalue().encode("utf-8-sig" if is_csv else "utf-8", "replace"))
     note(
-        f"Rows to review in {out}: {len(facts):,}. Type yes or no under label, "
+        f"Rows to review in {out}: {len(rows):,}. Type yes or no under label, "
         "and add the file to --triples of joiner preprocess."
     )
 
@@ -93,6 +101,14 @@ def review_layout(sample: Sample, beside_others: bool) -> Layout | None:
     )
 
 
+def decision_of(label: str, path: Path, line: int) -> bool:
+    """Say whether a label is a yes. Any word but a yes or a no is an error."""
+    if (is_true := truth_of(label)) is None:
+        cause = f"the label {label[:40]!r} is not yes or no"
+        raise line_error(path, line, cause, "Correct it, or leave it empty to decide later")
+    return is_true
+
+
 def review_batches(table: TableReader) -> Iterator[Statements]:
     """Yield the yeses, the noes, and then both as decisions, with how the table was read."""
     path, headings = table.sample.path, [column.name for column in table.layout.columns]
@@ -103,10 +119,8 @@ def review_batches(table: TableReader) -> Iterator[Statements]:
         elif not all(cells[:3]):
             cause = f"the {IDS[cells.index('')]} is empty"
             raise line_error(path, line, cause, "Fill it in, or empty the label")
-        elif (is_true := truth_of(label)) is None:
-            cause = f"the label {label[:40]!r} is not yes or no"
-            raise line_error(path, line, cause, "Correct it, or leave it empty to decide later")
         else:
+            is_true = decision_of(label, path, line)
             row = dict(zip(headings, cells, strict=True))
             names = tuple(row.get(name, "") for name in NAMES)
             decisions.append(

@@ -36,6 +36,7 @@ from joiner.formats.tables.columns import (
 from joiner.formats.tables.described import described_batches
 from joiner.formats.tables.exports import DIRECTIONS, ONLY_RELATION
 from joiner.formats.tables.layout import Layout, in_order, refuse_partial_header
+from joiner.formats.tables.match_review import is_match_review, read_match_review
 from joiner.formats.tables.reader import Part, TableReader
 from joiner.formats.tables.readings import open_table
 from joiner.formats.tables.review import review_batches, review_layout, starts_with_header
@@ -84,6 +85,10 @@ def triple_table(
     rest = iter(blocks)
     first = [*islice(rest, 1)]
     blocks, review = chain(first, rest), None
+    is_undescribed = source.is_plain and not (options.columns or options.wide)
+    if first and is_match_review(first[0], may_be_bare=is_undescribed):
+        yield read_match_review(path, blocks)
+        return
     if first and starts_with_header(first[0].text):
         options = TableOptions()  # They describe the user's own tables, and not those we wrote.
 

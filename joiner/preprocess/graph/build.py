@@ -231,6 +231,10 @@ def _spill(
         dropped.update(batch.dropped)
         if batch.decisions is not None:
             reviews.append(batch.decisions)
+        if batch.matches is not None:
+            if split != "train":
+                raise UsageError(f"{shown(path)} is a table of matches. Pass it as --triples.")
+            matches.extend(batch.matches)
         batch = replace(batch, triples=batch.arrow_triples(), hidden=tidy_ids(batch.hidden))
         is_tidy = all(map(arrow.is_visible_ascii, batch.arrow_triples().columns))
         return batch if is_tidy else _respelt(batch, tidy_ids)
@@ -238,6 +242,7 @@ def _spill(
     files: list[tuple[Path, str, Spill]] = []
     reviews: list[list[Decision]] = []
     decisions: list[Decision] = []
+    matches: list[Decision] = []
     for split in (*SPLITS, FALSE):
         triples, option = 0, "triples" if split == "train" else split
         beside_others = split == FALSE or (split == "train" and len(paths[split]) > 1)
@@ -273,7 +278,7 @@ def _spill(
     tidy, rdf = sources.ontologies.tidier(), sources.rdf
     return [
         _File(split, spill, tidy, bool(rdf) and p not in rdf) for p, split, spill in files
-    ], decisions
+    ], decisions + matches
 
 
 def _add_by_truth(true: Spill, false: Spill, batch: Statements) -> None:

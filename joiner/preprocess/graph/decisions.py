@@ -15,6 +15,7 @@ from joiner.formats.graphs.statements import Decision
 from joiner.formats.tables.cells import NUMBER
 from joiner.store.dataset import DECISIONS, Dataset
 from joiner.store.graph import are_among
+from joiner.store.ids import tidy_id
 
 MOST_LISTED = 5  # in a message
 # The labels in the stored list. A yes that brought a new id into the graph may do so again.
@@ -104,7 +105,10 @@ def _is_fragile(key: str) -> bool:
 
 
 class Decisions:
-    """The remembered decisions, and then those of each table. The last one on a fact wins."""
+    """The remembered decisions, and then those of each table. The last one on a fact wins.
+
+    Decisions on matches are checked and stored in the same way, but never change the graph.
+    """
 
     def __init__(
         self,
@@ -116,8 +120,17 @@ class Decisions:
         self._decisions, self._dropped = [], dropped
         self._new: set[str] = set()
         self.lines: list[str] = []  # to store
+        spellings: dict[str, str] = {}  # so that a text is the same text in other capitals
         for each in decisions:
-            ids = tuple(current(each.ids))
+            if each.is_match:
+                text, key = tidy_id(each.ids[0]), each.ids[1]
+                text = spellings.setdefault(text.casefold(), text)
+                # The entity is respelt as the head of a fact would be.
+                respelt = current([key, "matches", key])
+                each = each._replace(ids=(text, key))
+                ids: tuple[str, ...] = (text, respelt[0]) if respelt else ()
+            else:
+                ids = tuple(current(each.ids))
             self._decisions.append(each._replace(ids=ids) if ids else each._replace(may_add=False))
 
     def add_new_ids(self, entities: list[str], relations: list[str]) -> None:
@@ -126,7 +139,7 @@ class Decisions:
             return
         ends = set(entities)
         known = ends, set(relations), ends
-        for each in {each.ids: each for each in self._decisions}.values():
+        for each in {each.ids: each for each in self._decisions if not each.is_match}.values():
             is_known = [key in keys for key, keys in zip(each.ids, known, strict=True)]
             # A remembered fact that shares nothing with this graph belongs to another one.
             if each.is_true and each.may_add and (each.place or any(is_known)):
@@ -148,7 +161,10 @@ class Decisions:
         relation_names: Iterable[str],
         is_whole: bool,
     ) -> tuple[Ids, Ids]:
-        """Return the yeses and the noes. Unless the graph `is_whole`, any id may be missing."""
+        """Return the facts that have a yes, and those that have a no.
+
+        Unless the graph `is_whole`, any id may be missing.
+        """
         triples: dict[bool, list[list[int]]] = {True: [], False: []}
         if self._decisions:
             ends = _Ids(entities, names)
@@ -156,11 +172,12 @@ class Decisions:
             final, dormant = self._final(tables, is_whole), []
             for ids, each in final.items():
                 is_new = not self._new.isdisjoint(ids) if each.place else each.may_add
-                self.lines.append(stored_line(each._replace(ids=ids, may_add=is_new)))
-                rows = [table.rows.get(key, -1) for table, key in zip(tables, ids, strict=True)]
+                may_add = is_new and not each.is_match
+                self.lines.append(stored_line(each._replace(ids=ids, may_add=may_add)))
+                rows = [table.rows.get(key, -1) for table, key in _graph_ids(tables, ids)]
                 if min(rows) < 0:
                     dormant.append(" ".join(ids))
-                else:
+                elif not each.is_match:
                     triples[each.is_true].append(rows)
             if carried := sum(not each.place for each in final.values()):
                 note(f"Decisions carried over from earlier reviews: {carried:,}")
@@ -176,12 +193,13 @@ class Decisions:
         for each in self._decisions:
             ids = each.ids
             # A remembered id is undamaged, even if the graph has since lost it.
-            is_lost = ids in final and any(
-                k not in t.rows for k, t in zip(ids, tables, strict=True)
-            )
+            is_lost = ids in final and any(k not in t.rows for t, k in _graph_ids(tables, ids))
             if each.place and is_whole and each.may_add and not is_lost:
-                cells = zip(tables, ids, each.names, strict=True)
-                ids = tuple(table.restored(key, name, each.place) for table, key, name in cells)
+                if each.is_match:
+                    ids = ids[0], tables[0].restored(ids[1], each.names[1], each.place)
+                else:
+                    cells = zip(tables, ids, each.names, strict=True)
+                    ids = tuple(table.restored(key, name, each.place) for table, key, name in cells)
                 restored |= {old: new for old, new in zip(each.ids, ids, strict=True) if old != new}
             if ids in final and final[ids].is_true != each.is_true:
                 changed.append((ids, final[ids]))
@@ -198,6 +216,11 @@ class Decisions:
                 f"overrules the {YES if old.is_true else NO} of {old.place or 'an earlier review'}."
             )
         return final
+
+
+def _graph_ids(tables: Sequence[_Ids], ids: Sequence[str]) -> Iterable[tuple[_Ids, str]]:
+    """Pair each id of a decision with its table. The text of a match is no id."""
+    return zip(tables, ids, strict=True) if len(ids) == len(tables) else [(tables[0], ids[1])]
 
 
 def overrule(
