@@ -20,6 +20,7 @@ Keys = NDArray[np.int64]  # hashes, or several ids packed into one number
 # About this many keys fit in a core's cache.
 CACHED_KEYS = 50_000
 
+Parts = TypeVar("Parts")
 Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple of parallel arrays
 
 
@@ -31,6 +32,15 @@ def taken(columns: Columns, rows: Any) -> Columns:
 def stacked(parts: Sequence[Columns]) -> Columns:
     """Concatenate each of the parallel arrays."""
     return type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def frozen(parts: Parts) -> Parts:
+    """Make arrays read-only, as those of a stored run are, so that a kernel compiles once."""
+    if isinstance(parts, np.ndarray):
+        view = np.ascontiguousarray(parts).view()
+        view.flags.writeable = False
+        return view  # type: ignore[return-value]
+    return type(parts)(*map(frozen, parts)) if isinstance(parts, tuple) else parts
 
 
 def spans(starts: NDArray[np.integer], lengths: NDArray[np.integer]) -> Offsets:

@@ -1,11 +1,12 @@
 """Sparse matrices in CSR form, as the plain arrays that kernels take."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Integers, Numbers, Offsets, Rows, spans
+from joiner.base.arrays import Ids, Integers, Numbers, Offsets, Rows, spans
 from joiner_kernels.tables import Sparse
 
 
@@ -32,3 +33,9 @@ def cells_of(starts: Offsets, rows: Integers) -> tuple[Offsets, Rows]:
     """Return the indices of the cells of `rows`, and the place in `rows` of each one's row."""
     sizes = starts[rows + 1] - starts[rows]
     return spans(starts[rows], sizes), np.repeat(np.arange(len(rows)), sizes)
+
+
+def sparse_rows(rows: Sequence[Ids | list[int]]) -> Sparse:
+    """Build a matrix of ones from the columns of each row."""
+    columns = np.concatenate([[], *rows], dtype=np.int32, casting="unsafe")
+    return Sparse(np.cumsum([0, *map(len, rows)]), columns, np.ones(len(columns), np.float32))

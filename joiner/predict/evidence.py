@@ -1,10 +1,10 @@
 """What the reranker knows of a graph and its text: edges, rules and a TF-IDF index."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Keys, Offsets, Vectors
+from joiner.base.arrays import Ids, Keys, Offsets, Vectors, frozen
 from joiner.base.sparse import sparse
 from joiner.base.threads import thread_map
 from joiner.predict.edges import joined, links, make_edges, sources_of, with_fact_edges
@@ -18,8 +18,6 @@ from joiner_kernels.predict.features import Channel, Count, TermKind
 from joiner_kernels.predict.paths import Edges
 from joiner_kernels.predict.similarity import Index
 from joiner_kernels.tables import Sparse
-
-Parts = TypeVar("Parts")
 
 # Rules are learnt from a sample of the entities that have answers: so many in all, and between
 # these bounds for each directed relation.
@@ -65,15 +63,6 @@ class Evidence(NamedTuple):
         """Return the entities that have answers, and where each one's edges start and stop."""
         groups = self.groups.columns[slice(*self.groups.starts[directed : directed + 2])]
         return sources_of(self.edges, groups), self.edges.starts[groups[:, None] + np.arange(2)]
-
-
-def frozen(parts: Parts) -> Parts:
-    """Make arrays read-only, as those of a stored run are, so that a kernel compiles once."""
-    if isinstance(parts, np.ndarray):
-        view = np.ascontiguousarray(parts).view()
-        view.flags.writeable = False
-        return view  # type: ignore[return-value]
-    return type(parts)(*map(frozen, parts)) if isinstance(parts, tuple) else parts
 
 
 def text_part(whole: Evidence) -> TextEvidence:

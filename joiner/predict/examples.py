@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Ids
+from joiner.base.sparse import sparse_rows
 from joiner.predict.edges import sources_of
 from joiner.predict.evidence import Evidence
-from joiner.predict.queries import Queries, queries_of, requiring
+from joiner.predict.queries import Queries, queries_of
 from joiner_kernels.predict.features import Count
 from joiner_kernels.predict.shortlist import Entities
 
@@ -36,7 +37,7 @@ def as_queries(examples: list[Example], entities: Entities) -> Queries:
     )
     if inductive.any():
         vectors[inductive] = entities.text_vectors[rows[inductive]]
-    required = requiring([x.answers if x.rejected else x.answers[:0] for x in examples])
+    required = sparse_rows([x.answers if x.rejected else x.answers[:0] for x in examples])
     return Queries(rows, directed, vectors, inductive, required=required)
 
 

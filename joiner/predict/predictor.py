@@ -14,9 +14,10 @@ from joiner.base import progress
 from joiner.base.arrays import Ids, Rows, Vectors
 from joiner.base.blas import one_blas_thread
 from joiner.base.machine import usable_cpus
+from joiner.base.sparse import sparse_rows
 from joiner.base.threads import Result
 from joiner.predict.known import KnownFacts
-from joiner.predict.queries import Queries, queries_of, requiring
+from joiner.predict.queries import Queries, queries_of
 from joiner.predict.vectors import Batch, VectorStage
 from joiner.store.run import RERANKER, Run
 
@@ -96,7 +97,7 @@ class Predictor:
         queries, places = queries_of(triples)
         if require:
             ends = triples[:, ::2].ravel()
-            queries = queries._replace(required=requiring([ends[some] for some in places]))
+            queries = queries._replace(required=sparse_rows([ends[some] for some in places]))
 
         def hand_over(batch: Batch) -> int:
             for query, scores in zip(batch.rows.tolist(), batch.scores, strict=True):

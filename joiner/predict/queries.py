@@ -6,7 +6,6 @@ when the head is. So `directed >> 1` is the relation, and `directed ^ 1` is its 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -36,13 +35,6 @@ class Queries(NamedTuple):
         heads = np.where(directed & 1, answers, entities)
         tails = np.where(directed & 1, entities, answers)
         return np.stack(np.broadcast_arrays(heads, directed >> 1, tails), axis=1).astype(np.int32)
-
-
-def requiring(answers: Sequence[Ids]) -> Sparse:
-    """Return `Queries.required` for a list of entities for each query."""
-    columns = np.concatenate([np.empty(0, np.int32), *answers], dtype=np.int32)
-    starts = np.cumsum([0, *map(len, answers)])
-    return Sparse(starts, columns, np.ones(len(columns), np.float32))
 
 
 def queries_of(triples: Ids) -> tuple[Queries, list[Rows]]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Numbers, Reals, Vectors
+from joiner.base.arrays import Ids, Numbers, Reals, Vectors, frozen
 from joiner.base.machine import usable_cpus
 from joiner.learn import calibration
 from joiner.predict import standouts
-from joiner.predict.evidence import frozen, gather, text_part
+from joiner.predict.evidence import gather, text_part
 from joiner.predict.known import KnownFacts
 from joiner.predict.queries import Queries
 from joiner.predict.shortlists import Shortlister, Shortlists

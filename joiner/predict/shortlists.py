@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Mask, Offsets, Rows, Vectors, find, spans
-from joiner.base.sparse import cells_of, sparse
-from joiner.predict.evidence import Evidence, frozen
-from joiner.predict.queries import Queries, requiring
+from joiner.base.arrays import Ids, Mask, Offsets, Rows, Vectors, find, frozen, spans
+from joiner.base.sparse import cells_of, sparse, sparse_rows
+from joiner.predict.evidence import Evidence
+from joiner.predict.queries import Queries
 from joiner.predict.rejections import Rejections
 from joiner.predict.types import TypeConstraints
 from joiner.predict.vectors import Batch, VectorStage
@@ -87,7 +87,7 @@ class Shortlister:
         inductive = queries.are_inductive(batch.rows)
         points = self._points(queries, batch, asking.text_vectors[rows], asking.word_means[rows])
         stops = np.zeros(len(rows), np.int64)
-        required = _rows_of(queries.required or requiring([]), batch.rows)
+        required = _rows_of(queries.required or sparse_rows([]), batch.rows)
         preferred = frozen(np.empty(0, bool) if queries.allowed is None else queries.allowed)
         longest = kernel.LONGEST * (2 if len(preferred) else 1)
         candidates = np.empty(len(rows) * longest + len(required.columns), np.int32)

@@ -7,12 +7,13 @@ import numpy as np
 from joiner.base.arrays import Counts, Mask, Vectors
 from joiner.predict.corpus import LinkedCorpus, Passages, co_mentions, no_passages
 from joiner.predict.edges import make_edges
-from joiner.predict.name_differences import Remainders, difference_links
+from joiner.predict.name_differences import difference_links
 from joiner.predict.text_edges import plain_words, text_links
 from joiner.text import tfidf
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.inverted_index import Inverted, index_terms
 from joiner.text.name_index import NameIndex
+from joiner.text.remainders import Remainders
 from joiner.text.tfidf import Lexicon
 from joiner_kernels.predict.paths import Edges
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from joiner.base.arrays import Vectors
+from joiner.base.arrays import Vectors, frozen
 from joiner.predict.edges import make_edges
-from joiner.predict.evidence import Evidence, frozen
-from joiner.predict.name_differences import Remainders, difference_links
+from joiner.predict.evidence import Evidence
+from joiner.predict.name_differences import difference_links
 from joiner.predict.text_edges import text_links
 from joiner.text import tfidf
 from joiner.text.entity_tokens import EntityTokens
+from joiner.text.remainders import Remainders
 from joiner_kernels.predict.features import Count
 from joiner_kernels.predict.shortlist import Entities
 from joiner_kernels.tables import Sparse

@@ -3,12 +3,13 @@
 import numpy as np
 
 from joiner.base.arrays import Ids, Mask, Numbers, Rows
+from joiner.base.sparse import sparse_rows
 from joiner.learn.logistic import logistic
 from joiner.predict import support
 from joiner.predict.known import KnownFacts
 from joiner.predict.predictor import Predictor
 from joiner.predict.problems import PROBLEMS, Codes, find_problems
-from joiner.predict.queries import Queries, requiring
+from joiner.predict.queries import Queries
 from joiner.predict.vectors import Batch
 from joiner.queries.answers import ONLY_VECTORS, Finding, Wanted
 from joiner.queries.facts import best_answers, reasons_for
@@ -91,7 +92,7 @@ def _findings(
 ) -> list[Finding]:
     triples, hidden = run.facts[rows], np.isin(np.arange(len(run.facts)), rows)
     predictor = Predictor(run, KnownFacts(run, run.facts[~hidden]))
-    queries = Queries(triples[:, 0], 2 * triples[:, 1], required=requiring([*triples[:, 2:]]))
+    queries = Queries(triples[:, 0], 2 * triples[:, 1], required=sparse_rows([*triples[:, 2:]]))
     known, keys = KnownFacts.of(run), run.keys(ENTITIES)
     better = _better_answers(predictor, known, queries, triples[:, 2])
 

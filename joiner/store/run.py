@@ -32,7 +32,8 @@ from joiner_eval.scorer import Scorer
 
 RUNS = Path("runs")
 LOG, CHECKPOINT = "log.jsonl", "checkpoint.npz"
-VECTORS, RERANKER, ENCODER = "vectors", "reranker", "encoder"  # folders of arrays
+# Folders of arrays.
+VECTORS, RERANKER, ENCODER, MATCHER = "vectors", "reranker", "encoder", "matcher"
 TRAINING = "training"  # a folder of arrays that only `--init` reads
 
 ArrayName = Literal[Table, "entity_extras", "relation_extras", "relation_inverses", "entity_biases"]
@@ -94,6 +95,7 @@ class RunManifest(storage.Manifest, kw_only=True):
     validation: list[Check] = field(default_factory=list)
     reranker: RerankerSummary | None = None
     has_encoder: bool = False
+    has_matcher: bool = False
     init: Origin | None = None
     # Today's default for each setting whose default has changed since the run began.
     changed_defaults: dict[str, Any] = field(default_factory=dict)

@@ -5,8 +5,10 @@ import secrets
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from joiner.base import progress
 from joiner.base.errors import JoinerError, Stopped, UsageError
@@ -15,19 +17,23 @@ from joiner.config.settings import Settings
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.store import replacing, storage
 from joiner.store.anchors import Anchors
-from joiner.store.dataset import Dataset
+from joiner.store.dataset import ENTITIES, WORDS, Dataset
+from joiner.store.nested import arrays_of
 from joiner.store.run import (
     CHECKPOINT,
     ENCODER,
+    MATCHER,
     RERANKER,
     RUNS,
     TRAINING,
     VECTORS,
+    Arrays,
     Run,
     RunManifest,
     finish_run,
     start_run,
 )
+from joiner.text.matcher.matcher import NO_VECTORS, fit_matcher
 from joiner.training.log import announce
 from joiner.training.loop import Interrupts, TrainingLoop
 from joiner.training.memory import check_memory, estimate_memory
@@ -162,6 +168,7 @@ def _complete(
         signals.hold_from_now()  # the work is done, and saving it is no slower than a checkpoint
         encoder = model.encoder()
         vectors = validation.best_vectors or model.vectors(last=True)
+        matcher = _matcher(run, vectors, model.threads)
         tokens, triples = model.items(position.done)
         manifest = replace(
             run.manifest,
@@ -173,6 +180,7 @@ def _complete(
             validation=position.checks,
             reranker=reranking.summary,
             has_encoder=bool(encoder),
+            has_matcher=bool(matcher),
         )
         finish_run(
             run,
@@ -182,8 +190,18 @@ def _complete(
                 RERANKER: reranking.arrays,
                 TRAINING: model.for_updates(),
                 ENCODER: encoder,
+                MATCHER: matcher,
             },
         )
+
+
+def _matcher(run: Run, vectors: Arrays, threads: int) -> dict[str, NDArray[Any]]:
+    """A graph that has only ids is seldom matched against, so it gets its matcher on demand."""
+    if ENTITIES not in vectors or not any(run.names):
+        return {}
+    progress.advance("Fitting the matcher")
+    words = vectors.get(WORDS, NO_VECTORS)
+    return arrays_of(fit_matcher(run, words, run.manifest.settings.seed, threads))
 
 
 def _discard_if_empty(folder: Path) -> None:

@@ -44,6 +44,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(**INLINED)(function))
 
 
+def expanded(function: Function) -> Function:
+    """Copy a function's source into its callers, which lets it return a slice."""
+    return cast(Function, numba.njit(inline="always", **_INNER)(function))
+
+
 def entry(function: Function) -> Function:
     """Compile a threaded kernel that Python calls, from any thread."""
     compiled = _cached(numba.njit(parallel=True, nogil=True, **_ENTRY)(function))

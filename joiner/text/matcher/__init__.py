@@ -1,0 +1,1 @@
+"""The matcher says what entity a whole text names. It learns from a vocabulary's synonyms."""

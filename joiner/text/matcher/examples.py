@@ -1,0 +1,88 @@
+"""Make labelled examples from a vocabulary: hide some of an entity's aliases, and ask for one."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from joiner.base.arrays import Ids, Mask, Offsets, Rows, scrambled
+from joiner.base.sparse import rows_of
+from joiner_kernels.matching.features import Kind
+from joiner_kernels.matching.shortlist import Vocabulary
+
+NO_ENTITY = -1
+MOST_SYNONYMS = 3_000
+SYNONYMS_EACH = 2  # of one entity
+# For each synonym, so many examples are of an entity that is hidden whole, which teaches when no
+# entity fits, and so many are aliases as they stand, or with a typing error.
+ABSENT, VERBATIM, MISTYPED = 0.3, 0.08, 0.06
+MAIN_ONLY = 0.15  # the share of synonyms that are asked of the main name alone
+
+
+class Example(NamedTuple):
+    text: str
+    source: int  # the entity that the text was taken from
+    answer: int
+    hidden: list[int]  # bags
+    rejected: bool = False  # A person said that the answer is wrong.
+
+
+def make_examples(
+    vocabulary: Vocabulary, texts: list[str], random: np.random.Generator
+) -> list[Example]:
+    """`texts` are the vocabulary's aliases."""
+    firsts, owners, kinds = vocabulary.firsts, vocabulary.owners[: len(texts)], vocabulary.kinds
+    hashes = scrambled(vocabulary.bags.columns.astype(np.int64) + 1) >> np.uint64(24)
+    bag_keys = np.bincount(rows_of(vocabulary.bags), hashes, len(vocabulary.owners))
+    # A synonym that only reorders or inflects another alias is too easy to teach anything.
+    is_hard = (bag_keys[: len(texts)] != bag_keys[firsts[owners]]) & (kinds != Kind.BARE)
+    synonyms = []
+    for alias in _by_entity(np.flatnonzero(is_hard), owners, kinds == Kind.REVIEWED, random):
+        own = np.arange(*firsts[(entity := int(owners[alias])) : entity + 2])
+        hidden = own[1:] if random.random() < MAIN_ONLY else own[bag_keys[own] == bag_keys[alias]]
+        synonyms.append(Example(texts[alias], entity, entity, hidden.tolist()))
+    return synonyms + other_examples(vocabulary, texts, synonyms, random)
+
+
+def other_examples(
+    vocabulary: Vocabulary, texts: list[str], synonyms: list[Example], random: np.random.Generator
+) -> list[Example]:
+    """Make the absent, verbatim and mistyped examples that go with some synonyms."""
+    firsts = vocabulary.firsts
+
+    def aliases(share: float) -> list[Example]:
+        drawn = random.integers(len(texts), size=round(share * len(synonyms)))
+        owners = vocabulary.owners[drawn].tolist()
+        return [Example(texts[x], own, own, []) for x, own in zip(drawn, owners, strict=True)]
+
+    def absent(text: str, entity: int) -> Example:
+        return Example(text, entity, NO_ENTITY, bags_of(firsts, entity))
+
+    gone = aliases(ABSENT / 2) + synonyms[: round(ABSENT / 2 * len(synonyms))]
+    mistyped = [x._replace(text=_mistyped(x.text, random)) for x in aliases(MISTYPED)]
+    return [absent(x.text, x.source) for x in gone] + aliases(VERBATIM) + mistyped
+
+
+def bags_of(firsts: Offsets, entity: int) -> list[int]:
+    """Return the rows of an entity's aliases and of its description."""
+    return [*range(firsts[entity], firsts[entity + 1]), int(firsts[-1]) + entity]
+
+
+def _by_entity(aliases: Rows, owners: Ids, is_preferred: Mask, random: np.random.Generator) -> Rows:
+    """Draw one alias of each entity before a second of any, and the preferred before all."""
+    aliases = random.permutation(aliases)
+    aliases = aliases[np.argsort(owners[aliases], kind="stable")]
+    turns = np.arange(len(aliases)) - owners[aliases].searchsorted(owners[aliases])
+    turns = np.where(is_preferred[aliases], -1, turns)
+    order = np.argsort(turns + random.random(len(aliases)))
+    return aliases[order[turns[order] < SYNONYMS_EACH][:MOST_SYNONYMS]]
+
+
+def _mistyped(text: str, random: np.random.Generator) -> str:
+    """Drop, swap or double a letter inside a word, if the text has a long one."""
+    places = [x for x in range(2, len(text) - 2) if text[x - 2 : x + 3].isalpha()]
+    if not places:
+        return text
+    place = places[random.integers(len(places))]
+    one, other = text[place], text[place + 1]
+    edits = other, other + one, one + one + other
+    return text[:place] + edits[random.integers(len(edits))] + text[place + 2 :]

@@ -1,0 +1,77 @@
+"""Fit the matcher's model on examples that the vocabulary itself provides."""
+
+import numpy as np
+
+from joiner.base.arrays import Mask, Rows, Vectors, stacked, taken
+from joiner.base.sparse import sparse_rows
+from joiner.base.threads import thread_map
+from joiner.base.words import Tokeniser
+from joiner.learn.folds import fold_of
+from joiner.learn.network import Lists, Network, Scaling, fit_linear, fit_member
+from joiner.text.matcher.examples import NO_ENTITY, Example
+from joiner.text.matcher.index import Index
+from joiner.text.matcher.model import Model
+from joiner.text.matcher.shortlists import Shortlister, Shortlists
+from joiner.text.matcher.word_pairs import NameDifferences
+from joiner_kernels.matching.features import NAMES, Feature
+
+# An example must not meet the pairs of words that its own entity taught, so those are learnt again
+# without each of this many folds.
+FOLDS = 4
+PRIOR_PRECISION = 3.0
+FEWEST_FOR_NETWORK = 400  # examples
+MEMBERS, HIDDEN = 2, 32
+SCALING_LISTS = 600
+
+
+def shortlist_examples(
+    index: Index, differences: NameDifferences, tokeniser: Tokeniser, vectors: Vectors,
+    examples: list[Example], threads: int,
+) -> tuple[Shortlists, Rows, Mask]:  # fmt: skip
+    """Return the examples' lists, the place of each one's answer, and which were rejected."""
+    folds = fold_of(np.arange(len(index.vocabulary.counts)), count=FOLDS)
+
+    def draw(fold: int) -> tuple[Shortlists, Rows, Mask]:
+        own = [example for example in examples if folds[example.source] == fold]
+        without = index.with_pairs(differences.word_pairs(folds != fold))
+        hidden = sparse_rows([example.hidden for example in own])
+        lists = Shortlister(without, tokeniser, vectors).draw([x.text for x in own], hidden)
+        entities = np.where(lists.aliases >= 0, index.vocabulary.owners[lists.aliases], NO_ENTITY)
+        # If the shortlist has missed the answer, the first row, for no entity, is right.
+        places = (entities == np.array([x.answer for x in own], np.int64)[:, None]).argmax(axis=1)
+        rejected = np.array([example.rejected for example in own], bool)
+        # A text that is another entity's name as well is not wrongly matched to that one.
+        identical = lists.features[..., Feature.IDENTICAL]
+        kept = rejected | (identical[np.arange(len(own)), places] == identical.max(axis=1))
+        return taken(lists, kept), places[kept], rejected[kept]
+
+    lists, places, rejected = zip(*thread_map(draw, range(FOLDS), threads), strict=True)
+    return stacked(lists), np.concatenate(places), np.concatenate(rejected)
+
+
+def answer_first(lists: Shortlists, places: Rows) -> tuple[Rows, Vectors, Vectors]:
+    """Return each list's rows with its answer's first, their weights and their linear inputs."""
+    rows = np.arange(lists.aliases.size).reshape(lists.aliases.shape)
+    rows[np.arange(len(rows)), places], rows[:, 0] = rows[:, 0].copy(), rows[:, 0] + places
+    inputs = Model().linear_inputs(lists)
+    return rows, lists.weights.ravel()[rows], inputs.reshape(-1, inputs.shape[2])[rows]
+
+
+def fit_model(lists: Shortlists, places: Rows, rejected: Mask, seed: int, threads: int) -> Model:
+    model, (count, width) = Model(), lists.aliases.shape
+    rows, weights, inputs = answer_first(lists, places)
+    precisions = np.full(len(model.linear_names), PRIOR_PRECISION)
+    fitted = fit_linear(inputs[~rejected], weights[~rejected], model.linear_weights, precisions)
+    model = model._replace(linear_weights=fitted)
+    if count < FEWEST_FOR_NETWORK:
+        return model
+    sample = lists.features[:: count // SCALING_LISTS + 1]
+    starts = width * np.arange(len(sample) + 1)
+    model = model._replace(scaling=Scaling.of(sample.reshape(-1, len(NAMES)), NAMES, starts))
+    offsets, tasks = inputs @ fitted.astype(np.float32), np.zeros(count, np.int32)
+    examples = Lists(model.network_inputs(lists), rows, weights, tasks, offsets, rejected)
+    examples = examples.where(~rejected | (places > 0))
+    members = thread_map(
+        lambda x: fit_member(examples, 1, seed + x, HIDDEN), range(MEMBERS), threads
+    )
+    return model._replace(network=Network(*map(np.concatenate, zip(*members, strict=True))))

@@ -1,0 +1,69 @@
+"""The model that scores a text's shortlist: a linear model of a few features, plus a network."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joiner.base.arrays import Reals, Vectors
+from joiner.learn.network import Network, Scaling, no_network, no_scaling, softmax
+from joiner.text.matcher.shortlists import Shortlists
+from joiner_kernels.matching.features import COLUMNS
+
+# The weights before any example, which are all that a vocabulary with no synonyms gets.
+# `scripts/fit_matcher.py` fits them again.
+PRIOR = {
+    "exact_recall": 0.1,
+    "spelt_recall": -6.1,
+    "soft_recall": 0.1,
+    "exact_precision": 0.0,
+    "spelt_precision": -2.4,
+    "soft_precision": 3.3,
+    "missing": 0.1,
+    "most_missing": -0.9,
+    "missing_decisive": -3.0,
+    "missing_codes": 0.1,
+    "extra": -0.2,
+    "most_extra": -0.5,
+    "extra_decisive": -2.5,
+    "extra_codes": 0.0,
+    "other_prefix": -1.1,
+    "is_main": 0.5,
+    "is_bare": -0.0,
+    "is_inexact": -0.1,
+    "trigrams": 1.0,
+    "best_exact": -2.6,
+    "best_soft": 5.6,
+    "same_letters": 3.0,
+    "identical": 0.7,
+    "reviewed": 10.0,
+    "mean_trigrams": 1.6,
+    "mean_soft": 0.6,
+    "description_recall": 0.8,
+    "recall_by_aliases": 2.8,
+    "recall_with_description": 2.3,
+    "recall_with_parents": 3.8,
+    "is_none": 6.9,
+}
+
+
+class Model(NamedTuple):
+    linear_names: NDArray[np.str_] = np.array([*PRIOR])
+    linear_weights: Reals = np.array([*PRIOR.values()])
+    scaling: Scaling = no_scaling()
+    network: Network = no_network()
+
+    def linear_inputs(self, lists: Shortlists) -> Vectors:
+        return lists.features.take([COLUMNS[name] for name in self.linear_names.tolist()], axis=2)
+
+    def network_inputs(self, lists: Shortlists) -> Vectors:
+        count, width, columns = lists.features.shape
+        return self.scaling.inputs(
+            lists.features.reshape(-1, columns), COLUMNS, width * np.arange(count + 1)
+        )
+
+    def probabilities(self, lists: Shortlists) -> Vectors:
+        scores = self.linear_inputs(lists) @ self.linear_weights.astype(np.float32)
+        if self.network.members:
+            scores += self.network.scores(self.network_inputs(lists), 0).reshape(scores.shape)
+        return softmax(scores, lists.weights) * lists.weights

@@ -1,0 +1,1 @@
+"""Kernels that find the entities whose names resemble a text."""

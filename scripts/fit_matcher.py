@@ -1,0 +1,63 @@
+"""Fit the matcher's prior weights again, and print them as in joiner/text/matcher/model.py.
+
+    python -m scripts.fit_matcher DATA
+
+DATA is the folder of the benchmarks' data. Some vocabularies there are asked for synonyms that they
+were not given. The prior matters most where there are no synonyms, so most of them have none.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from joiner.base.arrays import stacked
+from joiner.learn.network import fit_linear
+from joiner.store.dataset import Dataset
+from joiner.text.matcher.examples import Example, other_examples
+from joiner.text.matcher.fitting import answer_first, shortlist_examples
+from joiner.text.matcher.index import make_index
+from joiner.text.matcher.matcher import NO_VECTORS
+from joiner.text.matcher.model import PRIOR
+from scripts.bench.matching import Task, tuning_tasks
+from scripts.bench.workbench import Workbench
+
+# No example has these features, so their weights are set and not fitted.
+FIXED = {"reviewed": 10.0}
+RIDGE = 3.0  # Many of the features are nearly the same.
+
+
+def fit_prior(tasks: list[Task]) -> dict[str, float]:
+    parts, places, random = [], [], np.random.default_rng(0)
+    for task in tasks:
+        dataset = Dataset.open(task.dataset)
+        index, texts, differences = make_index(dataset, {})
+        examples = [Example(text, min(x), min(x), []) for text, x in task.answers.items()]
+        examples += other_examples(index.vocabulary, texts, examples, random)
+        lists, answers, _ = shortlist_examples(
+            index, differences, dataset.tokeniser, NO_VECTORS, examples, threads=2
+        )
+        parts.append(lists)
+        places.append(answers)
+    _, weights, inputs = answer_first(stacked(parts), np.concatenate(places))
+    start = np.array([FIXED.get(name, 0.0) for name in PRIOR])
+    return dict(
+        zip(PRIOR, fit_linear(inputs, weights, start, np.full(len(PRIOR), RIDGE)), strict=True)
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path("build/bench"))
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    bench = Workbench(arguments.data, arguments.work, 0, Path("configs"))
+    for name, weight in fit_prior([*tuning_tasks(bench).values()]).items():
+        print(f'    "{name}": {weight:.1f},')
+
+
+if __name__ == "__main__":
+    main()
