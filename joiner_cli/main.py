@@ -13,6 +13,7 @@ from joiner_cli.evaluate import evaluate
 from joiner_cli.export import export
 from joiner_cli.info import info
 from joiner_cli.jointspace import jointspace
+from joiner_cli.match import match
 from joiner_cli.output import log
 from joiner_cli.preprocess import preprocess
 from joiner_cli.progress import showing_progress
@@ -36,6 +37,7 @@ evaluate.add_command(relations)
         analogy,
         predict,
         audit,
+        match,
         embed,
         export,
         info,

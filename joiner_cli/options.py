@@ -33,6 +33,12 @@ encoding_option = click.option(
     "--encoding", metavar="NAME", help="Of the tables that are read, such as cp1252 or utf-16."
 )
 run_option = click.option("--run", type=PATH, metavar="RUN", help="[default: the latest run]")
+under_option = click.option(
+    "--under",
+    multiple=True,
+    metavar="TERM",
+    help="Keep answers to this entity and its subclasses, instances and parts. Repeat it for more.",
+)
 
 
 def calls(function: Callable[..., object]) -> Callable[[click.Command], click.Command]:

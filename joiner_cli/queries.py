@@ -17,6 +17,7 @@ from joiner_cli.options import (
     review_options,
     run_option,
     single_option,
+    under_option,
 )
 from joiner_cli.output import (
     figure,
@@ -31,12 +32,6 @@ from joiner_cli.output import (
 
 _LOGGED = 10
 _AMONG = choice(api.options.Among)
-_under_option = click.option(
-    "--under",
-    multiple=True,
-    metavar="TERM",
-    help="Keep answers to this entity and its subclasses, instances and parts. Repeat it for more.",
-)
 
 
 def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -60,7 +55,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     metavar="words|entities|FILE",
     help="Keep answers to one kind, or to a list.  [default: both, where they share a space]",
 )
-@_under_option
+@under_option
 @_shared_options
 def nearest(
     term: str | None, text: str | None, among: str | None, under: tuple[str, ...], **shared: Any
@@ -96,7 +91,7 @@ def analogy(a: str | None, b: str | None, c: str | None, among: str | None, **sh
 @click.option("--text", metavar="TEXT", help='A new thing as the head: "name: description".')
 @click.option("--tail", metavar="TERM", help="As for --head.")
 @single_option("--among", metavar="FILE", help="Keep answers to a list of entities.")
-@_under_option
+@under_option
 @click.option(
     "--false",
     type=PATH,

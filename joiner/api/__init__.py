@@ -39,6 +39,7 @@ from joiner.config.options import (
 from joiner.formats.tables.escaping import as_text as as_text
 from joiner.queries.answers import Answer as Answer
 from joiner.queries.answers import Finding as Finding
+from joiner.queries.answers import Match as Match
 from joiner.queries.answers import Reply as Reply
 from joiner.queries.answers import Results as Results
 from joiner.queries.answers import ScoredPair

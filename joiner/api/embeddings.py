@@ -29,7 +29,7 @@ from joiner.config.options import (
     What,
     listed,
 )
-from joiner.queries.answers import Answer, Finding, Reply, Results, RowAnswer
+from joiner.queries.answers import Answer, Finding, Match, Reply, Results, RowAnswer
 
 if TYPE_CHECKING:
     from joiner.base.arrays import Vectors
@@ -230,6 +230,44 @@ class Embeddings:
 
             write_findings(Path(out), overwrite, findings)
         return findings
+
+    def match(
+        self,
+        text: str | Iterable[Any] | ArrowFrame | None = None,
+        *,
+        queries: Data | None = None,
+        source: Data | None = None,
+        among: Data | None = None,
+        under: str | Sequence[str] = (),
+        top: int = 5,
+        min_probability: float | None = None,
+        encoding: str = "utf-8",
+        out: AnyPath | None = None,
+        overwrite: bool = False,
+        sssom: bool = False,
+    ) -> Results[Match]:
+        """Return the entities that a text names, or each text of a list, a frame or `queries`.
+
+        `source` is another ontology or table of terms to map. A text or a term that names no entity
+        gets one record, whose `id` is None. With `out`, the matches are also written as a table to
+        review. A source's are written as SSSOM instead if `sssom`, or if `out` ends in .sssom.tsv.
+        """
+        from joiner.queries import matching
+
+        if sum(each is not None for each in (text, queries, source)) != 1:
+            raise UsageError("Give one of TEXT, --queries FILE and --source FILE.")
+        if out is not None:
+            read = text if isinstance(text, Path) else queries
+            sssom = matching.check_out(Path(out), overwrite, sssom, source, read, among)
+        asking = matching.Matching.of(self._run, among, under, top, min_probability, encoding)
+        if source is not None:
+            matches = asking.source(one_input(source, "source"), encoding)
+        else:
+            matches = asking.texts(matching.queries_of(text, queries, encoding))
+        if out is not None:
+            write = matching.write_mappings if sssom else asking.write_review
+            write(Path(out), overwrite, matches)
+        return matches
 
     def ask(
         self, command: Literal["nearest", "analogy", "predict"], queries: Data, **options: Any

@@ -117,6 +117,12 @@ class DatasetOptions:
         return not self.keep_case
 
 
+# A match is likelier right than wrong from this probability, so a mapping keeps it by default.
+FITS = 0.5
+# A text's less likely matches are listed too, as possible, down to this probability.
+LEAST_LISTED = 0.02
+
+
 def listed(value: Any) -> list[Any]:
     """Let one path or name stand for a list of them."""
     return [] if value is None else [value] if isinstance(value, str | os.PathLike) else [*value]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
 Record = TypeVar("Record")
 
 ONLY_VECTORS = "Only the vectors suggest it."
+_OWN_HEADING = re.compile(
+    r"[\W_]*(?:id|name|alias|probability|status|text|line|source|columns|label)[\W_]*", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,31 @@ class Finding:
     problem: str
     suggestion: str | None  # a fact that the graph would rather have
     reasons: list[str]
+
+
+@dataclass(frozen=True)
+class Match:
+    """An entity that a text may name. A text that names none has one record, with no `id`."""
+
+    id: str | None
+    name: str | None
+    alias: str | None  # the name or synonym that the text met
+    probability: float | None
+    status: str  # "match", "possible", "no match", or "reviewed" if a curator has said yes
+    text: str  # the query, or the name of the source's term
+    line: int | None = None  # of a file, or the place in a list or a frame, from 1
+    source: str | None = None  # the id of the source's term
+    columns: dict[str, str] | None = None  # the other cells of the query's row
+
+    def asked(self) -> dict[str, Any]:
+        """Return the cells that say what was asked. A column such as `id` becomes `query_id`."""
+        cells: dict[str, Any] = {"line": self.line} if self.line else {}
+        cells |= {"source": self.source} if self.source else {}
+        for heading, cell in (self.columns or {}).items():
+            while heading in cells or _OWN_HEADING.fullmatch(heading):
+                heading = f"query_{heading}"
+            cells[heading] = cell
+        return cells | {"text": self.text}
 
 
 class Results(list[Record]):

@@ -12,7 +12,7 @@ FREEBASE = "http://rdf.freebase.com/ns/"
 OBO = "http://purl.obolibrary.org/obo/"
 RELATIVE = "http://relative.invalid/"  # the base of a Turtle file that states none
 
-_PREFIXES = {
+PREFIXES = {
     WIKIDATA + "entity/": "",
     WIKIDATA + "prop/direct/": "",
     "http://dbpedia.org/resource/": "dbr:",
@@ -20,7 +20,7 @@ _PREFIXES = {
     "http://dbpedia.org/property/": "dbp:",
     RELATIVE: "",
 }
-_PREFIX = re.compile("(?:{})(?=.)".format("|".join(map(re.escape, _PREFIXES))))
+_PREFIX = re.compile("(?:{})(?=.)".format("|".join(map(re.escape, PREFIXES))))
 _WIKIDATA_CELL = re.compile(r"(?:wdt?:|https?://www\.wikidata\.org/(?:wiki|entity)/)([QP]\d+)")
 _FREEBASE_CELL = re.compile(r"(?:ns:|fb:)?([mg]\.[0-9][0-9a-z_]+)")
 _OBO_TERM = re.compile(re.escape(OBO) + r"(?:([A-Za-z]\w*)_(\d+)|([A-Za-z]+)_([^/#]+))")
@@ -54,7 +54,7 @@ def tidy_id(written: str) -> str:
 
 def id_of(iri: str) -> str:
     if prefix := _PREFIX.match(iri):
-        return _PREFIXES[prefix[0]] + iri[prefix.end() :]
+        return PREFIXES[prefix[0]] + iri[prefix.end() :]
     if iri.startswith(FREEBASE):
         return "/" + iri.removeprefix(FREEBASE).replace(".", "/")
     return iri

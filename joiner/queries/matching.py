@@ -1,0 +1,161 @@
+"""Match a user's texts, or another vocabulary's terms, to a run's entities."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from joiner.base.arrays import Mask, taken
+from joiner.base.errors import JoinerError, UsageError
+from joiner.base.in_memory import InMemory, is_frame, one_input
+from joiner.base.progress import note
+from joiner.config.options import FITS, LEAST_LISTED, Data
+from joiner.formats import sssom
+from joiner.formats.outputs import check_ending
+from joiner.formats.tables.match_queries import read_text_rows
+from joiner.formats.tables.match_review import HEADER
+from joiner.formats.tables.review import check_destination, write_rows
+from joiner.formats.tables.typed_cells import cells_of_values
+from joiner.queries.answers import Match, Results
+from joiner.store.dataset import ENTITIES
+from joiner.store.ids import tidy_id
+from joiner.store.run import Run
+from joiner.text.matcher.matcher import Matched, Matcher
+
+Query = dict[str, Any]  # the fields of a `Match` that say what was asked
+
+
+class Matching:
+    """Lists each query's `top` entities, the likeliest first. A query with none gets one row."""
+
+    def __init__(
+        self, run: Run, allowed: Mask | None, top: int, min_probability: float | None
+    ) -> None:
+        self._run, self._allowed, self._top, self._least = run, allowed, top, min_probability
+        self._decided: dict[str, dict[int, bool]] = defaultdict(dict)
+        for text, entity, is_yes in run.reviewed_matches:
+            self._decided[text.casefold()][entity] = is_yes
+
+    @classmethod
+    def of(
+        cls,
+        run: Run,
+        among: Data | None,
+        under: str | Sequence[str],
+        top: int,
+        min_probability: float | None,
+        encoding: str,
+    ) -> "Matching":
+        if not isinstance(top, int) or top < 1:
+            raise UsageError("--top must be a whole number, at least 1.")
+        if min_probability is not None and not 0 <= min_probability <= 1:
+            raise UsageError("--min-probability must be from 0 to 1.")
+        if not run.count(ENTITIES):
+            raise JoinerError(f"{run.path} has no entities to match. Train on a graph or on names.")
+        allowed = None
+        if among is not None or under:
+            from joiner.queries.restriction import resolve_restriction
+            from joiner.queries.terms import Terms
+            from joiner.store.lookup import Lookup
+
+            terms = Terms(run, run.once("lookup", lambda: Lookup(run)), noting=True)
+            kept = resolve_restriction(run, terms, among, under, encoding, only_entities=True)
+            allowed = kept.mask(ENTITIES)
+        return cls(run, allowed, top, min_probability)
+
+    def texts(self, queries: Sequence[Query]) -> Results[Match]:
+        matcher = Matcher.of(self._run)
+        found = matcher.match([query["text"] for query in queries], self._top, self._allowed)
+        return self._listed(queries, found, matcher.alias, LEAST_LISTED)
+
+    def source(self, path: Path, encoding: str) -> Results[Match]:
+        from joiner.formats.graphs.vocabulary import read_vocabulary
+        from joiner.queries.mapping import map_terms
+
+        language = self._run.source.settings.graph.language.lower().replace("_", "-")
+        terms = read_vocabulary(path, language, encoding)
+        queries = [{"text": terms.name(row), "source": key} for row, key in enumerate(terms.ids)]
+        decided = [self._decisions_on(query["text"]) for query in queries]
+        matcher = Matcher.of(self._run)
+        found = map_terms(self._run, matcher, terms, decided, self._top, self._allowed)
+        return self._listed(queries, found, matcher.alias, FITS)
+
+    def _decisions_on(self, text: str) -> dict[int, bool]:
+        return self._decided.get(text.casefold(), {})
+
+    def _listed(
+        self, queries: Sequence[Query], found: Matched, alias: Callable[[int], str], least: float
+    ) -> Results[Match]:
+        least = least if self._least is None else self._least
+        kept = taken(found, found.probabilities >= least)
+        run, keys = self._run, self._run.keys(ENTITIES)
+        by_query: list[list[Match]] = [[] for _ in queries]
+        for row, entity, probability, met in zip(*(each.tolist() for each in kept), strict=True):
+            query = queries[row]
+            decision = self._decisions_on(query["text"]).get(entity)
+            if query["text"] and decision is not False:
+                status = "reviewed" if decision else "match" if probability >= FITS else "possible"
+                answer = keys[entity], run.name(ENTITIES, entity), alias(met), probability
+                by_query[row].append(Match(*answer, status=status, **query))
+        for query, matches in zip(queries, by_query, strict=True):
+            if not matches:
+                matches.append(Match(None, None, None, None, status="no match", **query))
+        counts = Counter(matches[0].status for matches in by_query)
+        summary = {
+            "queries": len(queries),
+            "matched": counts["match"] + counts["reviewed"],
+            "possible": counts["possible"],
+            "unmatched": counts["no match"],
+        }
+        return Results((match for matches in by_query for match in matches), summary)
+
+    def write_review(self, out: Path, overwrite: bool, matches: Sequence[Match]) -> None:
+        """Write a table to review, without the texts that already have a yes."""
+        rows = [each for each in matches if not any(self._decisions_on(each.text).values())]
+        if settled := len({each.text for each in matches} - {each.text for each in rows}):
+            note(f"Texts that are left out, since a review has said yes to a match: {settled:,}")
+        header = [*matches[0].asked(), *HEADER[1:]] if matches else [*HEADER]
+        cells = ({**each.asked(), **vars(each)} for each in rows)
+        write_rows(out, overwrite, header, [[row[key] for key in header] for row in cells])
+
+
+def queries_of(text: Any, table: Data | None, encoding: str) -> list[Query]:
+    """Return the queries of one text, of a list or a column of texts, or of a table."""
+    if isinstance(text, str):
+        if not text.strip():
+            raise UsageError("The text to match is empty.")
+        return [{"text": tidy_id(text)}]
+    given = one_input(table if text is None else text, "text", "queries")
+    if isinstance(given, InMemory) and not is_frame(given.data):
+        given.data = items = [*given.data]
+        if not any(isinstance(item, Mapping | tuple | list) for item in items):
+            # A missing value is an empty text, so that each item of a column still gets its row.
+            texts = enumerate(cells_of_values(items, prose=True), 1)
+            return [{"text": tidy_id(each).strip(), "line": line} for line, each in texts]
+    return [
+        {"text": tidy_id(each).strip(), "line": line, "columns": others or None}
+        for line, each, others in read_text_rows(given, encoding)
+    ]
+
+
+def check_out(out: Path, overwrite: bool, as_sssom: bool, source: object, *others: object) -> bool:
+    """Check that `out` can be written and is none of the inputs. Say whether it is to be SSSOM."""
+    as_sssom = as_sssom or sssom.is_sssom(out)
+    if as_sssom and source is None:
+        raise UsageError("SSSOM needs the ids of a --source. Give the table another name.")
+    if as_sssom:
+        check_ending(out, ["tsv"])
+    files = [Path(each) for each in (source, *others) if isinstance(each, str | Path)]
+    check_destination(out, overwrite, files)
+    return as_sssom
+
+
+def write_mappings(out: Path, overwrite: bool, matches: Iterable[Match]) -> None:
+    mappings = (
+        sssom.Mapping(
+            m.source, m.text, m.id, m.name or "", m.probability or 0, m.status == "reviewed"
+        )
+        for m in matches
+        if m.source and m.id
+    )
+    sssom.write_sssom(out, overwrite, mappings)
