@@ -36,6 +36,8 @@ _BUILT_IN = {
     "xsd": "http://www.w3.org/2001/XMLSchema#",
 }
 _SHORTENED = {short.rstrip(":"): iri for iri, short in PREFIXES.items() if short}
+# These are the placeholders of the standard's own toolkit, sssom-py.
+_SET_IDS = "https://w3id.org/sssom/mappings/"
 _NO_LICENSE = "https://w3id.org/sssom/license/unspecified"
 _IRI = re.compile(r"([A-Za-z][\w+.-]*://.*[/#]|urn:.*:)([^/#]+/?)")
 _CURIE = re.compile(r"([A-Za-z_][\w.-]*):(.+)", re.ASCII)
@@ -104,7 +106,7 @@ def write_sssom(out: Path, overwrite: bool, mappings: Iterable[Mapping]) -> None
     metadata = [
         "curie_map:",
         *(f"  {_yaml_key(prefix)}: {json.dumps(iri)}" for prefix, iri in declared),
-        f"mapping_set_id: {uuid.uuid5(uuid.NAMESPACE_URL, table.getvalue()).urn}",
+        f"mapping_set_id: {_SET_IDS}{uuid.uuid5(uuid.NAMESPACE_URL, table.getvalue())}",
         f"license: {_NO_LICENSE}",
         "mapping_tool: joiner",
         f"mapping_tool_version: {json.dumps(__version__)}",

@@ -25,6 +25,10 @@ CANDIDATES = 10  # for each name and each synonym
 ROUNDS = 3  # of comparing the hierarchies under the latest probabilities
 ITERATIONS = 30  # of belief propagation in each round
 _LEAST_NONE = 1e-3  # The chance that a text names no entity is taken to be at least this.
+# Between vocabularies on different subjects, most similar names are accidents, such as "color" and
+# "colon". So the prior odds fall in step with the share of terms that seem to have an entity, from
+# the share in the data that the weights are fitted on. The floor keeps equal names matched.
+_USUAL_OVERLAP, _LEAST_PRIOR = 0.4, 0.2
 _CELLS = 5_000_000  # of sparse rows that are held at once
 _REVIEWED = 25.0  # the log odds of a pair that a curator has said yes to
 
@@ -104,6 +108,9 @@ def probabilities(
     by_rank = weights.inexact * (found.ranks >= Rank.RELATED)
     pairs = _best_of_each(found._replace(log_odds=found.log_odds + by_rank))
     terms, entities = pairs.terms, pairs.entities
+    chances = marginals(terms, entities, np.exp(pairs.log_odds), np.exp(weights.reuse))
+    overlap = chances.sum() / above_term.shape[0] / _USUAL_OVERLAP
+    pairs = pairs._replace(log_odds=pairs.log_odds + np.log(np.clip(overlap, _LEAST_PRIOR, 1)))
     chances = marginals(terms, entities, np.exp(pairs.log_odds), np.exp(weights.reuse))
     shape = above_term.shape[0], above_entity.shape[0]
     has_ancestors = np.diff(above_entity.indptr) > 0

@@ -52,4 +52,9 @@ def test_a_mapped_parent_or_child_decides_between_namesakes(step):
 
 
 def test_a_term_with_no_hierarchy_and_no_rival_keeps_its_best_probability():
-    assert chances([(0, 0, -2), (0, 0, 0)], entity_links=[(0, 1)]) == pytest.approx([0.5])
+    rows = [(0, 0, -2), (0, 0, 0), (1, 2, 9), (2, 3, 9)]
+    assert chances(rows, entity_links=[(0, 1)])[0] == pytest.approx(0.5)
+
+
+def test_a_weak_match_counts_for_less_where_few_terms_have_any():
+    assert chances([(0, 0, 0.5)])[0] < 0.5 < chances([(0, 0, 0.5), (1, 1, 9), (2, 2, 9)])[0]

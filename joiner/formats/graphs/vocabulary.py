@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
 from operator import itemgetter
 from pathlib import Path
@@ -13,15 +14,17 @@ from joiner.base.files import Encodings, TextBlock, shown
 from joiner.base.workers import Workers
 from joiner.formats.graphs.reader import Sources, table_batches
 from joiner.formats.graphs.statements import Rank, Statements
+from joiner.formats.tables.cells import SPACES, usual_width
 from joiner.formats.tables.columns import ENTITY_ID, NAME, Column
+from joiner.formats.tables.layout import Layout, by_header
 from joiner.formats.tables.reader import TableReader
-from joiner.formats.tables.sniffer import Schema
+from joiner.formats.tables.sniffer import Sample, Schema
 from joiner.formats.tables.truth import truth_of
 from joiner.store.hierarchies import leads_down, leads_up
 from joiner.store.ids import local_names, tidy_id
 
 _ID = ENTITY_ID.also("curie termid classid conceptid")
-_NAME = NAME.also("preflabel preferredlabel preferredname term")
+_NAME = replace(NAME.also("preflabel preferredlabel preferredname term"), prose=True)
 _SYNONYMS = Column("synonyms", "synonym aliases alias altlabels altlabel", blank=True)
 _PARENTS = Column("parents", "parent parentids isa broader subclassof", blank=True)
 _OBSOLETE = Column("obsolete", "isobsolete deprecated", blank=True, exact=True)
@@ -76,9 +79,19 @@ def _upward_links(triples: Iterable[tuple[str, str, str]]) -> Iterator[tuple[str
             yield tail, head
 
 
+def _layout(sample: Sample) -> Layout:
+    """Split at spaces, a list of names would pass for ids and names, so that is refused."""
+    if not sample.header and (sample.separator == SPACES or usual_width(sample.rows) != 2):
+        raise sample.error(
+            "this is no ontology, and no header names the columns id and name",
+            "Add those headings, or match a list that has no ids with --queries",
+        )
+    return by_header(sample)
+
+
 def _term_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
     """A term may have several rows, and a cell may list several synonyms or parents."""
-    table = TableReader(path, blocks, _SCHEMA)
+    table = TableReader(path, blocks, _SCHEMA, _layout)
 
     def statements(rows: list[list[str]]) -> Statements:
         triples: list[str] = []

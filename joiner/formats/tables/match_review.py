@@ -17,7 +17,7 @@ HEADER = "text", "id", "name", "alias", "probability"  # the column `label` foll
 
 _NEEDED = "text", "id", "label"
 _SCHEMA = Schema(
-    [Column(name, blank=True, exact=True) for name in _NEEDED],
+    [Column(name, blank=True, prose=True, exact=True) for name in _NEEDED],
     optional=[Column("name", blank=True, exact=True)],
     lenient=True,
 )

@@ -73,3 +73,13 @@ def test_every_form_of_a_vocabulary_gives_the_same_terms(saved, name):
     assert terms.ids == ["X:1", "X:2", "X:3"]
     texts = [[text for _, text in own] for own in terms.texts]
     assert (texts, terms.links) == ([["limb"], ["arm", "wing", "fin"], ["alone"]], [(1, 0)])
+
+
+@pytest.mark.parametrize("text", ["femoral vein\nleft lung\n", "a\tis_a\tb\nb\tis_a\tc\n"])
+def test_a_list_of_names_or_of_triples_is_no_vocabulary(saved, text):
+    with pytest.raises(JoinerError, match="no header names the columns id and name"):
+        read_vocabulary(saved(text), "en", "utf-8")
+
+
+def test_a_name_may_span_lines(saved):
+    assert read_vocabulary(saved('id,name\n1,"left\nlung"\n'), "en", "utf-8").name(0) == "left lung"
