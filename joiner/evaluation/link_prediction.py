@@ -38,7 +38,7 @@ def evaluate_links(
     most: int | None = None,
 ) -> dict[str, Any]:
     """Return raw and filtered figures. Triples with an entity that training never saw stay in."""
-    run.require("entities")
+    run.require("relations")
     graph = run.whole_graph(data)
     triples = held_out(graph, split, most)
     by_vectors = _rank(run, graph, triples)

@@ -12,7 +12,7 @@ from joiner.base.errors import JoinerError, Stopped
 from joiner.base.machine import usable_cpus
 from joiner.config.settings import Settings
 from joiner.store.anchors import Anchors
-from joiner.store.dataset import ENTITIES, Dataset
+from joiner.store.dataset import RELATIONS, Dataset
 from joiner.store.run import Run
 from joiner.training.train import train
 
@@ -21,7 +21,7 @@ MOST_WORK = 60_000_000  # triples times epochs, up to which a baseline is traine
 
 def uses_text(run: Run) -> bool:
     reads = run.manifest.reranker is not None and run.manifest.settings.rerank_text
-    return run.has(ENTITIES) and (run.is_joint or reads)
+    return run.has(RELATIONS) and (run.is_joint or reads)
 
 
 def can_train_baseline(run: Run) -> bool:
@@ -34,7 +34,7 @@ def run_without_text(run: Run, data: Path | None, given: Path | None) -> Iterato
     """Yield the `given` run, or else one that is trained for the purpose and then deleted."""
     if given:
         other = Run.open(given)
-        other.require(ENTITIES)
+        other.require(RELATIONS)
         if other.source.fingerprint != run.source.fingerprint or uses_text(other):
             raise JoinerError(
                 f"{given} is no baseline for {run.path}.\n"

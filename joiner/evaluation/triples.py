@@ -28,7 +28,7 @@ def evaluate_triples(
     run: Run, negatives: Path, valid_negatives: Path | None, data: Path | None, encoding: str
 ) -> dict[str, Any]:
     """A logistic regression decides, fitted on the validation split or else on the other folds."""
-    run.require("entities")
+    run.require("relations")
     graph = run.whole_graph(data)
     false, skipped = _read(run, negatives, encoding)
     features, truths = _examples(run, held_out(graph, "test"), false, out_of_fold=False)

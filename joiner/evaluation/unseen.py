@@ -54,6 +54,8 @@ def evaluate_unseen(
 
 def _settings_of(run: Run) -> Settings:
     settings = run.manifest.settings
+    if run.has("entities"):
+        run.require("relations")
     if not (run.is_joint and settings.graph):
         raise JoinerError(
             f"{run.path} does not tie words to entities, so names tell it nothing.\n"

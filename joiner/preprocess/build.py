@@ -220,11 +220,16 @@ def _workers(threads: int | None, scheduler: str | None, draft: Path) -> Iterato
 
 
 def _check_call(sources: Files, settings: DatasetSettings, threads: int | None) -> None:
-    if not sources["text"] and not sources["triples"]:
-        raise UsageError("There is nothing to read. Pass --text, --triples or both.")
+    has_entities = sources["triples"] or sources["names"] or sources["descriptions"]
+    if not (sources["text"] or has_entities):
+        raise UsageError(
+            "There is nothing to read. Pass --text, --triples, --names or --descriptions."
+        )
     if not sources["triples"]:
-        needless = [role for role in ROLES[2:] if sources[role]]
-        graph_options = ("max_entities", "keep_named", "valid_share", "test_share")
+        roles = ["valid", "test", "false", *["titles"] * (not has_entities)]
+        needless = [role for role in roles if sources[role]]
+        graph_options = ["max_entities", "valid_share", "test_share"]
+        graph_options += ["keep_named"] * (not has_entities)
         needless += [name for name in graph_options if getattr(settings.graph, name)]
         if settings.tables != TableOptions():
             needless.append(

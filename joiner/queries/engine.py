@@ -20,7 +20,7 @@ from joiner.queries.neighbours import Search, find_neighbours
 from joiner.queries.new_facts import new_facts
 from joiner.queries.restriction import Restriction, resolve_restriction
 from joiner.queries.terms import Pattern, Term, Terms, entities_of, vectors_of
-from joiner.store.dataset import ENTITIES, WORDS, Table
+from joiner.store.dataset import ENTITIES, RELATIONS, WORDS, Table
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
 from joiner_eval.distances import unit
@@ -31,6 +31,7 @@ Asking = str | Term  # a term as it was typed, or a text that has been given its
 ANALOGY_SIGNS = -1, 1, 1
 _BATCH_ANSWERS = 100_000
 _ERRORS_WITH_ADVICE = 20  # in a file; each search for close terms reads every name
+_UNKNOWN_TEXT = "The run knows no word of that text, nor any that is spelt like one."
 
 
 class QueryEngine:
@@ -103,7 +104,16 @@ class QueryEngine:
         return is_word or (run.has(ENTITIES) and bool(lookup.entities(_typed(term))))
 
     def _text(self, text: str | None) -> Term:
-        return _known_text(self._terms.texts([text or ""])[0])
+        return next(self._texts(self._terms, [text or ""]))
+
+    def _texts(self, terms: Terms, texts: list[str]) -> Iterator[Term]:
+        """A text that the run cannot embed has no vector, but may still be searched for."""
+        embedded = terms.texts(texts) if texts and self._run.embeds_texts else [None] * len(texts)
+        return (term or Term(WORDS, -1, text=x) for x, term in zip(texts, embedded, strict=True))
+
+    def _check_embedded(self, term: Term) -> None:
+        if term.text is not None and term.vector is None:
+            raise BadQuery(_UNKNOWN_TEXT if self._run.embeds_texts else self._run.lack(WORDS))
 
     def analogy(
         self, a: str, b: str, c: str, among: Table | None = None, top: int = 10
@@ -149,6 +159,8 @@ class QueryEngine:
                 + (
                     "joiner eval unseen says how far to trust them."
                     if self._run.is_joint
+                    else "They rest on the spelling of the names alone."
+                    if not self._run.has(WORDS) and self._run.embeds_texts
                     else "This run has not coupled names to entities, so any such gets the same."
                 )
             )
@@ -166,6 +178,7 @@ class QueryEngine:
         from joiner.queries.audit import audit  # Numba takes a while to import
 
         self._check(top, ENTITIES)
+        self._run.require(RELATIONS)
         self._require_reranker("audit")
         return audit(self._run, self._terms.relation(relation) if relation else None, top, explain)
 
@@ -220,7 +233,7 @@ class QueryEngine:
         terms, failures, rest = Terms(self._run, self._lookup, noting=False), 0, iter(rows)
         while batch := list(islice(rest, max(_BATCH_ANSWERS // top, 1))):
             queries, texts = [], [row.query["text"] for row in batch if _asks_by_text(row.query)]
-            embedded = iter(terms.texts(texts) if texts and self._run.has(WORDS) else ())
+            embedded = self._texts(terms, texts)
             for place, row in enumerate(batch):
                 try:
                     if not row.error:
@@ -232,13 +245,11 @@ class QueryEngine:
             for row in batch:
                 yield row if row.error else replace(row, answers=next(answers))
 
-    def _parts(self, query: dict[str, str], embedded: Iterator[Term | None]) -> list[Asking]:
+    def _parts(self, query: dict[str, str], embedded: Iterator[Term]) -> list[Asking]:
         first, others = _first_and_others(query)
         if not _asks_by_text(query):
             return [first or "", *others]
-        if not self._run.has(WORDS):
-            raise BadQuery(self._run.lack(WORDS))
-        return [_known_text(next(embedded)), *others]
+        return [next(embedded), *others]
 
     def _check(self, top: int, among: Table | None, known: str = "hide") -> None:
         if top < 1:
@@ -252,14 +263,12 @@ class QueryEngine:
 
     def _search(self, terms: Terms, asked: Sequence[Asking], kept: Restriction) -> Search:
         among = kept.table
-        if kept.masks and self._run.is_joint:
-            meant = (t if isinstance(t, Term) else terms.find(_typed(t), guess=True) for t in asked)
-            return Search(_as_meant(tuple(meant)), tuple(kept.masks))
         if isinstance(text := asked[0], Term):
-            table = among or (ENTITIES if self._run.is_joint else WORDS)
-            self._check_crossing(text.text or "", text, table)
-            return Search((text,), (table,))
+            return self._text_search(text, kept)
         texts = list(map(_typed, asked))
+        if kept.masks and self._run.is_joint:
+            meant = tuple(terms.find(text, guess=True) for text in texts)
+            return Search(_as_meant(meant), tuple(kept.masks))
         if self._run.is_joint:
             found = tuple(terms.find(text, guess=True) for text in texts)
             usual = (WORDS, ENTITIES) if len(found) == 1 else (found[1].table,)
@@ -272,6 +281,18 @@ class QueryEngine:
             self._check_crossing(text, term, table)
         return Search(_as_meant(found), (table,))
 
+    def _text_search(self, text: Term, kept: Restriction) -> Search:
+        from joiner.queries.retrieval import can_search  # Most queries have no text.
+
+        run = self._run
+        tables = (kept.table or (WORDS if run.has(WORDS) and not run.is_joint else ENTITIES),)
+        searched = tuple(kept.masks) if kept.masks and run.is_joint else tables
+        if WORDS in searched:
+            self._check_embedded(text)
+        elif not can_search(run, text):
+            raise BadQuery(_UNKNOWN_TEXT)
+        return Search((text,), searched)
+
     def _pattern(self, terms: Terms, parts: Sequence[Asking], wanted: Wanted) -> Pattern:
         if sum(map(_is_gap, parts)) > 1:
             raise BadQuery("Give at least two of head, relation and tail.")
@@ -280,6 +301,7 @@ class QueryEngine:
             if _is_gap(text):
                 return None
             term = text if isinstance(text, Term) else terms.find(text, ENTITIES)
+            self._check_embedded(term)
             self._check_crossing(term.text or str(text), term, ENTITIES)
             if self._for_review and entities_of(self._run, [term])[0] < 0:
                 raise BadQuery(
@@ -311,6 +333,7 @@ class QueryEngine:
         if implied not in ("hide", "mark"):
             raise UsageError(f"--implied must be hide or mark, not {implied!r}.")
         self._check(top, ENTITIES, known)
+        self._run.require(RELATIONS)
         if explain:
             self._require_reranker("--explain")
         explain = explain or (self._for_review and bool(self._run.manifest.reranker))
@@ -355,12 +378,6 @@ def _is_gap(text: Asking) -> bool:
 def _as_meant(terms: tuple[Term, ...]) -> tuple[Term, ...]:
     """An analogy's terms are no answers to it, and nor are the words that they misspell."""
     return tuple(t._replace(row=t.meant) if t.guessed and len(terms) > 1 else t for t in terms)
-
-
-def _known_text(term: Term | None) -> Term:
-    if term is None:
-        raise BadQuery("The run knows no word of that text, nor any that is spelt like one.")
-    return term
 
 
 def _first_and_others(query: dict[str, str]) -> tuple[str | None, list[str]]:

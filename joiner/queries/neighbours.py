@@ -24,13 +24,10 @@ def find_neighbours(
     run: Run, searches: Sequence[Search], top: int, signs: Sequence[int], among: Restriction
 ) -> list[list[Answer]]:
     """Each search has a term for each of the signs, with which their directions are summed."""
-    numbers, settings = defaultdict(list), run.manifest.settings
-    is_indexed = bool(run.manifest.reranker and settings.rerank_text and run.sizes.descriptions)
+    numbers = defaultdict(list)
     for number, search in enumerate(searches):
         for table in search.tables:
-            numbers[
-                table, table == ENTITIES and is_indexed and search.terms[0].text is not None
-            ].append(number)
+            numbers[table, table == ENTITIES and search.terms[0].text is not None].append(number)
     found: list[list[tuple[float, Table, int]]] = [[] for _ in searches]
     for (table, by_text), some in numbers.items():
         asked = [searches[number].terms for number in some]

@@ -1,60 +1,92 @@
-"""Find the entities that a text is about, by its vector and by the words that it shares."""
+"""Find the entities that a text is about, by the terms that it shares and by its vector."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
-from joiner.base.arrays import Mask
-from joiner.base.sparse import cells_of, rows_of
-from joiner.queries.terms import Term, vectors_of
-from joiner.queries.texts import TextEmbedder
+from joiner.base.arrays import Mask, Vectors
+from joiner.queries.terms import Term
+from joiner.queries.texts import TextEmbedder, corrected
 from joiner.store.dataset import ENTITIES
 from joiner.store.lookup import Lookup
 from joiner.store.nested import restored
-from joiner.store.run import Run
-from joiner.text.tfidf import Lexicon, word_terms
+from joiner.store.run import SEARCH, Run
+from joiner.text.search_index import SearchIndex
+from joiner.text.tokeniser import Tokens, keys_of, stem
 from joiner_eval.distances import cosines, unit
 from joiner_eval.search import TopK, candidate_blocks
-from joiner_kernels.predict.features import TermKind
-from joiner_kernels.tables import Sparse
 
-# A text of more characters than this is not looked up as an entity's exact name.
-LONGEST_NAME = 60
+# A score is a weighted sum of powers of five similarities: the four fields of `Similarities`, and
+# the cosine of the vectors. The TF-IDF cosine ranks loose matches best. The others have high
+# powers, so they count only where an entity has nearly all of the query, or a name is nearly it.
+POWERS = np.array([0.5, 8, 2, 4, 2], np.float32)
+WEIGHTS = np.array([0.42, 0.12, 0.11, 0.3, 0.05], np.float32)
+# Almost any text shares an n-gram with some name, so a lower cosine than this is no resemblance.
+LEAST_NAME_COSINE = 0.3
 # This many scores are held at a time, to bound the memory.
 BLOCK = 8_000_000
 
 
 def retrieve(run: Run, texts: Sequence[Term], top: int, allowed: Mask | None = None) -> TopK:
-    """Score each entity by the mean of two cosines: that of the vectors, and that of TF-IDF bags.
-
-    A text's vector shows what kind of thing it describes, but seldom which one. The bags come from
-    the reranker's index. An entity whose name is the whole text scores 1.
-    """
-
-    def load(name: str) -> NDArray[Any]:
-        return run.once(name, lambda: run.array(f"reranker/evidence.{name}.npy", mapped=True))
-
-    lexicon = restored(Lexicon, load, "text.words.")
-    postings = restored(Sparse, load, "index.postings.")
-    entities, lookup = run.vectors(ENTITIES), run.once("lookup", lambda: Lookup(run))
-    best = TopK(len(texts), min(top, len(entities)), lambda queries, _: queries < 0)
-    step = max(BLOCK // len(entities), 1)
+    """Score each entity by a weighted mean of its similarities, or by 1 if the text is its name."""
+    count, lookup = run.count(ENTITIES), run.once("lookup", lambda: Lookup(run))
+    best = TopK(len(texts), min(top, count), lambda queries, _: queries < 0)
+    step = max(BLOCK // count, 1)
     for first in range(0, len(texts), step):
         some = texts[first : first + step]
-        strings = tuple(term.text or "" for term in some)
-        tokens = TextEmbedder.of(run).embed_queries(strings).tokens
-        bags = lexicon.bags(word_terms(tokens), len(some))
-        cells, terms = cells_of(postings.starts, bags.columns + load("first_terms")[TermKind.WORDS])
-        sums = cosines(unit(vectors_of(run, some)), entities)
-        shared = bags.values[terms] * postings.values[cells]
-        np.add.at(sums, (rows_of(bags)[terms], postings.columns[cells]), shared)
-        for row, text in zip(sums, strings, strict=True):
-            if len(text) <= LONGEST_NAME:
-                row[lookup.named(text)] = 2
+        scores = np.empty((len(some), count), np.float32)
+        for row, term, parts in zip(scores, some, similarities(run, some), strict=True):
+            row[:] = (WEIGHTS @ parts).round(7)
+            row[lookup.named(term.text or "")] = 1
         if allowed is not None:
-            sums[:, ~allowed] = -np.inf
-        for block in candidate_blocks(len(entities)):
-            best.offer(first, block.start, sums[:, block] * np.float32(0.5))
+            scores[:, ~allowed] = -np.inf
+        for block in candidate_blocks(count):
+            best.offer(first, block.start, scores[:, block])
     return best
+
+
+def similarities(run: Run, texts: Sequence[Term]) -> Iterator[Vectors]:
+    """Yield a matrix for each text, with a row for each of `POWERS` and a column an entity."""
+    entities = run.vectors(ENTITIES)
+    vectors = np.zeros((len(texts), entities.shape[1]), np.float32)
+    for vector, term in zip(vectors, texts, strict=True):
+        if _lies_among_entities(run, term):
+            vector[:] = term.vector
+    by_terms = _index(run).similarities(_tokens(run, texts), len(texts), len(entities))
+    for parts, by_vector in zip(by_terms, cosines(unit(vectors), entities), strict=True):
+        stacked = np.array([*parts, by_vector], np.float32).clip(0, 1)
+        yield np.power(stacked, POWERS[:, None], out=stacked, where=stacked > 0)
+
+
+def can_search(run: Run, text: Term) -> bool:
+    """Say whether a text has a vector, a word of some entity, or a name that is spelt like it."""
+    if _lies_among_entities(run, text):
+        return True
+    index, tokens = _index(run), _tokens(run, [text])
+    if index.knows(tokens.stems).any():
+        return True
+    (found,) = index.similarities(tokens, 1, run.count(ENTITIES))
+    return bool(found.name_cosine.max() >= LEAST_NAME_COSINE)
+
+
+def _lies_among_entities(run: Run, text: Term) -> bool:
+    return text.vector is not None and (run.is_joint or text.table == ENTITIES)
+
+
+def _tokens(run: Run, texts: Sequence[Term]) -> Tokens:
+    """Typing errors are corrected. A word that any entity has is none, however rare it is."""
+    strings = tuple(term.text or "" for term in texts)
+    typos = TextEmbedder.of(run).embed_queries(strings).corrections if run.embeds_texts else {}
+    is_indexed = _index(run).knows(keys_of(map(stem, typos)))
+    corrections = dict(compress(typos.items(), ~is_indexed))
+    return corrected(Tokens.of(strings, run.tokeniser), corrections)
+
+
+def _index(run: Run) -> SearchIndex:
+    def load() -> SearchIndex:
+        if not run.holds(f"{SEARCH}/owners.npy"):
+            return SearchIndex.of(run)
+        return restored(SearchIndex, lambda name: run.array(f"{SEARCH}/{name}.npy", mapped=True))
+
+    return run.once(SEARCH, load)

@@ -124,8 +124,9 @@ class Terms:
         some = TextEmbedder.of(self._run).embed_queries(tuple(texts))
         if self._noting:
             note_guesses(some.guessed)
+        table = WORDS if self._run.has(WORDS) else ENTITIES
         return [
-            None if is_empty else Term(WORDS, -1, vector, text, bool(guessed))
+            None if is_empty else Term(table, -1, vector, text, bool(guessed))
             for text, vector, guessed, is_empty in zip(
                 texts, some.vectors, some.has_guess, some.is_empty, strict=True
             )

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Mask, Numbers, Rows, Vectors, find
+from joiner.base.arrays import Keys, Mask, Numbers, Rows, Vectors, find
 from joiner.base.blas import one_blas_thread
 from joiner.base.sparse import rows_of
 from joiner.base.words import Tokeniser, parts_of
@@ -15,7 +15,7 @@ from joiner.queries.spelling import Speller
 from joiner.store.dataset import WORDS
 from joiner.store.lookup import Spellings
 from joiner.store.nested import restored
-from joiner.store.run import ENCODER, Run
+from joiner.store.run import ENCODER, SEARCH, Run
 from joiner.text.encoder import Encoder, product, word_features
 from joiner.text.entity_tokens import EntityTokens, reach_of
 from joiner.text.tokeniser import Tokens, keys_of, stem
@@ -60,6 +60,7 @@ class Embedded(NamedTuple):
     word_means: Vectors  # see `Encoder.centred_word_means`
     tokens: EntityTokens  # with the typing errors corrected
     guessed: dict[str, str]  # maps each unknown word that was guessed at to the closest known one
+    corrections: dict[str, str]  # those of the guesses that mend a typing error
     has_guess: Mask
     is_empty: Mask  # Nothing in the text is known, and its vector is zero.
 
@@ -73,8 +74,14 @@ class _Guesses(NamedTuple):
 
 
 class TextEmbedder:
-    def __init__(self, encoder: Encoder, words: KnownWords, descriptions: int = 0) -> None:
-        """The number of `descriptions` in training decides how much of a long one is read."""
+    def __init__(
+        self, encoder: Encoder, words: KnownWords, descriptions: int = 0, stems: Keys | None = None
+    ) -> None:
+        """The number of `descriptions` in training decides how much of a long one is read.
+
+        `stems` are all those of the entities' texts, sorted, if the encoder has only some of them.
+        """
+        self._stems = encoder.lexicons.words.keys if stems is None else stems
         self._encoder, self._words, self._reach = encoder, words, reach_of(descriptions)
         self._spellings = Spellings(words.keys)
         # A query's text is embedded once to check it, and is needed again to answer it.
@@ -85,9 +92,18 @@ class TextEmbedder:
         """Where words and entities share no space, or no encoder was fitted, use the words'."""
 
         def load() -> "TextEmbedder":
-            vectors, counts = run.vectors(WORDS), run.vocabulary.counts
+            vectors, counts = (
+                np.empty((0, run.manifest.settings.dim), np.float32),
+                run.vocabulary.counts,
+            )
+            speller: Callable[[], Speller] = cache(
+                lambda: Speller([], vectors, run.tokeniser, names=run.names)
+            )
+            if run.has(WORDS) or not run.embeds_texts:
+                vectors = run.vectors(WORDS)
+                speller = partial(Speller.of, run)
             encoder = Encoder.unfitted(vectors.shape[1])
-            if run.manifest.has_encoder and run.is_joint:
+            if run.manifest.has_encoder and (run.is_joint or not run.has(WORDS)):
                 encoder = restored(Encoder, lambda x: run.array(f"{ENCODER}/{x}.npy", mapped=True))
             words = KnownWords(
                 run.keys(WORDS),
@@ -95,9 +111,11 @@ class TextEmbedder:
                 counts / counts.sum(),
                 run.tokeniser,
                 run.source.settings.lowercase,
-                partial(Speller.of, run),
+                speller,
             )
-            return cls(encoder, words, run.sizes.descriptions)
+            indexed = f"{SEARCH}/words.keys.npy"
+            stems = run.array(indexed, mapped=True) if run.holds(indexed) else None
+            return cls(encoder, words, run.sizes.descriptions, stems)
 
         return run.once(ENCODER, load)
 
@@ -115,11 +133,11 @@ class TextEmbedder:
         words = WordBags.of(text, tokeniser, self._rows)
         unknown = [words.spellings[column] for column in np.flatnonzero(words.rows < 0).tolist()]
         guesses = self._guess(unknown if guess else [])
-        corrected = text._replace(
-            names=_corrected(text.names, guesses.corrections),
-            descriptions=_corrected(text.descriptions, guesses.corrections),
+        mended = text._replace(
+            names=corrected(text.names, guesses.corrections),
+            descriptions=corrected(text.descriptions, guesses.corrections),
         )
-        terms = encoder.lexicons.bags(corrected)
+        terms = encoder.lexicons.bags(mended)
         with one_blas_thread():
             features, has_word = self._word_features(words, guesses.vectors)
             vectors = encoder.encode(features, terms)
@@ -132,7 +150,9 @@ class TextEmbedder:
         for bags in words.names, words.descriptions:
             has_guess[rows_of(bags)[is_guessed[bags.columns]]] = True
         word_means = encoder.centred_word_means(features)
-        return Embedded(vectors, word_means, corrected, guesses.closest, has_guess, ~has_word)
+        return Embedded(
+            vectors, word_means, mended, guesses.closest, guesses.corrections, has_guess, ~has_word
+        )
 
     def _word_features(self, words: WordBags, guessed: dict[str, Vectors]) -> tuple[Vectors, Mask]:
         """Return the encoder's dense features, and which texts have a word with a vector."""
@@ -149,7 +169,7 @@ class TextEmbedder:
         return word_features(*(product(some, vectors) for some in bags)), has_word
 
     def _guess(self, unknown: list[str]) -> _Guesses:
-        guesses, stems = _Guesses({}, {}, {}), self._encoder.lexicons.words.keys
+        guesses, stems = _Guesses({}, {}, {}), self._stems
         # A word that some entity's text has is spelt right, though too rare to have a vector.
         is_term = find(stems, keys_of(map(stem, unknown))) >= 0
         for word in (unknown[place] for place in np.flatnonzero(~is_term).tolist()):
@@ -172,7 +192,7 @@ class TextEmbedder:
         return folded_index(self._words.keys, self._words.tokeniser)
 
 
-def _corrected(tokens: Tokens, corrections: dict[str, str]) -> Tokens:
+def corrected(tokens: Tokens, corrections: dict[str, str]) -> Tokens:
     if not corrections:
         return tokens
     spellings = [corrections.get(word, word) for word in tokens.spellings]

@@ -34,6 +34,7 @@ RUNS = Path("runs")
 LOG, CHECKPOINT = "log.jsonl", "checkpoint.npz"
 # Folders of arrays.
 VECTORS, RERANKER, ENCODER, MATCHER = "vectors", "reranker", "encoder", "matcher"
+SEARCH = "search"  # a folder of arrays: the index of `nearest --text`
 TRAINING = "training"  # a folder of arrays that only `--init` reads
 
 ArrayName = Literal[Table, "entity_extras", "relation_extras", "relation_inverses", "entity_biases"]
@@ -123,6 +124,8 @@ class Run(NumberedFolder):
 
     def lack(self, name: ArrayName) -> str:
         """Return the message that says why the run has no such vectors."""
+        if name != WORDS and self.sizes.entities and not self.sizes.triples["train"]:
+            return f"This needs triples, and {self.path} has none. Preprocess with --triples."
         side = "text" if name == WORDS else "graph"
         return f"{self.path} has no vectors for {name}: it trained on no {side}."
 
@@ -146,7 +149,7 @@ class Run(NumberedFolder):
 
     @cached_property
     def scorer(self) -> Scorer:
-        self.require(ENTITIES)
+        self.require(RELATIONS)
         arrays = {name: self.vectors(name) for name in self.manifest.vectors if name != WORDS}
         return make_scorer(self.manifest.settings, arrays)
 
@@ -154,12 +157,18 @@ class Run(NumberedFolder):
     def is_joint(self) -> bool:
         """Whether words and entities share a space."""
         coupling = self.manifest.settings.coupling
-        if not (coupling and self.has(WORDS) and self.has(ENTITIES)):
+        if not (self.has(WORDS) and self.has(ENTITIES)):
             return False
+        if not coupling:
+            return not self.has(RELATIONS)  # With no triples, entities are placed by their text.
         described = bool(coupling.kind == "term" and coupling.described and self.sizes.descriptions)
         return coupling.kind == "samples" or (
             coupling.beta > 0 and (len(self.anchors) > 0 or described)
         )
+
+    @property
+    def embeds_texts(self) -> bool:
+        return self.has(WORDS) or self.manifest.has_encoder
 
     @cached_property
     def anchored(self) -> Ids:
@@ -216,7 +225,7 @@ class Run(NumberedFolder):
 
 
 def make_scorer(settings: Settings, arrays: Arrays) -> Scorer:
-    assert settings.graph is not None  # or there would be no entities
+    assert settings.graph is not None  # or there would be no relations
     return Scorer(
         model=settings.graph.model,
         metric=settings.graph.metric,

@@ -7,6 +7,7 @@ import numpy as np
 
 from joiner.base.arrays import Ids
 from joiner.base.words import QUALIFIER, Tokeniser
+from joiner.store.dataset import NumberedFolder
 from joiner.text.name_index import variants_of
 from joiner.text.tokeniser import Tokens
 
@@ -38,6 +39,11 @@ class EntityTokens(NamedTuple):
                     owners.append(entity)
         described = Tokens.of([text[:reach] for text in descriptions], tokeniser)
         return cls(len(names), Tokens.of(lines, tokeniser), np.array(owners, np.int32), described)
+
+    @classmethod
+    def of_folder(cls, folder: NumberedFolder) -> "EntityTokens":
+        reach = reach_of(folder.sizes.descriptions)
+        return cls.of(folder.graph.names, folder.descriptions, reach, folder.tokeniser)
 
 
 def reach_of(described: int) -> int:

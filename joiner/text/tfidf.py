@@ -8,7 +8,7 @@ import numpy as np
 from joiner.base.arrays import Ids, Keys, Offsets, Vectors, find, firsts_of, spans
 from joiner.base.sparse import heaviest, rows_of, sparse
 from joiner.text.entity_tokens import EntityTokens
-from joiner.text.tokeniser import keys_of
+from joiner.text.tokeniser import Tokens, keys_of
 from joiner_kernels.hashing import BASE
 from joiner_kernels.tables import Sparse
 
@@ -42,8 +42,11 @@ def word_terms(text: EntityTokens) -> Occurrences:
 
 
 def pair_terms(text: EntityTokens) -> Occurrences:
-    """Return the pairs of neighbouring stems in the descriptions."""
-    tokens = text.descriptions
+    return stem_pairs(text.descriptions)
+
+
+def stem_pairs(tokens: Tokens) -> Occurrences:
+    """Return the pairs of neighbouring stems in each line."""
     seconds = np.flatnonzero(tokens.places)
     keys = tokens.stems[seconds - 1] * BASE + tokens.stems[seconds]
     return Occurrences(tokens.lines[seconds], keys, _place_weights(tokens.places[seconds]))
@@ -54,8 +57,12 @@ def _place_weights(places: Ids) -> Vectors:
 
 
 def spelling_terms(text: EntityTokens) -> Occurrences:
-    """Return the character n-grams of each word of the names, with a space on each side of it."""
-    names = text.names
+    grams = character_grams(text.names)
+    return grams._replace(entities=text.owners[grams.entities])
+
+
+def character_grams(names: Tokens) -> Occurrences:
+    """Return the character n-grams of each line's words, with a space on each side of a word."""
     padded = [f" {word} ".ljust(GRAM, "\0") for word in names.spellings]
     lengths, joined = np.fromiter(map(len, padded), np.int64, len(padded)), "".join(padded)
     sizes = lengths - GRAM + 1
@@ -70,8 +77,8 @@ def spelling_terms(text: EntityTokens) -> Occurrences:
         numbers
     ]
     keys = keys[spans((np.cumsum(sizes) - sizes)[names.ids], sizes[names.ids])]
-    entities = np.repeat(text.owners[names.lines], sizes[names.ids])
-    return Occurrences(entities, keys, np.ones(len(keys), np.float32))
+    lines = np.repeat(names.lines, sizes[names.ids])
+    return Occurrences(lines, keys, np.ones(len(keys), np.float32))
 
 
 class Lexicon(NamedTuple):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from joiner.base import progress
 from joiner.config.settings import Settings
+from joiner.store.dataset import Sizes
 from joiner.store.run import LOG
 
 # A run's log has this many lines, however long it trains.
@@ -27,13 +28,16 @@ class Status:
 
 
 def announce(
-    name: str, requested: Settings, settings: Settings, anchors: int, described: int
+    name: str, requested: Settings, settings: Settings, anchors: int, sizes: Sizes
 ) -> None:
     parts = [f"{settings.dim} dimensions"]
+    described, is_placed = sizes.descriptions, sizes.entities and not sizes.triples["train"]
+    if is_placed:
+        progress.note("The dataset has no triples, so each entity gets its vector from its text.")
     for side in "text", "graph":
         if part := getattr(settings, side):
             parts.append(f"{side} epochs {part.epochs:,}")
-        elif getattr(requested, side):
+        elif getattr(requested, side) and not is_placed:
             progress.note(
                 f"The dataset has no {side}, so {side} and coupling settings have no effect."
             )

@@ -16,7 +16,7 @@ from joiner.store.dataset import TOKENS, Dataset
 from joiner.store.graph import Graph
 from joiner.store.nested import arrays_of
 from joiner.store.run import ARRAYS, ArrayName
-from joiner.text.entity_tokens import EntityTokens, reach_of
+from joiner.text.entity_tokens import EntityTokens
 from joiner.training.coupling import (
     anchor_biases,
     beta_of,
@@ -164,13 +164,7 @@ class Model:
 
     @cached_property
     def entity_tokens(self) -> EntityTokens:
-        dataset = self._dataset
-        return EntityTokens.of(
-            dataset.graph.names,
-            dataset.descriptions,
-            reach_of(dataset.sizes.descriptions),
-            dataset.tokeniser,
-        )
+        return EntityTokens.of_folder(self._dataset)
 
     def load_kernels(self) -> None:
         """Load or compile the kernels, by running a round that changes nothing."""

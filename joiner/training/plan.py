@@ -17,7 +17,9 @@ def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
     text = settings.text if sizes.tokens else None
     graph = settings.graph if sizes.triples["train"] else None
     needs_both = settings.coupling and settings.coupling.kind == "samples"
-    if not (text and graph if needs_both else text or graph):
+    # A vocabulary or a set of documents may leave nothing to train. Its texts give the vectors.
+    is_placed = settings.text and sizes.entities and not sizes.triples["train"]
+    if not (text and graph if needs_both else text or graph or is_placed):
         no_text = settings.text and not text
         side, option = ("text", "--text") if no_text else ("training triples", "--triples")
         raise JoinerError(f"{dataset.path} has no {side}. Run joiner preprocess with {option}.")

@@ -11,9 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Counts, Mask, Rows, Vectors
+from joiner.base.blas import one_blas_thread
 from joiner.base.sparse import cells_of, rows_of, sparse
 from joiner.base.threads import by_block, thread_map
-from joiner.config.settings import Settings
+from joiner.config.settings import CouplingSettings, Settings
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
 from joiner.text.encoder import Encoder, word_features
@@ -35,6 +36,8 @@ TERM_RIDGE = 0.0003
 HALF_WEIGHT_DEGREE = 2
 # The word map has few parameters, so a sample of this many entities is enough to fit it.
 MOST_EXAMPLES = 20_000
+# Targets that no longer move need only this many passes of coordinate descent.
+PASSES_AFTER_TRAINING = 3
 
 
 class EntityBags(NamedTuple):
@@ -58,6 +61,17 @@ class EntityBags(NamedTuple):
 def read_entities(
     settings: Settings, dataset: Dataset, anchors: Anchors, text: EntityTokens
 ) -> EntityBags:
+    # Only the prior reads the terms.
+    if settings.graph and settings.graph.prior and settings.coupling and settings.coupling.terms:
+        lexicons, terms = Lexicons.fit(text)
+    else:
+        lexicons = Lexicons.empty()
+        terms = lexicons.bags(text)
+    return EntityBags(*read_words(dataset, anchors, text), terms, lexicons)
+
+
+def read_words(dataset: Dataset, anchors: Anchors, text: EntityTokens) -> tuple[Sparse, Sparse]:
+    """Return the weighted words of each entity's names, and those of its description."""
     index, counts = (
         folded_index(dataset.vocabulary.words, dataset.tokeniser),
         dataset.vocabulary.counts,
@@ -67,13 +81,7 @@ def read_entities(
     )
     weights = frequency_weights(counts / counts.sum())
     names, descriptions = bags.weighted(weights[bags.rows] * (bags.rows >= 0), bags.rows)
-    # Only the prior reads the terms.
-    if settings.graph and settings.graph.prior and settings.coupling and settings.coupling.terms:
-        lexicons, terms = Lexicons.fit(text)
-    else:
-        lexicons = Lexicons.empty()
-        terms = lexicons.bags(text)
-    return EntityBags(_with_anchors(names, anchors, weights), descriptions, terms, lexicons)
+    return _with_anchors(names, anchors, weights), descriptions
 
 
 def _with_anchors(names: Sparse, anchors: Anchors, weights: Vectors) -> Sparse:
@@ -209,6 +217,30 @@ class Regression:
 
     def _term_sums(self, bags: Sparse, rows: slice) -> Vectors:
         return _product(bags, rows, [self._terms], self._dim)
+
+
+def fit_to_names(
+    coupling: CouplingSettings, text: EntityTokens, entities: Vectors, degrees: Counts, threads: int
+) -> Encoder:
+    """Fit an encoder of terms alone to trained entities, for a run that has no word vectors."""
+    (count, dim), (lexicons, terms) = entities.shape, Lexicons.fit(text)
+    no_words = Lexicons.empty().bags(text)
+    regression = Regression(
+        EntityBags(no_words, no_words, terms, lexicons),
+        WordVectors([table(0, dim)], 1, dim),
+        coupling.beta,
+        coupling.terms,
+        threads,
+    )
+    regression.weigh(degrees)
+    with one_blas_thread():
+        encoder, predictions = (
+            regression.encoder(regression.fit_word_map(entities)),
+            table(count, dim),
+        )
+        for _ in range(PASSES_AFTER_TRAINING):
+            regression.fit_terms(encoder, entities, predictions)
+    return encoder
 
 
 def example_weights(degrees: Counts) -> Vectors:

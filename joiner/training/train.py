@@ -34,6 +34,7 @@ from joiner.store.run import (
     start_run,
 )
 from joiner.text.matcher.matcher import NO_VECTORS, fit_matcher
+from joiner.training.finishing import Parts, add_text_parts
 from joiner.training.log import announce
 from joiner.training.loop import Interrupts, TrainingLoop
 from joiner.training.memory import check_memory, estimate_memory
@@ -145,11 +146,39 @@ def _complete(
     started, settings = time.monotonic(), run.manifest.settings
     check_memory(settings, dataset.manifest.sizes)
     in_use = replace(settings, threads=min(int(settings.threads), threads))
-    announce(run.manifest.model, requested, in_use, len(run.anchors), run.sizes.descriptions)
+    announce(run.manifest.model, requested, in_use, len(run.anchors), run.sizes)
     needed = estimate_memory(settings, dataset.manifest.sizes)
     progress.note(f"It needs about {needed / 1e9:.1f} GB of memory")
     if start:
         start.announce()
+    manifest, parts = run.manifest, Parts({VECTORS: {}})
+    with Interrupts() as signals:
+        if settings.text or settings.graph:
+            manifest, parts = _optimise(run, dataset, threads, checkpoint_every, start, signals)
+        add_text_parts(parts, requested, dataset, int(in_use.threads))
+        parts[MATCHER] = _matcher(run, parts[VECTORS], int(in_use.threads))
+        signals.hold_from_now()
+        manifest = replace(
+            manifest,
+            vectors=list(parts[VECTORS]),
+            finished=datetime.now(UTC),
+            seconds=manifest.seconds + time.monotonic() - started,
+            has_encoder=bool(parts.get(ENCODER)),
+            has_matcher=bool(parts[MATCHER]),
+        )
+        finish_run(run, manifest, parts)
+
+
+def _optimise(
+    run: Run,
+    dataset: Dataset,
+    threads: int,
+    checkpoint_every: float | None,
+    start: Start | None,
+    signals: Interrupts,
+) -> tuple[RunManifest, Parts]:
+    """Run the training loop. The manifest's seconds are those that passed before it was resumed."""
+    settings = run.manifest.settings
     with replacing.scratch_in(run.path) as scratch:
         reranking = Reranking(settings, dataset, start)
         parts = settings, reranking.shown, run.anchors, scratch
@@ -164,35 +193,24 @@ def _complete(
         progress.note(
             f"Stopped at graph epoch {last.epoch:,}; kept all vectors as of epoch {best.epoch:,}"
         )
-    with Interrupts() as signals:
-        signals.hold_from_now()  # the work is done, and saving it is no slower than a checkpoint
-        encoder = model.encoder()
-        vectors = validation.best_vectors or model.vectors(last=True)
-        matcher = _matcher(run, vectors, model.threads)
-        tokens, triples = model.items(position.done)
-        manifest = replace(
-            run.manifest,
-            vectors=list(vectors),
-            finished=datetime.now(UTC),
-            seconds=earlier + time.monotonic() - started,
-            tokens=tokens,
-            triples=triples,
-            validation=position.checks,
-            reranker=reranking.summary,
-            has_encoder=bool(encoder),
-            has_matcher=bool(matcher),
-        )
-        finish_run(
-            run,
-            manifest,
-            {
-                VECTORS: vectors,
-                RERANKER: reranking.arrays,
-                TRAINING: model.for_updates(),
-                ENCODER: encoder,
-                MATCHER: matcher,
-            },
-        )
+    signals.hold_from_now()  # the work is done, and saving it is no slower than a checkpoint
+    encoder = model.encoder()
+    vectors = validation.best_vectors or model.vectors(last=True)
+    tokens, triples = model.items(position.done)
+    manifest = replace(
+        run.manifest,
+        seconds=earlier,
+        tokens=tokens,
+        triples=triples,
+        validation=position.checks,
+        reranker=reranking.summary,
+    )
+    return manifest, {
+        VECTORS: dict(vectors),
+        RERANKER: reranking.arrays,
+        TRAINING: model.for_updates(),
+        ENCODER: encoder,
+    }
 
 
 def _matcher(run: Run, vectors: Arrays, threads: int) -> dict[str, NDArray[Any]]:

@@ -107,8 +107,11 @@ def test_sources_are_joined_in_order_without_repeats(build):
     assert german.descriptions == ["First. Second.", "Eine Stadt.", ""]
 
 
-def test_a_long_description_is_cut_at_a_word_but_is_whole_in_the_corpus(build):
-    dataset = build({"about.tsv": "Q2\t" + "abcdef " * 30_000}, descriptions="about.tsv")
+def test_a_long_description_is_cut_only_if_all_are_too_large(build, monkeypatch):
+    files = {"about.tsv": "Q2\t" + "abcdef " * 30_000}
+    assert build(files, descriptions="about.tsv").descriptions[1].count("abcdef") == 30_000
+    monkeypatch.setattr("joiner.preprocess.graph.descriptions.MOST_BYTES", 200_000)
+    dataset = build(files, descriptions="about.tsv")
     assert dataset.descriptions[1] == " ".join(["abcdef"] * 1428)
     assert dataset.sizes.tokens == 30_001
 
@@ -245,8 +248,6 @@ def test_descriptions_are_not_trained_on_as_triples(build):
         build(files, triples="graph")
     dataset = build(files, triples="graph", descriptions="graph/descriptions.tsv")
     assert (dataset.sizes.triples["train"], dataset.sizes.descriptions) == (2, 1)
-    with pytest.raises(UsageError, match="--descriptions needs a graph"):
-        build(files, triples=(), names=None, text="names.tsv", descriptions="graph")
 
 
 def test_standard_input_may_hold_descriptions(tmp_path):

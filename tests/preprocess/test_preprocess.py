@@ -43,8 +43,8 @@ def test_either_side_may_be_left_out(joiner, side, absent):
 @pytest.mark.parametrize(
     ("args", "status", "message"),
     [
-        (["preprocess"], 2, "--text, --triples or both"),
-        (["preprocess", "--text", "text.txt", "--names", "names.tsv"], 2, "--names needs a graph"),
+        (["preprocess"], 2, "--triples, --names or --descriptions"),
+        (["preprocess", "--text", "text.txt", "--valid", "names.tsv"], 2, "--valid needs a graph"),
         (["preprocess", "--text", "text.txt", "--min-count", 9], 1, "Lower --min-count"),
         (["anchors"], 1, "Run joiner preprocess"),
     ],

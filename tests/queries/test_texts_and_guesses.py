@@ -149,12 +149,13 @@ def test_a_text_counts_only_where_the_terms_make_no_query(run, tmp_path):
         assert bool(reply.error) == (not answers)
 
 
-def test_released_runs_take_texts_if_they_have_words(tmp_path):
+def test_released_runs_take_texts(tmp_path):
     (tmp_path / "q").write_text("term,text\n,drugaa treats illcc\nDrugaa,\n")
     replies = api.load(RELEASED / "run").ask_file("nearest", tmp_path / "q")
     assert [len(reply.answers) for reply in replies] == [10, 10]
     by_text, by_term = api.load(RELEASED / "transd").ask_file("nearest", tmp_path / "q")
-    assert "trained on no text" in by_text.error and by_term.answers
+    assert by_term.answers
+    assert {answer.name.lower() for answer in by_text.answers[:2]} == {"drugaa", "illcc"}
 
 
 def test_a_typing_error_finds_the_right_word(run):

@@ -56,7 +56,7 @@ def run_page(path: Path, data: Path | None, baseline: Path | None, quote: bool) 
             raise
         splits, can_compare = [], False  # the rest of the page needs the run alone
         notes.append(" ".join(["Link prediction is left out.", *str(error).splitlines()]))
-    if run.has(ENTITIES) and not (splits or notes):
+    if run.has(RELATIONS) and not (splits or notes):
         notes.append("For each relation's scores, pass --test-share 0.05 to joiner preprocess.")
     if can_compare and not (baseline or can_train_baseline(run)):
         can_compare = False

@@ -32,6 +32,7 @@ from joiner.formats.graphs.statements import BATCH_ROWS, Statements, triple_batc
 from joiner.formats.tables.columns import DESCRIPTION, ENTITY_ID, NAME, PAGE_TITLE
 from joiner.formats.tables.described import described_batches
 from joiner.formats.tables.layout import by_header
+from joiner.formats.tables.name_lists import NAME_LIST, is_name_list
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.readings import open_table
 from joiner.formats.tables.sheets import read_blocks
@@ -93,10 +94,17 @@ class Sources:
         schema: Schema,
         batches: TableBatches,
         records: ReadTable | None = None,
+        may_be_list: bool = False,
     ) -> Iterator[Statements]:
         """Read a file of names or of descriptions, whose usual table has this `schema`."""
 
         def table(source: Source, path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:
+            if may_be_list and source.is_plain:
+                first = next(rest := iter(blocks))
+                blocks = chain([first], rest)
+                if is_name_list(first):
+                    listed = TableReader(path, blocks, replace(NAME_LIST, header=source.header))
+                    return table_batches(listed, lambda rows: _names([2 * row for row in rows]))
             own = replace(schema, header=source.header)
             opened, reading = open_table(path, blocks, source, self.language, own, by_header)
             return described_batches(opened, reading) if reading else batches(opened)
@@ -104,9 +112,11 @@ class Sources:
         for source in self.sources_of(path, option):
             yield from self._read_as(source, path, partial(table, source), records, source.sheet)
 
-    def names(self, path: Path) -> Iterator[Statements]:
+    def names(self, path: Path, may_lack_ids: bool = False) -> Iterator[Statements]:
+        """With `may_lack_ids`, the file may be a list of names, each of which is its own id."""
         schema = Schema([ENTITY_ID, NAME], optional=[DESCRIPTION])
-        return self.texts(path, "names", schema, partial(table_batches, batch_of=_names))
+        batches = partial(table_batches, batch_of=_names)
+        return self.texts(path, "names", schema, batches, may_be_list=may_lack_ids)
 
     def sources_of(self, path: Path, option: str) -> list[Source]:
         """Return the sources that name a file, or else its nearest folder, or else a plain one."""

@@ -51,7 +51,7 @@ LONGEST_RUN = 1_000_000  # characters with no white space
 WORTH_SENDING = 100_000
 
 PACKED = frozenset([".gz", ".bz2", ".xz", ".zst"])
-_PAGE_PARTS = frozenset([".css", ".js"])  # saved beside a web page
+PAGE_PARTS = frozenset([".css", ".js"])  # saved beside a web page
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # as in output that was saved from a terminal
 
 
@@ -117,7 +117,7 @@ class TextReader:
             # A dump's index is skipped even if it is named, because the shell's `dump/*` names it.
             if "multistream-index" in path.name:
                 skipped["indexes of a dump"] += 1
-            elif path not in named and suffix_of(path) in _PAGE_PARTS:
+            elif path not in named and suffix_of(path) in PAGE_PARTS:
                 skipped["style sheets and scripts"] += 1
             elif path not in named and (kind := kind_of(path, encoding)):
                 skipped[kind.many] += 1

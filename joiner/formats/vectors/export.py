@@ -107,7 +107,7 @@ def _export_table(
     every = [table for table in (WORDS, ENTITIES, RELATIONS) if run.has(table)]
     parts = every if what == "all" else [what]
     sections = [TablePart(_points(run, part), columns_of(run, part)) for part in parts]
-    metadata = {} if parts == [WORDS] else {"formula": formula_of(run)}
+    metadata = {} if parts == [WORDS] or not run.has(RELATIONS) else {"formula": formula_of(run)}
     check_output(out, overwrite, run.inputs)
     return _write_sections(sections, out, format, overwrite, metadata)
 

@@ -16,6 +16,7 @@ import numpy as np
 from joiner.base.arrays import Ids
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.files import Encodings, shown
+from joiner.base.progress import note
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import GraphSelection, TableOptions
 from joiner.config.sources import Source
@@ -44,6 +45,7 @@ from joiner.preprocess.graph.names import (
 from joiner.preprocess.graph.numbering import between, number_triples
 from joiner.preprocess.graph.selection import Spill, choose_entities
 from joiner.preprocess.graph.splits import hold_out, separate
+from joiner.preprocess.graph.vocabulary import entities_of_texts
 from joiner.store.graph import FALSE, SPLITS, Graph
 from joiner.store.ids import id_of_cell, tidy_id
 from joiner.store.lookup import EntityIndex
@@ -105,15 +107,16 @@ def read_graph(
 ) -> GraphInput:
     """Read a graph of any format. `others` are its other files, by the option that names them.
 
-    `corpus` holds the resolved paths of the files that are read as text too.
+    `corpus` holds the resolved paths of the files that are read as text too. If there are no
+    triples, the entities are the ids that have a name or a description.
     """
     texts = Descriptions(scratch)
-    if not triples:
+    if not (triples or others.get("names") or descriptions):
         return GraphInput(texts, decisions=[stored_line(each) for each in remembered])
     with_rules = {Path(s.path) for s in described if s.option == "triples" and not s.is_plain}
     filtered = [path for path in triples if path in with_rules]
     paths = assign_roles(triples, others, descriptions, false, filtered)
-    if settings.keep_named and not paths["names"]:
+    if settings.keep_named and triples and not paths["names"]:
         raise UsageError("--keep-named needs --names.")
     for split, share in (("valid", settings.valid_share), ("test", settings.test_share)):
         if share and paths[split]:
@@ -135,21 +138,37 @@ def read_graph(
         decisions = Decisions([*remembered, *reviewed], _speller(sources), dropped)
         files = [file for file in spilled if file.split != FALSE]
         given: dict[str, Iterable[Statements]] = {
-            "names": chain.from_iterable(map(sources.names, paths["names"])),
+            "names": chain.from_iterable(sources.names(p, not triples) for p in paths["names"]),
             "titles": chain.from_iterable(sources.read(p, title_table) for p in paths["titles"]),
         }
         given["names"] = with_node_texts(given["names"], sources, Spill(Path(folder, "texts")))
         entities, relations, splits = _select(
             files, given, settings.max_entities, sources, Path(folder), dropped
         )
-        given_names = given["names"]
-        if settings.keep_named:
+        given_names, has_triples = given["names"], bool(len(splits[0]))
+        if not has_triples:
+            kept = list(given_names)
+            kept = list(map(sources.ontologies.tidier(), kept))
+            documents = Spill(Path(folder, "documents"))
+            entities = entities_of_texts(
+                chain(_batches(files), kept), descriptions, sources, corpus, documents
+            )
+            if not entities:
+                raise JoinerError(
+                    f"There are no triples, names or descriptions in "
+                    f"{_listed([*paths['train'], *paths['names'], *descriptions])}."
+                )
+            given_names, descriptions = chain(kept, documents), ()
+            if triples:
+                note(f"There are no triples in {_listed(triples)}, so its terms stand alone.")
+        elif settings.keep_named:
             kept = list(given_names)
             kept = list(map(sources.ontologies.tidier(), kept))
             of_relations = set(relations)
             entities += (key for key in only_named(kept, entities) if key not in of_relations)
             given_names = chain(kept)
-        if not settings.max_entities:
+        may_grow = has_triples and not settings.max_entities
+        if may_grow:
             decisions.add_new_ids(entities, relations)
         denied = _batches(file for file in spilled if file.split == FALSE)
         false_facts = number_false(denied, entities, relations, dropped)
@@ -168,10 +187,10 @@ def read_graph(
     ranked = own.relation_names | named.relation_names
     labels = [ranked.get(number, (0, ""))[1] for number in range(len(relations))]
     first_names = (names[0] for names in entity_names)
-    yes, no = decisions.number(entities, first_names, relations, labels, not settings.max_entities)
+    yes, no = decisions.number(entities, first_names, relations, labels, may_grow)
     splits, false_facts = overrule(separate(splits, dropped), false_facts, yes, no, dropped)
     splits, both = without_false(splits, false_facts, dropped)
-    if not len(splits[0]):
+    if has_triples and not len(splits[0]):
         raise JoinerError("Every training triple is also held out or false, so none is left.")
     train, valid, test = hold_out(splits, entities, settings, yes)
     graph = Graph(entities, relations, entity_names, train, valid, test, false_facts, yes)
@@ -270,7 +289,8 @@ def _spill(
         if reviewed and not triples:  # With no source to correct, these tables are the graph.
             files, decisions = files + reviewed, []
             triples = sum(spill.triples for _, role, spill in reviewed if role == split)
-        if paths[split] and split != FALSE and not triples:
+        is_vocabulary = split == "train" and any(spill.has_texts for *_, spill in files)
+        if paths[split] and split != FALSE and not (triples or is_vocabulary):
             dropped[FALSE_ROWS] += sum(s.triples for _, role, s in files if role == FALSE)
             left_out = ", ".join(f"{reason} ({count:,})" for reason, count in (+dropped).items())
             why = f"\nA triple joins two entities. Left out: {left_out}." if left_out else ""
@@ -317,7 +337,8 @@ def _select(
     if keep:
         batches = [(between(b, keep[0], dropped, keep[1]) for b in split) for split in batches]
     entities, relations, splits = number_triples(batches)
-    if not len(splits[0]):
+    is_vocabulary = not files or any(file.spill.has_texts for file in files)
+    if not len(splits[0]) and (limit or entities or not is_vocabulary):
         raise JoinerError(
             f"No training triple joins two of the {limit:,} entities that were chosen.\n"
             "Raise --max-entities."

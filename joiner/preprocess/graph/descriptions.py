@@ -7,11 +7,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
+from joiner.base.progress import note
 from joiner.formats.text.hyperlinks import MARK, without_marks
 from joiner.formats.text.titles import canonical_title
 from joiner.store.lookup import loosely
 
-LONGEST = 10_000  # characters that are stored for an entity
+# Descriptions are stored whole up to this many bytes in all, since a search must find any part.
+MOST_BYTES = 500_000_000
+LONGEST = 10_000  # Beyond that, this many characters are stored for an entity.
 _LETTER = re.compile(r"\w", re.ASCII)
 
 
@@ -46,10 +49,17 @@ class Descriptions:
         Each yielded text starts with the entity's name, so that training ties its words to the
         entity.
         """
+        is_too_much = self._path.stat().st_size > MOST_BYTES
+        if is_too_much:
+            note(
+                f"The descriptions exceed {MOST_BYTES / 1e6:,.0f} MB, so only the first "
+                f"{LONGEST:,} characters of each are stored and can be searched."
+            )
         with self._path.open("rb") as scratch, path.open("wb") as stored:
             for entity, (name, *_) in enumerate(names):
                 texts = _distinct_texts(scratch, self._places.get(entity, ()))
-                stored.write(f"{_cut(' '.join(texts))}\n".encode())
+                joined = " ".join(texts)
+                stored.write(f"{_cut(joined) if is_too_much else joined}\n".encode())
                 for plain, line in texts.items():
                     if line[0] == "0":
                         yield line[1:] if _starts_with(plain, name) else f"{name}: {line[1:]}"

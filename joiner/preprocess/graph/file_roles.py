@@ -56,7 +56,7 @@ def assign_roles(
                 f"{file} does not hold OpenKE's training triples.\n"
                 "Pass its folder or train2id.txt as --triples."
             )
-    if not train:
+    if triples and not train:
         raise UsageError(
             "Every file of --triples is also given as --valid, --test, --false, --names, "
             "--titles or --descriptions."

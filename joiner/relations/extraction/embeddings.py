@@ -45,7 +45,7 @@ class Found:
 
 
 def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
-    lookup, trained = Lookup(run), (run.graph.degrees > 0) & run.has("entities")
+    lookup, trained = Lookup(run), (run.graph.degrees > 0) & run.has("relations")
     vectors = np.zeros((len(wanted), run.manifest.settings.dim), np.float32)
     sources, entities = np.full(len(wanted), NONE, np.int32), np.full(len(wanted), -1, np.int32)
     unseen = []
@@ -55,7 +55,7 @@ def find_entities(run: Run, wanted: Sequence[Mention]) -> Found:
         if number is not None and trained[number]:
             vectors[place] = run.vectors("entities")[number]
             sources[place], entities[place] = GRAPH, number
-        elif run.has("entities") and not run.is_joint:
+        elif run.has("relations") and not run.is_joint:
             continue
         elif (word := lookup.words.row(mention.name)) is not None:
             vectors[place], sources[place] = run.vectors("words")[word], WORD
@@ -77,7 +77,7 @@ def map_relations(
     run: Run, labels: Sequence[str], path: Path | None = None, encoding: str = "utf-8"
 ) -> dict[str, int]:
     """Return the graph's relation for each label that has one. A file comes before equal ids."""
-    index = EntityIndex(run.graph.relations if run.has("entities") else [])
+    index = EntityIndex(run.graph.relations if run.has("relations") else [])
     given: dict[str, int] = {}
     if path:
         for number, (label, relation) in read_table(path, MAP, encoding=encoding):
@@ -149,7 +149,7 @@ def embed_pairs(run: Run, pairs: Sequence[Pair], relations: Sequence[int]) -> Pa
             scores = score_relations(run.scorer, found.vectors, found.entities, order, relations)
             blocks.append(_SCORE_WEIGHT * scorable * (scores - centre) / spread)
     linked = are_linked(run.graph.train, found.entities[::2], found.entities[1::2])
-    linked &= run.has("entities")
+    linked &= run.has("relations")
     return PairEmbeddings(np.hstack(blocks, dtype=np.float32), sources, linked)
 
 

@@ -20,7 +20,7 @@ from joiner.relations.extraction.pooling import pool
 from joiner.relations.extraction.reading import Batch
 from joiner.relations.extraction.sentence_model import Targets, fit_sentence_model
 from joiner.store import replacing
-from joiner.store.dataset import ENTITIES, RELATIONS
+from joiner.store.dataset import RELATIONS
 from joiner.store.graph import are_among
 from joiner.store.run import Run
 
@@ -35,7 +35,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 def fit_on_corpus(
     run: Run, read: Callable[[], Iterable[Batch]], folder: Path, seed: int, overwrite: bool
 ) -> dict[str, Any]:
-    if not run.has(ENTITIES):
+    if not run.has(RELATIONS):
         raise JoinerError(
             f"{run.path} trained on no graph, so no triples can label its text.\n"
             "Give labelled sentences with --sentences."
