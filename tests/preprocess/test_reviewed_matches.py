@@ -114,3 +114,12 @@ def test_only_triples_takes_the_table(made):
     Path("wrong").write_text(review("ay,a,no"))
     with pytest.raises(JoinerError, match="Pass it as --triples"):
         made(false="wrong")
+
+
+def test_names_alone_are_enough_beside_the_table(tmp_path):
+    write(tmp_path, {"names": "id,name\n007,Bond\n008,Bill\n", "round": review("James,7,yes")})
+    options = {"triples": tmp_path / "round", "threads": 1}
+    with pytest.raises(JoinerError, match="Pass the graph or the --names too"):
+        api.make_dataset(tmp_path / "data", **options)
+    api.make_dataset(tmp_path / "data", names=tmp_path / "names", **options)
+    assert decided(Dataset.open(tmp_path / "data")) == [("James", "007", True)]

@@ -135,6 +135,9 @@ def read_graph(
     dropped: Counter[str] = Counter()
     with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
         spilled, reviewed = _spill(paths, sources, Path(folder), dropped)
+        triples = triples if paths["train"] else ()
+        if not (triples or paths["names"] or descriptions):
+            raise UsageError("A table of matches is no graph. Pass the graph or the --names too.")
         decisions = Decisions([*remembered, *reviewed], _speller(sources), dropped)
         files = [file for file in spilled if file.split != FALSE]
         given: dict[str, Iterable[Statements]] = {
@@ -167,8 +170,7 @@ def read_graph(
             of_relations = set(relations)
             entities += (key for key in only_named(kept, entities) if key not in of_relations)
             given_names = chain(kept)
-        may_grow = has_triples and not settings.max_entities
-        if may_grow:
+        if has_triples and not settings.max_entities:
             decisions.add_new_ids(entities, relations)
         denied = _batches(file for file in spilled if file.split == FALSE)
         false_facts = number_false(denied, entities, relations, dropped)
@@ -187,7 +189,7 @@ def read_graph(
     ranked = own.relation_names | named.relation_names
     labels = [ranked.get(number, (0, ""))[1] for number in range(len(relations))]
     first_names = (names[0] for names in entity_names)
-    yes, no = decisions.number(entities, first_names, relations, labels, may_grow)
+    yes, no = decisions.number(entities, first_names, relations, labels, not settings.max_entities)
     splits, false_facts = overrule(separate(splits, dropped), false_facts, yes, no, dropped)
     splits, both = without_false(splits, false_facts, dropped)
     if has_triples and not len(splits[0]):
@@ -244,7 +246,10 @@ def _without_zeros(key: str) -> str:
 def _spill(
     paths: dict[str, list[Path]], sources: Sources, folder: Path, dropped: Counter[str]
 ) -> tuple[list[_File], list[Decision]]:
-    """Return the files on disk, and the decisions of the reviewed tables among --triples."""
+    """Return the files on disk, and the decisions of the reviewed tables among --triples.
+
+    A table of matches is no part of the graph, so it is taken out of `paths`.
+    """
 
     def tidied(batch: Statements) -> Statements:
         dropped.update(batch.dropped)
@@ -253,7 +258,7 @@ def _spill(
         if batch.matches is not None:
             if split != "train":
                 raise UsageError(f"{shown(path)} is a table of matches. Pass it as --triples.")
-            matches.extend(batch.matches)
+            matches[path] = batch.matches
         batch = replace(batch, triples=batch.arrow_triples(), hidden=tidy_ids(batch.hidden))
         is_tidy = all(map(arrow.is_visible_ascii, batch.arrow_triples().columns))
         return batch if is_tidy else _respelt(batch, tidy_ids)
@@ -261,7 +266,7 @@ def _spill(
     files: list[tuple[Path, str, Spill]] = []
     reviews: list[list[Decision]] = []
     decisions: list[Decision] = []
-    matches: list[Decision] = []
+    matches: dict[Path, list[Decision]] = {}
     for split in (*SPLITS, FALSE):
         triples, option = 0, "triples" if split == "train" else split
         beside_others = split == FALSE or (split == "train" and len(paths[split]) > 1)
@@ -272,6 +277,8 @@ def _spill(
             earlier = len(sources.tables)
             add = partial(_add_by_truth, true, false)
             sources.workers.pipeline(add, map(tidied, sources.triples(path, option, beside_others)))
+            if path in matches:
+                continue
             if reviews and split == "train":
                 decisions += chain.from_iterable(reviews)
                 reviewed += (path, split, true), (path, FALSE, false)
@@ -286,6 +293,7 @@ def _spill(
                 dropped[FALSE_ROWS] += false.triples
             else:
                 files.append((path, FALSE, false))
+        paths[split] = [path for path in paths[split] if path not in matches]
         if reviewed and not triples:  # With no source to correct, these tables are the graph.
             files, decisions = files + reviewed, []
             triples = sum(spill.triples for _, role, spill in reviewed if role == split)
@@ -296,9 +304,10 @@ def _spill(
             why = f"\nA triple joins two entities. Left out: {left_out}." if left_out else ""
             raise JoinerError(f"There are no triples in {_listed(paths[split])}.{why}")
     tidy, rdf = sources.ontologies.tidier(), sources.rdf
-    return [
-        _File(split, spill, tidy, bool(rdf) and p not in rdf) for p, split, spill in files
-    ], decisions + matches
+    return [_File(split, spill, tidy, bool(rdf) and p not in rdf) for p, split, spill in files], [
+        *decisions,
+        *chain.from_iterable(matches.values()),
+    ]
 
 
 def _add_by_truth(true: Spill, false: Spill, batch: Statements) -> None:
