@@ -22,8 +22,8 @@ from joiner.text.matcher.model import PRIOR
 from scripts.bench.matching import Task, tuning_tasks
 from scripts.bench.workbench import Workbench
 
-# No example has these features, so their weights are set and not fitted.
-FIXED = {"reviewed": 10.0}
+# Hardly any example has these features, so their weights start from here and not from 0.
+START = {"reviewed": 10.0, "is_swapped": -5.0}
 RIDGE = 3.0  # Many of the features are nearly the same.
 
 
@@ -40,7 +40,7 @@ def fit_prior(tasks: list[Task]) -> dict[str, float]:
         parts.append(lists)
         places.append(answers)
     _, weights, inputs = answer_first(stacked(parts), np.concatenate(places))
-    start = np.array([FIXED.get(name, 0.0) for name in PRIOR])
+    start = np.array([START.get(name, 0.0) for name in PRIOR])
     return dict(
         zip(PRIOR, fit_linear(inputs, weights, start, np.full(len(PRIOR), RIDGE)), strict=True)
     )

@@ -74,6 +74,12 @@ def firsts_of(ordered: Keys) -> Offsets:
     return np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
 
 
+def distinct(keys: Keys) -> Keys:
+    """Like `np.unique`, whose hash table is several times as slow as this sort."""
+    ordered = np.sort(keys)
+    return ordered[firsts_of(ordered)]
+
+
 def scrambled(keys: Keys) -> NDArray[np.uint64]:
     """Hash keys so that all their bits look random. Stored extractors depend on this hash."""
     mixed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)

@@ -10,7 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Integers, Keys, Mask, Offsets, Rows, find, spans, taken
+from joiner.base.arrays import (
+    Counts,
+    Ids,
+    Integers,
+    Keys,
+    Mask,
+    Offsets,
+    Rows,
+    distinct,
+    find,
+    pair_keys,
+    spans,
+    taken,
+)
 from joiner.base.words import QUALIFIER, Tokeniser
 from joiner.formats.text.titles import unqualified
 from joiner.store.graph import Graph
@@ -214,9 +227,9 @@ class NameIndex(NamedTuple):
     def of(cls, keys: Keys, entities: Integers, prefixes: Keys) -> "NameIndex":
         """`keys` and `entities` have a row for each name of each entity."""
         names, numbers = np.unique(keys, return_inverse=True)
-        pairs = np.unique(numbers << 32 | entities)
+        pairs = distinct(pair_keys(numbers, entities))
         starts = np.searchsorted(pairs >> 32, np.arange(len(names) + 1))
-        return cls(names, starts, (pairs & 0xFFFFFFFF).astype(np.int32), np.unique(prefixes))
+        return cls(names, starts, (pairs & 0xFFFFFFFF).astype(np.int32), distinct(prefixes))
 
     @classmethod
     def of_stems(cls, names: Tokens, owners: Ids) -> "NameIndex":

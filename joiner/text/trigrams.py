@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Ids, Integers, Keys, Rows, Vectors, find, frozen, pair_keys
+from joiner.base.arrays import Ids, Integers, Keys, Rows, Vectors, distinct, find, frozen, pair_keys
 from joiner.base.sparse import rows_of, sparse
 from joiner_kernels.tables import Sparse
 
@@ -26,7 +26,7 @@ class Trigrams(NamedTuple):
     @classmethod
     def of(cls, words: Sequence[str]) -> "Trigrams":
         hashes, owners = _trigrams_of(words)
-        cells = np.unique(pair_keys(hashes, owners))
+        cells = distinct(pair_keys(hashes, owners))
         keys, firsts, counts = np.unique(cells >> 32, return_index=True, return_counts=True)
         rarities = 1 + np.log((len(words) + 1) / np.append(counts + 1, 1), dtype=np.float32)
         numbers, owners = np.repeat(np.arange(len(keys)), counts), cells.astype(np.int32)
@@ -46,7 +46,7 @@ class Trigrams(NamedTuple):
     def vectors(self, words: Sequence[str]) -> tuple[Sparse, Vectors]:
         """Return each word's TF-IDF vector over known trigrams, and its whole squared length."""
         hashes, owners = _trigrams_of(words)
-        cells = np.unique(pair_keys(owners, hashes))
+        cells = distinct(pair_keys(owners, hashes))
         rows, numbers = cells >> 32, find(self.keys, cells.astype(np.int32))
         values, known = self.rarities[numbers], numbers >= 0
         squares = np.bincount(rows, values**2, len(words)).astype(np.float32)

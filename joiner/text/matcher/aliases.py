@@ -17,8 +17,8 @@ from joiner_kernels.matching.features import Kind
 
 MOST_WORDS = 48  # distinct ones, of a text, an alias or a description
 LONGEST_TEXT = 500  # characters that are read of each
-_ACCENTS = re.compile("(?<=[A-Za-z])[\u0300-\u036f]+")
-_NUMBER_IN_WORD = re.compile(r"\d(?=[^\W\d_])|\d(?<=[^\W\d_]\d)")
+_ACCENTS = re.compile("[\u0300-\u036f](?<=[A-Za-z].)[\u0300-\u036f]*")
+_NUMBER_IN_WORD = re.compile(r"[0-9](?:(?=[^\W\d_])|(?<=[^\W\d_].))")
 _NOT_LETTERS = re.compile(r"[^\w\n]+|_")
 _KINDS = {int(Source.ALIAS): int(Kind.ALIAS), int(Source.BARE): int(Kind.BARE)}
 

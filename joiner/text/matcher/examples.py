@@ -12,9 +12,10 @@ from joiner_kernels.matching.shortlist import Vocabulary
 NO_ENTITY = -1
 MOST_SYNONYMS = 3_000
 SYNONYMS_EACH = 2  # of one entity
-# For each synonym, so many examples are of an entity that is hidden whole, which teaches when no
-# entity fits, and so many are aliases as they stand, or with a typing error.
-ABSENT, VERBATIM, MISTYPED = 0.3, 0.08, 0.06
+# The other kinds of example, as shares of the synonyms.
+ABSENT = 0.3  # Its entity is hidden whole, which teaches when no entity fits.
+UNRELATED = 0.1  # words from here and there
+VERBATIM, MISTYPED = 0.08, 0.06  # an alias as it stands, and with a typing error
 MAIN_ONLY = 0.15  # the share of synonyms that are asked of the main name alone
 
 
@@ -29,12 +30,13 @@ class Example(NamedTuple):
 def make_examples(
     vocabulary: Vocabulary, texts: list[str], random: np.random.Generator
 ) -> list[Example]:
-    """`texts` are the vocabulary's aliases."""
-    firsts, owners, kinds = vocabulary.firsts, vocabulary.owners[: len(texts)], vocabulary.kinds
+    """`texts` has the text of each bag."""
+    firsts, kinds = vocabulary.firsts, vocabulary.kinds
+    owners = vocabulary.owners[: len(kinds)]
     hashes = scrambled(vocabulary.bags.columns.astype(np.int64) + 1) >> np.uint64(24)
     bag_keys = np.bincount(rows_of(vocabulary.bags), hashes, len(vocabulary.owners))
     # A synonym that only reorders or inflects another alias is too easy to teach anything.
-    is_hard = (bag_keys[: len(texts)] != bag_keys[firsts[owners]]) & (kinds != Kind.BARE)
+    is_hard = (bag_keys[: len(kinds)] != bag_keys[firsts[owners]]) & (kinds != Kind.BARE)
     synonyms = []
     for alias in _by_entity(np.flatnonzero(is_hard), owners, kinds == Kind.REVIEWED, random):
         own = np.arange(*firsts[(entity := int(owners[alias])) : entity + 2])
@@ -46,11 +48,11 @@ def make_examples(
 def other_examples(
     vocabulary: Vocabulary, texts: list[str], synonyms: list[Example], random: np.random.Generator
 ) -> list[Example]:
-    """Make the absent, verbatim and mistyped examples that go with some synonyms."""
+    """Make the other kinds of example that go with some synonyms."""
     firsts = vocabulary.firsts
 
     def aliases(share: float) -> list[Example]:
-        drawn = random.integers(len(texts), size=round(share * len(synonyms)))
+        drawn = random.integers(firsts[-1], size=round(share * len(synonyms)))
         owners = vocabulary.owners[drawn].tolist()
         return [Example(texts[x], own, own, []) for x, own in zip(drawn, owners, strict=True)]
 
@@ -59,7 +61,10 @@ def other_examples(
 
     gone = aliases(ABSENT / 2) + synonyms[: round(ABSENT / 2 * len(synonyms))]
     mistyped = [x._replace(text=_mistyped(x.text, random)) for x in aliases(MISTYPED)]
-    return [absent(x.text, x.source) for x in gone] + aliases(VERBATIM) + mistyped
+    stray = [
+        Example(_stray_words(texts, random), x.source, NO_ENTITY, []) for x in aliases(UNRELATED)
+    ]
+    return [absent(x.text, x.source) for x in gone] + aliases(VERBATIM) + mistyped + stray
 
 
 def bags_of(firsts: Offsets, entity: int) -> list[int]:
@@ -75,6 +80,12 @@ def _by_entity(aliases: Rows, owners: Ids, is_preferred: Mask, random: np.random
     turns = np.where(is_preferred[aliases], -1, turns)
     order = np.argsort(turns + random.random(len(aliases)))
     return aliases[order[turns[order] < SYNONYMS_EACH][:MOST_SYNONYMS]]
+
+
+def _stray_words(texts: list[str], random: np.random.Generator) -> str:
+    """Take one word from each of a few texts."""
+    lines = (texts[row].split() for row in random.integers(len(texts), size=random.integers(1, 4)))
+    return " ".join(words[random.integers(len(words))] for words in lines if words)
 
 
 def _mistyped(text: str, random: np.random.Generator) -> str:

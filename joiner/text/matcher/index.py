@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Ids, Integers, Keys, Rows, Vectors, find, pair_keys
+from joiner.base.arrays import Ids, Integers, Keys, Rows, Vectors, distinct, find, pair_keys
 from joiner.base.sparse import heaviest, sparse
 from joiner.store.dataset import ENTITIES, RELATIONS, NumberedFolder
 from joiner.store.graph import SPLITS
@@ -47,7 +47,7 @@ class Index(NamedTuple):
 def make_index(
     folder: NumberedFolder, word_rows: dict[str, int]
 ) -> tuple[Index, list[str], NameDifferences]:
-    """Return the index, the aliases, and what `Index.pairs` was learnt from.
+    """Return the index, the text of each bag, and what `Index.pairs` was learnt from.
 
     `word_rows` gives the rows of the words that have a vector.
     """
@@ -60,14 +60,15 @@ def make_index(
         np.int32
     )
 
-    stemmed = Stemmed.of(texts + folder.descriptions, folder.tokeniser)
+    every = texts + folder.descriptions
+    stemmed = Stemmed.of(every, folder.tokeniser)
     keys = keys_of(stemmed.stems)
     order = np.argsort(keys)
     stems, numbers = [stemmed.stems[row] for row in order.tolist()], np.argsort(order)
     rows, ids = stemmed.texts, numbers[stemmed.ids]
     # A word is rare if few entities have it. A description counts for less than a name.
     in_names, anywhere = (
-        np.bincount(np.unique(pair_keys(ids[some], owners[rows[some]])) >> 32, minlength=len(stems))
+        np.bincount(distinct(pair_keys(ids[some], owners[rows[some]])) >> 32, minlength=len(stems))
         for some in (rows < len(texts), slice(None))
     )
     rarities = rarity(in_names + 0.3 * (anywhere - in_names), count)
@@ -98,7 +99,7 @@ def make_index(
     names = NameIndex.of(whole[:, 0], np.arange(len(texts)), whole[:0, 0])
     return (
         Index(vocabulary, keys[order], trigrams, names, pairs).with_pairs(pairs),
-        texts,
+        every,
         differences,
     )
 

@@ -6,7 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Integers, Mask, Numbers, Rows, Vectors, find, frozen, pair_keys
+from joiner.base.arrays import (
+    Ids,
+    Integers,
+    Mask,
+    Numbers,
+    Rows,
+    Vectors,
+    distinct,
+    find,
+    frozen,
+    pair_keys,
+)
 from joiner.base.sparse import cells_of, sparse
 from joiner.base.words import Tokeniser
 from joiner.text.matcher.aliases import Stemmed, whole_keys
@@ -88,12 +99,12 @@ class Shortlister:
             cells, places = cells_of(table.starts, known[rows])
             found[kind] = rows[places], table.columns[cells], table.values[cells]
         keys = {kind: pair_keys(own, other) for kind, (own, other, _) in found.items()}
-        every = np.unique(np.concatenate([*keys.values()]))
+        every = distinct(np.concatenate([*keys.values()]))
         values = np.zeros((len(every), len(Similarity)), np.float32)
         for kind, (_, _, own) in found.items():
             values[every.searchsorted(keys[kind]), kind] = own
         # "Dependent" is spelt like "independent", but the two tell entities apart.
-        values[:, Similarity.SPELT] /= 1 + values[:, Similarity.CONTRAST]
+        values[:, Similarity.SPELT] *= 1 - values[:, Similarity.CONTRAST]
         np.maximum.accumulate(
             values[:, : Similarity.CONTRAST], 1, out=values[:, : Similarity.CONTRAST]
         )
@@ -113,9 +124,11 @@ class Shortlister:
         edits = process.cpdist(ones, twos, scorer=OSA.distance, score_cutoff=1)
         shared = process.cpdist(ones, twos, scorer=Prefix.similarity)
         lengths = np.array([np.fromiter(map(len, some), np.int64) for some in (ones, twos)])
-        is_mistyped = (edits <= 1) & (lengths.min(axis=0) >= SHORTEST_MISTYPED)
+        is_mistyped = (edits <= 1) & (shared > 0) & (lengths.min(axis=0) >= SHORTEST_MISTYPED)
+        # Another prefix often reverses the meaning, as in "agranulocytosis".
+        by_trigrams = cosines**2 * np.where(shared > 0, 1, 0.5)
         as_forms = (shared >= INITIALS) * (2 * shared / lengths.sum(axis=0)) ** 2
-        values = np.maximum.reduce([cosines**2, MISTYPED * is_mistyped, as_forms]).clip(
+        values = np.maximum.reduce([by_trigrams, MISTYPED * is_mistyped, as_forms]).clip(
             max=MISTYPED
         )
         kept = values >= LEAST_SPELT

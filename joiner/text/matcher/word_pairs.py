@@ -33,7 +33,7 @@ SMOOTHING = 2  # added to a word's count, so that one example cannot look decisi
 
 class WordPairs(NamedTuple):
     substitutes: Sparse  # for each word: how well others stand for it, from 0 to 1
-    contrasts: Sparse  # how often it and another word alone tell two entities apart
+    contrasts: Sparse  # see `Similarity.CONTRAST`
     needed: Vectors  # see `Trait`
     decisive: Vectors
 
@@ -103,7 +103,10 @@ class NameDifferences:
         return WordPairs(
             sparse(*heaviest(*both_ways, MOST_PARTNERS), words),
             sparse(
-                *heaviest(ones[is_pair], others[is_pair], counts[is_pair], MOST_PARTNERS), words
+                *heaviest(
+                    ones[is_pair], others[is_pair], (counts / (1 + counts))[is_pair], MOST_PARTNERS
+                ),
+                words,
             ),
             (1 - dropped / seen).astype(np.float32),
             (added / (self._in_names + SMOOTHING)).astype(np.float32),

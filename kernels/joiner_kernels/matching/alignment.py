@@ -81,19 +81,22 @@ def describe_differences(
     of_text, of_bag = alignment.of_text, alignment.of_bag
     _unmatched(asked, text, of_text, known, alias, of_bag, vectors, out[Feature.MISSING :])
     _unmatched(known, alias, of_bag, asked, text, of_text, vectors, out[Feature.EXTRA :])
-    previous = -1
+    previous, in_place, moved_far = -1, 0, 0
     for place, word in enumerate(alias):
         table = alignment.table[alignment.slots[word]]
         for number, own in enumerate(text):
             if table[Similarity.EXACT, number]:
                 out[Feature.INVERSIONS] += number < previous
                 previous = number
+                in_place += number == place
+                moved_far += abs(number - place) > 1
             elif not (of_text[Similarity.EXACT, number] or of_bag[Similarity.EXACT, place]):
                 out[Feature.CONTRAST] = max(
                     out[Feature.CONTRAST], table[Similarity.CONTRAST, number]
                 )
                 if asked.initials[own] != known.initials[word]:
                     out[Feature.OTHER_PREFIX] += table[Similarity.SPELT, number]
+    out[Feature.IS_SWAPPED] = moved_far == 2 and in_place + 2 == len(alias) == len(text)
 
 
 @kernel

@@ -14,7 +14,7 @@ class Similarity(IntEnum):
     EXACT = 0  # 1 for the same stem
     SPELT = auto()  # also between 0 and 1 for a similar spelling
     SOFT = auto()  # also for words that stand for one another in the vocabulary's synonyms
-    CONTRAST = auto()  # how often the two words alone tell two entities' names apart
+    CONTRAST = auto()  # near 1 if the two words alone often tell two entities' names apart
 
 
 class Kind(IntEnum):
@@ -59,6 +59,7 @@ class Feature(IntEnum):
     CONTRAST = auto()  # the strongest between a word that only the text has and one of the alias
     OTHER_PREFIX = auto()  # a word is spelt like one of the alias, but starts in another way
     INVERSIONS = auto()  # neighbouring words that the alias has in the other order
+    IS_SWAPPED = auto()  # two words have changed places, as in "left to right" and "right to left"
     ALIAS_WORDS = auto()
     IS_MAIN = auto()
     IS_BARE = auto()
