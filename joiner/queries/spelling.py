@@ -3,26 +3,24 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Integers, Vectors, pair_keys, spans
+from joiner.base.arrays import Counts, Reals, Rows, Vectors
 from joiner.base.words import Tokeniser
 from joiner.store.dataset import WORDS
 from joiner.store.run import Run
+from joiner.text.trigrams import Trigrams
 
 # Edit distances are computed only for this many words, which share the most trigrams.
 CANDIDATES = 60
-# A trigram lists only this many of its commonest words, so that a common one is quick to look up.
-MOST_POSTINGS = 6_000
 # A word is too unlike to guess from if it differs by more than about one edit in three letters.
 LEAST_SIMILARITY = 0.65
 # A candidate's weight is exp(-EDIT_PENALTY × edits per letter) × its frequency ** FREQUENCY_POWER.
 EDIT_PENALTY = 25
 FREQUENCY_POWER = 0.2
-# This many scans of all the trigrams cost about as much as sorting them into an index.
-SCANS = 8
 # A shorter word resembles too many others, and a longer one is not a word.
 SHORTEST_WORD = 3
 LONGEST_WORD = 60
@@ -51,7 +49,7 @@ class Speller:
         names: Sequence[str] = (),
     ) -> None:
         self._keys, self._vectors, self._fold, self._named = keys, vectors, tokeniser.fold, names
-        self._vocabulary = _Trigrams(keys if folded else list(map(tokeniser.fold, keys)))
+        self._vocabulary = Trigrams.of(keys if folded else list(map(tokeniser.fold, keys)))
         self._guesses: dict[str, Guess | None] = {}
 
     @classmethod
@@ -74,17 +72,27 @@ class Speller:
         """Return a word in some entity's name that is one typing error away from this one."""
         if not (SHORTEST_CORRECTED <= len(word) <= LONGEST_WORD and word.isalpha()):
             return None
-        rows, edits = self._names.closest(word)
-        return next((self._names.words[row] for row in rows[edits <= 1].tolist()), None)
+        _, words, edits = _closest(self._names, word)
+        return next(compress(words, edits <= 1), None)
+
+    def close_to(self, word: str) -> list[str]:
+        """Return the known words that are spelt like this one, the most similar first."""
+        rows, _, similarities = self._similar(self._fold(word))
+        order = np.argsort(-similarities, kind="stable")
+        return [self._keys[row] for row in rows[order][similarities[order] >= LEAST_SIMILARITY]]
+
+    def _similar(self, word: str) -> tuple[Rows, Counts, Reals]:
+        """Return the rows of some known words, their edit distances and their similarities."""
+        rows, words, edits = _closest(self._vocabulary, word)
+        return rows, edits, 1 - edits / np.maximum([*map(len, words)], len(word))
 
     @cached_property
-    def _names(self) -> "_Trigrams":
+    def _names(self) -> Trigrams:
         words = re.findall(r"[^\W\d_]{4,}", self._fold("\n".join(self._named)))
-        return _Trigrams(list(dict.fromkeys(words)))
+        return Trigrams.of(list(dict.fromkeys(words)))
 
     def _guess(self, word: str) -> Guess | None:
-        rows, edits = self._vocabulary.closest(word)
-        similarities = 1 - edits / np.maximum(self._vocabulary.lengths[rows], len(word))
+        rows, edits, similarities = self._similar(word)
         if similarities.max(initial=0) < LEAST_SIMILARITY:
             return None
         # Words are sorted by frequency, so by Zipf's law that is about 1 over the row number.
@@ -95,57 +103,10 @@ class Speller:
         return Guess(vector.astype(np.float32), self._keys[row], row if is_typo else -1)
 
 
-class _Trigrams:
-    """Finds words by their character trigrams. The index is built only if it is used often."""
+def _closest(index: Trigrams, word: str) -> tuple[Rows, list[str], Counts]:
+    """Return the rows and spellings of the words that share most trigrams, and their distances."""
+    from rapidfuzz.distance import OSA
 
-    def __init__(self, words: list[str]) -> None:
-        self.words, self._searches = words, 0
-
-    def closest(self, word: str) -> tuple[Integers, Integers]:
-        """Return the words that share most trigrams with this one, and their edit distances."""
-        from rapidfuzz.distance import OSA
-
-        rows, shared = np.unique(self._words_with(np.unique(_grams([word])[0])), return_counts=True)
-        overlaps = shared / (self.lengths[rows] + len(word) + 2)
-        rows = rows[np.argsort(-overlaps, kind="stable")[:CANDIDATES]]
-        return rows, np.array([OSA.distance(word, self.words[row]) for row in rows.tolist()], int)
-
-    def _words_with(self, wanted: Integers) -> Integers:
-        """Return the rows of the words that have these trigrams, once for each that they have."""
-        grams, owners = self._all_grams
-        self._searches += 1
-        if self._searches <= SCANS:
-            places = np.flatnonzero(np.isin(grams, wanted))
-            grams, owners = _sorted(grams[places], owners[places])
-        else:
-            grams, owners = self._index
-        starts, stops = (grams.searchsorted(wanted, side) for side in ("left", "right"))
-        return owners[spans(starts, np.minimum(stops - starts, MOST_POSTINGS))]
-
-    @cached_property
-    def _all_grams(self) -> tuple[Integers, Integers]:
-        return _grams(self.words)
-
-    @cached_property
-    def _index(self) -> tuple[Integers, Integers]:
-        return _sorted(*self._all_grams)
-
-    @cached_property
-    def lengths(self) -> Integers:
-        return np.fromiter(map(len, self.words), np.int64)
-
-
-def _grams(words: list[str]) -> tuple[Integers, Integers]:
-    """Return a hash of each trigram, and the row of its word. Words are padded with newlines."""
-    text = "\n\n" + "\n\n".join(words) + "\n"
-    codes = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
-    breaks = codes == ord("\n")
-    hashes = (codes[:-2] * np.uint32(1009) + codes[1:-1]) * np.uint32(1013) + codes[2:]
-    kept = ~(breaks[1:-1] & breaks[2:])
-    owners = np.cumsum(breaks[:-2] & breaks[1:-1], dtype=np.int32) - 1
-    return (hashes[kept] & 0xFFFFFF).astype(np.int32), owners[kept]
-
-
-def _sorted(grams: Integers, owners: Integers) -> tuple[Integers, Integers]:
-    keys = np.sort(pair_keys(grams, owners))
-    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+    rows = index.nearest(*index.vectors([word]), CANDIDATES)[1]
+    words = index.words(rows)
+    return rows, words, np.array([OSA.distance(word, other) for other in words], np.int64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from joiner.store.run import Run
 
 _PREFIXES = {"word": WORDS, "entity": ENTITIES}
 _LISTED, _SUGGESTED = 20, 5
+_LEAST_LIKELY = 0.01  # A name that is less likely to be meant is no help as a suggestion.
 _SUGGESTED_UP_TO = 200  # characters; comparing two texts takes quadratic time
 
 
@@ -172,8 +174,22 @@ class Terms:
 
     def _advice(self, text: str, tables: Sequence[Table]) -> str:
         worthwhile = self.suggesting and len(text) <= _SUGGESTED_UP_TO
-        close = self._lookup.close_to(text, tables) if worthwhile else []
+        close = self._close_to(text, tables) if worthwhile else []
         return f"\nClose to it: {_listed(close[:_SUGGESTED], 0)}" if close else ""
+
+    def _close_to(self, text: str, tables: Sequence[Table]) -> list[str]:
+        """Take turns among the names, the words and the ids that resemble a text."""
+        from joiner.queries.spelling import Speller
+        from joiner.text.matcher.matcher import Matcher
+
+        lists = []
+        if ENTITIES in tables and any(self._run.names):
+            found = (matcher := Matcher.of(self._run)).match([text], _SUGGESTED)
+            lists.append([*map(matcher.alias, found.aliases[found.probabilities >= _LEAST_LIKELY])])
+        if WORDS in tables:
+            lists.append(Speller.of(self._run).close_to("_".join(text.split())))
+        turns = zip_longest(*lists, self._lookup.close_to(text, tables))
+        return [*dict.fromkeys(term for turn in turns for term in turn if term)]
 
     def _label(self, row: int) -> str:
         key, names = self._run.keys(ENTITIES)[row], self._run.names[row].split("\t")[:3]

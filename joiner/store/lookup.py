@@ -178,17 +178,10 @@ class Lookup:
         return rows or self._relation_names.find(part)
 
     def close_to(self, text: str, tables: Sequence[Table]) -> list[str]:
-        """Return the terms that resemble a text, the most similar first."""
+        """Return the ids and the relations that resemble a text, the most similar first."""
         folder, loose = self._folder, self._tidy(text)
         close: list[tuple[float, str]] = []
-        if WORDS in tables:
-            found = self.words.close_to(loose.replace(" ", "_"))
-            close += [(similarity, self.words.items[row]) for similarity, row in found]
         if ENTITIES in tables:
-            for similarity, place in self._names.close_to(loose):
-                row = int(self._owners[place])
-                alias = folder.names[row].split("\t")[place - self._owners.searchsorted(row)]
-                close.append((similarity, alias))
             found = self._loose_ids.close_to(loose)
             close += [(similarity, self.ids.items[row]) for similarity, row in found]
         if RELATIONS in tables:

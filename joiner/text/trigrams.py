@@ -6,16 +6,28 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Ids, Integers, Keys, Rows, Vectors, distinct, find, frozen, pair_keys
-from joiner.base.sparse import rows_of, sparse
+from joiner.base.arrays import (
+    Ids,
+    Integers,
+    Keys,
+    Reals,
+    Rows,
+    Vectors,
+    distinct,
+    find,
+    pair_keys,
+)
+from joiner.base.sparse import cells_of, heaviest, rows_of, sparse
 from joiner_kernels.tables import Sparse
 
 # A trigram lists only the first words that have it, so that a common one is quick to look up.
 MOST_POSTINGS = 6_000
+LEAST_COSINE = 0.15
+CACHED_COSINES = 100_000  # About this many fit in a core's cache.
 
 
 class Trigrams(NamedTuple):
-    """An index of some words. If they are many, the commonest should come first."""
+    """An index of some words, none of them empty. The commonest should come first."""
 
     keys: Keys  # of the trigrams, sorted
     rarities: Vectors  # for each trigram, and last for any that no word has
@@ -52,22 +64,27 @@ class Trigrams(NamedTuple):
         squares = np.bincount(rows, values**2, len(words)).astype(np.float32)
         return sparse(rows[known], numbers[known], values[known], len(words)), squares
 
-    def nearest(self, vectors: Sparse, squares: Vectors, top: int) -> tuple[Ids, Vectors]:
-        """Return a row of words for each vector, and of their cosines. A cosine of 0 is padding."""
-        from joiner_kernels.matching.spelling import nearest_words
-
-        found = np.zeros((len(squares), top), np.int32)
-        cosines, lengths = np.zeros(found.shape, np.float32), np.sqrt(squares)[rows_of(vectors)]
-        units = vectors._replace(values=np.divide(vectors.values, lengths))
-        nearest_words(frozen(self.postings), len(self.bounds) - 1, frozen(units), found, cosines)
-        return found, cosines
+    def nearest(self, vectors: Sparse, squares: Vectors, top: int) -> tuple[Rows, Rows, Reals]:
+        """Return the words nearest to `vectors`: the row of a vector, a word and their cosine."""
+        words, rows = max(len(self.bounds) - 1, 1), rows_of(vectors)
+        units, step = vectors.values / np.sqrt(squares)[rows], CACHED_COSINES // words + 1
+        keys, cosines = [np.empty(0, np.int64)], [np.empty(0)]
+        for first in range(0, len(squares), step):
+            own = slice(*vectors.starts[[first, min(first + step, len(squares))]])
+            cells, places = cells_of(self.postings.starts, vectors.columns[own])
+            pairs = ((rows[own] - first) * words)[places] + self.postings.columns[cells]
+            sums = np.bincount(pairs, units[own][places] * self.postings.values[cells])
+            keys.append(first * words + (kept := np.flatnonzero(sums > LEAST_COSINE)))
+            cosines.append(sums[kept].astype(np.float64))
+        return heaviest(*np.divmod(np.concatenate(keys), words), np.concatenate(cosines), top)
 
 
 def _trigrams_of(words: Sequence[str]) -> tuple[Ids, Ids]:
     """Return a hash of each trigram, and the row of its word. Words are padded with newlines."""
-    text = "".join(f"\n{word}\n" for word in words)
+    text = "".join([f"\n\n{word}" for word in words]) + "\n"
     codes = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
     breaks = codes == ord("\n")
     hashes = (codes[:-2] * np.uint32(1009) + codes[1:-1]) * np.uint32(1013) + codes[2:]
-    owners = (np.cumsum(breaks[:-2], dtype=np.int32) - 1) // 2
-    return (hashes[~breaks[1:-1]] & 0x7FFFFFFF).astype(np.int32), owners[~breaks[1:-1]]
+    kept = ~(breaks[1:-1] & breaks[2:])
+    owners = np.cumsum(breaks[:-2] & breaks[1:-1] & kept, dtype=np.int32) - 1
+    return (hashes[kept] & 0x7FFFFFFF).astype(np.int32), owners[kept]

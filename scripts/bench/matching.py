@@ -3,22 +3,29 @@
 import csv
 import lzma
 import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from joiner.store.dataset import ENTITIES, Dataset, NumberedFolder
+from joiner.store.dataset import ENTITIES, WORDS, Dataset, NumberedFolder
+from joiner.store.lookup import loosely
+from joiner.store.run import Run
 from joiner.text.matcher.aliases import Aliases
-from joiner.text.matcher.matcher import Matcher
-from scripts.bench.workbench import Workbench
+from joiner.text.matcher.matcher import NO_VECTORS, Matcher, fit_matcher
+from scripts.bench.timing import THREADS
+from scripts.bench.workbench import ResultTable, Workbench
 from scripts.command import Figures
 
 MOST_TEXTS = 2_000
 LIKELY = 0.5
+TIMED_TEXTS = 10_000
 _SYNONYM = re.compile(r'synonym: "(.*?)" (\w+) (\w*)')
 
 Pairs = Iterable[tuple[str, str]]  # a text, and the id of its entity
@@ -33,9 +40,9 @@ class Task(NamedTuple):
         """Leave out the texts that are a name or an exact synonym in the dataset."""
         folder, answers = Dataset.open(dataset), defaultdict(set)
         rows = {key: row for row, key in enumerate(folder.keys(ENTITIES))}
-        names = set("\t".join(folder.names).casefold().split("\t"))
+        names = set(loosely("\t".join(folder.names)).split("\t"))
         for text, key in pairs:
-            if key in rows and text.casefold() not in names:
+            if key in rows and loosely(text) not in names:
                 answers[text].add(rows[key])
         step = len(answers) // MOST_TEXTS + 1
         return cls(dataset, dict([*answers.items()][::step]))
@@ -69,6 +76,17 @@ def _rows(path: Path) -> list[list[str]]:
     return [*csv.reader((x for x in lines if x[0] != "#"), csv.excel_tab, quoting=csv.QUOTE_NONE)]
 
 
+def _anatomy(bench: Workbench) -> Task:
+    """Ask the human anatomy for the names of the mouse terms that curators mapped to it."""
+    folder = bench.data / "anatomy"
+    mouse, human = (
+        bench.preprocess(x, {"--triples": folder / f"{x}.owl.xz"}) for x in ("mouse", "human")
+    )
+    terms = Dataset.open(mouse)
+    names = {key: terms.name(ENTITIES, row) for row, key in enumerate(terms.keys(ENTITIES))}
+    return Task.of(human, ((names[x], y) for x, y in _rows(folder / "reference.tsv") if x in names))
+
+
 def reported_tasks(bench: Workbench) -> dict[str, Task]:
     old, new = (bench.data / "hpo" / release / "hp.obo.xz" for release in ("2024-03", "2025-01"))
     hpo, mapped = (
@@ -84,6 +102,7 @@ def reported_tasks(bench: Workbench) -> dict[str, Task]:
         "HPO, lay synonyms": _withheld(
             bench, "hp-lay", old, lambda _, x: x[2] != "EXACT" and x[3] == "layperson"
         ),
+        "Human anatomy, mouse terms": _anatomy(bench),
         "Units, half the synonyms": _withheld(
             bench, "uo-half", bench.data / "ontologies/uo.obo", lambda line, _: line % 2 == 0
         ),
@@ -136,3 +155,36 @@ def score(matcher: Matcher, task: Task) -> Figures:
         "likely": is_likely.sum() / len(texts),
         "precision": is_right[is_likely].mean(),
     }
+
+
+def _trained(bench: Workbench, dataset: Path) -> tuple[Run, float]:
+    """Return a default run, and the share of its training that the matcher takes."""
+    run = Run.open(bench.train(dataset.name, dataset, brief=()).run)
+    started = time.perf_counter()
+    fit_matcher(run, run.vectors(WORDS) if run.has(WORDS) else NO_VECTORS, 1, THREADS)
+    return run, (seconds := time.perf_counter() - started) / (run.manifest.seconds - seconds)
+
+
+def measure(bench: Workbench) -> ResultTable:
+    figures, trained = {}, cache(partial(_trained, bench))
+    for label, task in reported_tasks(bench).items():
+        run, share = trained(task.dataset)
+        matcher, many = Matcher.of(run), [*islice(cycle(task.answers), TIMED_TEXTS)]
+        figures[label] = score(matcher, task) | {"trigrams": by_trigrams(run, task), "share": share}
+        started = time.perf_counter()
+        matcher.match(many, 1)
+        figures[label]["speed"] = TIMED_TEXTS / (time.perf_counter() - started)
+    formats = {
+        "texts": ("Texts", ",.0f"),
+        "hits": ("joiner", ".3f"),
+        "trigrams": ("Trigrams", ".3f"),
+        "likely": ("Above 0.5", ".0%"),
+        "precision": ("Of those, right", ".0%"),
+        "speed": ("Texts a second", ",.0f"),
+        "share": ("Added to `train`", ".0%"),
+    }
+    rows = [
+        [label, *(format(own[key], form) for key, (_, form) in formats.items())]
+        for label, own in figures.items()
+    ]
+    return ResultTable([heading for heading, _ in formats.values()], rows, figures)

@@ -32,7 +32,7 @@ def run(world, tmp_path_factory):
         "region 4": "=1+1",
     }
     storage.write_list(run.path / "names.txt", [names.get(e, "") for e in world.graph.entities])
-    storage.seal(run.path, run.manifest)
+    storage.seal(run.path, msgspec.structs.replace(run.manifest, has_matcher=False))
     return Run.open(run.path)
 
 

@@ -13,12 +13,12 @@ from joiner.base.words import Tokeniser
 from joiner.store.dataset import ENTITIES, SYNONYMS, NumberedFolder
 from joiner.text.name_index import Source, variants_of
 from joiner.text.tokeniser import Tokens, keys_of, numbering, stem
-from joiner_kernels.matching.features import Kind
+from joiner_kernels.matching.features import MOST_WORDS, Kind
 
-MOST_WORDS = 48  # distinct ones, of a text, an alias or a description
 LONGEST_TEXT = 500  # characters that are read of each
 _ACCENTS = re.compile("[\u0300-\u036f](?<=[A-Za-z].)[\u0300-\u036f]*")
 _NUMBER_IN_WORD = re.compile(r"[0-9](?:(?=[^\W\d_])|(?<=[^\W\d_].))")
+_INNER_HYPHEN = re.compile(r"-(?=\w)(?<=\w-)")
 _NOT_LETTERS = re.compile(r"[^\w\n]+|_")
 _KINDS = {int(Source.ALIAS): int(Kind.ALIAS), int(Source.BARE): int(Kind.BARE)}
 
@@ -59,8 +59,9 @@ class Stemmed(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str], tokeniser: Tokeniser) -> "Stemmed":
-        """Accents are dropped, and "IL6" is read as "IL 6"."""
+        """Accents are dropped, and "IL6" and "IL-6" are read as "IL 6"."""
         spaced = _NUMBER_IN_WORD.sub(_set_apart, _without_accents(texts))
+        spaced = _INNER_HYPHEN.sub(" ", spaced)
         tokens, stems = Tokens.of(spaced.split("\n")[:-1], tokeniser), numbering()
         of_spelling = np.array([stems[stem(word)] for word in tokens.spellings], np.int64)
         ids = of_spelling[tokens.ids]

@@ -10,12 +10,13 @@ from joiner_kernels.matching.features import Kind
 from joiner_kernels.matching.shortlist import Vocabulary
 
 NO_ENTITY = -1
-MOST_SYNONYMS = 3_000
+MOST_SYNONYMS = 1_500
 SYNONYMS_EACH = 2  # of one entity
 # The other kinds of example, as shares of the synonyms.
 ABSENT = 0.3  # Its entity is hidden whole, which teaches when no entity fits.
 UNRELATED = 0.1  # words from here and there
 VERBATIM, MISTYPED = 0.08, 0.06  # an alias as it stands, and with a typing error
+JOINED = 0.3  # the share of typing errors that join two words
 MAIN_ONLY = 0.15  # the share of synonyms that are asked of the main name alone
 
 
@@ -89,7 +90,9 @@ def _stray_words(texts: list[str], random: np.random.Generator) -> str:
 
 
 def _mistyped(text: str, random: np.random.Generator) -> str:
-    """Drop, swap or double a letter inside a word, if the text has a long one."""
+    """Drop a space, or else drop, swap or double a letter inside a long word."""
+    if " " in text and random.random() < JOINED:
+        return text.replace(" ", "", 1)
     places = [x for x in range(2, len(text) - 2) if text[x - 2 : x + 3].isalpha()]
     if not places:
         return text

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Ids, Integers, Keys, Rows, Vectors, distinct, find, pair_keys
+from joiner.base.arrays import Ids, Integers, Keys, Reals, Rows, Vectors, distinct, find, pair_keys
 from joiner.base.sparse import heaviest, sparse
 from joiner.store.dataset import ENTITIES, RELATIONS, NumberedFolder
 from joiner.store.graph import SPLITS
@@ -26,6 +26,10 @@ from joiner_kernels.tables import Sparse
 # A word lists only the bags in which it weighs most, so that a common word is quick to look up.
 MOST_POSTINGS = 3_000
 MOST_PARENTS = 8
+DESCRIPTION_WEIGHT = 0.3  # of a name, in a word's document frequency
+# These say little, though a small vocabulary may use them seldom. Most function words, such as "no"
+# and "under", do matter in a name.
+STOP_WORDS, STOP_WEIGHT = ("of", "the", "in", "to", "and", "an", "for", "at", "on", "by", "s"), 0.25
 INITIALS = 4  # Two words with this many first letters in common may be forms of one word.
 
 
@@ -39,7 +43,8 @@ class Index(NamedTuple):
     def with_pairs(self, pairs: WordPairs) -> "Index":
         words = self.vocabulary.words
         traits = words.traits.copy()
-        traits[:, Trait.NEEDED], traits[:, Trait.DECISIVE] = pairs.needed, pairs.decisive
+        traits[:, Trait.NEEDED] = np.minimum(pairs.needed, _importance(self.stems))
+        traits[:, Trait.DECISIVE] = pairs.decisive
         vocabulary = self.vocabulary._replace(words=words._replace(traits=traits))
         return self._replace(vocabulary=vocabulary, pairs=pairs)
 
@@ -56,9 +61,8 @@ def make_index(
     texts = [text for own in listed for text in own]
     kinds = np.fromiter((kind for own in listed for kind in own.values()), np.uint8, len(texts))
     firsts = np.cumsum([0, *map(len, listed)])
-    owners = np.append(np.repeat(np.arange(count), np.diff(firsts)), np.arange(count)).astype(
-        np.int32
-    )
+    entities = np.arange(count, dtype=np.int32)
+    owners = np.append(np.repeat(entities, np.diff(firsts)), entities)
 
     every = texts + folder.descriptions
     stemmed = Stemmed.of(every, folder.tokeniser)
@@ -66,12 +70,11 @@ def make_index(
     order = np.argsort(keys)
     stems, numbers = [stemmed.stems[row] for row in order.tolist()], np.argsort(order)
     rows, ids = stemmed.texts, numbers[stemmed.ids]
-    # A word is rare if few entities have it. A description counts for less than a name.
     in_names, anywhere = (
         np.bincount(distinct(pair_keys(ids[some], owners[rows[some]])) >> 32, minlength=len(stems))
         for some in (rows < len(texts), slice(None))
     )
-    rarities = rarity(in_names + 0.3 * (anywhere - in_names), count)
+    rarities = rarity(keys[order], in_names + DESCRIPTION_WEIGHT * (anywhere - in_names), count)
     bags = weighted_bags(rows, ids, rarities, len(owners))
     postings = heaviest(2 * ids + (rows >= len(texts)), rows, bags.values, MOST_POSTINGS)
 
@@ -90,23 +93,25 @@ def make_index(
         whole,
         *_hierarchy(folder),
     )
-    tokens = stemmed.tokens
-    remainders = Remainders.of(EntityTokens(count, tokens, owners, tokens))
-    differences = NameDifferences(
-        bags, firsts, remainders, find(keys[order], remainders.left_out), len(stems)
-    )
+    # Only an entity's first line counts as its name, so the descriptions go to the last entity.
+    lines = np.append(owners[: len(texts)], entities[-1:].repeat(count))
+    remainders = Remainders.of(EntityTokens(count, stemmed.tokens, lines, stemmed.tokens))
+    left_out = find(keys[order], remainders.left_out)
+    differences = NameDifferences(bags, firsts, remainders, left_out, len(stems))
     pairs = differences.word_pairs(np.ones(count, bool))
     names = NameIndex.of(whole[:, 0], np.arange(len(texts)), whole[:0, 0])
-    return (
-        Index(vocabulary, keys[order], trigrams, names, pairs).with_pairs(pairs),
-        every,
-        differences,
-    )
+    index = Index(vocabulary, keys[order], trigrams, names, pairs)
+    return index.with_pairs(pairs), every, differences
 
 
-def rarity(frequencies: NDArray[Any], entities: int) -> Vectors:
+def rarity(stems: Keys, frequencies: NDArray[Any], entities: int) -> Vectors:
     """Return the inverse document frequency, which is above 0 even for a word that all have."""
-    return np.asarray(1 + np.log((entities + 1) / (frequencies + 1)), np.float32)
+    rarities = 1 + np.log((entities + 1) / (frequencies + 1))
+    return np.asarray(rarities * _importance(stems), np.float32)
+
+
+def _importance(stems: Keys) -> Reals:
+    return np.where(np.isin(stems, keys_of(STOP_WORDS)), STOP_WEIGHT, 1.0)
 
 
 def weighted_bags(rows: Rows, ids: Integers, rarities: Vectors, count: int) -> Sparse:
@@ -120,7 +125,7 @@ def describe_words(
 ) -> Words:
     traits = np.zeros((len(stems), len(Trait)), np.float32)
     vectors, traits[:, Trait.SPELLING_NORM] = trigrams.vectors(stems)
-    traits[:, Trait.RARITY], traits[:, Trait.NEEDED] = rarities, 1
+    traits[:, Trait.RARITY], traits[:, Trait.NEEDED] = rarities, _importance(keys_of(stems))
     traits[:, Trait.IS_CODE] = [_is_code(stem) for stem in stems]
     initials = keys_of(stem[:INITIALS] for stem in stems).astype(np.int32)
     return Words(traits, vectors, initials, vector_rows)

@@ -11,6 +11,7 @@ from joiner.base.arrays import (
     Integers,
     Mask,
     Numbers,
+    Reals,
     Rows,
     Vectors,
     distinct,
@@ -78,7 +79,7 @@ class Shortlister:
 
     def _describe(self, stems: list[str], known: Rows) -> Words:
         vocabulary, is_known = self.index.vocabulary, known >= 0
-        rarities = rarity(np.zeros(len(stems), np.float32), len(vocabulary.counts))
+        rarities = rarity(keys_of(stems), np.zeros(len(stems)), len(vocabulary.counts))
         words = describe_words(
             stems, self.index.trigrams, rarities, np.full(len(stems), -1, np.int32)
         )
@@ -110,16 +111,13 @@ class Shortlister:
         )
         return sparse(every >> 32, every, values[:, 0], len(stems)), values
 
-    def _spelt_alike(self, stems: list[str], words: Words) -> tuple[Rows, Ids, Vectors]:
+    def _spelt_alike(self, stems: list[str], words: Words) -> tuple[Rows, Rows, Reals]:
         from rapidfuzz import process
         from rapidfuzz.distance import OSA, Prefix
 
         trigrams, traits = self.index.trigrams, words.traits
-        nearest, cosines = trigrams.nearest(
-            words.trigrams, traits[:, Trait.SPELLING_NORM], SPELLINGS
-        )
-        rows, ranks = np.nonzero(cosines * (1 - traits[:, Trait.IS_CODE, None]))
-        others, cosines = nearest[rows, ranks], cosines[rows, ranks]
+        found = trigrams.nearest(words.trigrams, traits[:, Trait.SPELLING_NORM], SPELLINGS)
+        rows, others, cosines = (column[traits[found[0], Trait.IS_CODE] == 0] for column in found)
         ones, twos = [stems[row] for row in rows.tolist()], trigrams.words(others)
         edits = process.cpdist(ones, twos, scorer=OSA.distance, score_cutoff=1)
         shared = process.cpdist(ones, twos, scorer=Prefix.similarity)

@@ -12,6 +12,7 @@ from joiner.base.arrays import (
     Ids,
     Keys,
     Mask,
+    Numbers,
     Offsets,
     Reals,
     Rows,
@@ -27,7 +28,9 @@ from joiner_kernels.tables import Sparse
 MOST_ALIASES = 12  # of each entity
 MOST_ALIAS_PAIRS = 400_000  # A vocabulary that has more is sampled.
 MOST_PRODUCTS = 16  # A longer difference between two aliases says little of any two words.
+ALIGNMENT_STEPS = 4
 MOST_PARTNERS = 32  # for each word
+LEAST_STRENGTH = 0.02
 SMOOTHING = 2  # added to a word's count, so that one example cannot look decisive
 
 
@@ -48,6 +51,19 @@ class _Cells(NamedTuple):
     @classmethod
     def of(cls, firsts: Rows, seconds: Rows, weights: Reals) -> "_Cells":
         return cls(*np.unique(pair_keys(firsts, seconds), return_inverse=True), weights)
+
+    def aligned(self, ones: Rows, others: Rows) -> "_Cells":
+        """Weigh each pair by the chance that its two words stand for one another just there.
+
+        This is EM as in IBM's translation model 1, but in both directions at once. `ones` and
+        `others` number the occurrences of the words on the two sides.
+        """
+        strengths: Numbers = np.ones(len(ones))
+        for _ in range(ALIGNMENT_STEPS + 1):
+            totals = np.bincount(ones, strengths)[ones] * np.bincount(others, strengths)[others]
+            shares = self.weights * strengths**2 / totals
+            strengths = np.bincount(self.numbers, shares)[self.numbers] + 1e-9
+        return self._replace(weights=shares)
 
     def totals(self, used: Mask) -> tuple[Rows, Rows, Reals]:
         sums = np.bincount(self.numbers, self.weights * used, len(self.distinct))
@@ -73,8 +89,8 @@ class NameDifferences:
         cells, places = cells_of(np.append(0, there.sizes.cumsum()), here.pairs[rows])
         pairs = here.pairs[rows[places]]
         ends = here.words[rows[places]], there.words[there.differs][cells]
-        shares = weights[pairs] / (here.sizes * there.sizes)[pairs]
-        self._substitutes = _Cells.of(np.minimum(*ends), np.maximum(*ends), shares)
+        together = _Cells.of(np.minimum(*ends), np.maximum(*ends), weights[pairs])
+        self._substitutes = together.aligned(places, cells)
         self._substituting = entities[pairs]
 
         own, other = remainders.pairs_with(remainders)
@@ -93,21 +109,17 @@ class NameDifferences:
             dropped += np.bincount(here.words, shares, words)
         lows, highs, counts = self._substitutes.totals(used[self._substituting])
         strengths = np.sqrt(counts / np.sqrt(seen[lows] * seen[highs])).clip(max=1)
+        lows, highs, strengths = (x[strengths > LEAST_STRENGTH] for x in (lows, highs, strengths))
         both_ways = np.append(lows, highs), np.append(highs, lows), np.tile(strengths, 2)
 
-        ones, others, counts = self._contrasts.totals(
-            np.logical_and(*(used[x] for x in self._contrasting))
-        )
+        are_used = used[self._contrasting[0]] & used[self._contrasting[1]]
+        ones, others, counts = self._contrasts.totals(are_used)
         is_pair = others < words
         added = np.bincount(ones[~is_pair], counts[~is_pair], words)
+        contrasts = ones[is_pair], others[is_pair], (counts / (1 + counts))[is_pair]
         return WordPairs(
             sparse(*heaviest(*both_ways, MOST_PARTNERS), words),
-            sparse(
-                *heaviest(
-                    ones[is_pair], others[is_pair], (counts / (1 + counts))[is_pair], MOST_PARTNERS
-                ),
-                words,
-            ),
+            sparse(*heaviest(*contrasts, MOST_PARTNERS), words),
             (1 - dropped / seen).astype(np.float32),
             (added / (self._in_names + SMOOTHING)).astype(np.float32),
         )

@@ -8,7 +8,6 @@ from joiner_kernels.compiling import inlined, kernel
 from joiner_kernels.matching.features import Feature, Similarity, Trait
 from joiner_kernels.tables import Floats, Ids, Sparse
 
-MOST_WORDS = 48  # distinct ones, of a text, an alias or a description
 ONE = np.float32(1)
 
 

@@ -7,6 +7,8 @@ precision the share of the alias's words that the text accounts for. Both weigh 
 
 from enum import IntEnum, auto
 
+MOST_WORDS = 48  # distinct ones, of a text, an alias or a description
+
 
 class Similarity(IntEnum):
     """The ways to compare a word of the text with a word of an alias."""

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from joiner_kernels.compiling import expanded, kernel, serial_entry
 from joiner_kernels.formulas import wide
 from joiner_kernels.matching.alignment import (
-    MOST_WORDS,
     ONE,
     Alignment,
     Words,
@@ -17,7 +16,7 @@ from joiner_kernels.matching.alignment import (
     share,
     trigram_cosine,
 )
-from joiner_kernels.matching.features import Feature, Kind, Similarity, Trait
+from joiner_kernels.matching.features import MOST_WORDS, Feature, Kind, Similarity, Trait
 from joiner_kernels.predict.signals import top_k
 from joiner_kernels.tables import Floats, Ids, Offsets, Sparse
 
@@ -199,7 +198,7 @@ def _search(
         recall = share(texts.bags, text, alignment.of_text[SOFT])
         precision = share(vocabulary.bags, wide(bag), alignment.of_bag[SOFT])
         cosine = trigram_cosine(vocabulary.words, _row(vocabulary.bags, wide(bag)), alignment)
-        scratch.scores[place] = _closeness(recall, precision) + cosine / 2
+        scratch.scores[place] = _closeness(recall, precision) + cosine / 5
     count = top_k(scratch.scores[:count], 0.0, scratch.best[0])
     for place in range(count):
         scratch.best[0, place] = rough[scratch.best[0, place]]
