@@ -31,8 +31,8 @@ from joiner_kernels.tables import Sparse
 
 SPELLINGS = 24  # similar ones, for each word of a text
 LEAST_SPELT = 0.15  # A lower similarity of spelling is mere chance.
-# One typing error in a word of at least this many letters leaves it this similar.
-SHORTEST_MISTYPED, MISTYPED = 4, 0.85
+MISTYPED = 0.85  # the similarity of words that are one typing error apart
+LONG_WORD = 8  # Shorter words are often spelt alike by chance, as "color" and "colon" are.
 
 
 class Shortlists(NamedTuple):
@@ -122,12 +122,13 @@ class Shortlister:
         edits = process.cpdist(ones, twos, scorer=OSA.distance, score_cutoff=1)
         shared = process.cpdist(ones, twos, scorer=Prefix.similarity)
         lengths = np.array([np.fromiter(map(len, some), np.int64) for some in (ones, twos)])
-        is_mistyped = (edits <= 1) & (shared > 0) & (lengths.min(axis=0) >= SHORTEST_MISTYPED)
+        is_mistyped = (edits <= 1) & (shared > 0)
         # Another prefix often reverses the meaning, as in "agranulocytosis".
         by_trigrams = cosines**2 * np.where(shared > 0, 1, 0.5)
         as_forms = (shared >= INITIALS) * (2 * shared / lengths.sum(axis=0)) ** 2
         values = np.maximum.reduce([by_trigrams, MISTYPED * is_mistyped, as_forms]).clip(
             max=MISTYPED
         )
+        values *= np.minimum(lengths.max(axis=0) / LONG_WORD, 1) ** 2
         kept = values >= LEAST_SPELT
         return rows[kept], others[kept], values[kept]
