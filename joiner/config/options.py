@@ -86,7 +86,7 @@ class DatasetOptions:
         None, "PATH", "Rows of id and page title, for the hyperlinks in the text."
     )
     descriptions: Data = _option(
-        (), "PATH", "Rows of id and text about the entity, or a folder of documents named by id."
+        (), "PATH", "Rows of id and text, or a folder of documents named by id. Needs no triples."
     )
     language: str = _option(
         "en",

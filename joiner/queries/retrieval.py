@@ -6,6 +6,7 @@ from itertools import compress
 import numpy as np
 
 from joiner.base.arrays import Mask, Vectors
+from joiner.base.machine import usable_cpus
 from joiner.queries.terms import Term
 from joiner.queries.texts import TextEmbedder, corrected
 from joiner.store.dataset import ENTITIES
@@ -85,8 +86,8 @@ def _tokens(run: Run, texts: Sequence[Term]) -> Tokens:
 
 def _index(run: Run) -> SearchIndex:
     def load() -> SearchIndex:
-        if not run.holds(f"{SEARCH}/owners.npy"):
-            return SearchIndex.of(run)
+        if not run.holds(f"{SEARCH}/prefixes.keys.npy"):
+            return SearchIndex.of(run, usable_cpus())
         return restored(SearchIndex, lambda name: run.array(f"{SEARCH}/{name}.npy", mapped=True))
 
     return run.once(SEARCH, load)

@@ -1,6 +1,7 @@
 """A full-text index of the entities' names and whole descriptions, for `nearest --text`."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -20,15 +21,18 @@ from joiner.base.arrays import (
     taken,
 )
 from joiner.base.sparse import cells_of
+from joiner.base.threads import thread_map
 from joiner.base.words import Tokeniser
 from joiner.store.dataset import SYNONYMS, NumberedFolder
 from joiner.text.tfidf import Occurrences, character_grams, stem_pairs
-from joiner.text.tokeniser import Tokens
+from joiner.text.tokeniser import Tokens, keys_of
 from joiner_kernels.tables import Sparse
 
 # Pivoted length normalisation (Singhal et al. 1996) divides a text's weights by a mix of its own
 # length and the mean length. A plain cosine, whose slope is 1, favours short texts too much.
 SLOPE = 0.8
+# A word's prefix has this many characters. It joins related words in any language.
+PREFIX = 5
 # This many characters are tokenised at a time, to bound the memory.
 BATCH = 4_000_000
 # Pairs take several times the room of words, so more characters than this are indexed without them.
@@ -58,11 +62,14 @@ class Postings(NamedTuple):
 
         The share is weighted by IDF, and the length of the text makes no difference to it.
         """
-        rows, starts = find(self.keys, np.unique(keys)), self.lists.starts
+        keys, frequencies = np.unique(keys, return_counts=True)
+        rows, starts = find(self.keys, keys), self.lists.starts
         is_known = rows >= 0
         if not is_known.any():
             return np.zeros(count), np.zeros(count)
-        weights = _idf((starts[rows + 1] - starts[rows]) * is_known, count)
+        weights = _idf((starts[rows + 1] - starts[rows]) * is_known, count) * (
+            1 + np.log(frequencies)
+        )
         cells, terms = cells_of(starts, rows[is_known])
         texts, met = self.lists.columns[cells], weights[is_known][terms]
         products = np.bincount(texts, met * self.lists.values[cells], count)
@@ -72,49 +79,55 @@ class Postings(NamedTuple):
 class Similarities(NamedTuple):
     """How well each entity fits a query."""
 
-    cosine: Numbers  # of the stems of its names and its description
+    cosine: Numbers  # of its names and description: the mean over stems, spellings and prefixes
     word_share: Numbers  # of the query's stems, that it has
     pair_share: Numbers  # of the query's pairs of neighbouring stems, so a phrase counts
     name_cosine: Numbers  # the highest of any one of its names, by character n-grams
 
 
 class SearchIndex(NamedTuple):
-    words: Postings
+    words: Postings  # of stems
+    spellings: Postings
+    prefixes: Postings
     pairs: Postings
     name_grams: Postings  # Its texts are single names.
     owners: Ids  # the entity of each name
 
     @classmethod
-    def of(cls, folder: NumberedFolder) -> "SearchIndex":
+    def of(cls, folder: NumberedFolder, threads: int = 1) -> "SearchIndex":
         """Inexact synonyms count as names here."""
         lists = filter(None, [folder.names, *map(folder.synonyms, SYNONYMS)])
         names = ["\t".join(filter(None, own)) for own in zip(*lists, strict=True)]
         sizes = [own.count("\t") + 1 for own in names]
         texts = [f"{own}\t{text}" for own, text in zip(names, folder.descriptions, strict=True)]
-        pairs = stem_pairs if sum(map(len, texts)) <= MOST_PAIRED else _nothing
-        by_word, by_pair = _index(texts, folder.tokeniser, SLOPE, _stems, pairs)
-        (by_gram,) = _index("\t".join(names).split("\t"), folder.tokeniser, 1, character_grams)
-        return cls(
-            by_word, by_pair, by_gram, np.repeat(np.arange(len(names), dtype=np.int32), sizes)
+        find_pairs = stem_pairs if sum(map(len, texts)) <= MOST_PAIRED else _nothing
+        kinds = _stems, _spellings, _prefixes, find_pairs
+        words, spellings, prefixes, pairs = _index(texts, folder.tokeniser, threads, SLOPE, *kinds)
+        (by_gram,) = _index(
+            "\t".join(names).split("\t"), folder.tokeniser, threads, 1, character_grams
         )
+        owners = np.repeat(np.arange(len(names), dtype=np.int32), sizes)
+        return cls(words, spellings, prefixes, pairs, by_gram, owners)
 
     def knows(self, stems: Keys) -> Mask:
         return find(self.words.keys, stems) >= 0
 
     def similarities(self, queries: Tokens, lines: int, count: int) -> Iterator[Similarities]:
         """Compare each of so many `lines` with all `count` entities."""
-        found = _stems(queries), stem_pairs(queries), character_grams(queries)
+        kinds = _stems, _spellings, _prefixes, stem_pairs, character_grams
+        found = (kind(queries) for kind in kinds)
         by_line = (
             np.split(terms.keys, np.searchsorted(terms.entities, np.arange(1, lines)))
             for terms in found
         )
-        for stems, pairs, grams in zip(*by_line, strict=True):
+        for stems, spellings, prefixes, pairs, grams in zip(*by_line, strict=True):
             by_name, best = self.name_grams.compare(grams, len(self.owners))[0], np.zeros(count)
             met = np.flatnonzero(by_name)
             np.maximum.at(best, self.owners[met], by_name[met])
-            yield Similarities(
-                *self.words.compare(stems, count), self.pairs.compare(pairs, count)[1], best
-            )
+            cosine, word_share = self.words.compare(stems, count)
+            cosine = cosine + self.spellings.compare(spellings, count)[0]
+            cosine = cosine + self.prefixes.compare(prefixes, count)[0]
+            yield Similarities(cosine / 3, word_share, self.pairs.compare(pairs, count)[1], best)
 
 
 def _idf(frequencies: Integers, count: int) -> Vectors:
@@ -126,6 +139,14 @@ def _stems(tokens: Tokens) -> Occurrences:
     return Occurrences(tokens.lines, tokens.stems, np.ones(len(tokens.ids), np.float32))
 
 
+def _spellings(tokens: Tokens) -> Occurrences:
+    return _stems(tokens)._replace(keys=keys_of(tokens.spellings)[tokens.ids])
+
+
+def _prefixes(tokens: Tokens) -> Occurrences:
+    return _spellings(tokens._replace(spellings=[word[:PREFIX] for word in tokens.spellings]))
+
+
 def _nothing(tokens: Tokens) -> Occurrences:
     return taken(_stems(tokens), slice(0))
 
@@ -133,20 +154,22 @@ def _nothing(tokens: Tokens) -> Occurrences:
 def _index(
     texts: Sequence[str],
     tokeniser: Tokeniser,
+    threads: int,
     slope: float,
     *kinds: Callable[[Tokens], Occurrences],
 ) -> list[Postings]:
     batch_of = np.cumsum([len(text) for text in texts], dtype=np.int64) // BATCH
-    parts: list[list[Occurrences]] = [[] for _ in kinds]
+    batches = []
     for first, last in pairwise([*firsts_of(batch_of).tolist(), len(texts)]):
-        tokens = Tokens.of(texts[first:last], tokeniser)
-        for part, kind in zip(parts, kinds, strict=True):
-            part.append(_counted(kind(tokens), first))
-    return [Postings.of(stacked(part), len(texts), slope) for part in parts]
+        count = partial(_counted, Tokens.of(texts[first:last], tokeniser), first)
+        batches.append([*thread_map(count, kinds, threads)])
+    by_kind = map(stacked, zip(*batches, strict=True))
+    return [*thread_map(partial(Postings.of, count=len(texts), slope=slope), by_kind, threads)]
 
 
-def _counted(terms: Occurrences, first: int) -> Occurrences:
+def _counted(tokens: Tokens, first: int, kind: Callable[[Tokens], Occurrences]) -> Occurrences:
     """Return each term once for each text, with its frequency. Texts are numbered from `first`."""
+    terms = kind(tokens)
     keys, numbers = np.unique(terms.keys, return_inverse=True)
     cells, frequencies = np.unique(pair_keys(numbers, terms.entities), return_counts=True)
     texts = (cells & 0xFFFFFFFF).astype(np.int32) + np.int32(first)

@@ -39,4 +39,4 @@ def add_text_parts(parts: Parts, requested: Settings, dataset: Dataset, threads:
         encoder = fit_to_names(coupling, text, vectors["entities"], graph.degrees, threads)
         parts[ENCODER] = arrays_of(encoder)
     if parts.get(ENCODER):  # Any other run builds its index when it is searched.
-        parts[SEARCH] = arrays_of(SearchIndex.of(dataset))
+        parts[SEARCH] = arrays_of(SearchIndex.of(dataset, threads))
