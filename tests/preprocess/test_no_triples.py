@@ -56,11 +56,17 @@ def test_a_table_of_names(build, text):
     assert build({"names.txt": text}, names="names.txt") == expected
 
 
-@pytest.mark.parametrize("top", ["", "name\n", "Term\r\n\r\n"])
+@pytest.mark.parametrize("top", ["", "name\n", "Term\r\n\r\n", "My terms\nname\n"])
 def test_each_line_of_a_plain_list_is_its_own_id(build, top):
     terms = ["renal cyst", "broken leg", "heart attack, acute", "type 2 diabetes"]
     found = build({"names.txt": top + "\n".join(terms)}, names="names.txt")
     assert found == {term: (term, "") for term in terms}
+
+
+def test_a_table_with_no_ids(build):
+    text = "name,definition,size\ncyst,A sac.,1\nfever,,2\n"
+    found = build({"names.csv": text}, names="names.csv")
+    assert found == {"cyst": ("cyst", "A sac."), "fever": ("fever", "")}
 
 
 @pytest.mark.parametrize("option", ["names", "triples"])

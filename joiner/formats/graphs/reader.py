@@ -32,7 +32,7 @@ from joiner.formats.graphs.statements import BATCH_ROWS, Statements, triple_batc
 from joiner.formats.tables.columns import DESCRIPTION, ENTITY_ID, NAME, PAGE_TITLE
 from joiner.formats.tables.described import described_batches
 from joiner.formats.tables.layout import by_header
-from joiner.formats.tables.name_lists import NAME_LIST, is_name_list
+from joiner.formats.tables.name_lists import name_list_schema
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.readings import open_table
 from joiner.formats.tables.sheets import read_blocks
@@ -102,9 +102,9 @@ class Sources:
             if may_be_list and source.is_plain:
                 first = next(rest := iter(blocks))
                 blocks = chain([first], rest)
-                if is_name_list(first):
-                    listed = TableReader(path, blocks, replace(NAME_LIST, header=source.header))
-                    return table_batches(listed, lambda rows: _names([2 * row for row in rows]))
+                if no_ids := name_list_schema(first):
+                    listed = TableReader(path, blocks, replace(no_ids, header=source.header))
+                    return table_batches(listed, lambda rows: _names([[r[0], *r] for r in rows]))
             own = replace(schema, header=source.header)
             opened, reading = open_table(path, blocks, source, self.language, own, by_header)
             return described_batches(opened, reading) if reading else batches(opened)

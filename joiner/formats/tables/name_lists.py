@@ -1,18 +1,31 @@
-"""Tell a plain list of names from a table of ids and names."""
+"""Tell a list of names that has no ids from a table of ids and names."""
 
 import re
 
 from joiner.base.files import TextBlock
-from joiner.formats.tables.columns import NAME
+from joiner.formats.tables.columns import DESCRIPTION, ENTITY_ID, NAME
 from joiner.formats.tables.sniffer import SAMPLE_LINES, Schema
 
-NAME_LIST = Schema([NAME.also("term")], comments=True, lenient=True)
+_TERM = NAME.also("term")
+_SEPARATORS = "\t,;|"
 # A line of a table has a separator, or starts with a code and a space, as "Q90 Paris" does.
-_ROW = re.compile(r".*[\t,;|]|\S*\d\S* ")
+_ROW = re.compile(rf".*[{_SEPARATORS}]|\S*\d\S* ")
+# A header may stand under a title of a few lines.
+HEADER_WITHIN = 6
 
 
-def is_name_list(first: TextBlock) -> bool:
-    """Say whether most lines are a single cell. Some names have a comma, so not all need be."""
+def name_list_schema(first: TextBlock) -> Schema | None:
+    """Return how to read a file that starts with this block, or None if it seems to have ids."""
     lines = (line.strip() for line in first.text.split("\n", SAMPLE_LINES)[:SAMPLE_LINES])
-    filled = [line for line in lines if line.strip("\t,;|") and not line.startswith("#")]
-    return 2 * sum(bool(_ROW.match(line)) for line in filled) < len(filled)
+    filled = [bare for line in lines if (bare := line.strip(_SEPARATORS)) and line[0] != "#"]
+    for line in filled[:HEADER_WITHIN]:
+        cells = re.split(f"[{_SEPARATORS}]", line)
+        if len(cells) > 1 and ENTITY_ID.place_in(cells) is not None:
+            return None
+        # Further down, a word such as "title" is more likely one of the names.
+        is_heading = _TERM.is_headed(cells[0]) if line is filled[0] else cells[0].lower() == "name"
+        if is_heading and NAME.place_in(cells[1:]) is None:
+            return Schema([_TERM], optional=[DESCRIPTION], given_headings=cells[:1], comments=True)
+    # Some names have a comma, so only most of the lines need be a single cell.
+    is_list = 2 * sum(bool(_ROW.match(line)) for line in filled) < len(filled)
+    return Schema([_TERM], comments=True, lenient=True) if is_list else None
