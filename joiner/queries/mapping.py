@@ -36,10 +36,10 @@ _REVIEWED = 25.0  # the log odds of a pair that a curator has said yes to
 class Weights(NamedTuple):
     """What each piece of evidence adds to a pair's log odds. scripts/fit_mapping.py fits them."""
 
-    inexact: float = -0.7  # A related, broad or narrow synonym of the term found the entity.
-    same_ancestor: float = 1.1  # A near ancestor of the term maps to a near ancestor of the entity.
-    other_ancestor: float = -1.3  # The term's near ancestors map elsewhere.
-    same_descendant: float = 1.0  # A near descendant of the term maps to one of the entity.
+    inexact: float = -1.3  # A related, broad or narrow synonym of the term found the entity.
+    same_ancestor: float = 1.3  # A near ancestor of the term maps to a near ancestor of the entity.
+    other_ancestor: float = -1.1  # The term's near ancestors map elsewhere.
+    same_descendant: float = 0.9  # A near descendant of the term maps to one of the entity.
     reuse: float = -6.3  # Another term maps to the entity too.
 
 
