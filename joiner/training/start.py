@@ -120,11 +120,11 @@ def match(source: Run | WordFile, settings: Settings, dataset: Dataset, freeze: 
 
 
 def _match_run(run: Run, settings: Settings, dataset: Dataset, freeze: bool) -> Start:
+    sides = {WORDS: settings.text, ENTITIES: settings.graph, RELATIONS: settings.graph}
     # Entities that were placed by their text alone are no start for a graph model.
-    by_graph = run.has(RELATIONS) and settings.graph
-    sides = {WORDS: settings.text, ENTITIES: by_graph, RELATIONS: by_graph}
+    usable = {WORDS: run.has(WORDS), ENTITIES: run.has(RELATIONS), RELATIONS: run.has(RELATIONS)}
     rows = {
-        table: _rows_of(dataset.keys(table), run.keys(table) if side and run.has(table) else [])
+        table: _rows_of(dataset.keys(table), run.keys(table) if side and usable[table] else [])
         for table, side in sides.items()
     }
     if settings.text and run.has(WORDS):
