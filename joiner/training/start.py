@@ -92,7 +92,8 @@ class Start:
         )
         progress.note(f"Starting from {origin.path}, which has {', '.join(found)}")
         for table, count in origin.matched.items():
-            if self.run and self.run.count(table) - count > count:
+            offered = self.run and (table == WORDS or self.run.has(RELATIONS))
+            if self.run and offered and self.run.count(table) - count > count:
                 progress.note(
                     f"The dataset lacks {self.run.count(table) - count:,} of its {table}, which "
                     "are left out. To keep them, preprocess the old files with the new."
