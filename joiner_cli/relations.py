@@ -105,6 +105,13 @@ def _show_figures(result: dict[str, Any]) -> None:
 @_sentences_option()
 @_text_option(help="Label this text in place of the dataset's. Repeatable.")
 @_field_option
+@click.option(
+    "--names",
+    type=PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Rows of a relation's id and a phrase that states it. Repeatable.",
+)
 @_map_option
 @moved_data_option
 @_seed_option()

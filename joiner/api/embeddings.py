@@ -409,6 +409,7 @@ class Embeddings:
         sentences: Data = (),
         text: Data = (),
         text_fields: str | Sequence[str] = (),
+        names: Data = (),
         relation_map: Data | None = None,
         data: AnyPath | None = None,
         seed: int = 1,
@@ -417,15 +418,19 @@ class Embeddings:
     ) -> Result:
         """Fit an extractor on labelled `sentences`, or else on text that the triples label.
 
-        That is the dataset's own, unless `text` is given.
+        That is the dataset's own, unless `text` is given. `names` adds aliases of relations.
         """
+        from joiner.preprocess.graph.relation_texts import with_aliases
         from joiner.relations.extraction import fitting, reading
         from joiner.relations.extraction.labelled_sentences import load_labelled
 
         sentences, text = inputs(sentences, "sentences"), inputs(text, "text")
         relation_map = optional_input(relation_map, "relation_map")
-        if sentences and (text or data):
-            raise UsageError("--sentences are labelled already. Leave out --text and --data.")
+        names = inputs(names, "names")
+        if sentences and (text or data or names):
+            raise UsageError(
+                "--sentences are labelled already. Leave out --text, --names and --data."
+            )
         if relation_map and not sentences:
             raise UsageError("--relation-map is for the labels of --sentences.")
         if text_fields and not text:
@@ -435,14 +440,12 @@ class Embeddings:
             usual = one_encoding(encoding)
             labelled = load_labelled(self._run, sentences, relation_map, usual)
             return fitting.fit_on_sentences(labelled, Path(out), seed, overwrite)
+        encodings = Encodings.given(listed(encoding))
+        texts = with_aliases(self._run, names, encodings)
         read = reading.corpus_reader(
-            self._run,
-            text,
-            listed(text_fields),
-            Encodings.given(listed(encoding)),
-            optional_path(data),
+            self._run, text, listed(text_fields), encodings.without(names), optional_path(data)
         )
-        return fitting.fit_on_corpus(self._run, read, Path(out), seed, overwrite)
+        return fitting.fit_on_corpus(self._run, read, texts, Path(out), seed, overwrite)
 
 
 def _reopen(folder: str, finished: str) -> Embeddings:

@@ -64,6 +64,13 @@ class Encodings:
         places = (place.resolve() for place in (path, *path.absolute().parents) if self.own)
         return next((self.own[place] for place in places if place in self.own), self.usual)
 
+    def without(self, paths: Iterable[Path]) -> "Encodings":
+        """Return the encodings of the inputs other than `paths`."""
+        gone = {path.resolve() for path in paths}
+        return Encodings(
+            self.usual, [f"{k}={name}" for k, name in self.own.items() if k not in gone]
+        )
+
     def check(self, inputs: Iterable[Path]) -> None:
         for name in self.usual, *self.own.values():
             check_encoding(name)

@@ -40,6 +40,7 @@ from joiner.store.dataset import (
     DECISIONS,
     DESCRIPTIONS,
     PAGES,
+    RELATION_DESCRIPTIONS,
     RELATION_NAMES,
     SENTENCES,
     Dataset,
@@ -144,8 +145,10 @@ def preprocess(given: DatasetOptions) -> Dataset:
             storage.write_list(draft / name, lines)
         if read.decisions:
             storage.write_list(draft / DECISIONS, read.decisions)
-        if any(read.relation_names):
-            storage.write_list(draft / RELATION_NAMES, read.relation_names)
+        if any(lines := ["\t".join(names) for names, _ in read.relation_texts]):
+            storage.write_list(draft / RELATION_NAMES, lines)
+        if any(lines := [description for _, description in read.relation_texts]):
+            storage.write_list(draft / RELATION_DESCRIPTIONS, lines)
         storage.seal(draft, manifest, ANCHORS, DORMANT)
         if hand_made.pairs:
             hand_made.carry_into(Dataset(draft, manifest))

@@ -21,6 +21,7 @@ from joiner.store.mentions import Mentions
 
 Table = Literal["words", "entities", "relations"]
 Loaded = TypeVar("Loaded")
+RelationText = tuple[list[str], str]  # a relation's names, the main one first, and its description
 
 WORDS: Table = "words"
 ENTITIES: Table = "entities"
@@ -33,6 +34,7 @@ LINKS = "links.npy"
 DESCRIPTIONS = "descriptions.txt"  # stored only if some entity has one
 PAGES = "page_titles.txt"  # stored only if some entity has a page
 RELATION_NAMES = "relation_names.txt"  # stored only if some relation has a name
+RELATION_DESCRIPTIONS = "relation_descriptions.txt"  # stored only if some relation has one
 MERGED_IDS = "merged_ids.txt"  # stored only if some entity has replaced another id
 DECISIONS = "decisions.txt"  # stored only if a curator has reviewed some facts or matches
 # The file of each scope of inexact synonyms, which is stored only if some entity has one.
@@ -172,10 +174,21 @@ class NumberedFolder(storage.Folder):
     def _by_entity(self, name: str) -> list[str]:
         return self._list(name, self.sizes.entities) if self.holds(name) else []
 
+    @cached_property
+    def relation_texts(self) -> list[RelationText]:
+        """For each relation: its names, of which there may be none, and its description, if any."""
+        count = self.sizes.relations
+        names, descriptions = (
+            self._list(file, count) if self.holds(file) else [""] * count
+            for file in (RELATION_NAMES, RELATION_DESCRIPTIONS)
+        )
+        split = (line.split("\t") if line else [] for line in names)
+        return list(zip(split, descriptions, strict=True))
+
     def name(self, table: Table, row: int) -> str:
         name = self.names[row].partition("\t")[0] if table == ENTITIES else ""
-        if table == RELATIONS and self.holds(RELATION_NAMES):
-            name = self._list(RELATION_NAMES, self.sizes.relations)[row]
+        if table == RELATIONS:
+            name = next(iter(self.relation_texts[row][0]), "")
         return name or self.keys(table)[row]
 
     def triples(self, split: str) -> Ids:
@@ -247,7 +260,7 @@ class Dataset(NumberedFolder):
     def copy_numbering(self, folder: Path) -> None:
         """Write the files that a run shares with its dataset."""
         names = ["words.txt", "counts.npy"]
-        names += filter(self.holds, (PAGES, RELATION_NAMES, DECISIONS))
+        names += filter(self.holds, (PAGES, RELATION_NAMES, RELATION_DESCRIPTIONS, DECISIONS))
         names += filter(self.holds, (MERGED_IDS, *SYNONYMS.values()))
         if self.is_as_stored:
             names += [*GRAPH_FILES, *[DESCRIPTIONS] * bool(self.sizes.descriptions)]

@@ -96,7 +96,7 @@ def read_obo(
             cause = f"this stanza has {len(ids)} ids"
             raise line_error(path, line, cause, "Give each term a [Term] line and one id")
         if kind == "typedef":
-            _add_relation(ids[0], clauses, ontologies)
+            _add_relation(ids[0], clauses, batch, ontologies)
         elif any(c.tag == "is_obsolete" and c.is_true() for c in clauses):
             ontologies.obsolete.add(ids[0])
             batch.dropped[OBSOLETE] += 1
@@ -138,14 +138,21 @@ def _stanzas(path: Path, blocks: Iterable[TextBlock]) -> Iterator[tuple[str, int
     yield kind, start, clauses
 
 
-def _add_relation(key: str, clauses: list[_Clause], ontologies: Ontologies) -> None:
+def _add_relation(
+    key: str, clauses: list[_Clause], batch: Statements, ontologies: Ontologies
+) -> None:
+    own = Statements()
     for clause in clauses:
+        if clause.tag in ("name", "def", *_SYNONYMS):
+            _add_clause(key, clause, own, [], ontologies)
         if clause.tag == "name" and ":" in key:
             ontologies.relations.setdefault(key, clause.plain())
         elif clause.tag == "xref" and ":" not in key and clause.value.startswith(("BFO:", "RO:")):
             ontologies.relations[clause.ids()[0]] = key  # its id in OWL
         elif clause.tag == "is_metadata_tag" and clause.is_true():
             ontologies.annotations.add(key)
+    batch.relation_texts += own.names
+    batch.relation_texts += ((key, Rank.DEFINITION, text) for _, text in own.descriptions)
 
 
 def _is_asserted(qualifiers: dict[str, str]) -> bool:

@@ -156,9 +156,13 @@ class Ontologies:
                     triples += merged.get(head, head), relation, merged.get(tail, tail)
             names = [(spell(key), rank, name) for key, rank, name in batch.names]
             texts = [(spell(key), text) for key, text in batch.descriptions]
+            declared = [(spell(key), rank, text) for key, rank, text in batch.relation_texts]
+            declared += (row for row in names if row[0] in schema)
+            declared += ((key, Rank.DEFINITION, text) for key, text in texts if key in schema)
             return replace(
                 batch,
                 triples=triples,
+                relation_texts=[(relations.get(k, k), rank, text) for k, rank, text in declared],
                 names=[row for row in names if row[0] not in unnamed],
                 descriptions=[row for row in texts if row[0] not in unnamed],
                 pages=[(spell(key), title) for key, title in batch.pages],

@@ -59,6 +59,8 @@ class Statements:
     pages: list[tuple[str, str]] = field(default_factory=list)  # id, page title
     hidden: list[str] = field(default_factory=list)  # nodes whose triples all go
     descriptions: list[tuple[str, str]] = field(default_factory=list)  # id, text with links marked
+    # The names and definitions of the relations that an ontology declares: id, rank and text.
+    relation_texts: list[tuple[str, int, str]] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
     # Nodes that only hold a name or a definition, as in SKOS-XL: the node, its owner and its rank.

@@ -46,6 +46,7 @@ from joiner.preprocess.graph.numbering import between, number_triples
 from joiner.preprocess.graph.selection import Spill, choose_entities
 from joiner.preprocess.graph.splits import hold_out, separate
 from joiner.preprocess.graph.vocabulary import entities_of_texts
+from joiner.store.dataset import RelationText
 from joiner.store.graph import FALSE, SPLITS, Graph
 from joiner.store.ids import id_of_cell, tidy_id
 from joiner.store.lookup import EntityIndex
@@ -61,7 +62,7 @@ class GraphInput:
     dropped: dict[str, int] = field(default_factory=dict)  # how much was left out, by reason
     tables: list[dict[str, Any]] = field(default_factory=list)  # how each was read
     case_variants: list[list[str]] = field(default_factory=list)
-    relation_names: list[str] = field(default_factory=list)  # empty where there is none
+    relation_texts: list[RelationText] = field(default_factory=list)
     contradictions: list[list[str]] = field(default_factory=list)  # given as true and as false
     lookup_lists: dict[str, list[str]] = field(default_factory=dict)  # a line an entity, by file
     decisions: list[str] = field(default_factory=list)  # a line for each reviewed fact
@@ -186,8 +187,8 @@ def read_graph(
         _check_found(index, paths, named, titled)
         own.add(statements, exact=True)
     entity_names, pages = _names_and_pages(entities, named, titled, own, sources.language, dropped)
-    ranked = own.relation_names | named.relation_names
-    labels = [ranked.get(number, (0, ""))[1] for number in range(len(relations))]
+    relation_texts = own.relations.after(named.relations.after([([], "")] * len(relations)))
+    labels = [names[0] if names else "" for names, _ in relation_texts]
     first_names = (names[0] for names in entity_names)
     yes, no = decisions.number(entities, first_names, relations, labels, not settings.max_entities)
     splits, false_facts = overrule(separate(splits, dropped), false_facts, yes, no, dropped)
@@ -207,7 +208,7 @@ def read_graph(
         dict(+dropped),
         sources.tables,
         variants,
-        labels,
+        relation_texts,
         clashes,
         lists,
         decisions.lines,
@@ -384,7 +385,7 @@ def _check_found(
     index: EntityIndex, paths: dict[str, list[Path]], named: EntityTexts, titled: EntityTexts
 ) -> None:
     for role, found_for in ("names", named.names), ("titles", titled.pages):
-        if paths[role] and not (found_for or (role == "names" and named.relation_names)):
+        if paths[role] and not (found_for or (role == "names" and named.names_a_relation)):
             raise JoinerError(
                 f"{_listed(paths[role])} names no entity of the graph.\n"
                 f"Its rows must be id, {role[:-1]}, with ids such as {next(iter(index.numbers))!r}."

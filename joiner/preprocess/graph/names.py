@@ -13,6 +13,7 @@ from joiner.formats.tables.unknown_headers import headings_above_codes
 from joiner.formats.text.hyperlinks import without_marks
 from joiner.formats.text.titles import canonical_title, unqualified
 from joiner.preprocess.graph.descriptions import Descriptions
+from joiner.preprocess.graph.relation_texts import RelationTexts
 from joiner.preprocess.graph.selection import Spill
 from joiner.store.dataset import MERGED_IDS, SYNONYMS
 from joiner.store.ids import tidy_id
@@ -41,12 +42,12 @@ class EntityTexts:
         dropped: Counter[str],
     ) -> None:
         self._descriptions = descriptions
-        self._index, self._relations = index, relations
+        self._index, self.relations = index, RelationTexts(relations)
         self._dropped = dropped
         self.names: dict[int, list[tuple[int, str]]] = {}
         self.synonyms: list[tuple[int, int, str]] = []  # inexact ones: entity, rank and text
         self.pages: dict[str, int] = {}
-        self.relation_names: dict[int, tuple[int, str]] = {}  # the first of the lowest rank
+        self.names_a_relation = False
 
     def add(self, batches: Iterable[Statements], *, exact: bool = False) -> None:
         find = self._find_exactly if exact else self._index.find
@@ -60,11 +61,12 @@ class EntityTexts:
                         self.names.setdefault(entity, []).append((rank, name))
                     else:
                         self.synonyms.append((entity, rank, name))
-                elif (relation := self._relations.numbers.get(written)) is not None:
-                    earlier = self.relation_names.get(relation, (rank, name))
-                    self.relation_names[relation] = min(earlier, (rank, name), key=_RANK)
+                elif self.relations.add(written, rank, name):
+                    self.names_a_relation = True
                 else:
                     self._dropped["names of ids that are in no triple"] += 1
+            for row in batch.relation_texts:
+                self.relations.add(*row)
             for written, title in batch.pages:
                 if (entity := find(written)) is None:
                     self._dropped["titles of ids that are in no triple"] += 1
@@ -79,17 +81,20 @@ class EntityTexts:
     ) -> int:
         """Return how many of the descriptions are kept."""
         find = self._find_exactly if exact else self._index.find
-        kept = []
+        kept, of_relations = [], 0
         for written, text in rows:
             if (entity := find(written)) is None:
-                self._dropped["descriptions of ids that are in no triple"] += 1
+                if self.relations.add(written, Rank.DEFINITION, text):
+                    of_relations += 1
+                else:
+                    self._dropped["descriptions of ids that are in no triple"] += 1
             elif without_marks(text).strip():
                 kept.append((entity, text))
             else:
                 self._dropped["empty descriptions"] += 1
         if kept:
             self._descriptions.add(kept, in_corpus=in_corpus)
-        return len(kept)
+        return len(kept) + of_relations
 
     def _find_exactly(self, written: str) -> int | None:
         numbers = self._index.numbers

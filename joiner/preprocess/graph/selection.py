@@ -28,7 +28,8 @@ class Spill:
     def add(self, batch: Statements) -> None:
         triples = batch.arrow_triples()
         with self._path.open("ab") as file:
-            pickle.dump((triples, batch.names, batch.pages, batch.hidden, batch.descriptions), file)
+            texts = batch.descriptions, batch.relation_texts
+            pickle.dump((triples, batch.names, batch.pages, batch.hidden, *texts), file)
         count = len(triples)
         self._batches += 1
         self.triples += count

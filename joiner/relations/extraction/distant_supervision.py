@@ -20,6 +20,7 @@ from joiner.relations.extraction.sentence_model import (
     plausible,
     with_bias,
 )
+from joiner.store.dataset import RelationText
 from joiner.store.graph import are_among, couple_keys
 
 # To bound memory, pairs are sampled once related ones, or the others, have this many contexts.
@@ -39,7 +40,9 @@ class LabelledCorpus(NamedTuple):
     types: EntityTypes
 
 
-def label_corpus(linker: InventoryLinker, read: Callable[[], Iterable[Batch]]) -> LabelledCorpus:
+def label_corpus(
+    linker: InventoryLinker, read: Callable[[], Iterable[Batch]], relation_texts: list[RelationText]
+) -> LabelledCorpus:
     """Also teach `linker` which of its names are ordinary words."""
     run = linker.inventory.run
     linker.ordinary, together = _survey(linker, read())

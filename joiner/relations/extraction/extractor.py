@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from joiner.base.arrays import Ids, Mask, Numbers, Reals
 from joiner.base.errors import JoinerError
@@ -44,6 +44,8 @@ class ExtractorManifest(storage.Manifest, kw_only=True):
     kind: str = KIND
     labels: list[str]  # NA first
     relations: dict[str, int]
+    # The names of each label that were learnt from: the run's, and then those of --names.
+    names: dict[str, list[str]] = field(default_factory=dict)
     alpha: Annotated[float, Meta(ge=0, le=1)] | None = None  # None without labelled sentences
     seed: int
     pairs: int
@@ -53,6 +55,8 @@ class ExtractorManifest(storage.Manifest, kw_only=True):
 
     def name_of(self, label: str, run: Run) -> str:
         """Return the name of a label's relation. A label that the graph lacks is its own name."""
+        if names := self.names.get(label):
+            return names[0]
         return run.name(RELATIONS, self.relations[label]) if label in self.relations else label
 
 

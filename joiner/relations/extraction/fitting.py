@@ -20,7 +20,7 @@ from joiner.relations.extraction.pooling import pool
 from joiner.relations.extraction.reading import Batch
 from joiner.relations.extraction.sentence_model import Targets, fit_sentence_model
 from joiner.store import replacing
-from joiner.store.dataset import RELATIONS
+from joiner.store.dataset import RELATIONS, RelationText
 from joiner.store.graph import are_among
 from joiner.store.run import Run
 
@@ -33,7 +33,12 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 
 
 def fit_on_corpus(
-    run: Run, read: Callable[[], Iterable[Batch]], folder: Path, seed: int, overwrite: bool
+    run: Run,
+    read: Callable[[], Iterable[Batch]],
+    relation_texts: list[RelationText],
+    folder: Path,
+    seed: int,
+    overwrite: bool,
 ) -> dict[str, Any]:
     if not run.has(RELATIONS):
         raise JoinerError(
@@ -42,7 +47,7 @@ def fit_on_corpus(
         )
     with replacing.replacing_folder(folder, KIND, overwrite) as draft:
         linker = InventoryLinker(Inventory(run))
-        examples, relations, types = label_corpus(linker, read)
+        examples, relations, types = label_corpus(linker, read, relation_texts)
         # The corpus also states facts that the graph lacks, and those were trained on as false.
         # So the members are kept, and each pair is scored by the one that never saw it.
         model, _, log_odds = fit_sentence_model(examples, seed, CORPUS_STEPS, whole=False)
@@ -59,6 +64,7 @@ def fit_on_corpus(
         manifest = ExtractorManifest(
             labels=[NA, *labels],
             relations=dict(zip(labels, relations.tolist(), strict=True)),
+            names={label: relation_texts[r][0] for label, r in zip(labels, relations, strict=True)},
             seed=seed,
             pairs=pairs,
             scores=_label_scores(targets, log_odds, labels),
