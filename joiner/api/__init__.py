@@ -218,7 +218,7 @@ def extract_facts(
     """
     from joiner.formats.tables.review import check_destination, write_table
     from joiner.relations.extraction.extractor import Extractor
-    from joiner.relations.extraction.reading import read_files
+    from joiner.text.reading import read_files
 
     check_choice("known", known, Known)
     if not 0 <= min_probability <= 1:

@@ -421,8 +421,9 @@ class Embeddings:
         That is the dataset's own, unless `text` is given. `names` adds aliases of relations.
         """
         from joiner.preprocess.graph.relation_texts import with_aliases
-        from joiner.relations.extraction import fitting, reading
+        from joiner.relations.extraction import fitting
         from joiner.relations.extraction.labelled_sentences import load_labelled
+        from joiner.text import reading
 
         sentences, text = inputs(sentences, "sentences"), inputs(text, "text")
         relation_map = optional_input(relation_map, "relation_map")

@@ -30,6 +30,7 @@ _BYTE_ORDER_MARKS = {
     "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
     "utf-8": (codecs.BOM_UTF8,),
 }
+LONE_RETURN = re.compile(r"\r(?!\n)")
 _TABLE_PART = re.compile(r"\.(?:parquet|parq|pq)$|^part-\d{5}")
 
 
@@ -144,21 +145,33 @@ def open_bytes(path: Path) -> Iterator["io.BufferedReader[Any]"]:
 
 
 def decode(
-    file: BinaryIO, path: Path, encoding: str, size: int, *, allow_nul: bool = False
+    file: BinaryIO,
+    path: Path,
+    encoding: str,
+    size: int,
+    *,
+    allow_nul: bool = False,
+    keep_crlf: bool = False,
 ) -> Iterator[TextBlock]:
-    """Yield the text of each `size` bytes, with every kind of line end as a line feed."""
+    """Yield the text of each `size` bytes, with every kind of line end as a line feed.
+
+    With `keep_crlf`, the text keeps its length: a carriage return stays before a line feed.
+    """
     start = io.BytesIO(file.read(4))
     encoding = marked_encoding(start.getvalue(), encoding_of(path, encoding))
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(_AS_MARK), True)
+    decoder = io.IncrementalNewlineDecoder(
+        codecs.getincrementaldecoder(encoding)(_AS_MARK), not keep_crlf
+    )
     line, final = 1, False
     while not final:
         data = start.read(size)
         data += file.read(size - len(data))
         final = not data
         try:
-            block = TextBlock(line, decoder.decode(data, final))
+            text = decoder.decode(data, final)
         except UnicodeError as error:  # UTF-16 and UTF-32 refuse a file with no byte order mark
             raise _not_text(path, 1, encoding) from error
+        block = TextBlock(line, LONE_RETURN.sub("\n", text) if keep_crlf else text)
         yield check_text(block, path, encoding, allow_nul=allow_nul)
         line += block.text.count("\n")
 

@@ -25,6 +25,7 @@ from joiner.config.sources import FILE_KEYS
 from joiner.formats.text.documents import TextReader
 from joiner.formats.text.leads import Leads
 from joiner.formats.text.mediawiki.articles import Articles
+from joiner.formats.text.openings import opening, to_bytes
 from joiner.formats.text.titles import Redirects
 from joiner.preprocess.anchors.hand_made import DORMANT, HandMade
 from joiner.preprocess.corpus.batches import BATCH_SIZE, gather, keep_sentences
@@ -209,6 +210,8 @@ def _descriptions(files: Files, read: GraphInput, draft: Path) -> Iterator[bytes
     enough = min(ENOUGH_DESCRIPTIONS, len(names) / 2)  # a small graph may not have so many entities
     join = files["text"] or files["descriptions"] or len(described) >= enough
     if described:
+        if join:
+            yield to_bytes(opening("descriptions", ""))
         yield from (line.encode() for line in described.store(draft / DESCRIPTIONS, names) if join)
 
 

@@ -291,11 +291,11 @@ class Dataset(NumberedFolder):
     def sentence_files(self) -> list[str]:
         return [name for name in self.manifest.files if name.startswith(f"{SENTENCES}/")]
 
-    def sentences(self, name: str) -> str:
+    def sentences(self, name: str) -> bytes:
         from xopen import xopen
 
         with xopen(self.checked(name), "rb", threads=0) as file:
-            return file.read().decode()
+            return bytes(file.read())
 
     @cached_property
     def hyperlinks(self) -> Offsets:

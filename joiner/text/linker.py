@@ -21,8 +21,6 @@ from joiner.base.arrays import (
     firsts_of,
     spans,
 )
-from joiner.base.words import normalise
-from joiner.formats.text.hyperlinks import split_links
 from joiner.formats.text.titles import canonical_title
 from joiner.store.dataset import WORDS
 from joiner.store.graph import couple_keys
@@ -31,7 +29,7 @@ from joiner.store.run import Run
 from joiner.text.link_context import Nearby, VectorContext
 from joiner.text.name_index import KeySet, Matches, NGrams, Source, Variants, named_entities
 from joiner.text.senses import Senses
-from joiner.text.sentences import BLANK_LINE, COMMON, Prose, following, previous
+from joiner.text.sentences import COMMON, Prose, following, previous
 from joiner.text.tokeniser import CAPITAL, PAUSE, SMALL, SPACE, START, Types, Words
 
 # A name's senses compete in a softmax over these features. `python -m scripts.fit_linker` fits the
@@ -254,18 +252,11 @@ class RunLinker(Linker):
 
     def read(self, texts: Sequence[str]) -> tuple[Prose, Passage, Offsets]:
         """Return the texts with punctuation and without, and the token of each word."""
-        documents, titles, bounds, length = [], [], [np.empty(0, np.int64)], 0
-        for runs, own in map(split_links, texts):
-            runs = list(map(normalise, runs))
-            if own and self._pages:
-                titles += own
-                bounds.append(length + np.cumsum([len(run) for run in runs[:-1]]))
-            documents.append("".join(runs))
-            length += len(documents[-1]) + len(BLANK_LINE)
-        prose, ends = Prose.of(documents, self._tokeniser), np.concatenate(bounds)
+        prose = Prose.of_sources(texts, self._tokeniser)
         words, tokens = prose.words()
-        starts = tokens.searchsorted(prose.stops.searchsorted(ends[::2], "right"))
-        stops = tokens.searchsorted(prose.starts.searchsorted(ends[1::2]))
+        titles = prose.source.titles if self._pages else []
+        ends = prose.touched(*prose.source.links.T) if titles else np.empty((2, 0), np.int64)
+        starts, stops = map(tokens.searchsorted, ends)
         pages = {title: self._pages.get(canonical_title(title), -1) for title in set(titles)}
         entities = np.array([pages[title] for title in titles], np.int64)
         hyperlinks = np.column_stack([starts, stops, entities])

@@ -9,6 +9,7 @@ import numpy as np
 
 from joiner.base.arrays import Ids, Keys, Mask, Offsets
 from joiner.base.words import FUNCTION_WORDS, Tokeniser
+from joiner.text.source import BLANK_LINE, SourceText
 from joiner.text.tokeniser import (
     CAPITAL,
     LINE,
@@ -24,7 +25,6 @@ from joiner.text.tokeniser import (
 )
 
 COMMON = " ".join(sorted(FUNCTION_WORDS))
-BLANK_LINE = "\n\n"
 
 _STOPS = ". ! ? … ; । ؟"
 _WIDE_STOPS = "。 ！ ？"  # These end a sentence even with no space after them.
@@ -35,6 +35,8 @@ _ABBREVIATIONS = """
     jan feb apr aug sep sept oct nov dec
 """
 WRAPPED_WIDTH = 40, 130  # A line of so many characters may have been wrapped by an editor.
+LONGEST_HEADING = 12  # tokens
+LONGEST_STOPPED_HEADING = 5
 MOST_WRAPPED = 8  # More lines than this without a full stop are a list, and not a sentence.
 
 
@@ -50,6 +52,8 @@ def following(flags: Mask) -> Mask:
 
 class Prose:
     """The tokens of a text, with their offsets in characters and their sentences."""
+
+    source: SourceText  # Only `of_sources` sets this.
 
     def __init__(self, text: str, tokeniser: Tokeniser | None = None) -> None:
         # Scripts without spaces are read character by character, however the text was segmented.
@@ -72,6 +76,19 @@ class Prose:
         ends = np.cumsum([len(document) + len(BLANK_LINE) for document in documents])
         prose.documents = prose.starts.searchsorted(ends)
         return prose
+
+    @classmethod
+    def of_sources(cls, texts: Sequence[str], tokeniser: Tokeniser) -> "Prose":
+        """Clean documents as the text reader gives them, and keep the way back in `source`."""
+        source = SourceText(texts)
+        prose = cls.of(source.documents, tokeniser)
+        prose.source = source
+        return prose
+
+    def touched(self, starts: Offsets, ends: Offsets) -> tuple[Offsets, Offsets]:
+        """Return the runs of tokens that some spans of `source.text` touch."""
+        firsts, lasts = self.source.original(self.starts, self.stops)
+        return lasts.searchsorted(starts, "right"), firsts.searchsorted(ends)
 
     @classmethod
     def of_sentences(cls, sentences: Sequence[str], tokeniser: Tokeniser | None = None) -> "Prose":
@@ -116,6 +133,21 @@ class Prose:
     def sentences(self) -> Ids:
         """For each token: the number of its sentence."""
         return np.repeat(np.arange(len(self.firsts) - 1, dtype=np.int32), np.diff(self.firsts))
+
+    @cached_property
+    def is_heading(self) -> Mask:
+        """For each sentence: whether it is a short line with no full stop, above a longer line.
+
+        WikiExtractor ends its headings with a full stop, so a very short line may have one.
+        """
+        lines = np.append(np.flatnonzero(self.has(LINE)), len(self))
+        sizes, lasts = np.diff(lines), lines[1:] - 1
+        below = np.append(sizes[1:], 0) * (self.pieces(lasts) == self.pieces(lines[1:]))
+        is_open = ~self.among(f"{_STOPS} {_WIDE_STOPS} , :")[lasts] & (sizes <= LONGEST_HEADING)
+        is_stopped = self.among(".")[lasts] & (sizes <= LONGEST_STOPPED_HEADING)
+        is_heading = is_open & (below > sizes) | is_stopped & (below > 2 * LONGEST_HEADING)
+        line = lines.searchsorted(self.firsts[:-1], "right") - 1
+        return np.asarray(is_heading[line] & (np.diff(self.firsts) == sizes[line]))
 
     @cached_property
     def is_common(self) -> Mask:

@@ -15,11 +15,11 @@ from joiner.predict.predictor import Predictor
 from joiner.relations.extraction.extractor import Extractor
 from joiner.relations.extraction.mixing import answer_chances
 from joiner.relations.extraction.pooling import pool
-from joiner.relations.extraction.reading import BATCH_SIZE, read_files
 from joiner.relations.extraction.sentence_model import plausible
 from joiner.store.graph import are_among
 from joiner.store.run import Run
 from joiner.text.linker import in_tokens
+from joiner.text.reading import BATCH_SIZE, read_files
 from scripts.bench.anchors import hide_hyperlinks
 from scripts.bench.workbench import ResultTable, Workbench
 from scripts.command import joiner

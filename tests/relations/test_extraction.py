@@ -11,8 +11,9 @@ import pytest
 import joiner as api
 from joiner.base.errors import JoinerError
 from joiner.learn.logistic import logistic
-from joiner.relations.extraction import distant_supervision, mixing, pooling, reading
+from joiner.relations.extraction import distant_supervision, mixing, pooling
 from joiner.relations.extraction.extractor import Extractor
+from joiner.text import reading
 
 PEOPLE, TOWNS, IN_GRAPH = 240, 30, 170
 WORDING = {

@@ -20,6 +20,7 @@ class Layout:
     empty_places: frozenset[int] | None = None
     # Whether a typed table's list stays one cell, and does not give a row for each of its items.
     keeps_lists: bool = False
+    optional: int = 0  # So many of the last columns may be missing from a row that is cut short.
 
 
 def by_header(sample: Sample) -> Layout:

@@ -283,7 +283,8 @@ class TableReader:
             return [f"{separator} ".join(cells)]
         if spaced and self._columns[-1].free_text and places[-1] == width - 1:
             cells[width - 1 :] = [" ".join(cells[width - 1 :])] if len(cells) >= width else []
-        if not spaced and (schema.lenient or layout.markers):
+        may_be_short = layout.optional and len(cells) > max(places[: -layout.optional])
+        if not spaced and (schema.lenient or layout.markers or may_be_short):
             cells += [""] * (width - len(cells))  # editors trim the empty cells that end a line
         if layout.empty_places is not None and self._fits(cells):
             filled = [place for place, cell in enumerate(cells) if cell]

@@ -1,5 +1,6 @@
 """Read any file of text in pieces of bounded size. Its first bytes and its name say its format."""
 
+import html
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -11,8 +12,8 @@ from typing import NamedTuple
 from joiner.base import progress
 from joiner.base.errors import JoinerError, NoText
 from joiner.base.files import (
+    LONE_RETURN,
     Encodings,
-    TextBlock,
     decode,
     decode_blocks,
     lines_of,
@@ -25,20 +26,22 @@ from joiner.base.workers import Workers
 from joiner.formats.tables.sheets import is_sheet, read_blocks, sheet_blocks
 from joiner.formats.text.file_kinds import FileKind, other_kind
 from joiner.formats.text.hyperlinks import (
+    COLOUR_CODE,
     before_open_link,
     has_links,
     mark_links,
-    strip_documents,
     strip_tags,
 )
 from joiner.formats.text.leads import Leads, is_wiki_record
-from joiner.formats.text.markup import HTML_START, HTML_SUFFIXES, MARKDOWN_SUFFIXES, read_html
+from joiner.formats.text.markup import HTML_START, HTML_SUFFIXES, MARKDOWN_SUFFIXES, Page, read_html
 from joiner.formats.text.mediawiki.articles import Articles, read_dump
 from joiner.formats.text.mediawiki.disambiguation import Disambiguation
 from joiner.formats.text.mediawiki.xml import is_dump
+from joiner.formats.text.openings import first_heading, opening, to_bytes, without_openings
 from joiner.formats.text.records import (
     JSON_SUFFIXES,
     TABLE_SUFFIXES,
+    Record,
     has_header,
     is_json,
     read_documents,
@@ -52,7 +55,8 @@ WORTH_SENDING = 100_000
 
 PACKED = frozenset([".gz", ".bz2", ".xz", ".zst"])
 PAGE_PARTS = frozenset([".css", ".js"])  # saved beside a web page
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # as in output that was saved from a terminal
+_DOC_TAG = re.compile(r"""<doc id=(?:[^\n<]*?"|[^\n<>]*)>\n?|</doc>""")
+_DOC_NAMES = re.compile(r"""<doc id="?([^\s">]*)(?:.* title="(.*)")?""")
 
 
 class _Markup(NamedTuple):
@@ -60,6 +64,7 @@ class _Markup(NamedTuple):
 
     text: str
     extracted: bool  # whether WikiExtractor wrote it
+    opening: str
 
 
 _Piece = str | Articles | _Markup
@@ -67,12 +72,20 @@ _Piece = str | Articles | _Markup
 
 def _finished(piece: _Piece) -> str | Articles:
     if isinstance(piece, _Markup):
-        return mark_links(strip_documents(piece.text) if piece.extracted else piece.text)
+        text = piece.text
+        if piece.extracted:
+            text = strip_tags(html.unescape(_DOC_TAG.sub(_block_opening, text)))
+        return piece.opening + mark_links(text)
     return piece
 
 
+def _block_opening(tag: re.Match[str]) -> str:
+    names = _DOC_NAMES.match(tag[0])
+    return "\n" + opening(names[2] or names[1], names[2] or "") if names else "\n"
+
+
 def _encoded(piece: _Piece) -> bytes | Articles:
-    return text.encode() if isinstance(text := _finished(piece), str) else text
+    return to_bytes(text) if isinstance(text := _finished(piece), str) else text
 
 
 @dataclass
@@ -84,15 +97,18 @@ class TextReader:
     dropped: Counter[str] = field(default_factory=Counter)
     leads: Leads = field(default_factory=Leads)
     wikis: dict[str, Disambiguation] = field(default_factory=dict, init=False)
+    # Whether plain text and rows keep every character, so that offsets into them are true.
+    verbatim: bool = False
 
     def read(self, path: Path) -> Iterator[str | Articles]:
         """Yield the text with its links marked. Every line ends with a line feed."""
-        return map(_finished, self._file(path))
+        pieces = map(_finished, self._file(path))
+        return (without_openings(x) if isinstance(x, str) else x for x in pieces)
 
     def read_all(
         self, files: Sequence[Path], named: Collection[Path], encodings: Encodings, workers: Workers
     ) -> Iterator[bytes | Articles]:
-        """Yield the text of all the files as UTF-8, which is cheapest to send to workers."""
+        """Yield the text of all the files and their openings, as bytes for the workers."""
         pieces = (piece for _, piece in self._files(files, named, encodings))
         runs = groupby(pieces, lambda p: isinstance(p, _Markup) and len(p.text) >= WORTH_SENDING)
         for large, run in runs:
@@ -100,8 +116,11 @@ class TextReader:
 
     def read_by_file(
         self, files: Sequence[Path], named: Collection[Path], encodings: Encodings | None = None
-    ) -> Iterator[tuple[Path, str | Articles]]:
-        return ((path, _finished(piece)) for path, piece in self._files(files, named, encodings))
+    ) -> Iterator[tuple[Path, str]]:
+        """Yield the text of all the files, with an opening line before each document."""
+        for path, piece in self._files(files, named, encodings):
+            text = _finished(piece)
+            yield path, text if isinstance(text, str) else text.documents()
 
     def _files(
         self, files: Sequence[Path], named: Collection[Path], encodings: Encodings | None
@@ -141,7 +160,7 @@ class TextReader:
 
     def _file(self, path: Path) -> Iterator[_Piece]:
         if isinstance(path, InMemory):
-            yield from self._documents(read_documents(read_blocks(path), path, self.fields), path)
+            yield from self._records(read_documents(read_blocks(path), path, self.fields), path)
             return
         with open_bytes(path) as file:
             start = file.peek()
@@ -157,54 +176,83 @@ class TextReader:
                 raise kind.refusal(path)
             blocks = decode_blocks(file, path, self.encoding)
             if is_sheet(start):
-                yield from self._documents(
+                yield from self._records(
                     read_documents(sheet_blocks(file, path), path, self.fields), path
                 )
             elif suffix in HTML_SUFFIXES or HTML_START.match(head):
                 page = read_html(file, path, self.encoding, self.dropped)
-                yield from self._documents([page], path)
+                yield from self._pages([page], path)
             elif suffix in MARKDOWN_SUFFIXES:
                 from joiner.formats.text.markdown import (
                     read_markdown,
                 )  # its parser is slow to import
 
-                parts = filter(None, read_markdown(blocks, self.dropped))
-                yield from self._documents(parts, path)
+                parts = (part for part in read_markdown(blocks, self.dropped) if part.text)
+                yield from self._pages(parts, path)
             elif suffix in JSON_SUFFIXES or is_json(head):
-                yield from self._documents(self._records(blocks, path), path)
+                yield from self._records(read_records(lines_of(blocks), path, self.fields), path)
             elif self._is_table(suffix, head):
-                yield from self._documents(read_documents(blocks, path, self.fields), path)
+                yield from self._records(read_documents(blocks, path, self.fields), path)
             else:  # a line of prose may be of any length
-                pieces = decode(file, path, self.encoding, self.size)
-                yield from self._prose((piece.text for piece in pieces), path)
+                pieces = decode(file, path, self.encoding, self.size, keep_crlf=self.verbatim)
+                first = next(pieces).text.removeprefix("\ufeff")
+                texts = chain([first], (piece.text for piece in pieces))
+                own = opening(Path(shown(path)).name, first_heading(first))
+                yield from self._prose(texts, path, own, self.verbatim)
 
     def _is_table(self, suffix: str, head: str) -> bool:
         if suffix in TABLE_SUFFIXES or has_header(head):
             return True
         return bool(self.fields) and suffix != ".txt" and not head.startswith("<doc id=")
 
-    def _records(self, blocks: Iterable[TextBlock], path: Path) -> Iterator[str]:
-        for record, text in read_records(lines_of(blocks), path, self.fields):
-            self.leads.add_record(record, text)
-            yield strip_tags(unescape(text)) if is_wiki_record(record) else text
+    def _records(self, records: Iterable[Record], path: Path) -> Iterator[_Piece]:
+        """A row with neither an id nor a title is named by its file and line."""
+        file = Path(shown(path)).name
+        for line, text, own_id, title, fields in records:
+            verbatim = self.verbatim
+            if fields is not None:
+                self.leads.add_record(fields, text)
+                if is_wiki_record(fields):
+                    text, verbatim = strip_tags(unescape(text)), False
+            own = opening(own_id or title or f"{file}:{line}", title)
+            yield from self._document(text, path, own, verbatim)
 
-    def _documents(self, documents: Iterable[str], path: Path) -> Iterator[_Piece]:
+    def _pages(self, parts: Iterable[Page], path: Path) -> Iterator[_Piece]:
+        """Read a page of HTML or Markdown, which may come in several parts."""
+        for number, (text, title, heading) in enumerate(parts):
+            own = "" if number else opening(title or Path(shown(path)).name, title or heading)
+            yield from self._document(text, path, own, verbatim=False)
+
+    def _document(
+        self, text: str, path: Path, own_opening: str, verbatim: bool
+    ) -> Iterator[_Piece]:
+        if not text.strip():
+            self.dropped["documents with no text"] += 1
+            return
+        text = LONE_RETURN.sub("\n", text) if verbatim else unescape(text).replace("\r", "\n")
         step = max(1, self.size // 4)  # a character is at most four bytes
-        for document in documents:
-            if not document.strip():
-                self.dropped["documents with no text"] += 1
-                continue
-            text = unescape(document).replace("\r", "\n")
-            blocks = (text[start : start + step] for start in range(0, len(text), step))
-            yield from self._prose(blocks, path, numbered=False)
+        blocks = (text[start : start + step] for start in range(0, len(text), step))
+        yield from self._prose(blocks, path, own_opening, verbatim, numbered=False)
 
-    def _prose(self, blocks: Iterable[str], path: Path, numbered: bool = True) -> Iterator[_Piece]:
+    def _prose(
+        self,
+        blocks: Iterable[str],
+        path: Path,
+        own_opening: str,
+        verbatim: bool,
+        numbered: bool = True,
+    ) -> Iterator[_Piece]:
         extracted = False
-        for piece in _cut_at_gaps(blocks, path, numbered):
-            text = _COLOUR_CODE.sub("", piece) if "\x1b" in piece else piece
-            if extracted := extracted or "<doc id=" in text:
+        for text in _cut_at_gaps(blocks, path, numbered):
+            extracted = extracted or "<doc id=" in text
+            is_cleaned = extracted or not verbatim
+            if is_cleaned and ("\x1b" in text or "\r" in text):
+                text = COLOUR_CODE.sub("", text).replace("\r", "")
+            if extracted:
                 self.leads.add_blocks(text)
-            yield _Markup(text, extracted) if extracted or has_links(text) else text
+            is_markup = extracted or (is_cleaned and has_links(text))
+            yield _Markup(text, extracted, own_opening) if is_markup else own_opening + text
+            own_opening = ""
 
 
 def suffix_of(path: Path) -> str:

@@ -4,8 +4,8 @@ A link names its page by title. Titles are resolved to entities only after all t
 because a dump's redirects may come later than the links that use them.
 """
 
-import html
 import re
+from collections.abc import Iterator
 from urllib.parse import unquote
 
 from joiner.formats.text.titles import unescape
@@ -14,6 +14,7 @@ from joiner.formats.text.titles import unescape
 MARK = "\0"
 # JSON's escapes can give NUL or a lone surrogate, such as half of an emoji. Neither is text.
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")  # as in output that was saved from a terminal
 
 
 def mark_link(title: str, text: str) -> str:
@@ -35,7 +36,6 @@ def without_marks(text: str) -> str:
 
 LONGEST_LINK = 2000  # characters of its target, and of its text
 
-_DOCUMENT = re.compile(r'<doc id=(?:[^\n<]*?"|[^\n<>]*)>|</doc>')
 # What `wikiextractor --html` adds. It closes a numbered item with `</<li>`.
 _BLOCK_TAG = re.compile(r"<(?:/<?)?(?:h[1-6]|[uod]l|li|d[dt])>")
 _INLINE_TAG = re.compile(r"</?[bi]>")
@@ -55,10 +55,6 @@ def _link_pattern(tag: str) -> re.Pattern[str]:
 _LINK, _ESCAPED_LINK = _link_pattern("<"), _link_pattern("(?:<|&lt;)")
 _ESCAPED_TAG = re.compile("&lt;/?a")
 _EXTERNAL = re.compile(r"(?:[a-z]+:)?//|mailto:", re.IGNORECASE)
-
-
-def strip_documents(text: str) -> str:
-    return strip_tags(html.unescape(_DOCUMENT.sub("\n", text)))
 
 
 def strip_tags(text: str) -> str:
@@ -85,6 +81,18 @@ def mark_links(text: str) -> str:
     ]
     del parts[1::3]
     return "".join(parts)
+
+
+def find_links(text: str) -> Iterator[tuple[str, tuple[int, int], tuple[int, int]]]:
+    """For each link: its page's title or "", and the spans of the whole link and of its text."""
+    if not has_links(text):
+        return
+    for link in (_ESCAPED_LINK if _ESCAPED_TAG.search(text) else _LINK).finditer(text):
+        if link[2] is None:
+            yield "", link.span(), (link.end(), link.end())
+        else:
+            title = unescape(unquote(link[1]))
+            yield "" if _EXTERNAL.match(title) else title, link.span(), link.span(2)
 
 
 def mark_prose(text: str) -> str:

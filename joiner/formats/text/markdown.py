@@ -14,7 +14,7 @@ from markdown_it.rules_block import StateBlock, paragraph
 from markdown_it.rules_core import StateCore
 
 from joiner.base.files import TextBlock
-from joiner.formats.text.markup import NEEDS_END_TAG, prose_of
+from joiner.formats.text.markup import NEEDS_END_TAG, Page, prose_of
 
 MARKDOWN_PART = 1_000_000  # characters, from which a file is parsed in parts
 DEEPEST = 100  # levels of nesting, of which a list takes two; the parser skips what is deeper
@@ -36,7 +36,7 @@ _OFTEN_UNCLOSED = frozenset(["br", "wbr", "hr", "p", "li"])
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
-def read_markdown(blocks: Iterable[TextBlock], dropped: Counter[str]) -> Iterator[str]:
+def read_markdown(blocks: Iterable[TextBlock], dropped: Counter[str]) -> Iterator[Page]:
     """Yield the prose. A long file is parsed in parts, which are cut between blocks."""
     parser = MarkdownIt("commonmark", {"maxNesting": DEEPEST}).enable(["table", "strikethrough"])
     parser.block.ruler.before("blockquote", "flatten", _flatten_deep_blocks)

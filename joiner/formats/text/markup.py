@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from joiner.base.errors import JoinerError
 from joiner.base.files import decode, marked_encoding, shown
@@ -46,7 +46,13 @@ _ADDRESS = re.compile(r"(?:https?|ftp)://[!-~]+")
 _SPACES = re.compile(r"[ \t\n\r\f]+")
 
 
-def read_html(file: BinaryIO, path: Path, encoding: str, dropped: Counter[str]) -> str:
+class Page(NamedTuple):
+    text: str  # what a reader sees, with hyperlinks as plain text has them
+    title: str
+    first_heading: str
+
+
+def read_html(file: BinaryIO, path: Path, encoding: str, dropped: Counter[str]) -> Page:
     page = file.read(LARGEST_PAGE + 1)
     if len(page) > LARGEST_PAGE:
         raise JoinerError(
@@ -59,8 +65,7 @@ def read_html(file: BinaryIO, path: Path, encoding: str, dropped: Counter[str]) 
     return prose_of("".join(block.text for block in blocks).removeprefix("\ufeff"), dropped)
 
 
-def prose_of(html: str, dropped: Counter[str]) -> str:
-    """Return what a reader sees, with hyperlinks as plain text has them."""
+def prose_of(html: str, dropped: Counter[str]) -> Page:
     from selectolax.lexbor import LexborHTMLParser
 
     root = LexborHTMLParser(_without_unclosed(html)).root
@@ -89,7 +94,13 @@ def prose_of(html: str, dropped: Counter[str]) -> str:
                 stack.append((node, in_pre, len(parts)))
             children = reversed(list(node.iter(include_text=True)))
             stack.extend((child, in_pre or tag == "pre", None) for child in children)
-    return "\n".join(filter(None, map(str.strip, "".join(parts).split("\n"))))
+    text = "\n".join(filter(None, map(str.strip, "".join(parts).split("\n"))))
+    return Page(text, _first_text(root, "head title"), _first_text(root, "h1, h2, h3, h4, h5, h6"))
+
+
+def _first_text(root: "LexborNode | None", selector: str) -> str:
+    node = root.css_first(selector) if root else None
+    return " ".join(node.text().split()) if node else ""
 
 
 def _without_unclosed(html: str) -> str:

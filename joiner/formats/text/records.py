@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from joiner.base.errors import JoinerError, NoText
 from joiner.base.files import TextBlock, line_error
 from joiner.formats.tables.cells import listed
-from joiner.formats.tables.columns import DOCUMENT, TEXT, plain_heading
+from joiner.formats.tables.columns import DOCUMENT, TEXT, Column, plain_heading
 from joiner.formats.tables.layout import Layout
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sniffer import Sample, Schema, is_bare_header
@@ -24,6 +25,16 @@ _START = re.compile(rf"\s*(?:(?:\[\s*)*+{_OBJECT}|(?:\[\s*)++{_STRING}\s*(?:,|\]
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
 TABLE_SUFFIXES = frozenset([".csv", ".tsv", ".xlsx", ".parquet"])
+_ID = Column("id", "docid documentid pmid identifier", blank=True, exact=True)
+_TITLE = Column("title", "headline", blank=True, exact=True)
+
+
+class Record(NamedTuple):
+    line: int
+    text: str
+    id: str
+    title: str
+    fields: dict[str, Any] | None = None  # of JSON
 
 
 def choose_fields(names: Sequence[str], wanted: Sequence[str], path: Path, line: int) -> list[int]:
@@ -57,8 +68,8 @@ def is_json(head: str) -> bool:
 
 def read_records(
     lines: Iterable[tuple[int, str]], path: Path, wanted: Sequence[str]
-) -> Iterator[tuple[dict[str, Any], str]]:
-    """Yield each record and its text. The first record settles which fields hold it."""
+) -> Iterator[Record]:
+    """Yield each record. The first record settles which fields hold it."""
     fields: list[str] = []
     for number, line in lines:
         if not (line := line.strip()):
@@ -71,7 +82,16 @@ def read_records(
             if not isinstance(record[field], str | None):
                 advice = "Correct the record, or name another field with --text-field"
                 raise line_error(path, number, f"the field {field!r} is not a string", advice)
-        yield record, NOT_TEXT.sub(" ", "\n".join(record[field] or "" for field in fields))
+        text = NOT_TEXT.sub(" ", "\n".join(record[field] or "" for field in fields))
+        named = (None if key is None else record[key] for key in _naming_keys(tuple(record)))
+        own_id, title = (str(x) if isinstance(x, str | int | float) else "" for x in named)
+        yield Record(number, text, own_id, title, record)
+
+
+@lru_cache(64)
+def _naming_keys(keys: tuple[str, ...]) -> list[str | None]:
+    places = (column.place_in(keys) for column in (_ID, _TITLE))
+    return [None if place is None else keys[place] for place in places]
 
 
 def parse_record(line: str, path: Path, number: int) -> dict[str, Any]:
@@ -98,13 +118,23 @@ def has_header(head: str) -> bool:
     return is_bare_header(head.lstrip().partition("\n")[0], Schema([DOCUMENT]))
 
 
-def read_documents(blocks: Iterable[TextBlock], path: Path, wanted: Sequence[str]) -> Iterator[str]:
-    """Yield the text of each row of a table, which must have a header."""
+def read_documents(
+    blocks: Iterable[TextBlock], path: Path, wanted: Sequence[str]
+) -> Iterator[Record]:
+    """Yield each row of a table, which must have a header."""
 
     def layout(sample: Sample) -> Layout:
         places = choose_fields(sample.header or [], wanted, path, sample.top)
-        return Layout([TEXT] * len(places), places)
+        found = {column: column.place_in(sample.header or []) for column in (_ID, _TITLE)}
+        named = {column: place for column, place in found.items() if place is not None}
+        columns = [*[TEXT] * len(places), *named]
+        return Layout(columns, [*places, *named.values()], optional=len(named))
 
     columns = [replace(TEXT, name=field) for field in wanted] or [DOCUMENT]
     schema = Schema(columns, fewest=1, header=True, any_width=True, prose=True, long_cells=True)
-    return ("\n".join(cells) for _, cells in TableReader(path, blocks, schema, layout).rows())
+    table = TableReader(path, blocks, schema, layout)
+    count = len(table.layout.columns) - table.layout.optional
+    has_id, has_title = (column in table.layout.columns for column in (_ID, _TITLE))
+    for line, cells in table.rows():
+        text = "\n".join(cells[:count])
+        yield Record(line, text, cells[count] if has_id else "", cells[-1] if has_title else "")

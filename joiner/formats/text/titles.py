@@ -12,7 +12,7 @@ from joiner.base.words import QUALIFIER
 
 LONGEST_CHAIN = 5  # redirects in a row
 
-_ESCAPE = re.compile(r"&#?\w{1,32};")  # `html.unescape` alone would find one in "Rock&region"
+ESCAPE = re.compile(r"&#?\w{1,32};")  # `html.unescape` alone would find one in "Rock&region"
 _DIRECTION_MARKS = re.compile("[\u200e\u200f\u202a-\u202e]")
 _IN_MEMORY = 1 << 22  # bytes of redirects; the rest wait on disk
 
@@ -29,7 +29,7 @@ def unqualified(title: str) -> tuple[str, str, str]:
 
 
 def unescape(title: str) -> str:
-    return _ESCAPE.sub(_decoded, title) if "&" in title else title
+    return ESCAPE.sub(_decoded, title) if "&" in title else title
 
 
 def _decoded(escape: re.Match[str]) -> str:

@@ -13,6 +13,7 @@ from joiner.base.arrays import Counts, Ids
 from joiner.base.words import Tokeniser, is_segmented, normalise
 from joiner.formats.text.hyperlinks import split_links
 from joiner.formats.text.mediawiki.articles import Articles
+from joiner.formats.text.openings import from_bytes, to_bytes
 from joiner.preprocess.corpus.hyperlink_spans import covered_tokens, save_hyperlinks
 from joiner.store.storage import write_array
 from joiner.text.tokeniser import LONGEST_WORD, Marks, ScannedText
@@ -54,11 +55,11 @@ def gather(pieces: Iterable[bytes | Articles], size: int) -> Iterator[bytes | Ar
 
 def tokenise_batch(job: tuple[Path, bytes | Articles, Tokeniser, bool]) -> TokenBatch:
     path, piece, tokeniser, lowercase = job
-    data = piece if isinstance(piece, bytes) else piece.text().encode()
+    data = piece if isinstance(piece, bytes) else to_bytes(piece.documents())
     if is_sampled(number := int(path.name), number + 1):
         with xopen(_text_file(path), "wb", compresslevel=1, threads=0) as file:
             file.write(data)
-    runs, titles = split_links(data.decode())
+    runs, titles = split_links(from_bytes(data, openings=False))
     markup = 0 if isinstance(piece, bytes) else sum(map(len, piece.wikitexts)) - sum(map(len, runs))
     if titles:  # Normalising changes lengths, so it comes before the hyperlinks are located.
         runs = list(map(normalise, runs))

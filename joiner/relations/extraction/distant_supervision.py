@@ -11,7 +11,6 @@ from joiner.relations.extraction.contexts import both_ways, contexts_of, neighbo
 from joiner.relations.extraction.entity_types import EntityTypes
 from joiner.relations.extraction.features import HashedContexts
 from joiner.relations.extraction.inventory import InventoryLinker
-from joiner.relations.extraction.reading import Batch, in_order
 from joiner.relations.extraction.sentence_model import (
     MAX_LABELS,
     PairBags,
@@ -22,6 +21,7 @@ from joiner.relations.extraction.sentence_model import (
 )
 from joiner.store.dataset import RelationText
 from joiner.store.graph import are_among, couple_keys
+from joiner.text.reading import Batch, in_order
 
 # To bound memory, pairs are sampled once related ones, or the others, have this many contexts.
 MAX_CONTEXTS = 600_000

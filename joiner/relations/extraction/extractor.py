@@ -21,13 +21,13 @@ from joiner.relations.extraction.labelled_sentences import MixedClassifier
 from joiner.relations.extraction.mixing import Mixture
 from joiner.relations.extraction.pairs import Pair, PairSentences, number_entities, pairs_of
 from joiner.relations.extraction.pooling import PooledFacts, entities_of, label_probabilities, pool
-from joiner.relations.extraction.reading import Batch
 from joiner.relations.extraction.sentence_model import SentenceModel
 from joiner.store import storage
 from joiner.store.dataset import RELATIONS
 from joiner.store.graph import FALSE, are_among
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import Run
+from joiner.text.reading import Batch
 from joiner_eval.relations import mix
 
 KIND = "relation extractor"

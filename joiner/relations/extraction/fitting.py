@@ -17,12 +17,12 @@ from joiner.relations.extraction.extractor import KIND, ExtractorManifest, Label
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.labelled_sentences import LabelledPairs, fit_mixed_classifier
 from joiner.relations.extraction.pooling import pool
-from joiner.relations.extraction.reading import Batch
 from joiner.relations.extraction.sentence_model import Targets, fit_sentence_model
 from joiner.store import replacing
 from joiner.store.dataset import RELATIONS, RelationText
 from joiner.store.graph import are_among
 from joiner.store.run import Run
+from joiner.text.reading import Batch
 
 # Bags that the sentence model sees of a corpus, so that a small one gets more epochs.
 CORPUS_STEPS = 200_000

@@ -19,8 +19,8 @@ from joiner.relations.extraction.contexts import (
 from joiner.relations.extraction.features import Entities
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.pairs import PairSentences
-from joiner.relations.extraction.reading import Batch, in_order
 from joiner.relations.extraction.sentence_model import SentenceModel, with_bias
+from joiner.text.reading import Batch, in_order
 from joiner.text.sentences import Prose
 from joiner_kernels.sentences.classifier import POWER
 from joiner_kernels.sentences.features import FIRST, SECOND_STOP, START, STOP

@@ -13,6 +13,7 @@ from joiner.formats.text.mediawiki.disambiguation import Disambiguation
 from joiner.formats.text.mediawiki.site import REDIRECT_WORDS, Site, name_key
 from joiner.formats.text.mediawiki.wikitext import clean
 from joiner.formats.text.mediawiki.xml import WikiPage, read_pages
+from joiner.formats.text.openings import opening
 from joiner.formats.text.titles import Redirects
 
 _REDIRECT = re.compile(r"\s*+[#＃]([^\s:\[]++)\s*+:?\s*+\[\[([^\[\]|\n]++)[|\]]")
@@ -23,10 +24,16 @@ _FIRST_LINK = re.compile(r"\[\[([^\[\]|\n]++)[|\]]")
 class Articles:
     site: Site
     wikitexts: list[str]
+    titles: list[str]
 
     def text(self) -> str:
         """Return a line for each paragraph, heading and list item, with its links marked."""
         return "".join(clean(wikitext, self.site) for wikitext in self.wikitexts)
+
+    def documents(self) -> str:
+        """Return the same, with an opening line before each article."""
+        pages = zip(self.titles, self.wikitexts, strict=True)
+        return "".join(opening(title, title) + clean(text, self.site) for title, text in pages)
 
 
 def read_dump(
@@ -43,6 +50,7 @@ def read_dump(
     `wikis` carries what is learnt of each wiki from one part of its dump to the next.
     """
     held: list[str] = []
+    titles: list[str] = []
     length = 0
     for page in read_pages(file, path):
         if (wiki := page.site.language) not in wikis:
@@ -52,12 +60,13 @@ def read_dump(
             continue
         leads.add_page(page)
         held.append(page.text)
+        titles.append(page.title)
         length += len(page.text)
         if length >= size:
-            yield Articles(page.site, held)
-            held, length = [], 0
+            yield Articles(page.site, held, titles)
+            held, titles, length = [], [], 0
     if held:
-        yield Articles(page.site, held)
+        yield Articles(page.site, held, titles)
 
 
 def _sort(page: WikiPage, redirects: Redirects, disambiguation: Disambiguation) -> str | None:
