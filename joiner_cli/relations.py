@@ -145,7 +145,7 @@ def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
 @review_options
 @json_option
 def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options: Any) -> None:
-    """List the facts that a text suggests, or label pairs of marked entities."""
+    """List the facts that a text states, or label pairs of marked entities."""
     if bool(sentences) == bool(options["text"]):
         raise click.UsageError("Give --text for raw text, or else --sentences for marked entities.")
     source = click.get_current_context().get_parameter_source
@@ -164,13 +164,10 @@ def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options:
     if as_json:
         show_json({"results": [row._asdict() for row in found]})
     elif not options["out"]:
-        # A column of yes and no would make preprocess ask whether it marks false rows.
-        fields = (api.Extraction if sentences else api.Fact)._fields
-        header = ["status" if name == "new" else name for name in fields]
-        show_tsv(header, ([_cell(value) for value in row] for row in found))
+        header = api.Extraction._fields if sentences else api.FACT_COLUMNS
+        rows = (row.to_row().values() if isinstance(row, api.Fact) else row for row in found)
+        show_tsv(header, ([*map(_cell, row)] for row in rows))
 
 
-def _cell(value: str | float) -> str | float:
-    if isinstance(value, bool):
-        return "new" if value else "known"
-    return figure(value) if isinstance(value, float) else value
+def _cell(value: str | float | None) -> str | float:
+    return "" if value is None else figure(value) if isinstance(value, float) else value

@@ -43,6 +43,8 @@ from joiner.queries.answers import Match as Match
 from joiner.queries.answers import Reply as Reply
 from joiner.queries.answers import Results as Results
 from joiner.queries.answers import ScoredPair
+from joiner.relations.extraction.answers import FACT_COLUMNS as FACT_COLUMNS
+from joiner.relations.extraction.answers import REVIEW_FIGURES
 from joiner.relations.extraction.answers import Extraction as Extraction
 from joiner.relations.extraction.answers import Fact as Fact
 
@@ -230,7 +232,7 @@ def extract_facts(
     opened = Extractor.open(Path(extractor))
     facts = Results(opened.find_facts(batches, min_probability, known == "hide"))
     if out is not None:
-        write_table(Path(out), overwrite, ["probability", "status"], map(Fact.to_review, facts))
+        write_table(Path(out), overwrite, REVIEW_FIGURES, map(Fact.to_review, facts))
     return facts
 
 

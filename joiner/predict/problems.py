@@ -54,12 +54,17 @@ def find_problems(run: Run, support: Support, scores: Numbers) -> Codes:
     return found
 
 
+def usually_occur_once(entities: Ids) -> bool:
+    """Say whether the heads, or the tails, of a relation's facts usually have one answer each."""
+    counts = np.unique(entities, return_counts=True)[1]
+    return len(counts) >= FEWEST_TESTED and bool((counts == 1).mean() >= SINGLE_SHARE)
+
+
 def _are_second(entities: Ids) -> Mask:
     """If nearly every entity occurs once, flag all but the first occurrence of each."""
-    _, firsts, counts = np.unique(entities, return_index=True, return_counts=True)
-    is_second = np.ones(len(entities), bool)
-    is_second[firsts] = False
-    return is_second & (len(counts) >= FEWEST_TESTED and (counts == 1).mean() >= SINGLE_SHARE)
+    is_second = np.full(len(entities), usually_occur_once(entities))
+    is_second[np.unique(entities, return_index=True)[1]] = False
+    return is_second
 
 
 def _are_redundant(known: KnownFacts, triples: Ids) -> Mask:

@@ -11,13 +11,9 @@ from joiner.base.files import Encodings
 from joiner.formats.text.documents import TextReader
 from joiner.formats.text.hyperlinks import without_marks
 from joiner.formats.text.titles import unqualified
-from joiner.predict.predictor import Predictor
 from joiner.relations.extraction.extractor import Extractor
-from joiner.relations.extraction.mixing import answer_chances
 from joiner.relations.extraction.pooling import pool
-from joiner.relations.extraction.sentence_model import plausible
 from joiner.store.graph import are_among
-from joiner.store.run import Run
 from joiner.text.linker import in_tokens
 from joiner.text.reading import BATCH_SIZE, read_files
 from scripts.bench.anchors import hide_hyperlinks
@@ -58,19 +54,7 @@ def facts(bench: Workbench) -> ResultTable:
         return [float(are_among(best[:top], run.triples("test")).mean()) for top in TOPS]
 
     evidence = pool(model, extractor.linker, read_files([text], [], Encodings()))
-    stated, pairs = extractor.triples(evidence), np.unique(evidence.facts[:, ::2], axis=0)
-    rows, labels = plausible(model.roles, pairs, len(model.negative))
-    relations = np.array([*extractor.manifest.relations.values()], np.int32)
-    every = np.column_stack([pairs[rows, 0], relations[labels], pairs[rows, 1]])
-    predicted, proposed = _predicted(run, every), are_among(every, stated)
-    found = {
-        "The text alone": precisions(stated, evidence.log_odds(model)),
-        "`predict` alone, on the same pairs": precisions(every, predicted),
-        "The same, on the text's facts only": precisions(every[proposed], predicted[proposed]),
-        "Both, as `extract` lists them": precisions(
-            stated, extractor.probabilities(evidence, evaluating=True)
-        ),
-    }
+    found = {"The text alone": precisions(extractor.triples(evidence), evidence.log_odds(model))}
     table = [[label, *(f"{x:.1%}" for x in shares), "", ""] for label, shares in found.items()]
     speed = run.sizes.tokens / timing.seconds
     table[-1][-2:] = f"{speed:,.0f}", f"{timing.peak_bytes / 1e9:.2f} GB"
@@ -79,14 +63,6 @@ def facts(bench: Workbench) -> ResultTable:
     return ResultTable(
         [*(f"Top {x:,}" for x in TOPS), "Tokens a second", "Peak memory"], table, figures
     )
-
-
-def _predicted(run: Run, triples: Ids) -> Numbers:
-    """As `predict --relation` ranks new facts: by the likelier of their two ends."""
-    predictor = Predictor.for_evaluation(run)
-    assert predictor.reranker
-    chances = answer_chances(predictor, triples) * predictor.reranker.missing_chances(triples)
-    return np.asarray(chances.max(axis=1))
 
 
 def linking(bench: Workbench) -> ResultTable:

@@ -10,9 +10,8 @@ import pytest
 
 import joiner as api
 from joiner.base.errors import JoinerError
-from joiner.learn.logistic import logistic
-from joiner.relations.extraction import distant_supervision, mixing, pooling
-from joiner.relations.extraction.extractor import Extractor
+from joiner.predict.known import KnownFacts
+from joiner.relations.extraction import distant_supervision, expectations, pooling
 from joiner.text import reading
 
 PEOPLE, TOWNS, IN_GRAPH = 240, 30, 170
@@ -211,32 +210,70 @@ def test_memory_is_bounded_by_sampling_pairs_and_dropping_unlikely_facts(
     assert 40 <= len(few) <= 100 < len(whole)
 
 
-def test_the_runs_prediction_settles_what_the_text_leaves_open(tmp_path, monkeypatch):
-    """People live where their firm is. The text names the right town and a wrong one alike."""
-    random, triples, lines, new = np.random.default_rng(0), [], [], {}
+def test_the_graph_does_not_sway_the_probability_but_has_its_own(tmp_path, monkeypatch):
+    """People live where their firm is. The text gives some the right town and some a wrong one."""
+    random, triples, lines, is_right = np.random.default_rng(0), [], [], {}
     triples += [(f"Firm{firm}", "based_in", f"Town{firm}") for firm in range(TOWNS)]
     for person in range(600):
         home, other = random.permutation(TOWNS)[:2]
         triples.append((f"P{person}", "works_at", f"Firm{home}"))
-        lines += [f"P{person} was seen in Town{town}." for town in (home, other)]
         if person < 540:
             triples.append((f"P{person}", "lives_in", f"Town{home}"))
+            lines += [f"P{person} lives in Town{home}.", f"P{person} wrote about Town{other}."]
         else:
-            new[f"P{person}"] = f"Town{home}"
+            is_right[f"P{person}"] = person % 2 == 0
+            lines.append(f"P{person} lives in Town{other if person % 2 else home}.")
     (tmp_path / "text").write_text("\n".join(lines))
     (tmp_path / "graph").write_text("".join("\t".join(triple) + "\n" for triple in triples))
-    inputs = {"text": tmp_path / "text", "triples": tmp_path / "graph", "valid_share": 0.15}
-    api.make_dataset(**inputs, data=tmp_path / "data")
-    api.train(data=tmp_path / "data", out=tmp_path / "run").fit_extractor(tmp_path / "ex")
-    assert (Extractor.open(tmp_path / "ex").mixture.weights != mixing.CAUTIOUS).any()
-    asked, rerank = [], mixing.answer_chances
-    monkeypatch.setattr(mixing, "answer_chances", lambda *x: asked.append(len(x[1])) or rerank(*x))
-    for always in 10_000, 20:  # of many facts, the reranker gets only the most promising
-        monkeypatch.setattr(mixing, "ALWAYS_RERANKED", always)
-        found = api.extract_facts(tmp_path / "ex", tmp_path / "text", known="hide")
-        right = [new.get(fact.head) == fact.tail for fact in found]
-        assert len(right) > 45 and np.mean(right) > 0.9
-    assert asked[1] == asked[0] // 4
+    api.make_dataset(text=tmp_path / "text", triples=tmp_path / "graph", data=tmp_path / "data")
+    run = api.train(data=tmp_path / "data", out=tmp_path / "run")
+    run.fit_extractor(tmp_path / "ex")
+    found = api.extract_facts(tmp_path / "ex", tmp_path / "text")
+    assert {fact.expected for fact in found if not fact.new} == {1}
+    new = [fact for fact in found if fact.new and fact.relation == "lives_in"]
+    assert len(new) > 55 and np.mean([(f.expected > 0.2) == is_right[f.head] for f in new]) > 0.9
+    for fact in new[:3]:
+        (answer,) = run.predict(head=fact.head, relation=fact.relation, tail=fact.tail)
+        assert fact.expected == pytest.approx(answer.probability, rel=1e-3)
+
+    monkeypatch.setattr(expectations, "MOST_QUERIES", 5)
+    few = api.extract_facts(tmp_path / "ex", tmp_path / "text", known="hide")
+    assert [fact.expected is not None for fact in few] == [n < 5 for n in range(len(few))]
+
+
+def test_a_second_answer_is_a_change_where_the_relation_usually_has_one(folder, stated, joiner):
+    born = {head: tail for head, relation, tail, _ in stated if relation == "born_in"}
+    other = next(town for town in born.values() if town != born["P1"])
+    lines = [
+        f"{a} was born in {b}." for a, b in [("P1", other), ("P2", born["P2"]), ("P200", other)]
+    ]
+    (joiner.folder / "news.txt").write_text("\n".join(lines))
+    call = "extract", folder / "distant", "--text", "news.txt"
+    found = {row["head"]: row for row in joiner.json(*call)["results"]}
+    assert {
+        head: (row["new"], row["changed"], row["other_answer"]) for head, row in found.items()
+    } == {
+        "P1": (True, True, born["P1"]),
+        "P2": (False, False, None),
+        "P200": (True, False, None),
+    }
+    rows = csv.DictReader(joiner(*call).stdout.splitlines(), delimiter="\t")
+    assert {r["head"]: r["status"] for r in rows} == {"P1": "changed", "P2": "known", "P200": "new"}
+    joiner(*call, "--out", "list.tsv")
+    assert f"The graph has {born['P1']} instead." in (joiner.folder / "list.tsv").read_text()
+
+
+def test_either_end_may_have_another_answer():
+    """A town has one mayor, who may govern several. A person visits any number of towns."""
+    facts = [[town % 10, 0, 100 + town] for town in range(30)]
+    facts += [[town % 10, 1, 100 + town // 2] for town in range(60)]
+    sizes = SimpleNamespace(entities=200, relations=2)
+    graph = SimpleNamespace(sizes=sizes, keys=lambda _: ["governs", "visits"])
+    known = KnownFacts(graph, np.array(facts, np.int32), np.empty((0, 3), np.int32))
+    asked = np.array(
+        [[5, 0, 103], [-1, 0, 103], [5, 0, 150], [5, 0, -1], [5, 1, 103], [5, -1, 103]]
+    )
+    assert expectations.other_answers(known, asked).tolist() == [3, 3, -1, -1, -1, -1]
 
 
 def test_one_file_may_have_its_own_encoding(folder, joiner):
@@ -258,22 +295,6 @@ def test_what_cannot_be_done_is_explained(folder, tmp_path, joiner):
         "--overwrite"
         in joiner("extractor", folder / "run", "--out", folder / "distant", status=1).stderr
     )
-
-
-def test_a_relation_whose_queries_are_answered_gets_fewer_new_facts(monkeypatch):
-    """Both look alike to the text and the run, and as many of each are held out."""
-    count = 4_000
-    triples = np.column_stack([np.arange(count), np.arange(count) % 2, np.arange(count) + 1])
-    triples, by_text = triples.astype(np.int32), np.random.default_rng(0).normal(0, 1, count)
-    valid = triples[np.argsort(-by_text)[:400:3]]
-    run = SimpleNamespace(sizes=SimpleNamespace(relations=2), triples=lambda _: valid)
-    monkeypatch.setattr(mixing, "predictions", lambda *_, **__: np.zeros((count, 8)))
-    room = np.where(triples[:, 1] == 0, 1, 0.3)
-    chances = logistic(
-        mixing.fit_mixture(run, triples, by_text, room).log_odds(run, triples, by_text)
-    )
-    roomy, full = (chances[triples[:, 1] == relation].sum() for relation in range(2))
-    assert full < 0.75 * roomy
 
 
 def test_reviewed_facts_are_not_extracted_again(folder, tmp_path):

@@ -106,8 +106,10 @@ def test_the_same_facts_are_extracted(released, command):
     )
     assert len(then) > 10
     assert now.keys() >= then.keys()
-    # A held-out fact was once judged as if the graph lacked it.
-    assert not any(now[fact]["new"] for fact in now.keys() - then.keys())
+    # That release left out a fact that the graph did not expect, or that was held out.
+    gained = [now[fact] for fact in now.keys() - then.keys()]
+    assert all(fact["expected"] < 0.5 for fact in gained if fact["new"])
+    assert len(gained) < len(then)
 
 
 def test_a_run_quotes_its_own_passages_and_a_new_extractor_copies_none(released):

@@ -1,6 +1,6 @@
 """What comes out of an extractor."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Extraction(NamedTuple):
@@ -22,7 +22,7 @@ class Fact(NamedTuple):
     head: str
     relation: str
     tail: str
-    probability: float
+    probability: float  # that the text states it
     new: bool  # the user gave it in no split
     head_name: str
     tail_name: str
@@ -30,8 +30,31 @@ class Fact(NamedTuple):
     file: str
     sentence: str  # the best one
     relation_name: str
+    expected: float | None  # the graph's own probability of it
+    changed: bool  # the graph has another answer, and the relation usually has one
+    other_answer: str | None  # the id of that answer
+    other_answer_name: str | None
+    new_head: bool  # the graph lacks this entity
+    new_tail: bool
 
-    def to_review(self) -> dict[str, object]:
+    def to_row(self) -> dict[str, Any]:
+        """Return its row in a table, with the keys of `FACT_COLUMNS`.
+
+        No column holds yes and no, as preprocess would ask whether that marks false rows.
+        """
+        status = "changed" if self.changed else "new" if self.new else "known"
+        ends = ["head"] * self.new_head + ["tail"] * self.new_tail
+        row = {**self._asdict(), "status": status, "new_ends": " ".join(ends)}
+        return {key: row[key] for key in FACT_COLUMNS}
+
+    def to_review(self) -> dict[str, Any]:
         """Return its row in a table to review, where the reason is the sentence."""
-        status, reason = "new" if self.new else "known", f"{self.file}: {self.sentence}"
-        return {**self._asdict(), "status": status, "reasons": reason}
+        reasons = [f"{self.file}: {self.sentence}"]
+        if self.changed:
+            reasons.append(f"The graph has {self.other_answer_name} instead.")
+        return {**self.to_row(), "reasons": reasons}
+
+
+_AS_WORDS = {"new": "status", "new_head": "new_ends"}
+FACT_COLUMNS = [_AS_WORDS.get(x, x) for x in Fact._fields if x not in ("changed", "new_tail")]
+REVIEW_FIGURES = ["probability", "expected", "status", "other_answer", "new_ends"]

@@ -9,21 +9,22 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from msgspec import Meta, Struct, field
 
-from joiner.base.arrays import Ids, Mask, Numbers, Reals
+from joiner.base.arrays import Ids, Mask, Numbers, Reals, Rows
 from joiner.base.errors import JoinerError
+from joiner.formats.tables.review import IDS, NAMES
 from joiner.formats.tables.sentences import Mention, read_sentences
 from joiner.learn.logistic import logistic
 from joiner.predict.known import KnownFacts
 from joiner.relations.extraction.answers import Extraction, Fact
 from joiner.relations.extraction.embeddings import embed_pairs
+from joiner.relations.extraction.expectations import other_answers, predicted
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.labelled_sentences import MixedClassifier
-from joiner.relations.extraction.mixing import Mixture
 from joiner.relations.extraction.pairs import Pair, PairSentences, number_entities, pairs_of
 from joiner.relations.extraction.pooling import PooledFacts, entities_of, label_probabilities, pool
 from joiner.relations.extraction.sentence_model import SentenceModel
 from joiner.store import storage
-from joiner.store.dataset import RELATIONS
+from joiner.store.dataset import ENTITIES, RELATIONS
 from joiner.store.graph import FALSE, are_among
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import Run
@@ -91,10 +92,6 @@ class Extractor(storage.Folder):
         return self._load_model("model").first_labels(len(self.manifest.labels) - 1)
 
     @cached_property
-    def mixture(self) -> Mixture:
-        return restored(Mixture, lambda name: self.array(f"mixture.{name}.npy"))
-
-    @cached_property
     def linker(self) -> InventoryLinker:
         ordinary, cells = self.array("ordinary.npy"), self.lines(MENTIONED)
         return InventoryLinker(
@@ -106,37 +103,66 @@ class Extractor(storage.Folder):
 
         False facts are left out, and so are those that a curator has confirmed.
         """
-        inventory, known = self.linker.inventory, KnownFacts.of(self.run)
         found = pool(self.model, self.linker, batches)
-        probabilities, triples = self.probabilities(found), self.triples(found)
+        probabilities = logistic(found.log_odds(self.model))
+        order = np.argsort(-probabilities, kind="stable")
+        found = found.where(order[probabilities[order] >= least])
+        rows, new = self._to_list(found, only_new)
+        return self._described(found.where(rows), new[rows])
+
+    def _to_list(self, found: PooledFacts, only_new: bool) -> tuple[Rows, Mask]:
+        """Return the rows of the facts to list, and say which of all the facts are new."""
+        triples, known = self.triples(found), KnownFacts.of(self.run)
         # A relation that holds both ways is one fact.
         mirrored = [r for r in self.manifest.relations.values() if known.is_symmetric(r)]
         both_ways = np.isin(triples[:, 1], mirrored)
         new = ~(known.hold(triples) | (both_ways & known.hold(triples[:, ::-1])))
         false = self.run.triples(FALSE)
         false = np.concatenate([false, false[np.isin(false[:, 1], mirrored), ::-1]])
-        is_wanted = (probabilities >= least) & (new | (not only_new))
-        in_graph = (triples >= 0).all(axis=1)
+        is_wanted, in_graph = new | (not only_new), (triples >= 0).all(axis=1)
         is_wanted[in_graph] &= ~are_among(triples[in_graph], false)
-        order = np.argsort(-probabilities, kind="stable")
-        facts: dict[tuple[int, ...], Fact] = {}
-        for row in order[is_wanted[order]].tolist():
-            first, label, second = key = tuple(found.facts[row].tolist())
-            if not (both_ways[row] and key[::-1] in facts):
-                head, tail = inventory.entity(first), inventory.entity(second)
-                relation = self.manifest.labels[label + 1]
-                name = self.manifest.name_of(relation, self.run)
-                if relation in self.manifest.relations:
-                    relation = self.run.graph.relations[self.manifest.relations[relation]]
-                ids, decided = (head.id, relation, tail.id), self.run.decisions
-                if ids in decided or (both_ways[row] and ids[::-1] in decided):
-                    continue
-                sentence, file = found.quotes[row]
-                rest = head.name, tail.name, int(found.counts[row]), file, sentence, name
-                facts[key] = Fact(
-                    head.id, relation, tail.id, float(probabilities[row]), bool(new[row]), *rest
-                )
-        return list(facts.values())
+        listed: dict[tuple[str, ...], int] = {}
+        for row in np.flatnonzero(is_wanted).tolist():
+            ids, decided = self._spelt(*found.facts[row].tolist())[:3], self.run.decisions
+            ways = (ids, ids[::-1]) if both_ways[row] else (ids,)
+            if not any(way in listed or way in decided for way in ways):
+                listed[ids] = row
+        return np.array([*listed.values()], np.int64), new
+
+    def _spelt(self, first: int, label: int, second: int) -> tuple[str, ...]:
+        """Return the ids of a fact's head, relation and tail, and then their names."""
+        head, tail = map(self.linker.inventory.entity, (first, second))
+        relation = self.manifest.labels[label + 1]
+        name = self.manifest.name_of(relation, self.run)
+        if relation in self.manifest.relations:
+            relation = self.run.keys(RELATIONS)[self.manifest.relations[relation]]
+        return head.id, relation, tail.id, head.name, name, tail.name
+
+    def _described(self, found: PooledFacts, new: Mask) -> list[Fact]:
+        run, triples = self.run, self.triples(found)
+        expected, others = np.ones(len(triples)), np.full(len(triples), -1)
+        expected[new] = predicted(run, triples[new])
+        others[new] = other_answers(KnownFacts.of(run), triples[new])
+        probabilities, facts = logistic(found.log_odds(self.model)), []
+        for row, other in enumerate(others.tolist()):
+            spelt = self._spelt(*found.facts[row].tolist())
+            sentence, file = found.quotes[row]
+            fact = Fact(
+                **dict(zip((*IDS, *NAMES), spelt, strict=True)),
+                probability=float(probabilities[row]),
+                new=bool(new[row]),
+                sentences=int(found.counts[row]),
+                file=file,
+                sentence=sentence,
+                expected=None if np.isnan(expected[row]) else float(expected[row]),
+                changed=other >= 0,
+                other_answer=run.keys(ENTITIES)[other] if other >= 0 else None,
+                other_answer_name=run.name(ENTITIES, other) if other >= 0 else None,
+                new_head=bool(triples[row, 0] < 0),
+                new_tail=bool(triples[row, 2] < 0),
+            )
+            facts.append(fact)
+        return facts
 
     def triples(self, found: PooledFacts) -> Ids:
         """Return the facts in the graph's numbers, with -1 for what it lacks."""
@@ -144,21 +170,6 @@ class Extractor(storage.Folder):
         triples = np.where(found.facts < self.run.sizes.entities, found.facts, -1)
         triples[:, 1] = np.array(relations)[found.facts[:, 1]]
         return triples
-
-    def probabilities(self, found: PooledFacts, evaluating: bool = False) -> Reals:
-        """Mix the text with the run's prediction, except for facts that the run already knows.
-
-        While `evaluating`, the held-out triples count as unknown.
-        """
-        triples, log_odds = self.triples(found), found.log_odds(self.model)
-        unknown: Mask = (triples >= 0).all(axis=1) & (triples[:, 0] != triples[:, 2])
-        known = self.run.triples("train") if evaluating else self.run.facts
-        unknown[unknown] = ~are_among(triples[unknown], known)
-        if unknown.any():
-            log_odds[unknown] = self.mixture.log_odds(
-                self.run, triples[unknown], log_odds[unknown], evaluating
-            )
-        return logistic(log_odds)
 
     def label_pairs(self, paths: Iterable[Path], encoding: str = "utf-8") -> list[Extraction]:
         """Give each pair of entities its likeliest label, in the order of the sentences."""
@@ -187,7 +198,7 @@ class Extractor(storage.Folder):
         inventory = Inventory(self.run, mentioned)
         ends = np.array([inventory.numbers[entity] for entity in mentioned], np.int32)
         text = PairSentences.of(pairs, ends.reshape(-1, 2), entities_of(self.model, inventory))
-        return label_probabilities(self.model, text, self.probabilities)
+        return label_probabilities(self.model, text)
 
     def _mixed_by_alpha(self, pairs: list[Pair], alpha: float) -> Numbers:
         model, weights = self._load_model(self.manifest.pair_model), self.array("embeddings.npy")

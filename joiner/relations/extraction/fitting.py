@@ -11,16 +11,13 @@ from joiner.base import progress
 from joiner.base.arrays import Reals
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import NA
-from joiner.relations.extraction import mixing
 from joiner.relations.extraction.distant_supervision import label_corpus
 from joiner.relations.extraction.extractor import KIND, ExtractorManifest, LabelScores, save
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.labelled_sentences import LabelledPairs, fit_mixed_classifier
-from joiner.relations.extraction.pooling import pool
 from joiner.relations.extraction.sentence_model import Targets, fit_sentence_model
 from joiner.store import replacing
 from joiner.store.dataset import RELATIONS, RelationText
-from joiner.store.graph import are_among
 from joiner.store.run import Run
 from joiner.text.reading import Batch
 
@@ -47,19 +44,12 @@ def fit_on_corpus(
         )
     with replacing.replacing_folder(folder, KIND, overwrite) as draft:
         linker = InventoryLinker(Inventory(run))
-        examples, relations, types = label_corpus(linker, read, relation_texts)
+        examples, relations, _ = label_corpus(linker, read, relation_texts)
         # The corpus also states facts that the graph lacks, and those were trained on as false.
         # So the members are kept, and each pair is scored by the one that never saw it.
         model, _, log_odds = fit_sentence_model(examples, seed, CORPUS_STEPS, whole=False)
         pairs, targets = len(examples.bags.ends), examples.targets
         del examples
-        mixture = mixing.Mixture.cautious(run)
-        if len(run.triples("valid")) >= mixing.FEWEST_HELD_OUT:
-            found = pool(model, linker, read())
-            triples, own = found.facts.copy(), found.log_odds(model)
-            triples[:, 1] = relations[triples[:, 1]]
-            new = ~are_among(triples, run.triples("train"))
-            mixture = mixing.fit_mixture(run, triples[new], own[new], types.room(found.facts[new]))
         labels = [run.keys(RELATIONS)[relation] for relation in relations]
         manifest = ExtractorManifest(
             labels=[NA, *labels],
@@ -69,14 +59,7 @@ def fit_on_corpus(
             pairs=pairs,
             scores=_label_scores(targets, log_odds, labels),
         )
-        save(
-            draft,
-            manifest,
-            linker.inventory,
-            model=model,
-            ordinary=linker.ordinary,
-            mixture=mixture,
-        )
+        save(draft, manifest, linker.inventory, model=model, ordinary=linker.ordinary)
     return _summary(folder, manifest, run)
 
 
@@ -103,7 +86,6 @@ def fit_on_sentences(
             model=classifier.model,
             embeddings=classifier.embedding_weights,
             ordinary=InventoryLinker(inventory).senses.unanchored_words(),
-            mixture=mixing.Mixture.cautious(data.run),
         )
     return _summary(folder, manifest, data.run)
 

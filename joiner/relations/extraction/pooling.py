@@ -1,6 +1,6 @@
 """What the sentences of a text say of each fact, summed in bounded memory."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,19 +103,14 @@ def summed(parts: Sequence[PooledFacts]) -> PooledFacts:
     )
 
 
-def label_probabilities(
-    model: SentenceModel, text: PairSentences, judge: Callable[[PooledFacts], Reals] | None = None
-) -> Reals:
-    """Return a row for each pair: the probability of NA, and then of each of the model's labels.
-
-    `judge` gives the facts their probabilities, in place of the text alone.
-    """
+def label_probabilities(model: SentenceModel, text: PairSentences) -> Reals:
+    """Return a row for each pair: the probability of NA, and then of each of the model's labels."""
     found = facts_in(model, text.prose, text.contexts, text.entities, MIN_MARKED_PROBABILITY)
     ends, (heads, labels, tails) = text.ends.astype(np.int64), found.facts.T.astype(np.int64)
     keys, numbers = np.unique(ends[:, 0] << 32 | ends[:, 1], return_inverse=True)
     probabilities = np.zeros((len(keys), 1 + model.labels))
     cells = find(keys, heads << 32 | tails), labels + 1
-    probabilities[cells] = judge(found) if judge else logistic(found.log_odds(model))
+    probabilities[cells] = logistic(found.log_odds(model))
     probabilities[:, 0] = 1 - probabilities.max(axis=1)
     return probabilities[numbers]
 
