@@ -143,16 +143,24 @@ def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
 @_sentences_option()
 @_encodings_option
 @review_options
+@click.option(
+    "--all-sentences",
+    type=PATH,
+    metavar="FILE",
+    help="Write every sentence of the listed facts to this table.",
+)
 @json_option
 def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """List the facts that a text states, or label pairs of marked entities."""
     if bool(sentences) == bool(options["text"]):
         raise click.UsageError("Give --text for raw text, or else --sentences for marked entities.")
     source = click.get_current_context().get_parameter_source
-    for name in ("known", "min_probability", "text_fields", "out") if sentences else ():
+    for name in (
+        ("known", "min_probability", "text_fields", "out", "all_sentences") if sentences else ()
+    ):
         if source(name) == ParameterSource.COMMANDLINE:
             raise click.UsageError(
-                "--known, --min-probability, --text-field and --out need --text."
+                "--known, --min-probability, --text-field, --out and --all-sentences need --text."
             )
     found: list[Any]
     if sentences:

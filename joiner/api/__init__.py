@@ -212,25 +212,32 @@ def extract_facts(
     text_fields: str | Sequence[str] = (),
     encoding: str | Sequence[str] = (),
     out: AnyPath | None = None,
+    all_sentences: AnyPath | None = None,
     overwrite: bool = False,
 ) -> Results[Fact]:
     """Return the facts that files of raw text state, the likeliest first.
 
-    With `out`, they are also written as a table to review, in CSV or TSV.
+    With `out`, they are also written as a table to review, in CSV or TSV. `all_sentences` is a
+    table to write too, with a row for every sentence that states one of them.
     """
     from joiner.formats.tables.review import check_destination, write_table
     from joiner.relations.extraction.extractor import Extractor
+    from joiner.relations.extraction.quotations import sentence_log
     from joiner.text.reading import read_files
 
     check_choice("known", known, Known)
     if not 0 <= min_probability <= 1:
         raise UsageError("--min-probability runs from 0 to 1.")
     text = inputs(text, "text")
-    if out is not None:
-        check_destination(Path(out), overwrite, text)
+    tables = [Path(path) for path in (out, all_sentences) if path is not None]
+    if len({path.resolve() for path in tables}) < len(tables) or str(all_sentences) == "-":
+        raise UsageError("--all-sentences needs a file of its own.")
+    for path in tables:
+        check_destination(path, overwrite, text)
     batches = read_files(text, listed(text_fields), Encodings.given(listed(encoding)))
     opened = Extractor.open(Path(extractor))
-    facts = Results(opened.find_facts(batches, min_probability, known == "hide"))
+    with sentence_log(optional_path(all_sentences), overwrite) as log:
+        facts = Results(opened.find_facts(batches, min_probability, known == "hide", log))
     if out is not None:
         write_table(Path(out), overwrite, REVIEW_FIGURES, map(Fact.to_review, facts))
     return facts

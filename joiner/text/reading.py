@@ -47,18 +47,24 @@ class Place(NamedTuple):
 class Batch(NamedTuple):
     pieces: list[Piece]
 
-    @property
-    def files(self) -> list[str]:
-        return [piece.file for piece in self.pieces]
-
     def texts(self) -> list[str]:
         return [piece.text for piece in self.pieces]
+
+    def offsets(self, prose: Prose, starts: Offsets, stops: Offsets) -> tuple[Offsets, Offsets]:
+        """Return the characters at which runs of tokens start and end in their documents."""
+        firsts, ends = prose.source.original(prose.starts[starts], prose.stops[stops - 1])
+        shifts = self._shifts(prose)[prose.pieces(starts)]
+        return firsts + shifts, ends + shifts
+
+    def _shifts(self, prose: Prose) -> Offsets:
+        offsets = np.array([piece.offset for piece in self.pieces], np.int64)
+        return offsets - prose.source.firsts[:-1]
 
     def locate(self, prose: Prose, starts: Offsets, stops: Offsets) -> list[Place]:
         """Say where runs of tokens lie. `prose` is what the linker made of `texts()`."""
         source, numbers = prose.source, prose.pieces(starts)
         firsts, ends = source.original(prose.starts[starts], prose.stops[stops - 1])
-        shifts = np.array([piece.offset for piece in self.pieces], np.int64) - source.firsts[:-1]
+        shifts = self._shifts(prose)
         pieces = map(self.pieces.__getitem__, numbers.tolist())
         rows = zip(pieces, firsts.tolist(), ends.tolist(), shifts[numbers].tolist(), strict=True)
         return [

@@ -105,6 +105,32 @@ def test_sentences_are_pooled_over_files_and_a_denial_counts_against(folder, tmp
     assert chance("P200 was not born in Town3.") is None
 
 
+def test_every_sentence_of_a_fact_is_traced_to_its_characters(folder, joiner, monkeypatch):
+    documents = {
+        "first": "Cafe\u0301 &amp; bar. P200 was born in Town3. P201 was not born in Town4.",
+        "second": "Nothing here.\n" * 200 + "Town3 is the birthplace of P200. P1 painted Town2.",
+    }
+    rows = (json.dumps({"id": key, "text": text}) for key, text in documents.items())
+    (joiner.folder / "news.jsonl").write_text("\n".join(rows))
+    call = "extract", folder / "distant", "--text", "news.jsonl", "--all-sentences", "all.csv"
+    (fact,) = joiner.json(*call)["results"]
+    written = (joiner.folder / "all.csv").read_text("utf-8-sig")
+    sentences = list(csv.DictReader(written.splitlines()))
+    assert [row["document"] for row in sentences] == ["first", "second"] and fact["sentences"] == 2
+    assert fact["sentence"] == max(sentences, key=lambda row: float(row["probability"]))["sentence"]
+    for row in fact, *sentences:
+        text = documents[row["document"]]
+        spans = [text[int(row[f"{x}start"]) : int(row[f"{x}end"])] for x in ("", "head_", "tail_")]
+        assert spans == [row["sentence"], "P200", "Town3"] and row["file"] == "news.jsonl"
+    assert "--overwrite" in joiner(*call, status=1).stderr
+    assert "of its own" in joiner(*call, "--out", "all.csv", "--overwrite", status=2).stderr
+
+    monkeypatch.chdir(joiner.folder)
+    monkeypatch.setattr(reading, "BATCH_SIZE", 100)
+    api.extract_facts(folder / "distant", "news.jsonl", all_sentences="batches.csv")
+    assert (joiner.folder / "batches.csv").read_text("utf-8-sig") == written
+
+
 def test_every_phrasing_of_a_few_facts_is_learnt(tmp_path):
     wordings = [
         "Variants of {} raise the risk of {}.",

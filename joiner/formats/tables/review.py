@@ -1,7 +1,5 @@
 """The table that a curator reviews: how it is written, recognised and read back."""
 
-import csv
-import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -9,14 +7,14 @@ from pathlib import Path
 from joiner.base.files import line_error, shown
 from joiner.base.progress import note
 from joiner.formats.graphs.statements import Decision, Statements
-from joiner.formats.outputs import check_ending, check_output, ending_of, open_output
+from joiner.formats.outputs import check_ending, check_output
 from joiner.formats.tables.cells import cells_at
 from joiner.formats.tables.columns import Column, plain_heading
-from joiner.formats.tables.escaping import as_text
 from joiner.formats.tables.layout import Layout
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sniffer import Sample
 from joiner.formats.tables.truth import Marker, are_labels, is_labelled_false, truth_of
+from joiner.formats.tables.writer import write_delimited
 
 IDS = "head", "relation", "tail"
 NAMES = "head_name", "relation_name", "tail_name"
@@ -46,30 +44,11 @@ def write_rows(
     out: Path, overwrite: bool, header: Sequence[str], rows: Collection[Sequence[object]]
 ) -> None:
     """Write any table to review, and add its empty column `label`."""
-    is_csv, text = ending_of(out) == "csv", io.StringIO()
-    dialect = csv.excel if is_csv else csv.excel_tab
-    ending = "\r\n" if is_csv else "\n"
-    writer = csv.writer(text, dialect, lineterminator=ending)
-    quoting = csv.writer(text, dialect, lineterminator=ending, quoting=csv.QUOTE_ALL)
-    writer.writerow([*map(as_text, header), "label"])
-    for row in rows:
-        cells = [*map(_cell, row)]
-        # Without quotes, a row that starts with the id "# 1" would be read back as a comment.
-        (quoting if str(cells[0]).startswith("#") else writer).writerow([*cells, ""])
-    with open_output(out, overwrite) as file:
-        # Excel reads a CSV file as UTF-8 only if it starts with a byte order mark.
-        file.write(text.getvalue().encode("utf-8-sig" if is_csv else "utf-8", "replace"))
+    write_delimited(out, overwrite, [*header, "label"], ([*row, ""] for row in rows))
     note(
         f"Rows to review in {out}: {len(rows):,}. Type yes or no under label, "
         "and add the file to --triples of joiner preprocess."
     )
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, float):
-        return f"{value:.4g}"
-    text = " | ".join(value) if isinstance(value, list) else value
-    return as_text(text) if isinstance(text, str) else text
 
 
 def starts_with_header(text: str) -> bool:

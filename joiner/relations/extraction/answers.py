@@ -36,6 +36,13 @@ class Fact(NamedTuple):
     other_answer_name: str | None
     new_head: bool  # the graph lacks this entity
     new_tail: bool
+    document: str
+    start: int  # where `sentence` lies in the document, in characters
+    end: int
+    head_start: int
+    head_end: int
+    tail_start: int
+    tail_end: int
 
     def to_row(self) -> dict[str, Any]:
         """Return its row in a table, with the keys of `FACT_COLUMNS`.
@@ -57,4 +64,13 @@ class Fact(NamedTuple):
 
 _AS_WORDS = {"new": "status", "new_head": "new_ends"}
 FACT_COLUMNS = [_AS_WORDS.get(x, x) for x in Fact._fields if x not in ("changed", "new_tail")]
-REVIEW_FIGURES = ["probability", "expected", "status", "other_answer", "new_ends"]
+REVIEW_FIGURES = [
+    "probability",
+    "expected",
+    "status",
+    "other_answer",
+    "new_ends",
+    "document",
+    "start",
+    "end",
+]

@@ -22,6 +22,7 @@ from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.labelled_sentences import MixedClassifier
 from joiner.relations.extraction.pairs import Pair, PairSentences, number_entities, pairs_of
 from joiner.relations.extraction.pooling import PooledFacts, entities_of, label_probabilities, pool
+from joiner.relations.extraction.quotations import QUOTATION_FIELDS, SentenceLog
 from joiner.relations.extraction.sentence_model import SentenceModel
 from joiner.store import storage
 from joiner.store.dataset import ENTITIES, RELATIONS
@@ -98,16 +99,21 @@ class Extractor(storage.Folder):
             Inventory(self.run, [*map(Mention, cells[::2], cells[1::2])]), ordinary
         )
 
-    def find_facts(self, batches: Iterable[Batch], least: float, only_new: bool) -> list[Fact]:
+    def find_facts(
+        self, batches: Iterable[Batch], least: float, only_new: bool, log: SentenceLog | None = None
+    ) -> list[Fact]:
         """Return the facts with a probability of `least` or more, the likeliest first.
 
-        False facts are left out, and so are those that a curator has confirmed.
+        False facts are left out, and so are those that a curator has confirmed. `log` writes all
+        the sentences of the facts that are returned.
         """
-        found = pool(self.model, self.linker, batches)
+        found = pool(self.model, self.linker, batches, log)
         probabilities = logistic(found.log_odds(self.model))
         order = np.argsort(-probabilities, kind="stable")
         found = found.where(order[probabilities[order] >= least])
         rows, new = self._to_list(found, only_new)
+        if log:
+            log.write({tuple(fact): self._spelt(*fact) for fact in found.facts[rows].tolist()})
         return self._described(found.where(rows), new[rows])
 
     def _to_list(self, found: PooledFacts, only_new: bool) -> tuple[Rows, Mask]:
@@ -145,15 +151,12 @@ class Extractor(storage.Folder):
         others[new] = other_answers(KnownFacts.of(run), triples[new])
         probabilities, facts = logistic(found.log_odds(self.model)), []
         for row, other in enumerate(others.tolist()):
-            spelt = self._spelt(*found.facts[row].tolist())
-            sentence, file = found.quotes[row]
+            cells = *self._spelt(*found.facts[row].tolist()), *found.quotes[row].tolist()
             fact = Fact(
-                **dict(zip((*IDS, *NAMES), spelt, strict=True)),
+                **dict(zip((*IDS, *NAMES, *QUOTATION_FIELDS), cells, strict=True)),
                 probability=float(probabilities[row]),
                 new=bool(new[row]),
                 sentences=int(found.counts[row]),
-                file=file,
-                sentence=sentence,
                 expected=None if np.isnan(expected[row]) else float(expected[row]),
                 changed=other >= 0,
                 other_answer=run.keys(ENTITIES)[other] if other >= 0 else None,

@@ -19,11 +19,11 @@ from joiner.relations.extraction.contexts import (
 from joiner.relations.extraction.features import Entities
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.pairs import PairSentences
+from joiner.relations.extraction.quotations import SentenceLog, quotations
 from joiner.relations.extraction.sentence_model import SentenceModel, with_bias
 from joiner.text.reading import Batch, in_order
 from joiner.text.sentences import Prose
 from joiner_kernels.sentences.classifier import POWER
-from joiner_kernels.sentences.features import FIRST, SECOND_STOP, START, STOP
 
 # To save memory, a sentence or a fact with a lower probability than these is forgotten.
 MIN_SENTENCE_PROBABILITY = 0.02
@@ -35,8 +35,6 @@ MAX_FACTS = 500_000
 # A denial is scored without its "not", as "does cause". That is a rarer phrase than "causes" and
 # scores lower, so its probability is multiplied by this.
 DENIAL_FACTOR = 2
-# A quotation has at most this many tokens on each side of its pair.
-QUOTED_TOKENS = 60
 # Contexts times labels that are scored at once, which bounds the memory.
 BLOCK_CELLS = 4_000_000
 TINY = 1e-300
@@ -51,7 +49,7 @@ class PooledFacts(NamedTuple):
     asserted_weight: Reals  # the part of that which means these two entities and is no denial
     counts: Counts  # of the sentences that state it
     best: Vectors  # the log-odds of the best one
-    quotes: NDArray[Any]  # that sentence and its file
+    quotes: NDArray[Any]  # that sentence and its place
 
     def where(self, rows: Rows) -> "PooledFacts":
         return taken(self, rows)
@@ -72,7 +70,10 @@ class PooledFacts(NamedTuple):
 def facts_in(
     model: SentenceModel, prose: Prose, contexts: Contexts, entities: Entities, least: float
 ) -> PooledFacts:
-    """Pool the sentences with a probability of `least`. A quote is the row of the best context."""
+    """Return a row for each context and label with a probability of `least`, ready to be summed.
+
+    A row's quote is the number of its context.
+    """
     step, parts = BLOCK_CELLS // max(model.labels, 200), []
     slope, intercept = model.calibration
     tokens, contexts = (prose.keys, contexts) if model.negative.any() else affirmed(prose, contexts)
@@ -89,7 +90,7 @@ def facts_in(
         asserted = weight * np.exp(some.offsets[rows]) * stated
         sums = support, weight, asserted, stated.astype(np.int64)
         parts.append(PooledFacts(facts, *sums, np.where(stated, log_odds, -np.inf), start + rows))
-    return summed(parts)
+    return stacked(parts)
 
 
 def summed(parts: Sequence[PooledFacts]) -> PooledFacts:
@@ -105,7 +106,8 @@ def summed(parts: Sequence[PooledFacts]) -> PooledFacts:
 
 def label_probabilities(model: SentenceModel, text: PairSentences) -> Reals:
     """Return a row for each pair: the probability of NA, and then of each of the model's labels."""
-    found = facts_in(model, text.prose, text.contexts, text.entities, MIN_MARKED_PROBABILITY)
+    each = facts_in(model, text.prose, text.contexts, text.entities, MIN_MARKED_PROBABILITY)
+    found = summed([each])
     ends, (heads, labels, tails) = text.ends.astype(np.int64), found.facts.T.astype(np.int64)
     keys, numbers = np.unique(ends[:, 0] << 32 | ends[:, 1], return_inverse=True)
     probabilities = np.zeros((len(keys), 1 + model.labels))
@@ -122,22 +124,31 @@ def entities_of(model: SentenceModel, inventory: Inventory) -> Entities:
     return Entities(vectors, lambda number: names.get(number) or inventory.entity(number).name)
 
 
-def pool(model: SentenceModel, linker: InventoryLinker, batches: Iterable[Batch]) -> PooledFacts:
+def pool(
+    model: SentenceModel,
+    linker: InventoryLinker,
+    batches: Iterable[Batch],
+    log: SentenceLog | None = None,
+) -> PooledFacts:
+    """Read a text, and give every sentence that states a fact to `log`."""
     entities = entities_of(model, linker.inventory)
 
     def read(batch: Batch) -> tuple[PooledFacts, list[int]]:
         prose, mentions, _ = linker.link(batch.texts())
         contexts = contexts_of(prose, mentions, both_ways(neighbouring(prose, mentions)))
         found = facts_in(model, prose, contexts, entities, MIN_SENTENCE_PROBABILITY)
-        rows, places = np.unique(found.quotes, return_inverse=True)
-        quotes = _quotes(prose, contexts.places[rows], batch.files)[places]
+        found = found if log else summed([found])
+        quotes = quotations(batch, prose, contexts.places[found.quotes])
         sizes = [len(prose.firsts) - 1, len(mentions.starts), len(contexts.ends) // 2]
         return found._replace(quotes=quotes), sizes
 
     parts: list[PooledFacts] = []
     counts = np.zeros(3, np.int64)
     for part, sizes in in_order(read, batches):
-        parts.append(part)
+        if log:
+            stating = part.where(np.flatnonzero(part.counts))
+            log.add(stating.facts, logistic(stating.log_odds(model)), stating.quotes)
+        parts.append(summed([part]) if log else part)
         counts += sizes
         if sum(len(each.facts) for each in parts) > 2 * MAX_FACTS:
             every = summed(parts)
@@ -147,15 +158,3 @@ def pool(model: SentenceModel, linker: InventoryLinker, batches: Iterable[Batch]
     )
     every = summed(parts)
     return every.where(np.flatnonzero(logistic(every.log_odds(model)) >= MIN_FACT_PROBABILITY))
-
-
-def _quotes(prose: Prose, places: Ids, files: Sequence[str]) -> NDArray[np.object_]:
-    starts = np.maximum(places[:, START], places[:, FIRST] - QUOTED_TOKENS).astype(np.int64)
-    stops = np.minimum(places[:, STOP], places[:, SECOND_STOP] + QUOTED_TOKENS)
-    bounds, numbers = np.unique(starts << 32 | stops, return_inverse=True)
-    rows = zip(
-        *(x.tolist() for x in (bounds >> 32, bounds & 0xFFFFFFFF, prose.pieces(bounds >> 32))),
-        strict=True,
-    )
-    quotes = ((prose.quote(start, stop), files[piece]) for start, stop, piece in rows)
-    return np.asarray(np.fromiter(quotes, object, len(bounds))[numbers])
