@@ -151,7 +151,7 @@ class Extractor(storage.Folder):
         others[new] = other_answers(KnownFacts.of(run), triples[new])
         probabilities, facts = logistic(found.log_odds(self.model)), []
         for row, other in enumerate(others.tolist()):
-            cells = *self._spelt(*found.facts[row].tolist()), *found.quotes[row].tolist()
+            cells: list[Any] = [*self._spelt(*found.facts[row].tolist()), *found.quotes[row].item()]
             fact = Fact(
                 **dict(zip((*IDS, *NAMES, *QUOTATION_FIELDS), cells, strict=True)),
                 probability=float(probabilities[row]),
