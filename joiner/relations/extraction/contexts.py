@@ -7,7 +7,8 @@ import numpy as np
 
 from joiner.base.arrays import Ids, Keys, Mask, Rows, Vectors, taken
 from joiner.formats.tables.sentences import Context, plain
-from joiner.relations.extraction.negation import NEGATIONS, read_clauses
+from joiner.relations.extraction.negation import read_clauses
+from joiner.relations.extraction.negation_cues import NEGATIONS
 from joiner.store.mentions import Mentions
 from joiner.text.sentences import Prose
 from joiner_kernels.sentences import features

@@ -3,25 +3,16 @@
 import numpy as np
 
 from joiner.base.arrays import Counts, Mask, Offsets, spans
+from joiner.relations.extraction.negation_cues import Cues
 from joiner.text.sentences import Prose, following, previous
-from joiner.text.tokeniser import CAPITAL, DIGIT, SMALL
+from joiner.text.tokeniser import CAPITAL, SMALL
 
-NEGATIONS = """
-    not no never neither nor none cannot unlikely unrelated denies denied myth false falsely wrongly
-    mistakenly erroneously
-    nicht kein keine keinen nie niemals pas jamais aucun aucune nunca jamás não non niet geen
-    inte ikke не нет 不 没 未
-"""
-# A negation before one of these denies nothing, as in "not only".
-_NOT_NEGATIONS = "only just merely doubt nur seulement sólo solo только 仅 但 只 同 少 久"
 _CLAUSE_STARTS = """
     ; : — but however although though whereas while because since until unless instead which who
-    whose aber sondern mais pero sino mas maar но 但 而 ，
+    whose where when after before aber sondern mais pero sino mas maar но 但 而 ，
 """
 # A negation this many tokens after a mention also denies it, as in "X and Y are not related".
 _AFTERWARDS = 3
-_SUPPOSITIONS = "whether if unclear hypothesis hypothesized hypothesised speculated allegedly"
-_MAYBE = "may might could"
 _AUXILIARIES = "is are was were has have had can may will does do did"
 # A mention is a clause's subject only if another mention follows within this many tokens.
 _OBJECT = 8
@@ -31,28 +22,29 @@ def read_clauses(prose: Prose, starts: Offsets, stops: Offsets) -> tuple[Mask, M
     """Say which mentions are denied, and which only supposed. Number their clauses."""
     named = np.zeros(len(prose), bool)
     named[spans(starts, stops - starts)] = True
-    scopes, questions = _Scopes(prose, named, starts), prose.among("? ？") & ~named
-    negations = prose.among(NEGATIONS)
-    negations |= prose.ends_with("n't")
-    negations &= ~following(prose.among(_NOT_NEGATIONS) | prose.is_joint | prose.has(DIGIT))
-    negations |= prose.among("fail fails failed") & following(prose.among("to"))
-    negations |= prose.among("than of") & previous(prose.among("rather instead"))
-    # "May cause" is how a leaflet states a side effect, but "may be" is a guess.
-    guesses = prose.among(_SUPPOSITIONS) | (prose.among(_MAYBE) & following(prose.among("be")))
+    cues, questions = Cues(prose, named), prose.among("? ？") & ~named
+    scopes, (words, phrases) = _Scopes(prose, named, starts, cues), cues.negations()
+    # "Did not join until 1990" says that the joining happened.
+    words &= ~scopes.end_at(words, prose.among("until"))
+    denied = scopes.after(words | phrases) | scopes.before(words, stops)
+    denied |= scopes.between(*cues.refuted_reports()) | scopes.between(*cues.rejected_sentences())
     asked = np.isin(prose.sentences[starts], prose.sentences[questions])
-    denied = scopes.after(negations) | scopes.before(negations, stops)
-    return denied, scopes.after(guesses) | asked, _clauses(prose, named, starts, stops)
+    supposed = scopes.after(cues.suppositions()) | asked
+    return denied, supposed, _clauses(prose, named, starts, stops)
 
 
 class _Scopes:
     """The scope of a cue, such as "not", ends with its clause, but not within a list of names."""
 
-    def __init__(self, prose: Prose, named: Mask, starts: Offsets) -> None:
+    def __init__(self, prose: Prose, named: Mask, starts: Offsets, cues: Cues) -> None:
         self._prose, self._named, self._starts = prose, named, starts
         self._commas, ands = prose.among(","), prose.among("and")
         listing = previous(named) | previous(self._commas & previous(named))
         self._ends = (prose.among(_CLAUSE_STARTS) | ((self._commas | ands) & ~listing)) & ~named
         self._ends |= self._commas & following(ands) & ~following(following(named))
+        # A list of names also ends at an apposition or at another predicate.
+        self._ends |= self._commas & following(prose.among("a an") & ~named)
+        self._ends |= cues.before_ending(ands, "ed") | ands & following(prose.among(_AUXILIARIES))
         depths = np.cumsum(prose.among("(").astype(np.int32) - prose.among(")"))
         self._outside = depths <= np.append(0, depths)[prose.firsts[prose.sentences]]
 
@@ -75,6 +67,20 @@ class _Scopes:
             going &= ~ends[places] & (prose.sentences[places] == prose.sentences[self._starts])
             found |= going & cues[places] & (step > 0)
         return np.asarray(found)
+
+    def end_at(self, cues: Mask, words: Mask) -> Mask:
+        """Keep the cues whose scope ends at one of these words."""
+        ends = np.union1d(np.flatnonzero(self._ends), self._prose.firsts[1:] - 1)
+        kept = cues.copy()
+        kept[cues] = words[ends[ends.searchsorted(np.flatnonzero(cues))]]
+        return kept
+
+    def between(self, openings: Mask, closings: Mask) -> Mask:
+        """Say which mentions lie between an opening and a closing in their own sentence."""
+        prose, closed = self._prose, np.append(np.flatnonzero(closings), len(self._prose))
+        sentences = prose.sentences[self._starts]
+        is_opened = _latest(openings, self._starts) >= prose.firsts[sentences]
+        return is_opened & (closed[closed.searchsorted(self._starts)] < prose.firsts[sentences + 1])
 
     def _reached(self, cues: Mask, ends: Mask) -> Mask:
         cue, end = (_latest(flags, self._starts) for flags in (cues, ends))
