@@ -72,6 +72,24 @@ def test_only_a_labelled_row_needs_its_ids(made):
         made(review("a,,yes"))
 
 
+def test_a_yes_adds_a_new_entity_under_its_name_for_good(made):
+    table = review("Acme Inc,a,yes,Acme Inc", "x:1,a,yes,Bolt Ltd", "x:2,a,yes,b", "x:3,a,no,Cog")
+    for dataset in made(table), made():
+        names = dict(zip(dataset.keys("entities")[4:], dataset.names[4:], strict=True))
+        assert names == {"Acme Inc": "Acme Inc", "x:1": "Bolt Ltd", "x:2": "x:2"}
+    assert made(names="names", files={"names": "x:1\tBolt\n"}).names[5] == "Bolt"
+
+
+def test_a_new_date_is_added_unless_a_spreadsheet_has_changed_it(made):
+    header = "head,relation,tail,new_ends,reasons,label\n"
+    rows = "a,r,1950,tail,In 1950.,yes\nb,r,3 May 1950,tail,On 3 May 1950.,yes\n"
+    for dataset in made(header + rows + "c,r,4-May-50,tail,On 4 May 1950.,no\n"), made():
+        assert dataset.keys("entities")[4:] == ["1950", "3 May 1950"]
+        assert dataset.sizes.confirmed == 2
+    with pytest.raises(JoinerError, match="A spreadsheet may have changed it"):
+        made(header + "c,r,5-May-50,tail,On 5 May 1950.,yes\n")
+
+
 def test_a_remembered_id_is_neither_an_error_nor_taken_for_a_changed_one(made):
     facts, names = "a,r,b\n007,r,a\n7,r,a\n", {"names": "id,name\n007,Bond\n7,Seven\n"}
     made(review("7,b,yes,Seven"), facts=facts, files=names, names="names")

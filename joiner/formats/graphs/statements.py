@@ -46,6 +46,7 @@ class Decision(NamedTuple):
     place: str = ""  # its file and line, or empty if an earlier dataset remembered it
     names: tuple[str, ...] = ("", "", "")  # as the table has them, to recognise a damaged id by
     may_add: bool = True  # whether a yes may bring a new id into the graph
+    intact: tuple[str, ...] = ()  # new ids to take as written, even if they are numbers or dates
 
     @property
     def is_match(self) -> bool:

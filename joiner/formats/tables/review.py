@@ -18,6 +18,7 @@ from joiner.formats.tables.writer import write_delimited
 
 IDS = "head", "relation", "tail"
 NAMES = "head_name", "relation_name", "tail_name"
+NEW_ENDS = "new_ends"  # the column in which extract says "head" or "tail" for a new name
 UNDECIDED = "rows to review whose label is empty"
 
 _NEEDED = {*IDS, "label"}
@@ -73,6 +74,8 @@ def review_layout(sample: Sample, beside_others: bool) -> Layout | None:
     if "reasons" not in header and not is_bare_review:
         return None
     names = [name for name in NAMES if plain_heading(name) in header]
+    if plain_heading(NEW_ENDS) in header and "reasons" in header:
+        names += NEW_ENDS, "reasons"
     return Layout(
         [Column(name, blank=True) for name in (*IDS, *names)],
         [header.index(plain_heading(name)) for name in (*IDS, *names)],
@@ -102,9 +105,11 @@ def review_batches(table: TableReader) -> Iterator[Statements]:
             is_true = decision_of(label, path, line)
             row = dict(zip(headings, cells, strict=True))
             names = tuple(row.get(name, "") for name in NAMES)
-            decisions.append(
-                Decision(tuple(cells[:3]), is_true, f"{shown(path)}, line {line}", names)
-            )
+            # A new year or date is undamaged if its sentence still has it. A no adds nothing.
+            new = [row[end] for end in IDS[::2] if end in row.get(NEW_ENDS, "").split()]
+            intact = tuple(key for key in new if not is_true or key in row["reasons"])
+            place = f"{shown(path)}, line {line}"
+            decisions.append(Decision(tuple(cells[:3]), is_true, place, names, intact=intact))
     for is_true in True, False:
         if triples := [key for each in decisions if each.is_true == is_true for key in each.ids]:
             yield Statements(triples, are_false=not is_true)

@@ -187,6 +187,7 @@ def read_graph(
         _check_found(index, paths, named, titled)
         own.add(statements, exact=True)
     entity_names, pages = _names_and_pages(entities, named, titled, own, sources.language, dropped)
+    decisions.name_new_entities(index.numbers, entity_names)
     relation_texts = own.relations.after(named.relations.after([([], "")] * len(relations)))
     labels = [names[0] if names else "" for names, _ in relation_texts]
     first_names = (names[0] for names in entity_names)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from joiner.base.errors import JoinerError
 from joiner.base.progress import note
 from joiner.formats.graphs.statements import Decision
 from joiner.formats.tables.cells import NUMBER
-from joiner.store.dataset import DECISIONS, Dataset
+from joiner.store.dataset import DECISIONS, ENTITIES, Dataset
 from joiner.store.graph import are_among
 from joiner.store.ids import tidy_id
 
@@ -35,13 +35,22 @@ def remembered(data: Path) -> list[Decision]:
     if not (data / DECISIONS).exists():
         return []
     try:
-        rows = Dataset.open(data).decisions.items()
+        dataset = Dataset.open(data)
+        rows = dataset.decisions.items()
+        added = {key for ids, label in rows if label == YES_WITH_NEW_ID for key in ids[::2]}
+        entities = enumerate(dataset.keys(ENTITIES) if added else ())
+        names = {key: dataset.name(ENTITIES, row) for row, key in entities if key in added}
     except JoinerError as error:
         raise JoinerError(
             f"{str(error).splitlines()[0]}\nThe decisions of earlier reviews would be lost. "
             f"Restore it, or delete {data / DECISIONS} to go on without them."
         ) from error
-    return [Decision(ids, label != NO, may_add=label == YES_WITH_NEW_ID) for ids, label in rows]
+    return [
+        Decision(
+            ids, label != NO, "", tuple(names.get(key, "") for key in ids), label == YES_WITH_NEW_ID
+        )
+        for ids, label in rows
+    ]
 
 
 def stored_line(decision: Decision) -> str:
@@ -118,7 +127,7 @@ class Decisions:
     ) -> None:
         """`current` spells a fact as the graph now does, or is empty for an obsolete fact."""
         self._decisions, self._dropped = [], dropped
-        self._new: set[str] = set()
+        self._new: dict[str, str] = {}  # the ids that only a yes has, with the names beside them
         self.lines: list[str] = []  # to store
         spellings: dict[str, str] = {}  # so that a text is the same text in other capitals
         for each in decisions:
@@ -143,15 +152,31 @@ class Decisions:
             is_known = [key in keys for key, keys in zip(each.ids, known, strict=True)]
             # A remembered fact that shares nothing with this graph belongs to another one.
             if each.is_true and each.may_add and (each.place or any(is_known)):
-                for key, keys, table in zip(
-                    each.ids, known, (entities, relations, entities), strict=True
+                for key, name, keys, table in zip(
+                    each.ids, each.names, known, (entities, relations, entities), strict=True
                 ):
-                    if key not in keys and not _CONVERTED.fullmatch(key):
+                    is_intact = not each.place or key in each.intact
+                    if key not in keys and (is_intact or not _CONVERTED.fullmatch(key)):
                         keys.add(key)
                         table.append(key)
-                        self._new.add(key)
+                        self._new[key] = " ".join(name.split())
         if self._new:
             note(f"Ids that only a reviewed table has, and are added: {_some(sorted(self._new))}")
+
+    def name_new_entities(self, numbers: Mapping[str, int], names: list[list[str]]) -> None:
+        """Give an entity that only a yes has the name in its row, unless it has one already.
+
+        If another entity has that name, the row was copied and the name was left behind.
+        """
+        unnamed = {
+            numbers[key]: name
+            for key, name in self._new.items()
+            if name and key in numbers and names[numbers[key]] == [key]
+        }
+        taken = {own[0] for own in names} if unnamed else set()
+        for entity, name in unnamed.items():
+            if name not in taken:
+                names[entity] = [name]
 
     def number(
         self,
@@ -171,7 +196,7 @@ class Decisions:
             tables = ends, _Ids(relations, relation_names), ends
             final, dormant = self._final(tables, is_whole), []
             for ids, each in final.items():
-                is_new = not self._new.isdisjoint(ids) if each.place else each.may_add
+                is_new = not self._new.keys().isdisjoint(ids) if each.place else each.may_add
                 may_add = is_new and not each.is_match
                 self.lines.append(stored_line(each._replace(ids=ids, may_add=may_add)))
                 rows = [table.rows.get(key, -1) for table, key in _graph_ids(tables, ids)]
@@ -199,7 +224,10 @@ class Decisions:
                     ids = ids[0], tables[0].restored(ids[1], each.names[1], each.place)
                 else:
                     cells = zip(tables, ids, each.names, strict=True)
-                    ids = tuple(table.restored(key, name, each.place) for table, key, name in cells)
+                    ids = tuple(
+                        key if key in each.intact else table.restored(key, name, each.place)
+                        for table, key, name in cells
+                    )
                 restored |= {old: new for old, new in zip(each.ids, ids, strict=True) if old != new}
             if ids in final and final[ids].is_true != each.is_true:
                 changed.append((ids, final[ids]))
