@@ -244,8 +244,13 @@ class RunLinker(Linker):
             if title
         }
 
-    def link(self, texts: Sequence[str]) -> Linked:
-        """Each text is a document, with its hyperlinks marked as the text reader marks them."""
+    def link(self, texts: Sequence[str], given: Mentions | None = None) -> Linked:
+        """Each text is a document, with its hyperlinks marked as the text reader marks them.
+
+        The spans that a batch was `given` are taken in place of the linker's own.
+        """
+        if given is not None:
+            return _as_given(Prose.of_sources(texts, self._tokeniser), given)
         prose, passage, tokens = self.read(texts)
         found, word_keys = self.mentions_in(passage)
         return Linked(prose, in_tokens(found, tokens), word_keys)
@@ -261,6 +266,17 @@ class RunLinker(Linker):
         entities = np.array([pages[title] for title in titles], np.int64)
         hyperlinks = np.column_stack([starts, stops, entities])
         return prose, Passage(words, hyperlinks, tokens.searchsorted(prose.documents)), tokens
+
+
+def _as_given(prose: Prose, given: Mentions) -> Linked:
+    """A span grows to whole tokens. Of those that overlap, the longest is kept."""
+    starts, stops = prose.touched(given.starts, given.stops)
+    found = given._replace(starts=starts, stops=stops).where(starts < stops)
+    found = found.where(
+        np.lexsort((-found.probabilities, found.entities < 0, -found.stops, found.starts))
+    )
+    found = found.where(Matches(*found[:3]).is_preferred())
+    return Linked(prose, found, np.zeros(len(found.starts), np.int64))
 
 
 def in_tokens(found: Mentions, tokens: Offsets) -> Mentions:

@@ -18,6 +18,7 @@ from joiner.formats.text.documents import TextReader
 from joiner.formats.text.hyperlinks import without_marks
 from joiner.formats.text.openings import OPENING, from_bytes
 from joiner.store.dataset import Dataset
+from joiner.store.mentions import Mentions
 from joiner.store.run import Run
 from joiner.text.sentences import Prose
 
@@ -46,6 +47,8 @@ class Place(NamedTuple):
 
 class Batch(NamedTuple):
     pieces: list[Piece]
+    # The user's own spans, which replace the linker's, in characters of the `SourceText`.
+    given: Mentions | None = None
 
     def texts(self) -> list[str]:
         return [piece.text for piece in self.pieces]
