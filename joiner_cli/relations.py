@@ -18,6 +18,7 @@ from joiner_cli.options import (
     review_options,
     run_argument,
     seed_option,
+    single_option,
 )
 from joiner_cli.output import (
     figure,
@@ -138,6 +139,7 @@ def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
 @click.argument("folder", metavar="DIR", type=PATH)
 @_text_option(help="Any text that preprocess reads. Repeatable.")
 @_field_option
+@single_option("--mentions", type=PATH, metavar="FILE", help="Your own spans, as tag lists them.")
 @click.option("--min-probability", type=float, metavar="P", help="Of the facts of --text.")
 @click.option("--known", type=choice(api.options.Known), help="Facts that the graph has.")
 @_sentences_option()
@@ -162,6 +164,8 @@ def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options:
             raise click.UsageError(
                 "--known, --min-probability, --text-field, --out and --all-sentences need --text."
             )
+    if sentences and options["mentions"]:
+        raise click.UsageError("--mentions has spans of --text. Leave out --sentences.")
     found: list[Any]
     if sentences:
         found = api.extract(folder, sentences, encoding=options["encoding"])

@@ -207,6 +207,7 @@ def extract_facts(
     extractor: AnyPath,
     text: Data,
     *,
+    mentions: Data | None = None,
     min_probability: float = 0.5,
     known: Known = "mark",
     text_fields: str | Sequence[str] = (),
@@ -218,24 +219,30 @@ def extract_facts(
     """Return the facts that files of raw text state, the likeliest first.
 
     With `out`, they are also written as a table to review, in CSV or TSV. `all_sentences` is a
-    table to write too, with a row for every sentence that states one of them.
+    table to write too, with a row for every sentence that states one of them. `mentions` has spans
+    with the fields of `Embeddings.tag`, which take the place of the names that joiner would find.
     """
     from joiner.formats.tables.review import check_destination, write_table
+    from joiner.formats.tables.spans import read_spans
     from joiner.relations.extraction.extractor import Extractor
     from joiner.relations.extraction.quotations import sentence_log
+    from joiner.text.given_mentions import with_spans
     from joiner.text.reading import read_files
 
     check_choice("known", known, Known)
     if not 0 <= min_probability <= 1:
         raise UsageError("--min-probability runs from 0 to 1.")
-    text = inputs(text, "text")
+    text, spans = inputs(text, "text"), inputs(mentions, "mentions")
     tables = [Path(path) for path in (out, all_sentences) if path is not None]
     if len({path.resolve() for path in tables}) < len(tables) or str(all_sentences) == "-":
         raise UsageError("--all-sentences needs a file of its own.")
     for path in tables:
-        check_destination(path, overwrite, text)
-    batches = read_files(text, listed(text_fields), Encodings.given(listed(encoding)))
-    opened = Extractor.open(Path(extractor))
+        check_destination(path, overwrite, [*text, *spans])
+    opened, encodings = Extractor.open(Path(extractor)), Encodings.given(listed(encoding))
+    batches = read_files(text, listed(text_fields), encodings.without(spans))
+    if mentions is not None:
+        given = [span for path in spans for span in read_spans(path, encodings.of(path))]
+        batches = with_spans(batches, given, opened.run)
     with sentence_log(optional_path(all_sentences), overwrite) as log:
         facts = Results(opened.find_facts(batches, min_probability, known == "hide", log))
     if out is not None:

@@ -75,6 +75,15 @@ def test_the_corpus_gives_the_facts_that_the_graph_lacks(folder, stated, joiner)
     assert chances == sorted(chances, reverse=True)
 
 
+def test_the_users_own_spans_replace_the_names_that_are_found(folder, joiner):
+    (joiner.folder / "a.txt").write_text("P201 was born in Town4. Pat was born in Rome.")
+    (joiner.folder / "m.csv").write_text(
+        "document,start,end,id\na.txt,24,27,P200\na.txt,40,44,Town3"
+    )
+    found = joiner.json("extract", folder / "distant", "--text", "a.txt", "--mentions", "m.csv")
+    assert [(fact["head"], fact["tail"]) for fact in found["results"]] == [("P200", "Town3")]
+
+
 def test_the_list_can_be_passed_to_preprocess(folder, joiner):
     listed = joiner("extract", folder / "distant", "--text", folder / "text.txt", "--known=hide")
     rows = list(csv.DictReader(listed.stdout.splitlines(), delimiter="\t"))

@@ -134,7 +134,7 @@ def pool(
     entities = entities_of(model, linker.inventory)
 
     def read(batch: Batch) -> tuple[PooledFacts, list[int]]:
-        prose, mentions, _ = linker.link(batch.texts())
+        prose, mentions, _ = linker.link(batch.texts(), batch.given)
         contexts = contexts_of(prose, mentions, both_ways(neighbouring(prose, mentions)))
         found = facts_in(model, prose, contexts, entities, MIN_SENTENCE_PROBABILITY)
         found = found if log else summed([found])
