@@ -271,7 +271,8 @@ def test_the_graph_does_not_sway_the_probability_but_has_its_own(tmp_path, monke
         (answer,) = run.predict(head=fact.head, relation=fact.relation, tail=fact.tail)
         assert fact.expected == pytest.approx(answer.probability, rel=1e-3)
 
-    monkeypatch.setattr(expectations, "MOST_QUERIES", 5)
+    monkeypatch.setattr(expectations, "FREE_QUERIES", 3)
+    monkeypatch.setattr(expectations, "CHARACTERS_PER_QUERY", len("\n".join(lines)) // 2 - 10)
     few = api.extract_facts(tmp_path / "ex", tmp_path / "text", known="hide")
     assert [fact.expected is not None for fact in few] == [n < 5 for n in range(len(few))]
 

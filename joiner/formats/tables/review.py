@@ -106,7 +106,7 @@ def review_batches(table: TableReader) -> Iterator[Statements]:
             row = dict(zip(headings, cells, strict=True))
             names = tuple(row.get(name, "") for name in NAMES)
             # A new year or date is undamaged if its sentence still has it. A no adds nothing.
-            new = [row[end] for end in IDS[::2] if end in row.get(NEW_ENDS, "").split()]
+            new = [row[end] for end in IDS[::2] if end in row.get(NEW_ENDS, "").casefold()]
             intact = tuple(key for key in new if not is_true or key in row["reasons"])
             place = f"{shown(path)}, line {line}"
             decisions.append(Decision(tuple(cells[:3]), is_true, place, names, intact=intact))

@@ -39,10 +39,10 @@ class Fact(NamedTuple):
     document: str
     start: int  # where `sentence` lies in the document, in characters
     end: int
-    head_start: int
-    head_end: int
-    tail_start: int
-    tail_end: int
+    head_start: int | None  # None for a document's subject that the sentence does not mention
+    head_end: int | None
+    tail_start: int | None
+    tail_end: int | None
 
     def to_row(self) -> dict[str, Any]:
         """Return its row in a table, with the keys of `FACT_COLUMNS`.

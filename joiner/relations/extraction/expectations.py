@@ -11,22 +11,23 @@ from joiner.predict.queries import Queries
 from joiner.predict.vectors import Batch
 from joiner.store.run import Run
 
-# A link-prediction query costs as much as reading hundreds of tokens, so their number is limited.
-MOST_QUERIES = 5_000
+# A link-prediction query costs as much as reading about 5,000 characters, so queries are limited
+# to a fixed number, and one more for every so many characters of text.
+FREE_QUERIES, CHARACTERS_PER_QUERY = 2_000, 20_000
 
 
-def predicted(run: Run, triples: Ids) -> Reals:
+def predicted(run: Run, triples: Ids, characters: int) -> Reals:
     """Return the probability that `predict` gives each triple, or NaN where there is none.
 
-    There is none for a triple with an id of -1, or from a run without a reranker. The queries of
-    the first triples are asked first, until there are `MOST_QUERIES`.
+    There is none for a triple with an id of -1, or from a run without a reranker. The first
+    triples are asked first, for as long as the budget for a text of so many `characters` lasts.
     """
     chances, rows = np.full(len(triples), np.nan), np.flatnonzero((triples >= 0).all(axis=1))
     if run.manifest.reranker is None or not len(rows):
         return chances
     keys = pair_keys(triples[rows, 0], triples[rows, 1])
     _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
-    asked = np.sort(np.argsort(firsts)[:MOST_QUERIES])
+    asked = np.sort(np.argsort(firsts)[: FREE_QUERIES + characters // CHARACTERS_PER_QUERY])
     heads, relations, _ = triples[rows[firsts[asked]]].astype(np.int32).T
     groups = np.split(rows[np.argsort(numbers)], np.bincount(numbers).cumsum()[:-1])
 

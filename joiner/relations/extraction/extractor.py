@@ -22,7 +22,7 @@ from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.labelled_sentences import MixedClassifier
 from joiner.relations.extraction.pairs import Pair, PairSentences, number_entities, pairs_of
 from joiner.relations.extraction.pooling import PooledFacts, entities_of, label_probabilities, pool
-from joiner.relations.extraction.quotations import QUOTATION_FIELDS, SentenceLog
+from joiner.relations.extraction.quotations import QUOTATION_FIELDS, SentenceLog, cells_of
 from joiner.relations.extraction.sentence_model import SentenceModel
 from joiner.store import storage
 from joiner.store.dataset import ENTITIES, RELATIONS
@@ -107,14 +107,20 @@ class Extractor(storage.Folder):
         False facts are left out, and so are those that a curator has confirmed. `log` writes all
         the sentences of the facts that are returned.
         """
-        found = pool(self.model, self.linker, batches, log)
+        sizes: list[int] = []
+
+        def measured(batch: Batch) -> Batch:
+            sizes.append(sum(map(len, batch.texts())))
+            return batch
+
+        found = pool(self.model, self.linker, map(measured, batches), log)
         probabilities = logistic(found.log_odds(self.model))
         order = np.argsort(-probabilities, kind="stable")
         found = found.where(order[probabilities[order] >= least])
         rows, new = self._to_list(found, only_new)
         if log:
             log.write({tuple(fact): self._spelt(*fact) for fact in found.facts[rows].tolist()})
-        return self._described(found.where(rows), new[rows])
+        return self._described(found.where(rows), new[rows], sum(sizes))
 
     def _to_list(self, found: PooledFacts, only_new: bool) -> tuple[Rows, Mask]:
         """Return the rows of the facts to list, and say which of all the facts are new."""
@@ -144,14 +150,17 @@ class Extractor(storage.Folder):
             relation = self.run.keys(RELATIONS)[self.manifest.relations[relation]]
         return head.id, relation, tail.id, head.name, name, tail.name
 
-    def _described(self, found: PooledFacts, new: Mask) -> list[Fact]:
+    def _described(self, found: PooledFacts, new: Mask, characters: int) -> list[Fact]:
         run, triples = self.run, self.triples(found)
         expected, others = np.ones(len(triples)), np.full(len(triples), -1)
-        expected[new] = predicted(run, triples[new])
+        expected[new] = predicted(run, triples[new], characters)
         others[new] = other_answers(KnownFacts.of(run), triples[new])
         probabilities, facts = logistic(found.log_odds(self.model)), []
         for row, other in enumerate(others.tolist()):
-            cells: list[Any] = [*self._spelt(*found.facts[row].tolist()), *found.quotes[row].item()]
+            cells: list[Any] = [
+                *self._spelt(*found.facts[row].tolist()),
+                *cells_of(found.quotes[row].item()),
+            ]
             fact = Fact(
                 **dict(zip((*IDS, *NAMES, *QUOTATION_FIELDS), cells, strict=True)),
                 probability=float(probabilities[row]),

@@ -33,6 +33,7 @@ _OFFSETS = "start", "end", "head_start", "head_end", "tail_start", "tail_end"
 _TEXTS = "file", "document", "sentence"
 QUOTATION = np.dtype([*((x, object) for x in _TEXTS), *((x, np.int64) for x in _OFFSETS)])
 QUOTATION_FIELDS = *_TEXTS, *_OFFSETS
+_NOWHERE = -1  # the offsets of a subject that the sentence does not mention
 Quotations = NDArray[Any]  # records of the type `QUOTATION`
 
 
@@ -44,6 +45,7 @@ def quotations(batch: Batch, prose: Prose, places: Ids) -> Quotations:
     pairs = np.where(places[:, [HEAD_FIRST]], pairs, pairs[:, [2, 3, 0, 1]])
     bounds = np.column_stack([starts, stops, pairs])
     offsets = np.column_stack(batch.offsets(prose, *bounds.reshape(-1, 2).T))
+    offsets[(bounds[:, ::2] == bounds[:, 1::2]).ravel()] = _NOWHERE
 
     found = np.empty(len(places), QUOTATION)
     for name, column in zip(_OFFSETS, offsets.reshape(-1, len(_OFFSETS)).T, strict=True):
@@ -56,6 +58,10 @@ def quotations(batch: Batch, prose: Prose, places: Ids) -> Quotations:
     sentences = map(prose.quote, (keys >> 32).tolist(), (keys & 0xFFFFFFFF).tolist())
     found["sentence"] = np.fromiter(sentences, object, len(keys))[numbers]
     return found
+
+
+def cells_of(quotation: Sequence[Any]) -> list[Any]:
+    return [None if cell == _NOWHERE else cell for cell in quotation]
 
 
 class SentenceLog:
@@ -78,7 +84,7 @@ class SentenceLog:
                 columns = (column.tolist() for column in pickle.load(self._scratch))
                 for fact, probability, quote in zip(*columns, strict=True):
                     if spelt := listed.get(tuple(fact)):
-                        yield [*spelt, probability, *quote]
+                        yield [*spelt, probability, *cells_of(quote)]
 
         header = [*IDS, *NAMES, "probability", *QUOTATION_FIELDS]
         write_delimited(self._out, self._overwrite, header, rows())
