@@ -115,3 +115,18 @@ def test_what_is_refused(build):
         build({}, names="names.tsv", test_share=0.1)
     with pytest.raises(JoinerError, match=r"There are no triples in empty\.tsv"):
         build({"empty.tsv": ""}, triples="empty.tsv", names="names.tsv")
+
+
+@pytest.mark.parametrize("heading", ["synonyms", "Synonym", "aliases", "alias"])
+@pytest.mark.parametrize("key", ["id", "name", "source"])
+def test_a_column_of_synonyms_is_read(tmp_path, heading, key):
+    rows = [f"id,name,{heading}", "1,Cook,Chef; t(9;22)", "2,Nurse,", "3,Vet,a; b|c"]
+    path = tmp_path / "jobs.csv"
+    path.write_text("\n".join(row.partition(",")[2] if key == "name" else row for row in rows))
+    options = {"names": path}
+    if key == "source":
+        columns = f'{{ id = "id", name = "name", alias = "{heading}" }}'
+        (tmp_path / "c.toml").write_text(f"[[source]]\nnames = '{path}'\ncolumns = {columns}")
+        options = {"config": tmp_path / "c.toml"}
+    joiner.make_dataset(tmp_path / "data", threads=1, **options)
+    assert Dataset.open(tmp_path / "data").names == ["Cook\tChef\tt(9;22)", "Nurse", "Vet\ta; b\tc"]

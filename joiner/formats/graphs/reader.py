@@ -29,17 +29,17 @@ from joiner.formats.graphs.rdf.parsing import (
 )
 from joiner.formats.graphs.rdf.rules import MALFORMED
 from joiner.formats.graphs.statements import BATCH_ROWS, Statements, triple_batches
-from joiner.formats.tables.columns import DESCRIPTION, ENTITY_ID, NAME, PAGE_TITLE
+from joiner.formats.tables.columns import DESCRIPTION, ENTITY_ID, NAME, PAGE_TITLE, SYNONYMS
 from joiner.formats.tables.described import described_batches
 from joiner.formats.tables.layout import by_header
 from joiner.formats.tables.name_lists import name_list_schema
+from joiner.formats.tables.names import name_statements
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.readings import open_table
 from joiner.formats.tables.sheets import read_blocks
 from joiner.formats.tables.sniffer import Schema
 from joiner.formats.tables.suggestion import UnclearTable
 from joiner.formats.tables.triples import triple_table
-from joiner.formats.text.hyperlinks import mark_prose
 from joiner.formats.text.records import is_json
 
 _ADDRESS = re.compile(r"<?https?://[^/]+/wiki/([^>]+)>?")
@@ -104,7 +104,7 @@ class Sources:
                 blocks = chain([first], rest)
                 if no_ids := name_list_schema(first):
                     listed = TableReader(path, blocks, replace(no_ids, header=source.header))
-                    return table_batches(listed, lambda rows: _names([[r[0], *r] for r in rows]))
+                    return _names(listed, has_ids=False)
             own = replace(schema, header=source.header)
             opened, reading = open_table(path, blocks, source, self.language, own, by_header)
             return described_batches(opened, reading) if reading else batches(opened)
@@ -114,9 +114,8 @@ class Sources:
 
     def names(self, path: Path, may_lack_ids: bool = False) -> Iterator[Statements]:
         """With `may_lack_ids`, the file may be a list of names, each of which is its own id."""
-        schema = Schema([ENTITY_ID, NAME], optional=[DESCRIPTION])
-        batches = partial(table_batches, batch_of=_names)
-        return self.texts(path, "names", schema, batches, may_be_list=may_lack_ids)
+        schema = Schema([ENTITY_ID, NAME], optional=[DESCRIPTION, SYNONYMS])
+        return self.texts(path, "names", schema, _names, may_be_list=may_lack_ids)
 
     def sources_of(self, path: Path, option: str) -> list[Source]:
         """Return the sources that name a file, or else its nearest folder, or else a plain one."""
@@ -224,11 +223,13 @@ def table_batches(
     yield Statements(dropped=table.skipped, tables=[table.summary(first)])
 
 
-def _names(rows: list[list[str]]) -> Statements:
-    return Statements(
-        names=[(cells[0], 0, cells[1]) for cells in rows],
-        descriptions=[(cells[0], mark_prose(cells[2])) for cells in rows if any(cells[2:])],
-    )
+def _names(table: TableReader, has_ids: bool = True) -> Iterator[Statements]:
+    def statements(rows: list[list[str]]) -> Statements:
+        if has_ids:
+            return name_statements(table.layout.columns, rows)
+        return name_statements([ENTITY_ID, *table.layout.columns], [[r[0], *r] for r in rows])
+
+    return table_batches(table, statements)
 
 
 def title_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]:

@@ -15,8 +15,9 @@ from joiner.base.workers import Workers
 from joiner.formats.graphs.reader import Sources, table_batches
 from joiner.formats.graphs.statements import Rank, Statements
 from joiner.formats.tables.cells import SPACES, usual_width
-from joiner.formats.tables.columns import ENTITY_ID, NAME, Column
+from joiner.formats.tables.columns import ENTITY_ID, NAME, SYNONYMS, Column
 from joiner.formats.tables.layout import Layout, by_header
+from joiner.formats.tables.names import name_statements
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sniffer import Sample, Schema
 from joiner.formats.tables.truth import truth_of
@@ -25,10 +26,9 @@ from joiner.store.ids import local_names, tidy_id
 
 _ID = ENTITY_ID.also("curie termid classid conceptid")
 _NAME = replace(NAME.also("preflabel preferredlabel preferredname term"), prose=True)
-_SYNONYMS = Column("synonyms", "synonym aliases alias altlabels altlabel", blank=True)
 _PARENTS = Column("parents", "parent parentids isa broader subclassof", blank=True)
 _OBSOLETE = Column("obsolete", "isobsolete deprecated", blank=True, exact=True)
-_SCHEMA = Schema([_ID, _NAME], optional=[_SYNONYMS, _PARENTS, _OBSOLETE], lenient=True)
+_SCHEMA = Schema([_ID, _NAME], optional=[SYNONYMS, _PARENTS, _OBSOLETE], lenient=True)
 
 
 class Terms(NamedTuple):
@@ -94,17 +94,18 @@ def _term_table(path: Path, blocks: Iterable[TextBlock]) -> Iterator[Statements]
     table = TableReader(path, blocks, _SCHEMA, _layout)
 
     def statements(rows: list[list[str]]) -> Statements:
-        triples: list[str] = []
-        batch = Statements(triples)
-        for cells in rows:
-            row = dict(zip(table.layout.columns, cells, strict=True))
-            if truth_of(row.get(_OBSOLETE, "")):
-                continue
-            key, synonyms = tidy_id(row[_ID]), re.split("[|;]", row.get(_SYNONYMS, ""))
-            batch.names.append((key, Rank.LABEL, row[_NAME]))
-            batch.names += ((key, Rank.ALIAS, synonym) for synonym in synonyms)
-            for parent in re.split("[|;,]", row.get(_PARENTS, "")):
-                triples += key, "is_a", tidy_id(parent)
-        return batch
+        columns = table.layout.columns
+        records = [dict(zip(columns, cells, strict=True)) for cells in rows]
+        records = [row for row in records if not truth_of(row.get(_OBSOLETE, ""))]
+        for row in records:
+            row[_ID] = tidy_id(row[_ID])
+        triples = [
+            cell
+            for row in records
+            for parent in re.split("[|;,]", row.get(_PARENTS, ""))
+            for cell in (row[_ID], "is_a", tidy_id(parent))
+        ]
+        named = name_statements(columns, [[*row.values()] for row in records])
+        return replace(named, triples=triples)
 
     return table_batches(table, statements)

@@ -91,6 +91,9 @@ NEGATED = Column("negated", "negation isnegated isnegative isfalse not excluded"
 _ID = "identifier entity mid qid uri iri node item key code"
 ENTITY_ID = Column("id", _ID)
 NAME = Column("name", "label entityname itemlabel title alias text", blank=True, free_text=True)
+SYNONYMS = Column(
+    "synonyms", "synonym aliases alias altlabels altlabel", blank=True, prose=True, exact=True
+)
 PAGE_TITLE = Column(
     "title",
     "pagetitle wikipediatitle page article wikipedia sitelink url name label",

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from joiner.config.sources import IdRole, Role, Source
-from joiner.formats.graphs.statements import Rank, Statements
+from joiner.formats.graphs.statements import Statements
 from joiner.formats.tables.cells import NUMBER, cells_at
 from joiner.formats.tables.columns import DESCRIPTION, HEAD, TAIL, TRIPLE, find_columns
 from joiner.formats.tables.described import Reading
 from joiner.formats.tables.kgtk import from_kgtk
+from joiner.formats.tables.names import split_aliases
 from joiner.formats.tables.sniffer import Sample
 from joiner.formats.tables.truth import are_labels
 
@@ -100,16 +102,7 @@ def _kgx(words: list[str]) -> Reading | None:
     columns = _numbers(words, {"id": "id", "name": "name", "alias": "synonym"})
     if (place := DESCRIPTION.place_in(words)) is not None:
         columns["description"] = place + 1
-    return Reading(Source(columns=columns), _split_aliases)
-
-
-def _split_aliases(batch: Statements) -> Statements:
-    names = [
-        (key, rank, name)
-        for key, rank, cell in batch.names
-        for name in (cell.split("|") if rank == Rank.ALIAS else [cell])
-    ]
-    return replace(batch, names=names)
+    return Reading(Source(columns=columns), partial(split_aliases, split=lambda x: x.split("|")))
 
 
 def _sssom(words: list[str]) -> Reading | None:

@@ -3,7 +3,7 @@
 import re
 
 from joiner.base.files import TextBlock
-from joiner.formats.tables.columns import DESCRIPTION, ENTITY_ID, NAME
+from joiner.formats.tables.columns import DESCRIPTION, ENTITY_ID, NAME, SYNONYMS
 from joiner.formats.tables.sniffer import SAMPLE_LINES, Schema
 
 _TERM = NAME.also("term")
@@ -24,8 +24,11 @@ def name_list_schema(first: TextBlock) -> Schema | None:
             return None
         # Further down, a word such as "title" is more likely one of the names.
         is_heading = _TERM.is_headed(cells[0]) if line is filled[0] else cells[0].lower() == "name"
-        if is_heading and NAME.place_in(cells[1:]) is None:
-            return Schema([_TERM], optional=[DESCRIPTION], given_headings=cells[:1], comments=True)
+        others = [cell for cell in cells[1:] if not SYNONYMS.is_headed(cell)]
+        if is_heading and NAME.place_in(others) is None:
+            return Schema(
+                [_TERM], optional=[DESCRIPTION, SYNONYMS], given_headings=cells[:1], comments=True
+            )
     # Some names have a comma, so only most of the lines need be a single cell.
     is_list = 2 * sum(bool(_ROW.match(line)) for line in filled) < len(filled)
     return Schema([_TERM], comments=True, lenient=True) if is_list else None

@@ -14,6 +14,7 @@ from joiner.formats.tables.columns import HEAD, TAIL, TRIPLE, find_columns
 from joiner.formats.tables.described import Reading, described_layout, described_schema
 from joiner.formats.tables.exports import export_reading, is_export_header
 from joiner.formats.tables.layout import Layout
+from joiner.formats.tables.names import split_aliases
 from joiner.formats.tables.reader import TableReader
 from joiner.formats.tables.sniffer import Sample, Schema
 from joiner.formats.tables.suggestion import flags_of_export, header_and_rows, unclear_table
@@ -50,7 +51,7 @@ def _reading(sample: Sample, source: Source, language: str) -> Reading | None:
         if source.header is None and not sample.header and (first := header_and_rows(sample)[0]):
             advice = "Add header = true to its source, or header = false if it is a fact"
             raise sample.error(f"{listed(first)} looks like a header", advice)
-        return Reading(source)
+        return Reading(source, split_aliases)
     reading = export_reading(sample, language)
     if not reading and source.is_plain:
         return None
