@@ -6,6 +6,7 @@ import numpy as np
 
 from joiner_kernels.compiling import inlined, kernel
 from joiner_kernels.matching.features import Feature, Similarity, Trait
+from joiner_kernels.predict.similarity import cosine
 from joiner_kernels.tables import Floats, Ids, Sparse
 
 ONE = np.float32(1)
@@ -112,20 +113,10 @@ def _unmatched(
         for number, other in enumerate(other_bag):
             other_row = other_words.vector_rows[other]
             if min(row, other_row) >= 0 and not other_matched[Similarity.EXACT, number]:
-                nearest = max(nearest, _cosine(vectors[row], vectors[other_row]))
+                nearest = max(nearest, cosine(vectors[row], vectors[other_row]))
         needed = lacking * traits[Trait.NEEDED]
         out[0] += needed
         out[1] = max(out[1], needed)
         out[2] += lacking * traits[Trait.DECISIVE]
         out[3] += lacking * traits[Trait.IS_CODE]
         out[4] += needed * max(ONE - nearest, 0)
-
-
-@kernel
-def _cosine(a: Floats, b: Floats) -> np.float32:
-    product = a_square = b_square = np.float32(0)
-    for k in range(len(a)):
-        product += a[k] * b[k]
-        a_square += a[k] ** 2
-        b_square += b[k] ** 2
-    return np.float32(product / np.sqrt(a_square * b_square + np.float32(1e-20)))

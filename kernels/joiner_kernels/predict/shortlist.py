@@ -345,12 +345,7 @@ def _add_dense(
 
 @kernel
 def _cosine_distance(a: Floats, b: Floats) -> float:
-    product = a_square = b_square = np.float32(0)
-    for k in range(len(a)):
-        product += a[k] * b[k]
-        a_square += a[k] ** 2
-        b_square += b[k] ** 2
-    return float(max(1 - product / np.sqrt(a_square * b_square + np.float32(1e-20)), 0))
+    return max(float(1 - similarity.cosine(a, b)), 0.0)
 
 
 @kernel

@@ -112,3 +112,13 @@ def add_overlaps(index: Index, row: int, profiles: Floats, known: float, out: Fl
     out[Overlap.RAREST_WITH_KNOWN_ANSWERS] = rarest
     out[Overlap.NEIGHBOURS] = with_neighbours
     out[Overlap.ALL_ANSWERS] = with_all
+
+
+@kernel
+def cosine(a: Floats, b: Floats) -> np.float32:
+    product = a_square = b_square = np.float32(0)
+    for k in range(len(a)):
+        product += a[k] * b[k]
+        a_square += a[k] ** 2
+        b_square += b[k] ** 2
+    return np.float32(product / np.sqrt(a_square * b_square + np.float32(1e-20)))
