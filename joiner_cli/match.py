@@ -61,10 +61,11 @@ def match(run: Path | None, out: Path | None, as_json: bool, **options: Any) -> 
         header = [*_fields(matches[0])]
         show_tsv(header, ([*map(_cell, _fields(each).values())] for each in matches))
     elif not out and matches[0].id is not None:
-        show_table(_ANSWER, ([getattr(each, key) for key in _ANSWER] for each in matches), labels=3)
+        header = [*_ANSWER, "status"]
+        show_table(header, ([getattr(each, key) for key in header] for each in matches), labels=3)
     if options["text"] is None:
         _log_counts("terms" if options["source"] else "texts", matches.summary)
-    elif not matches["matched"]:
+    elif not matches["matched"] and matches[0].status != "excluded":
         log("No entity is a likely match." if matches["possible"] else "No entity fits this text.")
 
 

@@ -261,7 +261,7 @@ class Embeddings:
             sssom = matching.check_out(Path(out), overwrite, sssom, source, read, among)
         asking = matching.Matching.of(self._run, among, under, top, min_probability, encoding)
         if source is not None:
-            matches = asking.source(one_input(source, "source"), encoding)
+            matches = asking.source(one_input(source, "source"), encoding, bool(out) and not sssom)
         else:
             matches = asking.texts(matching.queries_of(text, queries, encoding))
         if out is not None:

@@ -87,7 +87,7 @@ class Match:
     name: str | None
     alias: str | None  # the name or synonym that the text met
     probability: float | None
-    status: str  # "match", "possible", "no match", or "reviewed" if a curator has said yes
+    status: str  # "match", "possible", "no match", "excluded" or "reviewed"
     text: str  # the query, or the name of the source's term
     line: int | None = None  # of a file, or the place in a list or a frame, from 1
     source: str | None = None  # the id of the source's term

@@ -12,10 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from joiner.base.arrays import Ids, Integers, Mask, Reals, Rows, taken
-from joiner.base.sparse import heaviest
 from joiner.formats.graphs.statements import Rank
 from joiner.formats.graphs.vocabulary import Terms
-from joiner.store.dataset import ENTITIES, RELATIONS
+from joiner.store.dataset import ENTITIES, NO_ENTITY, RELATIONS
 from joiner.store.graph import SPLITS
 from joiner.store.hierarchies import leads_down, leads_up
 from joiner.store.run import Run
@@ -61,15 +60,17 @@ def map_terms(
     top: int,
     allowed: Mask | None,
 ) -> Matched:
-    """Return each term's likeliest entities. `decided` has a curator's decisions on each term."""
+    """Match terms as `Matcher.match` does texts. `decided` has the decisions on each term."""
     pairs = candidates(matcher, terms, max(top, CANDIDATES), allowed)
     if any(decided):
-        labels = [decided[t].get(e) for t, e in zip(pairs.terms, pairs.entities, strict=True)]
+        labels = [
+            decided[term].get(entity, decided[term].get(NO_ENTITY))
+            for term, entity in zip(pairs.terms, pairs.entities, strict=True)
+        ]
         pairs.log_odds[[label is True for label in labels]] = _REVIEWED
         pairs = taken(pairs, np.array([label is not False for label in labels], bool))
     pairs, chances = probabilities(pairs, *hierarchies(terms, run), Weights())
-    _, kept, chances = heaviest(pairs.terms, np.arange(len(chances)), chances, top)
-    return Matched(pairs.terms[kept], pairs.entities[kept], chances, pairs.aliases[kept])
+    return Matched(pairs.terms, pairs.entities, chances, pairs.aliases).likeliest(top, allowed)
 
 
 def candidates(matcher: Matcher, terms: Terms, top: int, allowed: Mask | None) -> Pairs:

@@ -1,11 +1,14 @@
 """Match a user's texts, or another vocabulary's terms, to a run's entities."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from joiner.base.arrays import Mask, taken
+import numpy as np
+
+from joiner.base.arrays import Mask, pair_keys, stacked, taken
 from joiner.base.errors import JoinerError, UsageError
 from joiner.base.in_memory import InMemory, is_frame, one_input
 from joiner.base.progress import note
@@ -17,8 +20,9 @@ from joiner.formats.tables.match_review import HEADER
 from joiner.formats.tables.review import check_destination, write_rows
 from joiner.formats.tables.typed_cells import cells_of_values
 from joiner.queries.answers import Match, Results
-from joiner.store.dataset import ENTITIES
+from joiner.store.dataset import ENTITIES, NO_ENTITY
 from joiner.store.ids import tidy_id
+from joiner.store.lookup import Lookup
 from joiner.store.run import Run
 from joiner.text.matcher.matcher import Matched, Matcher
 
@@ -32,9 +36,7 @@ class Matching:
         self, run: Run, allowed: Mask | None, top: int, min_probability: float | None
     ) -> None:
         self._run, self._allowed, self._top, self._least = run, allowed, top, min_probability
-        self._decided: dict[str, dict[int, bool]] = defaultdict(dict)
-        for text, entity, is_yes in run.reviewed_matches:
-            self._decided[text.casefold()][entity] = is_yes
+        self._matcher = Matcher.of(run)
 
     @classmethod
     def of(
@@ -56,7 +58,6 @@ class Matching:
         if among is not None or under:
             from joiner.queries.restriction import resolve_restriction
             from joiner.queries.terms import Terms
-            from joiner.store.lookup import Lookup
 
             terms = Terms(run, run.once("lookup", lambda: Lookup(run)), noting=True)
             kept = resolve_restriction(run, terms, among, under, encoding, only_entities=True)
@@ -64,56 +65,84 @@ class Matching:
         return cls(run, allowed, top, min_probability)
 
     def texts(self, queries: Sequence[Query]) -> Results[Match]:
-        matcher = Matcher.of(self._run)
-        found = matcher.match([query["text"] for query in queries], self._top, self._allowed)
-        return self._listed(queries, found, matcher.alias, LEAST_LISTED)
+        texts = [query["text"] for query in queries]
+        found = self._matcher.match(texts, self._top, self._allowed)
+        return self._listed(queries, self._with_ids(texts, found), LEAST_LISTED)
 
-    def source(self, path: Path, encoding: str) -> Results[Match]:
+    def source(self, path: Path, encoding: str, to_review: bool) -> Results[Match]:
+        """A curator is shown a term's best candidate, even if it is too unlikely for a mapping."""
         from joiner.formats.graphs.vocabulary import read_vocabulary
         from joiner.queries.mapping import map_terms
 
         language = self._run.source.settings.graph.language.lower().replace("_", "-")
         terms = read_vocabulary(path, language, encoding)
         queries = [{"text": terms.name(row), "source": key} for row, key in enumerate(terms.ids)]
-        decided = [self._decisions_on(query["text"]) for query in queries]
-        matcher = Matcher.of(self._run)
-        found = map_terms(self._run, matcher, terms, decided, self._top, self._allowed)
-        return self._listed(queries, found, matcher.alias, FITS)
+        decided = self._matcher.reviews.on([query["text"] for query in queries])
+        found = map_terms(self._run, self._matcher, terms, decided, self._top, self._allowed)
+        if to_review and self._least is None:
+            best = found.likeliest(1, self._allowed)
+            is_best = np.isin(
+                pair_keys(found.texts, found.entities), pair_keys(best.texts, best.entities)
+            )
+            found = taken(found, is_best | (found.probabilities >= FITS))
+        return self._listed(queries, found, 0 if to_review else FITS)
 
-    def _decisions_on(self, text: str) -> dict[int, bool]:
-        return self._decided.get(text.casefold(), {})
+    def _with_ids(self, texts: Sequence[str], found: Matched) -> Matched:
+        """A text that is an entity's id names that entity, unless it is a word that fits a name."""
+        lookup = self._run.once("lookup", lambda: Lookup(self._run))
+        certain = {*found.texts[found.probabilities >= FITS].tolist()}
+        pairs = [
+            (row, entity)
+            for row, text in enumerate(texts)
+            if row not in certain or not (text.isalpha() or text.isdecimal())
+            for entity in lookup.with_id(text)
+        ]
+        rows, entities = np.array(pairs, np.int64).reshape(-1, 2).T
+        aliases = self._matcher.index.vocabulary.firsts[entities]
+        by_id = Matched(rows, entities.astype(np.int32), np.ones(len(rows)), aliases)
+        return stacked([taken(found, ~np.isin(found.texts, rows)), by_id])
 
-    def _listed(
-        self, queries: Sequence[Query], found: Matched, alias: Callable[[int], str], least: float
-    ) -> Results[Match]:
+    def _listed(self, queries: Sequence[Query], found: Matched, least: float) -> Results[Match]:
         least = least if self._least is None else self._least
-        kept = taken(found, found.probabilities >= least)
-        run, keys = self._run, self._run.keys(ENTITIES)
+        run, keys, allowed = self._run, self._run.keys(ENTITIES), self._allowed
+        is_inside = np.ones(len(found.texts), bool) if allowed is None else allowed[found.entities]
+        outside = taken(found, ~is_inside & (found.probabilities >= FITS))
+        if len(outside.texts):
+            text, entity = queries[outside.texts[0]]["text"], int(outside.entities[0])
+            note(
+                f"Texts that name an entity outside --among or --under: {len(outside.texts):,}. "
+                f"{text[:80]!r} names {keys[entity]}, {run.name(ENTITIES, entity)[:80]!r}."
+            )
+        kept = taken(found, is_inside & (found.probabilities >= least))
+        decided = self._matcher.reviews.on([query["text"] for query in queries])
         by_query: list[list[Match]] = [[] for _ in queries]
         for row, entity, probability, met in zip(*(each.tolist() for each in kept), strict=True):
-            query = queries[row]
-            decision = self._decisions_on(query["text"]).get(entity)
+            query, decision = queries[row], decided[row].get(entity)
             if query["text"] and decision is not False:
                 status = "reviewed" if decision else "match" if probability >= FITS else "possible"
-                answer = keys[entity], run.name(ENTITIES, entity), alias(met), probability
-                by_query[row].append(Match(*answer, status=status, **query))
-        for query, matches in zip(queries, by_query, strict=True):
+                names = run.name(ENTITIES, entity), self._matcher.alias(met)
+                by_query[row].append(Match(keys[entity], *names, probability, status, **query))
+        excluded = {*outside.texts.tolist()}
+        for row, matches in enumerate(by_query):
             if not matches:
-                matches.append(Match(None, None, None, None, status="no match", **query))
+                status = "excluded" if row in excluded else "no match"
+                matches.append(Match(None, None, None, None, status, **queries[row]))
         counts = Counter(matches[0].status for matches in by_query)
         summary = {
             "queries": len(queries),
             "matched": counts["match"] + counts["reviewed"],
             "possible": counts["possible"],
-            "unmatched": counts["no match"],
+            "unmatched": counts["no match"] + counts["excluded"],
         }
         return Results((match for matches in by_query for match in matches), summary)
 
     def write_review(self, out: Path, overwrite: bool, matches: Sequence[Match]) -> None:
-        """Write a table to review, without the texts that already have a yes."""
-        rows = [each for each in matches if not any(self._decisions_on(each.text).values())]
+        """Write a table to review, without the texts that have a yes or that name nothing."""
+        decided = self._matcher.reviews.on([each.text for each in matches])
+        is_open = (NO_ENTITY not in own and not any(own.values()) for own in decided)
+        rows = [*compress(matches, is_open)]
         if settled := len({each.text for each in matches} - {each.text for each in rows}):
-            note(f"Texts that are left out, since a review has said yes to a match: {settled:,}")
+            note(f"Texts that are left out, since a review has settled them: {settled:,}")
         header = [*matches[0].asked(), *HEADER[1:]] if matches else [*HEADER]
         cells = ({**each.asked(), **vars(each)} for each in rows)
         write_rows(out, overwrite, header, [[row[key] for key in header] for row in cells])

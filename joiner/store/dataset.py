@@ -36,6 +36,7 @@ PAGES = "page_titles.txt"  # stored only if some entity has a page
 RELATION_NAMES = "relation_names.txt"  # stored only if some relation has a name
 RELATION_DESCRIPTIONS = "relation_descriptions.txt"  # stored only if some relation has one
 MERGED_IDS = "merged_ids.txt"  # stored only if some entity has replaced another id
+NO_ENTITY = -1
 DECISIONS = "decisions.txt"  # stored only if a curator has reviewed some facts or matches
 # The file of each scope of inexact synonyms, which is stored only if some entity has one.
 SYNONYMS = {scope: f"{scope}_synonyms.txt" for scope in ("related", "broad", "narrow")}
@@ -166,9 +167,13 @@ class NumberedFolder(storage.Folder):
 
     @cached_property
     def reviewed_matches(self) -> list[tuple[str, int, bool]]:
-        """The text, the entity and whether it is a yes, for each decision on an entity here."""
+        """The text, the entity and whether it is a yes, for each decision on an entity here.
+
+        A no to `NO_ENTITY`, which is stored with an empty id, says that the text names nothing.
+        """
         matches = [(*ids, label) for ids, label in self.decisions.items() if len(ids) == 2]
         rows = {key: row for row, key in enumerate(self.keys(ENTITIES))} if matches else {}
+        rows[""] = NO_ENTITY
         return [(text, rows[key], label != "no") for text, key, label in matches if key in rows]
 
     def _by_entity(self, name: str) -> list[str]:

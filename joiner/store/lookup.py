@@ -24,6 +24,7 @@ _OBO_NAMES = {key.casefold(): name for key, name in OBO_RELATIONS.items()} | {
     "rdfs:subclassof": "is_a",
     "rdf:type": "instance_of",
 }
+_ID_MARK = re.compile(r"[\d:/]")  # A text without one is not worth indexing all the ids for.
 _PAGE_ADDRESS = re.compile(r"<?https?://[^/]+/wiki/([^#>]+)(?:#[^>]*)?>?")
 
 
@@ -155,6 +156,14 @@ class Lookup:
         rows = rows or [row for row in [self.by_id.find(text)] if row is not None]
         rows = rows or list(self._other_terms.get(loose, ()))
         return rows or list(self._local_names.get(loose.replace(":", " "), ()))
+
+    def with_id(self, text: str) -> list[int]:
+        """Return the entity with this id, which may be an old one or be in other capitals."""
+        rows = self.ids.find(text)
+        if rows or " " in text or not _ID_MARK.search(text):
+            return rows
+        row = self.by_id.find(text)
+        return self._loose_ids.find(self._tidy(text)) if row is None else [row]
 
     def named(self, text: str) -> list[int]:
         return self._owners_of(

@@ -149,3 +149,50 @@ def test_a_review_is_obeyed_and_is_not_asked_for_again(run, tmp_path, role):
     assert (accepted.id, accepted.status) == ("T:absent-tibia", "reviewed")
     again = rows_of(Path(tmp_path, "round2.tsv").read_text())
     assert [row["text"] for row in again] == ["cardiomegaly", "Sore_Ankle"]
+
+
+def test_one_text_is_shown_with_its_status(joiner, run):
+    header, best, *_ = joiner("match", "--run", run.path, "big heart").stdout.splitlines()
+    assert (header.split()[-1], best.split()[-1]) == ("status", "match")
+
+
+def test_an_id_finds_its_entity(run):
+    found = run.match(["T:absent-lung", "big heart", "t:ROOT"], top=1)
+    assert [each.id for each in found] == ["T:absent-lung", "T:enlarged-heart", "T:root"]
+    assert found[0].probability == 1
+    assert run.match("T:absent-lung", under="T:heart")[0].status == "excluded"
+
+
+def test_it_says_when_a_text_names_an_excluded_entity(joiner, run):
+    done = joiner("match", "--run", run.path, "big heart", "--under", "T:lung")
+    assert not done.stdout and "'big heart' names T:enlarged-heart" in done.stderr
+    (term,) = run.match(source=[("S:1", "big heart")], under="T:lung")
+    assert (term.id, term.status) == (None, "excluded")
+
+
+def test_a_review_table_shows_the_best_candidate_of_an_unmapped_term(run, tmp_path):
+    source = [("S:1", "swollen")]
+    assert run.match(source=source)[0].id is None
+    run.match(source=source, out=tmp_path / "round.tsv")
+    (row,) = rows_of((tmp_path / "round.tsv").read_text())
+    assert row["id"].startswith("T:inflamed") and float(row["probability"]) < 0.5
+
+
+def test_a_decision_covers_the_same_stems_but_no_name(run, tmp_path):
+    rows = [
+        "thumb sores,T:painful-thumb,no",
+        "sore lungs,T:painful-lung,no",
+        "lost shin,T:absent-tibia,yes",
+        "heart of gold,,no",
+        "big liver,,no",
+    ]
+    (tmp_path / "round.csv").write_text("\n".join(["text,id,label", *rows]))
+    taught = trained(tmp_path, tmp_path / "round.csv")
+    texts = ["Thumbs, sore", "sore lung", "lost shins", "hearts of gold", "big liver"]
+    assert run.match(texts[0])[0].id == "T:painful-thumb"
+    thumb, lung, shin, gold, liver = taught.match(texts, top=1, out=tmp_path / "again.tsv")
+    assert thumb.id != "T:painful-thumb"
+    assert (lung.id, liver.id) == ("T:painful-lung", "T:enlarged-liver")
+    assert (shin.id, shin.status, gold.status) == ("T:absent-tibia", "reviewed", "no match")
+    again = [row["text"] for row in rows_of((tmp_path / "again.tsv").read_text())]
+    assert again == ["Thumbs, sore", "sore lung", "big liver"]

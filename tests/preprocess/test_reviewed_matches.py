@@ -10,7 +10,7 @@ from joiner import api
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.match_review import HEADER
 from joiner.formats.tables.review import write_rows
-from joiner.store.dataset import Dataset
+from joiner.store.dataset import NO_ENTITY, Dataset
 
 FACTS = "a,r,b\nb,r,007\n"
 OBO = "format-version: 1.2\n\n[Term]\nid: X:1\n\n[Term]\nid: X:2\nis_a: X:1\n"
@@ -24,7 +24,7 @@ def review(*rows):
 
 
 def decided(dataset):
-    keys = dataset.keys("entities")
+    keys = dict(enumerate(dataset.keys("entities"))) | {NO_ENTITY: None}
     return [(text, keys[row], is_yes) for text, row, is_yes in dataset.reviewed_matches]
 
 
@@ -43,7 +43,8 @@ def made(tmp_path, monkeypatch):
 
 def test_decisions_are_kept_apart_from_the_graph(made):
     dataset = made(review("ay,a,yes", "ay,b,No", "bee,b,", "new,z,yes", "none,,no", "none,,"))
-    assert decided(dataset) == [("ay", "a", True), ("ay", "b", False)]
+    assert decided(dataset) == [("ay", "a", True), ("ay", "b", False), ("none", None, False)]
+    assert decided(made()) == decided(dataset)
     assert spelled(dataset, "train") == ["a r b", "b r 007"]
     assert (dataset.names, dataset.sizes.false, dataset.sizes.confirmed) == (
         ["a", "b", "007"],
@@ -59,6 +60,12 @@ def test_decisions_survive_an_update_and_the_later_one_wins(made):
         ("bee", "b", False),
         ("zed", "z", True),
     ]
+
+
+def test_the_decisions_are_counted(joiner, tmp_path):
+    write(tmp_path, {"facts": FACTS, "round": review("ay,a,yes", "ay,b,no", "none,,no", "x,a,")})
+    done = joiner("preprocess", "--triples", "facts", "--triples", "round", "--threads", 1)
+    assert "Decisions on matches: 1 yes and 2 no" in done.stderr
 
 
 def test_matches_and_facts_are_reviewed_side_by_side(made):

@@ -79,12 +79,15 @@ def test_answers_are_sorted_and_leave_room_for_no_entity(matcher):
     assert not len(matcher.match([], 5).texts)
 
 
-def test_a_restriction_applies_before_the_shortlist(dataset, matcher):
-    row = next(row for row in range(1, 700) if KNOWN[row][0] == KNOWN[0][0])
-    allowed = np.array(dataset.keys("entities")) == f"e{row}"
-    found = matcher.match([name(KNOWN[0])], 5, allowed)
-    assert found.entities.tolist() == np.flatnonzero(allowed).tolist()
-    assert found.probabilities[0] < 0.5
+def test_an_allowed_entity_is_listed_however_many_others_fit_better(dataset, matcher):
+    text = f"{name(KNOWN[0])} {PARTS[KNOWN[0][1] - 1]}"
+    listed = matcher.match([text], 99).entities
+    sharing = [f"e{row}" for row, term in enumerate(KNOWN) if term[0] == KNOWN[0][0]][:25]
+    allowed = np.isin(dataset.keys("entities"), sharing)
+    allowed[listed] = False
+    found = matcher.match([text], 99, allowed)
+    assert allowed.any() and {*found.entities} == {*listed, *np.flatnonzero(allowed)}
+    assert len(found.entities) == len(listed) + allowed.sum()
 
 
 def test_a_run_stores_the_matcher_that_it_would_fit_on_demand(dataset, tmp_path):
@@ -100,7 +103,13 @@ PLAIN = """
 Left-to-right shunt; Calcium-dependent protein binding; Zinc-dependent protein binding;
 Zinc-independent protein binding; São Tomé; IL6 receptor; Hair loss; Type 1 diabetes; Kidney stone;
 Abnormality of the kidney; Abnormality of the liver; Hypoglycemia; C; C++; Titanic (1997 film);
-Springfield; Springfield; 急性心筋梗塞; 慢性腎臓病
+Springfield; Springfield; 急性心筋梗塞; 慢性腎臓病;
+CEO; Product manager; Sales representative; Sales manager;
+Negative regulation of cell cycle; Positive regulation of cell cycle; Gallbladder serosal surface;
+Bladder serosal surface; Canonical Wnt signaling pathway; Non-canonical Wnt signaling pathway;
+T cell receptor signaling pathway; B cell receptor signaling pathway;
+Response to lipopolysaccharide;
+Cellular response to lipoprotein particle stimulus; Carpenter; Data scientist; Data science
 """
 
 
@@ -124,6 +133,14 @@ def plain(tmp_path_factory):
         ("c++", "C++"),
         ("titanic", "Titanic"),
         ("心筋梗塞", "急性心筋梗塞"),
+        ("C.E.O.", "CEO"),
+        ("sales reps", "Sales representative"),
+        ("Prod. Mgr", "Product manager"),
+        ("neg. reg. of cell cycle", "Negative regulation of cell cycle"),
+        ("gall bladder serosal surfaces", "Gallbladder serosal surface"),
+        ("noncanonical Wnt signaling", "Non-canonical Wnt signaling pathway"),
+        ("TCR signaling pathway", "T cell receptor signaling pathway"),
+        ("response to LPS", "Response to lipopolysaccharide"),
     ],
 )
 def test_a_variant_of_a_name_needs_no_synonyms(plain, text, alias):
@@ -140,6 +157,10 @@ def test_a_variant_of_a_name_needs_no_synonyms(plain, text, alias):
         "type 2 diabetes",
         "hyperglycemia",
         "banana bread recipe",
+        "car",
+        "PR manager",
+        "data sci.",
+        "TLR signaling pathway",
         "word " * 100_000,
     ],
     ids=lambda text: text[:20],
@@ -150,6 +171,21 @@ def test_a_difference_that_matters_is_no_match(plain, text):
 
 def test_namesakes_share_the_probability(plain):
     assert plain.match(["Springfield"], 2).probabilities == pytest.approx([0.5, 0.5], abs=0.05)
+
+
+def test_an_excluded_entity_competes_unless_it_is_a_namesake(plain):
+    for text, rival in ("non-canonical Wnt signaling pathway", 0.9), ("Springfield", 0):
+        allowed = np.ones(len(plain.index.vocabulary.counts), bool)
+        allowed[plain.match([text], 1).entities] = False
+        found = plain.match([text], 1, allowed)
+        inside = found.probabilities[allowed[found.entities]].sum()
+        assert inside < 0.1 if rival else inside > 0.9
+        assert found.probabilities.sum() - inside >= rival
+
+
+def test_a_derived_word_is_not_taken_for_a_typing_error(plain):
+    derived, mistyped = best(plain, ["production manager", "prodcut manager"])[1]
+    assert derived < min(mistyped, 0.8)
 
 
 def test_a_description_and_a_parent_tell_namesakes_apart(tmp_path):

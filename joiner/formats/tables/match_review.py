@@ -52,18 +52,16 @@ def _possible_rows(first: TextBlock) -> Iterator[list[list[str]]]:
 
 
 def read_match_review(path: Path, blocks: Iterable[TextBlock]) -> Statements:
-    """Return the decisions, and how the table was read."""
+    """Return the decisions. A no without an id says that the text names nothing."""
     table, decisions = TableReader(path, blocks, _SCHEMA), []
     for line, (text, key, label, *name) in table.rows():
         if not label:
             table.skipped[UNDECIDED] += 1
             continue
         is_true = decision_of(label, path, line)
-        if text and key:
+        if text and (key or not is_true):
             place = f"{shown(path)}, line {line}"
             decisions.append(Decision((text, key), is_true, place, ("", "".join(name))))
-        elif text and not is_true:
-            table.skipped["noes to a text that has no match"] += 1
         else:
             cause = f"the {'id' if text else 'text'} is empty"
             raise line_error(path, line, cause, "Fill it in, or empty the label")

@@ -135,7 +135,7 @@ class Decisions:
                 text, key = tidy_id(each.ids[0]), each.ids[1]
                 text = spellings.setdefault(text.casefold(), text)
                 # The entity is respelt as the head of a fact would be.
-                respelt = current([key, "matches", key])
+                respelt = current([key, "matches", key]) if key else [key]
                 each = each._replace(ids=(text, key))
                 ids: tuple[str, ...] = (text, respelt[0]) if respelt else ()
             else:
@@ -200,10 +200,12 @@ class Decisions:
                 may_add = is_new and not each.is_match
                 self.lines.append(stored_line(each._replace(ids=ids, may_add=may_add)))
                 rows = [table.rows.get(key, -1) for table, key in _graph_ids(tables, ids)]
-                if min(rows) < 0:
+                if min(rows, default=0) < 0:
                     dormant.append(" ".join(ids))
                 elif not each.is_match:
                     triples[each.is_true].append(rows)
+            if taken := [each.is_true for each in final.values() if each.is_match and each.place]:
+                note(f"Decisions on matches: {sum(taken):,} yes and {taken.count(False):,} no")
             if carried := sum(not each.place for each in final.values()):
                 note(f"Decisions carried over from earlier reviews: {carried:,}")
             if dormant:
@@ -248,7 +250,9 @@ class Decisions:
 
 def _graph_ids(tables: Sequence[_Ids], ids: Sequence[str]) -> Iterable[tuple[_Ids, str]]:
     """Pair each id of a decision with its table. The text of a match is no id."""
-    return zip(tables, ids, strict=True) if len(ids) == len(tables) else [(tables[0], ids[1])]
+    if len(ids) == len(tables):
+        return zip(tables, ids, strict=True)
+    return [(tables[0], ids[1])] if ids[1] else []
 
 
 def overrule(

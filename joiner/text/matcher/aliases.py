@@ -19,6 +19,7 @@ LONGEST_TEXT = 500  # characters that are read of each
 _ACCENTS = re.compile("[\u0300-\u036f](?<=[A-Za-z].)[\u0300-\u036f]*")
 _NUMBER_IN_WORD = re.compile(r"[0-9](?:(?=[^\W\d_])|(?<=[^\W\d_].))")
 _INNER_HYPHEN = re.compile(r"-(?=\w)(?<=\w-)")
+_INNER_DOT = re.compile(r"\.(?<=\b[^\W\d_]\.)(?=[^\W\d_]\b)")
 _NOT_LETTERS = re.compile(r"[^\w\n]+|_")
 _KINDS = {int(Source.ALIAS): int(Kind.ALIAS), int(Source.BARE): int(Kind.BARE)}
 
@@ -59,9 +60,9 @@ class Stemmed(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str], tokeniser: Tokeniser) -> "Stemmed":
-        """Accents are dropped, and "IL6" and "IL-6" are read as "IL 6"."""
+        """Accents are dropped, "IL6" and "IL-6" are read as "IL 6", and "C.E.O." as "CEO"."""
         spaced = _NUMBER_IN_WORD.sub(_set_apart, _without_accents(texts))
-        spaced = _INNER_HYPHEN.sub(" ", spaced)
+        spaced = _INNER_HYPHEN.sub(" ", _INNER_DOT.sub("", spaced))
         tokens, stems = Tokens.of(spaced.split("\n")[:-1], tokeniser), numbering()
         of_spelling = np.array([stems[stem(word)] for word in tokens.spellings], np.int64)
         ids = of_spelling[tokens.ids]

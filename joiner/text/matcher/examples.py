@@ -1,23 +1,27 @@
 """Make labelled examples from a vocabulary: hide some of an entity's aliases, and ask for one."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from joiner.base.arrays import Ids, Mask, Offsets, Rows, scrambled
 from joiner.base.sparse import rows_of
+from joiner.store.dataset import NO_ENTITY
 from joiner_kernels.matching.features import Kind
 from joiner_kernels.matching.shortlist import Vocabulary
 
-NO_ENTITY = -1
 MOST_SYNONYMS = 1_500
 SYNONYMS_EACH = 2  # of one entity
 # The other kinds of example, as shares of the synonyms.
 ABSENT = 0.3  # Its entity is hidden whole, which teaches when no entity fits.
 UNRELATED = 0.1  # words from here and there
 VERBATIM, MISTYPED = 0.08, 0.06  # an alias as it stands, and with a typing error
+CLIPPED = 0.04  # an alias with a word cut short
+DERIVED = 0.04  # An alias with a word made longer names something else, though it is spelt alike.
 JOINED = 0.3  # the share of typing errors that join two words
 MAIN_ONLY = 0.15  # the share of synonyms that are asked of the main name alone
+_SUFFIXES = "ion", "ist", "er", "ment", "ship", "ism", "ator"
 
 
 class Example(NamedTuple):
@@ -65,7 +69,15 @@ def other_examples(
     stray = [
         Example(_stray_words(texts, random), x.source, NO_ENTITY, []) for x in aliases(UNRELATED)
     ]
-    return [absent(x.text, x.source) for x in gone] + aliases(VERBATIM) + mistyped + stray
+    clipped = [x._replace(text=_with_word(x.text, _clipped, random)) for x in aliases(CLIPPED)]
+    gone += clipped[::4]
+    derived = [
+        Example(text, x.source, NO_ENTITY, [])
+        for x in aliases(DERIVED)
+        if (text := _with_word(x.text, _derived, random)) != x.text
+    ]
+    changed = mistyped + clipped + derived
+    return [absent(x.text, x.source) for x in gone] + aliases(VERBATIM) + changed + stray
 
 
 def bags_of(firsts: Offsets, entity: int) -> list[int]:
@@ -87,6 +99,25 @@ def _stray_words(texts: list[str], random: np.random.Generator) -> str:
     """Take one word from each of a few texts."""
     lines = (texts[row].split() for row in random.integers(len(texts), size=random.integers(1, 4)))
     return " ".join(words[random.integers(len(words))] for words in lines if words)
+
+
+def _with_word(
+    text: str, change: Callable[[str, np.random.Generator], str], random: np.random.Generator
+) -> str:
+    """Change one of a text's long words."""
+    words = text.split()
+    if places := [x for x, word in enumerate(words) if len(word) > 5 and word.isalpha()]:
+        place = places[random.integers(len(places))]
+        words[place] = change(words[place], random)
+    return " ".join(words) if places else text
+
+
+def _clipped(word: str, random: np.random.Generator) -> str:
+    return word[: random.integers(3, 5)] + "."
+
+
+def _derived(word: str, random: np.random.Generator) -> str:
+    return word + _SUFFIXES[random.integers(len(_SUFFIXES))]
 
 
 def _mistyped(text: str, random: np.random.Generator) -> str:

@@ -8,7 +8,8 @@ from joiner.base.threads import thread_map
 from joiner.base.words import Tokeniser
 from joiner.learn.folds import fold_of
 from joiner.learn.network import Lists, Network, Scaling, fit_linear, fit_member
-from joiner.text.matcher.examples import NO_ENTITY, Example
+from joiner.store.dataset import NO_ENTITY
+from joiner.text.matcher.examples import Example
 from joiner.text.matcher.index import Index
 from joiner.text.matcher.model import Model
 from joiner.text.matcher.shortlists import Shortlister, Shortlists

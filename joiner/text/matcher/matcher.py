@@ -1,25 +1,25 @@
 """Match texts to the entities that they name, or to none."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Mask, Reals, Rows, Vectors, stacked
+from joiner.base.arrays import Ids, Mask, Reals, Rows, Vectors, stacked, taken
 from joiner.base.blas import one_blas_thread
 from joiner.base.machine import usable_cpus
-from joiner.base.sparse import sparse_rows
+from joiner.base.sparse import heaviest, sparse_rows
 from joiner.base.threads import blocks, thread_map
-from joiner.store.dataset import WORDS, NumberedFolder
+from joiner.store.dataset import NO_ENTITY, WORDS, NumberedFolder
 from joiner.store.nested import restored
 from joiner.store.run import MATCHER, Run
-from joiner.text.matcher.aliases import Aliases, whole_keys
+from joiner.text.matcher.aliases import Aliases
 from joiner.text.matcher.examples import Example, bags_of, make_examples
 from joiner.text.matcher.fitting import fit_model, shortlist_examples
 from joiner.text.matcher.index import Index, make_index
 from joiner.text.matcher.model import Model
+from joiner.text.matcher.reviews import Reviews
 from joiner.text.matcher.shortlists import Shortlister
 from joiner.text.word_bags import folded_index
 
@@ -40,6 +40,12 @@ class Matched(NamedTuple):
     probabilities: Reals
     aliases: Rows
 
+    def likeliest(self, top: int, allowed: Mask | None) -> "Matched":
+        """Keep each text's `top` entities in the mask, and as many outside it."""
+        groups = self.texts if allowed is None else 2 * self.texts + allowed[self.entities]
+        _, kept, _ = heaviest(groups, np.arange(len(groups)), self.probabilities, top)
+        return taken(self, kept[np.lexsort((-self.probabilities[kept], self.texts[kept]))])
+
 
 def fit_matcher(folder: NumberedFolder, vectors: Vectors, seed: int, threads: int) -> StoredMatcher:
     """`vectors` are those of the folder's words, or `NO_VECTORS`."""
@@ -49,7 +55,7 @@ def fit_matcher(folder: NumberedFolder, vectors: Vectors, seed: int, threads: in
     examples += [
         Example(text, entity, entity, [], rejected=True)
         for text, entity, is_yes in folder.reviewed_matches
-        if not is_yes
+        if not is_yes and entity != NO_ENTITY
     ]
     with one_blas_thread():
         labelled = shortlist_examples(
@@ -62,6 +68,7 @@ class Matcher:
     def __init__(self, folder: NumberedFolder, stored: StoredMatcher, vectors: Vectors) -> None:
         self._folder, self._model, self.index = folder, stored.model, stored.index
         self._shortlister = Shortlister(stored.index, folder.tokeniser, vectors)
+        self.reviews = Reviews(folder, stored.index)
 
     @classmethod
     def of(cls, run: Run) -> "Matcher":
@@ -80,21 +87,28 @@ class Matcher:
         return run.once(MATCHER, load)
 
     def match(self, texts: Sequence[str], top: int, allowed: Mask | None = None) -> Matched:
-        """Entities outside the mask `allowed` are treated as if the vocabulary lacked them."""
-        owners = self.index.vocabulary.owners
-        open_bags = None if allowed is None else allowed[owners]
+        """Return each text's `top` entities in the mask `allowed`, and as many outside it.
+
+        Those outside compete for the probability, or else a text would match its own opposite.
+        """
+        owners, firsts = self.index.vocabulary.owners, self.index.vocabulary.firsts
 
         def match_batch(span: slice) -> Matched:
-            hidden = sparse_rows(self._rejected_bags(texts[span]))
-            lists = self._shortlister.draw(texts[span], hidden, open_bags)
+            decided = self.reviews.on(texts[span])
+            noes = [[x for x, is_yes in own.items() if not is_yes and x >= 0] for own in decided]
+            hidden = sparse_rows([[bag for x in own for bag in bags_of(firsts, x)] for own in noes])
+            lists = self._shortlister.draw(texts[span], hidden, allowed)
             chances = self._model.probabilities(lists) * (lists.aliases >= 0)
-            best = np.argsort(-chances, axis=1, kind="stable")[:, :top]
-            rows, ranks = np.nonzero(np.take_along_axis(chances, best, 1))
-            aliases = lists.aliases[cells := (rows, best[rows, ranks])].astype(np.int64)
-            return Matched(
+            chances[np.array([NO_ENTITY in own for own in decided], bool)] = 0
+            order = np.argsort(-chances, axis=1, kind="stable")
+            rows, ranks = np.nonzero(np.take_along_axis(chances, order, 1)[:, :depth])
+            aliases = lists.aliases[cells := (rows, order[rows, ranks])].astype(np.int64)
+            found = Matched(
                 span.start + rows, owners[aliases], chances[cells].astype(np.float64), aliases
             )
+            return found.likeliest(top, allowed)
 
+        depth = top if allowed is None else None
         with one_blas_thread():
             return stacked(
                 [*thread_map(match_batch, blocks(max(len(texts), 1), BATCH), usable_cpus())]
@@ -108,21 +122,3 @@ class Matcher:
     @cached_property
     def _aliases(self) -> Aliases:
         return Aliases(self._folder)
-
-    def _rejected_bags(self, texts: Sequence[str]) -> list[list[int]]:
-        if not self._rejections:
-            return [[]] * len(texts)
-        return [self._rejections.get(key, []) for key in whole_keys(texts)[:, 1].tolist()]
-
-    @cached_property
-    def _rejections(self) -> dict[int, list[int]]:
-        """Map the hash of each text that a person said no to, to the bags of those entities."""
-        firsts, bags = self.index.vocabulary.firsts, defaultdict[int, list[int]](list)
-        noes = [
-            (text, entity) for text, entity, is_yes in self._folder.reviewed_matches if not is_yes
-        ]
-        for key, (_, entity) in zip(
-            whole_keys([text for text, _ in noes])[:, 1].tolist(), noes, strict=True
-        ):
-            bags[key] += bags_of(firsts, entity)
-        return bags

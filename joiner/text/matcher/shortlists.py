@@ -19,14 +19,15 @@ from joiner.base.arrays import (
     frozen,
     pair_keys,
 )
-from joiner.base.sparse import cells_of, sparse
+from joiner.base.sparse import cells_of, rows_of, sparse
 from joiner.base.words import Tokeniser
 from joiner.text.matcher.aliases import Stemmed, whole_keys
 from joiner.text.matcher.index import INITIALS, Index, describe_words, rarity, weighted_bags
+from joiner.text.matcher.respelling import Respeller
 from joiner.text.tokeniser import keys_of
 from joiner_kernels.matching import shortlist as kernel
 from joiner_kernels.matching.alignment import Words
-from joiner_kernels.matching.features import NAMES, Similarity, Trait
+from joiner_kernels.matching.features import NAMES, Feature, Kind, Similarity, Trait
 from joiner_kernels.tables import Sparse
 
 SPELLINGS = 24  # similar ones, for each word of a text
@@ -43,38 +44,68 @@ class Shortlists(NamedTuple):
 
     @property
     def weights(self) -> Vectors:
-        return np.asarray((self.aliases >= 0) | (np.arange(kernel.WIDTH) == 0), np.float32)
+        return np.asarray((self.aliases >= 0) | (np.arange(self.aliases.shape[1]) == 0), np.float32)
 
 
 class Shortlister:
     def __init__(self, index: Index, tokeniser: Tokeniser, word_vectors: Vectors) -> None:
         self.index, self._tokeniser, self._vectors = frozen(index), tokeniser, frozen(word_vectors)
         self._local = threading.local()
+        self._respeller = Respeller(index)
 
     def draw(self, texts: Sequence[str], hidden: Sparse, allowed: Mask | None = None) -> Shortlists:
-        """`hidden` has the bags that each text must not meet. `allowed` is a mask of bags."""
+        """`hidden` has the bags that each text must not meet.
+
+        With the mask of entities `allowed`, a list is twice as wide: the best of those are added.
+        """
         index, vocabulary = self.index, self.index.vocabulary
         if not hasattr(self._local, "scratch"):
             self._local.scratch = kernel.make_scratch(vocabulary, len(index.trigrams.rarities))
-        stemmed, keys = Stemmed.of(texts, self._tokeniser), whole_keys(texts)
-        known = find(index.stems, keys_of(stemmed.stems))
-        words = self._describe(stemmed.stems, known)
+        keys = whole_keys(texts)
         names = find(index.names.keys, keys[:, 0])
         places, named = index.names.bearers(names[names >= 0])
+        rows = np.flatnonzero(names >= 0)[places]
+        is_met = ~np.isin(pair_keys(rows, named), pair_keys(rows_of(hidden), hidden.columns))
+        are_names = np.bincount(rows[is_met], minlength=len(texts)) > 0
+        own = self._respeller.respell(texts, Stemmed.of(texts, self._tokeniser), are_names, hidden)
+        known = find(index.stems, keys_of(own.stems))
+        words = self._describe(own.stems, known)
         asked = kernel.Texts(
             words,
-            weighted_bags(stemmed.texts, stemmed.ids, words.traits[:, Trait.RARITY], len(texts)),
+            weighted_bags(own.texts, own.ids, words.traits[:, Trait.RARITY], len(texts)),
             keys,
-            *self._similar(stemmed.stems, known, words),
-            sparse(np.flatnonzero(names >= 0)[places], named, named, len(texts)),
+            *self._similar(own.stems, known, words),
+            sparse(rows, named, named, len(texts)),
             hidden,
         )
-        shape = len(texts), kernel.WIDTH
-        lists = Shortlists(np.full(shape, -1, np.int32), np.zeros((*shape, len(NAMES)), np.float32))
-        allowed = np.ones(len(vocabulary.owners), bool) if allowed is None else allowed
-        kernel.shortlist(
-            vocabulary, self._vectors, frozen(allowed), frozen(asked), self._local.scratch, *lists
+
+        def among(bags: Mask) -> Shortlists:
+            aliases = np.full((len(texts), kernel.WIDTH), -1, np.int32)
+            lists = Shortlists(aliases, np.zeros((*aliases.shape, len(NAMES)), np.float32))
+            kernel.shortlist(
+                vocabulary, self._vectors, frozen(bags), frozen(asked), self._local.scratch, *lists
+            )
+            lists.features[..., Feature.EXPANDED] = own.expanded[:, None] * (aliases >= 0)
+            return lists
+
+        lists = among(np.ones(len(vocabulary.owners), bool))
+        if allowed is None:
+            return lists
+        return self._joined(lists, among(allowed[vocabulary.owners]), allowed)
+
+    def _joined(self, every: Shortlists, inside: Shortlists, allowed: Mask) -> Shortlists:
+        """Excluded entities stay as rivals, except one that has the name of an allowed one."""
+        vocabulary = self.index.vocabulary
+        is_exact = (inside.aliases >= 0) & (vocabulary.kinds[inside.aliases] != Kind.INEXACT)
+        names = [vocabulary.keys[lists.aliases, 1] for lists in (every, inside)]
+        is_namesake = ((names[0][..., None] == names[1][:, None]) & is_exact[:, None]).any(axis=2)
+        is_namesake &= (every.aliases >= 0) & ~allowed[vocabulary.owners[every.aliases]]
+        is_repeated = (inside.aliases[..., None] == every.aliases[:, None]).any(axis=2)
+        lists = Shortlists(
+            np.hstack([every.aliases, inside.aliases]), np.hstack([every.features, inside.features])
         )
+        dropped = np.hstack([is_namesake, is_repeated])
+        lists.aliases[dropped], lists.features[dropped] = -1, 0
         return lists
 
     def _describe(self, stems: list[str], known: Rows) -> Words:
@@ -92,7 +123,9 @@ class Shortlister:
         rows, pairs = np.flatnonzero(known >= 0), self.index.pairs
         found: dict[Similarity, tuple[Integers, Integers, Numbers]] = {}
         found[Similarity.EXACT] = rows, known[rows], np.ones(len(rows))
-        found[Similarity.SPELT] = self._spelt_alike(stems, words)
+        ones, others, spelt, is_derived = self._spelt_alike(stems, words)
+        found[Similarity.SPELT] = ones, others, spelt
+        found[Similarity.DERIVED] = ones, others, spelt * is_derived
         for kind, table in (
             (Similarity.SOFT, pairs.substitutes),
             (Similarity.CONTRAST, pairs.contrasts),
@@ -104,6 +137,7 @@ class Shortlister:
         values = np.zeros((len(every), len(Similarity)), np.float32)
         for kind, (_, _, own) in found.items():
             values[every.searchsorted(keys[kind]), kind] = own
+        values[:, Similarity.DERIVED] *= 1 - values[:, Similarity.SOFT]
         # "Dependent" is spelt like "independent", but the two tell entities apart.
         values[:, Similarity.SPELT] *= 1 - values[:, Similarity.CONTRAST]
         np.maximum.accumulate(
@@ -111,7 +145,7 @@ class Shortlister:
         )
         return sparse(every >> 32, every, values[:, 0], len(stems)), values
 
-    def _spelt_alike(self, stems: list[str], words: Words) -> tuple[Rows, Rows, Reals]:
+    def _spelt_alike(self, stems: list[str], words: Words) -> tuple[Rows, Rows, Reals, Mask]:
         from rapidfuzz import process
         from rapidfuzz.distance import OSA, Prefix
 
@@ -131,4 +165,5 @@ class Shortlister:
         )
         values *= np.minimum(lengths.max(axis=0) / LONG_WORD, 1) ** 2
         kept = values >= LEAST_SPELT
-        return rows[kept], others[kept], values[kept]
+        is_derived = (shared >= lengths.min(axis=0)) & (edits > 1)
+        return rows[kept], others[kept], values[kept], is_derived[kept]

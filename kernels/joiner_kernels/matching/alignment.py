@@ -94,6 +94,7 @@ def describe_differences(
                 out[Feature.CONTRAST] = max(
                     out[Feature.CONTRAST], table[Similarity.CONTRAST, number]
                 )
+                out[Feature.DERIVED] += table[Similarity.DERIVED, number]
                 if asked.initials[own] != known.initials[word]:
                     out[Feature.OTHER_PREFIX] += table[Similarity.SPELT, number]
     out[Feature.IS_SWAPPED] = moved_far == 2 and in_place + 2 == len(alias) == len(text)

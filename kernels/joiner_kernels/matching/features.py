@@ -17,6 +17,9 @@ class Similarity(IntEnum):
     SPELT = auto()  # also between 0 and 1 for a similar spelling
     SOFT = auto()  # also for words that stand for one another in the vocabulary's synonyms
     CONTRAST = auto()  # near 1 if the two words alone often tell two entities' names apart
+    DERIVED = (
+        auto()
+    )  # `SPELT`, for a longer or shorter word that no typing error or synonym explains
 
 
 class Kind(IntEnum):
@@ -60,6 +63,7 @@ class Feature(IntEnum):
     EXTRA_BY_VECTORS = auto()
     CONTRAST = auto()  # the strongest between a word that only the text has and one of the alias
     OTHER_PREFIX = auto()  # a word is spelt like one of the alias, but starts in another way
+    DERIVED = auto()  # a word is derived from one of the alias, as "production" is from "product"
     INVERSIONS = auto()  # neighbouring words that the alias has in the other order
     IS_SWAPPED = auto()  # two words have changed places, as in "left to right" and "right to left"
     ALIAS_WORDS = auto()
@@ -94,6 +98,7 @@ class Feature(IntEnum):
     CHILDREN = auto()
     HAS_DESCRIPTION = auto()
 
+    EXPANDED = auto()  # the share of the text's words that were taken for abbreviations
     TEXT_WORDS = auto()
     IS_NONE = auto()  # Each list has a row that stands for no entity.
 
