@@ -86,7 +86,7 @@ def _tokens(run: Run, texts: Sequence[Term]) -> Tokens:
 
 def _index(run: Run) -> SearchIndex:
     def load() -> SearchIndex:
-        if not run.holds(f"{SEARCH}/prefixes.keys.npy"):
+        if not run.holds(f"{SEARCH}/glosses.keys.npy"):
             return SearchIndex.of(run, usable_cpus())
         return restored(SearchIndex, lambda name: run.array(f"{SEARCH}/{name}.npy", mapped=True))
 

@@ -33,6 +33,9 @@ from joiner_kernels.tables import Sparse
 SLOPE = 0.8
 # A word's prefix has this many characters. It joins related words in any language.
 PREFIX = 5
+# A description of at most this many characters, such as "capital of Australia", is a gloss. It is
+# also compared as if it were a name.
+LONGEST_GLOSS = 100
 # This many characters are tokenised at a time, to bound the memory.
 BATCH = 4_000_000
 # Pairs take several times the room of words, so more characters than this are indexed without them.
@@ -82,7 +85,7 @@ class Similarities(NamedTuple):
     cosine: Numbers  # of its names and description: the mean over stems, spellings and prefixes
     word_share: Numbers  # of the query's stems, that it has
     pair_share: Numbers  # of the query's pairs of neighbouring stems, so a phrase counts
-    name_cosine: Numbers  # the highest of any one of its names, by character n-grams
+    name_cosine: Numbers  # the highest of its gloss, and of each name by character n-grams
 
 
 class SearchIndex(NamedTuple):
@@ -91,6 +94,7 @@ class SearchIndex(NamedTuple):
     prefixes: Postings
     pairs: Postings
     name_grams: Postings  # Its texts are single names.
+    glosses: Postings  # the stems of short descriptions, without the entity's own name
     owners: Ids  # the entity of each name
 
     @classmethod
@@ -106,8 +110,10 @@ class SearchIndex(NamedTuple):
         (by_gram,) = _index(
             "\t".join(names).split("\t"), folder.tokeniser, threads, 1, character_grams
         )
+        short = [*map(_gloss, names, folder.descriptions)]
+        (glosses,) = _index(short, folder.tokeniser, threads, 1, _stems)
         owners = np.repeat(np.arange(len(names), dtype=np.int32), sizes)
-        return cls(words, spellings, prefixes, pairs, by_gram, owners)
+        return cls(words, spellings, prefixes, pairs, by_gram, glosses, owners)
 
     def knows(self, stems: Keys) -> Mask:
         return find(self.words.keys, stems) >= 0
@@ -121,13 +127,21 @@ class SearchIndex(NamedTuple):
             for terms in found
         )
         for stems, spellings, prefixes, pairs, grams in zip(*by_line, strict=True):
-            by_name, best = self.name_grams.compare(grams, len(self.owners))[0], np.zeros(count)
+            by_name = self.name_grams.compare(grams, len(self.owners))[0]
+            best = self.glosses.compare(stems, count)[0]
             met = np.flatnonzero(by_name)
             np.maximum.at(best, self.owners[met], by_name[met])
             cosine, word_share = self.words.compare(stems, count)
             cosine = cosine + self.spellings.compare(spellings, count)[0]
             cosine = cosine + self.prefixes.compare(prefixes, count)[0]
             yield Similarities(cosine / 3, word_share, self.pairs.compare(pairs, count)[1], best)
+
+
+def _gloss(names: str, description: str) -> str:
+    if len(description) > LONGEST_GLOSS:
+        return ""
+    name = names.partition("\t")[0]
+    return description.removeprefix(f"{name} ")
 
 
 def _idf(frequencies: Integers, count: int) -> Vectors:

@@ -130,3 +130,13 @@ def test_a_graph_with_only_names_places_a_text_by_its_spelling(tmp_path):
     settings = {"threads": 1, "coupling.terms": 0}
     plain = joiner.train(data=tmp_path / "data", out=tmp_path / "plain", settings=settings)
     assert np.array_equal(plain.vector("E7"), run.vector("E7"))
+
+
+def test_a_description_that_is_the_query_beats_a_name_that_resembles_it(tmp_path):
+    described = {
+        "Canberra": "Canberra is the capital city of Australia.",
+        "Australian Capital Territory": "It is a territory in the south east of Australia.",
+        **{f"Town {n}": f"It is the {n}th city of Peru." for n in range(20)},
+    }
+    names = write(tmp_path / "names.tsv", [["name", "description"], *described.items()])
+    assert best(trained(tmp_path, names=names), "capital of Australia").id == "Canberra"
