@@ -5,7 +5,9 @@ import re
 import numpy as np
 import pytest
 
+from joiner.formats.tables.sentences import Context, Mention
 from joiner.relations.extraction.negation import read_clauses
+from joiner.relations.extraction.pairs import Pair, PairSentences, number_entities
 from joiner.text.sentences import Prose
 
 NOT_STATED = """
@@ -164,3 +166,13 @@ def test_a_plan_does_not_count_against_a_fact_as_a_denial_does(text, is_denial):
 
 def test_a_verdict_does_not_reach_into_the_sentence_before():
     assert not any(read("Reports that [Acme] owns [Bolt] appeared. The others were false."))
+
+
+@pytest.mark.parametrize("with_plans", [False, True])
+def test_labels_may_decide_on_a_plan_but_not_on_a_denial_or_a_guess(with_plans):
+    pairs = [
+        Pair(Mention("", "A"), Mention("", "B"), contexts={Context("", words, ".", True): None})
+        for words in (" plans to buy ", " refuses to buy ", " allegedly owns ")
+    ]
+    text = PairSentences.of(pairs, *number_entities(pairs), with_plans=with_plans)
+    assert text.contexts.denied.tolist() == [with_plans, True, True]

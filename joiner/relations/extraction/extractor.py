@@ -209,7 +209,8 @@ class Extractor(storage.Folder):
         mentioned = [entity for pair in pairs for entity in (pair.head, pair.tail)]
         inventory = Inventory(self.run, mentioned)
         ends = np.array([inventory.numbers[entity] for entity in mentioned], np.int32)
-        text = PairSentences.of(pairs, ends.reshape(-1, 2), entities_of(self.model, inventory))
+        entities = entities_of(self.model, inventory)
+        text = PairSentences.of(pairs, ends.reshape(-1, 2), entities, with_plans=True)
         return label_probabilities(self.model, text)
 
     def _mixed_by_alpha(self, pairs: list[Pair], alpha: float) -> Numbers:

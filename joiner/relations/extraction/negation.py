@@ -18,8 +18,13 @@ _AUXILIARIES = "is are was were has have had can may will does do did"
 _OBJECT = 8
 
 
-def read_clauses(prose: Prose, starts: Offsets, stops: Offsets) -> tuple[Mask, Mask, Counts]:
-    """Say which mentions are denied, and which only supposed. Number their clauses."""
+def read_clauses(
+    prose: Prose, starts: Offsets, stops: Offsets, *, with_plans: bool = True
+) -> tuple[Mask, Mask, Counts]:
+    """Say which mentions are denied, and which only supposed. Number their clauses.
+
+    Unless `with_plans`, a plan is not taken for a supposition.
+    """
     named = np.zeros(len(prose), bool)
     named[spans(starts, stops - starts)] = True
     cues, questions = Cues(prose, named), prose.among("? ？") & ~named
@@ -29,7 +34,7 @@ def read_clauses(prose: Prose, starts: Offsets, stops: Offsets) -> tuple[Mask, M
     denied = scopes.after(words | phrases) | scopes.before(words, stops)
     denied |= scopes.between(*cues.refuted_reports()) | scopes.between(*cues.rejected_sentences())
     asked = np.isin(prose.sentences[starts], prose.sentences[questions])
-    supposed = scopes.after(cues.suppositions()) | asked
+    supposed = scopes.after(cues.guesses() | (cues.plans() & with_plans)) | asked
     return denied, supposed, _clauses(prose, named, starts, stops)
 
 

@@ -51,7 +51,7 @@ _DEALS = "bid offer plan plans purchase acquisition takeover merger deal move"
 _CONSIDERING = "consider considers considered considering contemplated contemplating"
 _HEDGES = """
     whether if unclear hypothesis hypothesized hypothesised speculated allegedly supposedly
-    purportedly might could
+    purportedly
 """
 
 # The writer does not vouch for a clause after one of these and "that".
@@ -111,17 +111,23 @@ class Cues:
         nearly = among("almost nearly") & ~previous(among("a an the is are was were"))
         return words & ~doubled, phrases | self.before_ending(nearly, "ed")
 
-    def suppositions(self) -> Mask:
-        """Flag the words of a guess, a plan or hearsay."""
+    def guesses(self) -> Mask:
+        """Flag the words of a guess or of hearsay."""
         among = self._among
-        cues = among(_HEDGES) | among(_INTENDING) & self._before_infinitive
+        hearsay = among(_HEARSAY) & following(among("that")) & ~previous(among("no"))
+        # "May cause" is how a leaflet states a side effect, but "may be" is a guess.
+        return among(_HEDGES) | hearsay | among("may") & following(among("be have"))
+
+    def plans(self) -> Mask:
+        """Flag the words that put what follows in the future."""
+        among = self._among
+        cues = among(_INTENDING) & self._before_infinitive
         # "Due to" and "set to" are plans only after a copula, unlike in "due to illness".
         cues &= ~among("due set about") | previous(among("is are was were"))
         cues |= self.before_ending(among(_CONSIDERING), "ing")
-        cues |= among(_HEARSAY) & following(among("that")) & ~previous(among("no"))
-        cues |= among("will") & ~previous(among("his her their the a of free last"))
-        # "May cause" is how a leaflet states a side effect, but "may be" is a guess.
-        return cues | among("may") & following(among("be have"))
+        return cues | among("will might could") & ~previous(
+            among("his her their the a of free last")
+        )
 
     def refuted_reports(self) -> tuple[Mask, Mask]:
         """Flag the start and the verdict of "reports that ... are untrue", and the like."""

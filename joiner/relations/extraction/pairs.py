@@ -10,6 +10,7 @@ from joiner.base.arrays import Ids, Mask, Reals, Rows
 from joiner.formats.tables.sentences import NA, Context, Mention, Sentence
 from joiner.relations.extraction.contexts import Contexts, both_ways, contexts_of, marked
 from joiner.relations.extraction.features import Entities
+from joiner.relations.extraction.negation import read_clauses
 from joiner.text.sentences import Prose
 
 # This stands in for a pair whose names none of its sentences has, so that the names still count.
@@ -75,11 +76,16 @@ class PairSentences(NamedTuple):
     entities: Entities
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair], ends: Ids, entities: Entities) -> "PairSentences":
+    def of(
+        cls, pairs: Sequence[Pair], ends: Ids, entities: Entities, *, with_plans: bool = False
+    ) -> "PairSentences":
+        """Labelled files often relate a pair in a plan, so only `with_plans` rules one out."""
         given = [list(pair.contexts) or [NO_WORDS] for pair in pairs]
         owners = np.repeat(np.arange(len(pairs)), [len(own) for own in given])
         prose, mentions, places = marked([each for own in given for each in own], ends[owners])
         both = contexts_of(prose, mentions, both_ways(places))
+        denied, supposed, _ = read_clauses(prose, *mentions[:2], with_plans=with_plans)
+        both.denied[:] = np.tile((denied | supposed)[places.max(axis=0)], 2)
         # The user chose these two mentions, so it is no drawback if they lie in different clauses.
         both.offsets[:] = 0
         forwards, backwards = slice(len(owners)), slice(len(owners), None)
