@@ -208,7 +208,7 @@ def extract_facts(
     text: Data,
     *,
     mentions: Data | None = None,
-    min_probability: float = 0.5,
+    min_probability: float = 0.3,
     known: Known = "mark",
     text_fields: str | Sequence[str] = (),
     encoding: str | Sequence[str] = (),

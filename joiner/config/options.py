@@ -76,14 +76,14 @@ class DatasetOptions:
     )
     wide: bool = _option(False, "", "Read a row as one thing, with a column for each relation.")
     sheet: str | None = _option(None, "NAME", "The workbook's sheet that holds the triples.")
-    valid: Data | None = _option(None, "PATH", "Triples held out for validation.")
-    test: Data | None = _option(None, "PATH", "Triples held out for testing.")
+    valid: Data | None = _option((), "PATH", "Triples held out for validation.")
+    test: Data | None = _option((), "PATH", "Triples held out for testing.")
     false: Data = _option((), "PATH", "Triples that are known to be false.")
     names: Data | None = _option(
-        None, "PATH", "Rows of id and name, for entities and relations. More rows are aliases."
+        (), "PATH", "Rows of id and name, for entities and relations. More rows are aliases."
     )
     titles: Data | None = _option(
-        None, "PATH", "Rows of id and page title, for the hyperlinks in the text."
+        (), "PATH", "Rows of id and page title, for the hyperlinks in the text."
     )
     descriptions: Data = _option(
         (), "PATH", "Rows of id and text, or a folder of documents named by id. Needs no triples."

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Keys, Mask, Offsets
+from joiner.base.arrays import Ids, Keys, Mask, Offsets, spans
 from joiner.base.words import FUNCTION_WORDS, Tokeniser
 from joiner.text.source import BLANK_LINE, SourceText
 from joiner.text.tokeniser import (
@@ -116,6 +116,12 @@ class Prose:
 
     def quote(self, start: int, stop: int) -> str:
         return " ".join(self.text[self.starts[start] : self.stops[stop - 1]].split())
+
+    def span_keys(self, starts: Offsets, stops: Offsets) -> Keys:
+        """Return a hash of each run of tokens, none of which may be empty."""
+        bounds = np.append(0, np.cumsum(stops - starts))
+        running = running_keys(self.keys[spans(starts, stops - starts)], bounds)
+        return np.asarray(running[bounds[1:] - 1])
 
     def sentence_texts(self) -> list[str]:
         return [self.quote(start, stop) for start, stop in pairwise(self.firsts.tolist())]

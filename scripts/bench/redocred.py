@@ -42,7 +42,7 @@ def _written(tokens: str) -> str:
 
 
 def _table(path: str, rows: Iterable[Sequence[str]]) -> Path:
-    with open(path, "w", encoding="utf-8", newline="") as file:
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_ALL).writerows(rows)
     return Path(path)
 
@@ -53,7 +53,9 @@ def train(bench: Workbench, known: Documents, asked: Documents) -> Path:
     names = [("id", "name"), *dict.fromkeys(known.names + asked.names)]
     inputs = {
         "--text": known.text,
-        "--triples": _table(f"{stem}-facts.csv", [("head", "relation", "tail"), *sorted(known.facts)]),
+        "--triples": _table(
+            f"{stem}-facts.csv", [("head", "relation", "tail"), *sorted(known.facts)]
+        ),
         "--names": _table(f"{stem}-names.csv", names),
     }
     dataset = bench.preprocess(stem.name, inputs, "--names", str(relations), "--keep-named")

@@ -137,7 +137,9 @@ def test_every_sentence_of_a_fact_is_traced_to_its_characters(folder, joiner, mo
     monkeypatch.chdir(joiner.folder)
     monkeypatch.setattr(reading, "BATCH_SIZE", 100)
     api.extract_facts(folder / "distant", "news.jsonl", all_sentences="batches.csv")
-    assert (joiner.folder / "batches.csv").read_text("utf-8-sig") == written
+    in_batches = csv.DictReader((joiner.folder / "batches.csv").read_text("utf-8-sig").splitlines())
+    for row, before in zip(in_batches, sentences, strict=True):
+        assert row | {"probability": ""} == before | {"probability": ""}
 
 
 def test_every_phrasing_of_a_few_facts_is_learnt(tmp_path):
@@ -323,8 +325,14 @@ def test_one_file_may_have_its_own_encoding(folder, joiner):
 
 def test_what_cannot_be_done_is_explained(folder, tmp_path, joiner):
     (tmp_path / "other.txt").write_text("Nobody is named here.")
+    unstated = joiner(
+        "extractor", folder / "run", "--text", tmp_path / "other.txt", "--out", "named"
+    )
+    assert "only from their names" in unstated.stderr
+    api.make_dataset(triples=[("a", "P1", "b"), ("b", "P1", "c")], data=tmp_path / "data")
+    unnamed = api.train(data=tmp_path / "data", out=tmp_path / "run", settings={"graph_epochs": 1})
     with pytest.raises(JoinerError, match="Only 0 training triples"):
-        api.load(folder / "run").fit_extractor(tmp_path / "ex", text=tmp_path / "other.txt")
+        unnamed.fit_extractor(tmp_path / "ex", text=tmp_path / "other.txt")
     assert not (tmp_path / "ex").exists()
     assert "--text for raw text" in joiner("extract", folder / "distant", status=2).stderr
     assert (

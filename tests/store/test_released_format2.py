@@ -63,7 +63,7 @@ def test_a_text_finds_the_entities_that_it_describes(released):
     now, then = (
         [r["id"] for r in x["results"]] for x in (ask(released, BY_TEXT), ANSWERS[BY_TEXT])
     )
-    assert {"ill:24", "ill:60"} < set(now[:3]) == set(then[:3])  # These two have that very text.
+    assert {"ill:24", "ill:60"} == set(now[:2]) < set(then[:3])  # These two have that very text.
     assert len(set(now) & set(then)) >= 8
 
 

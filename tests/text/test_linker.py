@@ -7,7 +7,12 @@ from hypothesis import strategies as st
 
 import joiner
 from joiner.formats.text.hyperlinks import mark_link
-from joiner.relations.extraction.contexts import contexts_of, features_of, neighbouring
+from joiner.relations.extraction.contexts import (
+    contexts_of,
+    features_of,
+    neighbouring,
+    plain_wording,
+)
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.store.run import Run
 from joiner.text.sentences import Prose
@@ -163,6 +168,7 @@ def test_any_text_gives_mentions_in_order_and_inside_it(linker, texts):
     prose, mentions, _ = linker.link(texts)
     bounds = np.column_stack(mentions[:2]).ravel()
     assert (np.diff([0, *bounds, len(prose)]) >= 0).all()
-    places = contexts_of(prose, mentions, neighbouring(prose, mentions)).places
+    contexts = contexts_of(prose, mentions, neighbouring(prose, mentions))
+    places = contexts.places
     assert (np.diff(places[:, :6]) >= 0).all()
-    assert (np.diff(features_of(prose.keys, places, margin=8).starts) > 0).all()
+    assert (np.diff(features_of(plain_wording(prose.keys), contexts, margin=8).starts) > 0).all()

@@ -1,12 +1,16 @@
 """Pairs of mentions in their sentences: the features of each, and whether it is denied."""
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Keys, Mask, Rows, Vectors, taken
+from joiner.base.arrays import Ids, Keys, Mask, Rows, Vectors, spans, taken
 from joiner.formats.tables.sentences import Context, plain
+from joiner.relations.extraction.cues import cues_of
+from joiner.relations.extraction.kinds import kinds_of
 from joiner.relations.extraction.negation import read_clauses
 from joiner.relations.extraction.negation_cues import NEGATIONS
 from joiner.store.mentions import Mentions
@@ -21,14 +25,19 @@ from joiner_kernels.sentences.features import (
     START,
     STOP,
     Features,
+    Wording,
 )
 
 # A mention pairs with this many later ones, so that a long list of names costs only linear time.
 FOLLOWING = 6
 # Mentions with more tokens than this between them are seldom related by their sentence.
 REACH = 25
+# Only so many tokens before a mention count as lying between it and an unnamed subject.
+IMPLICIT_REACH = 6
 # Added to the log-odds: two names in different clauses count as weak evidence.
 ACROSS = -3
+# Added to the log-odds: a list seldom says how its items are related to one another.
+LISTED = -1.5
 # Added to the log-odds: a question or a supposition is no evidence.
 SUPPOSED = -30
 
@@ -39,7 +48,8 @@ class Contexts(NamedTuple):
     """A row for each ordered pair of mentions."""
 
     places: Ids  # token positions, in the columns that `joiner_kernels.sentences.features` names
-    ends: Ids  # the entities: head and tail
+    mentions: Ids  # head and tail
+    ends: Ids  # their entities
     offsets: Vectors  # the log-probability that the sentence asserts something of these entities
     denied: Mask  # whether the sentence denies the pair, or only supposes it
 
@@ -50,7 +60,8 @@ class Contexts(NamedTuple):
 def neighbouring(prose: Prose, mentions: Mentions) -> Rows:
     """Return the mentions that are close in one sentence: a row of firsts and one of seconds."""
     starts, stops, entities, _ = mentions
-    sentences, found = prose.sentences[starts], []
+    # An empty mention stands for a title, which is in no sentence.
+    sentences, found = np.where(stops > starts, prose.sentences[starts], -1 - starts), []
     for step in range(1, FOLLOWING + 1):
         near = (sentences[step:] == sentences[:-step]) & (starts[step:] - stops[:-step] <= REACH)
         first = np.flatnonzero(near & (entities[step:] != entities[:-step]))
@@ -59,28 +70,73 @@ def neighbouring(prose: Prose, mentions: Mentions) -> Rows:
     return pairs[:, np.argsort(pairs[0], kind="stable")]
 
 
-def contexts_of(prose: Prose, mentions: Mentions, pairs: Rows) -> Contexts:
-    """`pairs` has two rows of indices into `mentions`: the heads, and the tails."""
+def contexts_of(
+    prose: Prose, mentions: Mentions, pairs: Rows, implicit: Mask | None = None
+) -> Contexts:
+    """`pairs` has two rows of indices into `mentions`: the heads, and the tails.
+
+    In an `implicit` pair, the earlier mention is a subject that the other's sentence does not name.
+    """
     starts, stops, entities, chances = mentions
     first, second = np.sort(pairs, axis=0)
-    sentences = prose.sentences[starts[first]]
-    bounds = prose.firsts[sentences], prose.firsts[sentences + 1]
-    columns = starts[first], stops[first], starts[second], stops[second]
-    places = np.stack([bounds[0], *columns, bounds[1], pairs[0] < pairs[1]], 1, dtype=np.int32)
-    ends = np.ascontiguousarray(entities[pairs].T, np.int32)
+    implicit = np.zeros(len(first), bool) if implicit is None else implicit
+    sentences = prose.sentences[starts[second]]
+    start, stop = prose.firsts[sentences], prose.firsts[sentences + 1]
+    unnamed = np.maximum(start, starts[second] - IMPLICIT_REACH)
+    earlier = np.where(implicit, unnamed, [starts[first], stops[first]])
+    columns = start, *earlier, starts[second], stops[second], stop, pairs[0] < pairs[1], implicit
     offsets = np.log(chances[pairs]).sum(axis=0, dtype=np.float32)
-    denied, supposed, clauses = read_clauses(prose, starts, stops)
-    offsets += np.float32(ACROSS) * (clauses[first] != clauses[second])
+    (denied, supposed, clauses), lists = read_clauses(prose, starts, stops), _lists(prose, mentions)
+    offsets += np.float32(ACROSS) * ((clauses[first] != clauses[second]) & ~implicit)
+    offsets += np.float32(LISTED) * (lists[first] == lists[second])
     offsets += np.float32(SUPPOSED) * supposed[second]
-    return Contexts(places, ends, offsets, (denied | supposed)[second])
+    rows, ends = (np.ascontiguousarray(x.T, np.int32) for x in (pairs, entities[pairs]))
+    places = np.stack(columns, 1, dtype=np.int32)
+    return Contexts(places, rows, ends, offsets, (denied | supposed)[second])
 
 
-def affirmed(prose: Prose, contexts: Contexts) -> tuple[Keys, Contexts]:
-    """Return the tokens and the contexts without "not", which would break the phrase it is in."""
+def _lists(prose: Prose, mentions: Mentions) -> Rows:
+    """Number the mentions, so that the items of "A, B and C" share a number. "A, B" is no list."""
+    starts, stops = mentions[:2]
+    is_filler, conjunctions = prose.among(", and or the a an"), prose.among("and or")
+    others, joints = (np.append(0, np.cumsum(flags)) for flags in (~is_filler, conjunctions))
+    follows = (others[starts[1:]] == others[stops[:-1]]) & (starts[1:] > stops[:-1])
+    chains = np.append(0, np.cumsum(~follows))[: len(starts)]
+    is_list = (
+        np.bincount(chains[1:], follows & (joints[starts[1:]] > joints[stops[:-1]]), len(starts))
+        > 0
+    )
+    return np.where(is_list[chains], -1 - chains, np.arange(len(starts)))
+
+
+def plain_wording(tokens: Keys) -> Wording:
+    return Wording(tokens, *np.empty((2, 0, 2), np.int64))
+
+
+def affirmed(prose: Prose, contexts: Contexts) -> tuple[Wording, Contexts]:
+    """Return the text and the contexts without "not", which would break the phrase it is in."""
     kept = ~prose.among(NEGATIONS)
-    places = np.append(0, np.cumsum(kept)).astype(np.int32)[contexts.places]
-    places[:, HEAD_FIRST] = contexts.places[:, HEAD_FIRST]
-    return prose.keys[kept], contexts._replace(places=places)
+    return plain_wording(prose.keys[kept]), _keeping(contexts, kept)
+
+
+def generalised(
+    prose: Prose, mentions: Mentions, contexts: Contexts, roles: Ids
+) -> tuple[Wording, Contexts]:
+    """Like `affirmed`, but with cues and kinds, and with one placeholder for each mention."""
+    starts, stops = mentions.starts, mentions.stops
+    kept, tokens, cues = ~prose.among(NEGATIONS), prose.keys.copy(), cues_of(prose.types)[prose.ids]
+    kept[spans(starts, stops - starts)] = False
+    named = starts[stops > starts]
+    kept[named], tokens[named], cues[named] = True, placeholder(), 0
+    wording = Wording(tokens[kept], cues[kept], kinds_of(prose, mentions, roles))
+    return wording, _keeping(contexts, kept)
+
+
+def _keeping(contexts: Contexts, kept: Mask) -> Contexts:
+    """Renumber the places, for a text that has only some of its tokens."""
+    places = contexts.places.copy()
+    places[:, :HEAD_FIRST] = np.append(0, np.cumsum(kept))[places[:, :HEAD_FIRST]]
+    return contexts._replace(places=places)
 
 
 def both_ways(pairs: Rows) -> Rows:
@@ -95,29 +151,46 @@ def plain_lines(lines: Sequence[str]) -> list[str]:
     return text.split("\n")[:-1]
 
 
-def marked(contexts: Sequence[Context], ends: Ids) -> tuple[Prose, Mentions, Rows]:
-    """Return sentences whose entities are given, with a token in place of each mention."""
-    lines = plain_lines([x for c in contexts for x in (c.before, "x", c.between, "x", c.after)])
-    prose = Prose.of_sentences(lines)
-    starts, prose.firsts = prose.firsts, prose.firsts[::5]
-    places = starts[:-1].reshape(-1, 5)[:, 1::2].ravel()
+def marked(
+    contexts: Sequence[Context], ends: Ids, names: Sequence[tuple[str, str]] = ()
+) -> tuple[Prose, Mentions, Rows]:
+    """Return sentences whose entities are given. Without `names`, each mention is one token."""
+    lines = [
+        part
+        for c, (first, second) in zip(contexts, names or repeat(("x", "x")), strict=False)
+        for part in (c.before, first, c.between, second, c.after)
+    ]
+    prose = Prose.of_sentences(lines if names else plain_lines(lines))
+    bounds, prose.firsts = prose.firsts, prose.firsts[::5]
+    starts, stops = (bounds[:-1].reshape(-1, 5)[:, x::2].ravel() for x in (1, 2))
     forwards = np.array([context.head_first for context in contexts], bool)
     pairs = 2 * np.arange(len(contexts)) + np.stack([~forwards, forwards])
-    entities = np.empty(len(places), np.int64)
+    entities = np.empty(len(starts), np.int64)
     entities[pairs] = ends.T
-    mentions = Mentions(places, places + 1, entities, np.ones(len(places), np.float32))
-    return prose, mentions, pairs
+    return prose, Mentions(starts, stops, entities, np.ones(len(starts), np.float32)), pairs
 
 
-def features_of(tokens: Keys, places: Ids, margin: int) -> Features:
+def features_of(text: Wording, contexts: Contexts, margin: int) -> Features:
     """`margin` is the most tokens that count on each side of the pair."""
-    places = places.copy()
+    places = contexts.places.copy()
     places[:, START] = np.maximum(places[:, START], places[:, FIRST] - margin)
     places[:, STOP] = np.minimum(places[:, STOP], places[:, SECOND_STOP] + margin)
     lengths = places[:, STOP] - places[:, START] + places[:, SECOND] - places[:, FIRST_STOP]
-    most = int(lengths.sum(dtype=np.int64)) + features.FIXED * len(places)
+    fixed = features.FIXED + 2 * text.kinds.shape[1]
+    most = int(lengths.sum(dtype=np.int64)) + fixed * len(places)
     starts = np.zeros(len(places) + 1, np.int64)
     found = Features(starts, np.empty(most, np.int64), np.empty(most, np.uint8))
-    words = Prose(features.SPELLING).keys
-    features.list_features(tokens, np.ascontiguousarray(places), words, found)
+    features.list_features(
+        text, places, np.ascontiguousarray(contexts.mentions), _spelling(), found
+    )
     return Features(starts, found.keys[: starts[-1]], found.kinds[: starts[-1]])
+
+
+@cache
+def _spelling() -> Keys:
+    return Prose(features.SPELLING).keys
+
+
+def placeholder() -> int:
+    """Return the token that stands for a mention in a `generalised` text."""
+    return int(_spelling()[features.OPEN])

@@ -40,7 +40,6 @@ class EntityTypes:
         # The query side of a relation is the one with more entities: people, and not birthplaces.
         sizes = holders[wanted].reshape(-1, 2)
         self._query_sides = sizes.argmax(axis=1)
-        self._answers = np.bincount(train[:, 1], minlength=relations)[learnt] / sizes.max(axis=1)
 
     def roles(self) -> Bits:
         count, labels = self._held.shape[0], len(self._query_sides)
@@ -48,14 +47,6 @@ class EntityTypes:
         blocks = (self._of(np.arange(i, min(i + BLOCK, count))) for i in range(0, count, BLOCK))
         sides = ((some >= least).reshape(-1, labels, 2).swapaxes(1, 2) for some in blocks)
         return np.concatenate([np.packbits(some, axis=2) for some in sides])
-
-    @property
-    def answer_sides(self) -> Mask:
-        """Return which end of each label is the answer. Only that end's vector may be a feature.
-
-        The query entity's vector shows whether it has the relation yet, and would bar new facts.
-        """
-        return np.asarray(self._query_sides[:, None] != np.arange(2))
 
     def negative_confidence(self, facts: Ids) -> Vectors:
         """Return how surely a fact is false if the graph lacks it.
@@ -65,14 +56,6 @@ class EntityTypes:
         fits, answered = self._of_query_entities(facts)
         usual = self._usual[2 * facts[:, 1] + self._query_sides[facts[:, 1]]]
         return np.where(answered, 1, (1 - (fits * usual.clip(0.5)).clip(max=1)) ** 2)
-
-    def room(self, facts: Ids) -> Vectors:
-        """Return a weight from 0 to 1 for how compatible each fact is with the graph.
-
-        It is 0 for a second answer where a relation has one per entity, as with a birthplace.
-        """
-        fits, answered = self._of_query_entities(facts)
-        return np.where(answered, 1 - 1 / self._answers[facts[:, 1]], fits.clip(max=1))
 
     def _of_query_entities(self, facts: Ids) -> tuple[Vectors, Mask]:
         """Return how well each query entity fits, and whether the graph gives it an answer."""

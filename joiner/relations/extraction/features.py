@@ -14,12 +14,12 @@ from joiner.base.sparse import cells_of
 from joiner.relations.extraction.contexts import Contexts, features_of, plain_lines
 from joiner.text.sentences import Prose, line_keys
 from joiner_kernels.sentences.classifier import Sentences
-from joiner_kernels.sentences.features import GAP, KINDS, OUTSIDE
+from joiner_kernels.sentences.features import FORM, GAP, KINDS, OUTSIDE, Wording
 
 # The number of tokens that count on each side of a pair. Words further out are mostly noise.
 MARGIN = 8
 # The value of a feature of each of the kernel's kinds. Kinds with many features get less.
-VALUES = np.array([1, 1, 0.7, 0.7, 0.5, 0.25], np.float32)
+VALUES = np.array([1, 1, 0.7, 0.7, 0.5, 0.25, 3, 2, 1.2, 0.7], np.float32)
 # Four more kinds describe names: the head's words, the tail's, the head's shape and the tail's.
 NAME_WORDS, NAME_SHAPE, ALL_KINDS = KINDS, KINDS + 2, KINDS + 4
 
@@ -27,7 +27,8 @@ NAME_WORDS, NAME_SHAPE, ALL_KINDS = KINDS, KINDS + 2, KINDS + 4
 class Entities(NamedTuple):
     """What the sentence model may know of the entities, by their numbers."""
 
-    vectors: Vectors  # the last column is all ones, and gives each label its bias
+    # The last column is all ones, and gives each label its bias. The last row serves new names.
+    vectors: Vectors
     name_of: Callable[[int], str]
 
 
@@ -40,8 +41,8 @@ class HashedContexts(NamedTuple):
     kinds: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, tokens: Keys, contexts: Contexts) -> "HashedContexts":
-        starts, keys, kinds = features_of(tokens, contexts.places, MARGIN)
+    def of(cls, text: Wording, contexts: Contexts) -> "HashedContexts":
+        starts, keys, kinds = features_of(text, contexts, MARGIN)
         return cls(contexts, starts, _hashes(keys), kinds)
 
     @classmethod
@@ -80,9 +81,19 @@ class HashedContexts(NamedTuple):
 
     def blanked(self) -> "HashedContexts":
         """Return the contexts without the words that stand between and beside the mentions."""
-        kept = (self.kinds == GAP) | (self.kinds == OUTSIDE) | (self.kinds >= NAME_WORDS)
+        kept = (self.kinds == GAP) | (self.kinds == OUTSIDE) | (self.kinds >= FORM)
         starts = np.append(0, np.cumsum(kept))[self.starts]
         return HashedContexts(self.contexts, starts, self.hashes[kept], self.kinds[kept])
+
+    def with_words_of(self, others: "HashedContexts") -> "HashedContexts":
+        """Keep what each context says of its two entities, and take its words from another."""
+        both = HashedContexts.joined([self, others])
+        count = len(self.starts) - 1
+        owners = np.repeat(np.arange(2 * count), np.diff(both.starts))
+        cells = np.flatnonzero((both.kinds >= FORM) == (owners < count))
+        cells = cells[np.argsort(owners[cells] % count, kind="stable")]
+        starts = (owners[cells] % count).searchsorted(np.arange(count + 1))
+        return HashedContexts(self.contexts, starts, both.hashes[cells], both.kinds[cells])
 
     def for_kernel(self, vectors: Vectors, table_size: int, with_names: bool) -> Sentences:
         """With names, each kind of feature has length 1, or a long sentence would outweigh them."""
@@ -93,10 +104,9 @@ class HashedContexts(NamedTuple):
             values = sizes.clip(1).astype(np.float32) ** -0.5
         else:
             values = np.tile(VALUES, (count, 1))
-        slots, contexts = self.hashes & np.int32(table_size - 1), self.contexts
-        return Sentences(
-            self.starts, slots, self.kinds, values, contexts.offsets, contexts.ends, vectors
-        )
+        slots, offsets = self.hashes & np.int32(table_size - 1), self.contexts.offsets
+        ends = np.minimum(self.contexts.ends, np.int32(len(vectors) - 1))
+        return Sentences(self.starts, slots, self.kinds, values, offsets, ends, vectors)
 
 
 def _hashes(keys: Keys) -> Ids:

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from joiner.base import progress
-from joiner.base.arrays import Reals
+from joiner.base.arrays import Reals, taken
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import NA
 from joiner.relations.extraction.distant_supervision import label_corpus
@@ -44,11 +44,12 @@ def fit_on_corpus(
         )
     with replacing.replacing_folder(folder, KIND, overwrite) as draft:
         linker = InventoryLinker(Inventory(run))
-        examples, relations, _ = label_corpus(linker, read, relation_texts)
+        examples, relations, pairs = label_corpus(linker, read, relation_texts)
         # The corpus also states facts that the graph lacks, and those were trained on as false.
         # So the members are kept, and each pair is scored by the one that never saw it.
         model, _, log_odds = fit_sentence_model(examples, seed, CORPUS_STEPS, whole=False)
-        pairs, targets = len(examples.bags.ends), examples.targets
+        is_real = examples.targets.bags < pairs
+        targets, log_odds = taken(examples.targets, is_real), log_odds[is_real]
         del examples
         labels = [run.keys(RELATIONS)[relation] for relation in relations]
         manifest = ExtractorManifest(

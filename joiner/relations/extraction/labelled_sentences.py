@@ -16,6 +16,7 @@ from joiner.base.arrays import Ids, Mask, Reals, Vectors, stacked
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import read_sentences
 from joiner.learn.folds import cross_fit, random_folds
+from joiner.relations.extraction.contexts import plain_wording
 from joiner.relations.extraction.embeddings import PairEmbeddings, embed_pairs, map_relations
 from joiner.relations.extraction.features import HashedContexts
 from joiner.relations.extraction.pairs import (
@@ -177,13 +178,14 @@ def _training_set(text: PairSentences, truth: Mask) -> TrainingSet:
     )
     importance = np.where(truths & (labels == count - 1), RELATED_WEIGHT, 1).astype(np.float32)
     return TrainingSet(
-        HashedContexts.of(text.prose.keys, contexts).with_names(text.entities.name_of),
+        HashedContexts.of(plain_wording(text.prose.keys), contexts).with_names(
+            text.entities.name_of
+        ),
         bags,
         Targets(rows, labels, truths, importance),
         text.entities.vectors,
         roles,
         negative,
         with_names=True,
-        uses_vector=np.ones((count, 2), bool),
         blanked_labels=count - 1,
     )

@@ -11,6 +11,7 @@ from joiner.formats.tables.sentences import NA, Context, Mention, Sentence
 from joiner.relations.extraction.contexts import Contexts, both_ways, contexts_of, marked
 from joiner.relations.extraction.features import Entities
 from joiner.relations.extraction.negation import read_clauses
+from joiner.store.mentions import Mentions
 from joiner.text.sentences import Prose
 
 # This stands in for a pair whose names none of its sentences has, so that the names still count.
@@ -69,6 +70,7 @@ class PairSentences(NamedTuple):
     """The tokenised sentences of some pairs."""
 
     prose: Prose
+    mentions: Mentions
     contexts: Contexts
     reversed_contexts: Contexts  # the same, with head and tail exchanged
     owners: Rows  # the pair of each context
@@ -89,7 +91,9 @@ class PairSentences(NamedTuple):
         # The user chose these two mentions, so it is no drawback if they lie in different clauses.
         both.offsets[:] = 0
         forwards, backwards = slice(len(owners)), slice(len(owners), None)
-        return cls(prose, both.where(forwards), both.where(backwards), owners, ends, entities)
+        return cls(
+            prose, mentions, both.where(forwards), both.where(backwards), owners, ends, entities
+        )
 
     def where(self, chosen: Mask) -> "PairSentences":
         """Keep some of the pairs."""

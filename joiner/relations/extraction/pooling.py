@@ -8,26 +8,22 @@ from numpy.typing import NDArray
 
 from joiner.base import progress
 from joiner.base.arrays import Counts, Ids, Reals, Rows, Vectors, find, pair_keys, stacked, taken
+from joiner.learn import calibration
 from joiner.learn.logistic import logistic
-from joiner.relations.extraction.contexts import (
-    Contexts,
-    affirmed,
-    both_ways,
-    contexts_of,
-    neighbouring,
-)
+from joiner.relations.extraction.directness import tempered
 from joiner.relations.extraction.features import Entities
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.pairs import PairSentences
+from joiner.relations.extraction.passages import Passage, read_passage
 from joiner.relations.extraction.quotations import SentenceLog, quotations
 from joiner.relations.extraction.sentence_model import SentenceModel, with_bias
 from joiner.text.reading import Batch, in_order
-from joiner.text.sentences import Prose
 from joiner_kernels.sentences.classifier import POWER
 
 # To save memory, a sentence or a fact with a lower probability than these is forgotten.
 MIN_SENTENCE_PROBABILITY = 0.02
 MIN_FACT_PROBABILITY = 0.05
+MIN_NEW_PROBABILITY = 0.2  # of a sentence about a new name, since that name must be kept too
 # Marked pairs are few, and the embeddings may still choose a label that their text finds unlikely.
 MIN_MARKED_PROBABILITY = 0.002
 # Once there are twice this many facts, only the likeliest this many are kept.
@@ -37,6 +33,7 @@ MAX_FACTS = 500_000
 DENIAL_FACTOR = 2
 # Contexts times labels that are scored at once, which bounds the memory.
 BLOCK_CELLS = 4_000_000
+CORPUS_POWER = 4  # the order of the norm that pools a fact's sentences
 TINY = 1e-300
 
 
@@ -60,15 +57,20 @@ class PooledFacts(NamedTuple):
         The model's probability is multiplied by the share of the sentences that assert the fact.
         """
         slope, intercept = model.calibration
-        log_odds = slope * np.log(self.support + TINY) / POWER + intercept
+        log_odds = slope * np.log(self.support + TINY) / _power(model) + intercept
         share = self.asserted_weight / self.total_weight
         return np.asarray(
             np.log(share + TINY) - np.logaddexp(-log_odds, np.log1p(-share.clip(max=1 - 1e-6)))
         )
 
 
+def _power(model: SentenceModel) -> int:
+    """In a corpus, many vague sentences must not add up to a statement, so the best counts most."""
+    return CORPUS_POWER if model.has_kinds else POWER
+
+
 def facts_in(
-    model: SentenceModel, prose: Prose, contexts: Contexts, entities: Entities, least: float
+    model: SentenceModel, text: Passage | PairSentences, entities: Entities, least: float
 ) -> PooledFacts:
     """Return a row for each context and label with a probability of `least`, ready to be summed.
 
@@ -76,18 +78,29 @@ def facts_in(
     """
     step, parts = BLOCK_CELLS // max(model.labels, 200), []
     slope, intercept = model.calibration
-    tokens, contexts = (prose.keys, contexts) if model.negative.any() else affirmed(prose, contexts)
+    wording, contexts = model.wording_of(text.prose, text.mentions, text.contexts)
     for start in range(0, max(len(contexts.ends), 1), step):
         some = contexts.where(slice(start, start + step))
-        rows, labels, log_odds = model.log_odds(tokens, some, entities)
+        rows, labels, log_odds = model.log_odds(wording, some, entities)
         probabilities = logistic(slope * log_odds + intercept)
         kept = probabilities >= least
         rows, labels, log_odds = rows[kept], labels[kept], log_odds[kept]
+        offsets = some.offsets[rows]
+        if model.has_kinds:
+            own = calibration.scaled(slope * log_odds + intercept, offsets)
+            own = tempered(
+                own, model.keywords, wording, some.where(rows), labels, len(model.kinds) - 1
+            )
+            log_odds, offsets = ((own - intercept) / slope).astype(np.float32), 0 * offsets
         stated = ~some.denied[rows] | model.negative[labels]
         facts = np.column_stack([some.ends[rows, 0], labels, some.ends[rows, 1]])
-        weight = (probabilities[kept] * np.where(stated, 1, DENIAL_FACTOR)).clip(max=1) ** POWER
-        support = np.exp(POWER * log_odds.astype(float)) * stated
-        asserted = weight * np.exp(some.offsets[rows]) * stated
+        weight = (logistic(slope * log_odds + intercept) * np.where(stated, 1, DENIAL_FACTOR)).clip(
+            max=1
+        ) ** POWER
+        support = (
+            np.exp(_power(model) * log_odds.astype(float).clip(max=calibration.CERTAIN)) * stated
+        )
+        asserted = weight * np.exp(offsets) * stated
         sums = support, weight, asserted, stated.astype(np.int64)
         parts.append(PooledFacts(facts, *sums, np.where(stated, log_odds, -np.inf), start + rows))
     return stacked(parts)
@@ -106,7 +119,7 @@ def summed(parts: Sequence[PooledFacts]) -> PooledFacts:
 
 def label_probabilities(model: SentenceModel, text: PairSentences) -> Reals:
     """Return a row for each pair: the probability of NA, and then of each of the model's labels."""
-    each = facts_in(model, text.prose, text.contexts, text.entities, MIN_MARKED_PROBABILITY)
+    each = facts_in(model, text, text.entities, MIN_MARKED_PROBABILITY)
     found = summed([each])
     ends, (heads, labels, tails) = text.ends.astype(np.int64), found.facts.T.astype(np.int64)
     keys, numbers = np.unique(ends[:, 0] << 32 | ends[:, 1], return_inverse=True)
@@ -124,6 +137,25 @@ def entities_of(model: SentenceModel, inventory: Inventory) -> Entities:
     return Entities(vectors, lambda number: names.get(number) or inventory.entity(number).name)
 
 
+def _facts_of(
+    model: SentenceModel, passage: Passage, entities: Entities, inventory: Inventory
+) -> PooledFacts:
+    """Like `facts_in`, but give each new name the number that it has in every batch."""
+
+    def name_of(entity: int) -> str:
+        return entities.name_of(entity) if entity < passage.first_new else passage.name_of(entity)
+
+    found = facts_in(model, passage, entities._replace(name_of=name_of), MIN_SENTENCE_PROBABILITY)
+    is_known = found.facts[:, ::2].max(axis=1) < passage.first_new
+    found = found.where(
+        np.flatnonzero(is_known | (found.total_weight >= MIN_NEW_PROBABILITY**POWER))
+    )
+    ends = found.facts[:, ::2]
+    is_new = ends >= passage.first_new
+    ends[is_new] = [inventory.new(name_of(entity)) for entity in ends[is_new].tolist()]
+    return found
+
+
 def pool(
     model: SentenceModel,
     linker: InventoryLinker,
@@ -134,9 +166,9 @@ def pool(
     entities = entities_of(model, linker.inventory)
 
     def read(batch: Batch) -> tuple[PooledFacts, list[int]]:
-        prose, mentions, _ = linker.link(batch.texts(), batch.given)
-        contexts = contexts_of(prose, mentions, both_ways(neighbouring(prose, mentions)))
-        found = facts_in(model, prose, contexts, entities, MIN_SENTENCE_PROBABILITY)
+        passage = read_passage(linker, batch, implicit=model.has_kinds)
+        prose, mentions, contexts, *_ = passage
+        found = _facts_of(model, passage, entities, linker.inventory)
         found = found if log else summed([found])
         quotes = quotations(batch, prose, contexts.places[found.quotes])
         sizes = [len(prose.firsts) - 1, len(mentions.starts), len(contexts.ends) // 2]

@@ -21,15 +21,20 @@ from joiner.base.arrays import (
     pair_keys,
     spans,
     stacked,
+    taken,
 )
 from joiner.base.machine import usable_cpus
 from joiner.base.sparse import cells_of
 from joiner.learn.folds import cross_fit, fold_of_pair
 from joiner.learn.logistic import fit_logistic
-from joiner.relations.extraction.contexts import Contexts
+from joiner.relations.extraction.contexts import Contexts, affirmed, generalised, plain_wording
 from joiner.relations.extraction.features import Entities, HashedContexts
+from joiner.relations.extraction.new_names import FIRST_DATE
+from joiner.store.mentions import Mentions
+from joiner.text.sentences import Prose
 from joiner_kernels.sentences import classifier
 from joiner_kernels.sentences.classifier import LARGEST_BAG, Queries, Weights
+from joiner_kernels.sentences.features import ROLES, Wording
 
 FOLDS = 4
 # Each label costs time for every pair of mentions, and room after the hash table.
@@ -39,12 +44,13 @@ TABLE_BITS = (16, 22)
 # Few bags get more epochs, within these limits.
 EPOCHS = (4, 40)
 # A label's learning rates are interpolated between these two numbers of true pairs. With few pairs,
-# the weights of the vectors would memorise the entities, so they start out slow.
+# the bias starts out slow, so that it does not drown them.
 TRUE_PAIRS = (10, 300)
 FEATURE_RATES = (0.2, 0.1)
 VECTOR_RATES = (0.05, 2)
 # This many blanked examples are enough to teach that two names alone state nothing.
 MAX_BLANKS = 2_000
+OTHER_WORDS = 0.25  # false examples with another sentence's words, for each true one
 
 Bits = NDArray[np.uint8]
 
@@ -58,6 +64,9 @@ class SentenceModel(NamedTuple):
     roles: Bits  # for each entity: the labels that it may be a head of, and a tail of, packed
     negative: Mask  # for each label: whether negations state it, as they do "does not treat"
     with_names: Mask  # a single flag: whether the entities' names are features
+    # Each entity's roles in the graph. It has no rows if cues and kinds are not features.
+    kinds: Ids  # With them, `roles` has a last row for new dates.
+    keywords: Keys  # the roots of each label's names, as `keyword_keys`, sorted
 
     @property
     def labels(self) -> int:
@@ -67,6 +76,20 @@ class SentenceModel(NamedTuple):
     def table_size(self) -> int:
         """A member's row is a power of two, and then room for the labels of the last slot."""
         return int(1 << self.features.shape[1].bit_length() - 1)
+
+    @property
+    def has_kinds(self) -> bool:
+        return len(self.kinds) > 0
+
+    def wording_of(
+        self, prose: Prose, mentions: Mentions, contexts: Contexts
+    ) -> tuple[Wording, Contexts]:
+        """Return a text as this model reads it."""
+        if self.has_kinds:
+            return generalised(prose, mentions, contexts, self.kinds)
+        if self.negative.any():
+            return plain_wording(prose.keys), contexts
+        return affirmed(prose, contexts)
 
     def is_sound(self, relations: int, dim: int) -> bool:
         """Check the shapes of a stored model, since the kernels check no bounds."""
@@ -78,6 +101,7 @@ class SentenceModel(NamedTuple):
             and self.features.shape[1] == self.table_size + self.labels
             and self.ends.shape[:-1] == (len(self.features), self.labels, 2)
             and self.ends.shape[-1] in (1, dim + 1)
+            and self.kinds.shape[1:] == (ROLES,)
             and self.roles.shape[1:] == (2, -(-self.labels // 8))
             and (self.calibration.shape, self.with_names.shape) == ((2,), (1,))
         )
@@ -87,11 +111,14 @@ class SentenceModel(NamedTuple):
         return self._replace(ends=ends, negative=self.negative[:count])
 
     def log_odds(
-        self, tokens: Keys, contexts: Contexts, entities: Entities
+        self, wording: Wording, contexts: Contexts, entities: Entities
     ) -> tuple[Rows, Ids, Vectors]:
         """Return rows of a context, a label that fits its entities, and their log-odds."""
-        rows, labels = plausible(self.roles, contexts.ends, self.labels)
-        hashed = HashedContexts.of(tokens, contexts.where(rows[firsts_of(rows)]))
+        ends, dates = contexts.ends, len(self.roles) - 1
+        if self.has_kinds:
+            ends = np.where(ends >= FIRST_DATE, dates, ends + (ends >= dates))
+        rows, labels = plausible(self.roles, ends, self.labels)
+        hashed = HashedContexts.of(wording, contexts.where(rows[firsts_of(rows)]))
         if with_names := bool(self.with_names[0]):
             hashed = hashed.with_names(entities.name_of)
         text = hashed.for_kernel(entities.vectors, self.table_size, with_names)
@@ -105,7 +132,8 @@ class SentenceModel(NamedTuple):
 
 
 def with_bias(vectors: Vectors) -> Vectors:
-    return np.pad(vectors, [(0, 0), (0, 1)], constant_values=1)
+    """Also add a row for the entities that have no vector."""
+    return np.pad(np.pad(vectors, [(0, 1), (0, 0)]), [(0, 0), (0, 1)], constant_values=1)
 
 
 def plausible(roles: Bits, ends: Ids, labels: int) -> tuple[Rows, Ids]:
@@ -118,6 +146,12 @@ def plausible(roles: Bits, ends: Ids, labels: int) -> tuple[Rows, Ids]:
     places, bits = np.nonzero(np.unpackbits(both[rows, columns][:, None], axis=1))
     found = (8 * columns[places] + bits).astype(np.int32)
     return rows[places][found < labels], found[found < labels]
+
+
+def fits_roles(roles: Bits, ends: Ids, labels: Ids | int) -> Mask:
+    """Say whether each pair fits its own label."""
+    heads, tails = (roles[ends[:, side], side, labels // 8] for side in (0, 1))
+    return np.asarray((heads & tails) >> 7 - labels % 8 & 1 > 0)
 
 
 class PairBags(NamedTuple):
@@ -157,8 +191,23 @@ class TrainingSet(NamedTuple):
     roles: Bits  # as in `SentenceModel`, like the next two
     negative: Mask
     with_names: bool
-    uses_vector: Mask  # for each label: whether the head's vector counts, and the tail's
     blanked_labels: int  # only so many labels, from the first, are trained on blanked examples
+    kinds: Ids = np.empty((0, ROLES), np.int32)
+    keywords: Keys = np.empty(0, np.int64)
+    corpus_bags: int = 0  # The first so many bags are of pairs in a corpus that a graph labelled.
+
+    def with_examples(self, hashed: HashedContexts, targets: Targets) -> "TrainingSet":
+        """Add contexts, each as a bag of its own. The targets number them from 0."""
+        bags, numbers = self.bags, np.arange(len(hashed.starts) - 1)
+        more = PairBags(
+            np.append(bags.starts, bags.starts[-1] + 1 + numbers),
+            np.append(bags.members, len(self.hashed.starts) - 1 + numbers),
+            np.concatenate([bags.ends, hashed.contexts.ends]),
+        )
+        targets = stacked([self.targets, targets._replace(bags=len(bags.ends) + targets.bags)])
+        return self._replace(
+            hashed=HashedContexts.joined([self.hashed, hashed]), bags=more, targets=targets
+        )
 
 
 class FittedModels(NamedTuple):
@@ -169,7 +218,8 @@ class FittedModels(NamedTuple):
 
 def fit_sentence_model(data: TrainingSet, seed: int, steps: int, *, whole: bool) -> FittedModels:
     """`steps` is about how many bags each member sees. `whole` also fits a model on every pair."""
-    hashed, bags, targets = _with_blanks(data, np.random.default_rng(seed))
+    random = np.random.default_rng(seed)
+    hashed, bags, targets = _with_blanks(_with_other_words(data, random), random)[:3]
     table_size = 1 << int(np.clip((4 * len(hashed.hashes)).bit_length(), *TABLE_BITS))
     text = hashed.for_kernel(data.vectors, table_size, data.with_names)
     starts = targets.bags.searchsorted(np.arange(len(bags.ends) + 1))
@@ -203,7 +253,9 @@ def fit_sentence_model(data: TrainingSet, seed: int, steps: int, *, whole: bool)
     def model_of(some: list[Weights]) -> SentenceModel:
         features, ends = map(np.stack, zip(*some, strict=True))
         with_names = np.array([data.with_names])
-        return SentenceModel(features, ends, line, data.roles, data.negative, with_names)
+        return SentenceModel(
+            features, ends, line, data.roles, data.negative, with_names, data.kinds, data.keywords
+        )
 
     return FittedModels(
         model_of(members[:FOLDS]),
@@ -215,15 +267,32 @@ def fit_sentence_model(data: TrainingSet, seed: int, steps: int, *, whole: bool)
 def _learning_rates(data: TrainingSet) -> Vectors:
     """Return each label's rates: for the features, the head's vector and the tail's."""
     pairs = np.bincount(data.targets.labels, data.targets.truths, len(data.negative))
-    features, vectors = (np.interp(pairs, TRUE_PAIRS, x) for x in (FEATURE_RATES, VECTOR_RATES))
+    features, biases = (np.interp(pairs, TRUE_PAIRS, x) for x in (FEATURE_RATES, VECTOR_RATES))
     if data.with_names:  # These features have smaller values, since each kind has length 1.
         features *= 3
-    return np.column_stack([features, vectors[:, None] * data.uses_vector]).astype(np.float32)
+    return np.column_stack([features, biases, biases]).astype(np.float32)
 
 
-def _with_blanks(
-    data: TrainingSet, random: np.random.Generator
-) -> tuple[HashedContexts, PairBags, Targets]:
+def _with_other_words(data: TrainingSet, random: np.random.Generator) -> TrainingSet:
+    """Add true pairs again as false ones, each with the words of a sentence about another pair.
+
+    Any two months, or any two instruments, may be related in the graph. The model must not think
+    that whatever stands between them says so.
+    """
+    hashed, bags, targets = data[:3]
+    true = np.flatnonzero(targets.truths & (targets.bags < data.corpus_bags))
+    cells = np.sort(random.choice(true, int(OTHER_WORDS * len(true))))
+    others = bags.members[random.integers(max(bags.starts[data.corpus_bags], 1), size=len(cells))]
+    own = hashed.where(bags.members[bags.starts[targets.bags[cells]]])
+    false = taken(targets, cells)._replace(
+        bags=np.arange(len(cells)), truths=np.zeros(len(cells), bool)
+    )
+    return (
+        data.with_examples(own.with_words_of(hashed.where(others)), false) if len(cells) else data
+    )
+
+
+def _with_blanks(data: TrainingSet, random: np.random.Generator) -> TrainingSet:
     """Add true pairs again as false ones, without the words between and beside their mentions.
 
     Otherwise a corpus that states only true things would teach that any two names are related.
@@ -234,14 +303,7 @@ def _with_blanks(
     kept = targets.labels[cells] < data.blanked_labels
     cells, rows = cells[kept], rows[kept]
     blanks = hashed.where(bags.members[bags.starts[chosen]]).blanked()
-    false, numbers = np.zeros(len(cells), bool), np.arange(len(chosen))
-    more = Targets(len(bags.ends) + rows, targets.labels[cells], false, targets.importance[cells])
-    return (
-        HashedContexts.joined([hashed, blanks]),
-        PairBags(
-            np.append(bags.starts, bags.starts[-1] + 1 + numbers),
-            np.append(bags.members, len(hashed.starts) - 1 + numbers),
-            np.concatenate([bags.ends, bags.ends[chosen]]),
-        ),
-        stacked([targets, more]),
+    false = np.zeros(len(cells), bool)
+    return data.with_examples(
+        blanks, Targets(rows, targets.labels[cells], false, targets.importance[cells])
     )

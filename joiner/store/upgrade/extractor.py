@@ -19,6 +19,7 @@ from joiner.store.upgrade.step import Step, list_files
 _UNSEEN_BIAS = -1000
 # The old weights are dense, so they need a larger hash table than a fitted model does.
 _TABLE_BITS = (16, 24)
+_NO_KINDS, _NO_KEYS = np.empty((0, 6), np.int32), np.empty(0, np.int64)
 
 
 def _manifest_1(fields: Fields) -> None:
@@ -56,6 +57,8 @@ def _files_2(old: Any) -> DerivedFiles:
     labels = len(old.manifest.labels)
     return {
         "model.with_names.npy": lambda: np.array([False]),
+        **dict.fromkeys(["model.kinds.npy", "pair_model.kinds.npy"], lambda: _NO_KINDS),
+        **dict.fromkeys(["model.keywords.npy", "pair_model.keywords.npy"], lambda: _NO_KEYS),
         "pair_model.features.npy": lambda: _hash_table(old.array("features.npy"), _weights(old)),
         "pair_model.ends.npy": lambda: _biases(_weights(old)),
         "pair_model.calibration.npy": lambda: np.array([1.0, 0.0]),

@@ -18,17 +18,31 @@ SPELLING = "gap phrase between beside near outside < > before after head tail [ 
 )
 GAP, PHRASE, BETWEEN, BESIDE, NEAR, OUTSIDE, ORDER = range(7)
 BEFORE, AFTER, HEAD, TAIL, OPEN, CLOSE, NUMBERS = range(8, 15)
-KINDS = 6
+# These kinds come from `Wording.cues` and `Wording.kinds`.
+CUE, FAR_CUE, FORM, ROLE, KINDS = range(6, 11)
 
 # The whole text between two mentions is a feature up to this length. A longer one does not recur.
 LONGEST_PHRASE = 6
 # This many tokens on each side of a mention count as near it.
 WINDOW = 3
-# A context has at most this many features, plus two for each token.
-FIXED = 4 + 4 * (2 + WINDOW)
+# The words that state a relation mostly stand just before the second mention. They are surer to
+# speak of the first one too if they are near it.
+CUE_TOKENS, NEAR_CUE = 5, 7
+ROLES = 6  # the last columns of `Wording.kinds`
+# A context has at most this many features, plus two for each token, plus those of `Wording.kinds`.
+FIXED = 6 + 4 * (2 + WINDOW) + 3 * (CUE_TOKENS + 2)
 
-# A context is a row of these: places among the tokens, and whether the head comes first.
-START, FIRST, FIRST_STOP, SECOND, SECOND_STOP, STOP, HEAD_FIRST = range(7)
+# A context is a row of these: places among the tokens, and whether the head comes first. If it is
+# implicit, the first mention is empty, and stands for a subject that the sentence does not name.
+START, FIRST, FIRST_STOP, SECOND, SECOND_STOP, STOP, HEAD_FIRST, IMPLICIT = range(8)
+
+
+class Wording(NamedTuple):
+    """A text as hashes. A model that uses no cues and no kinds has empty arrays for them."""
+
+    tokens: Offsets
+    cues: Offsets  # for each token: its root, and its root with its ending; 0 for a function word
+    kinds: Offsets  # for each mention: what kind of thing it is; 0 is padding
 
 
 class Features(NamedTuple):
@@ -38,10 +52,48 @@ class Features(NamedTuple):
 
 
 @serial_entry
-def list_features(tokens: Offsets, contexts: Ids, words: Offsets, found: Features) -> None:
-    """`words` holds the keys of `SPELLING`."""
+def list_features(
+    text: Wording, contexts: Ids, mentions: Ids, words: Offsets, found: Features
+) -> None:
+    """`mentions` has each context's head and tail. `words` holds the keys of `SPELLING`."""
     for row in range(len(contexts)):
-        found.starts[row + 1] = _describe(tokens, contexts[row], words, found, found.starts[row])
+        end = _describe(text.tokens, contexts[row], words, found, found.starts[row])
+        if len(text.cues):
+            end = _add_cues(text, contexts[row], words, found, end)
+        for side in range(2 if len(text.kinds) else 0):
+            keys = text.kinds[mentions[row, side]]
+            for column in range(len(keys)):
+                if keys[column]:
+                    kind = FORM if column < len(keys) - ROLES else ROLE
+                    end = _add(found, end, kind, extend(keys[column], words[HEAD + side]))
+        found.starts[row + 1] = end
+
+
+@kernel
+def _add_cues(text: Wording, context: Ids, words: Offsets, found: Features, end: Any) -> Any:
+    """Add the roots of the words that may state the relation, with how each is attached."""
+    order, first, second = words[ORDER + context[HEAD_FIRST]], context[FIRST_STOP], context[SECOND]
+    others, placeholder = 0, words[OPEN]
+    for place in range(first, second):
+        others += text.tokens[place] == placeholder
+    kind = CUE if second - first <= NEAR_CUE and not others and not context[IMPLICIT] else FAR_CUE
+    end = _add(found, end, GAP, extend(extend(words[OPEN], min(others, 3)), context[IMPLICIT]))
+    for place in range(max(first, second - CUE_TOKENS), second):
+        root = text.cues[place, 0]
+        if root:
+            # "Owned by" and "owner of" point in opposite directions.
+            attached = words[AFTER] if text.cues[place + 1, 0] else text.tokens[place + 1]
+            key = extend(root, order)
+            end = _add(found, end, kind, key)
+            end = _add(found, end, kind, extend(key, attached))
+            end = _add(found, end, kind, extend(extend(text.cues[place, 1], order), attached))
+    # These stand before the first mention, as in "the capital of X is Y".
+    for place in range(max(context[START], context[FIRST] - 3), context[FIRST] - 1):
+        if text.cues[place, 0] and second - first <= 2 and not context[IMPLICIT]:
+            key = extend(extend(text.cues[place, 0], order), text.tokens[context[FIRST] - 1])
+            end = _add(found, end, CUE, extend(key, words[BEFORE]))
+            end = _add(found, end, CUE, extend(extend(key, words[BEFORE]), text.tokens[first]))
+    return end
 
 
 @kernel
@@ -51,7 +103,7 @@ def _describe(tokens: Offsets, context: Ids, words: Offsets, found: Features, en
         tokens[context[SECOND_STOP] : context[STOP]],
     )
     between = tokens[context[FIRST_STOP] : max(context[SECOND], context[FIRST_STOP])]
-    order, bits = words[ORDER + context[HEAD_FIRST]], 0
+    order, bits = words[ORDER + context[HEAD_FIRST]] + context[IMPLICIT], 0
     while len(between) >> bits:
         bits += 1
     end = _add(found, end, GAP, extend(extend(words[GAP], order), words[NUMBERS + bits]))
@@ -65,7 +117,8 @@ def _describe(tokens: Offsets, context: Ids, words: Offsets, found: Features, en
         end = _add(found, end, BETWEEN, key)
         if place + 1 < len(between):
             end = _add(found, end, BETWEEN, extend(key, between[place + 1]))
-    for side in range(4):  # before the first mention, after it, before the second, after it
+    # The sides are before the first mention, after it, before the second, and after it.
+    for side in range(2 * context[IMPLICIT], 4):
         run, is_after = before if side == 0 else after if side == 3 else between, side % 2
         role = words[HEAD if (side < 2) == context[HEAD_FIRST] else TAIL]
         beside = extend(extend(words[BESIDE], words[BEFORE + is_after]), role)

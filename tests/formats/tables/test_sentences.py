@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from joiner.base.arrays import scrambled
 from joiner.base.errors import JoinerError
 from joiner.formats.tables.sentences import find_context, read_sentences
+from joiner.relations.extraction.contexts import plain_wording
 from joiner.relations.extraction.features import HashedContexts
 from joiner.relations.extraction.pairs import (
     PairSentences,
@@ -49,7 +50,9 @@ def test_every_format_gives_the_same_features(tmp_path, content):
     (pair,), (plain,) = (pairs_of(read(tmp_path, text)) for text in (content, NYT))
     assert pair.relations == {"born"}
     text = PairSentences.of([pair, plain], *number_entities([pair, plain]))
-    features = HashedContexts.of(text.prose.keys, text.contexts).with_names(text.entities.name_of)
+    features = HashedContexts.of(plain_wording(text.prose.keys), text.contexts).with_names(
+        text.entities.name_of
+    )
     ours, plains = np.split(features.hashes, features.starts[1:2])
     assert ours.tolist() == plains.tolist()
     assert set(scrambled(line_keys(["phrase > so [] ( of [] )", "head has lee"])) >> 33) < set(ours)
