@@ -314,6 +314,22 @@ def test_either_end_may_have_another_answer():
     assert expectations.other_answers(known, asked).tolist() == [3, 3, -1, -1, -1, -1]
 
 
+def test_an_alias_teaches_a_phrase_and_a_yes_adds_a_new_name(folder, joiner):
+    (joiner.folder / "phrases.csv").write_text("id,name\nworks_in,commutes to\n")
+    (joiner.folder / "news.txt").write_text("Every day, Ada Byron commutes to Town3.")
+    assert not joiner.json("extract", folder / "distant", "--text", "news.txt")["results"]
+    joiner("extractor", folder / "run", "--names", "phrases.csv", "--out", "ex")
+    (fact,) = joiner.json("extract", "ex", "--text", "news.txt")["results"]
+    keys = "head", "relation_name", "tail", "new_head", "new_tail", "expected"
+    assert [fact[key] for key in keys] == ["Ada Byron", "works_in", "Town3", True, False, None]
+
+    joiner("extract", "ex", "--text", "news.txt", "--out", "list.tsv")
+    table = joiner.folder / "list.tsv"
+    table.write_text(table.read_text().removesuffix("\n") + "yes\n")
+    joiner("preprocess", "--triples", folder / "graph.tsv", "--triples", table)
+    assert "Ada Byron" in (joiner.folder / "data/names.txt").read_text().splitlines()
+
+
 def test_one_file_may_have_its_own_encoding(folder, joiner):
     (joiner.folder / "old.txt").write_bytes(
         "P200 was born in Town3, près de Paris.".encode("cp1252")

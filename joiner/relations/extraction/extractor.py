@@ -57,8 +57,6 @@ class ExtractorManifest(storage.Manifest, kw_only=True):
 
     def name_of(self, label: str, run: Run) -> str:
         """Return the name of a label's relation. A label that the graph lacks is its own name."""
-        if names := self.names.get(label):
-            return names[0]
         return run.name(RELATIONS, self.relations[label]) if label in self.relations else label
 
 
