@@ -64,7 +64,7 @@ def test_a_text_finds_the_entities_that_it_describes(released):
         [r["id"] for r in x["results"]] for x in (ask(released, BY_TEXT), ANSWERS[BY_TEXT])
     )
     assert {"ill:24", "ill:60"} == set(now[:2]) < set(then[:3])  # These two have that very text.
-    assert len(set(now) & set(then)) >= 8
+    assert len(set(now) & set(then)) > len(then) / 2  # Texts are searched differently now.
 
 
 @commands("embed")
