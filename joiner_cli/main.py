@@ -22,6 +22,7 @@ from joiner_cli.relations import extract, extractor, relations
 from joiner_cli.report import report
 from joiner_cli.streams import protect_streams
 from joiner_cli.sweep import sweep
+from joiner_cli.tag import tag
 from joiner_cli.train import train
 
 evaluate.add_command(relations)
@@ -38,6 +39,7 @@ evaluate.add_command(relations)
         predict,
         audit,
         match,
+        tag,
         embed,
         export,
         info,

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import click
@@ -13,6 +14,7 @@ from joiner import api
 from joiner_cli.streams import reader_has_left
 
 _LISTED = 20
+_REMEMBERED = 10_000  # cells, since a long table repeats its ids and names
 _COMMENT = re.compile("#+( |$)")
 _SMALL = 0.001  # Below this, a fixed number of decimals would show a figure as zero.
 
@@ -56,10 +58,11 @@ def show_tsv(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> No
     writer = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
     quoting = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n", quoting=csv.QUOTE_ALL)
     writer.writerow(header)
+    as_text = lru_cache(_REMEMBERED)(api.as_text)
     for row in rows:
         if reader_has_left():
             sys.exit(0)
-        cells = [api.as_text(cell) if isinstance(cell, str) else cell for cell in row]
+        cells = [as_text(cell) if isinstance(cell, str) else cell for cell in row]
         # Without quotes, a row that starts with the id "# 1" would be read back as a comment.
         (quoting if _COMMENT.match(str(cells[0])) else writer).writerow(cells)
 

@@ -43,6 +43,7 @@ from joiner.queries.answers import Match as Match
 from joiner.queries.answers import Reply as Reply
 from joiner.queries.answers import Results as Results
 from joiner.queries.answers import ScoredPair
+from joiner.queries.answers import Tag as Tag
 from joiner.relations.extraction.answers import FACT_COLUMNS as FACT_COLUMNS
 from joiner.relations.extraction.answers import REVIEW_FIGURES
 from joiner.relations.extraction.answers import Extraction as Extraction

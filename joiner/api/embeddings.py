@@ -29,7 +29,7 @@ from joiner.config.options import (
     What,
     listed,
 )
-from joiner.queries.answers import Answer, Finding, Match, Reply, Results, RowAnswer
+from joiner.queries.answers import Answer, Finding, Match, Reply, Results, RowAnswer, Tag
 
 if TYPE_CHECKING:
     from joiner.base.arrays import Vectors
@@ -268,6 +268,29 @@ class Embeddings:
             write = matching.write_mappings if sssom else asking.write_review
             write(Path(out), overwrite, matches)
         return matches
+
+    def tag(self, text: Data, **options: Any) -> Results[Tag]:
+        """Return the mentions of entities in documents. The options are those of `iter_tags`."""
+        return Results(self.iter_tags(text, **options))
+
+    def iter_tags(
+        self,
+        text: Data,
+        *,
+        min_probability: float = 0.5,
+        among: Data | None = None,
+        under: str | Sequence[str] = (),
+        text_fields: str | Sequence[str] = (),
+        encoding: str | Sequence[str] = (),
+    ) -> Iterator[Tag]:
+        """Yield the mentions in the order of the text, which may be of any length.
+
+        `text` is a path, a list of paths, a frame, or an iterator of texts.
+        """
+        from joiner.queries.tagging import tags_in
+
+        reading = inputs(text, "text"), listed(text_fields), Encodings.given(listed(encoding))
+        return tags_in(self._run, *reading, min_probability, among, under)
 
     def ask(
         self, command: Literal["nearest", "analogy", "predict"], queries: Data, **options: Any

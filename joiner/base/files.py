@@ -189,11 +189,13 @@ def marked_encoding(start: bytes, otherwise: str) -> str:
 
 
 def decode_blocks(
-    file: BinaryIO, path: Path, encoding: str, *, allow_nul: bool = False
+    file: BinaryIO, path: Path, encoding: str, *, allow_nul: bool = False, keep_crlf: bool = False
 ) -> Iterator[TextBlock]:
     """Yield the text in blocks of whole lines."""
     line, held = 1, ""
-    for line, text in decode(file, path, encoding, BLOCK_SIZE, allow_nul=allow_nul):
+    for line, text in decode(
+        file, path, encoding, BLOCK_SIZE, allow_nul=allow_nul, keep_crlf=keep_crlf
+    ):
         end = text.rfind("\n") + 1
         if len(held) + (text.find("\n") if end else len(text)) > LONGEST_LINE:
             cause = f"this line is over {LONGEST_LINE:,} characters long"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, TypeVar, overload
 
 if TYPE_CHECKING:
     from joiner.base.arrays import Ids, Mask
@@ -102,6 +102,19 @@ class Match:
                 heading = f"query_{heading}"
             cells[heading] = cell
         return cells | {"text": self.text}
+
+
+class Tag(NamedTuple):
+    """A mention of an entity. `text` is the characters of its document from `start` to `end`."""
+
+    file: str
+    document: str
+    start: int
+    end: int
+    text: str
+    id: str
+    name: str
+    probability: float  # that the span is a mention of this entity
 
 
 class Results(list[Record]):

@@ -29,6 +29,18 @@ from joiner.text.matcher.matcher import Matched, Matcher
 Query = dict[str, Any]  # the fields of a `Match` that say what was asked
 
 
+def allowed_entities(
+    run: Run, among: Data | None, under: str | Sequence[str], encoding: str
+) -> Mask | None:
+    if among is None and not under:
+        return None
+    from joiner.queries.restriction import resolve_restriction
+    from joiner.queries.terms import Terms
+
+    terms = Terms(run, run.once("lookup", lambda: Lookup(run)), noting=True)
+    return resolve_restriction(run, terms, among, under, encoding, True).mask(ENTITIES)
+
+
 class Matching:
     """Lists each query's `top` entities, the likeliest first. A query with none gets one row."""
 
@@ -54,14 +66,7 @@ class Matching:
             raise UsageError("--min-probability must be from 0 to 1.")
         if not run.count(ENTITIES):
             raise JoinerError(f"{run.path} has no entities to match. Train on a graph or on names.")
-        allowed = None
-        if among is not None or under:
-            from joiner.queries.restriction import resolve_restriction
-            from joiner.queries.terms import Terms
-
-            terms = Terms(run, run.once("lookup", lambda: Lookup(run)), noting=True)
-            kept = resolve_restriction(run, terms, among, under, encoding, only_entities=True)
-            allowed = kept.mask(ENTITIES)
+        allowed = allowed_entities(run, among, under, encoding)
         return cls(run, allowed, top, min_probability)
 
     def texts(self, queries: Sequence[Query]) -> Results[Match]:

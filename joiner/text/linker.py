@@ -20,12 +20,14 @@ from joiner.base.arrays import (
     find,
     firsts_of,
     spans,
+    taken,
 )
 from joiner.formats.text.titles import canonical_title
 from joiner.store.dataset import WORDS
 from joiner.store.graph import couple_keys
 from joiner.store.mentions import Mentions
 from joiner.store.run import Run
+from joiner.text.abbreviations import with_abbreviations
 from joiner.text.link_context import Nearby, VectorContext
 from joiner.text.name_index import KeySet, Matches, NGrams, Source, Variants, named_entities
 from joiner.text.senses import Senses
@@ -116,10 +118,19 @@ class Linker:
 
         A hyperlink is a mention of its page's entity, and no name is sought in its text.
         """
+        mentions, keys, _ = self.resolve(passage, discount_parts=True)
+        return mentions, keys
+
+    def resolve(
+        self, passage: Passage, discount_parts: bool = False
+    ) -> tuple[Mentions, Keys, Rows]:
+        """Return the same, and each mention's sense, or -1 for a surname or a hyperlink."""
         words, found = passage.words, self.candidates(passage)
         probabilities = self.choose(passage, found)
         best = found.best(probabilities)
-        senses, probabilities = found.senses[best], probabilities[best] * _wholeness(words, found)
+        senses, probabilities = found.senses[best], probabilities[best]
+        if discount_parts:
+            probabilities *= _wholeness(words, found)
         named = Mentions(found.starts, found.stops, self.senses.entities[senses], probabilities)
         unsure = found.is_one_word & self.senses.may_be_ordinary(senses, found.as_name)
         keys = np.where(found.as_name, self.senses.keys[senses], ~self.senses.keys[senses]) * unsure
@@ -127,9 +138,11 @@ class Linker:
         mentions, covered = named.merged_with(passage.linked()), passage.covered()
         covered[spans(found.starts[~unsure], (found.stops - found.starts)[~unsure])] = True
         surnames = _surnames(passage, mentions, covered)
-        keys[find(surnames.starts, found.starts) >= 0] = 0
+        is_surname = find(surnames.starts, found.starts) >= 0
+        keys[is_surname], senses[is_surname] = 0, -1
         mentions = mentions.where(find(surnames.starts, mentions.starts) < 0).merged_with(surnames)
-        return mentions, np.append(keys, 0)[find(found.starts, mentions.starts)]
+        rows = find(found.starts, mentions.starts)
+        return mentions, np.append(keys, 0)[rows], np.append(senses, -1)[rows]
 
     def candidates(self, passage: Passage) -> Candidates:
         senses, words = self.senses, passage.words
@@ -137,7 +150,7 @@ class Linker:
         found = found.where(~_is_negated(words, found.starts))
         ngrams = NGrams(words, found.starts, found.stops)
         free = ngrams.bits(passage.covered()[spans(found.starts, ngrams.lengths)]) == 0
-        as_name, as_word = _case(words, found, ngrams, free)
+        as_name, as_word = letter_case(words, found, ngrams, free)
         is_one_word, keys = ngrams.parts == 1, senses.names.keys[found.names]
         is_ordinary = is_one_word & (find(self.ordinary, np.where(as_name, keys, ~keys)) >= 0)
         # "It" and "who" are never names, but "WHO" may be.
@@ -203,15 +216,19 @@ class Linker:
         entities, centres = entities[shared], around.starts.searchsorted(found.starts[ambiguous])
         nearby = Nearby.of(around, names, passage.documents, centres)
 
-        pairs = couple_keys(nearby.entities[rows], entities[:, None])
-        joined = np.zeros(pairs.shape, bool)
-        joined.ravel()[KeySet(self.joined, pairs.size).find(pairs.ravel())[0]] = True
-        features = {"graph_neighbours": np.log1p((nearby.weights[rows] * joined).sum(axis=1))}
+        features = {"graph_neighbours": self.graph_neighbours(entities, taken(nearby, rows))}
         if vectors := self._vectors:
             mentions = guessed.where(ambiguous)
             features["similar_entities"] = vectors.to_entities(entities, nearby, rows)
             features["similar_words"] = vectors.to_words(entities, passage.words, mentions, rows)
         return features
+
+    def graph_neighbours(self, entities: Rows, nearby: Nearby) -> Vectors:
+        """For each entity: how much of its row of `nearby` a triple joins it to."""
+        pairs = couple_keys(nearby.entities, entities[:, None])
+        joined = np.zeros(pairs.shape, bool)
+        joined.ravel()[KeySet(self.joined, pairs.size).find(pairs.ravel())[0]] = True
+        return np.asarray(np.log1p((nearby.weights * joined).sum(axis=1)))
 
 
 class Linked(NamedTuple):
@@ -235,6 +252,7 @@ class RunLinker(Linker):
         more = ((entity, [name], ()) for entity, name in more_names)
         variants = Variants.of([*named_entities(run.graph, run.pages), *more], run.tokeniser)
         senses = Senses.of(variants, vocabulary, run.anchored)
+        self.spellings = variants.ngrams
         context = VectorContext(run, vocabulary, vectors)
         super().__init__(senses, run.triples("train"), ordinary, context)
         self._pages = {
@@ -253,7 +271,9 @@ class RunLinker(Linker):
             return _as_given(Prose.of_sources(texts, self._tokeniser), given)
         prose, passage, tokens = self.read(texts)
         found, word_keys = self.mentions_in(passage)
-        return Linked(prose, in_tokens(found, tokens), word_keys)
+        named = in_tokens(found, tokens)
+        mentions = with_abbreviations(prose, named)
+        return Linked(prose, mentions, np.append(word_keys, 0)[find(named.starts, mentions.starts)])
 
     def read(self, texts: Sequence[str]) -> tuple[Prose, Passage, Offsets]:
         """Return the texts with punctuation and without, and the token of each word."""
@@ -308,10 +328,14 @@ def _has_own_capital(words: Words) -> Mask:
     return np.asarray(words.has(CAPITAL) & (words.marks & (START | SMALL) != START | SMALL))
 
 
-def _case(words: Words, found: Matches, ngrams: NGrams, free: Mask) -> tuple[Mask, Mask]:
-    """Say which matches are written as names, and which may be ordinary words of the text."""
+def is_caseless(words: Words) -> bool:
     capitals, cased = (np.count_nonzero(words.has(x)) for x in (CAPITAL, CAPITAL | SMALL))
-    if min(capitals, cased - capitals) <= RARE_CASE * cased:
+    return bool(min(capitals, cased - capitals) <= RARE_CASE * cased)
+
+
+def letter_case(words: Words, found: Matches, ngrams: NGrams, free: Mask) -> tuple[Mask, Mask]:
+    """Say which matches are written as names, and which may be ordinary words of the text."""
+    if is_caseless(words):
         return ngrams.bits(~ngrams.words.among(COMMON)) | ngrams.parts - 1 > 0, np.ones_like(free)
     as_name, opens = ngrams.bits(_has_own_capital(ngrams.words)) > 0, ngrams.marked(CAPITAL) & 1 > 0
     upper = np.bincount(found.names, as_name & free)[found.names]

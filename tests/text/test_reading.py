@@ -2,7 +2,9 @@ import json
 import random
 
 import numpy as np
+import pyarrow
 import pytest
+from pyarrow import parquet
 
 from joiner.base.files import Encodings
 from joiner.base.words import Tokeniser
@@ -21,11 +23,25 @@ def places_of(path, word):
         yield from batch.locate(prose, starts, starts + 1)
 
 
+def write_document(path, text):
+    if path.suffix == ".parquet":
+        parquet.write_table(pyarrow.table({"id": [path.name], "text": [text]}), path)
+        return
+    quoted = text.replace('"', '""')
+    written = {
+        ".txt": text,
+        ".jsonl": json.dumps({"id": path.name, "text": text}),
+        ".csv": f'id,text\r\nother,No.\r\n\r\n{path.name},"{quoted}"\r\nlast,No.\r\n',
+    }
+    path.write_bytes(written[path.suffix].encode("utf-8-sig"))
+
+
 SPELLINGS = ["Café", "Cafe\u0301", "Ca\u00adfé", "Caf&eacute;"]
 AROUND = [
     " ",
     "\r\n",
     "\r",
+    "\n \n\n",
     "’s ",
     " e\u0301-",
     " \x1b[1m",
@@ -36,16 +52,15 @@ AROUND = [
 
 
 @pytest.mark.parametrize("seed", range(5))
-@pytest.mark.parametrize("name", ["notes.txt", "notes.jsonl"])
+@pytest.mark.parametrize("name", ["notes.txt", "notes.jsonl", "notes.csv", "notes.parquet"])
 def test_offsets_are_those_of_the_text_as_it_was_written(tmp_path, monkeypatch, name, seed):
     monkeypatch.setattr(reading, "BATCH_SIZE", 200)
-    chance, text, expected = random.Random(seed), "", []
+    chance, text, expected = random.Random(seed), " " * seed, []
     for _ in range(200):
         word = chance.choice(SPELLINGS)
         expected.append((len(text), len(text) + len(word), word))
         text += word + chance.choice(AROUND)
-    written = text if name == "notes.txt" else json.dumps({"id": name, "text": text})
-    (tmp_path / name).write_bytes(written.encode("utf-8-sig"))
+    write_document(tmp_path / name, text)
     found = list(places_of(tmp_path / name, "café"))
     assert [place[2:] for place in found] == expected
     assert {place[:2] for place in found} == {(str(tmp_path / name), name)}

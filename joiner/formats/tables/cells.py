@@ -41,6 +41,12 @@ def split_cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in line.split(separator)]
 
 
+def written_cells(row: str, separator: str) -> list[str]:
+    """Return the cells with their white space."""
+    matches = _cell_pattern(separator).finditer(row)
+    return [match[2] if match[1] is None else match[1].replace('""', '"') for match in matches]
+
+
 def ends_inside_quotes(line: str, separator: str) -> bool:
     """Say whether a cell opens a quote that the line does not close."""
     return any(

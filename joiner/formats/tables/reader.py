@@ -5,11 +5,12 @@ error or another irregular line, is read line by line. Both ways give the same r
 Parquet and data in memory have no text to split, and `typed_rows` takes their cells.
 """
 
+import math
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice, starmap
+from itertools import chain, islice, repeat, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -29,6 +30,7 @@ from joiner.formats.tables.cells import (
     count_filled,
     ends_inside_quotes,
     split_cells,
+    written_cells,
 )
 from joiner.formats.tables.columns import RELATION, Column
 from joiner.formats.tables.escaping import EXPORT_HEADER, may_have_guards, without_guards
@@ -83,6 +85,7 @@ class TableReader:
         self._guarded = not schema.prose  # Prose is read as it was written.
         self._path, self._blocks = path, chain([first], rest)
         self._pending: deque[Line] = deque()
+        self._written: deque[Line] = deque()  # for `verbatim`: the same lines, and the blank ones
         self._remark_starts = ("#", schema.section_mark or "#")
         self._longest_row = LONGEST_LINE if schema.long_cells else LONGEST_ROW
         self._longest_cell = LONGEST_LINE if schema.long_cells else LONGEST_CELL
@@ -208,7 +211,7 @@ class TableReader:
     def _read_pending(self, on_error: OnError | None) -> Iterator[Row]:
         separator, header, top = self.sample.separator, self.sample.header, self.sample.top
         width, longest, remark_starts = self._width, self._longest_cell, self._remark_starts
-        in_order = self._places == [*range(width)]
+        in_order = self._places == [*range(width)] and not self._schema.verbatim
         while self._pending:
             number, line = self._pending.popleft()
             # Most lines are ordinary, and this shortcut gives what `_read_row` would.
@@ -254,11 +257,25 @@ class TableReader:
             cells = self._without_guards(cells)
         if "\r" in line:  # this is how a line break in a sheet's cell arrives
             cells = [cell.replace("\r", "\n" if schema.prose else " ") for cell in cells]
+        if schema.verbatim and not self._sheet:
+            cells = self._as_written(number, cells)
         row = self._pick(cells)
         if max(map(len, row)) > self._longest_cell:
             cause = f"a cell is over {self._longest_cell:,} characters long"
             raise RowError(cause, "Shorten it, or check the file's separator")
         return row
+
+    def _as_written(self, number: int, cells: list[str]) -> list[str]:
+        """Give back to the cells of a row the white space that reading it dropped."""
+        stop, lines = self._pending[0][0] if self._pending else math.inf, []
+        while self._written and self._written[0][0] < stop:
+            if (line := self._written.popleft())[0] >= number:
+                lines.append(line[1])
+        written = written_cells("\n".join(lines).rstrip(), self.sample.separator)
+        if self._width == 1 and len(written) > 1:  # a lone column with commas and no quotes
+            return [self.sample.separator.join(written)]
+        pairs = zip(cells, chain(written, repeat("")), strict=False)
+        return [own if own.split() == cell.split() else cell for cell, own in pairs]
 
     def _fits(self, cells: list[str]) -> bool:
         """Say whether a line has as many filled cells as a row."""
@@ -364,6 +381,9 @@ class TableReader:
             raise RowError(cause, "Give each row a line of its own, and close its quotes")
 
     def _hold(self, block: TextBlock) -> None:
+        if self._schema.verbatim and not self._sheet:
+            self._written.extend(block.lines())
+            block = block._replace(text=block.text.replace("\r\n", "\n"))
         self._pending.extend(line for line in block.lines() if line[1].strip())
 
     def _following(self) -> Iterator[Line]:

@@ -67,6 +67,8 @@ class Schema:
     lenient: bool = False
     # Whether cells are running text: they keep their line breaks, and no line is a comment.
     prose: bool = False
+    # Whether cells keep all their white space, so that offsets into them are true.
+    verbatim: bool = False
     # Whether a cell may be as long as a book.
     long_cells: bool = False
     # This is added to the advice of errors that another layout of the table would explain.

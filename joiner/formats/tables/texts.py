@@ -40,7 +40,8 @@ def read_texts(path: Path, encoding: str) -> Texts:
     is_typed = isinstance(first, TypedBlock)
     if header := is_typed or sniff(path, lines[:SAMPLE_LINES], _SCHEMA).header:
         table = TableReader(path, blocks, _SCHEMA)
-        rows = [(key[0] if key else str(line), text) for line, (text, *key) in table.rows()]
+        cells = ((line, [*map(str.strip, row)]) for line, row in table.rows())
+        rows = [(key[0] if key else str(line), text) for line, (text, *key) in cells]
     else:
         rows = [(str(line), text.strip()) for line, text in lines_of(blocks) if text.strip()]
     if not rows:

@@ -10,6 +10,7 @@ import numpy as np
 from joiner.base.arrays import Ids
 from joiner.formats import arrow
 from joiner.formats.tables.workbook import value_text
+from joiner.formats.text.hyperlinks import NOT_TEXT
 
 if TYPE_CHECKING:
     import pyarrow
@@ -60,9 +61,9 @@ class Cells(NamedTuple):
 
 
 def cells_of_values(values: Sequence[Any], prose: bool) -> list[str]:
-    """Return trimmed cells. Only `prose` keeps its line breaks."""
+    """Return trimmed cells of one line. But `prose` keeps its white space, and so its offsets."""
     if {*map(type, values)} <= {str} and not _needs_cleaning("".join(values)):
-        return [*map(str.strip, values)]
+        return [*(values if prose else map(str.strip, values))]
     return [_cell(value, prose) for value in values]
 
 
@@ -80,10 +81,9 @@ def is_list(value: object) -> bool:
 
 def _cell(value: Any, prose: bool) -> str:
     if isinstance(value, str):
-        line_break = "\n" if prose else " "
-        return _NOT_IN_CELL.sub(lambda m: line_break if m[0].isspace() else " ", value).strip()
+        return NOT_TEXT.sub(" ", value) if prose else _NOT_IN_CELL.sub(" ", value).strip()
     if isinstance(value, list) and {*map(type, value)} <= {str}:
-        return ListCell.of(cells_of_values(value, prose))
+        return ListCell.of(map(str.strip, cells_of_values(value, prose)))
     if isinstance(value, np.generic):
         is_time = isinstance(value, np.datetime64)
         return _cell((value.astype("datetime64[us]") if is_time else value).item(), prose)

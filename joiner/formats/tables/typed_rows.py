@@ -143,8 +143,11 @@ class TypedRows:
     def _without_lists(self, cells: list[str]) -> list[list[str]]:
         """Return a row for each item of a list. In running text, the items are its words."""
         lists = []
+        optional = self._layout.places[len(self._layout.places) - self._layout.optional :]
         for column, place in zip(self._layout.columns, self._layout.places, strict=True):
             cell = cells[place] if place < len(cells) else ""
+            if isinstance(cell, RecordCell) and place in optional:
+                cells[place] = cell = ""
             if isinstance(cell, RecordCell):
                 cause = f"the {column.name} is a struct, a map or a period"
                 raise RowError(cause, "Give a column of strings or numbers in its place")

@@ -192,7 +192,9 @@ class TextReader:
             elif suffix in JSON_SUFFIXES or is_json(head):
                 yield from self._records(read_records(lines_of(blocks), path, self.fields), path)
             elif self._is_table(suffix, head):
-                yield from self._records(read_documents(blocks, path, self.fields), path)
+                blocks = decode_blocks(file, path, self.encoding, keep_crlf=self.verbatim)
+                rows = read_documents(blocks, path, self.fields, self.verbatim)
+                yield from self._records(rows, path)
             else:  # a line of prose may be of any length
                 pieces = decode(file, path, self.encoding, self.size, keep_crlf=self.verbatim)
                 first = next(pieces).text.removeprefix("\ufeff")

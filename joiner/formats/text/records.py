@@ -119,7 +119,7 @@ def has_header(head: str) -> bool:
 
 
 def read_documents(
-    blocks: Iterable[TextBlock], path: Path, wanted: Sequence[str]
+    blocks: Iterable[TextBlock], path: Path, wanted: Sequence[str], verbatim: bool = False
 ) -> Iterator[Record]:
     """Yield each row of a table, which must have a header."""
 
@@ -132,9 +132,10 @@ def read_documents(
 
     columns = [replace(TEXT, name=field) for field in wanted] or [DOCUMENT]
     schema = Schema(columns, fewest=1, header=True, any_width=True, prose=True, long_cells=True)
-    table = TableReader(path, blocks, schema, layout)
+    table = TableReader(path, blocks, replace(schema, verbatim=verbatim), layout)
     count = len(table.layout.columns) - table.layout.optional
     has_id, has_title = (column in table.layout.columns for column in (_ID, _TITLE))
     for line, cells in table.rows():
         text = "\n".join(cells[:count])
-        yield Record(line, text, cells[count] if has_id else "", cells[-1] if has_title else "")
+        own_id, title = cells[count] if has_id else "", cells[-1] if has_title else ""
+        yield Record(line, text, own_id.strip(), title.strip())

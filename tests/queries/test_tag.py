@@ -1,0 +1,100 @@
+"""Mentions of entities in documents, with runs that have only names."""
+
+import csv
+import json
+
+import pytest
+
+import joiner as api
+
+PHENOTYPES = {
+    "all": "All",
+    "left": "Left",
+    "fever": "Fever",
+    "anemia": "Hemolytic anemia",
+    "liver": "Enlarged liver",
+    "stature": "Short stature",
+    "septum": "Atrial septal defect",
+    "autism": "Autism spectrum disorder",
+    "diarrhea": "Diarrhea",
+}
+SYNONYMS = [("autism", "ASD"), ("diarrhea", "Diarrhoea")]
+PROPER = {"ny": "New York", "ada": "Ada Lovelace", "paris": "Paris", "nl": "the Netherlands"}
+
+
+def run_of(names, folder):
+    api.make_dataset(names=names, data=folder / "data")
+    return api.train(data=folder / "data", out=folder / "run")
+
+
+@pytest.fixture(scope="module")
+def ontology(tmp_path_factory):
+    return run_of([*PHENOTYPES.items(), *SYNONYMS], tmp_path_factory.mktemp("ontology"))
+
+
+@pytest.fixture(scope="module")
+def places(tmp_path_factory):
+    return run_of([*PROPER.items(), ("calc", "=Big Sum")], tmp_path_factory.mktemp("places"))
+
+
+def found(run, *texts, **options):
+    return [(tag.text, tag.id) for tag in run.tag(iter(texts), **options)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("He left, and all is well but for a fever.", [("fever", "fever")]),
+        ("fever and short stature", [("fever", "fever"), ("short stature", "stature")]),
+        ("The findings were:\n- Short Stature\n", [("Short Stature", "stature")]),
+        ("She has haemolytic anaemia.", [("haemolytic anaemia", "anemia")]),
+        ("She had diarrhoea.", [("diarrhoea", "diarrhea")]),
+        ("Nothing here.", []),
+        ("...", []),
+    ],
+)
+def test_an_ontologys_terms_are_found_but_not_ordinary_words(ontology, text, expected):
+    assert found(ontology, text) == expected
+
+
+def test_an_abbreviation_means_what_its_own_document_says(ontology):
+    defined = "He has an atrial septal defect (ASD). Such ASDs close."
+    assert [key for _, key in found(ontology, defined)] == ["septum"] * 3
+    assert found(ontology, "His ASD (atrial septal defect) is small.")[0] == ("ASD", "septum")
+    assert found(ontology, "She has acute stress disorder (ASD). Her ASD is new.") == []
+    both = found(ontology, defined, "She has ASD.", min_probability=0)
+    assert both[-1] == ("ASD", "autism")
+
+
+def test_a_part_of_a_longer_name_is_unlikely(places):
+    text = "Paris is far from New York, said the New York Times in the Netherlands."
+    assert found(places, text) == [("Paris", "paris"), ("New York", "ny"), ("Netherlands", "nl")]
+    every = places.tag(iter([text]), min_probability=0)
+    assert every[2].text == "New York" and every[2].probability < 0.5 < every[1].probability < 1
+
+
+def test_among_keeps_the_list_to_some_entities(places):
+    assert found(places, "Ada Lovelace saw Paris.", among=["paris"]) == [("Paris", "paris")]
+
+
+def test_the_command_lists_the_same_mentions_as_a_table_and_as_json(places, joiner):
+    text = "Cafe\u0301s close.\r\nThen Ada Lovelace went, with the Big Sum, to Paris.\r\n"
+    (joiner.folder / "a.txt").write_bytes(text.encode("utf-8-sig"))
+    (joiner.folder / "b.jsonl").write_text(json.dumps({"id": 7, "text": "We like New York."}))
+    command = "tag", "--run", places.path, "--text", "a.txt", "--text", "b.jsonl"
+    tags = joiner.json(*command, "--min-probability", 0.2)["results"]
+    assert [(tag["file"], tag["document"], tag["id"]) for tag in tags] == [
+        *(("a.txt", "a.txt", key) for key in ("ada", "calc", "paris")),
+        ("b.jsonl", "7", "ny"),
+    ]
+    assert [text[x["start"] : x["end"]] for x in tags[:3]] == ["Ada Lovelace", "Big Sum", "Paris"]
+    table = joiner(*command, "--min-probability", 0.2).stdout.splitlines()
+    tags[1]["name"] = "'=Big Sum"
+    assert [*csv.DictReader(table, delimiter="\t")] == [
+        {key: str(value) for key, value in tag.items()} for tag in tags
+    ]
+
+
+def test_a_bad_threshold_is_refused(places):
+    with pytest.raises(api.UsageError, match="from 0 to 1"):
+        found(places, "Paris", min_probability=2)
