@@ -1,21 +1,14 @@
-"""Extraction from raw text: the new facts against held-out triples."""
+"""Extraction from raw text: facts that are written plainly, and its speed."""
 
-import json
 from pathlib import Path
 
-import numpy as np
-
-from joiner.base.arrays import Ids, Numbers
-from joiner.base.files import Encodings
 from joiner.relations.extraction.extractor import Extractor
-from joiner.relations.extraction.pooling import pool
-from joiner.store.graph import are_among
-from joiner.text.reading import read_files
 from scripts.bench.anchors import hide_hyperlinks
+from scripts.bench.plain_facts import FREEBASE, plain_facts
 from scripts.bench.workbench import ResultTable, Workbench
 from scripts.command import joiner
 
-TOPS = 100, 1_000
+LIKELY = 0.5
 
 
 def run_without_hyperlinks(bench: Workbench) -> tuple[Path, Path]:
@@ -42,24 +35,28 @@ def _extractor(bench: Workbench) -> tuple[Path, Path]:
 
 
 def facts(bench: Workbench) -> ResultTable:
+    folder = _extractor(bench)[0]
+    run, plain, figures = Extractor.open(folder).run, bench.folder / "plain-facts.txt", {}
+    for label, other_tails in ("Held-out facts", False), ("With other tails", True):
+        written = plain_facts(run, FREEBASE, plain, other_tails=other_tails)
+        listed = joiner("extract", folder, "--text", plain)["results"]
+        chances = {(x["head"], x["relation"], x["tail"]): x["probability"] for x in listed}
+        found = [chances[fact] for fact in written if fact in chances]
+        likely = sum(chance >= LIKELY for chance in found)
+        figures[label] = {"facts": len(written), "found": len(found), "likely": likely}
+    rows = [[label, *map(str, own.values())] for label, own in figures.items()]
+    return ResultTable(["Sentences", "Found", f"At {LIKELY} or more"], rows, figures)
+
+
+def speed(bench: Workbench) -> ResultTable:
     folder, text = _extractor(bench)
-    timing = bench.time("extract", folder, "--text", text, "--json")
-    extractor = Extractor.open(folder)
-    run, model = extractor.run, extractor.model
-    given = np.concatenate([run.triples("train"), run.triples("valid")])
-
-    def precisions(triples: Ids, scores: Numbers) -> list[float]:
-        new = ~are_among(triples, given)
-        best = triples[new][np.argsort(-scores[new], kind="stable")[: max(TOPS)]]
-        return [float(are_among(best[:top], run.triples("test")).mean()) for top in TOPS]
-
-    evidence = pool(model, extractor.linker, read_files([text], [], Encodings()))
-    found = {"The text alone": precisions(extractor.triples(evidence), evidence.log_odds(model))}
-    table = [[label, *(f"{x:.1%}" for x in shares), "", ""] for label, shares in found.items()]
-    speed = run.sizes.tokens / timing.seconds
-    table[-1][-2:] = f"{speed:,.0f}", f"{timing.peak_bytes / 1e9:.2f} GB"
-    listed = len(json.loads(timing.output)["results"])
-    figures = found | {"speed": speed, "listed": listed, "fitting": bench.made["extractor"]}
+    timing = bench.time("extract", folder, "--text", text)
+    figures = {
+        "speed": Extractor.open(folder).run.sizes.tokens / timing.seconds,
+        "memory": timing.peak_bytes / 1e9,
+        "fitting": bench.made["extractor"],
+    }
+    cells = f"{figures['speed']:,.0f}", f"{figures['memory']:.2f} GB", f"{figures['fitting']:.0f} s"
     return ResultTable(
-        [*(f"Top {x:,}" for x in TOPS), "Tokens a second", "Peak memory"], table, figures
+        ["Tokens a second", "Peak memory", "`extractor`"], [["`extract`", *cells]], figures
     )

@@ -13,7 +13,7 @@ from joiner.store.run import Run
 
 # A link-prediction query costs as much as reading about 5,000 characters, so queries are limited
 # to a fixed number, and one more for every so many characters of text.
-FREE_QUERIES, CHARACTERS_PER_QUERY = 2_000, 20_000
+FREE_QUERIES, CHARACTERS_PER_QUERY = 2_000, 50_000
 
 
 def predicted(run: Run, triples: Ids, characters: int) -> Reals:

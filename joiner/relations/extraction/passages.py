@@ -18,6 +18,8 @@ from joiner.store.mentions import Mentions
 from joiner.text.reading import Batch
 from joiner.text.sentences import Prose
 
+NEW_REACH = 10  # tokens
+
 
 class Passage(NamedTuple):
     prose: Prose
@@ -50,7 +52,9 @@ def read_passage(linker: InventoryLinker, batch: Batch, *, implicit: bool) -> Pa
     pairs = np.hstack([explicit, unnamed])
     is_implicit = np.arange(pairs.shape[1]) >= explicit.shape[1]
     certainty = np.where(is_implicit, chances[prose.sentences[mentions.starts[pairs[1]]]], 1)
-    kept = mentions.entities[pairs].min(axis=0) < first_new  # One end must be in the graph.
+    # One end must be in the graph. Nothing vouches for a new name, so it must be near the other.
+    is_near = ~is_implicit & (mentions.starts[pairs[1]] - mentions.stops[pairs[0]] <= NEW_REACH)
+    kept = (mentions.entities[pairs] >= first_new).sum(axis=0) <= is_near
     contexts = contexts_of(
         prose, mentions, both_ways(pairs[:, kept]), np.tile(is_implicit[kept], 2)
     )
