@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from joiner.formats.graphs.statements import Rank
 from joiner.formats.graphs.vocabulary import Terms, read_vocabulary
-from scripts.bench.workbench import ResultTable, Workbench
+from scripts.bench.workbench import ResultTable, Workbench, set_scores
 from scripts.command import Figures, joiner
 
 DIRECTIONS = ("mouse", "human"), ("human", "mouse")
@@ -42,12 +42,7 @@ class Task:
             {pair for pair in pairs if self.is_fitted(pair[0]) in halves}
             for pairs in (found, self.reference)
         )
-        right = len(given & wanted)
-        return {
-            "precision": right / max(len(given), 1),
-            "recall": right / len(wanted),
-            "f1": 2 * right / (len(given) + len(wanted)),
-        }
+        return set_scores(given, wanted)
 
 
 def measure(bench: Workbench) -> ResultTable:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from scripts.bench.workbench import ResultTable, Workbench
-from scripts.command import Figures, joiner
+from scripts.bench.workbench import ResultTable, Workbench, set_scores
+from scripts.command import joiner
 
 Fact = tuple[str, str, str]
 _SPACED_PUNCTUATION = re.compile(r" (?=[,.;:)]|'s\b)|(?<=\() ")
@@ -63,15 +63,6 @@ def train(bench: Workbench, known: Documents, asked: Documents) -> Path:
     return run
 
 
-def scores(found: set[Fact], right: set[Fact]) -> Figures:
-    hits = len(found & right)
-    return {
-        "precision": hits / max(len(found), 1),
-        "recall": hits / len(right),
-        "f1": 2 * hits / (len(found) + len(right)),
-    }
-
-
 def measure(bench: Workbench) -> ResultTable:
     known, asked = (Documents.of(bench, split) for split in ("test", "dev"))
     out = bench.folder / "redocred-extractor"
@@ -79,8 +70,8 @@ def measure(bench: Workbench) -> ResultTable:
     listed = joiner("extract", out, "--text", asked.text)["results"]
     found = {(x["head"], x["relation"], x["tail"]) for x in listed}
     figures = {
-        "All facts": scores(found, asked.facts),
-        "Those that the graph lacks": scores(found - known.facts, asked.facts - known.facts),
+        "All facts": set_scores(found, asked.facts),
+        "Those that the graph lacks": set_scores(found - known.facts, asked.facts - known.facts),
     }
     rows = [[label, *(f"{x:.2f}" for x in own.values())] for label, own in figures.items()]
     return ResultTable(["Precision", "Recall", "F1"], rows, figures)

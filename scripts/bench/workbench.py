@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -138,6 +138,15 @@ class Workbench:
         flags = [part for pair in inputs.items() for part in pair]
         joiner("preprocess", *flags, *options, "--data", dataset, "--overwrite")
         return dataset
+
+
+def set_scores(found: Set[object], right: Set[object]) -> Figures:
+    hits = len(found & right)
+    return {
+        "precision": hits / max(len(found), 1),
+        "recall": hits / len(right),
+        "f1": 2 * hits / (len(found) + len(right)),
+    }
 
 
 def _run_flags(dataset: Path, run: Path) -> tuple[object, ...]:

@@ -158,3 +158,19 @@ def test_an_id_made_of_words_is_a_name():
     assert names_of("http://example.org/ontology#foundedBy", ([], "")) == ["founded by"]
     assert names_of("P112", (["Founded by"], "")) == ["founded by"]
     assert names_of("/a/places_lived./b/location", ([], "")) == ["places lived", "location"]
+
+
+@pytest.mark.parametrize(
+    "relation", ["P7", "is_a", "co-founder", "{x} (of)", "治疗", "has", "by of"]
+)
+def test_any_relation_is_learnt_from_its_examples(relation, tmp_path):
+    pairs = [*zip(PEOPLE[:41], FIRMS[:41], strict=True)]
+    text = [f"{a} helps {b} .".split() for a, b in pairs[:40]]
+    text += [f"{a} saw {b} .".split() for a, b in zip(PEOPLE[:40], FIRMS[1:41], strict=True)]
+    facts = [(a, relation, b) for a, b in pairs]
+    api.make_dataset(text=text, triples=facts, data=tmp_path / "data")
+    run = api.train(
+        "transe", data=tmp_path / "data", out=tmp_path / "run", settings={"graph_epochs": 1}
+    )
+    run.fit_extractor(tmp_path / "extractor")
+    assert facts_in(tmp_path / "extractor", "{} helps {}.".format(*pairs[40])) == {facts[40]}

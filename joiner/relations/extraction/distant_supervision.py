@@ -58,7 +58,6 @@ _DATE = re.compile(r"(\w+,? ){0,2}\d{4}|\d{4}-\d\d(-\d\d.*)?")
 class LabelledCorpus(NamedTuple):
     examples: TrainingSet
     relations: Ids  # the graph's relation for each label
-    pairs: int  # The first so many bags are of the corpus, and the others of seeds.
 
 
 def label_corpus(
@@ -73,10 +72,8 @@ def label_corpus(
     relations = _learnable(train, stated, np.array([*map(bool, names)]))
     types = EntityTypes(train, run.sizes.entities, run.sizes.relations, relations)
     roles, samples = types.roles(), (_Sample(), _Sample())  # unrelated pairs, and related ones
-    kinds, has_triples = (
-        roles_of(train, len(linker.inventory)),
-        np.append(run.graph.degrees > 0, False),
-    )
+    kinds = roles_of(train, len(linker.inventory))
+    has_triples = np.append(run.graph.degrees > 0, False)
     is_hidden = fold_of(np.arange(len(roles)), count=HIDING) == 0
     seen_roles, seen_kinds = np.where(is_hidden[:, None, None], np.uint8(255), roles), kinds.copy()
     seen_kinds[np.flatnonzero(is_hidden)] = 0
@@ -128,7 +125,7 @@ def label_corpus(
     )
     texts = [(names[x], relation_texts[x][1]) for x in relations.tolist()]
     seeded = examples.with_examples(*seed_examples(run, relations, texts, roles, kinds))
-    return LabelledCorpus(seeded, relations, len(bags.ends))
+    return LabelledCorpus(seeded, relations)
 
 
 def _date_roles(run: Run, relations: Ids) -> Bits:

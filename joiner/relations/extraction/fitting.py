@@ -44,7 +44,8 @@ def fit_on_corpus(
         )
     with replacing.replacing_folder(folder, KIND, overwrite) as draft:
         linker = InventoryLinker(Inventory(run))
-        examples, relations, pairs = label_corpus(linker, read, relation_texts)
+        examples, relations = label_corpus(linker, read, relation_texts)
+        pairs = examples.corpus_bags
         # The corpus also states facts that the graph lacks, and those were trained on as false.
         # So the members are kept, and each pair is scored by the one that never saw it.
         model, _, log_odds = fit_sentence_model(examples, seed, CORPUS_STEPS, whole=False)

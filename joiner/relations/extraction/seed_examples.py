@@ -26,6 +26,7 @@ from joiner.store.run import Run
 from joiner_kernels.sentences.features import ROLES
 
 SEED_COPIES = 3  # of each sentence, with other entities in each
+MOST_SEEDS = 100_000  # Beyond this, there are fewer copies.
 SEED_WEIGHT = 2.0  # beside a sentence of the corpus, whose label is less sure
 OTHER_LABELS = 0.3  # the weight of a seed as a false example of each other relation
 WITHOUT_ROLES = 0.5  # The share of mentions whose roles are hidden, as those of a new name are.
@@ -40,7 +41,7 @@ def seed_examples(
     facts = [known.triples_of(relation)[:, ::2] for relation in relations.tolist()]
     are_oriented = [_is_oriented(own, roles, label) for label, own in enumerate(facts)]
     seeds, roots = make_seeds(run, texts, are_oriented)
-    seeds *= SEED_COPIES
+    seeds *= min(MOST_SEEDS // (len(seeds) + 1) + 1, SEED_COPIES)
     labels = np.array([seed.label for seed in seeds], np.int32)
     ends = np.array([random.choice(facts[x][:, side]) for x in labels for side in (0, 1)], np.int32)
     ends, contexts, names = ends.reshape(-1, 2), [], []

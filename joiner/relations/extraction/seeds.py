@@ -21,6 +21,7 @@ MOST_NAMES, MOST_DESCRIBING = 12, 4  # names of a relation, and words of its des
 DESCRIBING, NEIGHBOURING = 0.1, 0.1
 NEIGHBOURS, LEAST_COSINE, FEWEST_OCCURRENCES = 2, 0.7, 50
 
+_WORD = re.compile(r"[^\W\d_]+")
 _PREPOSITIONS = frozenset(
     ["by", "of", "in", "at", "on", "to", "for", "from", "with", "after", "as"]
 )
@@ -67,9 +68,9 @@ def names_of(key: str, text: RelationText) -> list[str]:
     """
     parts = [re.split("[/#:]", step)[-1] for step in key.split("./")]
     spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", part).strip() for part in parts)
-    names = [*text[0], *(part for part in spaced if re.fullmatch(r"[^\W\d][^\d]+", part))]
+    names = [*text[0], *(part for part in spaced if re.fullmatch(r"[^\W\d]\D+", part))]
     tidy = (" ".join(re.sub(r"[{}]|\(.*?\)", "", name).lower().split()) for name in names)
-    return [name for name in dict.fromkeys(tidy) if _roots(name)][:MOST_NAMES]
+    return [name for name in dict.fromkeys(tidy) if _WORD.search(name)][:MOST_NAMES]
 
 
 def make_seeds(
@@ -113,8 +114,10 @@ def _form(name: str) -> tuple[str, ...]:
 
 
 def _of_name(name: str) -> Iterator[str]:
-    name = name.removeprefix("is ")
-    form, words = _form(name), [word for word in name.split() if _root(word)]
+    if not (words := [word for word in _WORD.findall(name) if _root(word)]):  # as in "is a"
+        yield f"H {name} T"
+        return
+    form = _form(name := name.removeprefix("is "))
     yield from _filled(form, name, words[0])
     if name.endswith(" by"):
         yield from _filled(_PASSIVE, name, words[-1])
@@ -141,7 +144,7 @@ def _filled(templates: Sequence[str], name: str, word: str) -> Iterator[str]:
 def keywords_of(names: Sequence[str]) -> list[str]:
     """Return the words of some names that could state the relation alone."""
     generic = _roots(_GENERIC)
-    words = (word for name in names for word in re.findall(r"[^\W\d]+", name))
+    words = (word for name in names for word in _WORD.findall(name))
     return [*{root: x for x in words if (root := _root(x)) and root not in generic}.values()]
 
 
@@ -150,7 +153,7 @@ def _root(word: str) -> str:
 
 
 def _roots(text: str) -> set[str]:
-    return {*map(_root, re.findall(r"[^\W\d]+", text))} - {""}
+    return {*map(_root, _WORD.findall(text))} - {""}
 
 
 def _neighbours(run: Run, words: list[str]) -> dict[str, list[str]]:
