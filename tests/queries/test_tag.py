@@ -73,6 +73,10 @@ def test_a_part_of_a_longer_name_is_unlikely(places):
     assert every[2].text == "New York" and every[2].probability < 0.5 < every[1].probability < 1
 
 
+def test_accents_may_differ_from_the_names(places):
+    assert found(places, "We went to París by sea.") == [("París", "paris")]
+
+
 def test_among_keeps_the_list_to_some_entities(places):
     assert found(places, "Ada Lovelace saw Paris.", among=["paris"]) == [("Paris", "paris")]
 
