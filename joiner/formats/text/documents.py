@@ -233,6 +233,12 @@ class TextReader:
             return
         text = LONE_RETURN.sub("\n", text) if verbatim else unescape(text).replace("\r", "\n")
         step = max(1, self.size // 4)  # a character is at most four bytes
+        if len(text) <= min(step, LONGEST_RUN) and not (
+            "<" in text or "/a&" in text or "\x1b" in text or "/a>" in text
+        ):
+            # Most rows are short and plain, and this shortcut gives what `_prose` would.
+            yield own_opening + (text if text.endswith("\n") else text + "\n")
+            return
         blocks = (text[start : start + step] for start in range(0, len(text), step))
         yield from self._prose(blocks, path, own_opening, verbatim, numbered=False)
 

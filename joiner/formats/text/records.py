@@ -83,15 +83,20 @@ def read_records(
                 advice = "Correct the record, or name another field with --text-field"
                 raise line_error(path, number, f"the field {field!r} is not a string", advice)
         text = NOT_TEXT.sub(" ", "\n".join(record[field] or "" for field in fields))
-        named = (None if key is None else record[key] for key in _naming_keys(tuple(record)))
-        own_id, title = (str(x) if isinstance(x, str | int | float) else "" for x in named)
+        id_key, title_key = _naming_keys(tuple(record))
+        own_id, title = _as_name(record.get(id_key)), _as_name(record.get(title_key))
         yield Record(number, text, own_id, title, record)
 
 
+def _as_name(value: object) -> str:
+    return str(value) if isinstance(value, (str, int, float)) else ""
+
+
 @lru_cache(64)
-def _naming_keys(keys: tuple[str, ...]) -> list[str | None]:
+def _naming_keys(keys: tuple[str, ...]) -> list[str]:
+    """Return the keys of the id and the title. NUL stands for one that is missing."""
     places = (column.place_in(keys) for column in (_ID, _TITLE))
-    return [None if place is None else keys[place] for place in places]
+    return ["\0" if place is None else keys[place] for place in places]
 
 
 def parse_record(line: str, path: Path, number: int) -> dict[str, Any]:
