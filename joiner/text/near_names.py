@@ -1,4 +1,4 @@
-"""Find the spans that are a name in other words: "enlargement of the liver" for "Enlarged liver".
+"""Find the spans that are a name in other words: "ataxic gait" for "Gait ataxia".
 
 The matcher is too slow to try every span. So it is asked only about those that have the same word
 stems as some name, in any order, and about each spelling once.
