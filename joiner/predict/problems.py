@@ -54,10 +54,10 @@ def find_problems(run: Run, support: Support, scores: Numbers) -> Codes:
     return found
 
 
-def usually_occur_once(entities: Ids) -> bool:
+def usually_occur_once(entities: Ids, share: float = SINGLE_SHARE) -> bool:
     """Say whether the heads, or the tails, of a relation's facts usually have one answer each."""
     counts = np.unique(entities, return_counts=True)[1]
-    return len(counts) >= FEWEST_TESTED and bool((counts == 1).mean() >= SINGLE_SHARE)
+    return len(counts) >= FEWEST_TESTED and bool((counts == 1).mean() >= share)
 
 
 def _are_second(entities: Ids) -> Mask:

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Keys, Reals, Vectors, find
+from joiner.base.arrays import Ids, Keys, Mask, Numbers, Reals, find
 from joiner.relations.extraction.contexts import Contexts, placeholder
 from joiner.relations.extraction.cues import cue_of
+from joiner.relations.extraction.new_names import FIRST_DATE
 from joiner_kernels.hashing import BASE
 from joiner_kernels.sentences.features import (
     CUE_TOKENS,
@@ -25,11 +26,16 @@ from joiner_kernels.sentences.features import (
 )
 
 LIKELY = 0.4  # the log-odds that any kind of sentence can reach
+# Kinds may rule a fact out, but only words can make it certain. So beyond `LIKELY`, the kinds count
+# for no more than these log-odds: without a word of the relation's names, and with one.
+MOST_BY_KINDS = -4.5, -2.5
 # Each of these multiplies the slope where it holds.
-UNNAMED = 0.5  # No word of the relation's names stands between the two mentions.
-APART = 0.6  # They are far apart, another name stands between them, or one is only implied.
+UNNAMED = 0.35  # No word of the relation's names stands between the two mentions.
+APART = 0.4  # They are far apart, another name stands between them, or one is only implied.
 WORDLESS = 0.8  # Only function words and punctuation stand between them.
 NEW_NAME = 0.7  # The graph cannot say whether one of them is the right kind of thing.
+# For the same reason, this is added to the log-odds of a new name without a word of the relation.
+NEW_AND_UNNAMED = -2.5
 
 
 def keyword_keys(keywords: Sequence[list[str]]) -> Keys:
@@ -41,22 +47,27 @@ def keyword_keys(keywords: Sequence[list[str]]) -> Keys:
 
 def tempered(
     log_odds: Reals,
+    by_kinds: Numbers,
     keywords: Keys,
     wording: Wording,
     contexts: Contexts,
     labels: Ids,
     first_new: int,
 ) -> Reals:
-    """Each context has one label. Only the log-odds beyond `LIKELY` change."""
-    rows, found = np.flatnonzero(log_odds > LIKELY), log_odds.copy()
-    slopes = _slopes(keywords, wording, contexts.where(rows), labels[rows], first_new)
-    found[rows] = LIKELY + (log_odds[rows] - LIKELY) * slopes
-    return found
+    """Each context has one label. `by_kinds` are its log-odds without its words."""
+    is_unnamed, is_apart, is_wordless = _wording_of(keywords, wording, contexts, labels)
+    highest = contexts.ends.max(axis=1)
+    is_new = (highest >= first_new) & (highest < FIRST_DATE)
+    log_odds = log_odds + NEW_AND_UNNAMED * (is_new & is_unnamed)
+    slopes = UNNAMED**is_unnamed * APART**is_apart * WORDLESS**is_wordless * NEW_NAME**is_new
+    by_words = log_odds - (by_kinds - np.where(is_unnamed, *MOST_BY_KINDS)).clip(0)
+    return np.asarray(np.minimum(log_odds, LIKELY + (by_words - LIKELY).clip(0) * slopes))
 
 
-def _slopes(
-    keywords: Keys, wording: Wording, contexts: Contexts, labels: Ids, first_new: int
-) -> Vectors:
+def _wording_of(
+    keywords: Keys, wording: Wording, contexts: Contexts, labels: Ids
+) -> tuple[Mask, Mask, Mask]:
+    """Say which contexts are unnamed, apart and wordless."""
     places = contexts.places.T[:, :, None]
     gaps, before = places[SECOND] - places[FIRST_STOP], places[SECOND] - 1 - np.arange(NEAR_CUE)
     is_between = before >= places[FIRST_STOP]
@@ -68,11 +79,4 @@ def _slopes(
     is_named = (find(keywords, cues * BASE + labels[:, None]) >= 0).any(axis=1)
     is_apart = ((wording.tokens[before.clip(0)] == placeholder()) & is_between).any(axis=1)
     is_apart |= ((gaps > NEAR_CUE) | (places[IMPLICIT] > 0))[:, 0]
-    doubts = (
-        ~is_named,
-        is_apart,
-        ~(is_named | roots.any(axis=1)),
-        contexts.ends.max(axis=1) >= first_new,
-    )
-    factors = np.array([UNNAMED, APART, WORDLESS, NEW_NAME], np.float32)
-    return np.asarray(np.where(np.column_stack(doubts), factors, 1).prod(axis=1), np.float32)
+    return np.asarray(~is_named), is_apart, ~(is_named | roots.any(axis=1))

@@ -108,8 +108,13 @@ def label_corpus(
     facts[:, 1] = relations[labels]
     # Unrelated pairs were sampled more thinly, so each of them stands for several.
     thinning = 2.0 ** (samples[0].halvings - samples[1].halvings)
-    importance = weights * confidence * np.where(are_related(facts[:, ::2]), 1, thinning)
+    stands_for = np.where(are_related(facts[:, ::2]), 1, thinning)
+    importance = weights * confidence * stands_for
     targets = Targets(rows, labels, are_among(facts, train), importance.astype(np.float32))
+    fitting = fits_roles(roles, bags.ends[rows], labels) * stands_for
+    held, every = (
+        np.bincount(labels, x, len(relations)) for x in (fitting * targets.truths, fitting)
+    )
     examples = TrainingSet(
         hashed,
         bags,
@@ -121,6 +126,7 @@ def label_corpus(
         blanked_labels=len(relations),
         kinds=kinds,
         keywords=keyword_keys([keywords_of(names[x]) for x in relations.tolist()]),
+        densities=held / (every + 1),
         corpus_bags=len(bags.ends),
     )
     texts = [(names[x], relation_texts[x][1]) for x in relations.tolist()]

@@ -14,6 +14,7 @@ from joiner.store.run import Run
 # A link-prediction query costs as much as reading about 5,000 characters, so queries are limited
 # to a fixed number, and one more for every so many characters of text.
 FREE_QUERIES, CHARACTERS_PER_QUERY = 2_000, 50_000
+USUALLY_ONE = 0.85  # If this share of entities have one answer, then another is a change.
 
 
 def predicted(run: Run, triples: Ids, characters: int) -> Reals:
@@ -54,7 +55,7 @@ def other_answers(known: KnownFacts, triples: Ids) -> Ids:
             np.flatnonzero(is_open & (triples[:, 1] == relation)),
         )
         for end in 2, 0:  # If both ends have another answer, the head's is kept.
-            if usually_occur_once(own[:, end]):
+            if usually_occur_once(own[:, end], USUALLY_ONE):
                 ordered = own[np.argsort(own[:, end], kind="stable")]
                 nearest = ordered.take(
                     ordered[:, end].searchsorted(triples[rows, end]), 0, mode="clip"

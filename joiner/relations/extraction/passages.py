@@ -13,7 +13,12 @@ from joiner.relations.extraction.contexts import (
 )
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.new_names import FIRST_DATE, NEW, with_new_names, years_in
-from joiner.relations.extraction.subjects import pronouns_of, subjects_of, title_mentions
+from joiner.relations.extraction.subjects import (
+    pronouns_of,
+    subjects_of,
+    title_mentions,
+    with_subjects_surname,
+)
 from joiner.store.mentions import Mentions
 from joiner.text.reading import Batch
 from joiner.text.sentences import Prose
@@ -37,11 +42,14 @@ class Passage(NamedTuple):
 def read_passage(linker: InventoryLinker, batch: Batch, *, implicit: bool) -> Passage:
     """With `implicit`, a sentence's names are also paired with a subject that it does not name."""
     prose, linked, _ = linker.link(batch.texts(), batch.given)
-    named = with_new_names(prose, linked) if batch.given is None else linked
+    if batch.given is None:
+        named = with_new_names(prose, linked)
+    else:  # The user has already chosen which spans to trust.
+        named = linked._replace(probabilities=np.ones_like(linked.probabilities))
     titles = linker.link([piece.title for piece in batch.pieces])
-    named = title_mentions(prose, *titles[:2]).merged_with(
-        _numbered(linker.inventory, prose, named)
-    )
+    named = _numbered(linker.inventory, prose, named)
+    named = with_subjects_surname(prose, named) if batch.given is None else named
+    named = title_mentions(prose, *titles[:2]).merged_with(named)
     subjects, chances = subjects_of(prose, named)
     pronouns = pronouns_of(prose, named, subjects, chances)
     mentions, first_new = named.merged_with(pronouns), len(linker.inventory)

@@ -7,10 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner.base import progress
-from joiner.base.arrays import Counts, Ids, Reals, Rows, Vectors, find, pair_keys, stacked, taken
+from joiner.base.arrays import (
+    Counts,
+    Ids,
+    Mask,
+    Reals,
+    Rows,
+    Vectors,
+    find,
+    pair_keys,
+    stacked,
+    taken,
+)
 from joiner.learn import calibration
 from joiner.learn.logistic import logistic
-from joiner.relations.extraction.directness import tempered
+from joiner.relations.extraction.contexts import Contexts
+from joiner.relations.extraction.directness import LIKELY, tempered
 from joiner.relations.extraction.features import Entities
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.pairs import PairSentences
@@ -19,6 +31,7 @@ from joiner.relations.extraction.quotations import SentenceLog, quotations
 from joiner.relations.extraction.sentence_model import SentenceModel, with_bias
 from joiner.text.reading import Batch, in_order
 from joiner_kernels.sentences.classifier import POWER
+from joiner_kernels.sentences.features import Wording
 
 # To save memory, a sentence or a fact with a lower probability than these is forgotten.
 MIN_SENTENCE_PROBABILITY = 0.02
@@ -33,7 +46,7 @@ MAX_FACTS = 500_000
 DENIAL_FACTOR = 2
 # Contexts times labels that are scored at once, which bounds the memory.
 BLOCK_CELLS = 4_000_000
-CORPUS_POWER = 4  # the order of the norm that pools a fact's sentences
+CORPUS_POWER = 12  # the order of the norm that pools a fact's sentences
 TINY = 1e-300
 
 
@@ -88,9 +101,11 @@ def facts_in(
         offsets = some.offsets[rows]
         if model.has_kinds:
             own = calibration.scaled(slope * log_odds + intercept, offsets)
-            own = tempered(
-                own, model.keywords, wording, some.where(rows), labels, len(model.kinds) - 1
+            kinds = slope * _without_words(
+                model, wording, some, entities, rows, labels, own > LIKELY
             )
+            judged = wording, some.where(rows), labels, len(model.kinds) - 1
+            own = tempered(own, kinds + intercept, model.keywords, *judged)
             log_odds, offsets = ((own - intercept) / slope).astype(np.float32), 0 * offsets
         stated = ~some.denied[rows] | model.negative[labels]
         facts = np.column_stack([some.ends[rows, 0], labels, some.ends[rows, 1]])
@@ -104,6 +119,18 @@ def facts_in(
         sums = support, weight, asserted, stated.astype(np.int64)
         parts.append(PooledFacts(facts, *sums, np.where(stated, log_odds, -np.inf), start + rows))
     return stacked(parts)
+
+
+def _without_words(
+    model: SentenceModel, wording: Wording, contexts: Contexts, entities: Entities,
+    rows: Rows, labels: Ids, wanted: Mask,
+) -> Vectors:  # fmt: skip
+    """Return the log-odds that the `wanted` rows would have by their entities' kinds alone."""
+    asked, places = np.unique(rows[wanted], return_inverse=True)
+    own, own_labels, log_odds = model.log_odds(wording, contexts.where(asked), entities, blank=True)
+    found = np.zeros(len(rows), np.float32)
+    found[wanted] = log_odds[find(pair_keys(own, own_labels), pair_keys(places, labels[wanted]))]
+    return found
 
 
 def summed(parts: Sequence[PooledFacts]) -> PooledFacts:

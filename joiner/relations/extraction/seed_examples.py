@@ -14,7 +14,7 @@ from joiner.relations.extraction.contexts import (
     marked,
 )
 from joiner.relations.extraction.features import HashedContexts
-from joiner.relations.extraction.seeds import make_seeds
+from joiner.relations.extraction.seeds import decoy_of, make_seeds
 from joiner.relations.extraction.sentence_model import (
     Bits,
     Targets,
@@ -26,7 +26,7 @@ from joiner.store.run import Run
 from joiner_kernels.sentences.features import ROLES
 
 SEED_COPIES = 3  # of each sentence, with other entities in each
-MOST_SEEDS = 100_000  # Beyond this, there are fewer copies.
+MOST_SEEDS = 60_000  # Beyond this, there are fewer copies.
 SEED_WEIGHT = 2.0  # beside a sentence of the corpus, whose label is less sure
 OTHER_LABELS = 0.3  # the weight of a seed as a false example of each other relation
 WITHOUT_ROLES = 0.5  # The share of mentions whose roles are hidden, as those of a new name are.
@@ -42,6 +42,10 @@ def seed_examples(
     are_oriented = [_is_oriented(own, roles, label) for label, own in enumerate(facts)]
     seeds, roots = make_seeds(run, texts, are_oriented)
     seeds *= min(MOST_SEEDS // (len(seeds) + 1) + 1, SEED_COPIES)
+    # Without decoys, any verb between two entities of the right kinds would do.
+    words = ("".join(letters) for letters in random.choice([*"bcfgjklmpqvwxz"], (len(seeds), 5)))
+    decoys = [*map(decoy_of, seeds, words)]
+    seeds += [x for x, seed in zip(decoys, seeds, strict=True) if x.template != seed.template]
     labels = np.array([seed.label for seed in seeds], np.int32)
     ends = np.array([random.choice(facts[x][:, side]) for x in labels for side in (0, 1)], np.int32)
     ends, contexts, names = ends.reshape(-1, 2), [], []
@@ -63,7 +67,8 @@ def seed_examples(
     are_alike = np.array([[bool(x & y) for x in roots] for y in roots])
     is_own = own == others
     weights = np.tile([seed.weight for seed in seeds], 2)[rows] * np.where(is_own, 1, OTHER_LABELS)
-    truths = is_own & (~is_reversed | is_symmetric[own])
+    truths = is_own & np.tile([seed.is_true for seed in seeds], 2)[rows]
+    truths &= ~is_reversed | is_symmetric[own]
     targets = Targets(rows, others, truths, (SEED_WEIGHT * weights).astype(np.float32))
     return HashedContexts.of(wording, both), taken(targets, is_own | ~are_alike[own, others])
 

@@ -19,6 +19,7 @@ from joiner_eval.distances import unit
 MOST_NAMES, MOST_DESCRIBING = 12, 4  # names of a relation, and words of its description
 # A word of a description, or a neighbour of a name's word, is weaker evidence than the name.
 DESCRIBING, NEIGHBOURING = 0.1, 0.1
+DECOY = 0.25  # the weight of a false seed, beside the true one that it imitates
 NEIGHBOURS, LEAST_COSINE, FEWEST_OCCURRENCES = 2, 0.7, 50
 
 _WORD = re.compile(r"[^\W\d_]+")
@@ -26,7 +27,9 @@ _PREPOSITIONS = frozenset(
     ["by", "of", "in", "at", "on", "to", "for", "from", "with", "after", "as"]
 )
 # These say what kind of thing an end is, and not how the two ends are related.
-_GENERIC = "place location name type entity person people thing item object subject work date"
+_GENERIC = """
+    place location name type entity person people thing item object subject date country head field
+"""
 
 # In a template, H is the head and T the tail. `name` is a whole name, and the others are forms of
 # one of its words. The forms need not be English, since only their roots and endings count.
@@ -58,6 +61,7 @@ class Seed(NamedTuple):
     label: int
     template: str  # with H and T still in it
     weight: float
+    is_true: bool = True
 
 
 def names_of(key: str, text: RelationText) -> list[str]:
@@ -101,8 +105,20 @@ def make_seeds(
             for template in _filled(templates, word, word):
                 weights.setdefault(template, weight)
         seeds += (Seed(label, template, weight) for template, weight in weights.items())
-        roots.append(_roots(" ".join([*own, *related])))
+        roots.append(_roots(" ".join(related)))
     return seeds, roots
+
+
+def decoy_of(seed: Seed, word: str) -> Seed:
+    """Return a false seed of the same form, with a meaningless word in place of each cue."""
+
+    def replace(found: re.Match[str]) -> str:
+        root, ending = root_and_ending(found[0])
+        return word + ending if root and found[0] not in "HT" else found[0]
+
+    return seed._replace(
+        template=_WORD.sub(replace, seed.template), weight=DECOY * seed.weight, is_true=False
+    )
 
 
 def _form(name: str) -> tuple[str, ...]:
@@ -143,9 +159,10 @@ def _filled(templates: Sequence[str], name: str, word: str) -> Iterator[str]:
 
 def keywords_of(names: Sequence[str]) -> list[str]:
     """Return the words of some names that could state the relation alone."""
-    generic = _roots(_GENERIC)
-    words = (word for name in names for word in _WORD.findall(name))
-    return [*{root: x for x in words if (root := _root(x)) and root not in generic}.values()]
+    words = {_root(word): word for name in names for word in _WORD.findall(name) if _root(word)}
+    return [word for root, word in words.items() if root not in _roots(_GENERIC)] or [
+        *words.values()
+    ]
 
 
 def _root(word: str) -> str:

@@ -50,7 +50,8 @@ FEATURE_RATES = (0.2, 0.1)
 VECTOR_RATES = (0.05, 2)
 # This many blanked examples are enough to teach that two names alone state nothing.
 MAX_BLANKS = 2_000
-OTHER_WORDS = 0.25  # false examples with another sentence's words, for each true one
+# The false examples with another sentence's words, for each true one. A dense relation gets more.
+OTHER_WORDS, DENSE_OTHER_WORDS = 0.25, 12
 
 Bits = NDArray[np.uint8]
 
@@ -111,14 +112,18 @@ class SentenceModel(NamedTuple):
         return self._replace(ends=ends, negative=self.negative[:count])
 
     def log_odds(
-        self, wording: Wording, contexts: Contexts, entities: Entities
+        self, wording: Wording, contexts: Contexts, entities: Entities, blank: bool = False
     ) -> tuple[Rows, Ids, Vectors]:
-        """Return rows of a context, a label that fits its entities, and their log-odds."""
+        """Return rows of a context, a label that fits its entities, and their log-odds.
+
+        With `blank`, the words between and beside the mentions are left out.
+        """
         ends, dates = contexts.ends, len(self.roles) - 1
         if self.has_kinds:
             ends = np.where(ends >= FIRST_DATE, dates, ends + (ends >= dates))
         rows, labels = plausible(self.roles, ends, self.labels)
         hashed = HashedContexts.of(wording, contexts.where(rows[firsts_of(rows)]))
+        hashed = hashed.blanked() if blank else hashed
         if with_names := bool(self.with_names[0]):
             hashed = hashed.with_names(entities.name_of)
         text = hashed.for_kernel(entities.vectors, self.table_size, with_names)
@@ -194,6 +199,8 @@ class TrainingSet(NamedTuple):
     blanked_labels: int  # only so many labels, from the first, are trained on blanked examples
     kinds: Ids = np.empty((0, ROLES), np.int32)
     keywords: Keys = np.empty(0, np.int64)
+    # For each label: the share that it holds of, among the corpus's pairs of the right kinds.
+    densities: Reals = np.empty(0)
     corpus_bags: int = 0  # The first so many bags are of pairs in a corpus that a graph labelled.
 
     def with_examples(self, hashed: HashedContexts, targets: Targets) -> "TrainingSet":
@@ -281,7 +288,8 @@ def _with_other_words(data: TrainingSet, random: np.random.Generator) -> Trainin
     """
     hashed, bags, targets = data[:3]
     true = np.flatnonzero(targets.truths & (targets.bags < data.corpus_bags))
-    cells = np.sort(random.choice(true, int(OTHER_WORDS * len(true))))
+    ratios = OTHER_WORDS + DENSE_OTHER_WORDS * data.densities[targets.labels[true]] ** 2
+    cells = true.repeat((ratios + random.random(len(true))).astype(np.int64))
     others = bags.members[random.integers(max(bags.starts[data.corpus_bags], 1), size=len(cells))]
     own = hashed.where(bags.members[bags.starts[targets.bags[cells]]])
     false = taken(targets, cells)._replace(

@@ -13,6 +13,7 @@ NO_SUBJECT = -1
 BY_TITLE, BY_HEADING, BY_OPENING = 1.0, 0.9, 0.8
 # The probability that a pronoun means that subject, if the sentence before began with another name.
 DESPITE_ANOTHER = 0.55
+BIOGRAPHY_OPENING = 60  # tokens
 
 _PRONOUNS = "he she his her"
 _OPENING_PRONOUNS = "it its they their"  # Further into a sentence, they seldom mean the subject.
@@ -33,6 +34,23 @@ def title_mentions(prose: Prose, titles: Prose, in_titles: Mentions) -> Mentions
     starts = np.append(0, prose.documents)[documents]
     found = in_titles._replace(starts=starts, stops=starts)
     return found.where(is_whole & (starts < prose.documents[documents]))
+
+
+def with_subjects_surname(prose: Prose, mentions: Mentions) -> Mentions:
+    """In a biography, a lone surname means its subject, and not a relative or a namesake.
+
+    A biography opens with a name of several words, and soon says "he", "she" or "born".
+    """
+    starts, stops, entities, chances = mentions
+    documents, firsts = prose.pieces(starts), np.append(0, prose.documents)
+    opening = starts.searchsorted(firsts[documents])
+    personal = np.append(0, np.cumsum(prose.among(f"{_PRONOUNS} born")))
+    soon = np.minimum(firsts[:-1] + BIOGRAPHY_OPENING, firsts[1:])
+    is_biography = (personal[soon] > personal[firsts[:-1]])[documents]
+    is_biography &= (starts[opening] == firsts[documents]) & ((stops - starts)[opening] > 1)
+    is_surname = (stops - starts == 1) & (prose.keys[starts] == prose.keys[stops[opening] - 1])
+    meant = np.where(is_biography & is_surname, opening, np.arange(len(starts)))
+    return mentions._replace(entities=entities[meant], probabilities=chances[meant])
 
 
 def subjects_of(prose: Prose, mentions: Mentions) -> tuple[Rows, Vectors]:
