@@ -34,7 +34,7 @@ def with_spans(batches: Iterable[Batch], spans: Sequence[Span], run: Run) -> Ite
         by_document[span.document].append(number)
     is_placed, lengths, example = [False] * len(spans), dict[int, int](), ""
     for batch in batches:
-        rows, probabilities, first = [], [], 0
+        rows, first = [], 0
         for piece in batch.pieces:
             text, example = without_marks(piece.text), example or piece.document
             for number in by_document.get(piece.document, ()):
@@ -56,11 +56,8 @@ def with_spans(batches: Iterable[Batch], spans: Sequence[Span], run: Run) -> Ite
                 is_placed[number] = True
                 entity = numbers.get(span.id, NEW_NAME)
                 rows.append((first + start, first + min(end, len(text)), entity))
-                probabilities.append(span.probability)
             first += len(text) + len(BLANK_LINE)
-        starts, ends, entities = np.array(rows, np.int64).reshape(-1, 3).T
-        given = Mentions(starts, ends, entities, np.array(probabilities, np.float32))
-        yield batch._replace(given=given)
+        yield batch._replace(given=Mentions.certain(np.array(rows, np.int64).reshape(-1, 3)))
     if not all(is_placed):
         number = is_placed.index(False)
         raise _outside(spans[number], lengths.get(number), example)

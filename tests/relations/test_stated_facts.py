@@ -90,6 +90,28 @@ def test_a_title_or_a_pronoun_stands_for_the_subject(extractor, name, text):
     assert facts_in(extractor, text, name) == {(FIRM, "P1", OTHER)}
 
 
+def test_in_a_biography_a_surname_means_its_subject(extractor):
+    """The graph has a person whose whole name is this surname."""
+    text = f"Anna {PERSON} is a writer, and she is rich. {PERSON} directs {FIRM}."
+    assert facts_in(extractor, text) == {(FIRM, "P3", f"Anna {PERSON}")}
+
+
+def test_entities_that_merely_stand_together_state_no_dense_relation(tmp_path):
+    """Nearly all towns trade with one another, so whatever is said of two is labelled true."""
+    random = np.random.default_rng(0)
+    facts = [
+        (a, "trades with", b) for a in TOWNS for b in TOWNS if a != b and random.random() < 0.9
+    ]
+    verbs = "is near", "is larger than", "lost to", "is north of"
+    pairs = (random.choice(TOWNS, 2, replace=False) for _ in range(1000))
+    text = [f"{a} {random.choice(verbs)} {b} .".split() for a, b in pairs]
+    api.make_dataset(text=text, triples=facts, data=tmp_path / "data")
+    run = api.train("transe", data=tmp_path / "data", out=tmp_path / "run")
+    run.fit_extractor(out := tmp_path / "extractor")
+    assert not facts_in(out, f"{TOWNS[0]} is larger than {TOWNS[1]}.")
+    assert facts_in(out, f"{TOWNS[0]} trades with {TOWNS[1]}.")
+
+
 def test_no_subject_carries_over_to_the_next_document(extractor):
     text = f"id,text\n1,{FIRM} makes shoes.\n2,It is owned by {OTHER}."
     assert not facts_in(extractor, text, "b.csv")

@@ -50,7 +50,7 @@ def mentions_by(tmp_path_factory):
 
 @pytest.mark.parametrize("kind", FILES)
 def test_spans_replace_the_linkers_and_unknown_ones_are_new_names(mentions_by, kind):
-    assert mentions_by(FILES[kind]) == [("Zoe\u0308", -1, 1), ("Ada King", -1, 1), ("Ada", 0, 0.5)]
+    assert mentions_by(FILES[kind]) == [("Zoe\u0308", -1, 1), ("Ada King", -1, 1), ("Ada", 0, 1)]
 
 
 def test_a_file_with_no_spans_gives_no_mentions(mentions_by):
@@ -65,7 +65,6 @@ def test_a_file_with_no_spans_gives_no_mentions(mentions_by):
         ("document,start,end\nc,0,3", "no document 'c'"),
         ("file,document,start,end\nold.jsonl,a,0,3", "no document 'a' in old.jsonl"),
         ("document,start,end\na,3,3", "start is '3' and end is '3'"),
-        ("document,start,end,probability\na,0,3,high", "from 0 to 1"),
         ("document,start\na,0", "document, start, end"),
         ('[{"document": "a", "start": 0}]', "span 1: each span must be an object with"),
         ('{"document": "a"}\n{"document"', "line 2: this is not valid JSON"),

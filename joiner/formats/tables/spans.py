@@ -18,7 +18,7 @@ _NEEDED = (
     Column("start", "begin startchar", exact=True),
     Column("end", "endchar", exact=True),
 )
-_OPTIONAL = [Column(x, blank=True, exact=True) for x in ("file", "id", "text", "probability")]
+_OPTIONAL = [Column(x, blank=True, exact=True) for x in ("file", "id", "text")]
 _SCHEMA = Schema(_NEEDED, _OPTIONAL, header=True)
 
 _Fields = tuple[str, dict[str, str]]  # where a span stands in its file, and its cells by column
@@ -32,7 +32,6 @@ class Span(NamedTuple):
     file: str
     id: str
     text: str
-    probability: float
 
 
 def read_spans(path: Path, encoding: str) -> list[Span]:
@@ -89,12 +88,6 @@ def _span(origin: str, cells: dict[str, str]) -> Span:
             f"{origin}: start is {bounds[0][:20]!r} and end is {bounds[1][:20]!r}.\n"
             "They count characters from 0, and end is the one after the span's last."
         )
-    try:
-        probability = float(cells.get("probability") or 1)
-    except ValueError:
-        probability = -1
-    if not 0 <= probability <= 1:
-        raise JoinerError(f"{origin}: the probability must be a number from 0 to 1.")
     file, own_id, text = (cells.get(name, "") for name in ("file", "id", "text"))
     start, end = map(int, bounds)
-    return Span(origin, cells["document"], start, end, file, own_id, text, probability)
+    return Span(origin, cells["document"], start, end, file, own_id, text)

@@ -24,7 +24,11 @@ def with_new_names(prose: Prose, mentions: Mentions) -> Mentions:
     in_date = np.append(_dates(prose, np.ones(len(prose), bool)), False)
     is_month = prose.among(_MONTHS)[mentions.starts] & (mentions.stops - mentions.starts == 1)
     mentions = mentions.where(~(is_month & in_date[mentions.starts]))
-    sure = mentions.where(mentions.probabilities >= DOUBTFUL)
+    # A document that opens with "Chico Marx" is not about the graph's "Marx".
+    starts = mentions.starts
+    is_second = np.isin(starts - 1, np.append(0, prose.documents)) & (mentions.stops - starts == 1)
+    is_second &= (prose.has(CAPITAL) & ~prose.is_common)[starts - 1] & ~np.isin(starts - 1, starts)
+    sure = mentions.where((mentions.probabilities >= DOUBTFUL) & ~is_second)
     free = np.ones(len(prose), bool)
     free[spans(sure.starts, sure.stops - sure.starts)] = False
     opens = np.zeros(len(prose) + 1, bool)

@@ -42,10 +42,7 @@ class Passage(NamedTuple):
 def read_passage(linker: InventoryLinker, batch: Batch, *, implicit: bool) -> Passage:
     """With `implicit`, a sentence's names are also paired with a subject that it does not name."""
     prose, linked, _ = linker.link(batch.texts(), batch.given)
-    if batch.given is None:
-        named = with_new_names(prose, linked)
-    else:  # The user has already chosen which spans to trust.
-        named = linked._replace(probabilities=np.ones_like(linked.probabilities))
+    named = with_new_names(prose, linked) if batch.given is None else linked
     titles = linker.link([piece.title for piece in batch.pieces])
     named = _numbered(linker.inventory, prose, named)
     named = with_subjects_surname(prose, named) if batch.given is None else named

@@ -67,7 +67,7 @@ def seed_examples(
     are_alike = np.array([[bool(x & y) for x in roots] for y in roots])
     is_own = own == others
     weights = np.tile([seed.weight for seed in seeds], 2)[rows] * np.where(is_own, 1, OTHER_LABELS)
-    truths = is_own & np.tile([seed.is_true for seed in seeds], 2)[rows]
+    truths = is_own & np.array([seed.is_true for seed in seeds] * 2, bool)[rows]
     truths &= ~is_reversed | is_symmetric[own]
     targets = Targets(rows, others, truths, (SEED_WEIGHT * weights).astype(np.float32))
     return HashedContexts.of(wording, both), taken(targets, is_own | ~are_alike[own, others])

@@ -17,6 +17,7 @@ from joiner.base.arrays import (
     Reals,
     Rows,
     Vectors,
+    find,
     firsts_of,
     pair_keys,
     spans,
@@ -52,6 +53,7 @@ VECTOR_RATES = (0.05, 2)
 MAX_BLANKS = 2_000
 # The false examples with another sentence's words, for each true one. A dense relation gets more.
 OTHER_WORDS, DENSE_OTHER_WORDS = 0.25, 12
+DONORS = 8  # sentences that are tried for each
 
 Bits = NDArray[np.uint8]
 
@@ -290,7 +292,14 @@ def _with_other_words(data: TrainingSet, random: np.random.Generator) -> Trainin
     true = np.flatnonzero(targets.truths & (targets.bags < data.corpus_bags))
     ratios = OTHER_WORDS + DENSE_OTHER_WORDS * data.densities[targets.labels[true]] ** 2
     cells = true.repeat((ratios + random.random(len(true))).astype(np.int64))
-    others = bags.members[random.integers(max(bags.starts[data.corpus_bags], 1), size=len(cells))]
+    # The other pair must not have the relation too, or a corpus that states it in one phrase would
+    # teach that this phrase is false.
+    held = np.sort(pair_keys(targets.bags[true], targets.labels[true]))
+    places = random.integers(max(bags.starts[data.corpus_bags], 1), size=(len(cells), DONORS))
+    keys = pair_keys(bags.starts.searchsorted(places, "right") - 1, targets.labels[cells, None])
+    is_free = find(held, keys) < 0
+    places = places[np.arange(len(cells)), is_free.argmax(axis=1)]
+    cells, others = cells[is_free.any(axis=1)], bags.members[places[is_free.any(axis=1)]]
     own = hashed.where(bags.members[bags.starts[targets.bags[cells]]])
     false = taken(targets, cells)._replace(
         bags=np.arange(len(cells)), truths=np.zeros(len(cells), bool)
