@@ -112,6 +112,16 @@ def test_entities_that_merely_stand_together_state_no_dense_relation(tmp_path):
     assert facts_in(out, f"{TOWNS[0]} trades with {TOWNS[1]}.")
 
 
+def test_a_title_with_a_qualifier_may_mean_a_namesake(extractor):
+    def chance(title):
+        (path := extractor.parent / "d.csv").write_text(
+            f"title,text\n{title},It is run by {PERSON}."
+        )
+        return api.extract_facts(extractor, path)[0].probability
+
+    assert chance(f"{FIRM} (bakery)") < chance(FIRM)
+
+
 def test_no_subject_carries_over_to_the_next_document(extractor):
     text = f"id,text\n1,{FIRM} makes shoes.\n2,It is owned by {OTHER}."
     assert not facts_in(extractor, text, "b.csv")

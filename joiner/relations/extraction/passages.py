@@ -16,8 +16,8 @@ from joiner.relations.extraction.new_names import FIRST_DATE, NEW, with_new_name
 from joiner.relations.extraction.subjects import (
     pronouns_of,
     subjects_of,
-    title_mentions,
     with_subjects_surname,
+    with_titles,
 )
 from joiner.store.mentions import Mentions
 from joiner.text.reading import Batch
@@ -46,7 +46,7 @@ def read_passage(linker: InventoryLinker, batch: Batch, *, implicit: bool) -> Pa
     titles = linker.link([piece.title for piece in batch.pieces])
     named = _numbered(linker.inventory, prose, named)
     named = with_subjects_surname(prose, named) if batch.given is None else named
-    named = title_mentions(prose, *titles[:2]).merged_with(named)
+    named = with_titles(prose, named, *titles[:2])
     subjects, chances = subjects_of(prose, named)
     pronouns = pronouns_of(prose, named, subjects, chances)
     mentions, first_new = named.merged_with(pronouns), len(linker.inventory)

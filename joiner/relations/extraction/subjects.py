@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from joiner.base.arrays import Mask, Rows, Vectors, spans
+from joiner.base.arrays import Mask, Rows, Vectors, pair_keys, spans
 from joiner.store.mentions import Mentions
 from joiner.text.sentences import Prose, following, previous
 from joiner.text.tokeniser import LINE, SMALL, WORD
@@ -13,6 +13,7 @@ NO_SUBJECT = -1
 BY_TITLE, BY_HEADING, BY_OPENING = 1.0, 0.9, 0.8
 # The probability that a pronoun means that subject, if the sentence before began with another name.
 DESPITE_ANOTHER = 0.55
+DESPITE_QUALIFIER = 0.75
 BIOGRAPHY_OPENING = 60  # tokens
 
 _PRONOUNS = "he she his her"
@@ -25,15 +26,23 @@ _CATEGORIES = """
 """
 
 
-def title_mentions(prose: Prose, titles: Prose, in_titles: Mentions) -> Mentions:
-    """Return an empty mention at the start of each document whose title is an entity's name."""
+def with_titles(prose: Prose, mentions: Mentions, titles: Prose, in_titles: Mentions) -> Mentions:
+    """Add an empty mention at the start of each document whose title is an entity's name.
+
+    A title such as "Ravenna, Ohio" warns of namesakes, so if the graph knows only its first part,
+    that entity is doubtful throughout the document.
+    """
     documents = titles.pieces(in_titles.starts)
-    is_whole = in_titles.stops == titles.documents[documents]
-    is_whole |= np.append(titles.among("( , :"), False)[in_titles.stops]
+    is_qualified = in_titles.stops < titles.documents[documents]
+    is_whole = ~is_qualified | np.append(titles.among("( , :"), False)[in_titles.stops]
     is_whole &= in_titles.starts == np.append(0, titles.documents)[documents]
     starts = np.append(0, prose.documents)[documents]
     found = in_titles._replace(starts=starts, stops=starts)
-    return found.where(is_whole & (starts < prose.documents[documents]))
+    every = found.where(is_whole & (starts < prose.documents[documents])).merged_with(mentions)
+    doubtful = pair_keys(documents, in_titles.entities)[is_whole & is_qualified]
+    is_doubtful = np.isin(pair_keys(prose.pieces(every.starts), every.entities), doubtful)
+    every.probabilities[is_doubtful] *= DESPITE_QUALIFIER
+    return every
 
 
 def with_subjects_surname(prose: Prose, mentions: Mentions) -> Mentions:
