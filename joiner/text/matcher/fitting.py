@@ -7,7 +7,7 @@ from joiner.base.sparse import sparse_rows
 from joiner.base.threads import thread_map
 from joiner.base.words import Tokeniser
 from joiner.learn.folds import fold_of
-from joiner.learn.network import Lists, Network, Scaling, fit_linear, fit_member
+from joiner.learn.network import Lists, Scaling, fit_linear, fit_member
 from joiner.store.dataset import NO_ENTITY
 from joiner.text.matcher.examples import Example
 from joiner.text.matcher.index import Index
@@ -21,7 +21,7 @@ from joiner_kernels.matching.features import NAMES, Feature
 FOLDS = 4
 PRIOR_PRECISION = 3.0
 FEWEST_FOR_NETWORK = 400  # examples
-MEMBERS, HIDDEN = 2, 32
+HIDDEN = 32
 SCALING_LISTS = 600
 
 
@@ -58,7 +58,7 @@ def answer_first(lists: Shortlists, places: Rows) -> tuple[Rows, Vectors, Vector
     return rows, lists.weights.ravel()[rows], inputs.reshape(-1, inputs.shape[2])[rows]
 
 
-def fit_model(lists: Shortlists, places: Rows, rejected: Mask, seed: int, threads: int) -> Model:
+def fit_model(lists: Shortlists, places: Rows, rejected: Mask, seed: int) -> Model:
     model, (count, width) = Model(), lists.aliases.shape
     rows, weights, inputs = answer_first(lists, places)
     precisions = np.full(len(model.linear_names), PRIOR_PRECISION)
@@ -72,7 +72,4 @@ def fit_model(lists: Shortlists, places: Rows, rejected: Mask, seed: int, thread
     offsets, tasks = inputs @ fitted.astype(np.float32), np.zeros(count, np.int32)
     examples = Lists(model.network_inputs(lists), rows, weights, tasks, offsets, rejected)
     examples = examples.where(~rejected | (places > 0))
-    members = thread_map(
-        lambda x: fit_member(examples, 1, seed + x, HIDDEN), range(MEMBERS), threads
-    )
-    return model._replace(network=Network(*map(np.concatenate, zip(*members, strict=True))))
+    return model._replace(network=fit_member(examples, 1, seed, HIDDEN))

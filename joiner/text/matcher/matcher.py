@@ -61,7 +61,7 @@ def fit_matcher(folder: NumberedFolder, vectors: Vectors, seed: int, threads: in
         labelled = shortlist_examples(
             index, differences, folder.tokeniser, vectors, examples, threads
         )
-        return StoredMatcher(index, fit_model(*labelled, seed, threads))
+        return StoredMatcher(index, fit_model(*labelled, seed))
 
 
 class Matcher:
