@@ -122,6 +122,14 @@ def test_a_title_with_a_qualifier_may_mean_a_namesake(extractor):
     assert chance(f"{FIRM} (bakery)") < chance(FIRM)
 
 
+def test_a_cue_in_another_clause_is_less_sure(extractor):
+    def chance(words):
+        (path := extractor.parent / "e.txt").write_text(f"{FIRM} {words} owned by {OTHER}.")
+        return api.extract_facts(extractor, path, min_probability=0)[0].probability
+
+    assert chance("grew and was") < chance("soon also was") - 0.05
+
+
 def test_no_subject_carries_over_to_the_next_document(extractor):
     text = f"id,text\n1,{FIRM} makes shoes.\n2,It is owned by {OTHER}."
     assert not facts_in(extractor, text, "b.csv")

@@ -6,6 +6,7 @@ gives the slope by which a likely fact's log-odds are calibrated, for each kind 
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from joiner.base.arrays import Ids, Keys, Mask, Numbers, Reals, find
 from joiner.relations.extraction.contexts import Contexts, placeholder
 from joiner.relations.extraction.cues import cue_of
 from joiner.relations.extraction.new_names import FIRST_DATE
+from joiner.text.sentences import Prose
 from joiner_kernels.hashing import BASE
 from joiner_kernels.sentences.features import (
     CUE_TOKENS,
@@ -31,7 +33,7 @@ LIKELY = 0.4  # the log-odds that any kind of sentence can reach
 MOST_BY_KINDS = -4.5, -2.5
 # Each of these multiplies the slope where it holds.
 UNNAMED = 0.35  # No word of the relation's names stands between the two mentions.
-APART = 0.4  # They are far apart, another name stands between them, or one is only implied.
+APART = 0.4  # They are far apart, a name or a conjunction divides them, or one is only implied.
 WORDLESS = 0.8  # Only function words and punctuation stand between them.
 NEW_NAME = 0.7  # The graph cannot say whether one of them is the right kind of thing.
 # For the same reason, this is added to the log-odds of a new name without a word of the relation.
@@ -77,6 +79,11 @@ def _wording_of(
     leading = wording.cues[leading.clip(0), 0] * ((leading >= places[START]) & (gaps <= 2))
     cues = np.hstack([roots[:, :CUE_TOKENS], leading])
     is_named = (find(keywords, cues * BASE + labels[:, None]) >= 0).any(axis=1)
-    is_apart = ((wording.tokens[before.clip(0)] == placeholder()) & is_between).any(axis=1)
+    is_apart = (np.isin(wording.tokens[before.clip(0)], _dividers()) & is_between).any(axis=1)
     is_apart |= ((gaps > NEAR_CUE) | (places[IMPLICIT] > 0))[:, 0]
     return np.asarray(~is_named), is_apart, ~(is_named | roots.any(axis=1))
+
+
+@cache
+def _dividers() -> Keys:
+    return np.append(Prose("and or but while whereas").keys, placeholder())
