@@ -11,7 +11,7 @@ from joiner.learn.folds import fold_of
 from joiner.learn.logistic import logistic
 from joiner.predict.known import KnownFacts
 from joiner.predict.predictor import Predictor
-from joiner.store.run import Run
+from joiner.store.run import HELD_BACK, RERANKER, Run
 from joiner_eval.scorer import triple_scores
 
 MOST_HIDDEN = 0.2  # the share of the graph's facts that may be hidden at once
@@ -72,10 +72,12 @@ def vector_support(run: Run) -> Numbers:
     """Return each fact's score by the vectors, in standard deviations from its relation's median.
 
     The vectors cannot leave a fact out, but they fit an odd one less well than the rest. A held-out
-    fact was not trained on, so it is compared only with others like it.
+    fact was not trained on, and a held-back one only briefly, so each is compared with its like.
     """
     facts, scores = run.facts, triple_scores(run.scorer, run.facts)
-    groups = 2 * facts[:, 1] + (np.arange(len(facts)) >= len(run.triples("train")))
+    groups = 3 * facts[:, 1] + (np.arange(len(facts)) >= len(run.triples("train")))
+    if run.holds(held_back := f"{RERANKER}/{HELD_BACK}.npy"):
+        groups[run.array(held_back)] += 2
     is_comparable = np.bincount(groups)[groups] >= FEWEST_FOR_MEDIAN
     centred = (scores - medians_by(groups, scores, is_comparable)) * is_comparable
     return np.asarray(centred / (scores.std() + 1e-9))

@@ -35,6 +35,7 @@ LOG, CHECKPOINT = "log.jsonl", "checkpoint.npz"
 # Folders of arrays.
 VECTORS, RERANKER, ENCODER, MATCHER = "vectors", "reranker", "encoder", "matcher"
 SEARCH = "search"  # a folder of arrays: the index of `nearest --text`
+HELD_BACK = "held_back"  # under RERANKER: the training triples that the vectors learnt only late
 TRAINING = "training"  # a folder of arrays that only `--init` reads
 
 ArrayName = Literal[Table, "entity_extras", "relation_extras", "relation_inverses", "entity_biases"]

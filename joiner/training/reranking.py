@@ -25,7 +25,7 @@ from joiner.predict.vectors import VectorStage
 from joiner.store.dataset import RELATIONS, Dataset
 from joiner.store.graph import are_among, no_triples
 from joiner.store.nested import arrays_of, restored
-from joiner.store.run import RERANKER, Arrays, RerankerSummary, Run, make_scorer
+from joiner.store.run import HELD_BACK, RERANKER, Arrays, RerankerSummary, Run, make_scorer
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.mentions import mentions_of
 from joiner.training.holdout import hold_back
@@ -84,6 +84,7 @@ class Reranking:
             self._inherited = inherit(start.run, start.rows[RELATIONS]), earlier
             held[:] = False
         self._held, self._waiting = graph.train[held], bool(held.any())
+        self._held_rows = np.flatnonzero(held)
         # This is the dataset that training starts on.
         self.shown = (
             dataset.but(graph=replace(graph, train=graph.train[~held])) if held.any() else dataset
@@ -114,6 +115,7 @@ class Reranking:
         self.arrays = arrays_of(
             StoredReranker(shortlister.evidence, entities.text_vectors, entities.word_means, models)
         )
+        self.arrays[HELD_BACK] = self._held_rows
         if self._inherited:
             self.summary = structs.replace(self._inherited[1], inherited=True)
             progress.note("Too few triples are unseen to fit a reranker, so the earlier one stays.")

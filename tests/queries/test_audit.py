@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 from planted import fit
-from planted_facts import dataset_of
+from planted_facts import dataset_of, random_pairs
 
 from joiner.api import Embeddings
 from joiner.base.errors import UsageError
 from joiner.predict.problems import _close_cycles
+from joiner.predict.support import vector_support
 
 PLANTED = {
     ("n2", "is_a", "n170"): "cycle",
@@ -100,3 +101,12 @@ def test_no_cycle_is_left_without_the_flagged_edges(seed):
     adjacency = np.zeros((30, 30))
     adjacency[kept[:, 0], kept[:, 2]] = 1
     assert not np.linalg.matrix_power(adjacency, 30).any() and len(kept) > 40
+
+
+def test_facts_that_were_held_back_do_not_look_odd_to_the_vectors(tmp_path):
+    pairs = random_pairs(3000, 400, np.random.default_rng(0))
+    dataset = dataset_of(tmp_path, [(f"e{a}", "near", f"e{b}") for a, b in pairs])
+    run = fit("joiner", dataset, tmp_path / "run", {"graph_epochs": 10})
+    held_back = run.array("reranker/held_back.npy")
+    assert len(held_back) > 100
+    assert np.median(vector_support(run)[held_back]) == pytest.approx(0, abs=0.02)
