@@ -9,7 +9,7 @@ from joiner.base.arrays import Ids, Mask, Numbers, pair_keys, spans
 from joiner.predict.known import FEWEST_TESTED, KnownFacts
 from joiner.predict.support import Support
 from joiner.store.dataset import RELATIONS
-from joiner.store.hierarchies import is_hierarchy
+from joiner.store.hierarchies import is_hierarchy, leads_up
 from joiner.store.run import Run
 
 Problem = Literal[
@@ -40,7 +40,10 @@ def find_problems(run: Run, support: Support, scores: Numbers) -> Codes:
                 case "self-loop" if not known.reflexive[relation]:
                     flagged = own[:, 0] == own[:, 2]
                 case "cycle" if in_hierarchy:
-                    flagged = _close_cycles(own)
+                    # An edge that closes a cycle was added beside its child's real parent.
+                    children = own[:, 0 if leads_up(run.keys(RELATIONS)[relation]) else 2]
+                    places = np.argsort(np.bincount(children)[children] > 1, kind="stable")
+                    flagged[places] = _close_cycles(own[places])
                 case "reversed":
                     flagged = misfits[rows] & (support.reversed_type_fits[rows] > RIGHT_KIND)
                     flagged |= _reverse_an_earlier_one(own) & known.is_asymmetric(relation)
