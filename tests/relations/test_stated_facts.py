@@ -201,7 +201,7 @@ def test_an_id_made_of_words_is_a_name():
 
 
 @pytest.mark.parametrize(
-    "relation", ["P7", "is_a", "co-founder", "{x} (of)", "治疗", "has", "by of"]
+    "relation", ["P7", "is_a", "co-founder", "in_taxon", "{x} (of)", "治疗", "has", "by of"]
 )
 def test_any_relation_is_learnt_from_its_examples(relation, tmp_path):
     pairs = [*zip(PEOPLE[:41], FIRMS[:41], strict=True)]

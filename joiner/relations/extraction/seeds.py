@@ -141,7 +141,7 @@ def _of_name(name: str) -> Iterator[str]:
         yield from _filled(_NOUN, name.removeprefix("has "), words[0])
     elif form is _NOUN:
         yield from _filled(_AGENT * name.endswith(("er", "or")), name, words[-1])
-        if _PREPOSITIONS & {*name.split()}:  # as in "member of sports team"
+        if _PREPOSITIONS & {*name.split()[1:]}:  # as in "member of sports team"
             opening = re.split(f" (?:{'|'.join(_PREPOSITIONS)}) ", name)[0]
             if _root(opening.split()[-1]) not in _roots(_GENERIC):
                 preposition = name[len(opening) :].split()[0]
