@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Mask, Offsets, Rows, Vectors, stacked, taken
+from joiner.base.arrays import Mask, Offsets, Rows, Vectors, spans, stacked, taken
 from joiner.store import storage
 
 FILE = "mentions.npy"
+NEW = -1  # the entity of a mention that the graph lacks
 ROW = np.dtype([("start", "<i8"), ("length", "u1"), ("entity", "<i4"), ("probability", "<f2")])
 
 
@@ -30,6 +31,12 @@ class Mentions(NamedTuple):
 
     def where(self, chosen: Mask | Rows | slice) -> "Mentions":
         return taken(self, chosen)
+
+    def outside(self, tokens: int) -> Mask:
+        """Say which of so many tokens lie in no mention."""
+        free = np.ones(tokens, bool)
+        free[spans(self.starts, self.stops - self.starts)] = False
+        return free
 
     def merged_with(self, others: "Mentions") -> "Mentions":
         both = stacked([self, others])

@@ -13,12 +13,10 @@ from joiner.base.words import normalise
 from joiner.formats.tables.spans import Span
 from joiner.formats.text.hyperlinks import without_marks
 from joiner.store.lookup import Lookup
-from joiner.store.mentions import Mentions
+from joiner.store.mentions import NEW, Mentions
 from joiner.store.run import Run
 from joiner.text.reading import BATCH_SIZE, Batch
 from joiner.text.source import BLANK_LINE
-
-NEW_NAME = -1  # the entity of a span with no id, or with one that the graph lacks
 
 
 def with_spans(batches: Iterable[Batch], spans: Sequence[Span], run: Run) -> Iterator[Batch]:
@@ -54,7 +52,7 @@ def with_spans(batches: Iterable[Batch], spans: Sequence[Span], run: Run) -> Ite
                 if not goes_on:
                     _check_text(span, text[start:end])
                 is_placed[number] = True
-                entity = numbers.get(span.id, NEW_NAME)
+                entity = numbers.get(span.id, NEW)
                 rows.append((first + start, first + min(end, len(text)), entity))
             first += len(text) + len(BLANK_LINE)
         yield batch._replace(given=Mentions.certain(np.array(rows, np.int64).reshape(-1, 3)))

@@ -8,9 +8,9 @@ from planted_facts import nonsense
 
 import joiner as api
 from joiner.relations.extraction.cues import root_and_ending
-from joiner.relations.extraction.new_names import NEW, with_new_names
+from joiner.relations.extraction.new_names import with_new_names
 from joiner.relations.extraction.seeds import names_of
-from joiner.store.mentions import Mentions
+from joiner.store.mentions import NEW, Mentions
 from joiner.text.sentences import Prose
 
 WORDS = [word.title() for word in nonsense(220, np.random.default_rng(0))]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Keys, Mask, Rows, Vectors, spans, taken
+from joiner.base.arrays import Ids, Keys, Mask, Rows, Vectors, taken
 from joiner.formats.tables.sentences import Context, plain
 from joiner.relations.extraction.cues import cues_of
 from joiner.relations.extraction.kinds import kinds_of
@@ -125,7 +125,7 @@ def generalised(
     """Like `affirmed`, but with cues and kinds, and with one placeholder for each mention."""
     starts, stops = mentions.starts, mentions.stops
     kept, tokens, cues = ~prose.among(NEGATIONS), prose.keys.copy(), cues_of(prose.types)[prose.ids]
-    kept[spans(starts, stops - starts)] = False
+    kept &= mentions.outside(len(prose))
     named = starts[stops > starts]
     kept[named], tokens[named], cues[named] = True, placeholder(), 0
     wording = Wording(tokens[kept], cues[kept], kinds_of(prose, mentions, roles))

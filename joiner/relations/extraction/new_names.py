@@ -3,11 +3,10 @@
 import numpy as np
 
 from joiner.base.arrays import Mask, Offsets, spans
-from joiner.store.mentions import Mentions
+from joiner.store.mentions import NEW, Mentions
 from joiner.text.sentences import Prose, following, previous
 from joiner.text.tokeniser import CAPITAL, SMALL
 
-NEW = -1  # the entity of a mention that the graph lacks
 FIRST_DATE = 1 << 30  # New dates are numbered from here, since they fit fewer relations than names.
 WHOLE_NAME = 0.8  # the probability that a run of capitalised words is exactly one name
 MOST_TOKENS = 8
@@ -29,8 +28,7 @@ def with_new_names(prose: Prose, mentions: Mentions) -> Mentions:
     is_second = np.isin(starts - 1, np.append(0, prose.documents)) & (mentions.stops - starts == 1)
     is_second &= (prose.has(CAPITAL) & ~prose.is_common)[starts - 1] & ~np.isin(starts - 1, starts)
     sure = mentions.where((mentions.probabilities >= DOUBTFUL) & ~is_second)
-    free = np.ones(len(prose), bool)
-    free[spans(sure.starts, sure.stops - sure.starts)] = False
+    free = sure.outside(len(prose))
     opens = np.zeros(len(prose) + 1, bool)
     opens[prose.firsts] = True
     dates = _dates(prose, free)

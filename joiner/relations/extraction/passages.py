@@ -12,14 +12,14 @@ from joiner.relations.extraction.contexts import (
     neighbouring,
 )
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
-from joiner.relations.extraction.new_names import FIRST_DATE, NEW, with_new_names, years_in
+from joiner.relations.extraction.new_names import FIRST_DATE, with_new_names, years_in
 from joiner.relations.extraction.subjects import (
     pronouns_of,
     subjects_of,
     with_subjects_surname,
     with_titles,
 )
-from joiner.store.mentions import Mentions
+from joiner.store.mentions import NEW, Mentions
 from joiner.text.reading import Batch
 from joiner.text.sentences import Prose
 

@@ -6,6 +6,7 @@ The sentences name entities of the right kinds, drawn at random, so they favour 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -143,7 +144,7 @@ def _of_name(name: str) -> Iterator[str]:
         yield from _filled(_AGENT * name.endswith(("er", "or")), name, words[-1])
         if _PREPOSITIONS & {*name.split()[1:]}:  # as in "member of sports team"
             opening = re.split(f" (?:{'|'.join(_PREPOSITIONS)}) ", name)[0]
-            if _root(opening.split()[-1]) not in _roots(_GENERIC):
+            if _root(opening.split()[-1]) not in _generic_roots():
                 preposition = name[len(opening) :].split()[0]
                 yield from _filled(_PREPOSITIONAL, f"{opening} {preposition}", words[0])
     elif form is _VERB and _PREPOSITIONS & {*name.split()}:  # as in "located in the region"
@@ -160,7 +161,7 @@ def _filled(templates: Sequence[str], name: str, word: str) -> Iterator[str]:
 def keywords_of(names: Sequence[str]) -> list[str]:
     """Return the words of some names that could state the relation alone."""
     words = {_root(word): word for name in names for word in _WORD.findall(name) if _root(word)}
-    return [word for root, word in words.items() if root not in _roots(_GENERIC)] or [
+    return [word for root, word in words.items() if root not in _generic_roots()] or [
         *words.values()
     ]
 
@@ -171,6 +172,11 @@ def _root(word: str) -> str:
 
 def _roots(text: str) -> set[str]:
     return {*map(_root, _WORD.findall(text))} - {""}
+
+
+@cache
+def _generic_roots() -> set[str]:
+    return _roots(_GENERIC)
 
 
 def _neighbours(run: Run, words: list[str]) -> dict[str, list[str]]:

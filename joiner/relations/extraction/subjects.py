@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from joiner.base.arrays import Mask, Rows, Vectors, pair_keys, spans
+from joiner.base.arrays import Mask, Rows, Vectors, pair_keys
 from joiner.store.mentions import Mentions
 from joiner.text.sentences import Prose, following, previous
 from joiner.text.tokeniser import LINE, SMALL, WORD
@@ -87,8 +87,7 @@ def pronouns_of(prose: Prose, mentions: Mentions, subjects: Rows, chances: Vecto
 
     One does not count in a sentence that starts with a name, since it may well mean that name.
     """
-    sentences, free = prose.sentences, np.ones(len(prose), bool)
-    free[spans(mentions.starts, mentions.stops - mentions.starts)] = False
+    sentences, free = prose.sentences, mentions.outside(len(prose))
     places = np.arange(len(prose)) - prose.firsts[sentences]
     opens = (places == 0) | (previous(prose.among(",")) & (places <= 8))
     is_phrase = (
