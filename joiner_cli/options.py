@@ -32,6 +32,12 @@ moved_data_option = click.option(
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="Of the tables that are read, such as cp1252 or utf-16."
 )
+encodings_option = click.option(
+    "--encoding", multiple=True, metavar="[FILE=]NAME", help="As in preprocess. Repeatable."
+)
+text_field_option = click.option(
+    "--text-field", "text_fields", multiple=True, metavar="NAME", help="As in preprocess."
+)
 run_option = click.option("--run", type=PATH, metavar="RUN", help="[default: the latest run]")
 under_option = click.option(
     "--under",

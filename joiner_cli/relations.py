@@ -13,12 +13,14 @@ from joiner_cli.options import (
     PATH,
     calls,
     choice,
+    encodings_option,
     json_option,
     moved_data_option,
     review_options,
     run_argument,
     seed_option,
     single_option,
+    text_field_option,
 )
 from joiner_cli.output import (
     figure,
@@ -37,16 +39,10 @@ _sentences_option = partial(
     help="Sentences with two entities each, such as NYT10 or JSON Lines. Repeatable.",
 )
 _text_option = partial(click.option, "--text", type=PATH, multiple=True, metavar="PATH")
-_field_option = click.option(
-    "--text-field", "text_fields", multiple=True, metavar="NAME", help="As in preprocess."
-)
 _map_option = click.option(
     "--relation-map", type=EXISTING_FILE, help="Rows of a label and its relation in the graph."
 )
 _encoding_option = click.option("--encoding", metavar="NAME", help="Of the files, such as cp1252.")
-_encodings_option = click.option(
-    "--encoding", multiple=True, metavar="[FILE=]NAME", help="As in preprocess. Repeatable."
-)
 _seed_option = partial(seed_option, most=2**63 - 1)
 
 
@@ -105,7 +101,7 @@ def _show_figures(result: dict[str, Any]) -> None:
 @click.option("--out", type=PATH, required=True, metavar="DIR", help="Where the extractor goes.")
 @_sentences_option()
 @_text_option(help="Label this text in place of the dataset's. Repeatable.")
-@_field_option
+@text_field_option
 @click.option(
     "--names",
     type=PATH,
@@ -117,7 +113,7 @@ def _show_figures(result: dict[str, Any]) -> None:
 @moved_data_option
 @_seed_option()
 @click.option("--overwrite", is_flag=True, help="Replace the extractor at --out.")
-@_encodings_option
+@encodings_option
 @json_option
 def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
     """Learn how sentences state relations, for joiner extract.
@@ -138,12 +134,12 @@ def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
 @click.command()
 @click.argument("folder", metavar="DIR", type=PATH)
 @_text_option(help="Any text that preprocess reads. Repeatable.")
-@_field_option
+@text_field_option
 @single_option("--mentions", type=PATH, metavar="FILE", help="Your own spans, as tag lists them.")
 @click.option("--min-probability", type=float, metavar="P", help="Of the facts of --text.")
 @click.option("--known", type=choice(api.options.Known), help="Facts that the graph has.")
 @_sentences_option()
-@_encodings_option
+@encodings_option
 @review_options
 @click.option(
     "--all-sentences",

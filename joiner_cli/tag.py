@@ -10,7 +10,16 @@ from typing import Any
 import click
 
 from joiner import api
-from joiner_cli.options import PATH, calls, json_option, run_option, single_option, under_option
+from joiner_cli.options import (
+    PATH,
+    calls,
+    encodings_option,
+    json_option,
+    run_option,
+    single_option,
+    text_field_option,
+    under_option,
+)
 from joiner_cli.output import log, show_tsv
 from joiner_cli.streams import reader_has_left
 
@@ -28,9 +37,7 @@ _AT_ONCE = 10_000  # mentions
     metavar="PATH",
     help="Any text that preprocess reads. Repeatable.",
 )
-@click.option(
-    "--text-field", "text_fields", multiple=True, metavar="NAME", help="As in preprocess."
-)
+@text_field_option
 @click.option(
     "--min-probability",
     type=click.FloatRange(0, 1),
@@ -39,7 +46,7 @@ _AT_ONCE = 10_000  # mentions
 )
 @single_option("--among", metavar="FILE", help="Keep answers to a list of entities.")
 @under_option
-@click.option("--encoding", multiple=True, metavar="[FILE=]NAME", help="As in preprocess.")
+@encodings_option
 @json_option
 def tag(run: Path | None, as_json: bool, **options: Any) -> None:
     """List each mention of an entity, with its document and its offsets in characters."""

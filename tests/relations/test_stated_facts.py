@@ -8,8 +8,10 @@ from planted_facts import nonsense
 
 import joiner as api
 from joiner.relations.extraction.cues import root_and_ending
+from joiner.relations.extraction.extractor import Extractor
 from joiner.relations.extraction.new_names import with_new_names
 from joiner.relations.extraction.seeds import names_of
+from joiner.relations.extraction.sentence_model import FOLDS
 from joiner.store.mentions import NEW, Mentions
 from joiner.text.sentences import Prose
 
@@ -122,12 +124,30 @@ def test_a_title_with_a_qualifier_may_mean_a_namesake(extractor):
     assert chance(f"{FIRM} (bakery)") < chance(FIRM)
 
 
-def test_a_cue_in_another_clause_is_less_sure(extractor):
-    def chance(words):
-        (path := extractor.parent / "e.txt").write_text(f"{FIRM} {words} owned by {OTHER}.")
-        return api.extract_facts(extractor, path, min_probability=0)[0].probability
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        f"{FIRM}'s sister is owned by {OTHER}.",
+        f"{FIRM} is owned by {OTHER} staff.",
+        f"{FIRM} is owned by {OTHER} of old.",
+        f"A mill near the gate of {FIRM} is owned by {OTHER}.",
+    ],
+)
+def test_a_sentence_that_may_mean_another_thing_is_less_sure(extractor, sentence):
+    def chance(text):
+        (path := extractor.parent / "e.txt").write_text(text)
+        found = api.extract_facts(extractor, path, min_probability=0)
+        return max(x.probability for x in found if x[:3] == (FIRM, "P1", OTHER))
 
-    assert chance("grew and was") < chance("soon also was") - 0.05
+    assert chance(sentence) < chance(f"{FIRM} is owned by {OTHER}.") - 0.05
+
+
+def test_a_pair_that_was_not_fitted_on_gets_the_mean_of_the_members(extractor):
+    model = Extractor.open(extractor).model
+    np.testing.assert_allclose(model.features[-1], model.features[:-1].mean(axis=0), atol=1e-6)
+    seen = np.column_stack([model.pairs >> 32, model.pairs & 0xFFFFFFFF])
+    assert set(model.members_for(seen).tolist()) == set(range(FOLDS))
+    assert (model.members_for(seen + np.array([0, 10_000])) == FOLDS).all()
 
 
 def test_no_subject_carries_over_to_the_next_document(extractor):

@@ -86,7 +86,10 @@ def contexts_of(
     earlier = np.where(implicit, unnamed, [starts[first], stops[first]])
     columns = start, *earlier, starts[second], stops[second], stop, pairs[0] < pairs[1], implicit
     offsets = np.log(chances[pairs]).sum(axis=0, dtype=np.float32)
-    (denied, supposed, clauses), lists = read_clauses(prose, starts, stops), _lists(prose, mentions)
+    (denied, supposed, clauses), lists = (
+        read_clauses(prose, starts, stops),
+        list_numbers(prose, mentions),
+    )
     offsets += np.float32(ACROSS) * ((clauses[first] != clauses[second]) & ~implicit)
     offsets += np.float32(LISTED) * (lists[first] == lists[second])
     offsets += np.float32(SUPPOSED) * supposed[second]
@@ -95,8 +98,8 @@ def contexts_of(
     return Contexts(places, rows, ends, offsets, (denied | supposed)[second])
 
 
-def _lists(prose: Prose, mentions: Mentions) -> Rows:
-    """Number the mentions, so that the items of "A, B and C" share a number. "A, B" is no list."""
+def list_numbers(prose: Prose, mentions: Mentions) -> Rows:
+    """The items of "A, B and C" share a negative number, and any other mention has its own."""
     starts, stops = mentions[:2]
     is_filler, conjunctions = prose.among(", and or the a an"), prose.among("and or")
     others, joints = (np.append(0, np.cumsum(flags)) for flags in (~is_filler, conjunctions))

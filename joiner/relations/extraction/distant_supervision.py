@@ -14,7 +14,6 @@ from joiner.relations.extraction.contexts import (
     generalised,
     neighbouring,
 )
-from joiner.relations.extraction.directness import keyword_keys
 from joiner.relations.extraction.entity_types import EntityTypes
 from joiner.relations.extraction.features import HashedContexts
 from joiner.relations.extraction.inventory import InventoryLinker
@@ -31,6 +30,7 @@ from joiner.relations.extraction.sentence_model import (
     fits_roles,
     plausible,
 )
+from joiner.relations.extraction.statements import keyword_keys
 from joiner.store.dataset import ENTITIES, RELATIONS, RelationText
 from joiner.store.graph import are_among, couple_keys
 from joiner.store.run import Run

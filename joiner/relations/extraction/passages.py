@@ -32,7 +32,7 @@ class Passage(NamedTuple):
     contexts: Contexts
     # An entity from this number on is a name that the graph lacks. Such numbers hold for one batch.
     first_new: int
-    firsts: dict[int, int]  # each entity's first mention
+    firsts: dict[int, int]  # each new name's first mention
 
     def name_of(self, entity: int) -> str:
         row = self.firsts[entity]
@@ -64,14 +64,9 @@ def read_passage(linker: InventoryLinker, batch: Batch, *, implicit: bool) -> Pa
         prose, mentions, both_ways(pairs[:, kept]), np.tile(is_implicit[kept], 2)
     )
     contexts.offsets[:] += np.tile(np.log(certainty[kept]), 2)
-    entities, firsts = np.unique(mentions.entities, return_index=True)
-    return Passage(
-        prose,
-        mentions,
-        contexts,
-        first_new,
-        dict(zip(entities.tolist(), firsts.tolist(), strict=True)),
-    )
+    new = np.flatnonzero(mentions.entities >= first_new)[::-1]
+    firsts = dict(zip(mentions.entities[new].tolist(), new.tolist(), strict=True))
+    return Passage(prose, mentions, contexts, first_new, firsts)
 
 
 def _numbered(inventory: Inventory, prose: Prose, mentions: Mentions) -> Mentions:

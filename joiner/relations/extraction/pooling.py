@@ -10,7 +10,6 @@ from joiner.base import progress
 from joiner.base.arrays import (
     Counts,
     Ids,
-    Mask,
     Reals,
     Rows,
     Vectors,
@@ -21,17 +20,20 @@ from joiner.base.arrays import (
 )
 from joiner.learn import calibration
 from joiner.learn.logistic import logistic
-from joiner.relations.extraction.contexts import Contexts
-from joiner.relations.extraction.directness import LIKELY, tempered
 from joiner.relations.extraction.features import Entities
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.pairs import PairSentences
 from joiner.relations.extraction.passages import Passage, read_passage
 from joiner.relations.extraction.quotations import SentenceLog, quotations
 from joiner.relations.extraction.sentence_model import SentenceModel, with_bias
+from joiner.relations.extraction.statements import (
+    Candidates,
+    Sentences,
+    stated_log_odds,
+    statement_features,
+)
 from joiner.text.reading import Batch, in_order
 from joiner_kernels.sentences.classifier import POWER
-from joiner_kernels.sentences.features import Wording
 
 # To save memory, a sentence or a fact with a lower probability than these is forgotten.
 MIN_SENTENCE_PROBABILITY = 0.02
@@ -82,55 +84,47 @@ def _power(model: SentenceModel) -> int:
     return CORPUS_POWER if model.has_kinds else POWER
 
 
-def facts_in(
+def candidates_in(
     model: SentenceModel, text: Passage | PairSentences, entities: Entities, least: float
-) -> PooledFacts:
-    """Return a row for each context and label with a probability of `least`, ready to be summed.
-
-    A row's quote is the number of its context.
-    """
+) -> tuple[Sentences, Candidates]:
+    """Return each context and label to which the sentence model gives a probability of `least`."""
     step, parts = BLOCK_CELLS // max(model.labels, 200), []
     slope, intercept = model.calibration
     wording, contexts = model.wording_of(text.prose, text.mentions, text.contexts)
     for start in range(0, max(len(contexts.ends), 1), step):
         some = contexts.where(slice(start, start + step))
         rows, labels, log_odds = model.log_odds(wording, some, entities)
-        probabilities = logistic(slope * log_odds + intercept)
-        kept = probabilities >= least
-        rows, labels, log_odds = rows[kept], labels[kept], log_odds[kept]
-        offsets = some.offsets[rows]
-        if model.has_kinds:
-            own = calibration.scaled(slope * log_odds + intercept, offsets)
-            kinds = slope * _without_words(
-                model, wording, some, entities, rows, labels, own > LIKELY
-            )
-            judged = wording, some.where(rows), labels, len(model.kinds) - 1
-            own = tempered(own, kinds + intercept, model.keywords, *judged)
-            log_odds, offsets = ((own - intercept) / slope).astype(np.float32), 0 * offsets
-        stated = ~some.denied[rows] | model.negative[labels]
-        facts = np.column_stack([some.ends[rows, 0], labels, some.ends[rows, 1]])
-        weight = (logistic(slope * log_odds + intercept) * np.where(stated, 1, DENIAL_FACTOR)).clip(
-            max=1
-        ) ** POWER
-        support = (
-            np.exp(_power(model) * log_odds.astype(float).clip(max=calibration.CERTAIN)) * stated
-        )
-        asserted = weight * np.exp(offsets) * stated
-        sums = support, weight, asserted, stated.astype(np.int64)
-        parts.append(PooledFacts(facts, *sums, np.where(stated, log_odds, -np.inf), start + rows))
-    return stacked(parts)
+        log_odds = slope * log_odds + intercept
+        kept = log_odds >= calibration.log_odds(np.array(least))
+        parts.append(Candidates(start + rows[kept], labels[kept], log_odds[kept]))
+    found = stacked(parts)
+    own, places = text.contexts.where(found.rows), contexts.places[found.rows]
+    return Sentences(text.prose, text.mentions, own, wording, places), found
 
 
-def _without_words(
-    model: SentenceModel, wording: Wording, contexts: Contexts, entities: Entities,
-    rows: Rows, labels: Ids, wanted: Mask,
-) -> Vectors:  # fmt: skip
-    """Return the log-odds that the `wanted` rows would have by their entities' kinds alone."""
-    asked, places = np.unique(rows[wanted], return_inverse=True)
-    own, own_labels, log_odds = model.log_odds(wording, contexts.where(asked), entities, blank=True)
-    found = np.zeros(len(rows), np.float32)
-    found[wanted] = log_odds[find(pair_keys(own, own_labels), pair_keys(places, labels[wanted]))]
-    return found
+def facts_in(
+    model: SentenceModel, text: Passage | PairSentences, entities: Entities, least: float
+) -> PooledFacts:
+    """Return a row for each candidate, ready to be summed. Its quote is its context's number."""
+    sentences, found = candidates_in(model, text, entities, least)
+    contexts, log_odds = sentences.contexts, found.log_odds
+    if model.has_kinds:
+        features = statement_features(sentences, found, model.keywords, len(model.kinds) - 1)
+        log_odds = stated_log_odds(features)
+    asserting = 1 if model.has_kinds else np.exp(contexts.offsets)
+    stated = ~contexts.denied | model.negative[found.labels]
+    weight = (logistic(log_odds) * np.where(stated, 1, DENIAL_FACTOR)).clip(max=1) ** POWER
+    slope, intercept = model.calibration
+    scores = (log_odds - intercept) / slope
+    return PooledFacts(
+        np.column_stack([contexts.ends[:, 0], found.labels, contexts.ends[:, 1]]),
+        np.exp(_power(model) * scores.clip(max=calibration.CERTAIN)) * stated,
+        weight,
+        weight * asserting * stated,
+        stated.astype(np.int64),
+        np.where(stated, scores, -np.inf).astype(np.float32),
+        found.rows,
+    )
 
 
 def summed(parts: Sequence[PooledFacts]) -> PooledFacts:

@@ -17,6 +17,7 @@ from joiner.base.arrays import (
     Reals,
     Rows,
     Vectors,
+    distinct,
     find,
     firsts_of,
     pair_keys,
@@ -31,6 +32,7 @@ from joiner.learn.logistic import fit_logistic
 from joiner.relations.extraction.contexts import Contexts, affirmed, generalised, plain_wording
 from joiner.relations.extraction.features import Entities, HashedContexts
 from joiner.relations.extraction.new_names import FIRST_DATE
+from joiner.store.graph import couple_keys
 from joiner.store.mentions import Mentions
 from joiner.text.sentences import Prose
 from joiner_kernels.sentences import classifier
@@ -59,7 +61,10 @@ Bits = NDArray[np.uint8]
 
 
 class SentenceModel(NamedTuple):
-    """With several members, each pair is scored by the member that was not fitted on it."""
+    """With several members, each pair is scored by the member that was not fitted on it.
+
+    If `pairs` has any, the last member is the mean of the others, and scores all other pairs.
+    """
 
     features: Vectors  # a hash table of weights for each member
     ends: Vectors  # for each member and label: the weights of the head's vector and of the tail's
@@ -70,6 +75,7 @@ class SentenceModel(NamedTuple):
     # Each entity's roles in the graph. It has no rows if cues and kinds are not features.
     kinds: Ids  # With them, `roles` has a last row for new dates.
     keywords: Keys  # the roots of each label's names, as `keyword_keys`, sorted
+    pairs: Keys = np.empty(0, np.int64)  # those that were fitted on, as sorted `couple_keys`
 
     @property
     def labels(self) -> int:
@@ -104,6 +110,7 @@ class SentenceModel(NamedTuple):
             and self.features.shape[1] == self.table_size + self.labels
             and self.ends.shape[:-1] == (len(self.features), self.labels, 2)
             and self.ends.shape[-1] in (1, dim + 1)
+            and len(self.features) > bool(len(self.pairs))
             and self.kinds.shape[1:] == (ROLES,)
             and self.roles.shape[1:] == (2, -(-self.labels // 8))
             and (self.calibration.shape, self.with_names.shape) == ((2,), (1,))
@@ -113,25 +120,31 @@ class SentenceModel(NamedTuple):
         ends = np.ascontiguousarray(self.ends[:, :count])
         return self._replace(ends=ends, negative=self.negative[:count])
 
-    def log_odds(
-        self, wording: Wording, contexts: Contexts, entities: Entities, blank: bool = False
-    ) -> tuple[Rows, Ids, Vectors]:
-        """Return rows of a context, a label that fits its entities, and their log-odds.
+    def with_mean_member(self, ends: Ids) -> "SentenceModel":
+        """`ends` has the pairs that the members were fitted on."""
+        features, own = (np.append(x, x.mean(0)[None], 0) for x in (self.features, self.ends))
+        return self._replace(features=features, ends=own, pairs=distinct(couple_keys(*ends.T)))
 
-        With `blank`, the words between and beside the mentions are left out.
-        """
+    def members_for(self, ends: Ids) -> Rows:
+        count = len(self.features) - bool(len(self.pairs))
+        is_unseen = (find(self.pairs, couple_keys(*ends.T)) < 0) & bool(len(self.pairs))
+        return np.where(is_unseen, count, fold_of_pair(ends[:, 0], ends[:, 1], count))
+
+    def log_odds(
+        self, wording: Wording, contexts: Contexts, entities: Entities
+    ) -> tuple[Rows, Ids, Vectors]:
+        """Return rows of a context, a label that fits its entities, and their log-odds."""
         ends, dates = contexts.ends, len(self.roles) - 1
         if self.has_kinds:
             ends = np.where(ends >= FIRST_DATE, dates, ends + (ends >= dates))
         rows, labels = plausible(self.roles, ends, self.labels)
         hashed = HashedContexts.of(wording, contexts.where(rows[firsts_of(rows)]))
-        hashed = hashed.blanked() if blank else hashed
         if with_names := bool(self.with_names[0]):
             hashed = hashed.with_names(entities.name_of)
         text = hashed.for_kernel(entities.vectors, self.table_size, with_names)
         alone = np.arange(len(text.starts))  # Each context is a bag of its own.
         queries = Queries(alone, alone, np.append(firsts_of(rows), len(rows)), labels)
-        folds = fold_of_pair(text.ends[:, 0], text.ends[:, 1], len(self.features))
+        folds = self.members_for(hashed.contexts.ends if len(self.pairs) else text.ends)
         log_odds = np.empty(len(rows), np.float32)
         for fold, member in enumerate(map(Weights, self.features, self.ends)):
             classifier.score(member, text, queries, np.flatnonzero(folds == fold), log_odds)

@@ -59,6 +59,7 @@ def _files_2(old: Any) -> DerivedFiles:
         "model.with_names.npy": lambda: np.array([False]),
         **dict.fromkeys(["model.kinds.npy", "pair_model.kinds.npy"], lambda: _NO_KINDS),
         **dict.fromkeys(["model.keywords.npy", "pair_model.keywords.npy"], lambda: _NO_KEYS),
+        **dict.fromkeys(["model.pairs.npy", "pair_model.pairs.npy"], lambda: _NO_KEYS),
         "pair_model.features.npy": lambda: _hash_table(old.array("features.npy"), _weights(old)),
         "pair_model.ends.npy": lambda: _biases(_weights(old)),
         "pair_model.calibration.npy": lambda: np.array([1.0, 0.0]),
