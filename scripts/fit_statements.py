@@ -45,6 +45,8 @@ TEXTS = {
 REDOCRED_SHARE = 0.25  # of the total weight
 PENALTY = 3.0
 FOLDS = 8
+# Weights are pulled towards 0, except for these features, which few examples have.
+PRIOR = {"owners_relative": -3.0}
 
 Example = tuple[str, bool, dict[str, float]]  # its relation, whether it is stated, its features
 # Given a document, a sentence, a head, a relation and a tail, this may not know the label.
@@ -118,10 +120,6 @@ def from_redocred(bench: Workbench) -> Iterator[Example]:
     )
 
 
-def fit(features: Reals, truths: Mask, weights: Reals) -> Reals:
-    return fit_logistic(features, truths, weights, np.zeros(features.shape[1]), PENALTY)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -135,17 +133,21 @@ def main() -> None:
     is_own = np.arange(len(rows)) < len(own)
     weights = np.where(is_own, 1, REDOCRED_SHARE / (1 - REDOCRED_SHARE) * len(own) / len(others))
 
+    prior = np.array([PRIOR.get(name, 0) for name in rows[0]], float)
+
+    def fit(chosen: Mask) -> Reals:
+        return fit_logistic(features[chosen], truths[chosen], weights[chosen], prior, PENALTY)
+
     # The weights must suit other graphs, so each fold holds out whole relations.
     folds = fold_of(np.unique(relations, return_inverse=True)[1], count=FOLDS)
     chances = np.empty(len(rows))
     for held in (folds == fold for fold in range(FOLDS)):
-        fitted = fit(features[~held], truths[~held], weights[~held])
-        chances[held] = logistic(features[held] @ fitted)
+        chances[held] = logistic(features[held] @ fit(~held))
     for name, chosen in ("Model-labelled", is_own), ("Re-DocRED", ~is_own):
         area = roc_auc_score(truths[chosen], chances[chosen])
         error = calibration_error(chances[chosen], truths[chosen])
         print(f"{name}: {chosen.sum():,} examples, AUC {area:.3f}, calibration error {error:.3f}")
-    for name, weight in zip(rows[0], fit(features, truths, weights), strict=True):
+    for name, weight in zip(rows[0], fit(folds >= 0), strict=True):
         print(f'    "{name}": {weight:.2f},')
 
 

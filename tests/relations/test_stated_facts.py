@@ -68,6 +68,7 @@ def test_a_relations_names_state_it_with_no_example(extractor, sentence, fact):
     [
         f"{FIRM} is admired by {OTHER}.",
         f"{FIRM} is not owned by {OTHER}.",
+        f"{PERSON}'s brother directs {FIRM}.",
         f"{TOWN} is headquartered in {FIRM}.",
         f"{FIRM} and {OTHER} own nothing.",
         f"It is owned by {OTHER}.",
@@ -197,7 +198,7 @@ def test_any_text_is_traced_inside_itself(extractor, words):
 def test_new_names_are_runs_of_capitals_and_dates():
     prose = Prose(
         "Later she met Jean-Luc de Groot at the Bank of Oz on May 3, 1950. Prices rose later. "
-        "Zorbix is 12 km away, and I left on 3 May 1951."
+        "Zorbix is 12 km away, and I left on Thursday 3 May 1951."
     )
     found = with_new_names(prose, Mentions.certain(np.empty((0, 3), np.int64)))
     assert [*map(prose.quote, found.starts, found.stops)] == [

@@ -14,6 +14,7 @@ MOST_TOKENS = 8
 DOUBTFUL = 0.5
 _CONNECTORS = "of de del della di da du la le van von der den al bin &"
 _MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _YEARS, _DAYS = (" ".join(map(str, numbers)) for numbers in (range(1000, 2101), range(1, 32)))
 
 
@@ -32,7 +33,7 @@ def with_new_names(prose: Prose, mentions: Mentions) -> Mentions:
     opens = np.zeros(len(prose) + 1, bool)
     opens[prose.firsts] = True
     dates = _dates(prose, free)
-    names = _names(prose, free & ~dates & ~prose.among(_MONTHS), opens[:-1])
+    names = _names(prose, free & ~dates & ~prose.among(f"{_MONTHS} {_WEEKDAYS}"), opens[:-1])
     starts, stops = np.hstack([_runs(flags, opens) for flags in (names, dates)])
     chances = np.where(dates[starts], 1, WHOLE_NAME).astype(np.float32)
     found = Mentions(starts, stops, np.full(len(starts), NEW), chances)

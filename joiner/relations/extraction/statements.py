@@ -34,41 +34,42 @@ from joiner_kernels.sentences.features import (
 
 # `python -m scripts.fit_statements` fits these to labelled sentences.
 STATEMENT_WEIGHTS = {
-    "bias": 0.38,
-    "low_score": 0.48,
-    "very_low_score": 0.55,
+    "bias": 0.40,
+    "low_score": 0.49,
+    "very_low_score": 0.53,
     "high_score": 0.21,
-    "offset": 0.70,
-    "both_ways": -1.56,
-    "reverse_is_close": -0.57,
-    "behind_other_label": -0.36,
+    "offset": 0.71,
+    "both_ways": -1.36,
+    "reverse_is_close": -0.66,
+    "behind_other_label": -0.33,
     "keyword": 0.47,
     "only_keyword": -0.08,
-    "gap": -0.11,
-    "no_gap": 0.72,
-    "only_comma": 0.71,
-    "words_between": -0.34,
+    "gap": -0.13,
+    "no_gap": 0.71,
+    "only_comma": 0.69,
+    "words_between": -0.32,
     "names_between": -0.12,
-    "definition": 0.49,
-    "quotation_mark": -0.32,
-    "example": 0.44,
-    "to": -0.56,
-    "relative": -0.43,
+    "definition": 0.48,
+    "owners_relative": -2.88,
+    "quotation_mark": -0.30,
+    "example": 0.43,
+    "to": -0.58,
     "implicit": -0.80,
     "first_is_subject": 0.43,
-    "tokens_before": -0.14,
-    "first_after_preposition": -0.14,
+    "tokens_before": -0.15,
+    "first_after_preposition": -0.13,
     "second_ends_phrase": 0.32,
-    "second_before_word": -0.63,
+    "second_before_word": -0.62,
     "second_before_of": -1.19,
-    "second_in_list": 0.32,
+    "second_in_list": 0.31,
     "hyphenated": -0.34,
     "first_is_one_word": -0.16,
-    "second_is_one_word": -0.15,
-    "second_is_noun": 0.33,
-    "beside_capital": -0.14,
-    "new_word": -0.15,
+    "second_is_one_word": -0.14,
+    "second_is_noun": 0.31,
+    "beside_capital": -0.13,
+    "new_word": -0.16,
 }
+OWNED_REACH = 4  # tokens after an owner, as in "X's younger brother"
 KEYWORD_REACH = 12  # tokens before the second mention
 
 # A word of one of these lists between the two mentions is a feature.
@@ -76,11 +77,11 @@ _BETWEEN = {
     "quotation_mark": '"',
     "example": "as like such including",
     "to": "to",
-    "relative": """
-        father mother parents son daughter child children wife husband brother sister family
-        grandfather grandmother uncle aunt cousin friend
-    """,
 }
+_RELATIVES = """
+    father mother parents son sons daughter daughters child children wife husband brother brothers
+    sister sisters grandfather grandmother grandson uncle aunt cousin nephew niece friend
+"""
 
 
 class Candidates(NamedTuple):
@@ -156,6 +157,12 @@ def _gap_features(text: Sentences, labels: Ids, keywords: Keys) -> dict[str, Num
     prose, places = text.prose, text.contexts.places.T
     first, second, free = places[FIRST_STOP], places[SECOND], text.mentions.outside(len(prose))
     defines = prose.among("is was are were") & following(prose.among("a an the"))
+    relatives, owned = prose.among(_RELATIVES) & free, np.minimum(first + OWNED_REACH, second)
+    is_owner = prose.among("his her their").take(places[FIRST], mode="clip")
+    is_owner |= prose.among("' 's s").take(first, mode="clip")
+    kinship = np.array([cue_of(word)[0] for word in _RELATIVES.split()]) * BASE
+    every_label = np.arange(labels.max(initial=0) + 1)[:, None]
+    names_relative = np.isin(kinship + every_label, keywords).sum(axis=1)[labels] > 0
     return {
         "keyword": has_keyword,
         "only_keyword": has_keyword & is_explicit & (others <= 1) & (names == 0),
@@ -165,6 +172,8 @@ def _gap_features(text: Sentences, labels: Ids, keywords: Keys) -> dict[str, Num
         "words_between": np.log1p(words),
         "names_between": np.minimum(names, 3),
         "definition": _count(defines, first, second) > 0,
+        # "His brother is a lawyer" says nothing of him, unless the relation is one of kinship.
+        "owners_relative": is_owner & (_count(relatives, first, owned) > 0) & ~names_relative,
         **{x: _count(prose.among(own) & free, first, second) > 0 for x, own in _BETWEEN.items()},
     }
 
