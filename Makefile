@@ -4,11 +4,12 @@ VENV ?= .venv
 DATA ?= ../shared/data
 BIN := $(VENV)/bin
 
-.PHONY: help demo test lint bench reproduce lock
+.PHONY: help demo test test-models lint bench reproduce lock
 
 help:
 	@echo "make demo                 train on WordNet and show the results"
 	@echo "make test [ARGS=...]      run the tests"
+	@echo "make test-models          run those that need PyTorch, and download pretrained models"
 	@echo "make lint                 check style, types and imports"
 	@echo "make bench DATA=folder    measure against other toolkits; ONLY=text runs one section"
 	@echo "make reproduce            the paper's tables and figures; DATASET=folder for your own data"
@@ -20,13 +21,16 @@ demo: $(VENV)/demo.stamp
 test: $(VENV)/dev.stamp
 	$(BIN)/python -m pytest --numprocesses 2 $(ARGS)
 
+test-models: $(VENV)/dev.stamp $(VENV)/models.stamp
+	$(BIN)/python -m pytest -m models $(ARGS)
+
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/bench.stamp
+bench: $(VENV)/bench.stamp $(VENV)/models.stamp
 	$(BIN)/python -m scripts.bench "$(DATA)" $(addprefix --only ,$(ONLY)) $(ARGS)
 
 reproduce: $(VENV)/dev.stamp
@@ -42,6 +46,8 @@ lock: $(VENV)/lock.stamp
 	$(COMPILE) pyproject.toml --group dev -o requirements/dev.txt
 	$(COMPILE) pyproject.toml --group demo -c requirements/dev.txt -o requirements/demo.txt
 	$(COMPILE) pyproject.toml --group bench -c requirements/dev.txt -o requirements/bench.txt
+	$(COMPILE) pyproject.toml --group models -c requirements/dev.txt -c requirements/bench.txt \
+		-o requirements/models.txt
 	$(COMPILE) --group lock -o requirements/lock.txt
 
 $(BIN)/pip:

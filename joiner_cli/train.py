@@ -47,6 +47,11 @@ def read_pairs(context: click.Context, option: click.Parameter, given: list[str]
     default=None,
     help="Fit a reranker for predict.  [default: for joiner with term coupling]",
 )
+@click.option(
+    "--encoder",
+    metavar="MODEL",
+    help="A sentence-transformers model, by hub name or folder, to read names and descriptions.",
+)
 @click.option("--dim", type=int, metavar="N", help="Dimensions.  [default: 100]")
 @click.option("--window", type=int, metavar="N", help="Words on each side.  [default: 5]")
 @click.option(

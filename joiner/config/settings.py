@@ -79,6 +79,7 @@ class Settings(Part, frozen=True, kw_only=True):
     threads: Annotated[int, Meta(ge=1, le=1024)] | Literal["auto"] = "auto"
     rerank: bool = False
     rerank_text: bool = True
+    encoder: str = ""  # a sentence-transformers model, by its name on the hub or its folder
     text: TextSettings | None = None
     graph: GraphSettings | None = None
     coupling: CouplingSettings | None = None

@@ -38,7 +38,7 @@ def evaluate_unseen(
     settings = _settings_of(run)
     split = make_split(run.open_dataset(data), run.anchors, share, seed)
     with TemporaryDirectory() as folder:
-        unjoined = structs.replace(settings, coupling=None, rerank=False)
+        unjoined = structs.replace(settings, coupling=None, rerank=False, encoder="")
         joint, apart = (
             train_like(run, own, split.dataset, split.anchors, Path(folder, name))
             for name, own in {"joint": settings, "apart": unjoined}.items()

@@ -78,6 +78,7 @@ def _run(path: Path) -> Description:
         description["trained_on"] = _fields(manifest, "tokens", "triples")
         description["validation"] = manifest.validation
         description["reranker"] = manifest.reranker or {}
+        description |= {"pretrained": manifest.pretrained} if manifest.pretrained else {}
     else:
         description |= {"state": "unfinished", "checkpoint": checkpoint_done(path)}
     description |= {

@@ -14,6 +14,7 @@ from joiner.base.arrays import Ids, Integers, Mask, Rows, Vectors, pair_keys
 from joiner_kernels.tables import Sparse
 
 if TYPE_CHECKING:
+    from joiner.text.encoded_texts import Bytes
     from joiner_kernels.predict.shortlist import Entities
 
 
@@ -25,6 +26,7 @@ class Queries(NamedTuple):
     texts: Entities | None = None  # what the reranker reads in their texts, if all are texts
     required: Sparse | None = None  # for each query: entities that must be on its shortlist
     allowed: Mask | None = None  # the only entities that may be answers
+    encoded: Bytes | None = None  # the vectors of `texts`, if the run has a pretrained encoder
 
     def are_inductive(self, rows: Rows) -> Mask:
         return np.zeros(len(rows), bool) if self.inductive is None else self.inductive[rows]

@@ -13,6 +13,7 @@ from joiner.predict.shortlists import Shortlister, Shortlists
 from joiner.predict.stored import open_reranker
 from joiner.predict.vectors import Batch, VectorStage
 from joiner.store.run import Run
+from joiner.text.encoded_texts import TextVectors
 from joiner_kernels.predict.features import Count
 
 STEP_DOWN = 0.01  # in log-odds, from a shortlist's last candidate to the best entity outside it
@@ -30,7 +31,9 @@ class Reranker:
             text, relations = text_part(evidence), run.sizes.relations
             evidence = gather(known.triples, relations, text, usable_cpus(), evidence.rules)
         self.evidence, (self._ranker, self.missing, self._standouts) = evidence, stored.models
-        self.shortlister = Shortlister(evidence, stage, stored.text_vectors, stored.word_means)
+        encoded = TextVectors.of(run) if run.manifest.settings.rerank_text else None
+        texts = stored.text_vectors, stored.word_means, encoded.entities if encoded else None
+        self.shortlister = Shortlister(evidence, stage, *texts)
 
     def rescore(
         self,

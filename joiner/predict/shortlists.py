@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base.arrays import Ids, Mask, Offsets, Rows, Vectors, find, frozen, spans
-from joiner.base.sparse import cells_of, sparse, sparse_rows
+from joiner.base.sparse import cells_of, rows_of, sparse, sparse_rows
+from joiner.predict.encoded import EncodedEvidence
 from joiner.predict.evidence import Evidence
 from joiner.predict.queries import Queries
 from joiner.predict.rejections import Rejections
 from joiner.predict.types import TypeConstraints
 from joiner.predict.vectors import Batch, VectorStage
+from joiner.text.encoded_texts import Bytes
 from joiner_kernels.predict import shortlist as kernel
 from joiner_kernels.predict.features import (
     NAMES,
@@ -56,14 +58,21 @@ class Shortlists(NamedTuple):
 
 class Shortlister:
     def __init__(
-        self, evidence: Evidence, stage: VectorStage, text_vectors: Vectors, word_means: Vectors
+        self,
+        evidence: Evidence,
+        stage: VectorStage,
+        text_vectors: Vectors,
+        word_means: Vectors,
+        encoded: Bytes | None = None,
     ) -> None:
+        """`encoded` has the entities' vectors from a pretrained encoder, if there was one."""
         self.evidence, self.stage, self.types = evidence, stage, TypeConstraints(evidence)
         vectors = stage.scorer.entities, text_vectors, word_means
         self.entities = frozen(
             Entities(evidence.edges, evidence.index.bags, *vectors, evidence.counts)
         )
         self._rejections = Rejections(stage.known, stage.scorer.entities)
+        self._encoded = None if encoded is None else EncodedEvidence(encoded, self.entities)
         self._local = threading.local()
 
     def asking(self, queries: Queries) -> tuple[Entities, Ids]:
@@ -88,6 +97,10 @@ class Shortlister:
         points = self._points(queries, batch, asking.text_vectors[rows], asking.word_means[rows])
         stops = np.zeros(len(rows), np.int64)
         required = _rows_of(queries.required or sparse_rows([]), batch.rows)
+        if encoded := self._encoded:
+            own = encoded.vectors[entities] if queries.encoded is None else queries.encoded[rows]
+            similar, proposed = encoded.similar(own, entities, inductive, local.relation)
+            required = _side_by_side(required, proposed)
         preferred = frozen(np.empty(0, bool) if queries.allowed is None else queries.allowed)
         longest = kernel.LONGEST * (2 if len(preferred) else 1)
         candidates = np.empty(len(rows) * longest + len(required.columns), np.int32)
@@ -103,6 +116,9 @@ class Shortlister:
         lists = Shortlists(np.append(0, stops), candidates[: stops[-1]], features[: stops[-1]])
 
         features = lists.features
+        features[:, Feature.ENCODED_COSINE :] = 0
+        if encoded:
+            encoded.describe(similar, local.relation, *lists)
         features[:, Feature.TYPE_MISFIT] = -self.types.log_fits(batch.directed ^ 1)[
             lists.candidates
         ]
@@ -159,6 +175,13 @@ def _look_up(lists: Shortlists, places: Rows, answers: Ids, values: Vectors) -> 
     cells, rows = cells_of(lists.starts, places)
     columns = find(answers, lists.candidates[cells])
     return np.asarray(values[rows, columns] * (columns >= 0))
+
+
+def _side_by_side(*matrices: Sparse) -> Sparse:
+    rows = np.concatenate([*map(rows_of, matrices)])
+    order = np.argsort(rows, kind="stable")
+    columns = np.concatenate([matrix.columns for matrix in matrices])[order]
+    return sparse(rows[order], columns, columns, len(matrices[0].starts) - 1)
 
 
 def _rows_of(matrix: Sparse, rows: Rows) -> Sparse:

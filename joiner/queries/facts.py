@@ -68,11 +68,14 @@ def queries_from(run: Run, predictor: Predictor, terms: Sequence[Term], directed
         return Queries(entities, directed)
     from joiner.predict.unseen import describe_texts  # Numba takes a while to import
     from joiner.queries.texts import TextEmbedder
+    from joiner.text.encoded_texts import TextVectors
 
-    embedded = TextEmbedder.of(run).embed_queries(tuple(_text_of(run, term) for term in terms))
+    strings = tuple(_text_of(run, term) for term in terms)
+    embedded, pretrained = TextEmbedder.of(run).embed_queries(strings), TextVectors.of(run)
     vectors, evidence = vectors_of(run, terms), predictor.reranker.evidence
     texts = describe_texts(evidence, embedded.tokens, vectors, embedded.word_means)
-    return Queries(entities, directed, vectors, np.ones(len(terms), bool), texts)
+    encoded = pretrained.encode(strings) if pretrained else None
+    return Queries(entities, directed, vectors, np.ones(len(terms), bool), texts, encoded=encoded)
 
 
 def best_answers(

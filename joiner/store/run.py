@@ -35,6 +35,7 @@ LOG, CHECKPOINT = "log.jsonl", "checkpoint.npz"
 # Folders of arrays.
 VECTORS, RERANKER, ENCODER, MATCHER = "vectors", "reranker", "encoder", "matcher"
 SEARCH = "search"  # a folder of arrays: the index of `nearest --text`
+PRETRAINED = "pretrained"  # a folder of arrays: what the model of `--encoder` made of the texts
 HELD_BACK = "held_back"  # under RERANKER: the training triples that the vectors learnt only late
 TRAINING = "training"  # a folder of arrays that only `--init` reads
 
@@ -83,6 +84,11 @@ class Origin(Struct, frozen=True, kw_only=True):
     leaked: dict[str, int] = {}  # by split: held-out triples that it had been trained on
 
 
+class PretrainedModel(Struct, frozen=True):
+    name: str  # on the hub, or else its folder's absolute path
+    revision: str  # the hub's commit, or else a hash of the weights
+
+
 class RunManifest(storage.Manifest, kw_only=True):
     kind: str = "run"
     model: str
@@ -98,6 +104,7 @@ class RunManifest(storage.Manifest, kw_only=True):
     reranker: RerankerSummary | None = None
     has_encoder: bool = False
     has_matcher: bool = False
+    pretrained: PretrainedModel | None = None
     init: Origin | None = None
     # Today's default for each setting whose default has changed since the run began.
     changed_defaults: dict[str, Any] = field(default_factory=dict)

@@ -26,6 +26,7 @@ from joiner.store.dataset import RELATIONS, Dataset
 from joiner.store.graph import are_among, no_triples
 from joiner.store.nested import arrays_of, restored
 from joiner.store.run import HELD_BACK, RERANKER, Arrays, RerankerSummary, Run, make_scorer
+from joiner.text.encoded_texts import TextVectors
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.mentions import mentions_of
 from joiner.training.holdout import hold_back
@@ -67,8 +68,10 @@ def inherit(run: Run, relations: Ids) -> Models:
 class Reranking:
     """The reranker's part in a training run. The training loop calls its two public methods."""
 
-    def __init__(self, settings: Settings, dataset: Dataset, start: Start | None) -> None:
-        self._settings, self._dataset = settings, dataset
+    def __init__(
+        self, settings: Settings, dataset: Dataset, start: Start | None, encoded: TextVectors | None
+    ) -> None:
+        self._settings, self._dataset, self._encoded = settings, dataset, encoded
         graph, seen = dataset.graph, start.learnt if start else no_triples()
         self._valid = graph.valid[~are_among(graph.valid, seen)]
         held = hold_back(dataset, settings, self._valid, ~are_among(graph.train, seen))
@@ -79,6 +82,7 @@ class Reranking:
             and start.run
             and (earlier := start.run.manifest.reranker)
             and start.run.manifest.settings.rerank_text == settings.rerank_text
+            and bool(start.run.manifest.pretrained) == bool(encoded)
             and len(self._valid) + held.sum() < REFIT_SHARE * (earlier.valid + earlier.train)
         ):
             self._inherited = inherit(start.run, start.rows[RELATIONS]), earlier
@@ -159,9 +163,12 @@ class Reranking:
         evidence = gather(triples, len(scorer.relations), self._text, model.threads, rules)
         known = KnownFacts(self._dataset, triples, rule_out="contradictions")
         stage = VectorStage(scorer, known, always_compiled=True)
-        if model.prior_means and self._settings.rerank_text:
-            return Shortlister(evidence, stage, *model.prior_means.text_vectors())
-        return Shortlister(evidence, stage, scorer.entities[:, :0], scorer.entities[:, :0])
+        texts = (scorer.entities[:, :0],) * 2
+        if not self._settings.rerank_text:
+            return Shortlister(evidence, stage, *texts)
+        texts = model.prior_means.text_vectors() if model.prior_means else texts
+        encoded = self._encoded.entities if self._encoded else None
+        return Shortlister(evidence, stage, *texts, encoded)
 
     def _read_text(self, model: Model) -> TextEvidence:
         dataset, degrees, corpus = self.shown, self.shown.graph.degrees, None

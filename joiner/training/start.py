@@ -53,6 +53,8 @@ def settings_of(source: Run | WordFile) -> InitSettings:
     layer = {
         key: value for key, value in msgspec.to_builtins(settings).items() if value is not None
     }
+    if model := source.manifest.pretrained:  # Its folder may have been named from another place.
+        layer["encoder"] = model.name
     if not settings.graph:
         del layer["rerank"], layer["rerank_text"]
     return InitSettings(source.path, source.manifest.model, layer)

@@ -23,6 +23,7 @@ from joiner.store.run import (
     CHECKPOINT,
     ENCODER,
     MATCHER,
+    PRETRAINED,
     RERANKER,
     RUNS,
     TRAINING,
@@ -33,7 +34,9 @@ from joiner.store.run import (
     finish_run,
     start_run,
 )
+from joiner.text.encoded_texts import TextVectors
 from joiner.text.matcher.matcher import NO_VECTORS, fit_matcher
+from joiner.training.encoding import Encoding
 from joiner.training.finishing import Parts, add_text_parts
 from joiner.training.log import announce
 from joiner.training.loop import Interrupts, TrainingLoop
@@ -77,6 +80,7 @@ def train(
     out = out or RUNS / f"{datetime.now():%Y%m%d-%H%M%S}-{name}-{secrets.token_hex(2)}"
     wanted = replace(wanted, dataset_path=os.path.relpath(dataset.path.resolve(), out.resolve()))
 
+    encoding = Encoding(settings.encoder, dataset, start.run if start else None)
     with replacing.locked(out) as target:
         # A run that will replace another trains beside it, so that the old one stays whole.
         successor = target.with_name(f".{target.name}.next")
@@ -84,6 +88,7 @@ def train(
         if folder is None:
             _check_target(out, overwrite)
             check_memory(wanted.settings, dataset.manifest.sizes)
+            encoding.load()
             folder = successor if storage.kind_of(out) else out
             with replacing.drafting(folder, private=folder == successor) as draft:
                 start_run(draft, wanted, dataset, anchors)
@@ -91,7 +96,7 @@ def train(
         if not run.manifest.finished:
             threads = int(wanted.settings.threads)
             try:
-                _complete(run, dataset, settings, threads, checkpoint_every, start)
+                _complete(run, dataset, settings, threads, checkpoint_every, start, encoding)
             except BaseException as error:
                 _discard_if_empty(folder)
                 if isinstance(error, Stopped):
@@ -142,6 +147,7 @@ def _complete(
     threads: int,
     checkpoint_every: float | None,
     start: Start | None,
+    encoding: Encoding,
 ) -> None:
     started, settings = time.monotonic(), run.manifest.settings
     check_memory(settings, dataset.manifest.sizes)
@@ -152,9 +158,13 @@ def _complete(
     if start:
         start.announce()
     manifest, parts = run.manifest, Parts({VECTORS: {}})
+    pretrained, encoded = encoding.encode(int(in_use.threads))
     with Interrupts() as signals:
         if settings.text or settings.graph:
-            manifest, parts = _optimise(run, dataset, threads, checkpoint_every, start, signals)
+            manifest, parts = _optimise(
+                run, dataset, threads, checkpoint_every, start, encoded, signals
+            )
+        parts[PRETRAINED] = arrays_of(encoded.stored) if encoded else {}
         add_text_parts(parts, requested, dataset, int(in_use.threads))
         parts[MATCHER] = _matcher(run, parts[VECTORS], int(in_use.threads))
         signals.hold_from_now()
@@ -165,6 +175,7 @@ def _complete(
             seconds=manifest.seconds + time.monotonic() - started,
             has_encoder=bool(parts.get(ENCODER)),
             has_matcher=bool(parts[MATCHER]),
+            pretrained=pretrained,
         )
         finish_run(run, manifest, parts)
 
@@ -175,12 +186,13 @@ def _optimise(
     threads: int,
     checkpoint_every: float | None,
     start: Start | None,
+    encoded: TextVectors | None,
     signals: Interrupts,
 ) -> tuple[RunManifest, Parts]:
     """Run the training loop. The manifest's seconds are those that passed before it was resumed."""
     settings = run.manifest.settings
     with replacing.scratch_in(run.path) as scratch:
-        reranking = Reranking(settings, dataset, start)
+        reranking = Reranking(settings, dataset, start, encoded)
         parts = settings, reranking.shown, run.anchors, scratch
         model = Update(*parts, start) if start else Model(*parts)
         model.threads = min(model.workers, threads)

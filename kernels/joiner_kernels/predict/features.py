@@ -117,6 +117,20 @@ class Feature(IntEnum):
     TIMES_REJECTED = auto()  # the other entities for which this answer was given as false
     NEAREST_REJECTION = auto()  # the highest cosine of one of those with the query entity
 
+    # These are last, and are 0 unless the run has a pretrained encoder. `encoded.py` computes them.
+    ENCODED_COSINE = auto()  # of the candidate with the query entity
+    ENCODED_VOTE = auto()  # of the entities that are most similar to the query entity
+    ENCODED_SHARP_VOTE = auto()  # the same, with nearly all the weight on the first few
+    # Each of the rest is a pair: a cosine with a whole group, and with its nearest member.
+    ENCODED_SOURCES = auto()  # of the query entity, with those that have the candidate as an answer
+    ENCODED_NEAREST_SOURCE = auto()
+    ENCODED_AROUND = auto()  # of the query entity, with all the candidate's neighbours
+    ENCODED_NEAREST_AROUND = auto()
+    ENCODED_KNOWN = auto()  # of the candidate, with the query's known answers
+    ENCODED_NEAREST_KNOWN = auto()
+    ENCODED_NEIGHBOURS = auto()  # of the candidate, with the query entity's neighbours
+    ENCODED_NEAREST_NEIGHBOUR = auto()
+
 
 class Count(IntEnum):
     """The columns of the table of counts that describes each entity."""

@@ -1,0 +1,113 @@
+"""Load a pretrained model that the user has named. Only this module imports PyTorch."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import xxhash
+
+from joiner.base import progress
+from joiner.base.arrays import Vectors
+from joiner.base.errors import JoinerError
+from joiner.base.machine import usable_cpus
+from joiner.store.run import PretrainedModel
+
+MOST_TOKENS = 64  # of an encoded text. The rest of a description costs more than it adds.
+BATCH = 64  # texts
+CHUNK = 2_048  # texts between reports of progress
+
+
+def full_name(name: str) -> str:
+    """Return a folder's absolute path, or a hub's name as it is."""
+    return str(folder.resolve()) if (folder := Path(name).expanduser()).is_dir() else name
+
+
+def load_model(
+    kind: Literal["SentenceTransformer", "CrossEncoder"], name: str, revision: str | None = None
+) -> tuple[Any, PretrainedModel]:
+    """Load a folder, or else a hub's model at `revision`. No code that comes with it is run."""
+    try:
+        import sentence_transformers
+        import torch
+        import transformers
+    except ImportError as error:
+        raise JoinerError(
+            f"The model {name} needs sentence-transformers and PyTorch.\n"
+            "Install joiner with its extra `models`, or run: pip install sentence-transformers"
+        ) from error
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    progress.advance(f"Loading {name}")
+    is_folder = Path(name := full_name(name)).is_dir()
+    try:
+        model = getattr(sentence_transformers, kind)(
+            name, revision=None if is_folder else revision, device="cpu", trust_remote_code=False
+        )
+    except Exception as error:  # The hub, the tokeniser and the weights each have their own errors.
+        cause = " ".join(str(error).split()).partition(". ")[0].rstrip(".")[:200]
+        raise JoinerError(
+            f"Cannot load the model {name}: {cause}.\n"
+            "Give a hub's name for it, or its folder. A model with code of its own is not run."
+        ) from error
+    found = _digest(model) if is_folder else _commit(name, revision)
+    if revision not in (None, found):
+        raise JoinerError(
+            f"The model {name} is not the one that this run was trained with.\n"
+            "Restore that one, or train again without --init."
+        )
+    # Where the processor multiplies in bfloat16, that is several times as fast.
+    is_native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return model.to(torch.bfloat16 if is_native else torch.float32), PretrainedModel(name, found)
+
+
+def _commit(name: str, revision: str | None) -> str:
+    """The hub's cache keeps a model's files in a folder that is named after their commit."""
+    from huggingface_hub import try_to_load_from_cache
+
+    paths = (
+        try_to_load_from_cache(repository, file, revision=revision)
+        for repository in (name, f"sentence-transformers/{name}", f"cross-encoder/{name}")
+        for file in ("modules.json", "config.json")
+    )
+    return next(Path(path).parent.name for path in paths if isinstance(path, str))
+
+
+def _digest(model: Any) -> str:
+    """A folder has no commit, so its revision is a hash of its weights."""
+    digest = xxhash.xxh3_128()
+    for weights in model.state_dict().values():
+        digest.update(weights.float().contiguous().numpy())
+    return digest.hexdigest()
+
+
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """PyTorch's number of threads is global, so a caller's own choice is put back."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or usable_cpus())
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+class SentenceEncoder:
+    def __init__(self, name: str, revision: str | None = None) -> None:
+        self._model, self.identity = load_model("SentenceTransformer", name, revision)
+        self._model.max_seq_length = min(self._model.max_seq_length, MOST_TOKENS)
+        self.dim: int = self._model.get_embedding_dimension()
+
+    def encode(self, texts: Sequence[str], threads: int | None = None) -> Iterator[Vectors]:
+        """Yield blocks of vectors. Texts that are sorted by length need the least padding."""
+        with using_threads(threads):
+            for first in range(0, len(texts), CHUNK):
+                if len(texts) > CHUNK:
+                    progress.advance("Encoding", first, len(texts), "texts")
+                some = [text[: 20 * MOST_TOKENS] for text in texts[first : first + CHUNK]]
+                vectors = self._model.encode(some, batch_size=BATCH, show_progress_bar=False)
+                yield np.asarray(vectors, np.float32)
