@@ -48,7 +48,7 @@ class Matching:
         self, run: Run, allowed: Mask | None, top: int, min_probability: float | None
     ) -> None:
         self._run, self._allowed, self._top, self._least = run, allowed, top, min_probability
-        self._matcher = Matcher.of(run)
+        self._matcher = Matcher.best_of(run)
 
     @classmethod
     def of(
@@ -71,8 +71,7 @@ class Matching:
 
     def texts(self, queries: Sequence[Query]) -> Results[Match]:
         texts = [query["text"] for query in queries]
-        found = self._matcher.match(texts, self._top, self._allowed)
-        return self._listed(queries, self._with_ids(texts, found), LEAST_LISTED)
+        return self._listed(queries, self._by_id_or_name(texts), LEAST_LISTED)
 
     def source(self, path: Path, encoding: str, to_review: bool) -> Results[Match]:
         """A curator is shown a term's best candidate, even if it is too unlikely for a mapping."""
@@ -92,15 +91,22 @@ class Matching:
             found = taken(found, is_best | (found.probabilities >= FITS))
         return self._listed(queries, found, 0 if to_review else FITS)
 
-    def _with_ids(self, texts: Sequence[str], found: Matched) -> Matched:
+    def _by_id_or_name(self, texts: Sequence[str]) -> Matched:
         """A text that is an entity's id names that entity, unless it is a word that fits a name."""
         lookup = self._run.once("lookup", lambda: Lookup(self._run))
+        by_text = [lookup.with_id(text) for text in texts]
+        # An id is kept from the matcher, which might load a pretrained model to read it.
+        names = [
+            text if text.isalpha() or text.isdecimal() or not own else ""
+            for text, own in zip(texts, by_text, strict=True)
+        ]
+        found = self._matcher.match(names, self._top, self._allowed)
         certain = {*found.texts[found.probabilities >= FITS].tolist()}
         pairs = [
             (row, entity)
-            for row, text in enumerate(texts)
-            if row not in certain or not (text.isalpha() or text.isdecimal())
-            for entity in lookup.with_id(text)
+            for row, own in enumerate(by_text)
+            if row not in certain or not names[row]
+            for entity in own
         ]
         rows, entities = np.array(pairs, np.int64).reshape(-1, 2).T
         aliases = self._matcher.index.vocabulary.firsts[entities]

@@ -13,6 +13,7 @@ from joiner.store.dataset import ENTITIES
 from joiner.store.lookup import Lookup
 from joiner.store.nested import restored
 from joiner.store.run import SEARCH, Run
+from joiner.text.encoded_texts import TextVectors, cosines_with, scales_of
 from joiner.text.search_index import SearchIndex
 from joiner.text.tokeniser import Tokens, keys_of, stem
 from joiner_eval.distances import cosines, unit
@@ -23,6 +24,8 @@ from joiner_eval.search import TopK, candidate_blocks
 # powers, so they count only where an entity has nearly all of the query, or a name is nearly it.
 POWERS = np.array([0.5, 8, 2, 4, 2], np.float32)
 WEIGHTS = np.array([0.42, 0.12, 0.11, 0.3, 0.05], np.float32)
+# With a pretrained encoder, this share of the score is a power of its cosine.
+ENCODER_SHARE, ENCODER_POWER = 0.25, 2
 # Almost any text shares an n-gram with some name, so a lower cosine than this is no resemblance.
 LEAST_NAME_COSINE = 0.3
 # This many scores are held at a time, to bound the memory.
@@ -37,8 +40,11 @@ def retrieve(run: Run, texts: Sequence[Term], top: int, allowed: Mask | None = N
     for first in range(0, len(texts), step):
         some = texts[first : first + step]
         scores = np.empty((len(some), count), np.float32)
-        for row, term, parts in zip(scores, some, similarities(run, some), strict=True):
+        for row, parts in zip(scores, similarities(run, some), strict=True):
             row[:] = (WEIGHTS @ parts).round(7)
+        if encoded := TextVectors.of(run):
+            scores += ENCODER_SHARE * (by_encoder(run, encoded, some) ** ENCODER_POWER - scores)
+        for row, term in zip(scores, some, strict=True):
             row[lookup.named(term.text or "")] = 1
         if allowed is not None:
             scores[:, ~allowed] = -np.inf
@@ -60,9 +66,20 @@ def similarities(run: Run, texts: Sequence[Term]) -> Iterator[Vectors]:
         yield np.power(stacked, POWERS[:, None], out=stacked, where=stacked > 0)
 
 
+def by_encoder(run: Run, encoded: TextVectors, texts: Sequence[Term]) -> Vectors:
+    """Models differ in the cosine of unrelated texts, so each text's mean cosine is moved to 0."""
+    scales = run.once("pretrained scales", lambda: scales_of(encoded.entities))
+    queries = encoded.encode([term.text or "" for term in texts])
+    found = cosines_with(queries, encoded.entities, scales)
+    means = found.mean(axis=1, keepdims=True)
+    return np.asarray((found - means) / (1 - means).clip(0.05)).clip(0, 1)
+
+
 def can_search(run: Run, text: Term) -> bool:
     """Say whether a text has a vector, a word of some entity, or a name that is spelt like it."""
     if _lies_among_entities(run, text):
+        return True
+    if run.manifest.pretrained and any(map(str.isalnum, text.text or "")):
         return True
     index, tokens = _index(run), _tokens(run, [text])
     if index.knows(tokens.stems).any():

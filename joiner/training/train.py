@@ -35,7 +35,7 @@ from joiner.store.run import (
     start_run,
 )
 from joiner.text.encoded_texts import TextVectors
-from joiner.text.matcher.matcher import NO_VECTORS, fit_matcher
+from joiner.text.matcher.matcher import NO_VECTORS, WITH_ENCODER, fit_matcher, fit_with_encoder
 from joiner.training.encoding import Encoding
 from joiner.training.finishing import Parts, add_text_parts
 from joiner.training.log import announce
@@ -166,7 +166,7 @@ def _complete(
             )
         parts[PRETRAINED] = arrays_of(encoded.stored) if encoded else {}
         add_text_parts(parts, requested, dataset, int(in_use.threads))
-        parts[MATCHER] = _matcher(run, parts[VECTORS], int(in_use.threads))
+        parts[MATCHER] = _matcher(run, parts[VECTORS], encoded, int(in_use.threads))
         signals.hold_from_now()
         manifest = replace(
             manifest,
@@ -225,13 +225,18 @@ def _optimise(
     }
 
 
-def _matcher(run: Run, vectors: Arrays, threads: int) -> dict[str, NDArray[Any]]:
+def _matcher(
+    run: Run, vectors: Arrays, encoded: TextVectors | None, threads: int
+) -> dict[str, NDArray[Any]]:
     """A graph that has only ids is seldom matched against, so it gets its matcher on demand."""
     if ENTITIES not in vectors or not any(run.names):
         return {}
     progress.advance("Fitting the matcher")
-    words = vectors.get(WORDS, NO_VECTORS)
-    return arrays_of(fit_matcher(run, words, run.manifest.settings.seed, threads))
+    words, seed = vectors.get(WORDS, NO_VECTORS), run.manifest.settings.seed
+    arrays = arrays_of(fit_matcher(run, words, seed, threads))
+    if encoded:
+        arrays |= arrays_of(fit_with_encoder(run, words, encoded, seed, threads), WITH_ENCODER)
+    return arrays
 
 
 def _discard_if_empty(folder: Path) -> None:

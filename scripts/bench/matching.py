@@ -17,12 +17,15 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from joiner.store.dataset import ENTITIES, WORDS, Dataset, NumberedFolder
 from joiner.store.lookup import loosely
 from joiner.store.run import Run
+from joiner.text.encoded_texts import TextVectors, encode_folder
 from joiner.text.matcher.aliases import Aliases
-from joiner.text.matcher.matcher import NO_VECTORS, Matcher, fit_matcher
+from joiner.text.matcher.matcher import NO_VECTORS, Matcher, fit_matcher, fit_with_encoder
+from joiner.text.pretrained import SentenceEncoder
 from scripts.bench.timing import THREADS
 from scripts.bench.workbench import ResultTable, Workbench
 from scripts.command import Figures
 
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_TEXTS = 2_000
 LIKELY = 0.5
 TIMED_TEXTS = 10_000
@@ -157,6 +160,19 @@ def score(matcher: Matcher, task: Task) -> Figures:
     }
 
 
+def encoded_texts(folder: NumberedFolder) -> TextVectors:
+    encoder = SentenceEncoder(ENCODER)
+    stored = encode_folder(folder, encoder, None, THREADS)
+    return TextVectors(stored, folder.count(ENTITIES), lambda: encoder)
+
+
+def _with_encoder(run: Run) -> Matcher:
+    """`--encoder` leaves the word vectors as they are, so its matcher needs no run of its own."""
+    words, encoded = run.vectors(WORDS) if run.has(WORDS) else NO_VECTORS, encoded_texts(run)
+    fitted = fit_with_encoder(run, words, encoded, run.manifest.settings.seed, THREADS)
+    return Matcher.of(run).with_encoder(fitted, encoded)
+
+
 def _trained(bench: Workbench, dataset: Path) -> tuple[Run, float]:
     """Return a default run, and the share of its training that the matcher takes."""
     run = Run.open(bench.train(dataset.name, dataset, brief=()).run)
@@ -167,6 +183,7 @@ def _trained(bench: Workbench, dataset: Path) -> tuple[Run, float]:
 
 def measure(bench: Workbench) -> ResultTable:
     figures, trained = {}, cache(partial(_trained, bench))
+    with_encoder = cache(lambda dataset: _with_encoder(trained(dataset)[0]))
     for label, task in reported_tasks(bench).items():
         run, share = trained(task.dataset)
         matcher, many = Matcher.of(run), [*islice(cycle(task.answers), TIMED_TEXTS)]
@@ -174,6 +191,8 @@ def measure(bench: Workbench) -> ResultTable:
         started = time.perf_counter()
         matcher.match(many, 1)
         figures[label]["speed"] = TIMED_TEXTS / (time.perf_counter() - started)
+        encoded = score(with_encoder(task.dataset), task)
+        figures[label] |= {f"encoder {key}": value for key, value in encoded.items()}
     formats = {
         "texts": ("Texts", ",.0f"),
         "hits": ("joiner", ".3f"),
@@ -182,6 +201,9 @@ def measure(bench: Workbench) -> ResultTable:
         "precision": ("Of those, right", ".0%"),
         "speed": ("Texts a second", ",.0f"),
         "share": ("Added to `train`", ".0%"),
+        "encoder hits": ("With `--encoder`", ".3f"),
+        "encoder likely": ("Above 0.5", ".0%"),
+        "encoder precision": ("Of those, right", ".0%"),
     }
     rows = [
         [label, *(format(own[key], form) for key, (_, form) in formats.items())]

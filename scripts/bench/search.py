@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from joiner import load
+from scripts.bench.matching import ENCODER
 from scripts.bench.workbench import ResultTable, Workbench
 from scripts.command import Figures
 
@@ -35,7 +36,9 @@ def measure(bench: Workbench) -> ResultTable:
         for kind, own in compare(bench, documents).items():
             figures[f"{title}, {len(documents):,} documents: {kind}"] = own
     rows = [[title, *(f"{x:.1%}" for x in own.values())] for title, own in figures.items()]
-    return ResultTable(["joiner", "TF-IDF", "BM25"], rows, figures, ("scikit-learn",))
+    return ResultTable(
+        ["joiner", "With `--encoder`", "TF-IDF", "BM25"], rows, figures, ("scikit-learn",)
+    )
 
 
 def compare(bench: Workbench, documents: Documents) -> dict[str, Figures]:
@@ -52,17 +55,21 @@ def compare(bench: Workbench, documents: Documents) -> dict[str, Figures]:
     records = (json.dumps({"id": f"d{n}", "text": text}) for n, text in enumerate(texts))
     table.write_text("\n".join(records), "utf-8")
     dataset = bench.preprocess("search", {"--descriptions": table})
-    run = load(bench.train("search", dataset, brief=()).run)
+    runs = {
+        name: load(bench.train(f"search-{name}", dataset, *flags, brief=()).run)
+        for name, flags in (("joiner", ()), ("encoder", ("--encoder", ENCODER)))
+    }
 
     figures, asked = {}, random.permutation(len(texts))[:QUERIES]
     for kind, every in ("a sentence that was taken out", sentences), ("a phrase", phrases):
         queries, path = [every[number] for number in asked], bench.folder / "queries.csv"
         with path.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file, quoting=csv.QUOTE_ALL).writerows([text] for text in ["text", *queries])
-        ours = [-1] * len(queries)
-        for reply in run.ask_file("nearest", path, top=1):
-            ours[reply.line - 2] = int(reply.answers[0].id[1:]) if reply.answers else -1
-        firsts = {"joiner": ours, "tfidf": _tfidf(texts, queries), "bm25": _bm25(texts, queries)}
+        firsts = {name: [-1] * len(queries) for name in runs}
+        for name, run in runs.items():
+            for reply in run.ask_file("nearest", path, top=1):
+                firsts[name][reply.line - 2] = int(reply.answers[0].id[1:]) if reply.answers else -1
+        firsts |= {"tfidf": _tfidf(texts, queries), "bm25": _bm25(texts, queries)}
         figures[kind] = {name: float(np.mean(asked == own)) for name, own in firsts.items()}
     return figures
 

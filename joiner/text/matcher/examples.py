@@ -12,6 +12,7 @@ from joiner_kernels.matching.features import Kind
 from joiner_kernels.matching.shortlist import Vocabulary
 
 MOST_SYNONYMS = 1_500
+MOST_ENCODED = 4_000  # synonyms, with an encoder. Beside the encoding, more of them cost little.
 SYNONYMS_EACH = 2  # of one entity
 # The other kinds of example, as shares of the synonyms.
 ABSENT = 0.3  # Its entity is hidden whole, which teaches when no entity fits.
@@ -33,9 +34,9 @@ class Example(NamedTuple):
 
 
 def make_examples(
-    vocabulary: Vocabulary, texts: list[str], random: np.random.Generator
+    vocabulary: Vocabulary, texts: list[str], most: int, random: np.random.Generator
 ) -> list[Example]:
-    """`texts` has the text of each bag."""
+    """`texts` has the text of each bag. At `most` so many synonyms are asked for."""
     firsts, kinds = vocabulary.firsts, vocabulary.kinds
     owners = vocabulary.owners[: len(kinds)]
     hashes = scrambled(vocabulary.bags.columns.astype(np.int64) + 1) >> np.uint64(24)
@@ -43,7 +44,7 @@ def make_examples(
     # A synonym that only reorders or inflects another alias is too easy to teach anything.
     is_hard = (bag_keys[: len(kinds)] != bag_keys[firsts[owners]]) & (kinds != Kind.BARE)
     synonyms = []
-    for alias in _by_entity(np.flatnonzero(is_hard), owners, kinds == Kind.REVIEWED, random):
+    for alias in _by_entity(np.flatnonzero(is_hard), owners, kinds == Kind.REVIEWED, random)[:most]:
         own = np.arange(*firsts[(entity := int(owners[alias])) : entity + 2])
         hidden = own[1:] if random.random() < MAIN_ONLY else own[bag_keys[own] == bag_keys[alias]]
         synonyms.append(Example(texts[alias], entity, entity, hidden.tolist()))
@@ -92,7 +93,7 @@ def _by_entity(aliases: Rows, owners: Ids, is_preferred: Mask, random: np.random
     turns = np.arange(len(aliases)) - owners[aliases].searchsorted(owners[aliases])
     turns = np.where(is_preferred[aliases], -1, turns)
     order = np.argsort(turns + random.random(len(aliases)))
-    return aliases[order[turns[order] < SYNONYMS_EACH][:MOST_SYNONYMS]]
+    return aliases[order[turns[order] < SYNONYMS_EACH]]
 
 
 def _stray_words(texts: list[str], random: np.random.Generator) -> str:

@@ -7,8 +7,12 @@ from numpy.typing import NDArray
 
 from joiner.base.arrays import Reals, Vectors
 from joiner.learn.network import Network, Scaling, no_network, no_scaling, softmax
+from joiner.text.matcher.cosines import COSINE_NAMES
 from joiner.text.matcher.shortlists import Shortlists
-from joiner_kernels.matching.features import COLUMNS
+from joiner_kernels.matching.features import NAMES
+
+FEATURES = [*NAMES, *COSINE_NAMES]
+COLUMNS = {name: column for column, name in enumerate(FEATURES)}
 
 # The weights before any example, which are all that a vocabulary with no synonyms gets.
 # `scripts/fit_matcher.py` fits them again.
@@ -50,13 +54,67 @@ PRIOR = {
     "recall_with_parents": 3.4,
     "is_none": 8.1,
 }
+# The same, for a run that has a pretrained encoder.
+ENCODER_PRIOR = {
+    "exact_recall": -1.1,
+    "spelt_recall": -6.5,
+    "soft_recall": 0.0,
+    "exact_precision": -0.9,
+    "spelt_precision": -3.3,
+    "soft_precision": 3.4,
+    "missing": 0.1,
+    "most_missing": -0.7,
+    "missing_decisive": -2.1,
+    "missing_codes": -0.1,
+    "extra": -0.1,
+    "most_extra": 0.1,
+    "extra_decisive": -2.1,
+    "extra_codes": 0.0,
+    "other_prefix": 1.8,
+    "derived": -2.1,
+    "expanded": 0.9,
+    "contrast": -1.6,
+    "inversions": -0.4,
+    "is_swapped": -4.7,
+    "is_main": 0.1,
+    "is_bare": -0.3,
+    "is_inexact": -0.1,
+    "trigrams": 2.4,
+    "best_exact": -1.5,
+    "best_soft": 6.5,
+    "same_letters": 3.5,
+    "identical": 0.7,
+    "reviewed": 10.0,
+    "mean_trigrams": -0.2,
+    "mean_soft": 0.4,
+    "description_recall": 0.6,
+    "recall_by_aliases": 2.3,
+    "recall_with_description": 1.0,
+    "recall_with_parents": 2.5,
+    "is_none": 3.1,
+    "best_cosine": 1.4,
+    "mean_cosine": -1.5,
+    "main_cosine": -1.4,
+    "whole_cosine": 3.9,
+    "whitened_cosine": 0.8,
+    "centroid_cosine": 5.4,
+    "cosine_beyond_words": 1.6,
+    "highest_cosine": 3.3,
+    "rivals_cosine": 5.5,
+}
 
 
 class Model(NamedTuple):
-    linear_names: NDArray[np.str_] = np.array([*PRIOR])
-    linear_weights: Reals = np.array([*PRIOR.values()])
+    linear_names: NDArray[np.str_]
+    linear_weights: Reals
     scaling: Scaling = no_scaling()
     network: Network = no_network()
+
+    @classmethod
+    def prior(cls, lists: Shortlists) -> "Model":
+        """Return the prior for the features that some lists have."""
+        weights = ENCODER_PRIOR if lists.features.shape[2] > len(NAMES) else PRIOR
+        return cls(np.array([*weights]), np.array([*weights.values()]))
 
     def linear_inputs(self, lists: Shortlists) -> Vectors:
         return lists.features.take([COLUMNS[name] for name in self.linear_names.tolist()], axis=2)

@@ -22,6 +22,7 @@ from joiner.base.arrays import (
 from joiner.base.sparse import cells_of, rows_of, sparse
 from joiner.base.words import Tokeniser
 from joiner.text.matcher.aliases import Stemmed, whole_keys
+from joiner.text.matcher.cosines import Cosines
 from joiner.text.matcher.index import INITIALS, Index, describe_words, rarity, weighted_bags
 from joiner.text.matcher.respelling import Respeller
 from joiner.text.tokeniser import keys_of
@@ -34,6 +35,7 @@ SPELLINGS = 24  # similar ones, for each word of a text
 LEAST_SPELT = 0.15  # A lower similarity of spelling is mere chance.
 MISTYPED = 0.85  # the similarity of words that are one typing error apart
 LONG_WORD = 8  # Shorter words are often spelt alike by chance, as "color" and "colon" are.
+LEAST_SHARED = 0.25  # Below this `BEST_SOFT`, a pretrained encoder says which alias a text has met.
 
 
 class Shortlists(NamedTuple):
@@ -48,10 +50,12 @@ class Shortlists(NamedTuple):
 
 
 class Shortlister:
-    def __init__(self, index: Index, tokeniser: Tokeniser, word_vectors: Vectors) -> None:
+    def __init__(
+        self, index: Index, tokeniser: Tokeniser, word_vectors: Vectors, cosines: Cosines | None
+    ) -> None:
         self.index, self._tokeniser, self._vectors = frozen(index), tokeniser, frozen(word_vectors)
         self._local = threading.local()
-        self._respeller = Respeller(index)
+        self._respeller, self._cosines = Respeller(index), cosines
 
     def draw(self, texts: Sequence[str], hidden: Sparse, allowed: Mask | None = None) -> Shortlists:
         """`hidden` has the bags that each text must not meet.
@@ -79,7 +83,7 @@ class Shortlister:
             hidden,
         )
 
-        def among(bags: Mask) -> Shortlists:
+        def by_words(asked: kernel.Texts, bags: Mask) -> Shortlists:
             aliases = np.full((len(texts), kernel.WIDTH), -1, np.int32)
             lists = Shortlists(aliases, np.zeros((*aliases.shape, len(NAMES)), np.float32))
             kernel.shortlist(
@@ -87,6 +91,27 @@ class Shortlister:
             )
             lists.features[..., Feature.EXPANDED] = own.expanded[:, None] * (aliases >= 0)
             return lists
+
+        cosines = self._cosines
+        queries = cosines.encode(texts) if cosines else None
+
+        def among(bags: Mask) -> Shortlists:
+            if not cosines or queries is None:
+                return by_words(asked, bags)
+            # The kernel puts the entities of `named` on the list before any that it finds itself.
+            more, proposed = cosines.propose(queries, hidden, bags)
+            every = np.append(rows, more).astype(np.int64)
+            order = np.argsort(every, kind="stable")
+            first = np.append(named, proposed).astype(np.int64)[order]
+            lists = by_words(
+                asked._replace(named=sparse(every[order], first, first, len(texts))), bags
+            )
+            shared = lists.features[..., Feature.BEST_SOFT]
+            features, nearest = cosines.describe(queries, hidden, lists.aliases, shared)
+            is_unlike = (shared < LEAST_SHARED) & (lists.features[..., Feature.SAME_LETTERS] == 0)
+            return Shortlists(
+                np.where(is_unlike, nearest, lists.aliases), np.dstack([lists.features, features])
+            )
 
         lists = among(np.ones(len(vocabulary.owners), bool))
         if allowed is None:
