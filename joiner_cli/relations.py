@@ -138,6 +138,12 @@ def extractor(run: Path | None, as_json: bool, **options: Any) -> None:
 @single_option("--mentions", type=PATH, metavar="FILE", help="Your own spans, as tag lists them.")
 @click.option("--min-probability", type=float, metavar="P", help="Of the facts of --text.")
 @click.option("--known", type=choice(api.options.Known), help="Facts that the graph has.")
+@click.option(
+    "--reader",
+    metavar="MODEL",
+    help="An entailment model, by hub name or folder, to check facts against their sentences.",
+)
+@click.option("--reader-budget", type=int, metavar="N", help="The most facts that it checks.")
 @_sentences_option()
 @encodings_option
 @review_options
@@ -160,6 +166,10 @@ def extract(folder: Path, sentences: tuple[Path, ...], as_json: bool, **options:
             raise click.UsageError(
                 "--known, --min-probability, --text-field, --out and --all-sentences need --text."
             )
+    if sentences and options["reader"] is not None:
+        raise click.UsageError("--reader checks the facts of --text. Leave out --sentences.")
+    if options["reader"] is None and source("reader_budget") == ParameterSource.COMMANDLINE:
+        raise click.UsageError("--reader-budget needs --reader.")
     if sentences and options["mentions"]:
         raise click.UsageError("--mentions has spans of --text. Leave out --sentences.")
     found: list[Any]

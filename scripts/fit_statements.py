@@ -99,8 +99,12 @@ def extractor_of(bench: Workbench, graph: str) -> Path:
     return out
 
 
+def read_labels() -> dict[str, bool]:
+    return {line[:12]: line[-1] == "1" for line in LABELS.read_text().splitlines()}
+
+
 def model_labelled(bench: Workbench) -> Iterator[Example]:
-    labels = {line[:12]: line[-1] == "1" for line in LABELS.read_text().splitlines()}
+    labels = read_labels()
     for graph, parts in TEXTS.items():
         texts = [bench.data / f"{part}.txt.xz" for part in parts]
         yield from examples_in(
@@ -108,11 +112,17 @@ def model_labelled(bench: Workbench) -> Iterator[Example]:
         )
 
 
-def from_redocred(bench: Workbench) -> Iterator[Example]:
-    """Re-DocRED labels whole documents, so only a fact's likeliest sentence can be an example."""
+def redocred_for_fitting(bench: Workbench) -> tuple[Path, redocred.Documents]:
+    """Return an extractor of the dev documents, and the test documents for it to read."""
     known, asked = (redocred.Documents.of(bench, split) for split in ("dev", "test"))
     if not (out := bench.folder / "redocred").exists():
         joiner("extractor", redocred.train(bench, known, asked), "--out", out)
+    return out, asked
+
+
+def from_redocred(bench: Workbench) -> Iterator[Example]:
+    """Re-DocRED labels whole documents, so only a fact's likeliest sentence can be an example."""
+    out, asked = redocred_for_fitting(bench)
     listed = joiner("extract", out, "--text", asked.text, "--min-probability", 0.1)["results"]
     best = {tuple(x[key] for key in ("sentence", "head", "relation", "tail")) for x in listed}
     return examples_in(
@@ -120,13 +130,17 @@ def from_redocred(bench: Workbench) -> Iterator[Example]:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def workbench_of_arguments(description: str | None) -> Workbench:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    bench = Workbench(args.data, args.work, 0, Path("configs"))
+    return Workbench(args.data, args.work, 0, Path("configs"))
+
+
+def main() -> None:
+    bench = workbench_of_arguments(__doc__)
     own, others = [*model_labelled(bench)], [*from_redocred(bench)]
     relations, labels, rows = zip(*own, *others, strict=True)
     features, truths = np.array([[*row.values()] for row in rows], float), np.array(labels)

@@ -211,6 +211,8 @@ def extract_facts(
     mentions: Data | None = None,
     min_probability: float = 0.3,
     known: Known = "mark",
+    reader: AnyPath | None = None,
+    reader_budget: int = 5_000,
     text_fields: str | Sequence[str] = (),
     encoding: str | Sequence[str] = (),
     out: AnyPath | None = None,
@@ -222,9 +224,12 @@ def extract_facts(
     With `out`, they are also written as a table to review, in CSV or TSV. `all_sentences` is a
     table to write too, with a row for every sentence that states one of them. `mentions` has spans
     with the fields of `Embeddings.tag`, which take the place of the names that joiner would find.
+    `reader` is an entailment model, by hub name or folder, that checks the likeliest
+    `reader_budget` facts against their sentences.
     """
     from joiner.formats.tables.review import check_destination, write_table
     from joiner.formats.tables.spans import read_spans
+    from joiner.relations.extraction.entailment import Reader
     from joiner.relations.extraction.extractor import Extractor
     from joiner.relations.extraction.quotations import sentence_log
     from joiner.text.given_mentions import with_spans
@@ -233,6 +238,8 @@ def extract_facts(
     check_choice("known", known, Known)
     if not 0 <= min_probability <= 1:
         raise UsageError("--min-probability runs from 0 to 1.")
+    if reader_budget < 1:
+        raise UsageError("--reader-budget is a number of facts, 1 or more.")
     text, spans = inputs(text, "text"), inputs(mentions, "mentions")
     tables = [Path(path) for path in (out, all_sentences) if path is not None]
     if len({path.resolve() for path in tables}) < len(tables) or str(all_sentences) == "-":
@@ -240,14 +247,16 @@ def extract_facts(
     for path in tables:
         check_destination(path, overwrite, [*text, *spans])
     opened, encodings = Extractor.open(Path(extractor)), Encodings.given(listed(encoding))
+    model = None if reader is None else Reader(str(reader), reader_budget)
     batches = read_files(text, listed(text_fields), encodings.without(spans))
     if mentions is not None:
         given = [span for path in spans for span in read_spans(path, encodings.of(path))]
         batches = with_spans(batches, given, opened.run)
     with sentence_log(optional_path(all_sentences), overwrite) as log:
-        facts = Results(opened.find_facts(batches, min_probability, known == "hide", log))
+        facts = Results(opened.find_facts(batches, min_probability, known == "hide", log, model))
     if out is not None:
-        write_table(Path(out), overwrite, REVIEW_FIGURES, map(Fact.to_review, facts))
+        figures = [*REVIEW_FIGURES, "entailment"] if model else REVIEW_FIGURES
+        write_table(Path(out), overwrite, figures, map(Fact.to_review, facts))
     return facts
 
 

@@ -44,7 +44,11 @@ def load_model(
     is_folder = Path(name := full_name(name)).is_dir()
     try:
         model = getattr(sentence_transformers, kind)(
-            name, revision=None if is_folder else revision, device="cpu", trust_remote_code=False
+            name,
+            revision=None if is_folder else revision,
+            device="cpu",
+            trust_remote_code=False,
+            model_kwargs={"dtype": torch.float32},  # Weights in float16 would draw a warning.
         )
     except Exception as error:  # The hub, the tokeniser and the weights each have their own errors.
         cause = " ".join(str(error).split()).partition(". ")[0].rstrip(".")[:200]

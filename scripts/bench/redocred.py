@@ -4,12 +4,17 @@ import csv
 import json
 import lzma
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sklearn.metrics import average_precision_score
+
 from scripts.bench.workbench import ResultTable, Workbench, set_scores
-from scripts.command import joiner
+from scripts.command import Figures, joiner
+
+READERS = "cross-encoder/nli-deberta-v3-xsmall", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+LISTED_FROM, RANKED_FROM = 0.3, 0.1  # The first is the default of --min-probability.
 
 Fact = tuple[str, str, str]
 _SPACED_PUNCTUATION = re.compile(r" (?=[,.;:)]|'s\b)|(?<=\() ")
@@ -67,11 +72,29 @@ def measure(bench: Workbench) -> ResultTable:
     known, asked = (Documents.of(bench, split) for split in ("test", "dev"))
     out = bench.folder / "redocred-extractor"
     joiner("extractor", train(bench, known, asked), "--out", out, "--overwrite")
-    listed = joiner("extract", out, "--text", asked.text)["results"]
-    found = {(x["head"], x["relation"], x["tail"]) for x in listed}
+
+    def probabilities(*flags: str) -> dict[Fact, float]:
+        listed = joiner("extract", out, "--text", asked.text, "--min-probability", 0, *flags)
+        return {(x["head"], x["relation"], x["tail"]): x["probability"] for x in listed["results"]}
+
+    default = probabilities()
+    # Every row ranks these same facts, so a reader gains nothing by leaving some out.
+    ranked = [fact for fact, probability in default.items() if probability >= RANKED_FROM]
+
+    def scores(found: dict[Fact, float], without: Set[Fact] = frozenset()) -> Figures:
+        listed = {fact for fact, probability in found.items() if probability >= LISTED_FROM}
+        truths, chances = zip(
+            *((x in asked.facts, found[x]) for x in ranked if x not in without), strict=True
+        )
+        return {
+            **set_scores(listed - without, asked.facts - without),
+            "average_precision": float(average_precision_score(truths, chances)),
+        }
+
     figures = {
-        "All facts": set_scores(found, asked.facts),
-        "Those that the graph lacks": set_scores(found - known.facts, asked.facts - known.facts),
+        "All facts": scores(default),
+        "Those that the graph lacks": scores(default, known.facts),
+        **{f"All facts, `--reader {x}`": scores(probabilities("--reader", x)) for x in READERS},
     }
-    rows = [[label, *(f"{x:.2f}" for x in own.values())] for label, own in figures.items()]
-    return ResultTable(["Precision", "Recall", "F1"], rows, figures)
+    rows = [[label, *(f"{x:.3f}" for x in own.values())] for label, own in figures.items()]
+    return ResultTable(["Precision", "Recall", "F1", "Average precision"], rows, figures)

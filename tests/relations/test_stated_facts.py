@@ -21,10 +21,9 @@ FIRM, OTHER, TOWN, PERSON, STRANGER = FIRMS[0], FIRMS[41], TOWNS[7], PEOPLE[9], 
 NAMES = [("P1", "owned by"), ("P2", "headquarters location"), ("P3", "director"), ("P3", "run by")]
 
 
-@pytest.fixture(scope="module")
-def extractor(tmp_path_factory):
+def extractor_of_firms(folder):
     """The corpus states none of the relations, so only their names can teach them."""
-    folder, random = tmp_path_factory.mktemp("documents"), np.random.default_rng(0)
+    random = np.random.default_rng(0)
     facts = [(firm, "P1", str(random.choice(FIRMS[:40]))) for firm in FIRMS]
     facts += [(firm, "P2", TOWNS[row % 30]) for row, firm in enumerate(FIRMS)]
     facts += [(firm, "P3", person) for firm, person in zip(FIRMS, PEOPLE, strict=True)]
@@ -40,6 +39,11 @@ def extractor(tmp_path_factory):
     run = api.train(data=folder / "data", out=folder / "run", settings={"graph_epochs": 5})
     run.fit_extractor(folder / "extractor")
     return folder / "extractor"
+
+
+@pytest.fixture(scope="module")
+def extractor(tmp_path_factory):
+    return extractor_of_firms(tmp_path_factory.mktemp("documents"))
 
 
 def facts_in(extractor, text, name="new.txt"):

@@ -43,6 +43,7 @@ class Fact(NamedTuple):
     head_end: int | None
     tail_start: int | None
     tail_end: int | None
+    entailment: float | None  # the reader's own probability that `sentence` states it, if checked
 
     def to_row(self) -> dict[str, Any]:
         """Return its row in a table, with the keys of `FACT_COLUMNS`.

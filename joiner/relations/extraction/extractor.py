@@ -17,6 +17,7 @@ from joiner.learn.logistic import logistic
 from joiner.predict.known import KnownFacts
 from joiner.relations.extraction.answers import Extraction, Fact
 from joiner.relations.extraction.embeddings import embed_pairs
+from joiner.relations.extraction.entailment import MIN_CHECKED_PROBABILITY, Reader
 from joiner.relations.extraction.expectations import other_answers, predicted
 from joiner.relations.extraction.inventory import Inventory, InventoryLinker
 from joiner.relations.extraction.labelled_sentences import MixedClassifier
@@ -71,6 +72,13 @@ def save(draft: Path, manifest: ExtractorManifest, inventory: Inventory, **parts
     storage.seal(draft, manifest)
 
 
+def _likeliest(log_odds: Reals, least: float) -> Rows:
+    """Return the rows with a probability of `least` or more, the likeliest first."""
+    probabilities = logistic(log_odds)
+    order = np.argsort(-probabilities, kind="stable")
+    return order[probabilities[order] >= least]
+
+
 @dataclass(frozen=True)
 class Extractor(storage.Folder):
     manifest: ExtractorManifest
@@ -98,7 +106,12 @@ class Extractor(storage.Folder):
         )
 
     def find_facts(
-        self, batches: Iterable[Batch], least: float, only_new: bool, log: SentenceLog | None = None
+        self,
+        batches: Iterable[Batch],
+        least: float,
+        only_new: bool,
+        log: SentenceLog | None = None,
+        reader: Reader | None = None,
     ) -> list[Fact]:
         """Return the facts with a probability of `least` or more, the likeliest first.
 
@@ -112,13 +125,19 @@ class Extractor(storage.Folder):
             return batch
 
         found = pool(self.model, self.linker, map(measured, batches), log)
-        probabilities = logistic(found.log_odds(self.model))
-        order = np.argsort(-probabilities, kind="stable")
-        found = found.where(order[probabilities[order] >= least])
+        # A reader may raise a fact above `least`, so it is also shown less likely ones.
+        floor = min(least, MIN_CHECKED_PROBABILITY) if reader else least
+        found = found.where(_likeliest(found.log_odds(self.model), floor))
         rows, new = self._to_list(found, only_new)
+        log_odds, verdicts = found.log_odds(self.model), np.full(len(new), np.nan)
+        if reader:
+            facts = (self._cells(found, row) for row in rows.tolist())
+            log_odds[rows], verdicts[rows] = reader.check(facts, log_odds[rows])
+            rows = rows[_likeliest(log_odds[rows], least)]
         if log:
             log.write({tuple(fact): self._spelt(*fact) for fact in found.facts[rows].tolist()})
-        return self._described(found.where(rows), new[rows], sum(sizes))
+        scores = logistic(log_odds[rows]), verdicts[rows]
+        return self._described(found.where(rows), new[rows], *scores, sum(sizes))
 
     def _to_list(self, found: PooledFacts, only_new: bool) -> tuple[Rows, Mask]:
         """Return the rows of the facts to list, and say which of all the facts are new."""
@@ -148,19 +167,23 @@ class Extractor(storage.Folder):
             relation = self.run.keys(RELATIONS)[self.manifest.relations[relation]]
         return head.id, relation, tail.id, head.name, name, tail.name
 
-    def _described(self, found: PooledFacts, new: Mask, characters: int) -> list[Fact]:
+    def _cells(self, found: PooledFacts, row: int) -> dict[str, Any]:
+        """Return the fields of a `Fact` that name it and quote its best sentence."""
+        cells = [*self._spelt(*found.facts[row].tolist()), *cells_of(found.quotes[row].item())]
+        return dict(zip((*IDS, *NAMES, *QUOTATION_FIELDS), cells, strict=True))
+
+    def _described(
+        self, found: PooledFacts, new: Mask, probabilities: Reals, verdicts: Reals, characters: int
+    ) -> list[Fact]:
         run, triples = self.run, self.triples(found)
         expected, others = np.ones(len(triples)), np.full(len(triples), -1)
         expected[new] = predicted(run, triples[new], characters)
         others[new] = other_answers(KnownFacts.of(run), triples[new])
-        probabilities, facts = logistic(found.log_odds(self.model)), []
+        is_checked, entailments = (~np.isnan(verdicts)).tolist(), logistic(np.nan_to_num(verdicts))
+        facts = []
         for row, other in enumerate(others.tolist()):
-            cells: list[Any] = [
-                *self._spelt(*found.facts[row].tolist()),
-                *cells_of(found.quotes[row].item()),
-            ]
             fact = Fact(
-                **dict(zip((*IDS, *NAMES, *QUOTATION_FIELDS), cells, strict=True)),
+                **self._cells(found, row),
                 probability=float(probabilities[row]),
                 new=bool(new[row]),
                 sentences=int(found.counts[row]),
@@ -170,6 +193,7 @@ class Extractor(storage.Folder):
                 other_answer_name=run.name(ENTITIES, other) if other >= 0 else None,
                 new_head=bool(triples[row, 0] < 0),
                 new_tail=bool(triples[row, 2] < 0),
+                entailment=float(entailments[row]) if is_checked[row] else None,
             )
             facts.append(fact)
         return facts

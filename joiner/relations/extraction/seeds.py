@@ -148,8 +148,24 @@ def _of_name(name: str) -> Iterator[str]:
                 preposition = name[len(opening) :].split()[0]
                 yield from _filled(_PREPOSITIONAL, f"{opening} {preposition}", words[0])
     elif form is _VERB and _PREPOSITIONS & {*name.split()}:  # as in "located in the region"
-        short = re.match(f".*? (?:{'|'.join(_PREPOSITIONS)})\\b", name)
-        yield from _filled(_PREPOSITIONAL, short[0] if short else name, words[0])
+        yield from _filled(_PREPOSITIONAL, _up_to_preposition(name), words[0])
+
+
+def _up_to_preposition(name: str) -> str:
+    short = re.match(f".*? (?:{'|'.join(_PREPOSITIONS)})\\b", name)
+    return short[0] if short else name
+
+
+def as_sentence(head: str, name: str, tail: str) -> str:
+    """State a fact in one plain sentence. `name` is the relation's, as `names_of` gives it."""
+    first, form = name.split()[0], _form(name)
+    if first in FUNCTION_WORDS:  # as in "is a", "has part" or "may treat"
+        return f"{head} {name} {tail}."
+    if form is _NOUN:
+        return f"The {name} of {head} is {tail}."
+    name = _up_to_preposition(name) if form is _VERB else name
+    needs_verb = _form(name) is _PREPOSITIONAL and root_and_ending(first)[1] != "s"
+    return f"{head} {'is ' * needs_verb}{name} {tail}."
 
 
 def _filled(templates: Sequence[str], name: str, word: str) -> Iterator[str]:

@@ -110,6 +110,14 @@ def pronouns_of(prose: Prose, mentions: Mentions, subjects: Rows, chances: Vecto
     return Mentions(starts, starts + 1 + is_phrase[starts], meant, certainty)
 
 
+def stands_for_subject(mention: str) -> bool:
+    """Say whether a mention is one of those that `pronouns_of` finds."""
+    first, _, rest = mention.partition(" ")
+    if rest:
+        return first.lower() in ("the", "this") and rest in _CATEGORIES.split()
+    return first.lower() in f"{_PRONOUNS} {_OPENING_PRONOUNS}".split()
+
+
 def _opening_mentions(prose: Prose, mentions: Mentions) -> Rows:
     """Return the mention that each sentence starts with, perhaps after an article, or else -1."""
     firsts = prose.firsts[:-1]
