@@ -27,6 +27,7 @@ class Example(NamedTuple):
     # The vectors were trained on its answers. It can teach the network, but cannot judge it.
     seen: bool = False
     rejected: bool = False  # its `answers` were given as false
+    fold: int = 0  # of the held-out triples, which says what evidence it is shown
 
 
 def as_queries(examples: list[Example], entities: Entities) -> Queries:

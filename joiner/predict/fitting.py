@@ -1,5 +1,8 @@
 """Fit the ranker and its calibration on triples that the vectors and the rules have not seen."""
 
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from joiner.base import progress
@@ -28,9 +31,15 @@ LINEAR_SHARE = 0.5
 STANDARD_ERRORS = 1.5  # by which a network must beat the linear model and chance, to be kept
 
 
-def fit_ranker(shortlister: Shortlister, held_out: Ids, seed: int, threads: int) -> Ranker:
-    random = np.random.default_rng(seed)
-    examples = held_out_examples(held_out, random)
+class Fold(NamedTuple):
+    shortlister: Shortlister  # Its evidence lacks these triples, and its vectors every fold's.
+    held_out: Ids
+
+
+def fit_ranker(folds: Sequence[Fold], seed: int, threads: int) -> Ranker:
+    """The first fold is the one that the ranker is calibrated and judged on."""
+    random, shortlisters = np.random.default_rng(seed), [fold.shortlister for fold in folds]
+    shortlister, examples = shortlisters[0], held_out_examples(folds[0].held_out, random)
     if len(examples) < FEWEST_FOR_LINEAR:
         return Ranker()
     wants_network = len(examples) >= FEWEST_FOR_NETWORK
@@ -38,9 +47,11 @@ def fit_ranker(shortlister: Shortlister, held_out: Ids, seed: int, threads: int)
     if shortlister.entities.text_vectors.size:
         examples += inductive_examples(examples, shortlister.evidence, random)
     examples += rejected
+    for number, fold in enumerate(folds[1:], 1):
+        examples += [x._replace(fold=number) for x in held_out_examples(fold.held_out, random)]
     examples = [examples[place] for place in random.permutation(len(examples))]
     examples = [example for example in examples if wants_network or not example.seen]
-    scaling = fit_scaling(shortlister, examples[:SCALING_QUERIES], threads)
+    scaling = fit_scaling(shortlisters, examples[:SCALING_QUERIES], threads)
     relations = len(shortlister.evidence.groups.starts) - 1
 
     def by_prior(features: Vectors, _inputs: Vectors, _directed: int) -> Vectors:
@@ -50,7 +61,7 @@ def fit_ranker(shortlister: Shortlister, held_out: Ids, seed: int, threads: int)
         return np.asarray(-np.sqrt(scores.max(initial=0) - scores))
 
     first = examples[:PILOT_QUERIES]
-    trial = draw_sample(shortlister, first, scaling, by_prior, threads, "Trying a pilot")
+    trial = draw_sample(shortlisters, first, scaling, by_prior, threads, "Trying a pilot")
     pilot_weights, trial = _fit_linear(trial, examples)
     wants_network = wants_network and trial.found.sum() >= FEWEST_FOR_NETWORK / 2
     pilot = wants_network and fit_member(
@@ -62,7 +73,7 @@ def fit_ranker(shortlister: Shortlister, held_out: Ids, seed: int, threads: int)
         return scores + pilot.scores(inputs, directed) if pilot else scores
 
     stage = "Shortlisting held-out triples"
-    sample = draw_sample(shortlister, examples, scaling, by_pilot, threads, stage)
+    sample = draw_sample(shortlisters, examples, scaling, by_pilot, threads, stage)
     weights, sample = _fit_linear(sample, examples)
     ranker, scores = Ranker(linear_weights=weights), sample.lists.offsets
     if wants_network:
@@ -111,14 +122,16 @@ def _fit_ensemble(
     return Network(*map(np.concatenate, zip(*members, strict=True))), scores.astype(np.float32)
 
 
+def _flags(sample: Sample, examples: list[Example], test: Callable[[Example], object]) -> Mask:
+    return np.array([*map(test, examples)], bool)[sample.examples]
+
+
 def _are_ordinary(sample: Sample, examples: list[Example]) -> Mask:
-    return np.array([not (example.inductive or example.rejected) for example in examples])[
-        sample.examples
-    ]
+    return _flags(sample, examples, lambda x: not (x.inductive or x.rejected or x.fold))
 
 
 def _are_unseen(sample: Sample, examples: list[Example]) -> Mask:
-    return np.array([not example.seen for example in examples])[sample.examples]
+    return _flags(sample, examples, lambda x: not x.seen)
 
 
 def _ranks(sample: Sample, scores: Numbers) -> Reals:
@@ -134,7 +147,7 @@ def _finished(ranker: Ranker, sample: Sample, scores: Numbers, examples: list[Ex
     if not (ordinary := _are_ordinary(sample, examples)).any():
         return ranker
     before, after = 1 / sample.vector_ranks[ordinary], 1 / _ranks(sample, scores)[ordinary]
-    unseen = _are_unseen(sample, examples)
+    unseen = _flags(sample, examples, lambda x: not (x.seen or x.fold))
     return ranker._replace(
         calibration=_calibrate(sample, scores, unseen & ~sample.is_new),
         unseen_calibration=_calibrate(sample, scores, unseen & sample.is_new),

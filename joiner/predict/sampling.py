@@ -1,12 +1,14 @@
 """Turn examples into lists to fit on: one right answer, and a weighted sample of negatives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from joiner.base import progress
 from joiner.base.arrays import Counts, Mask, Rows, Vectors
+from joiner.base.threads import Result
 from joiner.learn.network import Lists, Scaling
 from joiner.predict.examples import Example, as_queries
 from joiner.predict.ranker import LINEAR_COLUMNS
@@ -35,15 +37,37 @@ class Sample(NamedTuple):
     vector_ranks: Counts  # of its answer among all entities
 
 
-def fit_scaling(shortlister: Shortlister, examples: list[Example], threads: int) -> Scaling:
-    queries = as_queries(examples, shortlister.entities)
-    parts = list(shortlister.stage.map(queries, lambda x: shortlister.draw(queries, x), threads))
+def _map_shortlists(
+    shortlisters: Sequence[Shortlister],
+    examples: list[Example],
+    use: Callable[[Shortlists, Batch], Result],
+    threads: int,
+) -> Iterator[Result]:
+    """Each example goes to its own fold's shortlister. A batch's rows are among the `examples`."""
+    folds = np.array([example.fold for example in examples])
+
+    def of_fold(fold: int) -> Iterator[Result]:
+        shortlister, numbers = shortlisters[fold], np.flatnonzero(folds == fold)
+        queries = as_queries([examples[number] for number in numbers], shortlister.entities)
+        return shortlister.stage.map(
+            queries,
+            lambda x: use(shortlister.draw(queries, x), x._replace(rows=numbers[x.rows])),
+            threads,
+        )
+
+    return chain.from_iterable(map(of_fold, np.unique(folds).tolist()))
+
+
+def fit_scaling(
+    shortlisters: Sequence[Shortlister], examples: list[Example], threads: int
+) -> Scaling:
+    parts = list(_map_shortlists(shortlisters, examples, lambda lists, _: lists, threads))
     starts = np.append(0, np.cumsum(np.concatenate([part.sizes for part in parts])))
     return Scaling.of(np.concatenate([part.features for part in parts]), NAMES, starts)
 
 
 def draw_sample(
-    shortlister: Shortlister,
+    shortlisters: Sequence[Shortlister],
     examples: list[Example],
     scaling: Scaling,
     pilot: Pilot,
@@ -51,15 +75,13 @@ def draw_sample(
     stage: str,
 ) -> Sample:
     """Keep the negatives that the pilot finds likely, weighted to stand for the whole shortlist."""
-    queries = as_queries(examples, shortlister.entities)
     firsts = np.cumsum([0, *(len(example.answers) + WIDTH for example in examples)])
     inputs = np.zeros((firsts[-1], len(scaling.centres)), np.float16)
     linear_inputs = np.zeros((len(inputs), len(LINEAR_COLUMNS)), np.float32)
     is_new, counts = np.zeros(len(examples), bool), np.zeros(len(examples), np.float32)
 
-    def thin(batch: Batch) -> list[tuple[Rows, Vectors, bool, int, int]]:
-        lists = shortlister.draw(queries, batch)
-        _forget_own_triples(shortlister, lists, [examples[row] for row in batch.rows])
+    def thin(lists: Shortlists, batch: Batch) -> list[tuple[Rows, Vectors, bool, int, int]]:
+        _forget_own_triples(shortlisters[0], lists, [examples[row] for row in batch.rows])
         is_new[batch.rows], counts[batch.rows] = lists.answer_counts()
         scaled = scaling.inputs(lists.features, COLUMNS, lists.starts)
         scores = pilot(lists.features, scaled, batch.directed)
@@ -88,16 +110,15 @@ def draw_sample(
         return found
 
     every, total = [], sum(len(example.answers) for example in examples)
-    for some in shortlister.stage.map(queries, thin, threads):
+    for some in _map_shortlists(shortlisters, examples, thin, threads):
         every += some
         progress.advance(stage, len(every), total)
     rows = np.array([each[0] for each in every], np.int64).reshape(-1, WIDTH)
     weights = np.array([each[1] for each in every], np.float32).reshape(-1, WIDTH)
     found, sources, ranks = np.array([each[2:] for each in every], np.int64).reshape(-1, 3).T
     rejected = np.array([example.rejected for example in examples])[sources]
-    lists = Lists(
-        inputs, rows, weights, queries.directed[sources], np.zeros_like(weights), rejected
-    )
+    directed = np.array([example.directed for example in examples], np.int32)[sources]
+    lists = Lists(inputs, rows, weights, directed, np.zeros_like(weights), rejected)
     by_query = is_new[sources], counts[sources]
     return Sample(lists, linear_inputs[rows], found > 0, sources, *by_query, ranks)
 

@@ -14,7 +14,7 @@ from joiner.config.settings import Settings
 from joiner.learn.network import Network
 from joiner.predict.corpus import LinkedCorpus
 from joiner.predict.evidence import Rules, gather
-from joiner.predict.fitting import fit_ranker
+from joiner.predict.fitting import Fold, fit_ranker
 from joiner.predict.known import KnownFacts
 from joiner.predict.missing import fit_missing_answers
 from joiner.predict.shortlists import Shortlister
@@ -29,13 +29,13 @@ from joiner.store.run import HELD_BACK, RERANKER, Arrays, RerankerSummary, Run, 
 from joiner.text.encoded_texts import TextVectors
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.mentions import mentions_of
-from joiner.training.holdout import hold_back
+from joiner.training.holdout import extra_folds, hold_back
 from joiner.training.model import Model
 from joiner.training.start import Start
 
 # Without enough validation triples, some training triples are held back. Training pauses to fit
 # the reranker on them, and then goes on with those triples too.
-PAUSE_AT = 0.8
+PAUSE_AT = 0.6
 # An update fits its own reranker only if it has this share as many triples as the earlier one had.
 REFIT_SHARE = 0.9
 
@@ -74,7 +74,14 @@ class Reranking:
         self._settings, self._dataset, self._encoded = settings, dataset, encoded
         graph, seen = dataset.graph, start.learnt if start else no_triples()
         self._valid = graph.valid[~are_among(graph.valid, seen)]
-        held = hold_back(dataset, settings, self._valid, ~are_among(graph.train, seen))
+        unseen = ~are_among(graph.train, seen)
+        held = hold_back(dataset, settings, self._valid, unseen)
+        # The first fold is hidden from the paths and votes together with the validation triples.
+        self._folds = [
+            np.flatnonzero(held),
+            *extra_folds(dataset, settings, self._valid, held, unseen),
+        ]
+        held[np.concatenate(self._folds)] = True
         self._inherited: tuple[Models, RerankerSummary] | None = None
         if (
             settings.rerank
@@ -86,9 +93,8 @@ class Reranking:
             and len(self._valid) + held.sum() < REFIT_SHARE * (earlier.valid + earlier.train)
         ):
             self._inherited = inherit(start.run, start.rows[RELATIONS]), earlier
-            held[:] = False
-        self._held, self._waiting = graph.train[held], bool(held.any())
-        self._held_rows = np.flatnonzero(held)
+            held[:], self._folds = False, [self._folds[0][:0]]
+        self._held_rows, self._waiting = np.flatnonzero(held), bool(held.any())
         # This is the dataset that training starts on.
         self.shown = (
             dataset.but(graph=replace(graph, train=graph.train[~held])) if held.any() else dataset
@@ -101,7 +107,7 @@ class Reranking:
     def before_round(self, model: Model, done: float) -> None:
         if self._waiting and done >= PAUSE_AT:
             if not self.learnt:
-                self._fit(self._shortlister(model, {}, self.shown.graph.train), model.threads)
+                self._fit(model, {})
             model.learn_from(self._dataset.graph)
             self._waiting = False
 
@@ -111,10 +117,12 @@ class Reranking:
             return
         graph = self._dataset.graph
         if not self.learnt:
-            self._fit(self._shortlister(model, best, graph.train), model.threads)
+            self._fit(model, best)
         # Queries take every fact as evidence. Evaluation hides the held-out ones again.
         facts = np.concatenate([graph.train, graph.valid, graph.test])
-        shortlister = self._shortlister(model, best, facts)
+        shortlister = self._shortlister(
+            model, best, facts, restored(Rules, self.learnt.__getitem__, "rules.")
+        )
         models, entities = restored(Models, self.learnt.__getitem__), shortlister.entities
         self.arrays = arrays_of(
             StoredReranker(shortlister.evidence, entities.text_vectors, entities.word_means, models)
@@ -127,7 +135,7 @@ class Reranking:
         answers, before, after = models.ranker.outcome.tolist()
         self.summary = RerankerSummary(
             valid=len(self._valid),
-            train=len(self._held),
+            train=len(self._held_rows),
             vectors_mrr=before if answers else None,
             mrr=after if answers else None,
             helps=models.ranker.network.members > 0,
@@ -142,24 +150,32 @@ class Reranking:
                 "vectors and the rules ranks the answers."
             )
 
-    def _fit(self, shortlister: Shortlister, threads: int) -> None:
-        held, seed = np.concatenate([self._valid, self._held]), self._settings.seed
+    def _fit(self, model: Model, best: Arrays) -> None:
+        train, seed, threads = self._dataset.graph.train, self._settings.seed, model.threads
+        shortlister = self._shortlister(model, best, self.shown.graph.train)
+        rules = shortlister.evidence.rules
+        folds = [
+            Fold(self._shortlister(model, best, np.delete(train, rows, 0), rules), train[rows])
+            for rows in self._folds[len(self._folds) == 1 :]
+        ] or [Fold(shortlister, train[self._folds[0]])]
+        shortlister, held = folds[0].shortlister, np.concatenate([self._valid, folds[0].held_out])
+        folds[0] = Fold(shortlister, held)
         if self._inherited:
             models = self._inherited[0]
         else:
             with one_blas_thread():
-                ranker = fit_ranker(shortlister, held, seed, threads)
+                ranker = fit_ranker(folds, seed, threads)
                 missing = fit_missing_answers(shortlister.evidence, held, seed)
                 standouts = fit_standouts(shortlister, ranker, missing, held, seed, threads)
             models = Models(ranker, missing, standouts)
-        self.learnt |= arrays_of(models)
-        self.learnt |= arrays_of(shortlister.evidence.rules, "rules.")
+        self.learnt |= arrays_of(models) | arrays_of(rules, "rules.")
 
-    def _shortlister(self, model: Model, best: Arrays, triples: Ids) -> Shortlister:
+    def _shortlister(
+        self, model: Model, best: Arrays, triples: Ids, rules: Rules | None = None
+    ) -> Shortlister:
         progress.advance("Learning rules")
         scorer = make_scorer(self._settings, best or model.graph_vectors())
         self._text = self._text or self._read_text(model)
-        rules = restored(Rules, self.learnt.__getitem__, "rules.") if self.learnt else None
         evidence = gather(triples, len(scorer.relations), self._text, model.threads, rules)
         known = KnownFacts(self._dataset, triples, rule_out="contradictions")
         stage = VectorStage(scorer, known, always_compiled=True)

@@ -21,7 +21,7 @@ PUBLISHED = [  # MRR in that order, hardware and time
 ]
 
 
-def _files(bench: Workbench, graph: str) -> dict[str, Path]:
+def graph_files(bench: Workbench, graph: str) -> dict[str, Path]:
     names = {
         "--triples": "train",
         **{f"--{x}": x for x in ("valid", "test", "names", "descriptions")},
@@ -32,7 +32,7 @@ def _files(bench: Workbench, graph: str) -> dict[str, Path]:
 def default_run(bench: Workbench, graph: str) -> TimedRun:
     if graph not in bench.described:
         dataset, brief = (
-            bench.preprocess(graph, _files(bench, graph)),
+            bench.preprocess(graph, graph_files(bench, graph)),
             ("--epochs", 1, *BRIEF_GRAPH),
         )
         # The kernels are the same for every graph, so only the first needs a run to compile them.
@@ -69,7 +69,7 @@ def without_validation(bench: Workbench) -> ResultTable:
     """Train with no validation split. Its triples join the test file, to be filtered as usual."""
     rows, figures = [], {}
     for graph, title in GRAPHS.items():
-        files, both = _files(bench, graph), bench.folder / "test-and-valid.tsv"
+        files, both = graph_files(bench, graph), bench.folder / "test-and-valid.tsv"
         test = files["--test"].read_text("utf-8")
         both.write_text(test + files.pop("--valid").read_text("utf-8"), "utf-8")
         dataset = bench.preprocess("unvalidated", files | {"--test": both})
@@ -80,16 +80,16 @@ def without_validation(bench: Workbench) -> ResultTable:
 
 
 def text_gain(bench: Workbench) -> ResultTable:
-    freebase = _files(bench, "fb15k-237")
+    freebase = graph_files(bench, "fb15k-237")
     cases = {
-        "WN18RR, descriptions": _files(bench, "wn18rr"),
+        "WN18RR, descriptions": graph_files(bench, "wn18rr"),
         "A tenth of FB15k-237, descriptions": freebase | {"--triples": tenth(bench)},
         "FB15k-237, `enwiki-links/`": bench.files.graph | bench.files.hyperlinked,
     }
     rows = []
     figures: Figures = {}
     for title, files in cases.items():
-        if files == _files(bench, "wn18rr"):
+        if files == graph_files(bench, "wn18rr"):
             joint = bench.score(default_run(bench, "wn18rr").run)
         else:
             joint = bench.train_and_score("gain", bench.preprocess("with-text", files))

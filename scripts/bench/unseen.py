@@ -21,19 +21,18 @@ TABLES = ("train", "names", "descriptions")
 Rows = list[list[str]]
 
 
+def inductive_dataset(bench: Workbench, graph: str) -> Path:
+    splits = {"--triples": "train", "--valid": "valid", "--test": "test"}
+    files = {flag: bench.data / f"{graph}-inductive/{name}.tsv.xz" for flag, name in splits.items()}
+    files |= {f"--{name}": bench.data / graph / f"{name}.tsv" for name in ("names", "descriptions")}
+    return bench.preprocess("inductive", files)
+
+
 def inductive(bench: Workbench) -> ResultTable:
     rows, figures = [], {}
     for graph, title in {"wn18rr": "WN18RR", "fb15k-237": "FB15k-237"}.items():
-        splits = {"--triples": "train", "--valid": "valid", "--test": "test"}
-        files = {
-            flag: bench.data / f"{graph}-inductive/{name}.tsv.xz" for flag, name in splits.items()
-        }
-        files |= {
-            f"--{name}": bench.data / graph / f"{name}.tsv" for name in ("names", "descriptions")
-        }
-        figures[graph] = bench.train_and_score(
-            "inductive", bench.preprocess("inductive", files), "--no-rerank"
-        )
+        dataset = inductive_dataset(bench, graph)
+        figures[graph] = bench.train_and_score("inductive", dataset, "--no-rerank")
         rows.append([title, *(f"{figures[graph][key]:.3f}" for key in ("mrr", "hits@10"))])
     return ResultTable(["MRR", "Hits@10"], rows, figures)
 

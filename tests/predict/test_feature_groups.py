@@ -15,7 +15,7 @@ import pytest
 from planted import DIM, fit
 from planted_facts import dataset_of, nonsense
 
-from joiner.predict.fitting import fit_ranker
+from joiner.predict.fitting import Fold, fit_ranker
 from joiner.predict.predictor import Predictor
 from joiner.predict.queries import Queries
 from joiner.predict.shortlists import Shortlister
@@ -41,7 +41,7 @@ class Graph:
         self.random = np.random.default_rng(0)
         self.candidates = [[f"c{n}_{k}" for k in range(1 + DECOYS)] for n in range(COUNT)]
         self.rows, self.names, self.descriptions, self.text = [], {}, {}, []
-        self.text_vectors, self.false = None, []
+        self.text_vectors, self.false, self.alike = None, [], None
         self.connect_queries, self.plant_vectors, self.promote = True, lambda *_: None, True
 
     def __iter__(self):
@@ -225,6 +225,23 @@ def vectors_from_text(graph):
     graph.plant_vectors = plant
 
 
+@group("encoded_cosine")
+def encoded_like_the_query(graph):
+    graph.alike = [(query, candidates[0]) for _, query, candidates in graph]
+
+
+@group("encoded_.*(vote|source|around)")
+def encoded_like_one_with_the_answer(graph):
+    graph.share_answers()
+    graph.alike = [(QUERIES[n % THIRD], query) for n, query, _ in graph]
+
+
+@group("encoded_.*(known|neighbour)")
+def encoded_like_a_known_answer(graph):
+    graph.rows += [(query, "r", f"known_{query}") for query in QUERIES]
+    graph.alike = [(f"known_{query}", candidates[0]) for _, query, candidates in graph]
+
+
 @group("vector_vote")
 def votes_of_near_vectors(graph):
     """The queries that are not trained on have no triples, and lie near one that has."""
@@ -297,13 +314,18 @@ def shortlister_for(graph, folder):
         True,
     )
     texts = entities[:, :0] if graph.text_vectors is None else graph.text_vectors
-    shortlister = Blinded(predictor.reranker.evidence, stage, texts, texts)
+    encoded = None
+    if graph.alike:  # A pretrained encoder gives the two entities of each pair the same vector.
+        encoded = graph.random.integers(-127, 128, (len(entities), 64), np.int8)
+        for one, other in graph.alike:
+            encoded[rows[ids[other]]] = encoded[rows[ids[one]]]
+    shortlister = Blinded(predictor.reranker.evidence, stage, texts, texts, encoded)
     shortlister.promoted = graph.promote and dict(zip(queries, candidates, strict=True))
     return run, shortlister
 
 
 def mrr_of(run, shortlister):
-    ranker, test = fit_ranker(shortlister, run.triples("valid"), 0, 1), run.triples("test")
+    ranker, test = fit_ranker([Fold(shortlister, run.triples("valid"))], 0, 1), run.triples("test")
     queries = Queries(test[:, 0].copy(), 2 * test[:, 1])
 
     def reciprocal_ranks(batch):

@@ -177,10 +177,11 @@ def test_a_reranker_is_fitted_only_on_triples_that_no_run_learnt(world, tmp_path
     first = fit("joiner", first, tmp_path / "first", {"rerank": False})
     fitted, real = [], reranking.fit_ranker
     monkeypatch.setattr(
-        reranking, "fit_ranker", lambda *args: fitted.append(args[1]) or real(*args)
+        reranking, "fit_ranker", lambda *args: fitted.append(args[0]) or real(*args)
     )
     run = update(first.path, world, tmp_path / "run", flags={"rerank": True})
-    (held,) = fitted
+    held = np.concatenate([fold.held_out for fold in fitted.pop()])
+    assert not fitted
     assert (run.manifest.reranker.valid, len(held) > 50) == (10, True)
     assert not are_among(held, match(first, run.manifest.settings, world, False).learnt).any()
 

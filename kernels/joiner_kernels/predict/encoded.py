@@ -140,7 +140,7 @@ def _summarise(cosines: Floats, entities: Ids, left_out: int, out: Floats) -> No
             cosine = cosines[entities[place]]
             total, best, count = total + cosine, max(best, cosine), count + np.float32(1)
     # One more entity at the usual cosine keeps a single close one from looking like a whole group.
-    out[0], out[1] = max(total / (count + 1) + 1, 0), best
+    out[0], out[1] = np.maximum(total / (count + 1) + 1, 0), best
 
 
 @kernel
@@ -167,4 +167,4 @@ def _compare(
                 product += other[k] * np.float32(vector[k])
             product *= scales[candidate] / (1 if member else np.sqrt(square))
             cell = column + (member > 0)
-            row[cell] = np.maximum(row[cell], product)
+            row[cell] = max(row[cell], product)
