@@ -21,6 +21,8 @@ SINGLES_FACTOR = 3
 # A small graph holds back more folds, each of `HELD_BACK_SHARE`, until it has this many triples to
 # fit on. The paths and votes then lack only one fold at a time, so they stay like those in use.
 ENOUGH_TO_FIT, MOST_EXTRA_FOLDS = 12_000, 3
+# More triples still add a little. Their time is worth it only beside that of a pretrained encoder.
+ENOUGH_WITH_ENCODER = 36_000
 
 
 def _can_hold_back(settings: Settings, train: Ids) -> bool:
@@ -70,6 +72,7 @@ def extra_folds(
         _, pairs, sizes = np.unique(couple_keys(*train.T[::2]), False, True, True)
         free &= sizes[pairs] == 1
     spare = int(unseen.sum()) // 2 - int(held.sum())
-    wanted = min(ENOUGH_TO_FIT - have, MOST_EXTRA_FOLDS * size, spare)
+    enough = ENOUGH_WITH_ENCODER if settings.encoder else ENOUGH_TO_FIT
+    wanted = min(enough - have, MOST_EXTRA_FOLDS * size, spare)
     rows = random.permutation(np.flatnonzero(free))[: max(wanted, 0)]
     return np.array_split(rows, -(-len(rows) // size)) if len(rows) >= FEWEST_TRIPLES else []
