@@ -22,6 +22,7 @@ LINEAR_PRIOR = {
     Feature.TYPE_MISFIT: (-1.0, 10.0),
     Feature.VECTOR_VOTE: (1.0, 10_000.0),
     Feature.STRONGEST_RULE: (1.0, 4.0),
+    Feature.ENCODED_SHARP_VOTE: (1.0, 4.0),
 }
 LINEAR_COLUMNS = [int(feature) for feature in LINEAR_PRIOR]
 PRIOR_WEIGHTS, PRIOR_PRECISIONS = np.array([*LINEAR_PRIOR.values()]).T

@@ -301,6 +301,10 @@ class QueryEngine:
             if _is_gap(text):
                 return None
             term = text if isinstance(text, Term) else terms.find(text, ENTITIES)
+            if term.text and term.vector is None and self._encoder_can_answer(parts):
+                term = term._replace(
+                    table=ENTITIES, vector=np.zeros(self._run.manifest.settings.dim, np.float32)
+                )
             self._check_embedded(term)
             self._check_crossing(term.text or str(text), term, ENTITIES)
             if self._for_review and entities_of(self._run, [term])[0] < 0:
@@ -318,6 +322,12 @@ class QueryEngine:
             None if _is_gap(relation) else terms.relation(str(relation)),
             entity(tail),
         )
+
+    def _encoder_can_answer(self, parts: Sequence[Asking]) -> bool:
+        """The reranker can complete a fact about a text that only a pretrained encoder can read."""
+        manifest, (head, relation, tail) = self._run.manifest, map(_is_gap, parts)
+        reads = manifest.pretrained and manifest.reranker and manifest.settings.rerank_text
+        return bool(reads and self._run.embeds_texts and (head or tail) and not relation)
 
     def _wanted(
         self,

@@ -73,8 +73,12 @@ def queries_from(run: Run, predictor: Predictor, terms: Sequence[Term], directed
     strings = tuple(_text_of(run, term) for term in terms)
     embedded, pretrained = TextEmbedder.of(run).embed_queries(strings), TextVectors.of(run)
     vectors, evidence = vectors_of(run, terms), predictor.reranker.evidence
-    texts = describe_texts(evidence, embedded.tokens, vectors, embedded.word_means)
     encoded = pretrained.encode(strings) if pretrained else None
+    if pretrained and encoded is not None:
+        # The run's own words say little of a text that it can only guess at.
+        unsure = np.flatnonzero(embedded.is_empty | embedded.has_guess)
+        vectors[unsure] = pretrained.among_similar(encoded[unsure], run.vectors(ENTITIES))
+    texts = describe_texts(evidence, embedded.tokens, vectors, embedded.word_means)
     return Queries(entities, directed, vectors, np.ones(len(terms), bool), texts, encoded=encoded)
 
 

@@ -20,6 +20,8 @@ from joiner.text.tokeniser import keys_of
 
 Bytes = NDArray[np.int8]
 
+SIMILAR = 5  # entities that lend a text their vectors
+QUERIES = 32  # that are compared with every entity at a time
 BLOCK = 512  # So many vectors are widened at a time, and then still fit in the processor's cache.
 
 
@@ -122,6 +124,18 @@ class TextVectors:
     def encode(self, texts: Sequence[str]) -> Bytes:
         with self._lock:  # The model uses every core, and its tokeniser is not thread-safe.
             return _vectors_of(texts, self.stored, self.entities.shape[1], lambda: self._encoder)
+
+    def among_similar(self, queries: Bytes, vectors: Vectors) -> Vectors:
+        """Return the mean of the `vectors` of the entities that are most similar to each query."""
+        means, scales = (
+            np.empty((len(queries), vectors.shape[1]), np.float32),
+            scales_of(self.entities),
+        )
+        count = min(SIMILAR, len(vectors))
+        for block in blocks(len(queries), QUERIES):
+            cosines = cosines_with(queries[block], self.entities, scales)
+            means[block] = vectors[np.argpartition(-cosines, count - 1)[:, :count]].mean(axis=1)
+        return means
 
     @cached_property
     def _encoder(self) -> SentenceEncoder:

@@ -15,6 +15,7 @@ from joiner.base.progress import Progress, watching
 from joiner.evaluation.link_prediction import evaluate_links
 from joiner.store import storage
 from joiner.store.run import Run
+from joiner.training.reranking import PAUSE_AT
 from joiner.training.train import train
 
 BRIEF = {"epochs": 3, "graph_epochs": 20}
@@ -129,7 +130,7 @@ def test_a_run_learns_the_same_whatever_its_test_split_holds(pausing, tmp_path):
 @pytest.mark.parametrize(
     "stops",
     [
-        [("Training", 0.5), ("Training", 0.8), ("Fitting the reranker", 0), ("Training", 0.9)],
+        [("Training", 0.3), ("Training", PAUSE_AT), ("Fitting the reranker", 0), ("Training", 0.9)],
         [("Training", 1)],
     ],
 )

@@ -22,7 +22,7 @@ KINDS = {
     "dish": "pizza lasagna risotto burger stew curry omelette salad soup pasta sandwich noodles",
     "city": "Paris Berlin Madrid Rome Vienna Lisbon Prague Warsaw Dublin Oslo Athens Budapest",
 }
-ASKED = {"seagull": "bird", "swordfish": "fish", "crowbar": "tool", "spaghetti": "dish"}
+ASKED = {"vulture": "bird", "swordfish": "fish", "Amsterdam": "city", "spaghetti": "dish"}
 WITHOUT_TORCH = (
     "import sys; sys.modules['torch'] = sys.modules['sentence_transformers'] = None; "
     "from joiner_cli.main import main; main()"
@@ -103,7 +103,7 @@ def test_only_a_new_text_needs_the_model(run):
     known = without_torch(*asking, "--head", "oak", "--json")
     assert json.loads(known.stdout)["results"]
     assert without_torch("audit", "--run", run.path).returncode == 0
-    assert "extra `models`" in without_torch(*asking, "--text", "seagull").stderr
+    assert "extra `models`" in without_torch(*asking, "--text", "vulture").stderr
 
 
 @pytest.mark.models
@@ -124,12 +124,12 @@ def test_a_folder_must_keep_its_weights_and_may_run_no_code(data, tmp_path):
     model, folder = SentenceTransformer(MODEL), tmp_path / "model"
     model.save(str(folder))
     own = train(data, tmp_path / "run", settings={"encoder": str(folder)})
-    assert api.load(own.path).predict(text="seagull", relation="kind")[0].name == "bird"
+    assert api.load(own.path).predict(text="vulture", relation="kind")[0].name == "bird"
 
     next(model.parameters()).data[0] += 1
     model.save(str(folder))
     with pytest.raises(api.JoinerError, match="not the one that this run"):
-        api.load(own.path).predict(text="seagull", relation="kind")
+        api.load(own.path).predict(text="vulture", relation="kind")
     with pytest.raises(api.JoinerError, match="not the one that this run"):
         train(data, tmp_path / "update", init=own.path)
     assert not (tmp_path / "update").exists()

@@ -18,6 +18,8 @@ from joiner_kernels.predict.signals import top_k
 from joiner_kernels.tables import Floats, Ids, Offsets
 
 VOTERS, VOTES_EACH = 30, 100
+# The linear model takes the logarithm of a vote. The nearest voter's is 1, and this is negligible.
+VOTE_FLOOR = 0.02
 # A shortlist gains the most similar entities, and the answers that get the most votes.
 BY_COSINE, BY_VOTE = 16, 16
 # Longer lists of entities are sampled evenly: to compare with each candidate, or for anything else.
@@ -81,7 +83,7 @@ def describe(
             row, own = out[number], wide(candidate)
             row[Feature.ENCODED_COSINE] = max(cosines[candidate], 0)
             row[Feature.ENCODED_VOTE] = votes[0, candidate]
-            row[Feature.ENCODED_SHARP_VOTE] = votes[1, candidate]
+            row[Feature.ENCODED_SHARP_VOTE] = np.log1p(votes[1, candidate] / VOTE_FLOOR)
             start, stop = answers_of(edges, own, relation.directed ^ 1)
             _summarise(cosines, edges.ends[start:stop], entity, row[Feature.ENCODED_SOURCES :])
             start, stop = _neighbours(graph, own)
