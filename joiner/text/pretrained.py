@@ -28,6 +28,9 @@ def load_model(
     kind: Literal["SentenceTransformer", "CrossEncoder"], name: str, revision: str | None = None
 ) -> tuple[Any, PretrainedModel]:
     """Load a folder, or else a hub's model at `revision`. No code that comes with it is run."""
+    is_folder = Path(name := full_name(name)).is_dir()
+    if not is_folder and (name.startswith((".", "/", "~")) or name.count("/") > 1):
+        raise JoinerError(f"There is no folder of a model at {name}.")
     try:
         import sentence_transformers
         import torch
@@ -41,7 +44,6 @@ def load_model(
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     progress.advance(f"Loading {name}")
-    is_folder = Path(name := full_name(name)).is_dir()
     try:
         model = getattr(sentence_transformers, kind)(
             name,

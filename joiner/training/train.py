@@ -262,11 +262,15 @@ def differences(folder: Path, wanted: RunManifest, anchors: Anchors) -> list[str
     resumed = keep_earlier_defaults(wanted.settings, stored, run.manifest.changed_defaults)
     then, now = flat_settings(stored), flat_settings(resumed)
     changed = [
-        f"{key} ({then.get(key)} then, {now.get(key)} now)"
+        f"{key} ({_shown(then.get(key))} then, {_shown(now.get(key))} now)"
         for key in then | now
         if key != "threads" and then.get(key) != now.get(key)
     ]
     return changed if run.anchors.same_as(anchors) else [*changed, "the anchors"]
+
+
+def _shown(setting: object) -> object:
+    return "none" if setting == "" else setting
 
 
 def matching_run(parent: Path, wanted: RunManifest, anchors: Anchors) -> Path | None:

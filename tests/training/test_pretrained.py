@@ -143,8 +143,13 @@ def test_a_folder_must_keep_its_weights_and_may_run_no_code(data, tmp_path):
 
 
 @pytest.mark.models
-@pytest.mark.parametrize("name", ["./no such folder", "an empty folder"])
-def test_a_model_that_cannot_be_had_is_a_short_error(data, joiner, name):
-    (joiner.folder / "an empty folder").mkdir()
-    done = joiner("train", "--data", data, "--out", "run", "--encoder", name, status=1)
+def test_a_folder_that_holds_no_model_is_a_short_error(data, joiner):
+    (joiner.folder / "empty").mkdir()
+    done = joiner("train", "--data", data, "--out", "run", "--encoder", "empty", status=1)
     assert "Cannot load the model" in done.stderr and not (joiner.folder / "run").exists()
+
+
+@pytest.mark.parametrize("name", ["./model", "/no/model", "my/own/model"])
+def test_a_mistyped_folder_is_not_sought_on_the_hub(name):
+    with pytest.raises(api.JoinerError, match="no folder of a model"):
+        SentenceEncoder(name)
