@@ -239,3 +239,18 @@ def test_any_relation_is_learnt_from_its_examples(relation, tmp_path):
     )
     run.fit_extractor(tmp_path / "extractor")
     assert facts_in(tmp_path / "extractor", "{} helps {}.".format(*pairs[40])) == {facts[40]}
+
+
+def test_a_named_date_with_no_triples_is_no_place(tmp_path):
+    facts = [(person, "place of birth", TOWNS[row % 30]) for row, person in enumerate(PEOPLE)]
+    api.make_dataset(
+        text=[f"{a} was born in {b} .".split() for a, _, b in facts],
+        triples=facts,
+        names=[("day", "3 May 1950"), ("town", STRANGER)],
+        keep_named=True,
+        data=tmp_path / "data",
+    )
+    run = api.train("transe", data=tmp_path / "data", out=tmp_path / "run")
+    run.fit_extractor(out := tmp_path / "extractor")
+    text = f"{PERSON} was born in 3 May 1950.\n\n{PERSON} was born in {STRANGER}."
+    assert facts_in(out, text) == {(PERSON, "place of birth", "town")}

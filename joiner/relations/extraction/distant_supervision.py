@@ -120,7 +120,7 @@ def label_corpus(
         bags,
         targets,
         np.ones((1, 1), np.float32),
-        np.concatenate([roles, _date_roles(run, relations)]),
+        _with_date_roles(roles, run, relations),
         negative=np.zeros(len(relations), bool),
         with_names=False,
         blanked_labels=len(relations),
@@ -134,13 +134,18 @@ def label_corpus(
     return LabelledCorpus(seeded, relations)
 
 
-def _date_roles(run: Run, relations: Ids) -> Bits:
-    """Return a row of roles: the ends of labels at which the graph often has a date."""
+def _with_date_roles(roles: Bits, run: Run, relations: Ids) -> Bits:
+    """Add a row for new dates, with the ends of labels at which the graph often has a date.
+
+    A date that the graph names, but has no triple of, gets that row too.
+    """
     names = (run.name(ENTITIES, entity) for entity in range(run.sizes.entities))
     is_date, train = np.array([bool(_DATE.fullmatch(name)) for name in names]), run.triples("train")
     counts = np.bincount(train[:, 1])[relations]
     dated = [np.bincount(train[:, 1], is_date[train[:, end]])[relations] for end in (0, 2)]
-    return np.packbits(np.array(dated) >= DATED_SHARE * counts, axis=1)[None]
+    of_dates = np.packbits(np.array(dated) >= DATED_SHARE * counts, axis=1)
+    is_unused = np.append(is_date & (run.graph.degrees == 0), True)
+    return np.where(is_unused[:, None, None], of_dates, np.pad(roles, [(0, 1), (0, 0), (0, 0)]))
 
 
 def _labels_to_learn(
