@@ -111,7 +111,7 @@ def _settings_in_use(manifest: RunManifest) -> Description:
     settings = msgspec.to_builtins(manifest.settings)
     for part, key in (key.rpartition(".")[::2] for key in ignored_keys(manifest.settings)):
         del (settings[part] if part else settings)[key]
-    return {key: value for key, value in settings.items() if value is not None}
+    return {key: value for key, value in settings.items() if value not in (None, "")}
 
 
 def _sweep(path: Path) -> Description:

@@ -246,7 +246,7 @@ def test_a_named_date_with_no_triples_is_no_place(tmp_path):
     api.make_dataset(
         text=[f"{a} was born in {b} .".split() for a, _, b in facts],
         triples=facts,
-        names=[("day", "3 May 1950"), ("town", STRANGER)],
+        names=[(PERSON, PERSON), ("day", "3 May 1950"), ("town", STRANGER)],
         keep_named=True,
         data=tmp_path / "data",
     )
