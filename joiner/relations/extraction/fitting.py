@@ -48,8 +48,8 @@ def fit_on_corpus(
         pairs = examples.corpus_bags
         # The corpus also states facts that the graph lacks, and those were trained on as false.
         # So the members are kept, and each pair is scored by the one that never saw it.
-        model, _, log_odds = fit_sentence_model(examples, seed, CORPUS_STEPS, whole=False)
-        model = model.with_mean_member(examples.bags.ends[:pairs])
+        model, whole, log_odds = fit_sentence_model(examples, seed, CORPUS_STEPS)
+        model = model.with_last_member(whole, examples.bags.ends[:pairs])
         is_real = examples.targets.bags < pairs
         targets, log_odds = taken(examples.targets, is_real), log_odds[is_real]
         del examples

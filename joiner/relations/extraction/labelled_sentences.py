@@ -125,8 +125,7 @@ def fit_mixed_classifier(
     text, embeddings = data.text.where(training), data.embeddings.where(training)
     truth = data.truth[training]
     examples = _training_set(text, truth)
-    fitted = fit_sentence_model(examples, int(random.integers(2**32)), STEPS, whole=True)
-    assert fitted.whole is not None
+    fitted = fit_sentence_model(examples, int(random.integers(2**32)), STEPS)
 
     # A classifier is too sure of the pairs that it was fitted on, so α is chosen out of fold.
     by_text = _text_probabilities(fitted.by_fold, text, truth.shape[1])

@@ -63,7 +63,7 @@ Bits = NDArray[np.uint8]
 class SentenceModel(NamedTuple):
     """With several members, each pair is scored by the member that was not fitted on it.
 
-    If `pairs` has any, the last member is the mean of the others, and scores all other pairs.
+    If `pairs` has any, the last member was fitted on all of them, and scores every other pair.
     """
 
     features: Vectors  # a hash table of weights for each member
@@ -120,9 +120,15 @@ class SentenceModel(NamedTuple):
         ends = np.ascontiguousarray(self.ends[:, :count])
         return self._replace(ends=ends, negative=self.negative[:count])
 
-    def with_mean_member(self, ends: Ids) -> "SentenceModel":
-        """`ends` has the pairs that the members were fitted on."""
-        features, own = (np.append(x, x.mean(0)[None], 0) for x in (self.features, self.ends))
+    def with_last_member(self, whole: "SentenceModel", ends: Ids) -> "SentenceModel":
+        """Add the average of `whole`, which was fitted on all these pairs, and the members' mean.
+
+        The first has seen the most, and the second is the less noisy.
+        """
+        features, own = (
+            np.append(members, (members.mean(axis=0) + single) / 2, axis=0)
+            for members, single in ((self.features, whole.features), (self.ends, whole.ends))
+        )
         return self._replace(features=features, ends=own, pairs=distinct(couple_keys(*ends.T)))
 
     def members_for(self, ends: Ids) -> Rows:
@@ -234,12 +240,12 @@ class TrainingSet(NamedTuple):
 
 class FittedModels(NamedTuple):
     by_fold: SentenceModel  # one member for each fold
-    whole: SentenceModel | None  # a single member, fitted on every pair
+    whole: SentenceModel  # a single member, fitted on every pair
     held_out_log_odds: Reals  # for each target, by the member that was not fitted on it
 
 
-def fit_sentence_model(data: TrainingSet, seed: int, steps: int, *, whole: bool) -> FittedModels:
-    """`steps` is about how many bags each member sees. `whole` also fits a model on every pair."""
+def fit_sentence_model(data: TrainingSet, seed: int, steps: int) -> FittedModels:
+    """`steps` is about how many bags each member sees."""
     random = np.random.default_rng(seed)
     hashed, bags, targets = _with_blanks(_with_other_words(data, random), random)[:3]
     table_size = 1 << int(np.clip((4 * len(hashed.hashes)).bit_length(), *TABLE_BITS))
@@ -268,7 +274,7 @@ def fit_sentence_model(data: TrainingSet, seed: int, steps: int, *, whole: bool)
 
     progress.advance("Fitting the extractor")
     # No pair is in the fold after the last, so its member is fitted on all of them.
-    members, log_odds = cross_fit(folds[targets.bags], FOLDS + whole, fit, predict, usable_cpus())
+    members, log_odds = cross_fit(folds[targets.bags], FOLDS + 1, fit, predict, usable_cpus())
     inputs = np.column_stack([log_odds, np.ones(len(log_odds))])
     line = fit_logistic(inputs, targets.truths, targets.importance, np.array([1.0, 0.0]), ridge=4)
 
@@ -281,7 +287,7 @@ def fit_sentence_model(data: TrainingSet, seed: int, steps: int, *, whole: bool)
 
     return FittedModels(
         model_of(members[:FOLDS]),
-        model_of(members[FOLDS:]) if whole else None,
+        model_of(members[FOLDS:]),
         (inputs @ line)[: len(data.targets.bags)],
     )
 
