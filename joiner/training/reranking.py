@@ -154,12 +154,15 @@ class Reranking:
         train, seed, threads = self._dataset.graph.train, self._settings.seed, model.threads
         shortlister = self._shortlister(model, best, self.shown.graph.train)
         rules = shortlister.evidence.rules
-        folds = [
+        first, *others = self._folds
+        # With no other fold, the first one's evidence is what the rules were just learnt from.
+        if others:
+            shortlister = self._shortlister(model, best, np.delete(train, first, 0), rules)
+        held = np.concatenate([self._valid, train[first]])
+        folds = [Fold(shortlister, held)] + [
             Fold(self._shortlister(model, best, np.delete(train, rows, 0), rules), train[rows])
-            for rows in self._folds[len(self._folds) == 1 :]
-        ] or [Fold(shortlister, train[self._folds[0]])]
-        shortlister, held = folds[0].shortlister, np.concatenate([self._valid, folds[0].held_out])
-        folds[0] = Fold(shortlister, held)
+            for rows in others
+        ]
         if self._inherited:
             models = self._inherited[0]
         else:
