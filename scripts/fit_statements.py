@@ -31,6 +31,7 @@ from joiner.relations.extraction.quotations import quotations
 from joiner.relations.extraction.statements import statement_features
 from joiner.text.reading import Batch, in_order, read_files
 from scripts.bench import redocred
+from scripts.bench.completion import graph_files
 from scripts.bench.extraction import run_without_hyperlinks
 from scripts.bench.workbench import Workbench
 from scripts.command import joiner
@@ -90,8 +91,7 @@ def extractor_of(bench: Workbench, graph: str) -> Path:
         joiner("extractor", run_without_hyperlinks(bench)[0], "--out", out)
         return out
     folder, run = bench.data / graph, bench.run_path(graph)
-    inputs = {flag: folder / path.name for flag, path in bench.files.graph.items()}
-    inputs |= {f"--{x}": folder / f"{x}.tsv" for x in ("names", "descriptions")}
+    inputs = graph_files(bench, graph)
     names = (x for path in folder.glob("relation-names.tsv") for x in ("--names", str(path)))
     joiner("train", "--data", bench.preprocess(graph, inputs, *names), "--out", run, "--overwrite")
     texts = (("--text", bench.data / f"{x}.txt.xz") for x in ("enwiki/part-3", "simplewiki/part-1"))

@@ -13,7 +13,7 @@ from joiner.store.dataset import ENTITIES
 from joiner.store.lookup import Lookup
 from joiner.store.nested import restored
 from joiner.store.run import SEARCH, Run
-from joiner.text.encoded_texts import TextVectors, cosines_with, scales_of
+from joiner.text.encoded_texts import TextVectors
 from joiner.text.search_index import SearchIndex
 from joiner.text.tokeniser import Tokens, keys_of, stem
 from joiner_eval.distances import cosines, unit
@@ -43,7 +43,7 @@ def retrieve(run: Run, texts: Sequence[Term], top: int, allowed: Mask | None = N
         for row, parts in zip(scores, similarities(run, some), strict=True):
             row[:] = (WEIGHTS @ parts).round(7)
         if encoded := TextVectors.of(run):
-            scores += ENCODER_SHARE * (by_encoder(run, encoded, some) ** ENCODER_POWER - scores)
+            scores += ENCODER_SHARE * (by_encoder(encoded, some) ** ENCODER_POWER - scores)
         for row, term in zip(scores, some, strict=True):
             row[lookup.named(term.text or "")] = 1
         if allowed is not None:
@@ -66,11 +66,9 @@ def similarities(run: Run, texts: Sequence[Term]) -> Iterator[Vectors]:
         yield np.power(stacked, POWERS[:, None], out=stacked, where=stacked > 0)
 
 
-def by_encoder(run: Run, encoded: TextVectors, texts: Sequence[Term]) -> Vectors:
+def by_encoder(encoded: TextVectors, texts: Sequence[Term]) -> Vectors:
     """Models differ in the cosine of unrelated texts, so each text's mean cosine is moved to 0."""
-    scales = run.once("pretrained scales", lambda: scales_of(encoded.entities))
-    queries = encoded.encode([term.text or "" for term in texts])
-    found = cosines_with(queries, encoded.entities, scales)
+    found = encoded.cosines_with_entities(encoded.encode([term.text or "" for term in texts]))
     means = found.mean(axis=1, keepdims=True)
     return np.asarray((found - means) / (1 - means).clip(0.05)).clip(0, 1)
 

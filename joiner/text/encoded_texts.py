@@ -125,17 +125,21 @@ class TextVectors:
         with self._lock:  # The model uses every core, and its tokeniser is not thread-safe.
             return _vectors_of(texts, self.stored, self.entities.shape[1], lambda: self._encoder)
 
+    def cosines_with_entities(self, queries: Bytes) -> Vectors:
+        return cosines_with(queries, self.entities, self._scales)
+
     def among_similar(self, queries: Bytes, vectors: Vectors) -> Vectors:
         """Return the mean of the `vectors` of the entities that are most similar to each query."""
-        means, scales = (
-            np.empty((len(queries), vectors.shape[1]), np.float32),
-            scales_of(self.entities),
-        )
+        means = np.empty((len(queries), vectors.shape[1]), np.float32)
         count = min(SIMILAR, len(vectors))
         for block in blocks(len(queries), QUERIES):
-            cosines = cosines_with(queries[block], self.entities, scales)
+            cosines = self.cosines_with_entities(queries[block])
             means[block] = vectors[np.argpartition(-cosines, count - 1)[:, :count]].mean(axis=1)
         return means
+
+    @cached_property
+    def _scales(self) -> Vectors:
+        return scales_of(self.entities)
 
     @cached_property
     def _encoder(self) -> SentenceEncoder:

@@ -1,5 +1,6 @@
 """Fit a run's reranker during training, on triples that the vectors have not learnt yet."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +34,7 @@ from joiner.training.holdout import extra_folds, hold_back
 from joiner.training.model import Model
 from joiner.training.start import Start
 
-# Without enough validation triples, some training triples are held back. Training pauses to fit
+# Unless the validation split is large, some training triples are held back. Training pauses to fit
 # the reranker on them, and then goes on with those triples too.
 PAUSE_AT = 0.6
 # An update fits its own reranker only if it has this share as many triples as the earlier one had.
@@ -120,9 +121,8 @@ class Reranking:
             self._fit(model, best)
         # Queries take every fact as evidence. Evaluation hides the held-out ones again.
         facts = np.concatenate([graph.train, graph.valid, graph.test])
-        shortlister = self._shortlister(
-            model, best, facts, restored(Rules, self.learnt.__getitem__, "rules.")
-        )
+        rules = restored(Rules, self.learnt.__getitem__, "rules.")
+        shortlister = self._shortlisters(model, best)(facts, rules)
         models, entities = restored(Models, self.learnt.__getitem__), shortlister.entities
         self.arrays = arrays_of(
             StoredReranker(shortlister.evidence, entities.text_vectors, entities.word_means, models)
@@ -152,16 +152,16 @@ class Reranking:
 
     def _fit(self, model: Model, best: Arrays) -> None:
         train, seed, threads = self._dataset.graph.train, self._settings.seed, model.threads
-        shortlister = self._shortlister(model, best, self.shown.graph.train)
+        showing = self._shortlisters(model, best)
+        shortlister = showing(self.shown.graph.train, None)
         rules = shortlister.evidence.rules
         first, *others = self._folds
         # With no other fold, the first one's evidence is what the rules were just learnt from.
         if others:
-            shortlister = self._shortlister(model, best, np.delete(train, first, 0), rules)
+            shortlister = showing(np.delete(train, first, 0), rules)
         held = np.concatenate([self._valid, train[first]])
         folds = [Fold(shortlister, held)] + [
-            Fold(self._shortlister(model, best, np.delete(train, rows, 0), rules), train[rows])
-            for rows in others
+            Fold(showing(np.delete(train, rows, 0), rules), train[rows]) for rows in others
         ]
         if self._inherited:
             models = self._inherited[0]
@@ -173,21 +173,29 @@ class Reranking:
             models = Models(ranker, missing, standouts)
         self.learnt |= arrays_of(models) | arrays_of(rules, "rules.")
 
-    def _shortlister(
-        self, model: Model, best: Arrays, triples: Ids, rules: Rules | None = None
-    ) -> Shortlister:
+    def _shortlisters(
+        self, model: Model, best: Arrays
+    ) -> Callable[[Ids, Rules | None], Shortlister]:
+        """Return a function that makes a shortlister of some triples, and of any learnt rules.
+
+        All that it makes share one copy of the vectors.
+        """
         progress.advance("Learning rules")
         scorer = make_scorer(self._settings, best or model.graph_vectors())
-        self._text = self._text or self._read_text(model)
-        evidence = gather(triples, len(scorer.relations), self._text, model.threads, rules)
-        known = KnownFacts(self._dataset, triples, rule_out="contradictions")
-        stage = VectorStage(scorer, known, always_compiled=True)
-        texts = (scorer.entities[:, :0],) * 2
-        if not self._settings.rerank_text:
-            return Shortlister(evidence, stage, *texts)
-        texts = model.prior_means.text_vectors() if model.prior_means else texts
-        encoded = self._encoded.entities if self._encoded else None
-        return Shortlister(evidence, stage, *texts, encoded)
+        text = self._text = self._text or self._read_text(model)
+        reads_text, none = self._settings.rerank_text, scorer.entities[:, :0]
+        texts = (
+            model.prior_means.text_vectors() if model.prior_means and reads_text else (none, none)
+        )
+        encoded = self._encoded.entities if self._encoded and reads_text else None
+
+        def showing(triples: Ids, rules: Rules | None) -> Shortlister:
+            evidence = gather(triples, len(scorer.relations), text, model.threads, rules)
+            known = KnownFacts(self._dataset, triples, rule_out="contradictions")
+            stage = VectorStage(scorer, known, always_compiled=True)
+            return Shortlister(evidence, stage, *texts, encoded)
+
+        return showing
 
     def _read_text(self, model: Model) -> TextEvidence:
         dataset, degrees, corpus = self.shown, self.shown.graph.degrees, None

@@ -17,12 +17,12 @@ from joiner.text.encoded_texts import TextVectors
 from joiner_eval.ranking import summarise
 from joiner_kernels.predict.features import NAMES
 from scripts.bench.completion import GRAPHS, graph_files
+from scripts.bench.matching import ENCODER
 from scripts.bench.timing import THREADS
 from scripts.bench.unseen import inductive_dataset
 from scripts.bench.workbench import ResultTable, Workbench
 from scripts.command import Figures, joiner
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # The features that would be the same if the candidate had no triples.
 _BY_TEXT = re.compile(
     r"paths\.(mention|name|near|cue|between|difference).*|votes\.(words|spelling)\.cosine"

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from joiner_kernels.compiling import kernel, serial_entry
 from joiner_kernels.formulas import wide
-from joiner_kernels.predict.features import Count, Feature
+from joiner_kernels.predict.features import Feature
 from joiner_kernels.predict.paths import answers_of
-from joiner_kernels.predict.shortlist import Entities, Relation
+from joiner_kernels.predict.shortlist import Entities, Relation, neighbours_of
 from joiner_kernels.predict.signals import top_k
 from joiner_kernels.tables import Floats, Ids, Offsets
 
@@ -86,7 +86,7 @@ def describe(
             row[Feature.ENCODED_SHARP_VOTE] = np.log1p(votes[1, candidate] / VOTE_FLOOR)
             start, stop = answers_of(edges, own, relation.directed ^ 1)
             _summarise(cosines, edges.ends[start:stop], entity, row[Feature.ENCODED_SOURCES :])
-            start, stop = _neighbours(graph, own)
+            start, stop = neighbours_of(graph, own)
             _summarise(cosines, edges.ends[start:stop], entity, row[Feature.ENCODED_AROUND :])
         for answer in reached[:count]:
             votes[:, answer] = 0
@@ -96,7 +96,7 @@ def describe(
             _compare(
                 encodings, edges.ends[start:stop], chosen, rows, out, Feature.ENCODED_KNOWN.value
             )
-            start, stop = _neighbours(graph, entity)
+            start, stop = neighbours_of(graph, entity)
             _compare(
                 encodings,
                 edges.ends[start:stop],
@@ -124,13 +124,6 @@ def _vote(
             votes[0, answer] += (np.float32(0.1) + cosine) ** 3
             votes[1, answer] += sharp
     return count
-
-
-@kernel
-def _neighbours(graph: Entities, entity: int) -> tuple[int, int]:
-    """An entity's facts come before its other edges."""
-    start = graph.edges.starts[graph.edges.firsts[entity]]
-    return start, start + int(graph.counts[entity, Count.DEGREE])
 
 
 @kernel

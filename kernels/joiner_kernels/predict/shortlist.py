@@ -208,10 +208,17 @@ def _load_query(
         index.bags, known, MOST_KNOWN, on, profiles[:, similarity.OF_KNOWN_ANSWERS]
     )
     if use_facts:
-        start = edges.starts[edges.firsts[row]]  # an entity's facts come before its other edges
-        neighbours = edges.ends[start : start + int(asking.counts[row, Count.DEGREE])]
+        start, stop = neighbours_of(asking, row)
+        neighbours = edges.ends[start:stop]
         profile = profiles[:, similarity.OF_NEIGHBOURS]
         similarity.fill_profile(index.bags, neighbours, MOST_NEIGHBOURS, on, profile)
+
+
+@inlined
+def neighbours_of(graph: Entities, entity: int) -> tuple[int, int]:
+    """Return where an entity's facts start and stop. They come before its other edges."""
+    start = graph.edges.starts[graph.edges.firsts[entity]]
+    return start, start + int(graph.counts[entity, Count.DEGREE])
 
 
 @kernel
