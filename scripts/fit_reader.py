@@ -6,8 +6,6 @@ The arguments, the extractors and the labels are those of scripts/fit_statements
 a fact that `extract` lists, with its best sentence. This needs the extra `models`.
 """
 
-import random
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,58 +14,56 @@ from sklearn.metrics import average_precision_score
 from joiner.base.arrays import Mask, Reals
 from joiner.learn.calibration import calibration_error, log_odds
 from joiner.learn.logistic import fit_logistic, logistic
-from joiner.relations.extraction.entailment import (
-    MIN_CHECKED_PROBABILITY,
-    READER_WEIGHTS,
-    Reader,
-    claim_of,
-    reader_features,
-)
+from joiner.relations.extraction.entailment import MIN_CHECKED_PROBABILITY, READER_WEIGHTS, Reader
 from scripts import fit_statements
-from scripts.bench.redocred import READERS
+from scripts.bench.redocred import READER
 from scripts.bench.workbench import Workbench
 from scripts.command import Figures, joiner
 
 GRAPHS = "fb15k-237", "codex-s"
 TEXTS = "enwiki/part-1", "simplewiki/part-0"
-REDOCRED_FACTS = 1_500  # a sample of this size
+UNLABELLED = 6_000  # The probe also learns from an even sample of about this many other facts.
 
-Examples = list[tuple[Figures, bool]]  # facts, and whether each is stated
+Examples = tuple[Reals, Mask]  # the features of some facts, and whether each is stated
 
 
 def checkable_facts(extractor: Path, texts: list[Path]) -> list[Figures]:
     flags = [part for text in texts for part in ("--text", text)]
     listed = joiner("extract", extractor, *flags, "--min-probability", MIN_CHECKED_PROBABILITY)
-    return [fact for fact in listed["results"] if claim_of(fact)]
+    return [*listed["results"]]
 
 
-def model_labelled(bench: Workbench) -> Iterator[tuple[Figures, bool]]:
+def features_of(reader: Reader, facts: list[Figures]) -> Reals:
+    features, _ = reader.features(facts, log_odds(np.array([x["probability"] for x in facts])))
+    return np.column_stack([features[name] for name in READER_WEIGHTS])
+
+
+def model_labelled(bench: Workbench, reader: Reader, graph: str) -> Examples:
     labels, texts = fit_statements.read_labels(), [bench.data / f"{x}.txt.xz" for x in TEXTS]
-    for graph in GRAPHS:
-        for fact in checkable_facts(fit_statements.extractor_of(bench, graph), texts):
-            cells = (fact[key] for key in ("document", "sentence", "head", "relation", "tail"))
-            if (is_stated := labels.get(fit_statements.digest(*cells))) is not None:
-                yield fact, is_stated
+    labelled, truths, others = [], [], []
+    for fact in checkable_facts(fit_statements.extractor_of(bench, graph), texts):
+        cells = (fact[key] for key in ("document", "sentence", "head", "relation", "tail"))
+        if (is_stated := labels.get(fit_statements.digest(*cells))) is None:
+            others.append(fact)
+        else:
+            labelled.append(fact)
+            truths.append(is_stated)
+    features = features_of(reader, labelled + others[:: len(others) // UNLABELLED + 1])
+    return features[: len(truths)], np.array(truths)
 
 
-def from_redocred(bench: Workbench) -> Examples:
+def from_redocred(bench: Workbench, reader: Reader) -> Examples:
     extractor, asked = fit_statements.redocred_for_fitting(bench)
-    facts = random.Random(0).sample(checkable_facts(extractor, [asked.text]), REDOCRED_FACTS)
-    return [(x, (x["head"], x["relation"], x["tail"]) in asked.facts) for x in facts]
-
-
-def features_and_truths(reader: Reader, examples: Examples) -> tuple[Reals, Mask]:
-    claims = [claim for fact, _ in examples if (claim := claim_of(fact))]
-    before = log_odds(np.array([fact["probability"] for fact, _ in examples]))
-    features = reader_features(before, reader.verdicts(claims))
-    columns = [features[name] for name in READER_WEIGHTS]
-    return np.column_stack(columns), np.array([truth for _, truth in examples])
+    facts = checkable_facts(extractor, [asked.text])
+    truths = [(x["head"], x["relation"], x["tail"]) in asked.facts for x in facts]
+    return features_of(reader, facts), np.array(truths)
 
 
 def main() -> None:
-    bench, reader = fit_statements.workbench_of_arguments(__doc__), Reader(READERS[0], budget=0)
-    own = features_and_truths(reader, [*model_labelled(bench)])
-    others = features_and_truths(reader, from_redocred(bench))
+    bench, reader = fit_statements.workbench_of_arguments(__doc__), Reader(READER, budget=0)
+    by_graph = [model_labelled(bench, reader, graph) for graph in GRAPHS]
+    own = np.vstack([x for x, _ in by_graph]), np.concatenate([x for _, x in by_graph])
+    others = from_redocred(bench, reader)
     share, sizes = fit_statements.REDOCRED_SHARE, [len(own[1]), len(others[1])]
     weights = np.repeat([1, share / (1 - share) * sizes[0] / sizes[1]], sizes)
     prior = np.array([name == "extractor" for name in READER_WEIGHTS], float)

@@ -212,7 +212,7 @@ def extract_facts(
     min_probability: float = 0.3,
     known: Known = "mark",
     reader: AnyPath | None = None,
-    reader_budget: int = 5_000,
+    reader_budget: int = 20_000,
     text_fields: str | Sequence[str] = (),
     encoding: str | Sequence[str] = (),
     out: AnyPath | None = None,

@@ -9,7 +9,7 @@ import numpy as np
 import xxhash
 
 from joiner.base import progress
-from joiner.base.arrays import Vectors
+from joiner.base.arrays import Reals, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
 from joiner.store.run import PretrainedModel
@@ -17,6 +17,8 @@ from joiner.store.run import PretrainedModel
 MOST_TOKENS = 64  # of an encoded text. The rest of a description costs more than it adds.
 BATCH = 64  # texts
 CHUNK = 2_048  # texts between reports of progress
+MOST_PAIR_TOKENS = 256  # of a premise and its hypothesis together
+PAIR_BATCH = 32
 
 
 def full_name(name: str) -> str:
@@ -117,3 +119,52 @@ class SentenceEncoder:
                 some = [text[: 20 * MOST_TOKENS] for text in texts[first : first + CHUNK]]
                 vectors = self._model.encode(some, batch_size=BATCH, show_progress_bar=False)
                 yield np.asarray(vectors, np.float32)
+
+
+class EntailmentModel:
+    def __init__(self, name: str) -> None:
+        loaded, _ = load_model("CrossEncoder", name)
+        self._network, self._tokeniser = loaded.model, loaded.tokenizer
+        self._most_tokens = min(loaded.max_seq_length, MOST_PAIR_TOKENS)
+        labels = [label for _, label in sorted(loaded.config.id2label.items())]
+        self._entails = np.array([label.lower().startswith("entail") for label in labels])
+        if self._entails.sum() != 1 or self._entails.all():
+            raise JoinerError(
+                f"The model {name} has no label for entailment, so it cannot check facts.\n"
+                "Give --reader an NLI model, such as cross-encoder/nli-deberta-v3-xsmall."
+            )
+
+    def read(self, pairs: Sequence[tuple[str, str]]) -> tuple[Reals, Vectors]:
+        """Return the log-odds that each premise entails its hypothesis, and the hidden states."""
+        # Pairs of similar length need the least padding.
+        order = np.argsort([len(first) + len(second) for first, second in pairs], kind="stable")
+        parts = []
+        with using_threads(None):
+            for first in range(0, len(pairs), PAIR_BATCH):
+                progress.advance("Checking", first, len(pairs), "facts")
+                parts.append(self._read([pairs[row] for row in order[first : first + PAIR_BATCH]]))
+        logits, states = (np.concatenate(x)[np.argsort(order)] for x in zip(*parts, strict=True))
+        others = np.logaddexp.reduce(logits[:, ~self._entails], axis=1)
+        return (logits[:, self._entails.argmax()] - others).astype(np.float64), states
+
+    def _read(self, pairs: list[tuple[str, str]]) -> tuple[Vectors, Vectors]:
+        """A pair's states are the means over its hypothesis, at the last layer and an earlier one.
+
+        The last layer is specialised for the three labels. The earlier one keeps more of the sense.
+        """
+        import torch
+
+        tokens = self._tokeniser(
+            *map(list, zip(*pairs, strict=True)),
+            padding=True,
+            truncation=True,
+            max_length=self._most_tokens,
+            return_tensors="pt",
+        )
+        is_second = [[x == 1 for x in tokens.sequence_ids(row)] for row in range(len(pairs))]
+        shares = torch.nn.functional.normalize(torch.tensor(is_second).float(), p=1)[:, None]
+        with torch.inference_mode():
+            output = self._network(**tokens, output_hidden_states=True)
+        layers = output.get("hidden_states") or output["decoder_hidden_states"]
+        means = [shares @ layers[x].float() for x in (2 * len(layers) // 3, -1)]
+        return output.logits.float().numpy(), torch.cat(means, 2)[:, 0].numpy()

@@ -15,6 +15,7 @@ from joiner.base.blas import one_blas_thread
 from joiner.base.sparse import cells_of, rows_of, sparse
 from joiner.base.threads import by_block, thread_map
 from joiner.config.settings import CouplingSettings, Settings
+from joiner.learn.ridge import ridge_regression
 from joiner.store.anchors import Anchors
 from joiner.store.dataset import Dataset
 from joiner.text.encoder import Encoder, word_features
@@ -245,22 +246,6 @@ def fit_to_names(
 
 def example_weights(degrees: Counts) -> Vectors:
     return (degrees / (degrees + HALF_WEIGHT_DEGREE)).astype(np.float32)
-
-
-def ridge_regression(features: Vectors, targets: Vectors, ridge: Vectors) -> Vectors:
-    """Solve for as many unknowns as there are features or examples, whichever are fewer.
-
-    `ridge` has a penalty for each feature. A Cholesky solver could fail here, because the rounding
-    of float32 products can leave the matrix short of positive definite.
-    """
-    coefficients: Vectors
-    if len(features) < len(ridge):
-        scaled = features.T / ridge[:, None].astype(np.float64)
-        coefficients = scaled @ np.linalg.solve(features @ scaled + np.eye(len(features)), targets)
-    else:
-        moments = (features.T @ features).astype(np.float64)
-        coefficients = np.linalg.solve(moments + np.diag(ridge), features.T @ targets)
-    return coefficients.astype(np.float32)
 
 
 def load_regression_kernels(dim: int) -> None:

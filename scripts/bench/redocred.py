@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score
 from scripts.bench.workbench import ResultTable, Workbench, set_scores
 from scripts.command import Figures, joiner
 
-READERS = "cross-encoder/nli-deberta-v3-xsmall", "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+READER = "cross-encoder/nli-deberta-v3-xsmall"
 LISTED_FROM, RANKED_FROM = 0.3, 0.1  # The first is the default of --min-probability.
 
 Fact = tuple[str, str, str]
@@ -94,7 +94,7 @@ def measure(bench: Workbench) -> ResultTable:
     figures = {
         "All facts": scores(default),
         "Those that the graph lacks": scores(default, known.facts),
-        **{f"All facts, `--reader {x}`": scores(probabilities("--reader", x)) for x in READERS},
+        "All facts, with `--reader`": scores(probabilities("--reader", READER)),
     }
     rows = [[label, *(f"{x:.3f}" for x in own.values())] for label, own in figures.items()]
     return ResultTable(["Precision", "Recall", "F1", "Average precision"], rows, figures)

@@ -90,7 +90,7 @@ def test_an_id_is_a_relations_name_only_if_it_is_made_of_words():
     def claim(key):
         return claim_of(fact("Ada left London.", "Ada", relation=key, relation_name=key))
 
-    assert claim("P19") is None
+    assert claim("P19").hypothesis == "Ada is related to London."
     assert claim("/people/person/place_of_birth")[1] == "The place of birth of Ada is London."
 
 

@@ -5,12 +5,13 @@ import pytest
 
 from joiner.base.sparse import rows_of, sparse
 from joiner.base.words import Tokeniser
+from joiner.learn.ridge import ridge_regression
 from joiner.text.encoder import word_features
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.tfidf import Lexicons
 from joiner.text.word_bags import mean_weights
 from joiner.training import regression
-from joiner.training.regression import EntityBags, Regression, WordVectors, ridge_regression
+from joiner.training.regression import EntityBags, Regression, WordVectors
 from joiner_kernels.tables import matrix, table
 
 COUNT, WORDS, DIM, BETA = 30, 12, 20, 0.001

@@ -1,8 +1,9 @@
 """Have a pretrained entailment model check facts against their sentences.
 
 The sentence is the premise, and the fact in words is the hypothesis, after Sainz et al. (2021).
-Such a model often accepts a fact whose ends are exchanged, and it knows nothing of the graph's
-kinds of entity. So its verdict adjusts the extractor's probability, and does not replace it.
+Such a model often accepts a fact whose ends are exchanged, and it takes a relation's name more
+literally than a graph does. So its verdict only adjusts the extractor's probability. So does a
+probe on its hidden states, which learns from the whole list what each relation means in this graph.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,19 +14,19 @@ import numpy as np
 
 from joiner.base import progress
 from joiner.base.arrays import Reals
-from joiner.base.errors import JoinerError
 from joiner.learn.logistic import logistic
+from joiner.learn.probe import disagreement
 from joiner.relations.extraction.seeds import as_sentence, names_of
 from joiner.relations.extraction.subjects import stands_for_subject
-from joiner.text.pretrained import load_model, using_threads
+from joiner.text.pretrained import EntailmentModel
 
 # `python -m scripts.fit_reader` fits these to labelled sentences.
-READER_WEIGHTS = {"bias": -0.49, "extractor": 0.93, "reader": 0.24}
+READER_WEIGHTS = {"bias": -0.27, "extractor": 0.98, "verdict": 0.16, "probe": 1.09}
 MIN_CHECKED_PROBABILITY = 0.1  # No verdict could make a less probable fact likely.
 MOST_LOG_ODDS = 7.0  # Some models are far surer than the one that the weights were fitted to.
-MOST_TOKENS = 256  # of a premise and its hypothesis together
-BATCH = 16  # facts
-CHUNK = 256  # facts between reports of progress
+UNNAMED = "related to"  # the wording of a relation that has no name, such as P577
+
+Cells = Mapping[str, Any]  # the fields of a `Fact` that name it and quote its sentence
 
 
 class Claim(NamedTuple):
@@ -33,18 +34,20 @@ class Claim(NamedTuple):
     hypothesis: str
 
 
-def claim_of(fact: Mapping[str, Any]) -> Claim | None:
-    """`fact` has the fields of a `Fact`. A relation with no name, such as P577, gives no claim."""
-    relation, name, sentence = fact["relation"], fact["relation_name"], fact["sentence"]
-    if not (names := names_of(relation, ([name] if name != relation else [], ""))):
-        return None
+def _name_of(fact: Cells) -> str | None:
+    relation, name = fact["relation"], fact["relation_name"]
+    return next(iter(names_of(relation, ([name] if name != relation else [], ""))), None)
+
+
+def claim_of(fact: Cells) -> Claim:
+    sentence = fact["sentence"]
     head, tail = _as_written(fact, "head"), _as_written(fact, "tail")
     # The model sees no title, so it must be told whom a sentence such as "She won" is about.
     subject = "".join(f"{end}: " for end in (head, tail) if end not in sentence)
-    return Claim(subject + sentence, as_sentence(head, names[0], tail))
+    return Claim(subject + sentence, as_sentence(head, _name_of(fact) or UNNAMED, tail))
 
 
-def _as_written(fact: Mapping[str, Any], end: str) -> str:
+def _as_written(fact: Cells, end: str) -> str:
     """Return what the sentence calls the head or the tail, or else the entity's own name."""
     sentence, start = fact["sentence"], fact["start"]
     # If runs of spaces were tidied in the quotation, then the offsets do not count its characters.
@@ -55,69 +58,43 @@ def _as_written(fact: Mapping[str, Any], end: str) -> str:
     return str(fact[f"{end}_name"])
 
 
-def reader_features(log_odds: Reals, verdicts: Reals) -> dict[str, Reals]:
-    """`log_odds` are the extractor's, and `verdicts` are the model's log-odds of entailment."""
-    reader = verdicts.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS)
-    return {"bias": np.ones(len(log_odds)), "extractor": log_odds, "reader": reader}
-
-
 class Reader:
     """An entailment model, and the most facts that it may check."""
 
     def __init__(self, name: str, budget: int) -> None:
-        self._model, _ = load_model("CrossEncoder", name)
-        self._model.max_seq_length = min(self._model.max_seq_length, MOST_TOKENS)
-        self._budget = budget
-        labels = [label for _, label in sorted(self._model.config.id2label.items())]
-        self._entails = np.array([label.lower().startswith("entail") for label in labels])
-        if self._entails.sum() != 1 or self._entails.all():
-            raise JoinerError(
-                f"The model {name} has no label for entailment, so it cannot check facts.\n"
-                "Give --reader an NLI model, such as cross-encoder/nli-deberta-v3-xsmall."
-            )
+        self._model, self._budget = EntailmentModel(name), budget
 
-    def verdicts(self, claims: Sequence[Claim]) -> Reals:
-        """Return the log-odds that each premise entails its hypothesis."""
-        # Claims of similar length need the least padding.
-        order = np.argsort([len(x.premise) + len(x.hypothesis) for x in claims], kind="stable")
-        logits = np.empty((len(claims), len(self._entails)))
-        with using_threads(None):
-            for first in range(0, len(claims), CHUNK):
-                progress.advance("Checking", first, len(claims), "facts")
-                rows = order[first : first + CHUNK]
-                logits[rows] = self._model.predict(
-                    [tuple(claims[row]) for row in rows],
-                    batch_size=BATCH,
-                    show_progress_bar=False,
-                    activation_fn=lambda scores: scores,
-                )
-        others = np.logaddexp.reduce(logits[:, ~self._entails], axis=1)
-        return np.asarray(logits[:, self._entails.argmax()] - others)
+    def features(self, facts: Sequence[Cells], log_odds: Reals) -> tuple[dict[str, Reals], Reals]:
+        """Return the inputs of `READER_WEIGHTS`, and the model's log-odds of entailment.
 
-    def check(self, facts: Iterable[Mapping[str, Any]], log_odds: Reals) -> tuple[Reals, Reals]:
-        """Return the facts' new log-odds, and the model's verdicts, with NaN for one not checked.
+        `log_odds` are the extractor's. A relation with no name has no verdict, and so gets NaN.
+        """
+        verdicts, states = self._model.read([claim_of(fact) for fact in facts])
+        verdicts[[_name_of(fact) is None for fact in facts]] = np.nan
+        relations, sentences = (
+            np.unique(np.array([fact[key] for fact in facts], object), return_inverse=True)[1]
+            for key in ("relation", "sentence")
+        )
+        return {
+            "bias": np.ones(len(facts)),
+            "extractor": log_odds,
+            "verdict": np.nan_to_num(verdicts).clip(-MOST_LOG_ODDS, MOST_LOG_ODDS),
+            "probe": disagreement(states, log_odds, relations, sentences),
+        }, verdicts
+
+    def check(self, facts: Iterable[Cells], log_odds: Reals) -> tuple[Reals, Reals]:
+        """Return the facts' new log-odds, and the model's verdicts, with NaN where there is none.
 
         The facts come likeliest first. The old and the new log-odds are calibrated on the same
         labels, so a fact that is not checked keeps its own, and they can be ranked together.
         """
         likely = int(np.count_nonzero(logistic(log_odds) >= MIN_CHECKED_PROBABILITY))
-        claims: dict[int, Claim] = {}
-        unnamed = 0
-        for row, fact in enumerate(islice(facts, likely)):
-            if len(claims) == self._budget:
-                break
-            if claim := claim_of(fact):
-                claims[row] = claim
-            else:
-                unnamed += 1
-        rows, adjusted, verdicts = [*claims], log_odds.copy(), np.full(len(log_odds), np.nan)
-        verdicts[rows] = self.verdicts([*claims.values()])
-        features = reader_features(log_odds[rows], verdicts[rows])
-        adjusted[rows] = sum(READER_WEIGHTS[name] * x for name, x in features.items())
-        note = f"Facts that the reader checked: {len(rows):,}."
-        if unnamed:
-            note += f" Skipped, as their relations have no name: {unnamed:,}."
-        if beyond := likely - len(rows) - unnamed:
-            note += f" Less likely ones beyond --reader-budget: {beyond:,}."
+        adjusted, verdicts = log_odds.copy(), np.full(len(log_odds), np.nan)
+        if count := min(likely, self._budget):
+            features, verdicts[:count] = self.features([*islice(facts, count)], log_odds[:count])
+            adjusted[:count] = sum(READER_WEIGHTS[name] * x for name, x in features.items())
+        note = f"Facts that the reader checked: {count:,}."
+        if likely > count:
+            note += f" Less likely ones beyond --reader-budget: {likely - count:,}."
         progress.note(note)
         return adjusted, verdicts
