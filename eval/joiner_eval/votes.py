@@ -9,16 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from joiner_eval.distances import similarities
 from joiner_kernels.tables import Floats, Ids
 
 SHARPNESS = 14.0  # a voter's weight is exp(-SHARPNESS * distance / spread)
+SPREAD_SAMPLE = 50_000  # entities
 BLOCK = 4_000_000  # votes that are counted at once
 
 
 def spread_of(entities: Floats) -> float:
     """Return the root mean square distance of the entities from their centre."""
-    return max(float(np.sqrt(entities.var(axis=0).sum())), 1e-9)
+    sample = entities[:: len(entities) // SPREAD_SAMPLE + 1]
+    return max(float(np.sqrt(sample.var(axis=0).sum())), 1e-9)
 
 
 class NeighbourVote:
@@ -49,8 +50,11 @@ class NeighbourVote:
         If the vectors belong to `entities`, none of those votes in its own query.
         """
         voters = table[self._voters]
+        lengths = np.einsum("ij,ij->i", voters, voters)
         for rows in self._blocks(len(vectors)):
-            nearness = similarities("l2", vectors[rows], voters)
+            some = vectors[rows]
+            squares = lengths - 2 * some @ voters.T + np.einsum("ij,ij->i", some, some)[:, None]
+            nearness = -np.sqrt(np.maximum(squares, 0))
             if entities is not None:
                 nearness[entities[rows, None] == self._voters] = -np.inf
             nearness -= nearness.max(axis=1, keepdims=True, initial=-1e30)

@@ -10,6 +10,8 @@ MATCHED_TEXT = TextSettings(model="euclidean", epochs=3)
 USUAL_MARGIN = 2.0
 # When only a patience is given, the validation split is checked this many times in a run.
 VALIDATION_CHECKS = 20
+# These count the triples that a run trains on, over all its epochs.
+GRAPH_WORK, LEAST_GRAPH_WORK, TRIPLES_AN_ENTITY = 30_000_000, 5_000_000, 700
 
 
 def text_epochs(text: TextSettings, tokens: int) -> int:
@@ -21,7 +23,17 @@ def text_epochs(text: TextSettings, tokens: int) -> int:
 
 def graph_epochs(triples: int) -> int:
     """Aim at a fixed amount of work, so that a small graph gets more passes."""
-    return _epochs(30_000_000 / triples, fewest=100, most=500)
+    return _epochs(GRAPH_WORK / triples, fewest=100, most=500)
+
+
+def reranked_epochs(triples: int, entities: int, tokens: int) -> int:
+    """Return the graph epochs of a run whose vectors only draw up shortlists for a reranker.
+
+    The work follows the number of entities, since a dense graph shows each one more often in a
+    pass. Beside a large corpus, a short schedule would save little and teach the words less.
+    """
+    work = max(min(TRIPLES_AN_ENTITY * entities, GRAPH_WORK), LEAST_GRAPH_WORK, tokens / 2)
+    return _epochs(work / triples, fewest=15, most=graph_epochs(triples))
 
 
 def matching_epochs(word_pairs: float, triples: int) -> int:

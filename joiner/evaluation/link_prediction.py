@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from joiner.base import progress
-from joiner.base.arrays import Ids, Mask, Numbers, Rows, Vectors
+from joiner.base.arrays import Ids, Mask, Numbers, Rows, Vectors, find
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
 from joiner.learn.calibration import CERTAIN
 from joiner.learn.logistic import logistic
 from joiner.predict.predictor import Predictor
+from joiner.predict.queries import Queries
+from joiner.predict.vectors import Batch
 from joiner.store.dataset import RELATIONS
 from joiner.store.graph import Graph, are_among, are_linked
 from joiner.store.run import Run
@@ -25,9 +27,7 @@ def rank_split(run: Run, split: str = "test", data: Path | None = None) -> Ranks
     """Rank as `predict` does."""
     graph = run.whole_graph(data)
     triples = held_out(graph, split)
-    return (
-        _rerank(run, graph, triples, split) if run.manifest.reranker else _rank(run, graph, triples)
-    )
+    return _rerank(run, graph, triples, split, _rank(run, graph, triples))
 
 
 def evaluate_links(
@@ -42,7 +42,7 @@ def evaluate_links(
     graph = run.whole_graph(data)
     triples = held_out(graph, split, most)
     by_vectors = _rank(run, graph, triples)
-    ranks = _rerank(run, graph, triples, split) if run.manifest.reranker else by_vectors
+    ranks = _rerank(run, graph, triples, split, by_vectors)
 
     def figures(chosen: Any) -> dict[str, Any]:
         own = {"triples": len(triples[chosen]), "vectors": _summary(by_vectors, chosen)}
@@ -93,15 +93,16 @@ def first_answers(run: Run, split: str, data: Path | None, most: int) -> tuple[N
     graph = run.whole_graph(data)
     asked, found = held_out(graph, split, most), []
 
-    def note(scores: Vectors, numbers: Rows, side: int) -> None:
-        top = TopK(1, min(FIRST, len(scores)), lambda _, answers: scores[answers] >= CERTAIN)
-        top.offer(0, 0, scores[None])
-        _, best, logits = top.found()
-        triples = asked[numbers[:1]].repeat(len(best), axis=0)
-        triples[:, 2 * side] = best
+    def note(query: Batch, numbers: Rows, side: int) -> None:
+        top = TopK(1, min(FIRST, query.scores.shape[1]))
+        top.offer(0, 0, query.scores)
+        places, columns, logits = top.found()
+        triples = asked[numbers[:1]].repeat(len(places), axis=0)
+        triples[:, 2 * side] = query.entities_at(places, columns)
         found.append((triples, logistic(logits)))
 
-    Predictor.for_evaluation(run).for_each_query(asked, note, out_of_fold=split == "valid")
+    predictor = Predictor.for_evaluation(run)
+    predictor.for_each_query(asked, note, out_of_fold=split == "valid", only_shortlist=True)
     triples, chances = map(np.concatenate, zip(*found, strict=True))
     right = are_among(triples, held_out(graph, split))
     counted = right | ~are_among(triples, np.concatenate([graph.valid, graph.test]))
@@ -117,23 +118,55 @@ def _rank(run: Run, graph: Graph, triples: Ids) -> Ranks:
     return rank(run.scorer, triples, known, usable_cpus(), report)
 
 
-def _rerank(run: Run, graph: Graph, triples: Ids, split: str) -> Ranks:
-    known = np.concatenate([graph.train, graph.valid, graph.test])
-    filters = [KnownAnswers(known, given, len(graph.relations), triples) for given in (2, 0)]
+def _rerank(run: Run, graph: Graph, triples: Ids, split: str, by_vectors: Ranks) -> Ranks:
+    """The known answers come first, then the shortlist, then the rest in the vectors' order.
+
+    The impossible answers come last. So an answer's rank among the rest follows from its rank by
+    the vectors, and every entity need not be scored a second time.
+    """
+    if not run.manifest.reranker:
+        return by_vectors
+    predictor, facts = Predictor.for_evaluation(run), [graph.train, graph.valid, graph.test]
+    filters = [KnownAnswers(np.vstack(facts), x, len(graph.relations), triples) for x in (2, 0)]
     spans = [each.spans(triples) for each in filters]
-    raw, filtered = np.empty((2, len(triples), 2))
+    ranks = np.stack([by_vectors.raw, by_vectors.filtered])
 
-    def count(scores: Vectors, numbers: Rows, side: int) -> None:
-        true = scores[triples[numbers, 2 * side]]
-        others = scores[filters[side].answers[slice(*spans[side][numbers[0]])]]
-        raw[numbers, side] = ranks = 0.5 + _competitors(scores, true)
-        filtered[numbers, side] = ranks + 0.5 - _competitors(others, true)
+    def count(query: Batch, numbers: Rows, side: int) -> None:
+        assert predictor.reranker and query.candidates is not None
+        entity, answers = int(triples[numbers[0], 2 - 2 * side]), triples[numbers, 2 * side]
+        known = predictor.reranker.evidence.answers(entity, query.directed)
+        impossible = np.array(predictor.known.impossible_answers(entity, query.directed), np.int32)
+        listed = query.candidates[0] >= 0
+        moved = np.concatenate([known, query.candidates[0, listed], impossible])
+        levels = np.full(len(moved), -np.inf, np.float32)
+        levels[: len(known)] = CERTAIN
+        levels[len(known) : len(moved) - len(impossible)] = query.scores[0, listed]
+        true = filters[side].answers[slice(*spans[side][numbers[0]])]
+        is_own = moved == answers[:, None]
+        # A row for the raw ranks and one for the filtered, of the entities that count as rivals.
+        counted = np.stack([np.ones(len(moved), bool), find(true, moved) < 0])[:, None] & ~is_own
 
-    Predictor.for_evaluation(run).for_each_query(triples, count, out_of_fold=split == "valid")
-    return Ranks(raw, filtered)
+        is_moved, own = is_own.any(axis=1), levels[is_own.argmax(axis=1)]
+        found = 1 + _competitors(levels, own, counted)
+        # Every entity that was not moved is above an impossible answer.
+        rest = len(graph.entities) - len(moved)
+        found += (own == -np.inf) * np.array([[rest], [rest - len(true) + (~counted[1, 0]).sum()]])
+        if not is_moved.all():
+            both = np.append(answers, moved)
+            asked = Queries(np.array([entity], np.int32), np.array([query.directed], np.int32))
+            scores = predictor.vectors.score_answers(
+                asked, query._replace(rows=np.zeros(1, np.int64)), run.scorer.entities[both], both
+            )
+            passed = _competitors(scores[len(answers) :], scores[: len(answers)], counted)
+            raised = (counted & (levels > -np.inf)).sum(axis=2)
+            found = np.where(is_moved, found, ranks[:, numbers, side] - passed + raised)
+        ranks[:, numbers, side] = found
+
+    predictor.for_each_query(triples, count, out_of_fold=split == "valid", only_shortlist=True)
+    return Ranks(*ranks)
 
 
-def _competitors(scores: Vectors, true: Vectors) -> Numbers:
-    """Count the scores above each true one. A tie counts half, as the answer does with itself."""
-    high = np.sort(scores[scores >= true.min()])
-    return np.asarray(len(high) - (high.searchsorted(true) + high.searchsorted(true, "right")) / 2)
+def _competitors(scores: Vectors, true: Vectors, counted: Mask) -> Numbers:
+    """Count the `counted` scores above each true one. A tie counts half."""
+    above, level = scores > true[:, None], scores >= true[:, None]
+    return np.asarray(((above & counted).sum(axis=-1) + (level & counted).sum(axis=-1)) / 2)

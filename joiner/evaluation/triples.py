@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Mask, Numbers, Reals, Rows, Vectors
+from joiner.base.arrays import Ids, Mask, Numbers, Reals, Rows
 from joiner.base.errors import JoinerError
 from joiner.evaluation.link_prediction import held_out
 from joiner.formats.tables.columns import TRIPLE
@@ -15,6 +15,7 @@ from joiner.learn.calibration import CERTAIN, calibration_error
 from joiner.learn.folds import cross_fit, random_folds
 from joiner.learn.logistic import fit_logistic, logistic
 from joiner.predict.predictor import Predictor
+from joiner.predict.vectors import Batch
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
 from joiner_eval.scorer import triple_scores
@@ -86,13 +87,13 @@ def _reranker_scores(run: Run, triples: Ids, out_of_fold: bool) -> list[Numbers]
     assert predictor.reranker
     logits, known_answers = np.empty((2, len(triples), 2))
 
-    def note(scores: Vectors, rows: Rows, side: int) -> None:
-        logits[rows, side] = scores[triples[rows, 2 * side]].clip(
+    def note(query: Batch, rows: Rows, side: int) -> None:
+        logits[rows, side] = query.scores_of(0, triples[rows, 2 * side]).clip(
             -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS
         )
-        known_answers[rows, side] = np.count_nonzero(scores == CERTAIN)
+        known_answers[rows, side] = np.count_nonzero(query.scores == CERTAIN)
 
-    predictor.for_each_query(triples, note, out_of_fold)
+    predictor.for_each_query(triples, note, out_of_fold=out_of_fold)
     # The reranker's odds assume that the query lacks an answer, so add how likely that is.
     missing = predictor.reranker.missing_chances(triples)
     return [logits, np.log1p(known_answers), np.log(missing + 1e-9)]

@@ -10,16 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Ids, Mask, Numbers, Offsets, Reals, Rows, Vectors
+from joiner.base.arrays import Ids, Numbers, Offsets, Reals, Vectors
 from joiner.learn.logistic import minimise
 
-HIDDEN = 64
-EPOCHS, BATCH = 6, 64
-FEWEST_STEPS = 700  # a small sample gets up to twice the epochs, to reach this
-RATE, EPSILON = 0.01, 0.1  # of Adam
-DECAY = 50  # the weight decay is this over the square root of the number of lists
 SPREAD_FLOOR = np.float32(0.5)  # added to each standard deviation, so as not to magnify rare inputs
-TOLERATED = np.float32(0.01)  # the probability below which a rejected row costs little
 SCALING_SAMPLE = 20_000  # rows
 
 
@@ -61,24 +55,6 @@ class Scaling(NamedTuple):
         return inputs
 
 
-class Lists(NamedTuple):
-    """Examples to fit on. A list has one right row, and then a weighted sample of wrong ones."""
-
-    inputs: Numbers  # may be in half precision, to save memory
-    rows: Rows  # for each list: its rows of `inputs`
-    weights: Vectors  # how many rows each one stands for; 0 pads a short list
-    tasks: Ids  # for each list
-    offsets: Vectors  # scores from another model, to which the network's are added
-    rejected: Mask  # for each list: its first row is known to be wrong, instead of right
-
-    def inputs_of(self, chosen: Rows) -> Vectors:
-        return self.inputs.take(self.rows[chosen], axis=0).astype(np.float32)
-
-    def where(self, chosen: Mask) -> "Lists":
-        columns = self.rows[chosen], self.weights[chosen], self.tasks[chosen], self.offsets[chosen]
-        return Lists(self.inputs, *columns, self.rejected[chosen])
-
-
 class Network(NamedTuple):
     """An ensemble, whose scores are averaged. The first axis of each array is its members."""
 
@@ -98,15 +74,14 @@ class Network(NamedTuple):
 
     def scores(self, inputs: Vectors, tasks: Ids | int) -> Vectors:
         """Give one task for a matrix of inputs, or a task for each list in a stack of them."""
-        total = np.zeros(inputs.shape[:-1], np.float32)
-        for weights in zip(*self, strict=True):
-            total += _forward(Network(*weights), inputs, tasks)[0]
-        return total / np.float32(self.members)
-
-    def list_scores(self, lists: Lists) -> Vectors:
-        blocks = np.array_split(np.arange(len(lists.rows)), len(lists.rows) // BATCH + 1)
-        scores = [self.scores(lists.inputs_of(block), lists.tasks[block]) for block in blocks]
-        return np.asarray(lists.offsets + np.concatenate(scores))
+        rows, shape = inputs.reshape(-1, inputs.shape[-1]), inputs.shape[:-1]
+        total = (rows @ self.linear.sum(axis=0)).reshape(shape)
+        for _, inner, bias, outer, task_bias, task_outer in zip(*self, strict=True):
+            hidden = (rows @ inner).reshape(*shape, len(bias))
+            hidden += (bias + task_bias[tasks])[..., None, :]
+            np.maximum(hidden, 0, out=hidden)
+            total += (hidden @ (outer + task_outer[tasks])[..., None])[..., 0]
+        return np.asarray(total / np.float32(self.members))
 
 
 def no_scaling() -> Scaling:
@@ -138,67 +113,3 @@ def fit_linear(inputs: Vectors, weights: Vectors, prior: Reals, precisions: Real
         return loss, gradient, np.diag(precisions) + (deviations.T * chances.ravel()) @ deviations
 
     return minimise(objective, prior)
-
-
-def _forward(
-    member: Network, inputs: Vectors, tasks: Ids | int
-) -> tuple[Vectors, Vectors, Vectors]:
-    rows = inputs.reshape(-1, inputs.shape[-1])
-    hidden = (rows @ member.inner).reshape(*inputs.shape[:-1], member.inner.shape[1])
-    hidden += (member.bias + member.task_bias[tasks])[..., None, :]
-    np.maximum(hidden, 0, out=hidden)
-    outer = (member.outer + member.task_outer[tasks])[..., None]
-    scores = (rows @ member.linear).reshape(inputs.shape[:-1]) + (hidden @ outer)[..., 0]
-    return scores, hidden, outer
-
-
-def gradients(
-    member: Network, inputs: Vectors, weights: Vectors, tasks: Ids, offsets: Vectors, rejected: Mask
-) -> Network:
-    """Return the gradients of the summed loss.
-
-    With p as the probability of a list's first row, its loss is -log p. For a rejected row it is
-    log(1 + p / TOLERATED), which pushes p down until it is small.
-    """
-    scores, hidden, outer = _forward(member, inputs, tasks)
-    errors = softmax(scores + offsets, weights) * weights
-    factors = np.where(rejected, -errors[:, 0] / (errors[:, 0] + TOLERATED), np.float32(1))
-    errors[:, 0] -= 1
-    errors *= factors[:, None]
-    by_outer = (errors[:, None, :] @ hidden)[:, 0]
-    back = errors[..., None] * outer.transpose(0, 2, 1)
-    back *= hidden > 0
-    by_bias, rows = back.sum(axis=1), inputs.reshape(errors.size, -1)
-    by_task = np.zeros((2, *member.task_bias.shape), np.float32)
-    np.add.at(by_task[0], tasks, by_bias)
-    np.add.at(by_task[1], tasks, by_outer)
-    by_inner = rows.T @ back.reshape(errors.size, -1)
-    return Network(errors.ravel() @ rows, by_inner, by_bias.sum(0), by_outer.sum(0), *by_task)
-
-
-def fit_member(lists: Lists, tasks: int, seed: int, hidden: int = HIDDEN) -> Network:
-    """Fit one network by AdamW, with a learning rate that falls linearly to zero."""
-    random, width = np.random.default_rng(seed), lists.inputs.shape[1]
-    shapes = [width], [width, hidden], [hidden], [hidden], [tasks, hidden], [tasks, hidden]
-    scales = 0, 0.5 / np.sqrt(width), 0, 0.1, 0, 0
-    member = Network(
-        *(
-            random.normal(0, scale, shape).astype(np.float32)
-            for scale, shape in zip(scales, shapes, strict=True)
-        )
-    )
-    means, squares = ([np.zeros_like(array) for array in member] for _ in range(2))
-    count = len(lists.rows)
-    epochs = max(EPOCHS, min(FEWEST_STEPS * BATCH // max(count, 1), 2 * EPOCHS))
-    order = np.concatenate([random.permutation(count) for _ in range(epochs)])
-    for step, start in enumerate(range(0, len(order), BATCH), 1):
-        some, rate = order[start : start + BATCH], RATE * (1 - start / len(order))
-        batch = lists.weights[some], lists.tasks[some], lists.offsets[some], lists.rejected[some]
-        found = gradients(member, lists.inputs_of(some), *batch)
-        corrected = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
-        for array, gradient, mean, square in zip(member, found, means, squares, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            array *= 1 - rate * DECAY / count**0.5
-            array -= corrected * mean / (np.sqrt(square) + EPSILON)
-    return Network(*(array[None] for array in member))

@@ -9,9 +9,8 @@ from joiner.base.sparse import sparse
 from joiner.base.threads import thread_map
 from joiner.predict.edges import joined, links, make_edges, sources_of, with_fact_edges
 from joiner.predict.text_evidence import TextEvidence, TextIndex
-from joiner.predict.vectors import MOST_THREADS
 from joiner.text import tfidf
-from joiner.text.inverted_index import Inverted, index_terms, make_index
+from joiner.text.inverted_index import Inverted, breadth_for, index_terms, make_index
 from joiner.text.tfidf import Occurrences
 from joiner_kernels.predict import paths
 from joiner_kernels.predict.features import Channel, Count, TermKind
@@ -21,7 +20,7 @@ from joiner_kernels.tables import Sparse
 
 # Rules are learnt from a sample of the entities that have answers: so many in all, and between
 # these bounds for each directed relation.
-ALL_SOURCES, SOURCES_EACH = 80_000, (8, 5_000)
+ALL_SOURCES, SOURCES_EACH = 45_000, (8, 5_000)
 # Added to the denominators of a rule's two confidences, so that a rare pattern cannot look certain.
 SMOOTHING = 5, 2
 FEWEST_SUPPORTING = 2  # bundles of paths that end at an answer, for a pattern to be a rule
@@ -36,6 +35,8 @@ class Rules(NamedTuple):
     patterns: Keys  # sorted
     # The share of its paths that end at an answer: by their weight, and by their probability.
     confidences: Vectors
+    # One number: what `breadth_for` gave when the rules were learnt, and the ranker was fitted.
+    breadth: Ids
 
     def of(self, directed: int) -> tuple[Keys, Vectors]:
         own = slice(self.starts[directed], self.starts[directed + 1])
@@ -87,7 +88,8 @@ def gather(
 
     fact_terms = Occurrences(facts.sources, facts.labels << 32 | facts.ends, facts.weights)
     role_terms = Occurrences(sources, directed, np.ones(len(sources), np.float32))
-    by_fact, by_role = index_terms([fact_terms, role_terms], count, threads)[1]
+    breadth = int(rules.breadth[0]) if rules else breadth_for(count)
+    by_fact, by_role = index_terms([fact_terms, role_terms], count, threads, breadth)[1]
     kinds = [by_fact, *text.terms, by_role]
 
     degrees = np.bincount(facts.sources, minlength=count)
@@ -115,11 +117,9 @@ def _learn_rules(edges: Edges, sources: list[Ids], threads: int) -> Rules:
     def learn(directed: int) -> tuple[Keys, Vectors]:
         sample = np.random.default_rng(directed).permutation(sources[directed])[: most[directed]]
         size = 1 << min(len(sample).bit_length() + 11, len(edges.ends).bit_length() + 6, 20)
-        patterns, tallies = (
-            np.zeros(size, np.int64),
-            np.zeros((size, paths.CHANNEL + 1), np.float32),
-        )
-        paths.count_paths(edges, directed, sample, paths.make_walk(), patterns, tallies)
+        counted = paths.make_tallies(size)
+        count = paths.count_paths(edges, directed, sample, paths.make_walk(), counted)
+        patterns, tallies = counted.patterns[:count], counted.sums[:count]
         # For a difference between names, it is as useful to know that it never leads to an answer.
         is_tried = tallies[:, paths.ALL_WEIGHT] >= FEWEST_TRIED
         is_tried &= tallies[:, paths.CHANNEL] == Channel.DIFFERENCE
@@ -131,7 +131,8 @@ def _learn_rules(edges: Edges, sources: list[Ids], threads: int) -> Rules:
         best = best[np.argsort(patterns[kept[best]])]
         return patterns[kept[best]], confidences[best]
 
-    learnt = thread_map(learn, range(len(sources)), min(threads, MOST_THREADS), ahead=len(sources))
+    learnt = thread_map(learn, range(len(sources)), threads, ahead=len(sources))
     patterns, confidences = zip(*learnt, strict=True)
     starts = np.cumsum([0, *map(len, patterns)])
-    return Rules(starts, np.concatenate(patterns), np.concatenate(confidences))
+    breadth = np.array([breadth_for(len(edges.firsts) - 1)], np.int32)
+    return Rules(starts, np.concatenate(patterns), np.concatenate(confidences), breadth)

@@ -9,7 +9,8 @@ from joiner.base import progress
 from joiner.base.arrays import Ids, Mask, Numbers, Reals, Vectors, firsts_of
 from joiner.learn import calibration
 from joiner.learn.folds import cross_fit, fold_of
-from joiner.learn.network import Network, fit_linear, fit_member, softmax
+from joiner.learn.network import Network, fit_linear, softmax
+from joiner.learn.network_fitting import fit_member, list_scores, some_of
 from joiner.predict.examples import (
     MOST_ANSWERS,
     Example,
@@ -44,7 +45,7 @@ def fit_ranker(folds: Sequence[Fold], seed: int, threads: int) -> Ranker:
         return Ranker()
     wants_network = len(examples) >= FEWEST_FOR_NETWORK
     rejected = rejected_examples(shortlister.stage.known.false, examples, random)
-    if shortlister.entities.text_vectors.size:
+    if shortlister.entities.texts.vectors.size:
         examples += inductive_examples(examples, shortlister.evidence, random)
     examples += rejected
     for number, fold in enumerate(folds[1:], 1):
@@ -65,7 +66,7 @@ def fit_ranker(folds: Sequence[Fold], seed: int, threads: int) -> Ranker:
     pilot_weights, trial = _fit_linear(trial, examples)
     wants_network = wants_network and trial.found.sum() >= FEWEST_FOR_NETWORK / 2
     pilot = wants_network and fit_member(
-        trial.lists.where(trial.found), relations, seed, PILOT_HIDDEN
+        some_of(trial.lists, trial.found), relations, seed, PILOT_HIDDEN
     )
 
     def by_pilot(features: Vectors, inputs: Vectors, directed: int) -> Vectors:
@@ -114,9 +115,9 @@ def _fit_ensemble(
         fold_of(entities, sample.lists.tasks, count=MEMBERS),
         MEMBERS,
         lambda rest, fold: fit_member(
-            sample.lists.where(sample.found & rest), relations, seed + fold
+            some_of(sample.lists, sample.found & rest), relations, seed + fold
         ),
-        lambda member, held_out: member.list_scores(sample.lists.where(held_out)),
+        lambda member, held_out: list_scores(member, some_of(sample.lists, held_out)),
         threads,
     )
     return Network(*map(np.concatenate, zip(*members, strict=True))), scores.astype(np.float32)

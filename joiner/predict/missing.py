@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Integers, Numbers, Offsets, Reals, Rows, Vectors, find
+from joiner.base.arrays import Ids, Integers, Numbers, Offsets, Reals, Rows, Vectors, find, frozen
 from joiner.base.sparse import cells_of
-from joiner.learn.network import Lists, Network, Scaling, fit_member, no_network, no_scaling
+from joiner.learn.network import Network, Scaling, no_network, no_scaling
+from joiner.learn.network_fitting import Examples, fit_member, packed
 from joiner.predict.evidence import Evidence
 from joiner.predict.queries import queries_of
 from joiner_kernels.predict.features import Count, TermKind
 from joiner_kernels.predict.paths import extend_pattern
-from joiner_kernels.predict.similarity import COUNT_SMOOTHING, KINDS
+from joiner_kernels.predict.similarity import KINDS, typicality
 
 NAMES = [
     # How typical the entity's terms are of the entities that have answers.
@@ -123,7 +124,9 @@ def fit_missing_answers(evidence: Evidence, held_out: Ids, seed: int) -> Missing
     scaling = Scaling.of(features, NAMES, _separate_lists(features))
     inputs = scaling.inputs(features, COLUMNS, _separate_lists(features))
     rows = np.arange(len(features)).reshape(joined.shape)
-    lists = Lists(inputs, rows, joined, directed, np.zeros_like(joined), np.zeros(len(rows), bool))
+    lists = Examples(
+        packed(inputs), rows, joined, directed, np.zeros_like(joined), np.zeros(len(rows), bool)
+    )
     model = MissingAnswers(scaling, fit_member(lists, relations, seed, HIDDEN), counts, totals)
     for own in np.unique(queries.directed).tolist():
         totals[own] = model.log_total(evidence, own, queries.entities[queries.directed == own])
@@ -144,21 +147,14 @@ def _features(evidence: Evidence, directed: int, entities: Rows) -> Vectors:
     expected = np.zeros(count)
     np.maximum.at(expected, rows, sizes * np.append(confidences[:, 0], 0)[rules])
     answers = known, inverse, expected, np.maximum(expected - known, 0)
-    typical = _typicality(evidence, directed, entities)
+    typical, profile = (
+        np.empty((count, KINDS), np.float32),
+        np.zeros(len(evidence.index.counts), np.float32),
+    )
+    typicality(
+        evidence.index, frozen(evidence.sources(directed)[0]), SAMPLE, entities, profile, typical
+    )
     return np.column_stack([typical, *answers, evidence.counts[entities]]).astype(np.float32)
-
-
-def _typicality(evidence: Evidence, directed: int, entities: Rows) -> Reals:
-    """For each kind of term, average the chance that an entity with such a term has an answer."""
-    bags, sources = evidence.index.bags, evidence.sources(directed)[0]
-    sample = sources[:: len(sources) // SAMPLE + 1]
-    sampled_terms = bags.columns[cells_of(bags.starts[::KINDS], sample)[0]]
-    terms, counts = np.unique(sampled_terms, return_counts=True)
-    with_answer = counts * len(sources) / max(len(sample), 1)
-    chances = np.append(with_answer / (evidence.index.counts[terms] + COUNT_SMOOTHING), 0)
-    cells, rows = cells_of(bags.starts, (KINDS * entities[:, None] + np.arange(KINDS)).ravel())
-    weighted = chances[find(terms, bags.columns[cells])] * bags.values[cells] ** 2
-    return np.bincount(rows, weighted, KINDS * len(entities)).reshape(-1, KINDS).astype(np.float64)
 
 
 def _separate_lists(features: Vectors) -> Offsets:

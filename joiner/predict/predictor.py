@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from joiner.base import progress
-from joiner.base.arrays import Ids, Rows, Vectors
+from joiner.base.arrays import Ids, Rows
 from joiner.base.blas import one_blas_thread
 from joiner.base.machine import usable_cpus
 from joiner.base.sparse import sparse_rows
@@ -23,6 +23,7 @@ from joiner.store.run import RERANKER, Run
 
 if TYPE_CHECKING:
     from joiner.predict.reranker import Reranker
+    from joiner.predict.shortlists import Shortlists
 
 
 class Predictor:
@@ -31,7 +32,7 @@ class Predictor:
     ) -> None:
         """`known` has the facts to take as evidence. They are `revised` if a review changed any."""
         rerank = rerank and run.manifest.reranker is not None
-        self.known, self.vectors = known, VectorStage(run.scorer, known, always_compiled=rerank)
+        self.known, self.vectors = known, VectorStage(run.scorer, known)
         self.reranker: Reranker | None = None
         if rerank:
             run.check_early(RERANKER)
@@ -65,34 +66,51 @@ class Predictor:
         """Score every entity for the queries, and call `use` with each batch in a worker thread.
 
         A reranker's scores are log-odds. With `out_of_fold`, each query is scored by the member of
-        the ensemble that was not fitted on it. With `only_shortlist`, other entities get -inf.
-        With `assume_missing`, the log-odds are conditional on the query lacking an answer.
+        the ensemble that was not fitted on it. With `only_shortlist`, a reranker scores no other
+        entities, not even the known answers, which is much faster on a large graph. With
+        `assume_missing`, the log-odds are conditional on the query lacking an answer.
         """
 
-        def finish(batch: Batch) -> Result:
-            if self.reranker:
-                self.reranker.rescore(queries, batch, out_of_fold, only_shortlist, assume_missing)
+        reranker = self.reranker
+
+        def of_every_entity(batch: Batch) -> Result:
+            if reranker:
+                lists = reranker.shortlister.draw(queries, batch.rows)
+                reranked = reranker.score(queries, lists, out_of_fold, assume_missing)
+                reranker.merge(queries, reranked, batch.scores)
             else:
                 self._finish_by_vectors(queries, batch)
             if queries.allowed is not None:
                 batch.scores[:, ~queries.allowed] = -np.inf
             return use(batch)
 
+        def of_shortlists(lists: Shortlists) -> Result:
+            assert reranker
+            batch = reranker.score(queries, lists, out_of_fold, assume_missing)
+            if queries.allowed is not None:
+                batch.scores[~queries.allowed[batch.candidates]] = -np.inf
+            return use(batch)
+
         with one_blas_thread():
-            yield from self.vectors.map(queries, finish, usable_cpus())
+            if reranker and only_shortlist:
+                yield from reranker.shortlister.map(queries, of_shortlists, usable_cpus())
+            else:
+                yield from self.vectors.map(queries, of_every_entity, usable_cpus())
 
     def for_each_query(
         self,
         triples: Ids,
-        use: Callable[[Vectors, Rows, int], None],
+        use: Callable[[Batch, Rows, int], None],
+        *,
         out_of_fold: bool = False,
+        only_shortlist: bool = False,
         require: bool = False,
     ) -> None:
         """Ask for the head and the tail of each triple, and each distinct query only once.
 
-        `use` gets a query's scores, the rows of the triples that ask it, and 0 if it asks for the
-        head or 1 if for the tail. The scores assume that the query lacks an answer. With `require`,
-        the triples' own answers are put on the shortlists, and entities off those get -inf.
+        `use` gets a batch of one query, the rows of the triples that ask it, and 0 if it asks for
+        the head or 1 if for the tail. The scores assume that the query lacks an answer. With
+        `require`, the triples' own answers are put on the shortlists.
         """
         queries, places = queries_of(triples)
         if require:
@@ -100,14 +118,12 @@ class Predictor:
             queries = queries._replace(required=sparse_rows([ends[some] for some in places]))
 
         def hand_over(batch: Batch) -> int:
-            for query, scores in zip(batch.rows.tolist(), batch.scores, strict=True):
-                use(scores, places[query] // 2, int(places[query][0] % 2))
+            for place, query in enumerate(batch.rows.tolist()):
+                use(batch.one(place), places[query] // 2, int(places[query][0] % 2))
             return len(batch.rows)
 
-        done = 0
-        for count in self.rank(
-            queries, hand_over, out_of_fold=out_of_fold, only_shortlist=require, assume_missing=True
-        ):
+        done, options = 0, {"out_of_fold": out_of_fold, "only_shortlist": only_shortlist}
+        for count in self.rank(queries, hand_over, assume_missing=True, **options):
             progress.advance("Reranking", done := done + count, len(places), "queries")
 
     def _finish_by_vectors(self, queries: Queries, batch: Batch) -> None:

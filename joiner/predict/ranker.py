@@ -39,12 +39,13 @@ class Ranker(NamedTuple):
     # The number of held-out answers, and their MRR by the vectors and by this model, out of fold.
     outcome: Reals = np.zeros(3)
 
-    def scores(self, lists: Shortlists, directed: int, folds_by: Ids | None = None) -> Vectors:
+    def scores(self, lists: Shortlists, folds_by: Ids | None = None) -> Vectors:
         """Score each candidate.
 
         `folds_by` may give the query entities. Each query is then scored by the member of the
         ensemble that was not fitted on it, and not by the mean of all members.
         """
+        directed = lists.directed
         columns = [COLUMNS[name] for name in self.linear_names.tolist()]
         scores: Vectors = lists.features[:, columns] @ self.linear_weights.astype(np.float32)
         if not (self.network.members and len(scores)):

@@ -32,42 +32,38 @@ class Reranker:
             evidence = gather(known.triples, relations, text, usable_cpus(), evidence.rules)
         self.evidence, (self._ranker, self.missing, self._standouts) = evidence, stored.models
         encoded = TextVectors.of(run) if run.manifest.settings.rerank_text else None
-        texts = stored.text_vectors, stored.word_means, encoded.entities if encoded else None
-        self.shortlister = Shortlister(evidence, stage, *texts)
+        self.shortlister = Shortlister(
+            evidence, stage, stored.texts, encoded.entities if encoded else None
+        )
 
-    def rescore(
-        self,
-        queries: Queries,
-        batch: Batch,
-        out_of_fold: bool,
-        only_shortlist: bool,
-        assume_missing: bool,
-    ) -> None:
-        """Replace the batch's scores with the reranker's log-odds.
-
-        Entities outside a query's shortlist rank below all those on it, and keep their order.
-        """
-        lists, entities = self.shortlister.draw(queries, batch), queries.entities[batch.rows]
-        scores = self._ranker.scores(lists, batch.directed, entities if out_of_fold else None)
-        fits: Numbers = self.shortlister.types.log_fits(batch.directed)[entities]
+    def score(
+        self, queries: Queries, lists: Shortlists, out_of_fold: bool, assume_missing: bool
+    ) -> Batch:
+        """Return the log-odds of the shortlisted candidates."""
+        entities, directed = queries.entities[lists.rows], lists.directed
+        scores = self._ranker.scores(lists, entities if out_of_fold else None)
+        fits: Numbers = self.shortlister.types.log_fits(directed)[entities]
         if not assume_missing and queries.texts is None:  # a text surely lacks its answers
-            prior = self.missing.chances(self.evidence, batch.directed, entities)
+            prior = self.missing.chances(self.evidence, directed, entities)
             evidence = standouts.inputs_of(lists, scores) @ self._standouts
             fits = fits - np.logaddexp(0, -calibration.log_odds(prior) - evidence)
         log_odds = self._log_odds(lists, scores, fits)
+        return Batch(lists.rows, directed, log_odds, lists.padded(lists.candidates, -1))
 
-        every = batch.scores
-        cells = np.repeat(np.arange(len(every)), lists.sizes), lists.candidates
-        if only_shortlist:
-            every[:] = -np.inf
-        else:
-            floors = np.full(len(every), calibration.CERTAIN, np.float32)
-            np.minimum.at(floors, cells[0], log_odds - np.float32(STEP_DOWN))
-            every[cells] = -np.inf
-            every += (floors - every.max(axis=1, initial=-1e30))[:, None]
+    def merge(self, queries: Queries, reranked: Batch, every: Vectors) -> None:
+        """Turn the vectors' scores of `every` entity into log-odds, given those of the shortlists.
+
+        Entities outside a query's shortlist rank below all those on it, and keep their order.
+        """
+        listed = np.nonzero(reranked.scores > -np.inf)
+        cells, log_odds = (listed[0], reranked.entities_at(*listed)), reranked.scores[listed]
+        floors = np.full(len(every), calibration.CERTAIN, np.float32)
+        np.minimum.at(floors, cells[0], log_odds - np.float32(STEP_DOWN))
+        every[cells] = -np.inf
+        every += (floors - every.max(axis=1, initial=-1e30))[:, None]
         every[cells] = log_odds
-        for row, entity in zip(every, entities.tolist(), strict=True):
-            row[self.evidence.answers(entity, batch.directed)] = calibration.CERTAIN
+        for row, entity in zip(every, queries.entities[reranked.rows].tolist(), strict=True):
+            row[self.evidence.answers(entity, reranked.directed)] = calibration.CERTAIN
 
     def missing_chances(self, triples: Ids) -> Reals:
         """Return the chance that each tail lacks a head, and that each head lacks a tail."""
@@ -89,12 +85,11 @@ class Reranker:
 
     def _log_odds(self, lists: Shortlists, scores: Vectors, log_chances: Numbers) -> Vectors:
         """The calibration holds for a query that lacks an answer, which has `log_chances`."""
-        listed = np.arange(lists.sizes.max()) < lists.sizes[:, None]
-        padded, ranker = np.full(listed.shape, -np.inf, np.float32), self._ranker
-        padded[listed] = scores
+        padded, ranker = lists.padded(scores, -np.inf), self._ranker
+        listed = padded > -np.inf
         is_new, counts = lists.answer_counts()
         inputs = calibration.inputs(padded, listed.astype(np.float32), counts)
         weights = np.where(is_new[:, None], ranker.unseen_calibration, ranker.calibration)
         log_odds = np.minimum((inputs @ weights[:, :, None])[..., 0], calibration.CERTAIN - 1)
         log_odds = calibration.scaled(log_odds, log_chances[:, None])
-        return calibration.in_order_of(padded, log_odds)[listed]
+        return np.where(listed, calibration.in_order_of(padded, log_odds), -np.inf)

@@ -12,7 +12,6 @@ from joiner.predict.missing import MissingAnswers
 from joiner.predict.queries import Queries, queries_of
 from joiner.predict.ranker import Ranker
 from joiner.predict.shortlists import Shortlister, Shortlists
-from joiner.predict.vectors import Batch
 from joiner_kernels.predict.features import Feature
 
 INPUTS = 5
@@ -22,9 +21,8 @@ RIDGE = 2.0
 
 def inputs_of(lists: Shortlists, scores: Vectors) -> Reals:
     """Describe how far each query's best candidate stands out from the rest."""
-    listed = np.arange(max(lists.sizes.max(), 1)) < lists.sizes[:, None]
-    padded, rules = np.full(listed.shape, -1e9), np.zeros(listed.shape)
-    padded[listed], rules[listed] = scores, lists.features[:, Feature.STRONGEST_RULE]
+    padded = lists.padded(scores.astype(np.float64), -1e9)
+    listed, rules = padded > -1e9, lists.padded(lists.features[:, Feature.STRONGEST_RULE], 0)
     rows, best = np.arange(len(padded)), padded.argmax(axis=1)
     gaps = np.where(listed, padded[rows, best, None] - padded, 0)
     share = 1 / np.maximum((np.exp(-gaps) * listed).sum(axis=1), 1)
@@ -58,12 +56,11 @@ def fit_standouts(
     queries = Queries(np.append(entities, others), np.tile(directed, 2))
     inputs = np.empty((len(queries.entities), INPUTS))
 
-    def describe(batch: Batch) -> None:
-        lists = shortlister.draw(queries, batch)
-        scores = ranker.scores(lists, batch.directed, queries.entities[batch.rows])
-        inputs[batch.rows] = inputs_of(lists, scores)
+    def describe(lists: Shortlists) -> None:
+        scores = ranker.scores(lists, queries.entities[lists.rows])
+        inputs[lists.rows] = inputs_of(lists, scores)
 
-    list(shortlister.stage.map(queries, describe, threads))
+    list(shortlister.map(queries, describe, threads))
     is_held_out = np.arange(len(inputs)) < len(entities)
     ridge = np.append(np.full(INPUTS - 1, RIDGE), 0.01)
     return fit_logistic(inputs, is_held_out, np.ones(len(inputs)), np.zeros(INPUTS), ridge)

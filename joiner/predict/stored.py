@@ -12,6 +12,8 @@ from joiner.store.nested import restored
 from joiner.store.run import RERANKER, Run
 from joiner_kernels.predict.features import COLUMNS, Channel, Count, TermKind
 from joiner_kernels.predict.paths import COSTS
+from joiner_kernels.predict.shortlist import TextPoints
+from joiner_kernels.predict.similarity import WIDEST
 
 
 class Models(NamedTuple):
@@ -24,8 +26,7 @@ class Models(NamedTuple):
 
 class StoredReranker(NamedTuple):
     evidence: Evidence
-    text_vectors: Vectors
-    word_means: Vectors
+    texts: TextPoints
     models: Models
 
 
@@ -40,7 +41,7 @@ def _is_sound(stored: StoredReranker, vectors: Vectors, relations: int) -> bool:
     """Kernels check no bounds, so no stored number may reach one unchecked."""
     evidence, (count, dim), ranker = stored.evidence, vectors.shape, stored.models.ranker
     edges, (bags, postings, counts), rules = evidence.edges, evidence.index, evidence.rules
-    groups = len(edges.labels)
+    groups, texts = len(edges.labels), stored.texts
     # Each of these has offsets, the number of rows that they delimit, and the arrays they index.
     matrices: Any = (
         (edges.firsts, count, edges.labels, edges.channels, edges.costs, edges.masses),
@@ -55,6 +56,7 @@ def _is_sound(stored: StoredReranker, vectors: Vectors, relations: int) -> bool:
         (bags.columns, len(counts)),
         (edges.channels, Channel.TWO_FACTS),
         (edges.costs, COSTS),
+        (texts.rows, len(texts.vectors)),
         (evidence.groups.columns, groups),
     )
     return (
@@ -68,9 +70,11 @@ def _is_sound(stored: StoredReranker, vectors: Vectors, relations: int) -> bool:
         and all(
             0 <= ids.min(initial=0) <= ids.max(initial=0) < max(bound, 1) for ids, bound in bounds
         )
-        and {stored.text_vectors.shape, stored.word_means.shape} <= {(count, dim), (count, 0)}
+        and (texts.rows.shape, texts.vectors.shape) == ((count,), texts.word_means.shape)
+        and texts.vectors.shape[1:] in ((dim,), (0,))
         and (evidence.counts.shape, rules.confidences.shape[1:]) == ((count, len(Count)), (2,))
         and bool((evidence.counts >= 0).all())
+        and rules.breadth.tolist() in ([n] for n in range(1, WIDEST + 1))
         and {*ranker.linear_names, *ranker.scaling.names} <= COLUMNS.keys()
         and {*stored.models.missing.scaling.names} <= missing.COLUMNS.keys()
     )

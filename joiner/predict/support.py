@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner.base import progress
-from joiner.base.arrays import Ids, Integers, Mask, Numbers, Reals, Rows, Vectors
-from joiner.learn.calibration import CERTAIN
+from joiner.base.arrays import Ids, Integers, Mask, Numbers, Reals, Rows
 from joiner.learn.folds import fold_of
 from joiner.learn.logistic import logistic
 from joiner.predict.known import KnownFacts
 from joiner.predict.predictor import Predictor
+from joiner.predict.vectors import Batch
 from joiner.store.run import HELD_BACK, RERANKER, Run
 from joiner_eval.scorer import triple_scores
 
@@ -53,16 +53,16 @@ def _judge_fold(predictor: Predictor, triples: Ids) -> Support:
     assert predictor.reranker
     logs = np.empty((len(triples), 2))
 
-    def note(scores: Vectors, rows: Rows, side: int) -> None:
+    def note(query: Batch, rows: Rows, side: int) -> None:
         answers = triples[rows, 2 * side]
-        own = -np.logaddexp(0, -scores[answers].astype(np.float64))
+        own = -np.logaddexp(0, -query.scores_of(0, answers).astype(np.float64))
         # A fact competes with the unknown answers, but not with those that are hidden beside it.
-        scores[answers] = -np.inf
-        others = scores[np.isfinite(scores)]
-        rest = np.log(logistic(others[others < CERTAIN]).sum() + 1e-9)
+        assert query.candidates is not None
+        others = query.scores[0, (query.candidates[0] != answers[:, None]).all(axis=0)]
+        rest = np.log(logistic(others).sum() + 1e-9)
         logs[rows, side] = np.maximum(own - np.logaddexp(own, rest), LOWEST)
 
-    predictor.for_each_query(triples, note, require=True)
+    predictor.for_each_query(triples, note, only_shortlist=True, require=True)
     logs += np.log(predictor.reranker.missing_chances(triples) + 1e-6)
     fits = predictor.reranker.type_fits
     return Support(logs.mean(axis=1), fits(triples), fits(triples[:, ::-1]))

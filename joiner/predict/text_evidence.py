@@ -11,7 +11,7 @@ from joiner.predict.name_differences import difference_links
 from joiner.predict.text_edges import plain_words, text_links
 from joiner.text import tfidf
 from joiner.text.entity_tokens import EntityTokens
-from joiner.text.inverted_index import Inverted, index_terms
+from joiner.text.inverted_index import Inverted, breadth_for, index_terms
 from joiner.text.name_index import NameIndex
 from joiner.text.remainders import Remainders
 from joiner.text.tfidf import Lexicon
@@ -44,7 +44,7 @@ def read_text(
     found = list(text_links(text, np.arange(count, dtype=np.int32), names, plain))
     together, passages = co_mentions(corpus) if corpus else ([], no_passages())
     kinds = [tfidf.word_terms(text), tfidf.spelling_terms(text)]
-    (words, spellings), terms = index_terms(kinds, count, threads)
+    (words, spellings), terms = index_terms(kinds, count, threads, breadth_for(count))
     namesakes = np.repeat(np.diff(names.starts), np.diff(names.starts))
     counts = [
         np.bincount(text.descriptions.lines, minlength=count),

@@ -11,7 +11,7 @@ from joiner.text import tfidf
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.remainders import Remainders
 from joiner_kernels.predict.features import Count
-from joiner_kernels.predict.shortlist import Entities
+from joiner_kernels.predict.shortlist import Entities, TextPoints
 from joiner_kernels.tables import Sparse
 
 
@@ -19,16 +19,17 @@ def describe_texts(
     evidence: Evidence, tokens: EntityTokens, vectors: Vectors, word_means: Vectors
 ) -> Entities:
     """Give each text the edges, the bags and the counts of an entity that has no triples."""
-    count, index = tokens.count, evidence.text
+    count, index, breadth = tokens.count, evidence.text, int(evidence.rules.breadth[0])
     no_entities = np.full(count, -1, np.int32)
     mentions = text_links(tokens, no_entities, index.names, index.plain)
     edges = make_edges(
         [*mentions, difference_links(Remainders.of(tokens), index.remainders)], count
     )
     empty = Sparse(np.zeros(count + 1, np.int64), no_entities[:0], np.empty(0, np.float32))
-    words = index.words.bags(tfidf.word_terms(tokens), count)
-    spellings = index.spellings.bags(tfidf.spelling_terms(tokens), count)
+    words = index.words.bags(tfidf.word_terms(tokens), count, breadth)
+    spellings = index.spellings.bags(tfidf.spelling_terms(tokens), count, breadth)
     bags = tfidf.interleave([empty, words, spellings, empty], evidence.first_terms)
     counts = np.zeros((count, len(Count)), np.float32)
     counts[:, Count.DESCRIPTION_LENGTH] = np.bincount(tokens.descriptions.lines, minlength=count)
-    return frozen(Entities(edges, bags, vectors, vectors, word_means, counts))
+    texts = TextPoints(np.arange(count, dtype=np.int32), vectors, word_means)
+    return frozen(Entities(edges, bags, vectors, texts, counts))

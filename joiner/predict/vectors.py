@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Rows, Vectors
+from joiner.base.arrays import Ids, Integers, Rows, Vectors
 from joiner.base.threads import Result, thread_map
 from joiner.predict.known import KnownFacts
 from joiner.predict.queries import Queries
@@ -17,40 +17,66 @@ from joiner_eval.distances import WORTH_A_KERNEL, paired, scoring_against
 from joiner_eval.scorer import Scorer
 from joiner_eval.votes import NeighbourVote, spread_of
 
-MOST_THREADS = 8  # each has working memory in proportion to the graph
 # One pass reads every entity's vector from memory, so many queries share it. Their scores should
 # still fit in the cache.
 QUERIES_PER_PASS, SCORES_PER_PASS = (32, 64), 4_000_000
+MOST_SCORES = 250_000_000  # that all threads hold at once
 
 
 class Batch(NamedTuple):
-    """Some queries with one directed relation, and a row of every entity's scores for each."""
+    """Some queries with one directed relation, and a row of scores for each."""
 
     rows: Rows  # among the queries
     directed: int
     scores: Vectors  # -inf for an entity that cannot be the answer
-    padded_scores: Vectors  # the contiguous array of which `scores` is a view, for kernels
+    # If only shortlists are scored: the entity of each score. Otherwise that is its column.
+    candidates: Ids | None = None
+
+    def entities_at(self, places: Rows, columns: Rows) -> Rows:
+        if self.candidates is None:
+            return columns
+        return self.candidates[places, columns].astype(np.int64)
+
+    def scores_of(self, places: Rows | int, entities: Integers) -> Vectors:
+        """An entity that is not on its query's shortlist, if only that is scored, gets -inf."""
+        if self.candidates is None:
+            return np.asarray(self.scores[places, entities])
+        is_own = self.candidates[places] == entities[:, None]
+        return np.asarray(np.where(is_own, self.scores[places], -np.inf).max(1, initial=-np.inf))
+
+    def one(self, place: int) -> "Batch":
+        own = slice(place, place + 1)
+        candidates = None if self.candidates is None else self.candidates[own]
+        return Batch(self.rows[own], self.directed, self.scores[own], candidates)
+
+
+def by_relation(directed: Ids, most: int) -> list[Rows]:
+    """Divide queries into parts of at most so many, which have one directed relation each."""
+    order = np.argsort(directed, kind="stable")
+    groups = np.split(order, 1 + np.flatnonzero(np.diff(directed[order])))
+    return [group[i : i + most] for group in groups for i in range(0, len(group), most)]
 
 
 class VectorStage:
-    def __init__(self, scorer: Scorer, known: KnownFacts, always_compiled: bool) -> None:
-        """Unless it is `always_compiled`, a few queries are answered without loading Numba."""
-        self.scorer, self.known, self._always_compiled = scorer, known, always_compiled
+    def __init__(self, scorer: Scorer, known: KnownFacts) -> None:
+        self.scorer, self.known = scorer, known
         self._scoring = lru_cache(2)(self._prepare_scoring)
-        self._vote = lru_cache(2 * MOST_THREADS)(self._prepare_vote)
+        self._vote = lru_cache(64)(self._prepare_vote)
         self._preparing, self._spread = threading.Lock(), 0.0
 
     def map(
         self, queries: Queries, use: Callable[[Batch], Result], threads: int
     ) -> Iterator[Result]:
         """Score the queries in batches, and call `use` with each batch in a worker thread."""
-        compiled = self._always_compiled or len(queries.directed) >= WORTH_A_KERNEL
+        compiled, count = len(queries.directed) >= WORTH_A_KERNEL, len(self.scorer.entities)
+        size = int(np.clip(SCORES_PER_PASS // count, *QUERIES_PER_PASS))
 
         def work(parts: list[Rows]) -> list[Result]:
             return list(map(use, self._score(queries, parts, compiled)))
 
-        passes = self._passes(queries.directed)
-        with closing(thread_map(work, passes, min(threads, MOST_THREADS), len(passes))) as done:
+        passes = self._passes(queries.directed, size)
+        threads = min(threads, MOST_SCORES // (size * count) + 1)
+        with closing(thread_map(work, passes, threads, len(passes))) as done:
             yield from chain.from_iterable(done)
 
     def vectors_of(self, queries: Queries, rows: Rows) -> Vectors:
@@ -67,7 +93,7 @@ class VectorStage:
     def score_answers(
         self, queries: Queries, batch: Batch, vectors: Vectors, entities: Ids
     ) -> Vectors:
-        """Score one answer for each query. An answer is a vector, and the entity it stands for."""
+        """Score one answer for each query, or many for one. Each is a vector and its entity."""
         asking = queries.entities[batch.rows]
         moved = self.moved(self.vectors_of(queries, batch.rows), asking, batch.directed)
         points = self.scorer.with_stand_ins(vectors, entities).points(batch.directed >> 1)
@@ -100,13 +126,10 @@ class VectorStage:
         step = len(triples) // most_triples + 1 if most_triples else 1
         return NeighbourVote(triples[::step], given=2 * (directed & 1))
 
-    def _passes(self, directed: Ids) -> list[list[Rows]]:
+    def _passes(self, directed: Ids, size: int) -> list[list[Rows]]:
         """Divide the queries into passes over the entities. Each part has one directed relation."""
-        size = int(np.clip(SCORES_PER_PASS // len(self.scorer.entities), *QUERIES_PER_PASS))
-        order = np.argsort(directed, kind="stable")
-        groups = np.split(order, 1 + np.flatnonzero(np.diff(directed[order])))
         passes, filled = list[list[Rows]](), size
-        for part in (group[i : i + size] for group in groups for i in range(0, len(group), size)):
+        for part in by_relation(directed, size):
             # Relations can share a pass unless each projects the entities in its own way.
             if filled + len(part) > size or self.scorer.relation_extras is not None:
                 passes.append([])
@@ -129,7 +152,7 @@ class VectorStage:
             for row, entity in zip(scores, queries.entities[rows].tolist(), strict=True):
                 if impossible := self.known.impossible_answers(entity, own):
                     row[impossible] = -np.inf
-            yield Batch(rows, own, scores[:, : len(self.scorer.entities)], scores)
+            yield Batch(rows, own, scores[:, : len(self.scorer.entities)])
 
     def _prepare_scoring(self, relation: int, compiled: bool) -> Callable[[Vectors], Vectors]:
         scorer = self.scorer

@@ -147,9 +147,9 @@ def _better_answers(
     """
 
     def choose(batch: Batch) -> list[tuple[int, tuple[int, float]]]:
-        own = logistic(batch.scores[np.arange(len(batch.rows)), tails[batch.rows]])
-        best = best_answers(predictor.known, queries, batch, Wanted(1, True, False), False)
-        places, answers, scores = best.found()
+        own = logistic(batch.scores_of(np.arange(len(batch.rows)), tails[batch.rows]))
+        wanted = Wanted(1, True, False)
+        places, answers, scores = best_answers(predictor.known, queries, batch, wanted, False)
         rows, chances = batch.rows[places], logistic(scores)
         is_better = chances >= np.maximum(SUGGESTED_PROBABILITY, SUGGESTED_RATIO * own[places])
         proposed = queries.triples(rows, answers)

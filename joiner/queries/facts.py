@@ -22,6 +22,7 @@ from joiner_eval.scorer import score_relations
 from joiner_eval.search import TopK, count_competitors
 
 RELATIONS_RERANKED = 24  # the vectors' best ones, for a query that lacks the relation
+SHORT_LIST = 50  # answers to one query
 IMPOSSIBLE = np.float32(-100)  # the log-odds that are shown for an answer that cannot be right
 
 Task = Callable[[Run, Predictor, list[Pattern], Wanted], list[list[Answer]]]
@@ -84,17 +85,21 @@ def queries_from(run: Run, predictor: Predictor, terms: Sequence[Term], directed
 
 def best_answers(
     known: KnownFacts, queries: Queries, batch: Batch, wanted: Wanted, only_general: bool
-) -> TopK:
-    """Return each query's best answers, less the known and implied ones that are not wanted."""
+) -> tuple[Rows, Rows, Numbers]:
+    """Return the place in the batch, the entity and the score of each query's best answers.
 
-    def hides(places: Rows, candidates: Rows) -> Mask:
-        triples = queries.triples(batch.rows[places], candidates)
+    The known and implied ones are left out, if they are not wanted.
+    """
+
+    def hides(places: Rows, columns: Rows) -> Mask:
+        triples = queries.triples(batch.rows[places], batch.entities_at(places, columns))
         hidden = known.hold(triples) & wanted.hide_known
         return hidden | known.imply(triples, only_general) if wanted.hide_implied else hidden
 
     best = TopK(len(batch.rows), min(wanted.top, batch.scores.shape[1]), hides)
     best.offer(0, 0, batch.scores)
-    return best
+    places, columns, scores = best.found()
+    return places, batch.entities_at(places, columns), scores
 
 
 def entity_answers(
@@ -162,12 +167,20 @@ def _complete(
 
     queries = queries._replace(allowed=wanted.allowed)
 
-    def choose(batch: Batch) -> tuple[Rows, TopK]:
-        return batch.rows, best_answers(predictor.known, queries, batch, wanted, only_general=True)
+    def choose(batch: Batch) -> tuple[Rows, Rows, Rows, Numbers]:
+        return batch.rows, *best_answers(predictor.known, queries, batch, wanted, only_general=True)
+
+    def is_full(part: tuple[Rows, Rows, Rows, Numbers]) -> bool:
+        return len(part[1]) == wanted.top * len(part[0])
+
+    # The shortlists usually hold all the wanted answers, and then no other entity need be scored.
+    may_suffice = predictor.reranker and wanted.hide_known and wanted.top <= SHORT_LIST
+    parts = [*predictor.rank(queries, choose, only_shortlist=True)] if may_suffice else []
+    if not (parts and all(map(is_full, parts))):
+        parts = [*predictor.rank(queries, choose)]
 
     answers: list[list[Answer]] = [[] for _ in patterns]
-    for rows, best in predictor.rank(queries, choose):
-        places, entities, scores = best.found()
+    for rows, places, entities, scores in parts:
         triples = queries.triples(rows[places], entities)
         described = entity_answers(run, predictor, triples, entities, scores)
         for query, answer in zip(rows[places].tolist(), described, strict=True):
@@ -271,9 +284,9 @@ def _relation_chances(predictor: Predictor, triples: Ids, pairs: Rows, is_known:
     assert predictor.reranker
     logs = np.empty((len(triples), 2))
 
-    def note(scores: Numbers, rows: Rows, side: int) -> None:
+    def note(query: Batch, rows: Rows, side: int) -> None:
         logs[rows, side] = -np.logaddexp(
-            0, -np.maximum(scores[triples[rows, 2 * side]], IMPOSSIBLE)
+            0, -np.maximum(query.scores_of(0, triples[rows, 2 * side]), IMPOSSIBLE)
         )
 
     predictor.for_each_query(triples, note)

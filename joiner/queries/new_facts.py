@@ -39,7 +39,7 @@ def new_facts(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
     def propose(part: Queries, first: int, batch: Batch) -> tuple[Rows, Rows, Numbers]:
         top = min(wanted.top, max(ANSWERS_EACH, 2 * wanted.top // len(part.entities)))
         each = replace(wanted, top=top, hide_known=True)
-        places, answers, scores = best_answers(known, part, batch, each, only_general=False).found()
+        places, answers, scores = best_answers(known, part, batch, each, only_general=False)
         return first + batch.rows[places], answers, scores
 
     progress.advance("Searching for new facts")

@@ -1,5 +1,6 @@
 """A corpus and a graph on disk, numbered and ready to train on."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,6 +34,9 @@ TOKENS = "tokens.npy"
 LINKS = "links.npy"
 DESCRIPTIONS = "descriptions.txt"  # stored only if some entity has one
 PAGES = "page_titles.txt"  # stored only if some entity has a page
+# An id such as pmid:12477932 stands in for a missing name. Its spelling says little, and indexing
+# more than this many would take much of a run's time and room.
+_SERIAL_NUMBER, MOST_SERIAL_NUMBERS = re.compile(r"[A-Za-z.]+(:\d+|_?\d{5,})"), 100_000
 RELATION_NAMES = "relation_names.txt"  # stored only if some relation has a name
 RELATION_DESCRIPTIONS = "relation_descriptions.txt"  # stored only if some relation has one
 MERGED_IDS = "merged_ids.txt"  # stored only if some entity has replaced another id
@@ -148,6 +152,16 @@ class NumberedFolder(storage.Folder):
     def merged_ids(self) -> list[str]:
         """For each entity: the old ids that it replaces, in the form of `pages`."""
         return self._by_entity(MERGED_IDS)
+
+    @cached_property
+    def worded_names(self) -> list[str]:
+        """Like `names`, but empty for the serial numbers of a graph that has very many of them."""
+        pairs = zip(self.names, self.keys(ENTITIES), strict=True)
+        worded = [
+            "" if key.endswith(name) and _SERIAL_NUMBER.fullmatch(name) else name
+            for name, key in pairs
+        ]
+        return worded if worded.count("") > MOST_SERIAL_NUMBERS else self.names
 
     def synonyms(self, scope: str) -> list[str]:
         """For each entity: its "related", "broad" or "narrow" synonyms, in the form of `pages`.

@@ -71,6 +71,7 @@ class RerankerSummary(Struct, frozen=True, kw_only=True):
     mrr: float | None
     helps: bool  # whether its network was kept; if not, a linear model ranks the answers
     inherited: bool = False  # whether it, and these figures, come from the run of `--init`
+    changed: int = 0  # triples that updates have added or removed since it was fitted
 
 
 class Origin(Struct, frozen=True, kw_only=True):

@@ -8,6 +8,7 @@ import numpy as np
 from joiner.base.arrays import Ids
 from joiner.base.words import QUALIFIER, Tokeniser
 from joiner.store.dataset import NumberedFolder
+from joiner.store.graph import SplitLines
 from joiner.text.name_index import variants_of
 from joiner.text.tokeniser import Tokens
 
@@ -33,6 +34,8 @@ class EntityTokens(NamedTuple):
         """Names are taken without their qualifiers. A number, as many ids are, is no name."""
         lines, owners = [], []
         for entity, given in enumerate(names):
+            if not any(given):
+                continue
             for name in variants_of(given[:MOST_ALIASES]):
                 if any(map(str.isalpha, name)) and not (")" in name and QUALIFIER.search(name)):
                     lines.append(name[: REACH[0]])
@@ -43,7 +46,7 @@ class EntityTokens(NamedTuple):
     @classmethod
     def of_folder(cls, folder: NumberedFolder) -> "EntityTokens":
         reach = reach_of(folder.sizes.descriptions)
-        return cls.of(folder.graph.names, folder.descriptions, reach, folder.tokeniser)
+        return cls.of(SplitLines(folder.worded_names), folder.descriptions, reach, folder.tokeniser)
 
 
 def reach_of(described: int) -> int:

@@ -9,13 +9,14 @@ from joiner.base.arrays import Offsets, Vectors, spans
 from joiner.base.sparse import heaviest, rows_of, sparse
 from joiner.base.threads import thread_map
 from joiner.text.tfidf import Lexicon, Occurrences, first_terms, interleave
-from joiner_kernels.predict.similarity import KINDS, Index
+from joiner_kernels.predict.similarity import KINDS, WIDEST, Index
 from joiner_kernels.tables import Sparse
 
 # A term lists only the entities in which it weighs most, so that a common term is quick to look up.
 MOST_POSTINGS = 400
 # The rarest terms are left out of a lexicon that would be larger than this, to bound the memory.
 LARGEST_LEXICON = 1_000_000
+SMALL_GRAPH = 20_000  # entities; a graph with a third as many has a breadth of three
 
 
 class Inverted(NamedTuple):
@@ -26,8 +27,8 @@ class Inverted(NamedTuple):
     counts: Vectors  # for each term, the number of entities that have it
 
     @classmethod
-    def of(cls, lexicon: Lexicon, bags: Sparse) -> "Inverted":
-        cells = heaviest(bags.columns.astype(np.int64), rows_of(bags), bags.values, MOST_POSTINGS)
+    def of(cls, lexicon: Lexicon, bags: Sparse, most: int = MOST_POSTINGS) -> "Inverted":
+        cells = heaviest(bags.columns.astype(np.int64), rows_of(bags), bags.values, most)
         return cls(bags, sparse(*cells, len(lexicon.keys)), lexicon.counts)
 
     @classmethod
@@ -59,12 +60,19 @@ def make_index(kinds: Sequence[Inverted]) -> Index:
     return Index(bags, postings, np.concatenate([kind.counts for kind in kinds]))
 
 
+def breadth_for(entities: int) -> int:
+    """Return the factor by which a graph can afford longer bags and postings, and more voters."""
+    return min(max(SMALL_GRAPH // max(entities, 1), 1), WIDEST)
+
+
 def index_terms(
-    kinds: Iterable[Occurrences], count: int, threads: int
+    kinds: Iterable[Occurrences], count: int, threads: int, breadth: int
 ) -> tuple[list[Lexicon], list[Inverted]]:
     def index(terms: Occurrences) -> tuple[Lexicon, Inverted]:
         lexicon = Lexicon.of(terms, count, LARGEST_LEXICON)
-        return lexicon, Inverted.of(lexicon, lexicon.bags(terms, count))
+        return lexicon, Inverted.of(
+            lexicon, lexicon.bags(terms, count, breadth), breadth * MOST_POSTINGS
+        )
 
     lexicons, parts = zip(*thread_map(index, kinds, threads), strict=True)
     return list(lexicons), list(parts)

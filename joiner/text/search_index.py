@@ -100,7 +100,7 @@ class SearchIndex(NamedTuple):
     @classmethod
     def of(cls, folder: NumberedFolder, threads: int = 1) -> "SearchIndex":
         """Inexact synonyms count as names here."""
-        lists = filter(None, [folder.names, *map(folder.synonyms, SYNONYMS)])
+        lists = filter(None, [folder.worded_names, *map(folder.synonyms, SYNONYMS)])
         names = ["\t".join(filter(None, own)) for own in zip(*lists, strict=True)]
         sizes = [own.count("\t") + 1 for own in names]
         texts = [f"{own}\t{text}" for own, text in zip(names, folder.descriptions, strict=True)]

@@ -98,7 +98,7 @@ class Lexicon(NamedTuple):
         rarities = (np.log((entities + 1) / counts[kept]) ** power).astype(np.float32)
         return cls(keys[kept], counts[kept].astype(np.float32), rarities)
 
-    def bags(self, terms: Occurrences, entities: int) -> Sparse:
+    def bags(self, terms: Occurrences, entities: int, breadth: int = 1) -> Sparse:
         """Return a TF-IDF row of length 1 for each entity. Unknown terms are left out."""
         numbers = find(self.keys, terms.keys)
         cells = (terms.entities.astype(np.int64) * len(self.keys) + numbers)[numbers >= 0]
@@ -107,7 +107,7 @@ class Lexicon(NamedTuple):
         rows, columns = np.divmod(cells[order][firsts], max(len(self.keys), 1))
         frequencies = np.add.reduceat(terms.weights[numbers >= 0][order] ** 2, firsts)
         values = frequencies**FREQUENCY_POWER * self.rarities[columns]
-        return _normalised(sparse(*heaviest(rows, columns, values, MOST_TERMS), entities))
+        return _normalised(sparse(*heaviest(rows, columns, values, breadth * MOST_TERMS), entities))
 
 
 class EncoderTerms(NamedTuple):

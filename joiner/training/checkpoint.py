@@ -13,6 +13,7 @@ from joiner.base.arrays import Vectors
 from joiner.store import storage
 from joiner.store.run import CHECKPOINT, Check
 from joiner.store.upgrade.reranker import upgrade_checkpoint_arrays
+from joiner.store.upgrade.run import resumable_state
 
 # Arrays are stored in blocks of this many values, so that loading needs no second copy of them.
 BLOCK = 1 << 24
@@ -47,7 +48,7 @@ def read_checkpoint(folder: Path, state: Mapping[str, Vectors], extra: ExtraArra
     if not (folder / CHECKPOINT).exists():
         return Position()
     with _opened(folder) as archive:
-        for name, block in _blocks(state).items():
+        for name, block in _blocks(resumable_state(state, archive)).items():
             block[:] = archive[name].reshape(block.shape)
         for key in archive:
             prefix, _, name = key.partition(".")

@@ -16,7 +16,6 @@ from joiner.training.log import Log, Status
 from joiner.training.model import Model
 from joiner.training.reranking import Reranking
 from joiner.training.validation import Validation
-from joiner_kernels.compiling import noticing_compilation
 
 
 class Interrupts:
@@ -60,7 +59,6 @@ class Interrupts:
             raise KeyboardInterrupt
 
 
-COMPILING = "Compiling the kernels, which happens once for each model and dimension"
 CHECKPOINT_SECONDS = 300
 # By default, checkpoints are spaced so that they take at most 1% of the time on a slow disk.
 TRAINING_PER_CHECKPOINT_SECOND = 100
@@ -86,8 +84,6 @@ class TrainingLoop:
         position = self.position
         if position.rounds:
             progress.note(f"Resuming from {position.done:.0%}")
-        with noticing_compilation(lambda: progress.note(COMPILING)):
-            self._model.load_kernels()
         wait = CHECKPOINT_SECONDS if checkpoint_every is None else checkpoint_every
         due = time.monotonic() + wait
         with Interrupts() as signals:

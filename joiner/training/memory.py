@@ -4,7 +4,6 @@ from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_memory
 from joiner.config.auto import negatives_drawn
 from joiner.config.settings import Settings
-from joiner.predict.vectors import MOST_THREADS
 from joiner.store.dataset import Sizes
 from joiner.training.coupling import has_samples
 from joiner.training.layout import replica_room, row_counts
@@ -30,7 +29,7 @@ ALL_RERANKING = 900_000_000
 # The reranker's index of the graph takes this much for each triple.
 INDEXING = 200
 # Each thread that makes shortlists takes this much for each entity.
-SHORTLISTING = 200
+SHORTLISTING = 50
 
 
 def estimate_memory(settings: Settings, sizes: Sizes) -> int:
@@ -54,7 +53,7 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
         if settings.coupling and settings.coupling.terms:
             needed += (3 * sizes.entities + min(TERMS_EACH * sizes.entities, ALL_TERMS)) * row
         if settings.rerank:
-            triples, threads = sizes.triples["train"], min(int(settings.threads), MOST_THREADS)
+            triples, threads = sizes.triples["train"], int(settings.threads)
             sampled = min(RERANKING * (triples + 10 * sizes.descriptions), ALL_RERANKING)
             needed += max(sampled, INDEXING * triples)
             needed += sizes.entities * (2 * row + threads * SHORTLISTING)

@@ -34,7 +34,7 @@ def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
             pairs = pairs_per_epoch(matched, dataset.vocabulary.counts) * int(matched.epochs)
             graph = replace(graph, epochs=auto.matching_epochs(pairs, triples))
         elif isinstance(graph.epochs, str):
-            graph = replace(graph, epochs=auto.graph_epochs(sizes.triples["train"]))
+            graph = replace(graph, epochs=_auto_epochs(sizes, settings.rerank))
         if graph.margin == "auto":
             graph = replace(graph, margin=auto.margin(graph, sizes.entities))
         if graph.patience and not graph.validate_every:
@@ -59,11 +59,18 @@ def unsettle(settings: Settings, sizes: Sizes) -> Settings:
     text, graph = settings.text, settings.graph
     if text and text.epochs == auto.text_epochs(text, sizes.tokens):
         text = replace(text, epochs="auto")
-    if graph and graph.epochs == auto.graph_epochs(sizes.triples["train"]):
+    if graph and graph.epochs in (_auto_epochs(sizes, settings.rerank), _auto_epochs(sizes, False)):
         graph = replace(graph, epochs="auto")
     if graph and graph.loss == "softmax" and graph.margin == auto.margin(graph, sizes.entities):
         graph = replace(graph, margin="auto")
     return replace(settings, threads="auto", text=text, graph=graph)
+
+
+def _auto_epochs(sizes: Sizes, rerank: bool) -> int:
+    triples = sizes.triples["train"]
+    if rerank:
+        return auto.reranked_epochs(triples, sizes.entities, sizes.tokens)
+    return auto.graph_epochs(triples)
 
 
 def _settle_samples(

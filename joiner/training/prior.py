@@ -20,6 +20,8 @@ from joiner.training.regression import (
     load_regression_kernels,
 )
 from joiner_kernels.penalties import PriorPenalty
+from joiner_kernels.predict.shortlist import TextPoints
+from joiner_kernels.tables import matrix, table
 
 # The prior means are refitted this many times in a run, as the vectors move.
 REVISIONS = 20
@@ -70,10 +72,9 @@ class PriorMeans:
     def encoder(self) -> Encoder | None:
         return None
 
-    def text_vectors(self) -> tuple[Vectors, Vectors]:
+    def text_vectors(self) -> TextPoints | None:
         """Return where each entity would lie by its text alone, and the mean of its words."""
-        none = self._layout["prior_means"][:, :0]
-        return none, none
+        return None
 
     def _predict(self) -> None:
         weights = example_weights(self._degrees)
@@ -97,8 +98,10 @@ class TextPriorMeans(PriorMeans):
         beta, term_weight = beta_of(settings, "term"), settings.coupling.terms
         self._regression = Regression(bags, self._words, beta, term_weight, layout.threads)
         self._anchor_share = np.float32(beta / (beta + HALFWAY_BETA))
-        order, count = np.argsort(anchors.entities, kind="stable"), layout.counts["entities"]
-        cells = anchors.entities[order], anchors.words[order], np.ones(len(order))
+        order, count = np.argsort(anchors.entities, kind="stable"), len(self._regression.entities)
+        rows = self._regression.rows[anchors.entities[order]]
+        cells = rows, anchors.words[order], np.ones(len(order))
+        self._predictions = table(count, layout.dim)
         self._anchored_words = averaging(sparse(*cells, count))
 
     def weigh(self, degrees: Counts) -> None:
@@ -115,7 +118,7 @@ class TextPriorMeans(PriorMeans):
                 self.fitted |= self._regression.fit_word_map(self._layout["entities"])
         return self._regression.encoder(self.fitted)
 
-    def text_vectors(self) -> tuple[Vectors, Vectors]:
+    def text_vectors(self) -> TextPoints:
         with one_blas_thread():
             return self._regression.text_vectors(self.encoder())
 
@@ -123,18 +126,25 @@ class TextPriorMeans(PriorMeans):
         layout, regression = self._layout, self._regression
         self.fitted |= regression.fit_word_map(layout["entities"])
         encoder = self.encoder()
-        regression.fit_terms(encoder, layout["entities"], layout.part("prior_means"))
+        regression.fit_terms(encoder, layout["entities"], self._predictions)
         # Mixing in the anchored words keeps the two spaces aligned, word by word. An entity with
         # no triples is left out, so that it gets the very vector that its text gets in a query.
-        is_mixed = (np.diff(self._anchored_words.starts) > 0) & (self._degrees > 0)
+        is_mixed = (np.diff(self._anchored_words.starts) > 0) & (
+            self._degrees[regression.entities] > 0
+        )
+        predicted = matrix(self._predictions, layout.dim)
 
         def finish(rows: slice) -> None:
             means, words = (
-                layout["prior_means"][rows],
+                predicted[rows],
                 self._words.means(self._anchored_words, rows),
             )
             mixed, has_text = is_mixed[rows], regression.has_text[rows]
             means[mixed] += self._anchor_share * (words[mixed] - means[mixed])
             means[has_text] = encoder.rescale(means[has_text])
 
+        def hand_out(rows: slice) -> None:
+            layout["prior_means"][rows] = predicted[regression.rows[rows]]
+
         by_block(finish, len(is_mixed), layout.threads)
+        by_block(hand_out, len(regression.rows), layout.threads)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Counts, Mask, Rows, Vectors
+from joiner.base.arrays import Counts, Ids, Integers, Mask, Vectors
 from joiner.base.blas import one_blas_thread
 from joiner.base.sparse import cells_of, rows_of, sparse
 from joiner.base.threads import by_block, thread_map
@@ -27,6 +27,7 @@ from joiner.text.word_bags import (
     frequency_weights,
     mean_weights,
 )
+from joiner_kernels.predict.shortlist import TextPoints
 from joiner_kernels.ridge import add_product, dual_descent
 from joiner_kernels.tables import LANES, Sparse, Table, matrix, padded, table
 
@@ -49,7 +50,7 @@ class EntityBags(NamedTuple):
     terms: Sparse
     lexicons: Lexicons
 
-    def taken(self, rows: Rows) -> "EntityBags":
+    def taken(self, rows: Integers) -> "EntityBags":
         def take(bags: Sparse) -> Sparse:
             cells, owners = cells_of(bags.starts, rows)
             return sparse(owners, bags.columns[cells], bags.values[cells], len(rows))
@@ -107,6 +108,8 @@ class WordVectors(NamedTuple):
 
 
 class Regression:
+    """Its predictions have a row for each of `entities`. `rows` gives every entity's row."""
+
     def __init__(
         self,
         bags: EntityBags,
@@ -117,15 +120,20 @@ class Regression:
     ) -> None:
         """`term_weight` divides the penalty on the terms' vectors."""
         names, descriptions = mean_weights(bags.names, bags.descriptions)
-        self._bags = bags._replace(names=names, descriptions=descriptions)
+        has_text = np.diff(names.starts + descriptions.starts + bags.terms.starts) > 0
+        # Entities with no text all get the same prediction, so the first stands for them all.
+        is_kept = has_text | (np.arange(len(has_text)) == has_text.argmin())
+        self.entities, numbers = np.flatnonzero(is_kept), np.cumsum(is_kept, dtype=np.int32) - 1
+        self.rows: Ids = np.where(is_kept, numbers, numbers[has_text.argmin()])
+        self.has_text: Mask = has_text[is_kept]
+        self._bags = bags._replace(names=names, descriptions=descriptions).taken(self.entities)
         self._words, self._dim, self._threads = words, words.dim, threads
         self._word_ridge, self._term_ridge = (
             WORD_RIDGE / beta,
             TERM_RIDGE / (beta * (term_weight or 1)),
         )
         self._terms = table(first_terms(bags.lexicons)[-1], words.dim)
-        self._duals = table(len(names.starts) - 1, words.dim)
-        self.has_text: Mask = np.diff(names.starts + descriptions.starts + bags.terms.starts) > 0
+        self._duals = table(len(self.entities), words.dim)
 
     def state(self) -> dict[str, Vectors]:
         return (
@@ -137,12 +145,12 @@ class Regression:
         weights = example_weights(degrees)
         with np.errstate(divide="ignore"):
             has_terms = np.diff(self._bags.terms.starts) > 0
-            self._penalties = np.float32(self._term_ridge) / (weights * has_terms)
+            self._penalties = np.float32(self._term_ridge) / (weights[self.entities] * has_terms)
         linked = np.flatnonzero(degrees)
         stride = -(-len(linked) // MOST_EXAMPLES)
         self._sample = linked[::stride]
         self._sample_weights = weights[self._sample] * np.float32(stride)
-        self._sample_bags = self._bags.taken(self._sample)
+        self._sample_bags = self._bags.taken(self.rows[self._sample])
 
     def encoder(self, fitted: dict[str, Vectors]) -> Encoder:
         """Join the result of `fit_word_map` to a view of the terms' vectors."""
@@ -175,11 +183,11 @@ class Regression:
 
     def fit_terms(self, encoder: Encoder, entities: Vectors, predictions: Table) -> None:
         """Refit the terms to what the word map leaves unexplained, and fill in `predictions`."""
-        residuals, predicted = table(len(entities), self._dim), matrix(predictions, self._dim)
+        residuals, predicted = table(len(predictions), self._dim), matrix(predictions, self._dim)
 
         def predict_from_words(rows: slice) -> None:
             predicted[rows] = encoder.predict_from_words(self._features(self._bags, rows))
-            matrix(residuals, self._dim)[rows] = entities[rows] - predicted[rows]
+            matrix(residuals, self._dim)[rows] = entities[self.entities[rows]] - predicted[rows]
 
         # A thread takes one cache line of every vector, so that no two write to the same line.
         line, parts = table(1, LANES).dtype, padded(self._dim) // LANES
@@ -191,11 +199,11 @@ class Regression:
         def add_terms(rows: slice) -> None:
             add_product(_sliced(self._bags.terms, rows), self._terms, predictions[rows])
 
-        by_block(predict_from_words, len(entities), self._threads)
+        by_block(predict_from_words, len(predictions), self._threads)
         list(thread_map(descend, range(parts), self._threads))
-        by_block(add_terms, len(entities), self._threads)
+        by_block(add_terms, len(predictions), self._threads)
 
-    def text_vectors(self, encoder: Encoder) -> tuple[Vectors, Vectors]:
+    def text_vectors(self, encoder: Encoder) -> TextPoints:
         """Return each entity's encoded text as if it were unseen, and its centred word mean."""
         encoded, word_means = np.empty((2, len(self._duals), self._dim), np.float32)
 
@@ -210,7 +218,7 @@ class Regression:
             word_means[rows] = encoder.centred_word_means(features)
 
         by_block(encode, len(encoded), self._threads)
-        return encoded, word_means
+        return TextPoints(self.rows, encoded, word_means)
 
     def _features(self, bags: EntityBags, rows: slice) -> Vectors:
         words = self._words
@@ -224,7 +232,7 @@ def fit_to_names(
     coupling: CouplingSettings, text: EntityTokens, entities: Vectors, degrees: Counts, threads: int
 ) -> Encoder:
     """Fit an encoder of terms alone to trained entities, for a run that has no word vectors."""
-    (count, dim), (lexicons, terms) = entities.shape, Lexicons.fit(text)
+    dim, (lexicons, terms) = entities.shape[1], Lexicons.fit(text)
     no_words = Lexicons.empty().bags(text)
     regression = Regression(
         EntityBags(no_words, no_words, terms, lexicons),
@@ -237,7 +245,7 @@ def fit_to_names(
     with one_blas_thread():
         encoder, predictions = (
             regression.encoder(regression.fit_word_map(entities)),
-            table(count, dim),
+            table(len(regression.entities), dim),
         )
         for _ in range(PASSES_AFTER_TRAINING):
             regression.fit_terms(encoder, entities, predictions)

@@ -9,7 +9,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from joiner.base import progress
-from joiner.base.arrays import Ids
+from joiner.base.arrays import Ids, frozen
 from joiner.base.blas import one_blas_thread
 from joiner.config.settings import Settings
 from joiner.learn.network import Network
@@ -30,15 +30,37 @@ from joiner.store.run import HELD_BACK, RERANKER, Arrays, RerankerSummary, Run, 
 from joiner.text.encoded_texts import TextVectors
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.mentions import mentions_of
+from joiner.training.compile_ahead import CompilingAhead
 from joiner.training.holdout import extra_folds, hold_back
 from joiner.training.model import Model
 from joiner.training.start import Start
+from joiner_kernels.predict.shortlist import TextPoints
 
 # Unless the validation split is large, some training triples are held back. Training pauses to fit
 # the reranker on them, and then goes on with those triples too.
 PAUSE_AT = 0.6
-# An update fits its own reranker only if it has this share as many triples as the earlier one had.
-REFIT_SHARE = 0.9
+# An update fits its own reranker only if this share of the triples has changed since the earlier
+# one was fitted, and it has this share as many triples to fit on as that one had.
+STALE_SHARE, REFIT_SHARE = 0.15, 0.9
+
+
+def _suitable(run: Run, settings: Settings, has_encoder: bool) -> RerankerSummary | None:
+    """Return the summary of a run's reranker, if that reads the same features as the new one."""
+    then = run.manifest.settings.rerank_text, bool(run.manifest.pretrained)
+    suits = settings.rerank and then == (settings.rerank_text, has_encoder)
+    return run.manifest.reranker if suits else None
+
+
+def _changes(start: Start, dataset: Dataset, added: int) -> int:
+    """Count the triples that came or went. A new relation or rejection counts as a new graph.
+
+    The network has weights for each relation, and learns from the false facts.
+    """
+    assert start.run
+    then, now = start.run.sizes, dataset.sizes
+    if not start.has(RELATIONS).all() or then.false != now.false:
+        return now.triples["train"]
+    return added + max(then.triples["train"] + added - now.triples["train"], 0)
 
 
 def inherit(run: Run, relations: Ids) -> Models:
@@ -70,9 +92,15 @@ class Reranking:
     """The reranker's part in a training run. The training loop calls its two public methods."""
 
     def __init__(
-        self, settings: Settings, dataset: Dataset, start: Start | None, encoded: TextVectors | None
+        self,
+        settings: Settings,
+        dataset: Dataset,
+        start: Start | None,
+        encoded: TextVectors | None,
+        ahead: CompilingAhead,
     ) -> None:
         self._settings, self._dataset, self._encoded = settings, dataset, encoded
+        self._ahead = ahead
         graph, seen = dataset.graph, start.learnt if start else no_triples()
         self._valid = graph.valid[~are_among(graph.valid, seen)]
         unseen = ~are_among(graph.train, seen)
@@ -84,16 +112,15 @@ class Reranking:
         ]
         held[np.concatenate(self._folds)] = True
         self._inherited: tuple[Models, RerankerSummary] | None = None
-        if (
-            settings.rerank
-            and start
-            and start.run
-            and (earlier := start.run.manifest.reranker)
-            and start.run.manifest.settings.rerank_text == settings.rerank_text
-            and bool(start.run.manifest.pretrained) == bool(encoded)
-            and len(self._valid) + held.sum() < REFIT_SHARE * (earlier.valid + earlier.train)
-        ):
-            self._inherited = inherit(start.run, start.rows[RELATIONS]), earlier
+        self._changed = 0  # triples and false facts, since the models were fitted
+        if start and start.run and (earlier := _suitable(start.run, settings, bool(encoded))):
+            self._changed = earlier.changed + _changes(start, dataset, int(unseen.sum()))
+            is_fresh = self._changed <= STALE_SHARE * len(graph.train) and earlier.helps
+            if is_fresh or len(self._valid) + held.sum() < REFIT_SHARE * (
+                earlier.valid + earlier.train
+            ):
+                self._inherited = inherit(start.run, start.rows[RELATIONS]), earlier
+        if self._inherited:
             held[:], self._folds = False, [self._folds[0][:0]]
         self._held_rows, self._waiting = np.flatnonzero(held), bool(held.any())
         # This is the dataset that training starts on.
@@ -124,13 +151,13 @@ class Reranking:
         rules = restored(Rules, self.learnt.__getitem__, "rules.")
         shortlister = self._shortlisters(model, best)(facts, rules)
         models, entities = restored(Models, self.learnt.__getitem__), shortlister.entities
-        self.arrays = arrays_of(
-            StoredReranker(shortlister.evidence, entities.text_vectors, entities.word_means, models)
-        )
+        self.arrays = arrays_of(StoredReranker(shortlister.evidence, entities.texts, models))
         self.arrays[HELD_BACK] = self._held_rows
         if self._inherited:
-            self.summary = structs.replace(self._inherited[1], inherited=True)
-            progress.note("Too few triples are unseen to fit a reranker, so the earlier one stays.")
+            self.summary = structs.replace(
+                self._inherited[1], inherited=True, changed=self._changed
+            )
+            progress.note("Too few triples are new to fit a reranker on, so the earlier one stays.")
             return
         answers, before, after = models.ranker.outcome.tolist()
         self.summary = RerankerSummary(
@@ -181,19 +208,19 @@ class Reranking:
         All that it makes share one copy of the vectors.
         """
         progress.advance("Learning rules")
-        scorer = make_scorer(self._settings, best or model.graph_vectors())
+        vectors = best or model.graph_vectors()
+        scorer = make_scorer(self._settings, {name: frozen(x) for name, x in vectors.items()})
         text = self._text = self._text or self._read_text(model)
-        reads_text, none = self._settings.rerank_text, scorer.entities[:, :0]
-        texts = (
-            model.prior_means.text_vectors() if model.prior_means and reads_text else (none, none)
-        )
+        self._ahead.wait_for_reranker()
+        reads_text, none = self._settings.rerank_text, scorer.entities[:1, :0]
+        texts = model.prior_means.text_vectors() if model.prior_means and reads_text else None
+        texts = texts or TextPoints(np.zeros(len(scorer.entities), np.int32), none, none)
         encoded = self._encoded.entities if self._encoded and reads_text else None
 
         def showing(triples: Ids, rules: Rules | None) -> Shortlister:
             evidence = gather(triples, len(scorer.relations), text, model.threads, rules)
             known = KnownFacts(self._dataset, triples, rule_out="contradictions")
-            stage = VectorStage(scorer, known, always_compiled=True)
-            return Shortlister(evidence, stage, *texts, encoded)
+            return Shortlister(evidence, VectorStage(scorer, known), texts, encoded)
 
         return showing
 

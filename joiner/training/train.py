@@ -4,6 +4,7 @@ import os
 import secrets
 import time
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ from joiner.store.run import (
 )
 from joiner.text.encoded_texts import TextVectors
 from joiner.text.matcher.matcher import NO_VECTORS, WITH_ENCODER, fit_matcher, fit_with_encoder
+from joiner.training.compile_ahead import CompilingAhead
 from joiner.training.encoding import Encoding
 from joiner.training.finishing import Parts, add_text_parts
 from joiner.training.log import announce
@@ -47,6 +49,9 @@ from joiner.training.reranking import Reranking
 from joiner.training.start import Start, WordFile, match
 from joiner.training.update import Update
 from joiner.training.validation import Validation
+from joiner_kernels.compiling import noticing_compilation
+
+COMPILING = "Compiling the kernels, which happens once for each model and dimension"
 
 
 def train(
@@ -159,13 +164,14 @@ def _complete(
         start.announce()
     manifest, parts = run.manifest, Parts({VECTORS: {}})
     pretrained, encoded = encoding.encode(int(in_use.threads))
-    with Interrupts() as signals:
+    with Interrupts() as signals, CompilingAhead(in_use) as ahead:
         if settings.text or settings.graph:
             manifest, parts = _optimise(
-                run, dataset, threads, checkpoint_every, start, encoded, signals
+                run, dataset, threads, checkpoint_every, start, encoded, signals, ahead
             )
         parts[PRETRAINED] = arrays_of(encoded.stored) if encoded else {}
         add_text_parts(parts, requested, dataset, int(in_use.threads))
+        ahead.wait_for_matcher()
         parts[MATCHER] = _matcher(run, parts[VECTORS], encoded, int(in_use.threads))
         signals.hold_from_now()
         manifest = replace(
@@ -188,14 +194,20 @@ def _optimise(
     start: Start | None,
     encoded: TextVectors | None,
     signals: Interrupts,
+    ahead: CompilingAhead,
 ) -> tuple[RunManifest, Parts]:
     """Run the training loop. The manifest's seconds are those that passed before it was resumed."""
     settings = run.manifest.settings
     with replacing.scratch_in(run.path) as scratch:
-        reranking = Reranking(settings, dataset, start, encoded)
+        reranking = Reranking(settings, dataset, start, encoded, ahead)
         parts = settings, reranking.shown, run.anchors, scratch
         model = Update(*parts, start) if start else Model(*parts)
         model.threads = min(model.workers, threads)
+        with (
+            noticing_compilation(ahead.start),
+            noticing_compilation(partial(progress.note, COMPILING)),
+        ):
+            model.load_kernels()
         validation = Validation(model, dataset.graph)
         loop = TrainingLoop(model, validation, reranking, run.path)
         earlier = loop.position.seconds

@@ -38,7 +38,13 @@ def transpose(queries: Table, first: int, columns: Floats) -> None:
 
 @inlined
 def score_group(
-    metric: Any, columns: Floats, dim: int, points: Table, rows: Ids, first: int, scores: Floats
+    metric: Any,
+    columns: Floats,
+    dim: int,
+    points: Table,
+    rows: Ids | None,
+    first: int,
+    scores: Floats,
 ) -> None:
     """Score the points of `rows[first:first + GROUP]`. Row j's go to `scores[LANES * j:]`."""
     sums = repeated(zero(columns))

@@ -188,17 +188,21 @@ def repeated(typing: Any, lanes: Any) -> Any:
 
 @primitive
 def column_of(typing: Any, points: Any, rows: Any, first: Any, column: Any) -> Any:
-    """For each point of `rows[first:first + GROUP]`, fill a block with its value in `column`."""
+    """For each point of `rows[first:first + GROUP]`, fill a block with its value in `column`.
+
+    `points` is a table or a plain matrix. If `rows` is None, they are 0, 1, 2 and so on.
+    """
 
     def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
-        table, ids = (
-            context.make_array(a)(context, builder, v).data
-            for a, v in zip((points, rows), values, strict=False)
-        )
-        blocks = []
+        table, blocks = context.make_array(points)(context, builder, values[0]), []
         for place in range(GROUP):
-            row = builder.load(builder.gep(ids, [builder.add(values[2], values[2].type(place))]))
-            floats = builder.bitcast(builder.gep(table, [row]), F32.as_pointer())
+            row = builder.add(values[2], values[2].type(place))
+            if rows != types.none:
+                ids = context.make_array(rows)(context, builder, values[1]).data
+                row = builder.sext(builder.load(builder.gep(ids, [row])), row.type)
+            if points.ndim == 2:
+                row = builder.mul(row, builder.extract_value(table.shape, 1))
+            floats = builder.bitcast(builder.gep(table.data, [row]), F32.as_pointer())
             blocks.append(simd.repeat(builder, builder.load(builder.gep(floats, [values[3]]))))
         return simd.join(builder, blocks)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from joiner.base.arrays import Ids
+from joiner.base.arrays import Ids, Rows
 from joiner.base.blas import one_blas_thread
 from joiner.predict.fitting import Fold, fit_ranker
 from joiner.predict.predictor import Predictor
@@ -47,8 +47,8 @@ def completion(bench: Workbench) -> ResultTable:
 class _ByTextAlone(Shortlister):
     """On the inductive splits, a ranker that could see who has no triples would learn the split."""
 
-    def draw(self, queries: Queries, batch: Batch) -> Shortlists:
-        lists = super().draw(queries, batch)
+    def draw(self, queries: Queries, rows: Rows) -> Shortlists:
+        lists = super().draw(queries, rows)
         lists.features[:, [not _BY_TEXT.fullmatch(name) for name in NAMES]] = 0
         return lists
 
@@ -57,10 +57,10 @@ def _rerank_by_text(run: Run) -> Figures:
     """Every entity gets the vector of its text, in place of the one that its triples trained."""
     predictor, encoded = Predictor.for_evaluation(run), TextVectors.of(run)
     assert predictor.reranker and encoded
-    entities, test = predictor.reranker.shortlister.entities, run.triples("test")
-    scorer = replace(run.scorer, entities=entities.text_vectors, entity_biases=None)
-    stage, texts = VectorStage(scorer, predictor.known, True), entities[3:5]
-    shortlister = _ByTextAlone(predictor.reranker.evidence, stage, *texts, encoded.entities)
+    texts, test = predictor.reranker.shortlister.entities.texts, run.triples("test")
+    scorer = replace(run.scorer, entities=texts.vectors[texts.rows], entity_biases=None)
+    stage = VectorStage(scorer, predictor.known)
+    shortlister = _ByTextAlone(predictor.reranker.evidence, stage, texts, encoded.entities)
     (queries, places), ranks = queries_of(test), np.empty(2 * len(test))
     every, their_places = queries_of(run.facts)
     keys = zip(every.entities.tolist(), every.directed.tolist(), strict=True)
@@ -68,9 +68,9 @@ def _rerank_by_text(run: Run) -> Figures:
     true: dict[tuple[int, int], Ids] = dict(zip(keys, map(ends.take, their_places), strict=True))
 
     def note(batch: Batch) -> None:
-        lists, scores = shortlister.draw(queries, batch), batch.scores
+        lists, scores = shortlister.draw(queries, batch.rows), batch.scores
         cells = np.repeat(np.arange(len(scores)), lists.sizes), lists.candidates
-        reranked = ranker.scores(lists, batch.directed)
+        reranked = ranker.scores(lists)
         scores += reranked.min() - 1 - scores.max()
         scores[cells] = reranked
         for query, row in zip(batch.rows.tolist(), scores, strict=True):

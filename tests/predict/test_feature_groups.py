@@ -20,7 +20,8 @@ from joiner.predict.predictor import Predictor
 from joiner.predict.queries import Queries
 from joiner.predict.shortlists import Shortlister
 from joiner.predict.vectors import VectorStage
-from joiner_kernels.predict.features import NAMES
+from joiner_kernels.predict.features import NAMES, Feature
+from joiner_kernels.predict.shortlist import BY_VECTORS, TextPoints
 
 THIRD, DECOYS = 80, 5
 COUNT = 3 * THIRD
@@ -257,14 +258,25 @@ def votes_of_near_vectors(graph):
 class Blinded(Shortlister):
     hidden, promoted = (), None
 
-    def draw(self, queries, batch):
+    def draw(self, queries, rows):
         if self.promoted:
-            for scores, entity in zip(batch.scores, queries.entities[batch.rows], strict=True):
-                scores[:] = np.random.default_rng(entity).random(len(scores))
-                scores[self.promoted.get(entity, [])] += 10
-        lists = super().draw(queries, batch)
+            entities = queries.entities[rows]
+            self._search.best = lambda *_: np.array([*map(self.first_for, entities)], np.int32)
+        lists = super().draw(queries, rows)
+        if self.promoted:
+            self.hide_vector_scores(lists)
         lists.features[:, self.hidden] = 0
         return lists
+
+    def first_for(self, entity):
+        """Put the query's own candidates first, and any other entities after them."""
+        scores = np.random.default_rng(entity).random(len(self.entities.vectors))
+        scores[self.promoted.get(entity, [])] += 10
+        return np.argsort(-scores)[:BY_VECTORS]
+
+    def hide_vector_scores(self, lists):
+        is_other = lists.features[:, Feature.VECTOR_RANK] > DECOYS
+        lists.features[:, [Feature.VECTOR_GAP, Feature.VECTOR_DISTANCE]] = 10 * is_other[:, None]
 
 
 def columns_of(pattern):
@@ -309,9 +321,7 @@ def shortlister_for(graph, folder):
     )
     scorer = replace(run.scorer, entities=entities, relations=relations, entity_biases=None)
     stage = VectorStage(
-        replace(scorer, model="distmult", metric="dot", relation_inverses=None),
-        predictor.known,
-        True,
+        replace(scorer, model="distmult", metric="dot", relation_inverses=None), predictor.known
     )
     texts = entities[:, :0] if graph.text_vectors is None else graph.text_vectors
     encoded = None
@@ -319,7 +329,8 @@ def shortlister_for(graph, folder):
         encoded = graph.random.integers(-127, 128, (len(entities), 64), np.int8)
         for one, other in graph.alike:
             encoded[rows[ids[other]]] = encoded[rows[ids[one]]]
-    shortlister = Blinded(predictor.reranker.evidence, stage, texts, texts, encoded)
+    points = TextPoints(np.arange(len(texts), dtype=np.int32), texts, texts)
+    shortlister = Blinded(predictor.reranker.evidence, stage, points, encoded)
     shortlister.promoted = graph.promote and dict(zip(queries, candidates, strict=True))
     return run, shortlister
 
@@ -328,18 +339,17 @@ def mrr_of(run, shortlister):
     ranker, test = fit_ranker([Fold(shortlister, run.triples("valid"))], 0, 1), run.triples("test")
     queries = Queries(test[:, 0].copy(), 2 * test[:, 1])
 
-    def reciprocal_ranks(batch):
-        lists = shortlister.draw(queries, batch)
-        scores = np.split(ranker.scores(lists, batch.directed), lists.starts[1:-1])
+    def reciprocal_ranks(lists):
+        scores = np.split(ranker.scores(lists), lists.starts[1:-1])
         found = np.split(
-            lists.candidates == test[batch.rows, 2].repeat(lists.sizes), lists.starts[1:-1]
+            lists.candidates == test[lists.rows, 2].repeat(lists.sizes), lists.starts[1:-1]
         )
         return [
             1 / (x >= x[hit]).sum() if hit.any() else 0
             for x, hit in zip(scores, found, strict=True)
         ]
 
-    return np.concatenate([*shortlister.stage.map(queries, reciprocal_ranks, 1)]).mean()
+    return np.concatenate([*shortlister.map(queries, reciprocal_ranks, 1)]).mean()
 
 
 @pytest.mark.parametrize("name", GROUPS)

@@ -86,5 +86,7 @@ def test_each_kernel_is_compiled_for_one_set_of_types(described, composed):
     for run in described, composed:
         Embeddings(run).predict(relation=run.graph.relations[0], top=1, explain=True)
     Embeddings(described).predict("word:hall", "built_by", explain=True)
-    for kernel in shortlist.shortlist, paths.count_paths, paths.list_paths:
+    # Other tests in this process may have used other metrics, which come first in a signature.
+    assert len({signature[1:] for signature in shortlist.shortlist.signatures}) == 1
+    for kernel in paths.count_paths, paths.list_paths:
         assert len(kernel.signatures) == 1

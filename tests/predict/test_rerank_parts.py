@@ -14,12 +14,14 @@ from joiner.base.words import Tokeniser
 from joiner.learn import calibration, network
 from joiner.learn.calibration import in_order_of
 from joiner.learn.logistic import fit_logistic, logistic
+from joiner.learn.network_fitting import Examples, Trainer, packed
 from joiner.predict.evidence import SMOOTHING, gather
 from joiner.predict.sampling import priority_sample
 from joiner.predict.text_evidence import read_text
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.tfidf import spelling_terms
 from joiner.text.tokeniser import keys_of
+from joiner_kernels.network import INPUT_STEP, TOLERATED
 from joiner_kernels.predict import paths
 from joiner_kernels.predict.signals import top_k
 
@@ -105,27 +107,31 @@ def test_the_best_agree_with_a_stable_sort(count, top, floor):
 
 
 def test_the_networks_gradients_match_finite_differences():
-    random, labels = np.random.default_rng(0), np.array([0, 2, 2, 0])
-    member = network.Network(*(random.normal(size=s) for s in (5, (5, 3), 3, 3, (3, 3), (3, 3))))
-    inputs, weights = random.normal(size=(4, 6, 5)), random.choice([0, 1, 2.5], (4, 6))
-    weights[:, 0], offsets = 1, random.normal(size=(4, 6))
-
-    rejected = np.array([False, True, False, True])
+    random, tasks = np.random.default_rng(0), np.array([0, 2, 2, 0], np.int32)
+    weights = random.choice(np.float32([0, 1, 2.5]), (4, 6))
+    weights[:, :2], offsets = 1, random.standard_normal((4, 6), np.float32)
+    stored, rejected = packed(random.normal(size=(24, 5))), np.array([False, True, False, True])
+    examples = Examples(stored, np.arange(24).reshape(4, 6), weights, tasks, offsets, rejected)
+    trainer = Trainer(examples, 3, 32)
+    for array in trainer.weights:
+        array[:] = random.normal(0, 0.3, array.shape)
+    member = network.Network(*(array[0].astype(float) for array in trainer.network()))
+    inputs = stored.reshape(4, 6, 5) * float(INPUT_STEP)
 
     def loss():
-        hidden = np.maximum(inputs @ member.inner + member.bias + member.task_bias[labels, None], 0)
-        outer = member.outer + member.task_outer[labels, None]
+        hidden = np.maximum(inputs @ member.inner + member.bias + member.task_bias[tasks, None], 0)
+        outer = member.outer + member.task_outer[tasks, None]
         scores = offsets + inputs @ member.linear + (hidden * outer).sum(axis=2)
         first = np.exp(scores[:, 0]) / (weights * np.exp(scores)).sum(axis=1)
-        return np.where(rejected, np.log1p(first / network.TOLERATED), -np.log(first)).sum()
+        return np.where(rejected, np.log1p(first / TOLERATED), -np.log(first)).sum()
 
-    for array, found in zip(
-        member, network.gradients(member, inputs, weights, labels, offsets, rejected), strict=True
-    ):
+    trainer.find_gradients(np.arange(4), np.zeros(4, np.float32), quanta=10**7)
+    trainer.weights = trainer.gradients  # so that they are laid out as a network's are
+    for array, (found,) in zip(member, trainer.network(), strict=True):
         for cell in np.ndindex(array.shape):
             before = loss()
             array[cell] += 1e-7
-            assert found[cell] == pytest.approx((loss() - before) / 1e-7, abs=1e-4)
+            assert found[cell] == pytest.approx((loss() - before) / 1e-7, abs=1e-3)
 
 
 def test_spellings_are_keyed_by_their_n_grams():
@@ -155,8 +161,8 @@ def test_rounding_the_odds_makes_no_tie_and_breaks_none():
 def test_a_thinned_list_stands_for_the_whole():
     random = np.random.default_rng(0)
     scores = random.standard_normal(200, np.float32)
-    draws = (priority_sample(scores, random) for _ in range(1000))
-    sums = [weights @ np.exp(scores[kept]) for kept, weights in draws]
+    kept, weights = priority_sample(np.tile(scores, (1000, 1)), random)
+    sums = (weights * np.exp(scores[kept])).sum(axis=1)
     assert np.mean(sums) == pytest.approx(np.exp(scores).sum(), rel=0.02)
 
 

@@ -77,7 +77,7 @@ def test_an_entity_with_no_triples_teaches_the_encoder_nothing(problem):
 
 def test_the_rerankers_text_vectors_leave_out_what_each_entity_taught(problem):
     solver, encoder, predictions = converge(*problem)
-    held_out, seen = solver.text_vectors(encoder)[0], encoder.rescale(predictions)
+    held_out, seen = solver.text_vectors(encoder).vectors, encoder.rescale(predictions)
     np.testing.assert_allclose(held_out[0], seen[0], atol=1e-5)
     errors = [np.linalg.norm(some - problem[2], axis=1)[1:] for some in (held_out, seen)]
     assert (errors[0] > errors[1]).all()

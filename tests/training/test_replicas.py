@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
-from planted import start
+from planted import fit, start
 
+from joiner import load
+from joiner.training import replicas as choosing
 from joiner.training.replicas import merges_in
 from joiner_kernels.round import run_round
 
@@ -69,3 +71,18 @@ def test_a_replica_keeps_its_partner_under_score_coupling(world):
         np.testing.assert_array_equal(
             space.partners[replica_rows], np.where(tied, space.partners[rows], replica_rows)
         )
+
+
+def test_a_whole_run_with_replicas_learns_as_much_as_one_without(world, tmp_path, monkeypatch):
+    monkeypatch.setattr(choosing, "FEWEST_WRITES", 0.05)
+    assert len(start("joiner", world, None, {"threads": 6}).job.space.replicas.originals) > 100
+    runs = (load(fit("joiner", world, tmp_path / str(n), {"threads": n}).path) for n in (1, 6))
+    (alone, replicated) = [
+        (
+            run.eval_links()["vectors"]["filtered"]["mrr"],
+            np.mean([x.id[0] == "c" for x in run.nearest("ctown3", among="words", top=8)]),
+        )
+        for run in runs
+    ]
+    assert min(alone) > 0.5
+    assert replicated == pytest.approx(alone, abs=0.1)

@@ -29,10 +29,12 @@ class Name(NamedTuple):
 def findable(graph: Graph, corpus: Corpus, least: int) -> list[int]:
     """Return the entities whose names could occur `least` times. In a large graph, few can."""
     frequent = set(compress(corpus.forms, (corpus.form_counts >= least).tolist()))
-    frequent.update(part for form in corpus.forms if "_" in form for part in form.split("_"))
+    for joint in "_:":
+        frequent.update(x for form in corpus.forms if joint in form for x in form.split(joint))
 
     def possible(name: str) -> bool:
-        for chunk in corpus.tokeniser.fold(name.partition("(")[0]).split():
+        # An entity with no name goes by its id, which often has a prefix, as in "pmid:2591067".
+        for chunk in corpus.tokeniser.fold(name.partition("(")[0]).replace(":", " ").split():
             if chunk not in frequent and chunk.isalnum() and chunk.isascii():  # surely one token
                 return False
         return True

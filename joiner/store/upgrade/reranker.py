@@ -44,8 +44,8 @@ _MISSING_FEATURES = """
     expected_answers shortfall degree description_length namesakes mentions
 """
 _RENAMED = {
-    "described": "text_vectors",
-    "worded": "word_means",
+    "described": "texts.vectors",
+    "worded": "texts.word_means",
     "evidence.rules.kinds": "evidence.rules.patterns",
 }
 # With fewer held-out answers than this, format 2 mixed a vote into its answers for unseen entities.
@@ -62,6 +62,8 @@ def files_2(old: Folder) -> DerivedFiles:
     }
     for name, kind in {"keys": np.int64, "left_out": np.int64, "entities": np.int32}.items():
         files[f"reranker/evidence.text.remainders.{name}.npy"] = partial(np.empty, 0, kind)
+    files["reranker/evidence.rules.breadth.npy"] = partial(np.ones, 1, np.int32)
+    files["reranker/texts.rows.npy"] = lambda: np.arange(len(stored("worded")), dtype=np.int32)
     for name in _MODEL_ARRAYS:
         files[f"reranker/models.{name}.npy"] = partial(lambda name: models()[name], name)
     return files
@@ -74,6 +76,7 @@ def upgrade_checkpoint_arrays(arrays: Arrays) -> None:
         arrays.clear()
         arrays |= _models(old.__getitem__)
         arrays |= {x.replace(".kinds", ".patterns"): old[x] for x in old if x.startswith("rules.")}
+        arrays["rules.breadth"] = np.ones(1, np.int32)
 
 
 _SCALING = "names", "units", "centres", "spreads"

@@ -1,11 +1,14 @@
 """Runs of older formats."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from joiner.base.arrays import Ids
+from joiner.base.arrays import Ids, Vectors
 from joiner.base.errors import JoinerError
+from joiner.config import auto
 from joiner.store.dataset import TOKENS
 from joiner.store.run import Run
 from joiner.store.storage import DerivedFiles, Fields
@@ -48,7 +51,11 @@ def _held_out_triples(old: Run, split: str) -> Ids:
 
 def _manifest_2(fields: Fields) -> None:
     dataset.STEPS[2].manifest(fields["dataset"])
-    fields["changed_defaults"] = upgrade_settings(fields["settings"])
+    fields["changed_defaults"] = changed = upgrade_settings(fields["settings"])
+    # Format 2 gave a run with a reranker as many graph epochs as one without.
+    graph, sizes = fields["settings"].get("graph"), fields["dataset"]["sizes"]
+    if graph and graph["epochs"] == auto.graph_epochs(triples := sizes["triples"]["train"]):
+        changed["graph.epochs"] = auto.reranked_epochs(triples, sizes["entities"], sizes["tokens"])
 
 
 def _files_2(old: Run) -> DerivedFiles:
@@ -77,6 +84,19 @@ def _passage_tokens(old: Run) -> Ids:
     if old.holds(PASSAGE_TOKENS):
         return old.array(PASSAGE_TOKENS, mapped=True)
     return np.empty(0, np.int32)
+
+
+def resumable_state(state: Mapping[str, Vectors], stored: Mapping[str, Any]) -> dict[str, Vectors]:
+    """Leave out the encoder's solver, if a checkpoint of format 2 has it in another size.
+
+    That format had rows for entities with no text too. The solver then starts again from zero.
+    """
+    solver = [name for name in ("terms", "duals") if name in state]
+    fits = all(
+        sum(stored[key].size for key in stored if key.startswith(f"{name}.")) == state[name].size
+        for name in solver
+    )
+    return {name: array for name, array in state.items() if fits or name not in solver}
 
 
 STEPS = {1: Step(_manifest_1, _files_1), 2: Step(_manifest_2, _files_2)}

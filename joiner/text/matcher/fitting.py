@@ -7,7 +7,8 @@ from joiner.base.sparse import sparse_rows
 from joiner.base.threads import thread_map
 from joiner.base.words import Tokeniser
 from joiner.learn.folds import fold_of
-from joiner.learn.network import Lists, Scaling, fit_linear, fit_member
+from joiner.learn.network import Scaling, fit_linear
+from joiner.learn.network_fitting import Examples, fit_member, packed, some_of
 from joiner.store.dataset import NO_ENTITY
 from joiner.text.matcher.cosines import Cosines
 from joiner.text.matcher.examples import Example
@@ -73,6 +74,8 @@ def fit_model(lists: Shortlists, places: Rows, rejected: Mask, seed: int) -> Mod
     scaling = Scaling.of(sample.reshape(-1, columns), FEATURES[:columns], starts)
     model = model._replace(scaling=scaling)
     offsets, tasks = inputs @ fitted.astype(np.float32), np.zeros(count, np.int32)
-    examples = Lists(model.network_inputs(lists), rows, weights, tasks, offsets, rejected)
-    examples = examples.where(~rejected | (places > 0))
+    examples = Examples(
+        packed(model.network_inputs(lists)), rows, weights, tasks, offsets, rejected
+    )
+    examples = some_of(examples, ~rejected | (places > 0))
     return model._replace(network=fit_member(examples, 1, seed, HIDDEN))

@@ -65,6 +65,10 @@ def make_index(
     owners = np.append(np.repeat(entities, np.diff(firsts)), entities)
 
     every = texts + folder.descriptions
+    whole = whole_keys(texts)
+    if folder.worded_names is not folder.names:  # A serial number is matched only as a whole.
+        for alias in firsts[:-1][[not name for name in folder.worded_names]].tolist():
+            every[alias] = ""
     stemmed = Stemmed.of(every, folder.tokeniser)
     keys = keys_of(stemmed.stems)
     order = np.argsort(keys)
@@ -82,7 +86,6 @@ def make_index(
     spelt = np.array([word_rows.get(word, -1) for word in stemmed.tokens.spellings], np.int64)
     commonest_last = np.argsort(-spelt)[: np.count_nonzero(spelt >= 0)]
     vector_rows[numbers[stemmed.of_spelling[commonest_last]]] = spelt[commonest_last]
-    whole = whole_keys(texts)
     vocabulary = Vocabulary(
         describe_words(stems, trigrams, rarities, vector_rows),
         bags,

@@ -23,6 +23,7 @@ VOTE_FLOOR = 0.02
 # A shortlist gains the most similar entities, and the answers that get the most votes.
 BY_COSINE, BY_VOTE = 16, 16
 # Longer lists of entities are sampled evenly: to compare with each candidate, or for anything else.
+# A relation's breadth multiplies these, and the votes of each voter.
 MOST_COMPARED, MOST_READ = 12, 100
 
 
@@ -46,7 +47,7 @@ def propose(graph: Entities, relation: Relation, similar: Similar, proposed: Ids
     of_sources = np.empty(len(relation.sources), np.float32)
     votes, reached = (
         np.zeros((2, len(graph.counts)), np.float32),
-        np.empty(VOTERS * VOTES_EACH, np.int32),
+        np.empty(VOTERS * VOTES_EACH * relation.breadth, np.int32),
     )
     shares, best = np.empty(len(reached), np.float32), np.empty(BY_VOTE, np.int32)
     for query in range(len(proposed)):
@@ -71,9 +72,10 @@ def describe(
     """Fill in the `ENCODED` features of shortlists that lie end to end."""
     votes, reached = (
         np.zeros((2, len(graph.counts)), np.float32),
-        np.empty(VOTERS * VOTES_EACH, np.int32),
+        np.empty(VOTERS * VOTES_EACH * relation.breadth, np.int32),
     )
-    rows, edges = np.empty((1 + MOST_COMPARED, encodings.vectors.shape[1]), np.float32), graph.edges
+    edges, most = graph.edges, relation.breadth * MOST_READ
+    rows = np.empty((1 + relation.breadth * MOST_COMPARED, encodings.vectors.shape[1]), np.float32)
     for query in range(len(starts) - 1):
         entity, cosines = wide(similar.entities[query]), similar.cosines[query]
         chosen = candidates[starts[query] : starts[query + 1]]
@@ -85,26 +87,21 @@ def describe(
             row[Feature.ENCODED_VOTE] = votes[0, candidate]
             row[Feature.ENCODED_SHARP_VOTE] = np.log1p(votes[1, candidate] / VOTE_FLOOR)
             start, stop = answers_of(edges, own, relation.directed ^ 1)
-            _summarise(cosines, edges.ends[start:stop], entity, row[Feature.ENCODED_SOURCES :])
+            _summarise(
+                cosines, edges.ends[start:stop], most, entity, row[Feature.ENCODED_SOURCES :]
+            )
             start, stop = neighbours_of(graph, own)
-            _summarise(cosines, edges.ends[start:stop], entity, row[Feature.ENCODED_AROUND :])
+            _summarise(cosines, edges.ends[start:stop], most, entity, row[Feature.ENCODED_AROUND :])
         for answer in reached[:count]:
             votes[:, answer] = 0
 
         if entity >= 0 and not similar.inductive[query]:
             start, stop = answers_of(edges, entity, relation.directed)
-            _compare(
-                encodings, edges.ends[start:stop], chosen, rows, out, Feature.ENCODED_KNOWN.value
-            )
+            group, column = edges.ends[start:stop], Feature.ENCODED_KNOWN.value
+            _compare(encodings, group, most, chosen, rows, out, column)
             start, stop = neighbours_of(graph, entity)
-            _compare(
-                encodings,
-                edges.ends[start:stop],
-                chosen,
-                rows,
-                out,
-                Feature.ENCODED_NEIGHBOURS.value,
-            )
+            group, column = edges.ends[start:stop], Feature.ENCODED_NEIGHBOURS.value
+            _compare(encodings, group, most, chosen, rows, out, column)
 
 
 @kernel
@@ -118,7 +115,7 @@ def _vote(
             break
         cosine, (start, stop) = cosines[relation.sources[voter]], relation.spans[voter]
         sharp = np.exp(cosine - cosines[relation.sources[voters[0]]]) ** 2
-        for answer in graph.edges.ends[start : min(stop, start + VOTES_EACH)]:
+        for answer in graph.edges.ends[start : min(stop, start + relation.breadth * VOTES_EACH)]:
             reached[count] = answer
             count += votes[0, answer] == 0
             votes[0, answer] += (np.float32(0.1) + cosine) ** 3
@@ -127,10 +124,10 @@ def _vote(
 
 
 @kernel
-def _summarise(cosines: Floats, entities: Ids, left_out: int, out: Floats) -> None:
+def _summarise(cosines: Floats, entities: Ids, most: int, left_out: int, out: Floats) -> None:
     """Write the mean and the highest of some entities' cosines."""
     total = best = count = np.float32(0)
-    for place in range(0, len(entities), len(entities) // MOST_READ + 1):
+    for place in range(0, len(entities), len(entities) // most + 1):
         if entities[place] != left_out:
             cosine = cosines[entities[place]]
             total, best, count = total + cosine, max(best, cosine), count + np.float32(1)
@@ -140,17 +137,17 @@ def _summarise(cosines: Floats, entities: Ids, left_out: int, out: Floats) -> No
 
 @kernel
 def _compare(
-    encodings: Encodings, group: Ids, chosen: Ids, rows: Floats, out: Floats, column: int
+    encodings: Encodings, group: Ids, most: int, chosen: Ids, rows: Floats, out: Floats, column: int
 ) -> None:
     """Write each candidate's cosine with the centre of a group, and with its nearest member."""
     vectors, scales = encodings
     rows[0], count, square = 0, 1, np.float32(1e-9)
-    for place in range(0, len(group), len(group) // MOST_READ + 1):
+    for place in range(0, len(group), len(group) // most + 1):
         for k in range(rows.shape[1]):
             rows[0, k] += vectors[group[place], k] * scales[group[place]]
     for k in range(rows.shape[1]):
         square += rows[0, k] ** 2
-    for place in range(0, len(group), len(group) // MOST_COMPARED + 1):
+    for place in range(0, len(group), len(group) // (len(rows) - 1) + 1):
         for k in range(rows.shape[1]):
             rows[count, k] = vectors[group[place], k] * scales[group[place]]
         count += 1

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from joiner_kernels.compiling import inlined, kernel, serial_entry
 from joiner_kernels.formulas import wide
 from joiner_kernels.predict.features import Channel
+from joiner_kernels.row import preview
 from joiner_kernels.tables import Floats, Ids, Offsets
 
 # These caps bound the time of a query. Paths through hubs are given up first.
@@ -19,6 +20,7 @@ MOST_BUNDLES, MOST_DIRECT = 60_000, 2_000
 MOST_MIDDLES = 1_500, 200  # entities to go on from, by a second edge and by a third
 MOST_ENDS = 12_000, 4_000  # entities to reach by those edges
 COSTS = 96  # one more than the highest cost of a path
+LOOK_AHEAD = 12  # bundles, whose places in a hash table are prefetched
 
 # The columns of a pattern's tally. Paths are summed by their weight, and by their probability.
 RIGHT_WEIGHT, ALL_WEIGHT, RIGHT_PROBABILITY, ALL_PROBABILITY, SUPPORT, CHANNEL = range(6)
@@ -79,9 +81,14 @@ def extend_pattern(pattern: int, label: int) -> int:
 
 
 @inlined
+def first_place(patterns: Offsets, pattern: int) -> int:
+    return (pattern >> 8) & (len(patterns) - 1)
+
+
+@inlined
 def place_of(patterns: Offsets, pattern: int) -> int:
     """Probe a hash table whose size is a power of two, and in which 0 marks a free place."""
-    place = (pattern >> 8) & (len(patterns) - 1)
+    place = first_place(patterns, pattern)
     while patterns[place] and patterns[place] != pattern:
         place = (place + 1) & (len(patterns) - 1)
     return place
@@ -212,45 +219,68 @@ def _cost_limit(ends: Offsets, most: int) -> int:
     return COSTS
 
 
+class Tallies(NamedTuple):
+    """The sums of the patterns lie in the order in which those were met, to use less cache."""
+
+    table: Offsets  # a hash table of the patterns
+    rows: Ids  # for each place in the table
+    patterns: Offsets  # for each row
+    sums: Floats
+
+
+def make_tallies(size: int) -> Tallies:
+    """`size` is a power of two. There is room for half as many patterns."""
+    sums = np.zeros((size // 2, CHANNEL + 1), np.float32)
+    return Tallies(
+        np.zeros(size, np.int64), np.empty(size, np.int32), np.empty(len(sums), np.int64), sums
+    )
+
+
 @serial_entry
-def count_paths(
-    graph: Edges, label: int, sources: Ids, walk: Walk, patterns: Offsets, tallies: Floats
-) -> None:
+def count_paths(graph: Edges, label: int, sources: Ids, walk: Walk, tallies: Tallies) -> int:
     """Tally, for each pattern, the paths from these sources and those that end at an answer.
 
-    `patterns` is a hash table. It takes no new pattern once it is half full.
+    Return the number of patterns. Once the tallies are full, they take no new one.
     """
-    is_answer, room = np.zeros(len(graph.firsts), np.float32), len(patterns) // 2
-    for source in sources.astype(np.int64):
+    is_answer, count = np.zeros(len(graph.firsts), np.float32), wide(0)
+    for number in range(len(sources)):
+        source = wide(sources[number])
         start, stop = answers_of(graph, source, label)
         for answer in graph.ends[start:stop]:
             is_answer[answer] = 1
         # A literal True here would make Numba compile `find_paths` a second time.
         bundles = walk.bundles[: find_paths(graph, source, source, source >= 0, graph, walk)[1]]
-        room = _tally(graph, label, source, bundles, is_answer, patterns, tallies, room)
+        count = _tally(graph, label, source, bundles, is_answer, tallies, count)
         for answer in graph.ends[start:stop]:
             is_answer[answer] = 0
+    return int(count)
 
 
 @kernel
 def _tally(
-    graph: Edges, label: int, source: int, bundles: Bundles, is_answer: Floats,
-    patterns: Offsets, tallies: Floats, room: int,
+    graph: Edges, label: int, source: int, bundles: Bundles, is_answer: Floats, tallies: Tallies,
+    count: int,
 ) -> int:  # fmt: skip
-    for bundle in bundles:
-        place = place_of(patterns, bundle.pattern)
-        if bundle.pattern == extend_pattern(0, label) or not (patterns[place] or room):
-            continue
-        room -= patterns[place] == 0
-        patterns[place], right, tried = bundle.pattern, np.float32(0), np.float32(0)
+    table, rows, patterns, sums = tallies
+    for number, bundle in enumerate(bundles):
+        upcoming = first_place(table, bundles[min(number + LOOK_AHEAD, len(bundles) - 1)].pattern)
+        preview(table, upcoming)
+        preview(rows, upcoming)
+        place = place_of(table, bundle.pattern)
+        if not table[place]:
+            if count == len(patterns) or bundle.pattern == extend_pattern(0, label):
+                continue
+            table[place] = patterns[count] = bundle.pattern
+            rows[place], sums[count, CHANNEL] = count, bundle.channel
+            count += 1
+        row, right, tried = sums[rows[place]], np.float32(0), np.float32(0)
         for edge in range(bundle.start, bundle.start + bundle.size):
             weight = graph.weights[edge] * is_new(bundle, graph.ends[edge], source)
             right += weight * is_answer[graph.ends[edge]]
             tried += weight
-        tallies[place, RIGHT_WEIGHT] += bundle.weight * right
-        tallies[place, ALL_WEIGHT] += bundle.weight * tried
-        tallies[place, RIGHT_PROBABILITY] += bundle.probability * right
-        tallies[place, ALL_PROBABILITY] += bundle.probability * tried
-        tallies[place, SUPPORT] += right > 0
-        tallies[place, CHANNEL] = bundle.channel
-    return room
+        row[RIGHT_WEIGHT] += bundle.weight * right
+        row[ALL_WEIGHT] += bundle.weight * tried
+        row[RIGHT_PROBABILITY] += bundle.probability * right
+        row[ALL_PROBABILITY] += bundle.probability * tried
+        row[SUPPORT] += right > 0
+    return count

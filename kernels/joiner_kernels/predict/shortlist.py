@@ -1,12 +1,13 @@
 """Draw up the shortlists of queries that share a directed relation, and compute their features."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from joiner_kernels.compiling import inlined, kernel, serial_entry
 from joiner_kernels.formulas import wide
+from joiner_kernels.graph.metrics import terms
 from joiner_kernels.predict import paths, similarity
 from joiner_kernels.predict.features import (
     OVERLAP_SCORES,
@@ -48,10 +49,17 @@ LONGEST = BY_VECTORS + BY_FEATURE * (len(PROPOSING) + 1) + 1
 
 # Longer lists of these are sampled.
 MOST_KNOWN, MOST_NEIGHBOURS, MOST_ANSWERS = 100, 24, 1_000
-EXCLUDED = np.float32(-np.inf)  # the score of an entity that cannot be a candidate
 
 # The rows of a query's `points`.
 VECTOR, TEXT_VECTOR, WORD_MEAN, MOVED_VECTOR, MOVED_TEXT_VECTOR = range(5)
+
+
+class TextPoints(NamedTuple):
+    """Where the entities lie by their texts. The matrices have no columns if none was read."""
+
+    rows: Ids  # for each entity; those with no text share a row
+    vectors: Floats  # what the encoder makes of the text
+    word_means: Floats  # the mean of the vectors of its words
 
 
 class Entities(NamedTuple):
@@ -60,8 +68,7 @@ class Entities(NamedTuple):
     edges: Edges
     bags: Sparse
     vectors: Floats
-    text_vectors: Floats  # what the encoder makes of each one's text; no columns if there is none
-    word_means: Floats  # the mean of the vectors of each one's words
+    texts: TextPoints
     counts: Floats  # with the columns of `Count`
 
 
@@ -72,26 +79,29 @@ class Batch(NamedTuple):
     entities: Ids  # and in the graph, or -1
     inductive: NDArray[np.bool_]  # the query entity's own triples are not to be used
     points: Floats
-    scores: Floats  # of every entity, by the vectors
+    answer_points: Floats  # every entity's vector, as the relation sees it
+    by_vectors: Ids  # for each query: its best candidates, and then -1
+    excluded: Sparse  # for each query: its known answers, and the impossible ones
     required: Sparse  # for each query: entities that must be on its shortlist
-    preferred: NDArray[np.bool_]  # if it is not empty, these entities get a second shortlist
+    preferred: NDArray[np.bool_]  # if it is not empty, the features also propose among these
 
 
 class Relation(NamedTuple):
     """What is known of one directed relation."""
 
     directed: int
-    patterns: Offsets  # of its rules
-    confidences: Floats
+    patterns: Offsets  # of its rules, as a hash table
+    confidences: Floats  # for each place in that table
     sources: Ids  # the entities that have answers
     spans: Offsets  # where each source's answers lie among the edges
     answers: Ids  # the commonest first
     triples: int
     upward: int  # the directed relation from a class to its superclass, or -1
+    breadth: int  # multiplies the size of each sample of entities
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory. The kernel leaves it as it found it."""
+    """One thread's working memory. `shortlist` leaves it as it found it."""
 
     signals: Signals
     walk: paths.Walk
@@ -100,76 +110,58 @@ class Scratch(NamedTuple):
     tally: Floats  # for each slot
     spare: Ids
     marks: NDArray[np.uint8]  # for each entity
+    listed: NDArray[np.bool_]  # for each entity: it is on the shortlist, or it may not be
+    centre: Floats  # of a query's known answers
     queue: Ids
 
 
-def make_scratch(entities: int, terms: int) -> Scratch:
+def make_scratch(entities: int, dim: int, term_count: int) -> Scratch:
     slots = min(entities + 1, MOST_SLOTS)
     numbers = np.zeros(entities, np.int32), np.zeros(slots, np.int32)
     return Scratch(
         signals=Signals(np.zeros((OVERLAPS, slots), np.float32), *numbers),
         walk=paths.make_walk(),
         spans=np.zeros((entities, 2), np.int64),
-        profiles=np.zeros((terms, 4), np.float32),
+        profiles=np.zeros((term_count, 4), np.float32),
         tally=np.zeros(slots, np.float32),
-        spare=np.zeros(similarity.TERM_VOTERS * similarity.TERM_VOTES_EACH + 1, np.int32),
+        spare=np.zeros(slots + BY_FEATURE + similarity.WIDEST * similarity.VOTERS, np.int32),
         marks=np.zeros(entities, np.uint8),
+        listed=np.zeros(entities, np.bool_),
+        centre=np.zeros(dim, np.float32),
         queue=np.zeros(MOST_ANCESTORS + MOST_CLIMBED, np.int32),
     )
 
 
 @serial_entry
 def shortlist(
-    graph: Entities, index: Index, asking: Entities, relation: Relation, batch: Batch,
+    metric: Any, graph: Entities, index: Index, asking: Entities, relation: Relation, batch: Batch,
     scratch: Scratch, stops: Offsets, candidates: Ids, features: Floats,
 ) -> None:  # fmt: skip
     """Write each query's candidates and their features, end to end, and where its list stops.
 
-    `asking` holds the query entities. It is `graph` itself unless they are texts.
+    `asking` holds the query entities. It is `graph` itself unless they are texts. The relation must
+    be loaded. `VECTOR_DISTANCE` gets the sum of the metric's terms, for the caller to finish.
     """
-    size = 4
-    while size < 3 * len(relation.patterns):
-        size *= 2
-    patterns, rules = np.zeros(size, np.int64), np.zeros(size, np.int32)
-    for rule in range(len(relation.patterns)):
-        place = place_of(patterns, relation.patterns[rule])
-        patterns[place], rules[place] = relation.patterns[rule], rule
-    listed = np.zeros(len(graph.vectors), np.bool_)
-    restricted = np.empty(len(batch.preferred), np.float32)
-    centre = np.zeros(graph.vectors.shape[1], np.float32)
-
-    _load_relation(index, relation, scratch, wide(1))
     start = 0
     for query in range(len(batch.rows)):
         row, entity = wide(batch.rows[query]), wide(batch.entities[query])
         use_facts = not batch.inductive[query]
         low, high = paths.answers_of(graph.edges, entity, relation.directed)
         known = graph.edges.ends[low : high if use_facts else low]
-        _add_paths(
-            asking.edges, row, entity, use_facts, graph.edges, patterns, rules, relation, scratch
-        )
+        _add_paths(asking.edges, row, entity, use_facts, graph.edges, relation, scratch)
         for kind in range(0 if use_facts else 1, KINDS - 1):
             similarity.add_votes(
                 index, asking.bags, KINDS * row + kind, entity, graph.edges.ends, scratch.spans,
-                scratch.signals, VOTES + kind * VOTE_SCORES, scratch.tally, scratch.spare,
+                relation.breadth, scratch.signals, VOTES + kind * VOTE_SCORES, scratch.tally,
+                scratch.spare,
             )  # fmt: skip
-        scores = batch.scores[query][: len(listed)]
-        count = _choose(scores, known, entity, relation, scratch, listed, candidates[start:])
-        if len(batch.preferred):
-            count = _add_preferred(
-                scores, batch.preferred, restricted, scratch, listed, candidates[start:], count
-            )
-        required = batch.required
-        for candidate in required.columns[required.starts[query] : required.starts[query + 1]]:
-            count = _append(candidate, scores, listed, candidates[start:], count)
-        for candidate in candidates[start : start + count]:
-            listed[candidate] = False
+        count = _choose(batch, query, relation, scratch, candidates[start:])
         stops[query], chosen = start + count, candidates[start : start + count]
         out = features[start : stops[query]]
-        _load_query(index, asking, row, use_facts, known, scratch.profiles, 1.0)
+        _load_query(index, asking, row, use_facts, known, relation.breadth, scratch.profiles, 1.0)
         _add_sparse(graph, index, chosen, float(len(known)), scratch, out)
-        _load_query(index, asking, row, use_facts, known, scratch.profiles, 0.0)
-        _add_dense(graph, chosen, batch.points[query], known, centre, out)
+        _load_query(index, asking, row, use_facts, known, relation.breadth, scratch.profiles, 0.0)
+        _add_dense(metric, graph, chosen, batch, query, known, scratch.centre, out)
         _add_counts(
             graph, asking.counts[row], relation, batch, query, len(known), chosen, scratch, out
         )
@@ -179,24 +171,33 @@ def shortlist(
         )  # fmt: skip
         clear(scratch.signals)
         start = stops[query]
-    _load_relation(index, relation, scratch, wide(0))
 
 
-@kernel
-def _load_relation(index: Index, relation: Relation, scratch: Scratch, on: int) -> None:
+@serial_entry
+def hash_rules(patterns: Offsets, confidences: Floats, table: Offsets, values: Floats) -> None:
+    for rule in range(len(patterns)):
+        place = place_of(table, patterns[rule])
+        table[place] = patterns[rule]
+        values[place, 0], values[place, 1] = confidences[rule, 0], confidences[rule, 1]
+
+
+@serial_entry
+def load_relation(index: Index, relation: Relation, scratch: Scratch, on: int) -> None:
     """Put what the relation's queries share into the scratch, or take it out if `on` is 0."""
     for number, source in enumerate(relation.sources):
         for end in range(2):
             scratch.spans[source, end] = on * relation.spans[number, end]
     weight = float(on * len(relation.answers))
     profile = scratch.profiles[:, similarity.OF_ALL_ANSWERS]
-    similarity.fill_profile(index.bags, relation.answers, MOST_ANSWERS, weight, profile)
+    similarity.fill_profile(
+        index.bags, relation.answers, relation.breadth * MOST_ANSWERS, weight, profile
+    )
 
 
 @kernel
 def _load_query(
-    index: Index, asking: Entities, row: int, use_facts: bool, known: Ids, profiles: Floats,
-    on: float,
+    index: Index, asking: Entities, row: int, use_facts: bool, known: Ids, breadth: int,
+    profiles: Floats, on: float,
 ) -> None:  # fmt: skip
     """Fill the profiles of one query, or clear them if `on` is 0."""
     bags, edges = asking.bags, asking.edges
@@ -205,13 +206,13 @@ def _load_query(
     for place in range(bags.starts[first], bags.starts[last]):
         profiles[bags.columns[place], similarity.OF_QUERY_ENTITY] = on * bags.values[place]
     similarity.fill_profile(
-        index.bags, known, MOST_KNOWN, on, profiles[:, similarity.OF_KNOWN_ANSWERS]
+        index.bags, known, breadth * MOST_KNOWN, on, profiles[:, similarity.OF_KNOWN_ANSWERS]
     )
     if use_facts:
         start, stop = neighbours_of(asking, row)
         neighbours = edges.ends[start:stop]
         profile = profiles[:, similarity.OF_NEIGHBOURS]
-        similarity.fill_profile(index.bags, neighbours, MOST_NEIGHBOURS, on, profile)
+        similarity.fill_profile(index.bags, neighbours, breadth * MOST_NEIGHBOURS, on, profile)
 
 
 @inlined
@@ -224,16 +225,17 @@ def neighbours_of(graph: Entities, entity: int) -> tuple[int, int]:
 @kernel
 def _add_paths(
     first: Edges, row: int, entity: int, use_facts: bool, graph: Edges,
-    patterns: Offsets, rules: Ids, relation: Relation, scratch: Scratch,
+    relation: Relation, scratch: Scratch,
 ) -> None:  # fmt: skip
-    signals = scratch.signals
+    signals, patterns, bundles = scratch.signals, relation.patterns, scratch.walk.bundles
     direct, count = paths.find_paths(first, row, entity, use_facts, graph, scratch.walk)
     for number in range(count):
-        bundle = scratch.walk.bundles[number]
+        bundle, upcoming = bundles[number], bundles[min(number + paths.LOOK_AHEAD, count - 1)]
+        preview(patterns, paths.first_place(patterns, upcoming.pattern))
         place, by_rule, by_walk = place_of(patterns, bundle.pattern), np.float32(0), np.float32(0)
         if patterns[place]:
-            by_rule = bundle.weight * relation.confidences[rules[place], 0]
-            by_walk = bundle.probability * relation.confidences[rules[place], 1]
+            by_rule = bundle.weight * relation.confidences[place, 0]
+            by_walk = bundle.probability * relation.confidences[place, 1]
         elif number >= direct or bundle.channel == Channel.DIFFERENCE:
             continue
         ends, weights = (
@@ -251,60 +253,54 @@ def _add_paths(
 
 
 @kernel
-def _choose(
-    scores: Floats, known: Ids, entity: int, relation: Relation,
-    scratch: Scratch, listed: NDArray[np.bool_], out: Ids,
-) -> int:  # fmt: skip
-    """Fill `out` with a query's candidates, mark them as listed, and return how many there are."""
-    signals = scratch.signals
-    for answer in known:
-        scores[answer] = EXCLUDED
+def _choose(batch: Batch, query: int, relation: Relation, scratch: Scratch, out: Ids) -> int:
+    """Fill `out` with a query's candidates, and return how many there are."""
+    signals, listed, count = scratch.signals, scratch.listed, wide(0)
+    excluded = batch.excluded.columns[
+        batch.excluded.starts[query] : batch.excluded.starts[query + 1]
+    ]
+    for entity in excluded:
+        listed[entity] = True
         for feature in PROPOSING:  # otherwise it would take the place of another proposal
-            signals.values[feature, signals.slots[answer]] = 0
-    signals.values[:, 0] = 0
-    count = top_k(scores, -np.inf, out[:BY_VECTORS])
-    for candidate in out[:count]:
-        listed[candidate] = True
-    for feature in PROPOSING:
-        values = signals.values[feature][: signals.entities[0] + 1]
-        for slot in scratch.spare[: top_k(values, 0.0, scratch.spare[:BY_FEATURE])]:
-            count = _append(signals.entities[slot], scores, listed, out, count)
-    for candidate in relation.answers[:BY_FEATURE]:
-        count = _append(candidate, scores, listed, out, count)
-    if entity >= 0:
-        count = _append(entity, scores, listed, out, count)
-    return count
+            signals.values[feature, signals.slots[entity]] = 0
+    for feature in range(len(signals.values)):
+        signals.values[feature, 0] = 0
+    count = _append(batch.by_vectors[query], listed, out, count)
+    used, best = signals.entities[0] + 1, scratch.spare[:BY_FEATURE]
+    # The usual candidates stay beside the preferred ones, so that no probability changes.
+    for only_preferred in range(1 + (len(batch.preferred) > 0)):
+        for feature in PROPOSING:
+            values = signals.values[feature][:used]
+            if only_preferred:
+                for slot in range(1, used):
+                    scratch.tally[slot] = values[slot] * batch.preferred[signals.entities[slot]]
+                values = scratch.tally[:used]
+            found = best[: top_k(values, 0.0, best)]
+            for place in range(len(found)):
+                found[place] = signals.entities[found[place]]
+            count = _append(found, listed, out, count)
+    for slot in range(used if len(batch.preferred) else 0):
+        scratch.tally[slot] = 0
+    count = _append(relation.answers[:BY_FEATURE], listed, out, count)
+    count = _append(batch.entities[query : query + 1], listed, out, count)
+    required = batch.required.columns[
+        batch.required.starts[query] : batch.required.starts[query + 1]
+    ]
+    count = _append(required, listed, out, count)
+    for entity in out[:count]:
+        listed[entity] = False
+    for entity in excluded:
+        listed[entity] = False
+    return int(count)
 
 
 @kernel
-def _add_preferred(
-    scores: Floats, preferred: NDArray[np.bool_], restricted: Floats, scratch: Scratch,
-    listed: NDArray[np.bool_], out: Ids, count: int,
-) -> int:  # fmt: skip
-    """Add the best of the preferred entities, by the vectors and by each proposing feature.
-
-    The usual candidates stay on the list, so that every probability stays what it would have been.
-    """
-    signals, used = scratch.signals, scratch.signals.entities[0] + 1
-    for entity in range(len(scores)):
-        restricted[entity] = scores[entity] if preferred[entity] else EXCLUDED
-    for candidate in scratch.spare[: top_k(restricted, -np.inf, scratch.spare[:BY_VECTORS])]:
-        count = _append(candidate, scores, listed, out, count)
-    for feature in PROPOSING:
-        for slot in range(1, used):
-            scratch.tally[slot] = signals.values[feature, slot] * preferred[signals.entities[slot]]
-        for slot in scratch.spare[: top_k(scratch.tally[:used], 0.0, scratch.spare[:BY_FEATURE])]:
-            count = _append(signals.entities[slot], scores, listed, out, count)
-    scratch.tally[:used] = 0
+def _append(entities: Ids, listed: NDArray[np.bool_], out: Ids, count: int) -> int:
+    for entity in entities:
+        if entity >= 0 and not listed[entity]:
+            listed[entity], out[count] = True, entity
+            count += 1
     return count
-
-
-@inlined
-def _append(entity: int, scores: Floats, listed: NDArray[np.bool_], out: Ids, count: int) -> int:
-    if listed[entity] or scores[entity] == EXCLUDED:
-        return count
-    listed[entity], out[count] = True, entity
-    return count + 1
 
 
 @kernel
@@ -319,8 +315,8 @@ def _add_sparse(
     for number, entity in enumerate(chosen):
         for first in range(0, graph.vectors.shape[1], LANES):  # `_add_dense` reads these next
             preview(graph.vectors[entity], first)
-            preview(graph.text_vectors[entity], first)
-            preview(graph.word_means[entity], first)
+            preview(graph.texts.vectors[graph.texts.rows[entity]], first)
+            preview(graph.texts.word_means[graph.texts.rows[entity]], first)
         row, slot = out[number], signals.slots[entity]
         for feature in range(OVERLAPS):
             row[feature] = signals.values[feature, slot]
@@ -332,19 +328,26 @@ def _add_sparse(
 
 @kernel
 def _add_dense(
-    graph: Entities, chosen: Ids, points: Floats, known: Ids, centre: Floats, out: Floats
-) -> None:
+    metric: Any, graph: Entities, chosen: Ids, batch: Batch, query: int, known: Ids,
+    centre: Floats, out: Floats,
+) -> None:  # fmt: skip
     """Fill in the distances between vectors."""
+    points = batch.points[query]
     centre[:] = 0
     for answer in known[:MOST_KNOWN]:
         for k in range(len(centre)):
             centre[k] += graph.vectors[answer, k]
     for number, entity in enumerate(chosen):
-        row, vector, text = out[number], graph.vectors[entity], graph.text_vectors[entity]
+        row, vector, own = out[number], graph.vectors[entity], graph.texts.rows[entity]
+        text, words = graph.texts.vectors[own], graph.texts.word_means[own]
+        moved, point, summed = points[MOVED_VECTOR], batch.answer_points[entity], np.float32(0)
+        for k in range(len(point)):
+            summed += terms(metric, moved[k], point[k])
+        row[Feature.VECTOR_DISTANCE] = summed
         row[Feature.ENTITY_DISTANCE] = _cosine_distance(vector, points[VECTOR])
         row[Feature.KNOWN_ANSWERS_DISTANCE] = _cosine_distance(vector, centre)
         row[Feature.TEXT_DISTANCE] = _cosine_distance(text, points[TEXT_VECTOR])
-        row[Feature.WORDS_DISTANCE] = _cosine_distance(graph.word_means[entity], points[WORD_MEAN])
+        row[Feature.WORDS_DISTANCE] = _cosine_distance(words, points[WORD_MEAN])
         row[Feature.MOVED_TO_TEXT] = _l1_distance(text, points[MOVED_VECTOR])
         row[Feature.TEXT_MOVED_TO_TEXT] = _l1_distance(text, points[MOVED_TEXT_VECTOR])
         row[Feature.TEXT_MOVED] = _l1_distance(vector[: len(text)], points[MOVED_TEXT_VECTOR])
@@ -368,13 +371,10 @@ def _add_counts(
     graph: Entities, query_counts: Floats, relation: Relation, batch: Batch, query: int,
     known: int, chosen: Ids, scratch: Scratch, out: Floats,
 ) -> None:  # fmt: skip
-    """Fill in the vectors' scores, and the counts of the candidate, the query and the relation."""
-    scores = batch.scores[query]
+    """Fill in the counts of the candidate, the query and the relation."""
     for number, entity in enumerate(chosen):
         row, counts = out[number], graph.counts[entity]
-        row[Feature.VECTOR_GAP] = scores[chosen[0]] - scores[entity]
         row[Feature.VECTOR_RANK] = min(number, BY_VECTORS)
-        row[Feature.VECTOR_DISTANCE] = max(-scores[entity], 0)
         row[Feature.IS_QUERY_ENTITY] = entity == batch.entities[query]
         start, stop = paths.answers_of(graph.edges, wide(entity), relation.directed ^ 1)
         row[Feature.TIMES_AN_ANSWER] = stop - start

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joiner_kernels.compiling import inlined, kernel
+from joiner_kernels.compiling import inlined, kernel, serial_entry
 from joiner_kernels.formulas import wide
 from joiner_kernels.predict.features import Overlap, TermKind, Vote
 from joiner_kernels.predict.signals import Signals, slot_of, top_k
@@ -15,7 +15,9 @@ KINDS = len(TermKind)
 # The columns of a profile, which holds the weight of each term in some group of entities.
 OF_QUERY_ENTITY, OF_KNOWN_ANSWERS, OF_NEIGHBOURS, OF_ALL_ANSWERS = range(4)
 
-# These caps bound the time of a query, whatever hubs the graph has.
+# These caps bound the time of a query, whatever hubs the graph has. A small graph can afford to
+# multiply them by a breadth, up to the widest.
+WIDEST = 4
 VOTERS, VOTES_EACH = 50, 100
 TERM_VOTERS, TERM_VOTES_EACH = 60, 12
 # Added to denominators, so that a term which few entities have cannot look decisive.
@@ -31,7 +33,7 @@ class Index(NamedTuple):
 @kernel
 def add_votes(
     index: Index, bags: Sparse, row: int, query_entity: int, answers: Ids, spans: Offsets,
-    signals: Signals, first: int, tally: Floats, spare: Ids,
+    breadth: int, signals: Signals, first: int, tally: Floats, spare: Ids,
 ) -> None:  # fmt: skip
     """Compute the `Vote` features of one bag, into the signals from `first` on.
 
@@ -46,10 +48,9 @@ def add_votes(
                 continue
             product = bags.values[place] * postings.values[posting]
             values[Vote.COSINE, slot_of(signals, other)] += product
-            start, stop = spans[other, 0], spans[other, 1]
-            if start < stop and voters < TERM_VOTERS:
-                voters += 1
-                for answer in answers[start : min(stop, start + TERM_VOTES_EACH)]:
+            if voters < breadth * TERM_VOTERS and spans[other, 0] < spans[other, 1]:
+                voters, start, stop = voters + 1, spans[other, 0], spans[other, 1]
+                for answer in answers[start : min(stop, start + breadth * TERM_VOTES_EACH)]:
                     spare[voted] = slot = slot_of(signals, answer)
                     voted += tally[slot] == 0
                     tally[slot] += 1
@@ -63,9 +64,9 @@ def add_votes(
     for slot in range(1, used):
         other = signals.entities[slot]
         tally[slot] = values[Vote.COSINE, slot] * (spans[other, 0] < spans[other, 1])
-    for voter in spare[: top_k(tally[:used], 0.0, spare[:VOTERS])]:
+    for voter in spare[: top_k(tally[:used], 0.0, spare[: breadth * VOTERS])]:
         start, stop = spans[signals.entities[voter], 0], spans[signals.entities[voter], 1]
-        for answer in answers[start : min(stop, start + VOTES_EACH)]:
+        for answer in answers[start : min(stop, start + breadth * VOTES_EACH)]:
             slot = slot_of(signals, answer)
             values[Vote.ALL_VOTERS, slot] += tally[voter] ** 2
             values[Vote.NEAREST_VOTER, slot] = max(values[Vote.NEAREST_VOTER, slot], tally[voter])
@@ -112,6 +113,26 @@ def add_overlaps(index: Index, row: int, profiles: Floats, known: float, out: Fl
     out[Overlap.RAREST_WITH_KNOWN_ANSWERS] = rarest
     out[Overlap.NEIGHBOURS] = with_neighbours
     out[Overlap.ALL_ANSWERS] = with_all
+
+
+@serial_entry
+def typicality(
+    index: Index, members: Ids, most: int, entities: Offsets, profile: Floats, out: Floats
+) -> None:
+    """For each bag of the `entities`, average the chance that one with such a term is a member.
+
+    `profile` has a 0 for each term, and is left so. It is filled from the `most` members.
+    """
+    bags = index.bags
+    fill_profile(bags, members, most, float(len(members)), profile)
+    for number in range(len(entities)):
+        for kind in range(KINDS):
+            row, mean = KINDS * entities[number] + kind, np.float32(0)
+            for place in range(bags.starts[row], bags.starts[row + 1]):
+                term, value = bags.columns[place], bags.values[place]
+                mean += value * value * profile[term] / (index.counts[term] + COUNT_SMOOTHING)
+            out[number, kind] = mean
+    fill_profile(bags, members, most, 0.0, profile)
 
 
 @kernel
