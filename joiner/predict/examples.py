@@ -37,7 +37,8 @@ def as_queries(examples: list[Example], entities: Entities) -> Queries:
         entities.vectors[rows],
     )
     if inductive.any():
-        vectors[inductive] = entities.texts.vectors[entities.texts.rows[rows[inductive]]]
+        texts = entities.texts
+        vectors[inductive, : texts.vectors.shape[1]] = texts.vectors[texts.rows[rows[inductive]]]
     required = sparse_rows([x.answers if x.rejected else x.answers[:0] for x in examples])
     return Queries(rows, directed, vectors, inductive, required=required)
 

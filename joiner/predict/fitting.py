@@ -170,7 +170,7 @@ def _calibrate(sample: Sample, scores: Numbers, chosen: Mask) -> Reals:
     joined = np.hstack([right_scores, scores[firsts, 1:]])
     # A query with no triples lacks just its held-out answers here, and all its answers in use.
     counts = np.where(sample.is_new[firsts], np.bincount(query), sample.answer_counts[firsts])
-    inputs = calibration.inputs(joined, weights, counts)
+    joined, weights, counts = (each[chosen[firsts]] for each in (joined, weights, counts))
+    inputs, used = calibration.inputs(joined, weights, counts), weights > 0
     truths = np.broadcast_to(np.arange(weights.shape[1]) < MOST_ANSWERS, weights.shape)
-    used = (weights > 0) & chosen[firsts, None]
     return calibration.fit(inputs[used], truths[used], weights[used])

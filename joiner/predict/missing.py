@@ -4,12 +4,15 @@ The ranker says which answer is right, given that one is missing. A list of new 
 graph also needs to know where answers are missing.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from joiner.base.arrays import Ids, Integers, Numbers, Offsets, Reals, Rows, Vectors, find, frozen
+from joiner.base.machine import usable_cpus
 from joiner.base.sparse import cells_of
+from joiner.base.threads import thread_map
 from joiner.learn.network import Network, Scaling, no_network, no_scaling
 from joiner.learn.network_fitting import Examples, fit_member, packed
 from joiner.predict.evidence import Evidence
@@ -48,8 +51,11 @@ class MissingAnswers(NamedTuple):
 
     def scores(self, evidence: Evidence, directed: int, entities: Integers) -> Numbers:
         """Return the logarithm of each one's chance, up to a constant."""
-        blocks = np.array_split(entities.astype(np.int64), len(entities) // BLOCK + 1)
-        features = np.concatenate([_features(evidence, directed, some) for some in blocks])
+        if len(entities) > BLOCK:
+            blocks = np.array_split(entities, len(entities) // BLOCK + 1)
+            score = partial(self.scores, evidence, directed)
+            return np.concatenate([*thread_map(score, blocks, usable_cpus())])
+        features = _features(evidence, directed, entities.astype(np.int64))
         if self.network.members:
             inputs = self.scaling.inputs(features, COLUMNS, _separate_lists(features))
             return self.network.scores(inputs, directed)

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from joiner.base.arrays import Reals, Vectors
 from joiner.predict import missing
 from joiner.predict.evidence import Evidence
@@ -34,7 +36,8 @@ def open_reranker(run: Run) -> StoredReranker:
     stored = restored(StoredReranker, lambda name: run.array(f"{RERANKER}/{name}.npy", mapped=True))
     if not _is_sound(stored, run.scorer.entities, run.sizes.relations):
         raise storage.damaged(run.path / RERANKER, "its arrays do not agree")
-    return stored
+    rows, *points = stored.texts
+    return stored._replace(texts=TextPoints(rows, *(np.asarray(x, np.float32) for x in points)))
 
 
 def _is_sound(stored: StoredReranker, vectors: Vectors, relations: int) -> bool:

@@ -17,8 +17,8 @@ from joiner.store.dataset import ENTITIES, RELATIONS
 from joiner.store.graph import CONFIRMED, are_among
 from joiner.store.run import Run
 
-# On a large graph, only the facts that the vectors fit worst are judged. Each query scans every
-# entity, so their number is this budget over the number of entities, kept within the bounds.
+# On a large graph, only the facts that the vectors fit worst are judged. A query is slower in a
+# larger graph, so their number is this budget over the number of entities, kept within the bounds.
 JUDGING_BUDGET, JUDGED_BOUNDS = 2e10, (20_000, 100_000)
 # A fact may look unsupported only because its support was hidden with it. So this share of the
 # facts, the worst, are judged again with far fewer hidden.

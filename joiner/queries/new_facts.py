@@ -1,12 +1,14 @@
 """List a relation's likeliest new facts over the whole graph."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from joiner.base import progress
-from joiner.base.arrays import Numbers, Rows
+from joiner.base.arrays import Ids, Mask, Numbers, Rows, stacked, taken
+from joiner.predict.predictor import Predictor
 from joiner.predict.queries import Queries
 from joiner.predict.vectors import Batch
 from joiner.queries.answers import Answer, Wanted
@@ -14,49 +16,85 @@ from joiner.queries.facts import best_answers, entity_answers, predictor_for, re
 from joiner.store.dataset import ENTITIES, RELATIONS
 from joiner.store.run import Run
 
-MOST_QUERIES = 2_000  # heads, and as many tails: those that are likeliest to lack an answer
+# Heads and tails are asked in rounds, beginning with the most promising.
+# Either side stops once this many of its queries in a row have added nothing to the list.
+ROUND, PATIENCE = 1_024, 1_000
 ANSWERS_EACH = 10  # that one query may propose, unless the list is too long for that
+
+
+class Proposals(NamedTuple):
+    entities: Ids  # those of the queries
+    directed: Ids
+    places: Rows  # of each query, in the order in which its side is asked
+    answers: Rows
+    scores: Numbers
+
+    @property
+    def triples(self) -> Ids:
+        return Queries(self.entities, self.directed).triples(
+            np.arange(len(self.answers)), self.answers
+        )
+
+
+def _sides(predictor: Predictor, relation: int, allowed: Mask | None) -> Iterator[Queries]:
+    """Yield the queries for tails and for heads. Those outside `allowed` need an answer inside."""
+    from joiner.predict.screening import by_promise  # Numba and SciPy take a while to import
+
+    reranker = predictor.reranker
+    assert reranker
+    for directed in 2 * relation, 2 * relation + 1:
+        ranked = by_promise(reranker.evidence, reranker.missing, directed)
+        is_free = np.ones(len(ranked), bool) if allowed is None else allowed[ranked]
+        for entities, own in (ranked[is_free], None), (ranked[~is_free], allowed):
+            if len(entities):
+                yield Queries(entities, np.full(len(entities), directed, np.int32), allowed=own)
+
+
+def _search(predictor: Predictor, relation: int, wanted: Wanted) -> Proposals:
+    """Return the best proposals, in order."""
+    known, none = predictor.known, np.empty(0, np.int32)
+    best = Proposals(none, none, *np.empty((2, 0), np.int64), np.empty(0, np.float32))
+    waiting = [(side, 0) for side in _sides(predictor, relation, wanted.allowed)]
+
+    def ask(side: Queries, first: int, floor: float) -> Proposals:
+        own = slice(first, first + ROUND)
+        part = side._replace(entities=side.entities[own], directed=side.directed[own])
+        top = max(ANSWERS_EACH, 2 * wanted.top // min(len(side.entities), PATIENCE))
+        each = replace(wanted, top=min(top, wanted.top), hide_known=True)
+
+        def propose(batch: Batch) -> Proposals:
+            batch.scores[batch.scores <= floor] = -np.inf  # so these need no search for a proof
+            places, answers, scores = best_answers(known, part, batch, each, only_general=False)
+            rows = batch.rows[places]
+            return Proposals(
+                part.entities[rows], part.directed[rows], first + rows, answers, scores
+            )
+
+        return stacked([*predictor.rank(part, propose, only_shortlist=True)])
+
+    while waiting:
+        side, asked = waiting.pop(0)
+        floor = best.scores[-1] if len(best.scores) == wanted.top else -np.inf
+        found = stacked([best, ask(side, asked, floor)])
+        found = taken(found, np.argsort(-found.scores, kind="stable"))
+        # A fact may be proposed from both ends, and under a symmetric relation in both directions.
+        ends = found.triples[:, ::2]
+        ends = np.sort(ends) if known.is_symmetric(relation) else ends
+        best = taken(found, np.sort(np.unique(ends, axis=0, return_index=True)[1])[: wanted.top])
+        is_own = (best.directed == side.directed[0]) & np.isin(best.entities, side.entities)
+        if asked + ROUND < min(len(side.entities), best.places[is_own].max(initial=0) + PATIENCE):
+            waiting.append((side, asked + ROUND))
+    return best
 
 
 def new_facts(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
     """With `wanted.allowed`, at least one end of each fact is an allowed entity."""
     predictor = predictor_for(run, wanted)
-    known, reranker, everyone = predictor.known, predictor.reranker, np.arange(run.count(ENTITIES))
-    assert reranker
-    parts = []
-    for directed in 2 * relation, 2 * relation + 1:
-        missing = reranker.missing.chances(reranker.evidence, directed, everyone)
-        ranked = np.argsort(-missing, kind="stable").astype(np.int32)
-        is_free = np.ones(len(ranked), bool) if wanted.allowed is None else wanted.allowed[ranked]
-        for entities, allowed in (ranked[is_free], None), (ranked[~is_free], wanted.allowed):
-            if len(asked := entities[: max(MOST_QUERIES, wanted.top)]):
-                parts.append(
-                    Queries(asked, np.full(len(asked), directed, np.int32), allowed=allowed)
-                )
-    entities, both = (np.concatenate([part[field] for part in parts]) for field in range(2))
-    queries = Queries(entities, both)
-
-    def propose(part: Queries, first: int, batch: Batch) -> tuple[Rows, Rows, Numbers]:
-        top = min(wanted.top, max(ANSWERS_EACH, 2 * wanted.top // len(part.entities)))
-        each = replace(wanted, top=top, hide_known=True)
-        places, answers, scores = best_answers(known, part, batch, each, only_general=False)
-        return first + batch.rows[places], answers, scores
-
     progress.advance("Searching for new facts")
-    proposals, first = list[tuple[Rows, Rows, Numbers]](), 0
-    for part in parts:
-        proposals += predictor.rank(part, partial(propose, part, first), only_shortlist=True)
-        first += len(part.entities)
-    rows, answers, scores = map(np.concatenate, zip(*proposals, strict=True))
-    order = np.argsort(-scores, kind="stable")
-    triples = queries.triples(rows[order], answers[order])
-    # A fact may be proposed from both ends, and under a symmetric relation in both directions.
-    ends = np.sort(triples[:, ::2]) if known.is_symmetric(relation) else triples[:, ::2]
-    firsts = np.sort(np.unique(ends, axis=0, return_index=True)[1])[: wanted.top]
-    chosen, triples = order[firsts], triples[firsts]
-
+    best = _search(predictor, relation, wanted)
+    triples, queries = best.triples, Queries(best.entities, best.directed)
     tails = triples[:, 2].astype(np.int64)
-    facts = entity_answers(run, predictor, triples, tails, scores[chosen])
+    facts = entity_answers(run, predictor, triples, tails, best.scores)
     return [
         replace(
             fact,
@@ -70,11 +108,7 @@ def new_facts(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
             if wanted.explain
             else None,
         )
-        for fact, head, query, answer in zip(
-            facts,
-            triples[:, 0].tolist(),
-            rows[chosen].tolist(),
-            answers[chosen].tolist(),
-            strict=True,
+        for query, (fact, head, answer) in enumerate(
+            zip(facts, triples[:, 0].tolist(), best.answers.tolist(), strict=True)
         )
     ]

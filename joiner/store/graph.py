@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Integers, Mask
+from joiner.base.arrays import Counts, Ids, Integers, Mask, find
 from joiner.store import storage
 
 SPLITS = ("train", "valid", "test")
@@ -95,7 +95,7 @@ def are_among(triples: Ids, others: Ids) -> Mask:
     both = np.concatenate([triples, others]).astype(np.int64)
     pairs = np.unique(both[:, 0] << 32 | both[:, 2], return_inverse=True)[1]
     keys = pairs << 32 | both[:, 1]
-    return np.isin(keys[: len(triples)], keys[len(triples) :])
+    return find(np.sort(keys[len(triples) :]), keys[: len(triples)]) >= 0
 
 
 def couple_keys(heads: Integers, tails: Integers) -> NDArray[np.int64]:

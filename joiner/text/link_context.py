@@ -67,7 +67,8 @@ class VectorContext:
 
     @cached_property
     def _entities(self) -> Vectors:
-        return _unit(self._uncentred - self._uncentred.mean(axis=0))
+        centred = self._uncentred - self._uncentred.mean(axis=0)
+        return _unit(centred, out=centred)
 
     @cached_property
     def _words(self) -> tuple[Keys, Rows, Vectors, Vectors]:
@@ -87,6 +88,6 @@ def _sums(weights: Vectors, rows: Rows, vectors: Vectors) -> Vectors:
     return np.asarray(csr_array((weights.ravel(), rows.ravel(), starts), shape) @ vectors)
 
 
-def _unit(vectors: Vectors) -> Vectors:
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+def _unit(vectors: Vectors, out: Vectors | None = None) -> Vectors:
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+    return np.asarray(np.divide(vectors, np.where(lengths > 0, lengths, 1), out=out))

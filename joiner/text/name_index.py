@@ -66,7 +66,8 @@ def variants_of(
     if names:
         found[names[0]] = found[names[0]] & ~_ALIAS | _MAIN
     for name, sources in list(found.items()) if plurals else ():
-        if sources & _MAIN_OR_TITLE and name[1:].islower():  # It may be a common noun.
+        may_be_common_noun = name[1:].islower() and not name[-1].isdigit()
+        if sources & _MAIN_OR_TITLE and may_be_common_noun:
             found[_plural(name)] = found.get(_plural(name), 0) | _PLURAL
     return found
 

@@ -35,6 +35,8 @@ _INFLECTION = re.compile(r"(?<=....)(?:ias?|ic|ies|y|ae?|(?<!s)s)$")
 @lru_cache(MOST_REMEMBERED)
 def _word_keys(word: str) -> tuple[int, int, int]:
     """Hash a word without accents and in American spelling: its stem, its lemma, and all of it."""
+    if word.isdecimal() and word.isascii():
+        return hash(word[:STEM]), hash(word), hash(word)
     word = word.lower()
     if not word.isascii():
         word = "".join(x for x in unicodedata.normalize("NFKD", word) if x.isalnum())

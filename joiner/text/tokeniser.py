@@ -251,8 +251,9 @@ def _chunk_edges(codes: NDArray[np.uint8]) -> tuple[Offsets, Offsets]:
         return found
 
     filled = (codes - np.uint8(9) > 4) & (codes - np.uint8(28) > 4)  # as `str.split` has it
-    alone, closing = codes == ord(LINE_END), among(b',.;:)"')
+    alone, closing = codes == ord(LINE_END), among(b',.;)"')
     blank = ~filled | alone
+    alone |= codes == ord(":")  # No token holds one, and a graph may have a million ids that do.
     for _ in range(2):
         alone[:-1] |= closing[:-1] & (blank[1:] | alone[1:])
     alone[1:] |= among(b'("')[1:] & blank[:-1]

@@ -210,7 +210,10 @@ class Model:
 
     def encoder(self) -> dict[str, Vectors]:
         encoder = self.prior_means and self.prior_means.encoder()
-        return arrays_of(encoder) if encoder else {}
+        # The terms' vectors are most of the encoder, and half precision is enough for them.
+        return (
+            arrays_of(encoder._replace(terms=encoder.terms.astype(np.float16))) if encoder else {}
+        )
 
     def graph_vectors(self) -> dict[ArrayName, Vectors]:
         layout, graph = self.layout, self.settings.graph

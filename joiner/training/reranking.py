@@ -1,6 +1,6 @@
 """Fit a run's reranker during training, on triples that the vectors have not learnt yet."""
 
-from collections.abc import Callable
+import gc
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +9,12 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from joiner.base import progress
-from joiner.base.arrays import Ids, frozen
+from joiner.base.arrays import Ids, Rows, frozen
 from joiner.base.blas import one_blas_thread
 from joiner.config.settings import Settings
 from joiner.learn.network import Network
 from joiner.predict.corpus import LinkedCorpus
-from joiner.predict.evidence import Rules, gather
+from joiner.predict.evidence import Evidence, Rules, gather
 from joiner.predict.fitting import Fold, fit_ranker
 from joiner.predict.known import KnownFacts
 from joiner.predict.missing import fit_missing_answers
@@ -147,11 +147,15 @@ class Reranking:
         if not self.learnt:
             self._fit(model, best)
         # Queries take every fact as evidence. Evaluation hides the held-out ones again.
+        progress.advance("Indexing the graph")
         facts = np.concatenate([graph.train, graph.valid, graph.test])
         rules = restored(Rules, self.learnt.__getitem__, "rules.")
-        shortlister = self._shortlisters(model, best)(facts, rules)
-        models, entities = restored(Models, self.learnt.__getitem__), shortlister.entities
-        self.arrays = arrays_of(StoredReranker(shortlister.evidence, entities.texts, models))
+        evidence = gather(facts, len(graph.relations), self._text_of(model), model.threads, rules)
+        rows, *points = self._text_points(model)
+        # Half precision is enough for features that are distances.
+        texts = TextPoints(rows, *(some.astype(np.float16) for some in points))
+        models = restored(Models, self.learnt.__getitem__)
+        self.arrays = arrays_of(StoredReranker(evidence, texts, models))
         self.arrays[HELD_BACK] = self._held_rows
         if self._inherited:
             self.summary = structs.replace(
@@ -178,51 +182,50 @@ class Reranking:
             )
 
     def _fit(self, model: Model, best: Arrays) -> None:
-        train, seed, threads = self._dataset.graph.train, self._settings.seed, model.threads
-        showing = self._shortlisters(model, best)
-        shortlister = showing(self.shown.graph.train, None)
-        rules = shortlister.evidence.rules
-        first, *others = self._folds
-        # With no other fold, the first one's evidence is what the rules were just learnt from.
-        if others:
-            shortlister = showing(np.delete(train, first, 0), rules)
-        held = np.concatenate([self._valid, train[first]])
-        folds = [Fold(shortlister, held)] + [
-            Fold(showing(np.delete(train, rows, 0), rules), train[rows]) for rows in others
-        ]
-        if self._inherited:
-            models = self._inherited[0]
-        else:
-            with one_blas_thread():
-                ranker = fit_ranker(folds, seed, threads)
-                missing = fit_missing_answers(shortlister.evidence, held, seed)
-                standouts = fit_standouts(shortlister, ranker, missing, held, seed, threads)
-            models = Models(ranker, missing, standouts)
-        self.learnt |= arrays_of(models) | arrays_of(rules, "rules.")
-
-    def _shortlisters(
-        self, model: Model, best: Arrays
-    ) -> Callable[[Ids, Rules | None], Shortlister]:
-        """Return a function that makes a shortlister of some triples, and of any learnt rules.
-
-        All that it makes share one copy of the vectors.
-        """
         progress.advance("Learning rules")
-        vectors = best or model.graph_vectors()
-        scorer = make_scorer(self._settings, {name: frozen(x) for name, x in vectors.items()})
-        text = self._text = self._text or self._read_text(model)
+        train, text = self.shown.graph.train, self._text_of(model)
         self._ahead.wait_for_reranker()
-        reads_text, none = self._settings.rerank_text, scorer.entities[:1, :0]
-        texts = model.prior_means.text_vectors() if model.prior_means and reads_text else None
-        texts = texts or TextPoints(np.zeros(len(scorer.entities), np.int32), none, none)
-        encoded = self._encoded.entities if self._encoded and reads_text else None
+        evidence = gather(train, self._dataset.sizes.relations, text, model.threads)
+        models = self._inherited[0] if self._inherited else self._fit_models(model, best, evidence)
+        self.learnt |= arrays_of(models) | arrays_of(evidence.rules, "rules.")
+        del evidence
+        gc.collect()  # Shortlisters hold themselves in their caches, along with much of the memory.
 
-        def showing(triples: Ids, rules: Rules | None) -> Shortlister:
-            evidence = gather(triples, len(scorer.relations), text, model.threads, rules)
-            known = KnownFacts(self._dataset, triples, rule_out="contradictions")
+    def _fit_models(self, model: Model, best: Arrays, without_folds: Evidence) -> Models:
+        train, seed, threads = self._dataset.graph.train, self._settings.seed, model.threads
+        # Rows with their padding of zeros score the same, and are contiguous with no copy.
+        vectors = best or {
+            name: model.layout.part(name)["row"] if array.ndim == 2 else array
+            for name, array in model.graph_vectors().items()
+        }
+        scorer = make_scorer(self._settings, {name: frozen(x) for name, x in vectors.items()})
+        text, texts, rules = self._text_of(model), self._text_points(model), without_folds.rules
+        encoded = self._encoded.entities if self._encoded and self._settings.rerank_text else None
+
+        def hiding(rows: Rows) -> Shortlister:
+            shown, evidence = np.delete(train, rows, 0), without_folds
+            if len(self._folds) > 1:
+                evidence = gather(shown, len(scorer.relations), text, threads, rules)
+            known = KnownFacts(self._dataset, shown, rule_out="contradictions")
             return Shortlister(evidence, VectorStage(scorer, known), texts, encoded)
 
-        return showing
+        first, *others = self._folds
+        shortlister, held = hiding(first), np.concatenate([self._valid, train[first]])
+        folds = [Fold(shortlister, held), *(Fold(hiding(rows), train[rows]) for rows in others)]
+        with one_blas_thread():
+            ranker = fit_ranker(folds, seed, threads)
+            missing = fit_missing_answers(shortlister.evidence, held, seed)
+            standouts = fit_standouts(shortlister, ranker, missing, held, seed, threads)
+        return Models(ranker, missing, standouts)
+
+    def _text_points(self, model: Model) -> TextPoints:
+        reads_text, none = self._settings.rerank_text, np.empty((1, 0), np.float32)
+        texts = model.prior_means.text_vectors() if model.prior_means and reads_text else None
+        return texts or TextPoints(np.zeros(self._dataset.sizes.entities, np.int32), none, none)
+
+    def _text_of(self, model: Model) -> TextEvidence:
+        self._text = self._text or self._read_text(model)
+        return self._text
 
     def _read_text(self, model: Model) -> TextEvidence:
         dataset, degrees, corpus = self.shown, self.shown.graph.degrees, None
