@@ -22,9 +22,8 @@ from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings, TableOptions, settings_of
 from joiner.config.options import DatasetOptions
 from joiner.config.sources import FILE_KEYS
-from joiner.formats.text.documents import TextReader
+from joiner.formats.text.documents import ForWorker, TextReader
 from joiner.formats.text.leads import Leads
-from joiner.formats.text.mediawiki.articles import Articles
 from joiner.formats.text.openings import opening, to_bytes
 from joiner.formats.text.titles import Redirects
 from joiner.preprocess.anchors.hand_made import DORMANT, HandMade
@@ -100,7 +99,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             graph.save(draft)
 
             redirects = Redirects(read.pages)
-            text = _text(files, set(sources["text"]), read, redirects, settings, workers, dropped)
+            text = _text(files, set(sources["text"]), read, redirects, settings, dropped)
             batches = gather(chain(text, _descriptions(files, read, draft)), BATCH_SIZE)
             corpus = read_corpus(batches, scratch, settings, workers, dropped)
             advance("Building the vocabulary" if corpus.batches else "Writing")
@@ -189,9 +188,8 @@ def _text(
     read: GraphInput,
     redirects: Redirects,
     settings: DatasetSettings,
-    workers: Workers,
     dropped: Counter[str],
-) -> Iterator[bytes | Articles]:
+) -> Iterator[ForWorker]:
     """Yield the text, whose wiki pages give their leads as descriptions."""
     names, described = read.graph.names, read.descriptions
     if files["text"]:
@@ -201,7 +199,7 @@ def _text(
             BATCH_SIZE, settings.encoding, settings.text_fields, redirects, dropped, leads
         )
         encodings = Encodings(settings.encoding, settings.file_encodings)
-        yield from reader.read_all(files["text"], named, encodings, workers)
+        yield from reader.read_all(files["text"], named, encodings)
 
 
 def _descriptions(files: Files, read: GraphInput, draft: Path) -> Iterator[bytes]:

@@ -368,7 +368,9 @@ def _surnames(passage: Passage, mentions: Mentions, covered: Mask) -> Mentions:
     full = mentions.where(is_full)
 
     keys, surname_of = np.unique(words.types.keys[words.ids[full.stops - 1]], return_inverse=True)
-    numbers = find(keys, words.types.keys)
+    numbers = np.full(len(words.types.keys), -1)
+    spellings, rows = KeySet(keys, len(numbers)).find(words.types.keys)
+    numbers[spellings] = rows
     places = np.flatnonzero((numbers >= 0).take(words.ids) & is_plain & ~covered)
     surnames = numbers[words.ids[places]]
     lower, every = (np.bincount(surnames, x, len(keys)) for x in (~is_title_case[places], None))

@@ -15,7 +15,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Keys, Mask, Offsets, find, spans
+from joiner.base.arrays import Counts, Ids, Keys, Mask, Offsets, find, frozen, spans
 from joiner.base.words import Tokeniser, compiled, parts_of
 from joiner.formats.arrow import number_spans
 from joiner_kernels.hashing import BASE
@@ -50,6 +50,7 @@ class Types:
 
     def __init__(self, spellings: list[str], tokeniser: Tokeniser) -> None:
         self.spellings, self.tokeniser = spellings, tokeniser
+        self._among: dict[str, Mask] = {}  # All the batches of a corpus ask the same.
 
     @cached_property
     def lengths(self) -> Counts:
@@ -77,7 +78,9 @@ class Types:
 
     def among(self, words: str) -> Mask:
         """Say which are among some words, which have spaces between them."""
-        return find(_listed(words), self.keys) >= 0
+        if words not in self._among:
+            self._among[words] = frozen(find(_listed(words), self.keys) >= 0)
+        return self._among[words]
 
     @cached_property
     def _hashed(self) -> tuple[Keys, NDArray[np.uint8]]:

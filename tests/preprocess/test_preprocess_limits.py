@@ -106,7 +106,6 @@ def test_markup_may_go_to_workers(tmp_path, monkeypatch):
     monkeypatch.setattr("joiner.preprocess.build.BATCH_SIZE", 2000)
     files = {"text": [tmp_path / "a.txt"], "triples": [tmp_path / "g.tsv"]}
     one = preprocess(tmp_path / "1", threads=1, titles=tmp_path / "t.tsv", **files)
-    monkeypatch.setattr("joiner.formats.text.documents.WORTH_SENDING", 1500)
     three = preprocess(tmp_path / "3", threads=3, titles=tmp_path / "t.tsv", **files)
     assert (three.manifest.fingerprint, three.sizes.links) == (one.manifest.fingerprint, 300)
 

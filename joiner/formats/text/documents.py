@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, groupby, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +22,6 @@ from joiner.base.files import (
     shown,
 )
 from joiner.base.in_memory import InMemory
-from joiner.base.workers import Workers
 from joiner.formats.tables.sheets import is_sheet, read_blocks, sheet_blocks
 from joiner.formats.text.file_kinds import FileKind, other_kind
 from joiner.formats.text.hyperlinks import (
@@ -50,8 +49,6 @@ from joiner.formats.text.records import (
 from joiner.formats.text.titles import Redirects, unescape
 
 LONGEST_RUN = 1_000_000  # characters with no white space
-# Markup of fewer characters is stripped sooner here than it is sent to a worker.
-WORTH_SENDING = 100_000
 
 PACKED = frozenset([".gz", ".bz2", ".xz", ".zst"])
 PAGE_PARTS = frozenset([".css", ".js"])  # saved beside a web page
@@ -59,33 +56,31 @@ _DOC_TAG = re.compile(r"""<doc id=(?:[^\n<]*?"|[^\n<>]*)>\n?|</doc>""")
 _DOC_NAMES = re.compile(r"""<doc id="?([^\s">]*)(?:.* title="(.*)")?""")
 
 
-class _Markup(NamedTuple):
+class Markup(NamedTuple):
     """Text that still has its tags. Stripping them needs no state, so a worker can do it."""
 
     text: str
     extracted: bool  # whether WikiExtractor wrote it
     opening: str
 
+    def documents(self) -> str:
+        text = self.text
+        if self.extracted:
+            text = strip_tags(html.unescape(_DOC_TAG.sub(_block_opening, text)))
+        return self.opening + mark_links(text)
 
-_Piece = str | Articles | _Markup
+
+_Piece = str | Articles | Markup
+ForWorker = bytes | Articles | Markup
 
 
 def _finished(piece: _Piece) -> str | Articles:
-    if isinstance(piece, _Markup):
-        text = piece.text
-        if piece.extracted:
-            text = strip_tags(html.unescape(_DOC_TAG.sub(_block_opening, text)))
-        return piece.opening + mark_links(text)
-    return piece
+    return piece.documents() if isinstance(piece, Markup) else piece
 
 
 def _block_opening(tag: re.Match[str]) -> str:
     names = _DOC_NAMES.match(tag[0])
     return "\n" + opening(names[2] or names[1], names[2] or "") if names else "\n"
-
-
-def _encoded(piece: _Piece) -> bytes | Articles:
-    return to_bytes(text) if isinstance(text := _finished(piece), str) else text
 
 
 @dataclass
@@ -106,13 +101,14 @@ class TextReader:
         return (without_openings(x) if isinstance(x, str) else x for x in pieces)
 
     def read_all(
-        self, files: Sequence[Path], named: Collection[Path], encodings: Encodings, workers: Workers
-    ) -> Iterator[bytes | Articles]:
-        """Yield the text of all the files and their openings, as bytes for the workers."""
-        pieces = (piece for _, piece in self._files(files, named, encodings))
-        runs = groupby(pieces, lambda p: isinstance(p, _Markup) and len(p.text) >= WORTH_SENDING)
-        for large, run in runs:
-            yield from workers.map(_encoded, run) if large else map(_encoded, run)
+        self, files: Sequence[Path], named: Collection[Path], encodings: Encodings
+    ) -> Iterator[ForWorker]:
+        """Yield the text of all the files and their openings. Small pieces come as bytes."""
+        for _, piece in self._files(files, named, encodings):
+            if isinstance(piece, Markup) and len(piece.text) >= self.size // 4:
+                yield piece
+            else:
+                yield to_bytes(text) if isinstance(text := _finished(piece), str) else text
 
     def read_by_file(
         self, files: Sequence[Path], named: Collection[Path], encodings: Encodings | None = None
@@ -259,7 +255,7 @@ class TextReader:
             if extracted:
                 self.leads.add_blocks(text)
             is_markup = extracted or (is_cleaned and has_links(text))
-            yield _Markup(text, extracted, own_opening) if is_markup else own_opening + text
+            yield Markup(text, extracted, own_opening) if is_markup else own_opening + text
             own_opening = ""
 
 

@@ -11,6 +11,7 @@ from xopen import xopen
 
 from joiner.base.arrays import Counts, Ids
 from joiner.base.words import Tokeniser, is_segmented, normalise
+from joiner.formats.text.documents import ForWorker
 from joiner.formats.text.hyperlinks import split_links
 from joiner.formats.text.mediawiki.articles import Articles
 from joiner.formats.text.openings import from_bytes, to_bytes
@@ -36,7 +37,7 @@ class TokenBatch:
     markup: int = 0  # characters of wikitext that gave no text
 
 
-def gather(pieces: Iterable[bytes | Articles], size: int) -> Iterator[bytes | Articles]:
+def gather(pieces: Iterable[ForWorker], size: int) -> Iterator[ForWorker]:
     """Join small pieces of text, so that a folder of short files makes few batches."""
     held: list[bytes] = []
     length = 0
@@ -53,14 +54,16 @@ def gather(pieces: Iterable[bytes | Articles], size: int) -> Iterator[bytes | Ar
         yield b"".join(held)
 
 
-def tokenise_batch(job: tuple[Path, bytes | Articles, Tokeniser, bool]) -> TokenBatch:
+def tokenise_batch(job: tuple[Path, ForWorker, Tokeniser, bool]) -> TokenBatch:
     path, piece, tokeniser, lowercase = job
     data = piece if isinstance(piece, bytes) else to_bytes(piece.documents())
     if is_sampled(number := int(path.name), number + 1):
         with xopen(_text_file(path), "wb", compresslevel=1, threads=0) as file:
             file.write(data)
     runs, titles = split_links(from_bytes(data, openings=False))
-    markup = 0 if isinstance(piece, bytes) else sum(map(len, piece.wikitexts)) - sum(map(len, runs))
+    markup = (
+        sum(map(len, piece.wikitexts)) - sum(map(len, runs)) if isinstance(piece, Articles) else 0
+    )
     if titles:  # Normalising changes lengths, so it comes before the hyperlinks are located.
         runs = list(map(normalise, runs))
     text = "".join(runs)

@@ -13,7 +13,7 @@ from joiner.base.arrays import Counts, Ids
 from joiner.base.words import FUNCTION_WORDS, Tokeniser
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import DatasetSettings
-from joiner.formats.text.mediawiki.articles import Articles
+from joiner.formats.text.documents import ForWorker
 from joiner.preprocess.corpus.batches import (
     NO_WORD,
     TokenBatch,
@@ -67,7 +67,7 @@ class Corpus:
 
 
 def read_corpus(
-    texts: Iterable[bytes | Articles],
+    texts: Iterable[ForWorker],
     scratch: Path,
     settings: DatasetSettings,
     workers: Workers,
