@@ -52,8 +52,8 @@ def _sides(predictor: Predictor, relation: int, allowed: Mask | None) -> Iterato
 
 def _search(predictor: Predictor, relation: int, wanted: Wanted) -> Proposals:
     """Return the best proposals, in order."""
-    known, none = predictor.known, np.empty(0, np.int32)
-    best = Proposals(none, none, *np.empty((2, 0), np.int64), np.empty(0, np.float32))
+    known, no_ids, no_rows = predictor.known, np.empty(0, np.int32), np.empty(0, np.int64)
+    best = Proposals(no_ids, no_ids, no_rows, no_rows, np.empty(0, np.float32))
     waiting = [(side, 0) for side in _sides(predictor, relation, wanted.allowed)]
 
     def ask(side: Queries, first: int, floor: float) -> Proposals:

@@ -46,7 +46,9 @@ class EntityTokens(NamedTuple):
     @classmethod
     def of_folder(cls, folder: NumberedFolder) -> "EntityTokens":
         reach = reach_of(folder.sizes.descriptions)
-        return cls.of(SplitLines(folder.worded_names), folder.descriptions, reach, folder.tokeniser)
+        worded = folder.worded_names
+        names = folder.graph.names if worded is folder.names else SplitLines(worded)
+        return cls.of(names, folder.descriptions, reach, folder.tokeniser)
 
 
 def reach_of(described: int) -> int:

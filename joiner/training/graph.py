@@ -10,6 +10,7 @@ from joiner.base.threads import by_block
 from joiner.config.settings import GraphSettings
 from joiner.training.layout import Layout
 from joiner.training.objective import Objective, make_loss_sums
+from joiner_kernels import bfloat16
 from joiner_kernels.formulas import ANY_LENGTH, UNIT_BALL, UNIT_SPHERE, Lengths
 from joiner_kernels.graph.batch import (
     PREFETCH_DISTANCE,
@@ -35,7 +36,7 @@ FEWEST_SHUFFLES = 4
 BATCHES_PER_PART = 8
 # Quantisation steps for the negatives' coefficients; see `_quantisation_step`.
 FINE_STEP = 1 / 32
-COARSE_STEP = 1 / 4
+COARSE_STEP = 1 / 2
 FEW_NEGATIVES = 256
 
 
@@ -110,10 +111,11 @@ def graph_objective(
         graph.sharpness,
         _quantisation_step(graph.loss, entities.negatives),
     )
+    is_packed = graph.metric == "dot" and bfloat16.IS_SUPPORTED
     batches = Batches(
         steps=len(bounds) * int(graph.epochs),
         model=model.formulas,
-        metric=METRICS[graph.metric],
+        metric=bfloat16.PackedDot() if is_packed else METRICS[graph.metric],
         dim=layout.dim,
         loss=Loss(LOSSES.index(graph.loss), *map(np.float32, numbers)),
         optimiser=make_optimiser(graph.rate, graph.optimiser == "adagrad", layout.dim),

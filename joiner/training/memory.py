@@ -4,7 +4,7 @@ from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_memory
 from joiner.config.auto import negatives_drawn
 from joiner.config.settings import Settings
-from joiner.store.dataset import Sizes
+from joiner.store.dataset import Dataset
 from joiner.training.coupling import has_samples
 from joiner.training.layout import replica_room, row_counts
 from joiner_kernels.graph.models import GRAPH_MODELS
@@ -28,12 +28,14 @@ RERANKING = 2000
 ALL_RERANKING = 900_000_000
 # The reranker's index of the graph takes this much for each triple.
 INDEXING = 200
-# Each thread that makes shortlists takes this much for each entity.
-SHORTLISTING = 50
+# Each thread that makes shortlists takes this much for each entity, and this much for a batch.
+SHORTLISTING, PER_BATCH = 50, 50_000_000
 
 
-def estimate_memory(settings: Settings, sizes: Sizes) -> int:
+def estimate_memory(settings: Settings, dataset: Dataset) -> int:
     """Return the bytes that training needs, not counting the memory-mapped corpus."""
+    sizes = dataset.sizes
+    with_text = min(sum(map(bool, dataset.worded_names)) + sizes.descriptions, sizes.entities)
     text, graph, row = settings.text, settings.graph, 4 * padded(settings.dim)
     rows = sum(row_counts(settings, sizes).values())
     needed = RUNTIME + PER_KEY * (sizes.words + sizes.entities)
@@ -51,12 +53,12 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
         if graph.prior and text:
             needed += min(PER_DESCRIPTION * sizes.entities, ALL_DESCRIPTIONS)
         if settings.coupling and settings.coupling.terms:
-            needed += (3 * sizes.entities + min(TERMS_EACH * sizes.entities, ALL_TERMS)) * row
+            needed += (3 * with_text + min(TERMS_EACH * sizes.entities, ALL_TERMS)) * row
         if settings.rerank:
             triples, threads = sizes.triples["train"], int(settings.threads)
             sampled = min(RERANKING * (triples + 10 * sizes.descriptions), ALL_RERANKING)
             needed += max(sampled, INDEXING * triples)
-            needed += sizes.entities * (2 * row + threads * SHORTLISTING)
+            needed += 2 * with_text * row + threads * (sizes.entities * SHORTLISTING + PER_BATCH)
         # Validation copies the entities for ranking, and early stopping keeps the best vectors.
         if graph.validate_every:
             needed += 2 * sizes.entities * row + rows * row * bool(graph.patience)
@@ -64,10 +66,12 @@ def estimate_memory(settings: Settings, sizes: Sizes) -> int:
     return needed
 
 
-def check_memory(settings: Settings, sizes: Sizes) -> None:
-    needed, usable = estimate_memory(settings, sizes), usable_memory()
+def check_memory(settings: Settings, dataset: Dataset) -> int:
+    """Return the estimate, if that much is available."""
+    needed, usable = estimate_memory(settings, dataset), usable_memory()
     if needed > usable:
         raise JoinerError(
             f"Training needs about {needed / 1e9:.1f} GB of memory, and {usable / 1e9:.1f} GB "
             "is available.\nLower --dim, or preprocess with a higher --min-count or --max-entities."
         )
+    return needed

@@ -153,7 +153,7 @@ class Reranking:
         evidence = gather(facts, len(graph.relations), self._text_of(model), model.threads, rules)
         rows, *points = self._text_points(model)
         # Half precision is enough for features that are distances.
-        texts = TextPoints(rows, *(some.astype(np.float16) for some in points))
+        texts = TextPoints._make([rows, *(some.astype(np.float16) for some in points)])
         models = restored(Models, self.learnt.__getitem__)
         self.arrays = arrays_of(StoredReranker(evidence, texts, models))
         self.arrays[HELD_BACK] = self._held_rows

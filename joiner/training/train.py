@@ -42,7 +42,7 @@ from joiner.training.encoding import Encoding
 from joiner.training.finishing import Parts, add_text_parts
 from joiner.training.log import announce
 from joiner.training.loop import Interrupts, TrainingLoop
-from joiner.training.memory import check_memory, estimate_memory
+from joiner.training.memory import check_memory
 from joiner.training.model import Model
 from joiner.training.plan import settle
 from joiner.training.reranking import Reranking
@@ -92,7 +92,7 @@ def train(
         folder = _resumable(out, successor, wanted, anchors, overwrite) if resume else None
         if folder is None:
             _check_target(out, overwrite)
-            check_memory(wanted.settings, dataset.manifest.sizes)
+            check_memory(wanted.settings, dataset)
             encoding.load()
             folder = successor if storage.kind_of(out) else out
             with replacing.drafting(folder, private=folder == successor) as draft:
@@ -155,10 +155,9 @@ def _complete(
     encoding: Encoding,
 ) -> None:
     started, settings = time.monotonic(), run.manifest.settings
-    check_memory(settings, dataset.manifest.sizes)
+    needed = check_memory(settings, dataset)
     in_use = replace(settings, threads=min(int(settings.threads), threads))
     announce(run.manifest.model, requested, in_use, len(run.anchors), run.sizes)
-    needed = estimate_memory(settings, dataset.manifest.sizes)
     progress.note(f"It needs about {needed / 1e9:.1f} GB of memory")
     if start:
         start.announce()

@@ -8,8 +8,8 @@ from typing import Any
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from joiner_kernels.compiling import inlined
-from joiner_kernels.formulas import Lanes, Row
+from joiner_kernels.compiling import in_kernels, inlined
+from joiner_kernels.formulas import Lanes, Row, by_type
 from joiner_kernels.graph.metrics import finish, gradients, terms
 from joiner_kernels.row import (
     column_of,
@@ -51,6 +51,24 @@ def score_group(
     for d in range(dim):
         sums += terms(metric, repeated(load(columns, LANES * d)), column_of(points, rows, first, d))
     store(scores, LANES * first, finish(metric, sums))
+
+
+@in_kernels
+@by_type
+def lay_out(metric: Any, queries: Table, first: int, packed: Table, columns: Floats) -> None:
+    """Prepare 16 queries for `score_tiles`. `packed` is working memory for `bfloat16.py`."""
+    transpose(queries, first, columns)
+
+
+@in_kernels
+@by_type
+def score_tiles(
+    metric: Any, columns: Floats, dim: int, points: Table, rows: Ids, first: int, packed: Table,
+    scores: Floats,
+) -> None:  # fmt: skip
+    """Score a group of points for each tile of 16 queries, which has a row of either matrix."""
+    for tile in range(len(columns)):
+        score_group(metric, columns[tile], dim, points, rows, first, scores[tile])
 
 
 @inlined

@@ -10,9 +10,11 @@ from scripts import markdown
 from scripts.bench import (
     anchors,
     audit,
+    commands,
     completion,
     curves,
     extraction,
+    jobs,
     linking,
     mapping,
     matching,
@@ -34,6 +36,10 @@ from scripts.bench.workbench import Workbench
 from scripts.command import Figures
 
 SECTIONS = {
+    "jobs": jobs.benchmarks,
+    "genes": jobs.genes,
+    "scaling": commands.scaling,
+    "commands": commands.measure,
     "text": speed.text,
     "biggraph": speed.biggraph,
     "graph": speed.graph,

@@ -12,7 +12,7 @@ from joiner.formats.text.documents import TextReader
 from joiner.preprocess.corpus.batches import BATCH_SIZE
 from scripts.bench import peers
 from scripts.bench.timing import THREADS, time_with_workers
-from scripts.bench.workbench import ResultTable, Workbench
+from scripts.bench.workbench import ResultTable, Workbench, flags_of
 from scripts.command import Figures, announce, command_line
 
 COPIES = 10
@@ -28,7 +28,7 @@ def measure(bench: Workbench) -> ResultTable:
     folder = bench.folder / "preprocess"
     folder.mkdir(exist_ok=True)
     text, table, dump = bench.files.text["--text"], folder / "triples.tsv", folder / "truthy.nt"
-    graph = [part for pair in bench.files.graph.items() for part in pair]
+    graph = flags_of(bench.files.graph)
     titles = bench.files.graph["--triples"].with_name("titles.tsv")
     copies = write_copies(expand([text])[0], folder)
     write_table(table, TRIPLES)

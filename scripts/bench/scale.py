@@ -47,8 +47,7 @@ def paper_size(bench: Workbench) -> ResultTable:
     done, ranked = json.loads(full.output), json.loads(ranking.output)["triples"]
     memory = (full.peak_bytes - (data / TOKENS).stat().st_size) / 1e9
     shutil.rmtree(data.parent)
-    # By Amdahl's law. Waiting for the disk counts as serial.
-    serial = (THREADS * brief.seconds - brief.cpu_seconds) / (THREADS - 1)
+    serial = brief.serial_seconds
     tokens, triples = (f"{done[unit] / 1e6:,.0f}M {unit}" for unit in ("tokens", "triples"))
     rows = [
         [f"Training: {tokens}, {triples}", f"{full.seconds / 60:.1f} min", f"{memory:.2f} GB"],

@@ -27,9 +27,20 @@ class Timing:
     peak_bytes: int
     cpu_seconds: float = 0.0
 
+    @property
+    def serial_seconds(self) -> float:
+        """The work that more cores cannot shorten, by Amdahl's law. Waiting for the disk counts."""
+        return (THREADS * self.seconds - self.cpu_seconds) / (THREADS - 1)
+
+    @property
+    def serial_share(self) -> float:
+        return min(max(self.serial_seconds / self.cpu_seconds, 0), 1)
+
 
 def limit_threads() -> None:
     """Hold every process started from now on to the same number of threads."""
+    for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":  # These would slow the peers.
+        os.environ.pop(name, None)
     for library in ("NUMBA", "OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = str(THREADS)
 

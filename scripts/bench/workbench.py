@@ -135,9 +135,12 @@ class Workbench:
 
     def preprocess(self, name: str, inputs: dict[str, Path], *options: str) -> Path:
         dataset = self.folder / "datasets" / name
-        flags = [part for pair in inputs.items() for part in pair]
-        joiner("preprocess", *flags, *options, "--data", dataset, "--overwrite")
+        joiner("preprocess", *flags_of(inputs), *options, "--data", dataset, "--overwrite")
         return dataset
+
+
+def flags_of(files: dict[str, Path]) -> list[object]:
+    return [part for pair in files.items() for part in pair]
 
 
 def set_scores(found: Set[object], right: Set[object]) -> Figures:

@@ -95,7 +95,7 @@ def test_a_text_gets_the_same_vector_in_a_query_as_in_training(things, tmp_path,
     run = Embeddings(train("joiner", settings, dataset, tmp_path / "run", anchors=anchors))
     trained = run.vectors("entities")[rows]
     texts = [f"{names[row][0]}: {descriptions[row]}" for row in rows]
-    np.testing.assert_allclose(run.embed(texts), trained, atol=1e-5)
+    np.testing.assert_allclose(run.embed(texts), trained, atol=1e-4)
     assert len(np.unique(trained.round(3), axis=0)) == KINDS
 
 

@@ -98,3 +98,8 @@ def test_missing_data_is_named_before_any_work(tmp_path):
     assert done.returncode == 2
     assert f"There is no {tmp_path / 'enwiki'}" in done.stderr
     assert not (tmp_path / "work").exists()
+
+
+@pytest.mark.parametrize(("seconds", "share"), [(5, 0), (6, 0.2), (10, 1), (12, 1)])
+def test_the_serial_share_follows_amdahls_law(seconds, share):
+    assert timing.Timing("", seconds, 0, cpu_seconds=10).serial_share == pytest.approx(share)

@@ -28,7 +28,7 @@ from joiner_kernels.graph.negatives import (
 )
 from joiner_kernels.graph.transe import constrain, magnitudes, project, project_back
 from joiner_kernels.optimiser import Optimiser, update
-from joiner_kernels.products import pass_back, score_group
+from joiner_kernels.products import pass_back, score_tiles
 from joiner_kernels.replicas import worker_row
 from joiner_kernels.row import GROUP, load, nonzero, prefetch, preview, store, total, zero
 from joiner_kernels.sampling import Key, below, derive, uniform
@@ -229,13 +229,14 @@ def _score_negatives(
         preview(space.vectors, negatives.rows[j + PREFETCH_DISTANCE])
         store(negatives.projected, j, _project(graph, space, worker, wide(drawn[j]), r_extra))
         points, rows = negatives.projected, graph.counting
+    columns = queries.columns[: (query_count + LANES - 1) // LANES]
     for first in range(0, count, GROUP):
         for j in range(first + PREFETCH_DISTANCE, first + PREFETCH_DISTANCE + GROUP):
             preview(space.vectors, negatives.rows[np.uint64(j)])
             preview(space.squares, negatives.rows[np.uint64(j)])
-        for tile in range((query_count + LANES - 1) // LANES):
-            columns, scores = queries.columns[tile], negatives.scores[tile]
-            score_group(graph.metric, columns, graph.dim, points, rows, first, scores)
+        score_tiles(
+            graph.metric, columns, graph.dim, points, rows, first, queries.packed, negatives.scores
+        )
 
 
 @inlined

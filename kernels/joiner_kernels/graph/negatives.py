@@ -9,7 +9,7 @@ from joiner_kernels.formulas import NEVER, ZERO, Real, Row
 from joiner_kernels.graph.losses import Loss, differentiate, loss_values
 from joiner_kernels.graph.metrics import finish, gradients, terms
 from joiner_kernels.graph.transe import query, query_back
-from joiner_kernels.products import transpose
+from joiner_kernels.products import lay_out
 from joiner_kernels.row import first_lanes, fold, load, matches, store, total, totals
 from joiner_kernels.tables import LANES, Floats, Ids, Table, aligned, for_workers, padded, table
 
@@ -34,6 +34,7 @@ class Queries(NamedTuple):
     points: Table
     gradients: Table
     folded: Table  # partial sums of each true answer's score; see `row.fold`
+    packed: Table  # 16 rows of half the width
     columns: Floats  # for each tile: its points, transposed
     answers: Ids  # the rows of the true answers
     biases: Floats  # the summed biases of the two given vectors
@@ -65,6 +66,7 @@ def make_queries(workers: int, count: int, dim: int) -> Queries:
         table(count, dim),
         table(count, dim),
         table(count, LANES),
+        table(LANES, padded(dim) // 2),
         aligned(count // LANES, padded(dim) * LANES),
         aligned(count, dtype=np.int32),
         *(aligned(count) for _ in range(6)),
@@ -94,8 +96,8 @@ def slots_of(s: Slots, i: int) -> Slots:
 @inlined
 def queries_of(q: Queries, i: int) -> Queries:
     return Queries(
-        q.points[i], q.gradients[i], q.folded[i], q.columns[i], q.answers[i], q.biases[i],
-        q.shares[i], q.true_scores[i], q.true_biases[i], q.pulls[i], q.pushes[i],
+        q.points[i], q.gradients[i], q.folded[i], q.packed[i], q.columns[i], q.answers[i],
+        q.biases[i], q.shares[i], q.true_scores[i], q.true_biases[i], q.pulls[i], q.pushes[i],
     )  # fmt: skip
 
 
@@ -117,7 +119,7 @@ def form_queries(model: Any, metric: Any, query_slots: Ids, slots: Slots, querie
         queries.biases[i] = slots.biases[known] + slots.biases[via]
     for i in range(0, len(query_slots), LANES):
         store(queries.true_scores, i, finish(metric, totals(queries.folded, i)))
-        transpose(queries.points, i, queries.columns[i // LANES])
+        lay_out(metric, queries.points, i, queries.packed, queries.columns[i // LANES])
 
 
 @inlined
