@@ -11,6 +11,7 @@ from joiner_cli.audit import audit
 from joiner_cli.embed import embed
 from joiner_cli.evaluate import evaluate
 from joiner_cli.export import export
+from joiner_cli.help import ByJob, add_examples
 from joiner_cli.info import info
 from joiner_cli.jointspace import jointspace
 from joiner_cli.match import match
@@ -29,6 +30,7 @@ evaluate.add_command(relations)
 
 
 @click.group(
+    cls=ByJob,
     commands=[
         preprocess,
         anchors,
@@ -53,7 +55,13 @@ evaluate.add_command(relations)
 )
 @click.version_option(api.__version__, prog_name="joiner")
 def cli() -> None:
-    """Train words, entities and relations into one vector space."""
+    """Train words, entities and relations into one vector space.
+
+    Start with `joiner preprocess` and `joiner train`. The other commands then use the latest run.
+    """
+
+
+add_examples(cli)
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ from joiner.predict.vectors import Batch
 from joiner.store.dataset import RELATIONS
 from joiner.store.graph import Graph, are_among, are_linked
 from joiner.store.run import Run
+from joiner.text.entity_tokens import EntityTokens
 from joiner_eval.ranking import KnownAnswers, Ranks, rank, summarise
 from joiner_eval.search import TopK
 
@@ -62,6 +63,24 @@ def evaluate_links(
             for r in commonest
         }
     return result
+
+
+def evaluate_rivals(run: Run, split: str, data: Path | None, most: int) -> dict[str, Any]:
+    """Return each simple rival's filtered figures, on the triples that `evaluate_links` takes."""
+    from joiner.evaluation.rivals import rank_by_rivals  # SciPy takes a while to import
+
+    graph = run.whole_graph(data)
+    triples = held_out(graph, split, most)
+    return {
+        rival: summarise(ranks)
+        | {
+            "relations": {
+                graph.relations[r]: summarise(ranks[triples[:, 1] == r])
+                for r in np.unique(triples[:, 1])
+            }
+        }
+        for rival, ranks in rank_by_rivals(graph, EntityTokens.of_folder(run), triples).items()
+    }
 
 
 def _summary(ranks: Ranks, chosen: Any) -> dict[str, Any]:

@@ -122,6 +122,8 @@ def main(data: Path, only: tuple[str, ...], page: Path, work: Path, repeat_under
 def _update_headlines(section: str, figures: Figures, work: Path) -> None:
     if section == "completion":
         markdown.update(README, "bench:summary", completion.against_published(figures))
+    if section == "releases":
+        markdown.update(README, "bench:next-release", releases.headlines(figures))
     if section in curves.SOURCES and all((work / f"{x}.json").exists() for x in curves.SOURCES):
         PLOT.write_text(curves.draw(work), "utf-8")
 

@@ -22,6 +22,7 @@ from joiner.store.dataset import ENTITIES, RELATIONS, Dataset
 from joiner.store.graph import are_among
 from joiner.store.lookup import Lookup
 from joiner.store.run import Run
+from scripts import markdown
 from scripts.bench.workbench import ResultTable, Workbench
 from scripts.command import Figures, joiner
 
@@ -30,6 +31,11 @@ VOTERS, POWER, NAME_WEIGHT = 100, 3, 0.3
 REPORTED_HALF = 1
 SEEDS = 1, 2, 3  # One run's MRR varies by as much as the methods differ.
 DEPTH, LISTED = 1_000, (100, 1_000)
+HEADLINES = (  # the rows that the README repeats
+    "A new term's parent, Hits@1",
+    "A disease's new phenotypes, MRR",
+    "The list of new phenotypes, precision at 100",
+)
 
 
 def in_half(key: str, half: int) -> bool:
@@ -278,3 +284,13 @@ def measure(bench: Workbench) -> ResultTable:
         "Popularity",
     ]
     return ResultTable(columns, rows, figures)
+
+
+def headlines(figures: Figures) -> str:
+    """`figures` are those of `measure`. The vote is shown in the better of its two forms."""
+    rows = []
+    for label in HEADLINES:
+        own = figures[label]
+        vote = max(own["vote"], own.get("vote, less ancestors", 0))
+        rows.append([label, *(f"{x:.2f}" for x in (own["joiner"], vote, own["popularity"]))])
+    return markdown.table(["", "joiner", "A vote", "The commonest"], rows)

@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import fit
 
+from joiner import load
 from joiner.base.errors import JoinerError, UsageError
 from joiner.evaluation import text_gain
-from joiner.evaluation.link_prediction import evaluate_links, first_answers
+from joiner.evaluation.link_prediction import evaluate_links, evaluate_rivals, first_answers
 from joiner.evaluation.text_gain import run_without_text, uses_text
 from joiner.evaluation.words import evaluate_alignment
 from joiner.experiments.report.anchor_map import place_pairs, shorten
@@ -75,6 +76,7 @@ def test_a_run_gets_every_part_in_one_self_contained_page(joiner, run, tmp_path)
         "relations",
         "calibration",
         "facts",
+        "audit",
         "loss",
         "map",
     ]
@@ -97,14 +99,28 @@ def test_a_run_is_compared_with_the_same_settings_without_text(run, world, tmp_p
         == f"{own['filtered']['mrr'] - other['filtered']['mrr']:+.3f}"
     )
     for relation, figures in own["relations"].items():
-        row = texts[texts.index(relation) :][:8]
+        row = texts[texts.index(relation) :][:10]
         mrr, without = (x["filtered"]["mrr"] for x in (figures, other["relations"][relation]))
-        assert (row[2], row[7]) == (f"{mrr:.3f}", f"{mrr - without:+.3f}")
+        assert (row[2], row[9]) == (f"{mrr:.3f}", f"{mrr - without:+.3f}")
     with pytest.raises(JoinerError, match="is no baseline"):
         write_report(run.path, tmp_path / "other.html", baseline=run.path)
     with run_without_text(run, None, None) as twin:
         assert uses_text(run) and not uses_text(twin) and not twin.has("words")
         assert twin.manifest.settings.graph == run.manifest.settings.graph
+
+
+def test_the_page_has_the_rivals_and_the_audits_worst_fact(run, tmp_path):
+    write_report(run.path, tmp_path / "page.html")
+    texts, rivals = Parsed(tmp_path / "page.html").texts, evaluate_rivals(run, "test", None, 1000)
+    assert rivals["vote"]["mrr"] > 2 * rivals["popularity"]["mrr"]
+    place = texts.index("Links, test, a vote of similar entities")
+    assert texts[place + 2] == f"{rivals['vote']['mrr']:.3f}"
+    (worst,) = load(run.path).audit(top=1)
+    assert texts[texts.index("Score") + 2 :][:3] == [
+        worst.head_name,
+        worst.relation_name,
+        worst.tail_name,
+    ]
 
 
 def test_a_large_graph_is_not_trained_again_unasked(run, tmp_path, monkeypatch):

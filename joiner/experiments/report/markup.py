@@ -27,7 +27,8 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size
 th, td { padding: .3rem .6rem; border-bottom: 1px solid #d8dee4; text-align: left }
 th { border-bottom-color: #1c2128; vertical-align: bottom }
 td { overflow-wrap: anywhere }
-#relations td:first-child { min-width: 20rem }
+#relations td:first-child { min-width: 14rem }
+#audit td { min-width: 6rem }
 .figure { text-align: right }
 td.figure { white-space: nowrap }
 .best { background: #e8f1fb; font-weight: 600 }

@@ -3,27 +3,22 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from joiner.base.errors import JoinerError
 from joiner.config.settings import ignored_keys
-from joiner.evaluation.link_prediction import evaluate_links, first_answers
+from joiner.evaluation.link_prediction import evaluate_links, evaluate_rivals, first_answers
 from joiner.evaluation.text_gain import can_train_baseline, run_without_text, uses_text
 from joiner.evaluation.words import evaluate_alignment
 from joiner.experiments.report.anchor_map import has_anchors, map_part
 from joiner.experiments.report.charts import calibration_part, loss_part
+from joiner.experiments.report.lists import audit_part, new_facts_part
 from joiner.experiments.report.markup import (
     Page,
     Section,
     beta_text,
     counted,
-    element,
     folded,
-    listing,
     table,
 )
-from joiner.queries.answers import Wanted
-from joiner.queries.new_facts import new_facts
 from joiner.store.dataset import ENTITIES, RELATIONS, WORDS
 from joiner.store.run import Run
 
@@ -36,12 +31,7 @@ MOST_RANKED = 25_000
 MOST_CALIBRATED = 2_500
 # The table of relations shows this many, and folds the rarer ones away.
 SHOWN_RELATIONS = 20
-# New facts are listed for this many of the commonest relations.
-SEARCHED_RELATIONS = 8
-FACTS_EACH = 3
-REASONS_EACH = 3
-# A new fact that is less likely than this is not worth a reader's time.
-LEAST_PROBABILITY = 0.1
+RIVALS = {"vote": "a vote of similar entities", "popularity": "the commonest answers"}
 
 
 def run_page(path: Path, data: Path | None, baseline: Path | None, quote: bool) -> Page:
@@ -68,14 +58,17 @@ def run_page(path: Path, data: Path | None, baseline: Path | None, quote: bool) 
             plain = evaluate_links(other, split, data, True, MOST_RANKED) if split else None
             gain = _fitted_gain(run, other)
     links = {each: evaluate_links(run, each, data, True, MOST_RANKED) for each in splits}
+    for each, own in links.items():
+        own["rivals"] = evaluate_rivals(run, each, data, MOST_RANKED)
+    has_reranker = run.has(ENTITIES) and run.manifest.reranker is not None
     parts = [
         _results(run, links),
         _text_gain(links[split], plain, SPLITS[split]) if split and plain else gain,
         _relations(run, links[split], plain, SPLITS[split]) if split else None,
         calibration_part(*first_answers(run, split, data, MOST_CALIBRATED), SPLITS[split])
-        if split and run.manifest.reranker
+        if split and has_reranker
         else None,
-        _new_facts(run, quote),
+        *((new_facts_part(run, quote), audit_part(run)) if has_reranker else ()),
         loss_part({(run.manifest.model, None): path}),
         map_part(run),
     ]
@@ -120,11 +113,13 @@ def _results(run: Run, links: dict[str, Figures]) -> Section | None:
         rows.append([task + ", reranked" * own["reranked"], cases, *_cells(own["filtered"])])
         if own["reranked"]:
             rows.append([f"{task}, vectors alone", cases, *_cells(own["vectors"]["filtered"])])
+        rows += [[f"{task}, {RIVALS[x]}", cases, *_cells(own["rivals"][x])] for x in RIVALS]
     if links:
         remarks.append(
             "Links: each held-out triple is asked for its head and for its tail. Hits@10 is how "
             "often the answer is in the first ten, and MRR is the mean of 1 over its rank. Other "
-            f"true answers do not count against it. At most {MOST_RANKED:,} triples are asked."
+            f"true answers do not count against it. At most {MOST_RANKED:,} triples are asked. "
+            "The vote and the commonest answers are what a short script would give, with no model."
         )
         if "valid" in links and own["reranked"]:
             remarks.append(
@@ -175,12 +170,13 @@ def _fitted_gain(run: Run, other: Run) -> Section | None:
 
 
 def _relations(run: Run, links: Figures, plain: Figures | None, split: str) -> Section:
-    header = ["Relation", "Triples", *SCORES.values(), "Heads", "Tails"]
+    header = ["Relation", "Triples", *SCORES.values(), "Heads", "Tails", "A vote", "Commonest"]
     rows, names = [], {key: run.name(RELATIONS, n) for n, key in enumerate(run.keys(RELATIONS))}
     for relation, own in links["relations"].items():
         figures = own["filtered"]
         ends = (f"{figures[end]['mrr']:.3f}" for end in ("head", "tail"))
         rows.append([names[relation], f"{own['triples']:,}", *_cells(figures), *ends])
+        rows[-1] += (f"{links['rivals'][x]['relations'][relation]['mrr']:.3f}" for x in RIVALS)
         if plain:
             gain = figures["mrr"] - plain["relations"][relation]["filtered"]["mrr"]
             rows[-1].append(f"{gain:+.3f}")
@@ -193,26 +189,3 @@ def _relations(run: Run, links: Figures, plain: Figures | None, split: str) -> S
         "A score on a few triples is mostly luck."
     )
     return Section("relations", "Each relation", caption, body)
-
-
-def _new_facts(run: Run, quote: bool) -> Section | None:
-    if not (run.has(ENTITIES) and run.manifest.reranker):
-        return None
-    counts = np.bincount(run.triples("train")[:, 1])
-    commonest = np.argsort(-counts, kind="stable")[: min(SEARCHED_RELATIONS, (counts > 0).sum())]
-    wanted, blocks = Wanted(FACTS_EACH, hide_known=True, explain=True, quote=quote), []
-    for relation in commonest.tolist():
-        facts = [
-            x for x in new_facts(run, relation, wanted) if (x.probability or 0) >= LEAST_PROBABILITY
-        ]
-        blocks += [element("h3", run.name(RELATIONS, relation))] * bool(facts)
-        for fact in facts:
-            title = f"{fact.probability:.0%} · {fact.head_name} → {fact.tail_name}"
-            blocks += element("p", title, "fact"), listing((fact.reasons or [])[:REASONS_EACH])
-    caption = (
-        "For the commonest relations: facts that you did not give, and that do not follow from "
-        f"those that you did, with a probability of {LEAST_PROBABILITY:.0%} or more. That assumes "
-        "that as many facts are missing as were held out, so it is too high for a complete graph."
-    )
-    body = "\n".join(blocks) or element("p", "There are none.")
-    return Section("facts", "The likeliest new facts", caption, body)
