@@ -6,7 +6,7 @@ import numpy as np
 
 from joiner.base.arrays import Ids, Mask, Offsets, Vectors, frozen
 from joiner.base.sparse import sparse
-from joiner.text.encoded_texts import Bytes, cosines_with, scales_of
+from joiner.text.encoded_texts import Bytes, Whitened, cosines_with, scales_of
 from joiner_kernels.predict import encoded as kernel
 from joiner_kernels.predict.encoded import Encodings, Similar
 from joiner_kernels.predict.shortlist import Entities, Relation
@@ -14,13 +14,18 @@ from joiner_kernels.tables import Sparse
 
 
 class EncodedEvidence:
-    def __init__(self, vectors: Bytes, graph: Entities) -> None:
-        self.vectors, self._graph = vectors, graph
+    def __init__(self, whitened: Whitened, graph: Entities) -> None:
+        self._whitened, self._graph = whitened, graph
 
     def similar(
-        self, asked: Bytes, entities: Ids, inductive: Mask, relation: Relation
+        self, entities: Ids, texts: Bytes | None, inductive: Mask, relation: Relation
     ) -> tuple[Similar, Sparse]:
-        """Compare some queries with every entity, and return each one's proposed candidates too."""
+        """Compare some queries with every entity, and return each one's proposed candidates too.
+
+        `texts` has the encoder's vectors of the queries, if they are texts and not entities.
+        """
+        whitened = self._whitened
+        asked = whitened.vectors[entities] if texts is None else whitened.transform(texts)
         cosines = standardised(cosines_with(asked, *self._encodings))
         voters = np.full((len(asked), kernel.VOTERS), -1, np.int32)
         proposed = np.full((len(asked), kernel.BY_COSINE + kernel.BY_VOTE), -1, np.int32)
@@ -43,7 +48,8 @@ class EncodedEvidence:
 
     @cached_property
     def _encodings(self) -> Encodings:
-        return frozen(Encodings(self.vectors, scales_of(self.vectors)))
+        vectors = self._whitened.vectors
+        return frozen(Encodings(vectors, scales_of(vectors)))
 
 
 def standardised(cosines: Vectors) -> Vectors:

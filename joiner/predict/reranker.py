@@ -33,7 +33,7 @@ class Reranker:
         self.evidence, (self._ranker, self.missing, self._standouts) = evidence, stored.models
         encoded = TextVectors.of(run) if run.manifest.settings.rerank_text else None
         self.shortlister = Shortlister(
-            evidence, stage, stored.texts, encoded.entities if encoded else None
+            evidence, stage, stored.texts, encoded.stored.whitened if encoded else None
         )
 
     def score(

@@ -18,7 +18,7 @@ from joiner.predict.rejections import Rejections
 from joiner.predict.search import VectorSearch
 from joiner.predict.types import TypeConstraints
 from joiner.predict.vectors import VectorStage, by_relation
-from joiner.text.encoded_texts import Bytes
+from joiner.text.encoded_texts import Whitened
 from joiner_kernels.graph.metrics import finish
 from joiner_kernels.predict import shortlist as kernel
 from joiner_kernels.predict.features import (
@@ -78,7 +78,7 @@ class Shortlister:
         evidence: Evidence,
         stage: VectorStage,
         texts: TextPoints,
-        encoded: Bytes | None = None,
+        encoded: Whitened | None = None,
     ) -> None:
         """`encoded` has the entities' vectors from a pretrained encoder, if there was one."""
         self.evidence, self.stage, self.types = evidence, stage, TypeConstraints(evidence)
@@ -116,8 +116,8 @@ class Shortlister:
         search = partial(self._search.best, points[:, kernel.MOVED_VECTOR], directed, excluded)
         required = _rows_of(queries.required or sparse_rows([]), rows)
         if encoded := self._encoded:
-            asked = encoded.vectors[entities] if queries.encoded is None else queries.encoded[own]
-            similar, proposed = encoded.similar(asked, entities, inductive, relation)
+            texts = None if queries.encoded is None else queries.encoded[own]
+            similar, proposed = encoded.similar(entities, texts, inductive, relation)
             required = _side_by_side(required, proposed)
         preferred = np.empty(0, bool) if queries.allowed is None else queries.allowed
         if len(preferred):

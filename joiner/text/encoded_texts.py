@@ -23,6 +23,39 @@ Bytes = NDArray[np.int8]
 SIMILAR = 5  # entities that lend a text their vectors
 QUERIES = 32  # that are compared with every entity at a time
 BLOCK = 512  # So many vectors are widened at a time, and then still fit in the processor's cache.
+WHITENING_SAMPLE = 20_000  # entities
+
+
+class Whitened(NamedTuple):
+    """The entities' vectors, with the directions in which they vary most turned down.
+
+    Those directions only tell kinds of entity apart, which the graph does better.
+    """
+
+    vectors: Bytes
+    centre: Vectors
+    basis: Vectors
+
+    @classmethod
+    def of(cls, entities: Bytes) -> "Whitened":
+        sample = entities[entities.any(axis=1)]
+        sample = sample[:: len(sample) // WHITENING_SAMPLE + 1]
+        units, count = sample * scales_of(sample)[:, None], max(len(sample), 1)
+        centre = units.sum(axis=0) / np.float32(count + 1)
+        variances, axes = np.linalg.eigh((units - centre).T @ (units - centre) / count)
+        # Adding the mean variance keeps the directions that hardly vary from being magnified.
+        shrunk = variances.clip(0) + variances.sum() / min(count, len(variances)) + 1e-6
+        fitted = cls(entities[:0], centre, np.asarray(axes / np.sqrt(shrunk), np.float32))
+        return fitted._replace(vectors=fitted.transform(entities))
+
+    def transform(self, vectors: Bytes) -> Bytes:
+        """The zeros of an empty text stay zeros."""
+        whitened = np.empty_like(vectors)
+        for block in blocks(len(vectors), BLOCK):
+            some = vectors[block]
+            centred = (some * scales_of(some)[:, None] - self.centre) * some.any(axis=1)[:, None]
+            whitened[block] = _quantised(centred @ self.basis)
+        return whitened
 
 
 class Encoded(NamedTuple):
@@ -31,6 +64,7 @@ class Encoded(NamedTuple):
     vectors: Bytes  # Each row has a scale of its own, so only cosines mean anything.
     keys: Keys  # the hash of each row's text, sorted
     rows: Rows  # for each key
+    whitened: Whitened  # for the reranker
 
     def rows_of(self, texts: Sequence[str]) -> Rows:
         """A text that was not encoded gets -1."""
@@ -54,7 +88,7 @@ def encode_folder(
     texts += dict.fromkeys(x for entity in every for x in aliases.of(entity) if x not in whole)
     order = np.argsort(keys := keys_of(texts), kind="stable")
     vectors = _vectors_of(texts, earlier, encoder.dim, lambda: encoder, threads)
-    return Encoded(vectors, keys[order], order)
+    return Encoded(vectors, keys[order], order, Whitened.of(vectors[: len(every)]))
 
 
 def _vectors_of(
@@ -114,7 +148,9 @@ class TextVectors:
         def load() -> TextVectors:
             stored = restored(Encoded, lambda x: run.array(f"{PRETRAINED}/{x}.npy", mapped=True))
             vectors, count = stored.vectors, run.sizes.entities
-            if vectors.dtype != np.int8 or vectors.ndim != 2 or len(vectors) < count:
+            shapes, dim = [x.shape for x in stored.whitened], vectors.shape[-1]
+            fits = shapes == [(count, dim), (dim,), (dim, dim)] and vectors.ndim == 2
+            if not fits or vectors.dtype != np.int8 or len(vectors) < count:
                 raise storage.damaged(run.path / PRETRAINED, "it does not match the manifest")
             storage.check_ids(run.path / PRETRAINED, stored.rows, len(vectors))
             return cls(stored, count, lambda: SentenceEncoder(model.name, model.revision))

@@ -14,7 +14,7 @@ from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
 from joiner.store.run import PretrainedModel
 
-MOST_TOKENS = 64  # of an encoded text. The rest of a description costs more than it adds.
+MOST_TOKENS = 128  # of an encoded text. The rest of a description costs more than it adds.
 BATCH = 64  # texts
 CHUNK = 2_048  # texts between reports of progress
 MOST_PAIR_TOKENS = 256  # of a premise and its hypothesis together

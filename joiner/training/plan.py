@@ -34,7 +34,9 @@ def settle(settings: Settings, dataset: Dataset, anchors: Anchors) -> Settings:
             pairs = pairs_per_epoch(matched, dataset.vocabulary.counts) * int(matched.epochs)
             graph = replace(graph, epochs=auto.matching_epochs(pairs, triples))
         elif isinstance(graph.epochs, str):
-            graph = replace(graph, epochs=_auto_epochs(sizes, settings.rerank))
+            # Beside the time that an encoder takes, a short schedule would save little.
+            brief = settings.rerank and not settings.encoder
+            graph = replace(graph, epochs=_auto_epochs(sizes, brief))
         if graph.margin == "auto":
             graph = replace(graph, margin=auto.margin(graph, sizes.entities))
         if graph.patience and not graph.validate_every:
@@ -66,9 +68,9 @@ def unsettle(settings: Settings, sizes: Sizes) -> Settings:
     return replace(settings, threads="auto", text=text, graph=graph)
 
 
-def _auto_epochs(sizes: Sizes, rerank: bool) -> int:
+def _auto_epochs(sizes: Sizes, brief: bool) -> int:
     triples = sizes.triples["train"]
-    if rerank:
+    if brief:
         return auto.reranked_epochs(triples, sizes.entities, sizes.tokens)
     return auto.graph_epochs(triples)
 

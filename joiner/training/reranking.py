@@ -200,7 +200,9 @@ class Reranking:
         }
         scorer = make_scorer(self._settings, {name: frozen(x) for name, x in vectors.items()})
         text, texts, rules = self._text_of(model), self._text_points(model), without_folds.rules
-        encoded = self._encoded.entities if self._encoded and self._settings.rerank_text else None
+        encoded = (
+            self._encoded.stored.whitened if self._encoded and self._settings.rerank_text else None
+        )
 
         def hiding(rows: Rows) -> Shortlister:
             shown, evidence = np.delete(train, rows, 0), without_folds

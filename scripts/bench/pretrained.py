@@ -60,7 +60,7 @@ def _rerank_by_text(run: Run) -> Figures:
     texts, test = predictor.reranker.shortlister.entities.texts, run.triples("test")
     scorer = replace(run.scorer, entities=texts.vectors[texts.rows], entity_biases=None)
     stage = VectorStage(scorer, predictor.known)
-    shortlister = _ByTextAlone(predictor.reranker.evidence, stage, texts, encoded.entities)
+    shortlister = _ByTextAlone(predictor.reranker.evidence, stage, texts, encoded.stored.whitened)
     (queries, places), ranks = queries_of(test), np.empty(2 * len(test))
     every, their_places = queries_of(run.facts)
     keys = zip(every.entities.tolist(), every.directed.tolist(), strict=True)
