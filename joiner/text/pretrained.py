@@ -12,10 +12,11 @@ from joiner.base import progress
 from joiner.base.arrays import Reals, Vectors
 from joiner.base.errors import JoinerError
 from joiner.base.machine import usable_cpus
+from joiner.base.threads import blocks, thread_map
 from joiner.store.run import PretrainedModel
 
 MOST_TOKENS = 128  # of an encoded text. The rest of a description costs more than it adds.
-BATCH = 64  # texts
+BATCH = 32  # texts
 CHUNK = 2_048  # texts between reports of progress
 MOST_PAIR_TOKENS = 256  # of a premise and its hypothesis together
 PAIR_BATCH = 32
@@ -112,13 +113,26 @@ class SentenceEncoder:
 
     def encode(self, texts: Sequence[str], threads: int | None = None) -> Iterator[Vectors]:
         """Yield blocks of vectors. Texts that are sorted by length need the least padding."""
-        with using_threads(threads):
-            for first in range(0, len(texts), CHUNK):
-                if len(texts) > CHUNK:
-                    progress.advance("Encoding", first, len(texts), "texts")
-                some = [text[: 20 * MOST_TOKENS] for text in texts[first : first + CHUNK]]
-                vectors = self._model.encode(some, batch_size=BATCH, show_progress_bar=False)
-                yield np.asarray(vectors, np.float32)
+        threads = threads or usable_cpus()
+        for chunk in blocks(len(texts), CHUNK):
+            if len(texts) > CHUNK:
+                progress.advance("Encoding", chunk.start, len(texts), "texts")
+            some = np.array([text[: 20 * MOST_TOKENS] for text in texts[chunk]], object)
+            order = np.argsort(self._token_counts(some.tolist()), kind="stable")
+            batches = [some[order[block]].tolist() for block in blocks(len(some), BATCH)]
+            # A batch for each thread is faster than all the threads on one batch.
+            with using_threads(max(threads // len(batches), 1)):
+                vectors = np.concatenate([*thread_map(self._encode_batch, batches, threads)])
+            yield vectors[np.argsort(order)]
+
+    def _token_counts(self, texts: list[str]) -> list[int]:
+        """A model with no attention mask pads nothing, so the order does not matter to it."""
+        mask = self._model.preprocess(texts).get("attention_mask")
+        return [0] * len(texts) if mask is None else list(mask.sum(axis=1).tolist())
+
+    def _encode_batch(self, texts: list[str]) -> Vectors:
+        vectors = self._model.encode(texts, batch_size=BATCH, show_progress_bar=False)
+        return np.asarray(vectors, np.float32)
 
 
 class EntailmentModel:

@@ -9,7 +9,7 @@ import pytest
 
 import joiner as api
 from joiner.store.run import Run
-from joiner.text.encoded_texts import TextVectors, cosines_with, scales_of
+from joiner.text.encoded_texts import TextVectors, Whitened, cosines_with, scales_of
 from joiner.text.pretrained import SentenceEncoder
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -79,6 +79,28 @@ def test_cosines_of_bytes_equal_those_of_floats():
     units = vectors / np.linalg.norm(vectors.astype(float), axis=1, keepdims=True).clip(1)
     found = cosines_with(vectors[:9], vectors, scales_of(vectors))
     np.testing.assert_allclose(found, units[:9] @ units.T, atol=1e-5)
+
+
+def test_whitening_lets_a_faint_likeness_outweigh_the_main_direction():
+    random = np.random.default_rng(0)
+    floats = np.repeat(random.normal(size=(200, 32)), 2, axis=0)  # Rows 0 and 1 are twins.
+    floats[:, :2] = 8 * random.normal(size=(400, 2))
+    vectors = np.rint(floats * 4).clip(-127, 127).astype(np.int8)
+    vectors[-1] = 0
+
+    def share_of_twins(rows):
+        cosines = cosines_with(rows, rows, scales_of(rows)) - 2 * np.eye(len(rows))
+        return np.mean(cosines.argmax(axis=1) == np.arange(len(rows)) ^ 1)
+
+    whitened = Whitened.of(vectors)
+    assert share_of_twins(vectors) < 0.4 < 0.95 < share_of_twins(whitened.vectors)
+    assert not whitened.vectors[-1].any()
+    assert np.array_equal(whitened.transform(vectors[:5]), whitened.vectors[:5])
+
+
+@pytest.mark.parametrize("rows", [np.zeros((3, 8)), np.ones((1, 8)), np.ones((4, 8))])
+def test_whitening_needs_no_variety(rows):
+    assert all(np.isfinite(part).all() for part in Whitened.of(rows.astype(np.int8)))
 
 
 @pytest.mark.models
