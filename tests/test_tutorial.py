@@ -1,5 +1,6 @@
 """The examples of docs/tutorial.md and docs/recipes.md, run as they stand."""
 
+import csv
 import os
 import re
 import shlex
@@ -20,6 +21,15 @@ ENVIRONMENT = {
     "PATH": os.pathsep.join([SCRIPTS, os.environ["PATH"]]),
 }
 CONFIG = f"dim = {DIM}\nthreads = 1\n[text]\nepochs = 1\n[graph]\nepochs = 2\n"
+IDS = {
+    "cyan": "PATO:0000319",
+    "dark red": "PATO:0001261",
+    "porosity": "PATO:0000973",
+    "increased porosity": "PATO:0015024",
+    "decreased porosity": "PATO:0015025",
+}
+UNJOINED = {IDS["increased porosity"], IDS["decreased porosity"]}
+MISTAKE = IDS["dark red"], "is_a", IDS["porosity"]
 
 
 def run(command, folder, env=ENVIRONMENT):
@@ -29,7 +39,7 @@ def run(command, folder, env=ENVIRONMENT):
 
 
 def write_ontology(path):
-    """A small stand-in for PATO, with its gap: one pair of opposites is stated one way only."""
+    """A small stand-in for PATO, which lacks one pair of opposites and has one wrong parent."""
     terms = {"quality": ("A dependent entity.", None), "color": ("A quality of light.", "quality")}
     for hue in [
         "red",
@@ -61,32 +71,67 @@ def write_ontology(path):
     for scale in scales:
         terms[scale] = "A quality that can be measured.", "quality"
         terms |= {f"{way} {scale}": (f"A {scale} which is {way}.", scale) for way in ways}
-    ids = {name: f"PATO:{9000 + n:07}" for n, name in enumerate(terms)} | {"cyan": "PATO:0000319"}
+    ids = {name: f"PATO:{9000 + n:07}" for n, name in enumerate(terms)} | IDS
     lines = ["format-version: 1.2"]
     for name, (definition, parent) in terms.items():
         lines += "", "[Term]", f"id: {ids[name]}", f"name: {name}", f'def: "{definition}" []'
         lines += [f"is_a: {ids.get(parent)}"] * bool(parent)
+        lines += [f"is_a: {MISTAKE[2]}"] * (ids[name] == MISTAKE[0])
         way, _, scale = name.partition(" ")
-        if way in ways and name != "increased porosity":
+        if way in ways and scale != "porosity":
             lines.append(f"relationship: is_opposite_of {ids[f'{ways[way]} {scale}']}")
     path.write_text("\n".join([*lines, ""]))
 
 
+def rows_of(path):
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def fact_of(row):
+    return row["head"], row["relation"], row["tail"]
+
+
+def review(path, labels):
+    """Type labels into the first rows, and return those rows' facts."""
+    rows = rows_of(path)
+    for row, label in zip(rows, labels, strict=False):
+        row["label"] = label
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+    return [fact_of(row) for row in rows[: len(labels)]]
+
+
 def test_the_tutorial_does_its_job(tmp_path):
+    def printed(lines):
+        return [run(shlex.split(line), tmp_path).stdout for line in lines]
+
     write_ontology(tmp_path / "pato.obo")
     (tmp_path / "additions.obo").write_text(*examples("tutorial.md", "obo"))
     commands = "".join(examples("tutorial.md", "sh")).splitlines()
-    printed = [run(shlex.split(line), tmp_path).stdout for line in commands]
-    _, _, scores, _, facts, parents, _, _, nearest, _, _ = printed
+    _, _, scores, _, _, parents, _ = printed(commands[:7])
     assert float(scores.splitlines()[1].split()[2]) > 0.7
     assert "What the text added" in (tmp_path / "week1.html").read_text()
-    assert re.match(r"[\d.]+ +\w+ porosity .* \w+ porosity .*implied\n +It follows", facts)
     assert re.search(
         r"^[\d.]+ +cyan .*\n +The description of pale turquoise", parents, re.MULTILINE
     )
+    (added,) = review(tmp_path / "suggested.csv", ["yes"])
+    assert {added[0], added[2]} == UNJOINED
+    doubted = rows_of(tmp_path / "doubted.csv")
+    labels = ["no" if fact_of(row) == MISTAKE else "yes" for row in doubted[:3]]
+    assert MISTAKE in (decided := review(tmp_path / "doubted.csv", labels))
+
+    _, _, nearest, *_ = printed(commands[7:])
     assert "cyan" in nearest
+    week2 = Run.open(tmp_path / "runs/week2")
+    ids, relations = week2.keys("entities"), week2.keys("relations")
+    facts = {(ids[head], relations[link], ids[tail]) for head, link, tail in week2.facts}
+    assert added in facts and MISTAKE not in facts
+    listed = [*rows_of(tmp_path / "suggested2.csv"), *rows_of(tmp_path / "doubted2.csv")]
+    assert listed and not {added, *decided} & {*map(fact_of, listed)}
     assert "pale turquoise" in parquet.read_table(tmp_path / "terms.parquet")["name"].to_pylist()
-    assert b"LOCAL:0000001 " in (tmp_path / "vectors.bin").read_bytes()
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")

@@ -32,7 +32,10 @@ def rank_by_rivals(graph: Graph, text: EntityTokens, triples: Ids) -> dict[str, 
         sources, ends = graph.train[graph.train[:, 1] == relation].T[:: -2 if is_head else 2]
         answers = csr_array((np.ones(len(ends)), (sources, ends)), (count, count))
         voters, known = np.unique(sources), filters[is_head]
-        columns, popularity = bags[voters].T.tocsr(), TIE_BREAK * np.bincount(ends, minlength=count)
+        columns, popularity = (
+            bags[voters].T.tocsr(),
+            TIE_BREAK * np.bincount(ends, minlength=count).astype(np.float64),
+        )
         ordered = np.sort(popularity)
         for rows in np.array_split(group, len(group) // BLOCK + 1):
             weights = _nearest(

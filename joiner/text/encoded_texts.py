@@ -53,7 +53,7 @@ class Whitened(NamedTuple):
         whitened = np.empty_like(vectors)
         for block in blocks(len(vectors), BLOCK):
             some = vectors[block]
-            centred = (some * scales_of(some)[:, None] - self.centre) * some.any(axis=1)[:, None]
+            centred = (some * scales_of(some)[:, None] - self.centre) * some.any(1, keepdims=True)
             whitened[block] = _quantised(centred @ self.basis)
         return whitened
 
