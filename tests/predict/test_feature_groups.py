@@ -20,6 +20,7 @@ from joiner.predict.predictor import Predictor
 from joiner.predict.queries import Queries
 from joiner.predict.shortlists import Shortlister
 from joiner.predict.vectors import VectorStage
+from joiner.text.encoded_texts import Whitened
 from joiner_kernels.predict.features import NAMES, Feature
 from joiner_kernels.predict.shortlist import BY_VECTORS, TextPoints
 
@@ -329,6 +330,7 @@ def shortlister_for(graph, folder):
         encoded = graph.random.integers(-127, 128, (len(entities), 64), np.int8)
         for one, other in graph.alike:
             encoded[rows[ids[other]]] = encoded[rows[ids[one]]]
+        encoded = Whitened.of(encoded)
     points = TextPoints(np.arange(len(texts), dtype=np.int32), texts, texts)
     shortlister = Blinded(predictor.reranker.evidence, stage, points, encoded)
     shortlister.promoted = graph.promote and dict(zip(queries, candidates, strict=True))

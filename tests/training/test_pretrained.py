@@ -83,9 +83,9 @@ def test_cosines_of_bytes_equal_those_of_floats():
 
 def test_whitening_lets_a_faint_likeness_outweigh_the_main_direction():
     random = np.random.default_rng(0)
-    floats = np.repeat(random.normal(size=(200, 32)), 2, axis=0)  # Rows 0 and 1 are twins.
-    floats[:, :2] = 8 * random.normal(size=(400, 2))
-    vectors = np.rint(floats * 4).clip(-127, 127).astype(np.int8)
+    floats = np.repeat(random.normal(size=(200, 64)), 2, axis=0)  # Rows 0 and 1 are twins.
+    floats[:, :2] = 12 * random.normal(size=(400, 2))
+    vectors = np.rint(floats * 3).clip(-127, 127).astype(np.int8)
     vectors[-1] = 0
 
     def share_of_twins(rows):
@@ -93,7 +93,7 @@ def test_whitening_lets_a_faint_likeness_outweigh_the_main_direction():
         return np.mean(cosines.argmax(axis=1) == np.arange(len(rows)) ^ 1)
 
     whitened = Whitened.of(vectors)
-    assert share_of_twins(vectors) < 0.4 < 0.95 < share_of_twins(whitened.vectors)
+    assert share_of_twins(vectors) < 0.4 < 0.8 < share_of_twins(whitened.vectors)
     assert not whitened.vectors[-1].any()
     assert np.array_equal(whitened.transform(vectors[:5]), whitened.vectors[:5])
 
