@@ -8,11 +8,18 @@ import numpy as np
 
 from joiner.base import progress
 from joiner.base.arrays import Ids, Mask, Numbers, Rows, stacked, taken
+from joiner.base.sparse import sparse_rows
 from joiner.predict.predictor import Predictor
 from joiner.predict.queries import Queries
 from joiner.predict.vectors import Batch
 from joiner.queries.answers import Answer, Wanted
-from joiner.queries.facts import best_answers, entity_answers, predictor_for, reasons_for
+from joiner.queries.facts import (
+    IMPOSSIBLE,
+    best_answers,
+    entity_answers,
+    predictor_for,
+    reasons_for,
+)
 from joiner.store.dataset import ENTITIES, RELATIONS
 from joiner.store.run import Run
 
@@ -20,6 +27,8 @@ from joiner.store.run import Run
 # Either side stops once this many of its queries in a row have added nothing to the list.
 ROUND, PATIENCE = 1_024, 1_000
 ANSWERS_EACH = 10  # that one query may propose, unless the list is too long for that
+# So many proposals are checked from their other end: a multiple of the list's length, or more.
+CHECKED_EACH, FEWEST_CHECKED = 3, 300
 
 
 class Proposals(NamedTuple):
@@ -51,7 +60,8 @@ def _sides(predictor: Predictor, relation: int, allowed: Mask | None) -> Iterato
 
 
 def _search(predictor: Predictor, relation: int, wanted: Wanted) -> Proposals:
-    """Return the best proposals, in order."""
+    """Return the best proposals, in order, and enough of the next best to check."""
+    kept = max(CHECKED_EACH * wanted.top, FEWEST_CHECKED)
     known, no_ids, no_rows = predictor.known, np.empty(0, np.int32), np.empty(0, np.int64)
     best = Proposals(no_ids, no_ids, no_rows, no_rows, np.empty(0, np.float32))
     waiting = [(side, 0) for side in _sides(predictor, relation, wanted.allowed)]
@@ -60,7 +70,7 @@ def _search(predictor: Predictor, relation: int, wanted: Wanted) -> Proposals:
         own = slice(first, first + ROUND)
         part = side._replace(entities=side.entities[own], directed=side.directed[own])
         top = max(ANSWERS_EACH, 2 * wanted.top // min(len(side.entities), PATIENCE))
-        each = replace(wanted, top=min(top, wanted.top), hide_known=True)
+        each = replace(wanted, top=top, hide_known=True)
 
         def propose(batch: Batch) -> Proposals:
             batch.scores[batch.scores <= floor] = -np.inf  # so these need no search for a proof
@@ -74,24 +84,45 @@ def _search(predictor: Predictor, relation: int, wanted: Wanted) -> Proposals:
 
     while waiting:
         side, asked = waiting.pop(0)
-        floor = best.scores[-1] if len(best.scores) == wanted.top else -np.inf
+        floor = best.scores[-1] if len(best.scores) == kept else -np.inf
         found = stacked([best, ask(side, asked, floor)])
         found = taken(found, np.argsort(-found.scores, kind="stable"))
         # A fact may be proposed from both ends, and under a symmetric relation in both directions.
         ends = found.triples[:, ::2]
         ends = np.sort(ends) if known.is_symmetric(relation) else ends
-        best = taken(found, np.sort(np.unique(ends, axis=0, return_index=True)[1])[: wanted.top])
+        best = taken(found, np.sort(np.unique(ends, axis=0, return_index=True)[1])[:kept])
         is_own = (best.directed == side.directed[0]) & np.isin(best.entities, side.entities)
-        if asked + ROUND < min(len(side.entities), best.places[is_own].max(initial=0) + PATIENCE):
+        last = best.places[: wanted.top][is_own[: wanted.top]].max(initial=0)
+        if asked + ROUND < min(len(side.entities), last + PATIENCE):
             waiting.append((side, asked + ROUND))
     return best
+
+
+def _from_both_ends(predictor: Predictor, proposals: Proposals) -> Proposals:
+    """Average each fact's log-odds with those from its other end, and sort the facts again.
+
+    A list of the highest scores over a whole graph is rich in lucky errors, which the other end
+    seldom repeats.
+    """
+    required = sparse_rows(list(proposals.entities[:, None]))
+    queries = Queries(proposals.answers.astype(np.int32), proposals.directed ^ 1, required=required)
+    other = np.empty_like(proposals.scores)
+
+    def note(batch: Batch) -> None:
+        places = np.arange(len(batch.rows))
+        other[batch.rows] = batch.scores_of(places, proposals.entities[batch.rows])
+
+    list(predictor.rank(queries, note, only_shortlist=True))
+    means = (proposals.scores + np.maximum(other, IMPOSSIBLE)) / 2
+    return taken(proposals._replace(scores=means), np.argsort(-means, kind="stable"))
 
 
 def new_facts(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
     """With `wanted.allowed`, at least one end of each fact is an allowed entity."""
     predictor = predictor_for(run, wanted)
     progress.advance("Searching for new facts")
-    best = _search(predictor, relation, wanted)
+    checked = _from_both_ends(predictor, _search(predictor, relation, wanted))
+    best = taken(checked, np.arange(len(checked.scores))[: wanted.top])
     triples, queries = best.triples, Queries(best.entities, best.directed)
     tails = triples[:, 2].astype(np.int64)
     facts = entity_answers(run, predictor, triples, tails, best.scores)

@@ -42,6 +42,7 @@ def test_short_rounds_find_what_asking_every_query_finds(run, monkeypatch):
     assert whole == {(f"member{n}", f"town{n // 10}") for n in range(0, 300, 50)}
     monkeypatch.setattr(new_facts, "ROUND", 2)
     monkeypatch.setattr(new_facts, "PATIENCE", 10)
+    monkeypatch.setattr(new_facts, "FEWEST_CHECKED", 0)
     monkeypatch.setattr(
         Predictor,
         "rank",

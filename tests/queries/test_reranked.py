@@ -35,15 +35,17 @@ def test_probabilities_come_true_as_often_as_they_say(tmp_path):
     unsaid = [fact for fact, tail in zip(facts, said, strict=True) if fact[2] != tail][-40:]
     guesses = [Embeddings(run).predict(*fact)[0] for fact in unsaid]
     assert max(guess.probability for guess in guesses if not guess.known) < 0.02
-    # A fact has one probability, however it is asked for.
+    # The list takes the mean of the log-odds that a fact has from its two ends.
     first = listed[0]
     asked = [
         Embeddings(run).predict(*x)
         for x in ((first.head, "built_by"), (None, "built_by", first.tail))
     ]
-    assert max(answers[0].probability for answers in asked) == pytest.approx(
-        first.probability, abs=1e-3
-    )
+    both = [
+        next(x.score for x in answers if x.id == end)
+        for answers, end in zip(asked, (first.tail, first.head), strict=True)
+    ]
+    assert np.mean(both) == pytest.approx(first.score, abs=1e-2)
 
     conditional, right = first_answers(run, "valid", None, 1000)
     assert calibration_error(conditional, right) < 0.03
