@@ -59,7 +59,8 @@ def load_model(
         cause = " ".join(str(error).split()).partition(". ")[0].rstrip(".")[:200]
         raise JoinerError(
             f"Cannot load the model {name}: {cause}.\n"
-            "Give a hub's name for it, or its folder. A model with code of its own is not run."
+            "Check the spelling of its name on the hub, or give its folder. "
+            "A model with code of its own is not run."
         ) from error
     found = _digest(model) if is_folder else _commit(name, revision)
     if revision not in (None, found):

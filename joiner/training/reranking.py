@@ -161,7 +161,7 @@ class Reranking:
             self.summary = structs.replace(
                 self._inherited[1], inherited=True, changed=self._changed
             )
-            progress.note("Too few triples are new to fit a reranker on, so the earlier one stays.")
+            progress.note("The earlier run's reranker stays. To fit another, train without --init.")
             return
         answers, before, after = models.ranker.outcome.tolist()
         self.summary = RerankerSummary(

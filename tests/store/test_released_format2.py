@@ -139,6 +139,6 @@ def test_an_update_keeps_what_the_run_and_its_reranker_learnt(released):
     inputs = "--text text.txt --triples facts.tsv --names names.tsv --descriptions about.tsv"
     released("preprocess", *inputs.split(), "--min-count", 2, "--data", "more")
     update = released("train", "--init", "run", "--data", "more", "--out", "next", "--threads", 1)
-    assert "the earlier one stays" in update.stderr
+    assert "reranker stays" in update.stderr
     (best, *_) = load(released.folder / "next").predict("drug:10", "treats")
     assert best.id == "ill:8"
