@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 
 from joiner_kernels.compiling import entry, kernel, serial_entry
 from joiner_kernels.graph.metrics import finish, terms
-from joiner_kernels.row import above, load, store, total, zero
+from joiner_kernels.row import HAS_AVX512, above, load, store, total, zero
 from joiner_kernels.tables import Floats, Ids, Offsets, Table
 
-TILE = 64  # candidates that are scored together
-GROUP = 4  # queries that share each load of a tile; their sums fill half of AVX-512's registers
+TILE = 64 if HAS_AVX512 else 16  # candidates that are scored together
+GROUP = 4  # queries that share each load of a tile; their sums fill half of the registers
 BLOCK = 256  # the most queries that are scored on a tile while it is in the cache
 
 
 class Candidates(NamedTuple):
-    tiles: Table  # `tiles[t, d]` is dimension d of 64 candidates
+    tiles: Table  # `tiles[t, d]` is dimension d of a tile's candidates
     biases: Table
 
 

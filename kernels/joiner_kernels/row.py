@@ -24,8 +24,9 @@ from joiner_kernels.simd import BLOCK, F32, I32, INTEGERS, Builder, RowType, Val
 from joiner_kernels.tables import LANES
 
 CPU_FEATURES = config.CPU_FEATURES or get_host_cpu_features()
+HAS_AVX512 = "+avx512f" in CPU_FEATURES
 # Rows that are scored together. Their sums must stay in registers, with room to spare.
-GROUP = 8 if "+avx512f" in CPU_FEATURES else 4
+GROUP = 8 if HAS_AVX512 else 4
 
 _add = simd.arithmetic("fadd")
 
