@@ -61,7 +61,8 @@ class Inventory:
 
     @cached_property
     def _main_names(self) -> tuple[Keys, Rows]:
-        names = [self.entity(number).name for number in range(len(self))]
+        names = [self.run.name(ENTITIES, number) for number in range(self.run.sizes.entities)]
+        names += [other.name for other in self.others]
         prose = Prose.of_sentences(names, self.run.tokeniser)
         entities = np.flatnonzero(np.diff(prose.firsts))
         keys = prose.span_keys(prose.firsts[entities], prose.firsts[entities + 1])
