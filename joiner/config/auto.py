@@ -32,7 +32,7 @@ def reranked_epochs(triples: int, entities: int, tokens: int) -> int:
     The work follows the number of entities, since a dense graph shows each one more often in a
     pass. Beside a large corpus, a short schedule would save little and teach the words less.
     """
-    work = max(min(TRIPLES_AN_ENTITY * entities, GRAPH_WORK), LEAST_GRAPH_WORK, tokens / 2)
+    work = max(min(TRIPLES_AN_ENTITY * entities, GRAPH_WORK), LEAST_GRAPH_WORK, 2 * tokens)
     return _epochs(work / triples, fewest=15, most=graph_epochs(triples))
 
 
