@@ -122,7 +122,7 @@ def new_facts(run: Run, relation: int, wanted: Wanted) -> list[Answer]:
     predictor = predictor_for(run, wanted)
     progress.advance("Searching for new facts")
     checked = _from_both_ends(predictor, _search(predictor, relation, wanted))
-    best = taken(checked, np.arange(len(checked.scores))[: wanted.top])
+    best = taken(checked, slice(wanted.top))
     triples, queries = best.triples, Queries(best.entities, best.directed)
     tails = triples[:, 2].astype(np.int64)
     facts = entity_answers(run, predictor, triples, tails, best.scores)

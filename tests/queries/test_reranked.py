@@ -45,7 +45,7 @@ def test_probabilities_come_true_as_often_as_they_say(tmp_path):
         next(x.score for x in answers if x.id == end)
         for answers, end in zip(asked, (first.tail, first.head), strict=True)
     ]
-    assert np.mean(both) == pytest.approx(first.score, abs=1e-2)
+    assert np.mean(both) == pytest.approx(first.score, abs=1e-3)
 
     conditional, right = first_answers(run, "valid", None, 1000)
     assert calibration_error(conditional, right) < 0.03
