@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joiner_eval.scorer import Scorer
-from joiner_kernels.graph.metrics import METRICS
+from joiner_kernels.graph.metrics import for_scanning, own_parts
 from joiner_kernels.ranking import BLOCK, GROUP, TILE, Candidates, count_competitors, score_tiles
 from joiner_kernels.tables import Floats, Ids, Offsets, table
 
@@ -86,16 +86,19 @@ class Tiles:
         tiles["row"][whole:, :, : len(points) % TILE] = points[whole * TILE :].T
         added = table(len(tiles), TILE)
         added["row"].flat[len(points) :] = -3e38  # the padding beats nothing
+        added["row"].flat[: len(points)] = own_parts(metric, points)
         if biases is not None:
-            added["row"].flat[: len(points)] = biases
-        self._metric, self.candidates = METRICS[metric], Candidates(tiles, added)
+            added["row"].flat[: len(points)] += biases
+        self._metric, self.candidates = metric, Candidates(tiles, added)
 
     def scores(self, queries: Floats) -> Floats:
         """Return a row for each query, padded to whole tiles. It takes one thread."""
         padded = _whole_groups(queries)
         scores = table(len(padded), len(self.candidates.tiles), TILE)
-        score_tiles(self._metric, padded, self.candidates, scores)
-        return scores.view(np.float32)[: len(queries)]
+        score_tiles(for_scanning(self._metric), padded, self.candidates, scores)
+        found: Floats = scores.view(np.float32)[: len(queries)]
+        found += own_parts(self._metric, queries)[:, None]
+        return found
 
     def chunks(self, rows: Offsets, workers: int) -> list[Offsets]:
         work = self.candidates.tiles.size * TILE * BLOCK
@@ -108,8 +111,8 @@ class Tiles:
         """Return how many candidates beat each answer, and how many in its span of `known` do."""
         scores, counts = table(workers, BLOCK, 1, TILE), np.zeros((len(answers), 2))
         count_competitors(
-            self._metric, _whole_groups(queries), self.candidates, answers.astype(np.int32),
-            known, spans, scores, scores.view(np.float32), counts,
+            for_scanning(self._metric), _whole_groups(queries), self.candidates,
+            answers.astype(np.int32), known, spans, scores, scores.view(np.float32), counts,
         )  # fmt: skip
         return counts
 

@@ -19,7 +19,7 @@ from joiner.predict.search import VectorSearch
 from joiner.predict.types import TypeConstraints
 from joiner.predict.vectors import VectorStage, by_relation
 from joiner.text.encoded_texts import Whitened
-from joiner_kernels.graph.metrics import finish
+from joiner_kernels.graph.metrics import METRICS, finish
 from joiner_kernels.predict import shortlist as kernel
 from joiner_kernels.predict.features import (
     NAMES,
@@ -86,6 +86,7 @@ class Shortlister:
         self.entities = frozen(
             Entities(evidence.edges, evidence.index.bags, vectors, texts, evidence.counts)
         )
+        self._metric = METRICS[stage.scorer.metric]
         self._search = VectorSearch(stage.scorer, evidence, self.types)
         self._rejections = Rejections(stage.known, vectors)
         self._encoded = None if encoded is None else EncodedEvidence(encoded, self.entities)
@@ -121,18 +122,18 @@ class Shortlister:
             required = _side_by_side(required, proposed)
         preferred = np.empty(0, bool) if queries.allowed is None else queries.allowed
         if len(preferred):
-            allowed = np.flatnonzero(preferred).astype(np.int32)
+            allowed = self._search.among(np.flatnonzero(preferred).astype(np.int32), directed)
             required = _side_by_side(required, sparse_rows([*search(allowed)]))
         batch = kernel.Batch(
             own, entities, inductive, points, self._search.points(directed >> 1),
-            search(self._search.scanned(directed)), excluded, required, preferred,
+            search(self._search.plausible(directed)), excluded, required, preferred,
         )  # fmt: skip
 
         room = len(rows) * kernel.LONGEST * (2 if len(preferred) else 1) + len(required.columns)
         starts, candidates = np.zeros(len(rows) + 1, np.int64), np.empty(room, np.int32)
         features = np.empty((room, len(NAMES)), np.float32)
         kernel.shortlist(
-            self._search.metric, self.entities, self.evidence.index, asking, relation,
+            self._metric, self.entities, self.evidence.index, asking, relation,
             frozen(batch), scratch, starts[1:], candidates, features,
         )  # fmt: skip
         lists = Shortlists(rows, directed, starts, candidates[: starts[-1]], features[: starts[-1]])
@@ -158,7 +159,7 @@ class Shortlister:
 
     def _add_scores(self, lists: Shortlists) -> None:
         features, candidates, search = lists.features, lists.candidates, self._search
-        scores = finish(search.metric, features[:, Feature.VECTOR_DISTANCE])
+        scores = finish(self._metric, features[:, Feature.VECTOR_DISTANCE])
         scores = scores + search.biases[candidates]
         best = lists.padded(scores, -np.inf).max(axis=1)
         features[:, Feature.VECTOR_GAP] = np.repeat(best, lists.sizes) - scores

@@ -9,7 +9,7 @@ from joiner_kernels import simd
 from joiner_kernels.formulas import VERSIONS, version_of
 from joiner_kernels.graph.metrics import Dot, finish, gradients, terms
 from joiner_kernels.products import lay_out, score_tiles, transpose
-from joiner_kernels.row import CPU_FEATURES, GROUP, column_of, load, repeated, store, zero
+from joiner_kernels.row import CPU_FEATURES, GROUP, broadcasts, load, store, zero
 from joiner_kernels.simd import BLOCK, INTEGERS, Builder, RowType, Value, primitive
 from joiner_kernels.tables import LANES, Floats, Ids, Table
 
@@ -22,6 +22,7 @@ for _formula in terms, finish, gradients:
     version_of(_formula, PackedDot)(VERSIONS[_formula][Dot])
 
 IS_SUPPORTED = "+avx512bf16" in CPU_FEATURES
+repeated, column_of = broadcasts(GROUP)
 
 
 @primitive

@@ -76,7 +76,7 @@ class _Threaded:
         function = self._compiled.py_func
         copy = FunctionType(function.__code__, function.__globals__)
         copy.__name__ = copy.__qualname__ = f"{function.__name__}_serial"
-        return serial_entry(copy)
+        return allocating_entry(copy)
 
     @classmethod
     def after_fork(cls) -> None:
@@ -102,6 +102,11 @@ def set_threads(count: int) -> None:
 
 def serial_entry(function: Function) -> Function:
     """Compile a kernel that Python calls, and that runs on the caller's thread."""
+    return cast(Function, _cached(numba.njit(nogil=True, _nrt=False, **_ENTRY)(function)))
+
+
+def allocating_entry(function: Function) -> Function:
+    """Compile a `serial_entry` that makes arrays. It takes longer to compile and to call."""
     return cast(Function, _cached(numba.njit(nogil=True, **_ENTRY)(function)))
 
 

@@ -51,6 +51,10 @@ def sqrt(x: Row) -> Row:
     return np.sqrt(x)
 
 
+def maximum(a: Row, b: Row) -> Row:
+    return np.maximum(a, b)
+
+
 def copysign(size: Row, sign: Row) -> Row:
     return np.copysign(size, sign)
 

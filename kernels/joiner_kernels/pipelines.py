@@ -3,15 +3,31 @@
 import gc
 from typing import Any
 
+from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _ForLinking(JITCodeLibrary):  # type: ignore[misc]
-    """A code library that skips optimisation and code generation, as it is only linked in."""
+class _OptimisedOnce(JITCodeLibrary):  # type: ignore[misc]
+    """A code library that is optimised as a whole, and not also function by function.
+
+    Vectorised loops are not interleaved. They are short, so that would only take longer to compile.
+    """
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        options = llvm.create_pipeline_tuning_options(speed_level=3)
+        options.loop_interleaving = False
+        passes = llvm.create_pass_builder(self._codegen._tm, options)
+        manager = passes.getModulePassManager()
+        manager.add_refprune_pass()
+        manager.run(self._final_module, passes)
+
+
+class _ForLinking(_OptimisedOnce):
+    """A code library that skips optimisation and code generation, as it is only linked in."""
 
     def _optimize_final_module(self) -> None:
         pass
@@ -39,6 +55,8 @@ class EntryCompiler(Compiler):  # type: ignore[misc]
     """Compiles with the garbage collector off, as compiling makes millions of lasting objects."""
 
     def compile_extra(self, function: Any) -> Any:
+        self.state.library = _OptimisedOnce(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         was_enabled = gc.isenabled()
         gc.disable()
         try:

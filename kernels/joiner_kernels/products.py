@@ -9,15 +9,17 @@ from typing import Any
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from joiner_kernels.compiling import in_kernels, inlined
-from joiner_kernels.formulas import Lanes, Row, by_type
-from joiner_kernels.graph.metrics import finish, gradients, terms
+from joiner_kernels.formulas import Lanes, Row, by_type, version_of
+from joiner_kernels.graph.metrics import L1, finish, gradients, terms
 from joiner_kernels.row import (
-    column_of,
+    GROUP,
+    broadcasts,
     floor,
+    keep_rolled,
     load,
     nonzero,
-    repeated,
     store,
+    total,
     transpose_block,
     zero,
 )
@@ -27,6 +29,9 @@ from joiner_kernels.tables import LANES, Floats, Ids, Table
 ALL_GROUPS = 8
 # A quantisation step this small has no practical effect.
 FINEST_STEP = 1e-4
+# A group takes each step a quarter at a time. All at once, it would run out of registers.
+QUARTER = GROUP // 4
+repeated, column_of = broadcasts(QUARTER)
 
 
 @inlined
@@ -47,10 +52,18 @@ def score_group(
     scores: Floats,
 ) -> None:
     """Score the points of `rows[first:first + GROUP]`. Row j's go to `scores[LANES * j:]`."""
-    sums = repeated(zero(columns))
-    for d in range(dim):
-        sums += terms(metric, repeated(load(columns, LANES * d)), column_of(points, rows, first, d))
-    store(scores, LANES * first, finish(metric, sums))
+    a = b = c = d = repeated(zero(columns))
+    for k in range(dim):
+        queries = repeated(load(columns, LANES * k))
+        a += terms(metric, queries, column_of(points, rows, first, k))
+        b += terms(metric, queries, column_of(points, rows, first + QUARTER, k))
+        c += terms(metric, queries, column_of(points, rows, first + 2 * QUARTER, k))
+        d += terms(metric, queries, column_of(points, rows, first + 3 * QUARTER, k))
+        keep_rolled()
+    store(scores, LANES * first, finish(metric, a))
+    store(scores, LANES * (first + QUARTER), finish(metric, b))
+    store(scores, LANES * (first + 2 * QUARTER), finish(metric, c))
+    store(scores, LANES * (first + 3 * QUARTER), finish(metric, d))
 
 
 @in_kernels
@@ -69,6 +82,32 @@ def score_tiles(
     """Score a group of points for each tile of 16 queries, which has a row of either matrix."""
     for tile in range(len(columns)):
         score_group(metric, columns[tile], dim, points, rows, first, scores[tile])
+
+
+@version_of(lay_out, L1)
+def _lay_out_for_maxima(
+    metric: Any, queries: Table, first: int, packed: Table, columns: Floats
+) -> None:
+    """The last block of `columns` is spare, and takes each query's Σq."""
+    transpose(queries, first, columns)
+    sums, last = zero(columns), len(columns) - LANES
+    for place in range(0, last, LANES):
+        sums += load(columns, place)
+    store(columns, last, sums)
+
+
+@version_of(score_tiles, L1)
+def _score_tiles_by_maxima(
+    metric: Any, columns: Floats, dim: int, points: Table, rows: Ids, first: int, packed: Table,
+    scores: Floats,
+) -> None:  # fmt: skip
+    for tile in range(len(columns)):
+        score_group(metric.maxima, columns[tile], dim, points, rows, first, scores[tile])
+    for j in range(first, first + GROUP):
+        own = total(load(points, rows[j]))
+        for tile in range(len(columns)):
+            parts = load(columns[tile], columns.shape[1] - LANES) + own
+            store(scores[tile], LANES * j, load(scores[tile], LANES * j) + parts)
 
 
 @inlined

@@ -1,7 +1,7 @@
 """Rank true answers among all candidates, by a matrix product in blocks that fit the cache.
 
 Each candidate has one SIMD lane, so every score sums its terms in the same order. Equal vectors
-therefore tie exactly, and distances suffer no cancellation. BLAS promises neither.
+therefore tie exactly, which BLAS does not promise.
 """
 
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from joiner_kernels.compiling import entry, kernel, serial_entry
 from joiner_kernels.graph.metrics import finish, terms
-from joiner_kernels.row import HAS_AVX512, above, load, store, total, zero
+from joiner_kernels.row import HAS_AVX512, above, keep_rolled, load, store, total, zero
 from joiner_kernels.tables import Floats, Ids, Offsets, Table
 
 TILE = 64 if HAS_AVX512 else 16  # candidates that are scored together
@@ -109,6 +109,7 @@ def _score_tile(
             b += terms(metric, queries[i + 1, k], values)
             c += terms(metric, queries[i + 2, k], values)
             d += terms(metric, queries[i + 3, k], values)
+            keep_rolled()
         bias = load(candidates.biases, t)
         store(scores[i], column, finish(metric, a) + bias)
         store(scores[i + 1], column, finish(metric, b) + bias)

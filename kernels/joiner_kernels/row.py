@@ -19,6 +19,7 @@ from numba.extending import overload
 from joiner_kernels import simd
 from joiner_kernels.compiling import FASTMATH, INLINED, in_kernels, inlined
 from joiner_kernels.formulas import Lanes, Row, copysign, dot, imaginary, real, sqrt, times_i
+from joiner_kernels.formulas import maximum as maximum
 from joiner_kernels.graph import metrics, transe
 from joiner_kernels.simd import BLOCK, F32, I32, INTEGERS, Builder, RowType, Value, primitive
 from joiner_kernels.tables import LANES
@@ -101,6 +102,22 @@ preview = _fetching(for_write=False)
 
 
 @primitive
+def keep_rolled(typing: Any) -> Any:
+    """Stop LLVM from unrolling a loop, whose sums would then no longer fit in the registers.
+
+    It belongs last in the loop's body, since no load that follows it is moved out of the loop.
+    """
+
+    def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> None:
+        # LLVM does not unroll a loop that holds a convergent call, even of empty assembly.
+        nothing = builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+        nothing.attributes.add("convergent")
+        nothing.attributes.add("readnone")
+
+    return types.void(), emit
+
+
+@primitive
 def total(typing: Any, row: Any) -> Any:
     """Return the sum of a row's lanes."""
 
@@ -178,37 +195,41 @@ def first_lanes(typing: Any, count: Any) -> Any:
     return RowType(1)(types.int32), emit
 
 
-@primitive
-def repeated(typing: Any, lanes: Any) -> Any:
-    """Return `GROUP` copies of a block, one for each row of a group."""
+def broadcasts(count: int) -> tuple[Callable[..., Row], Callable[..., Row]]:
+    """Return the two operands of a product with `count` points at a time."""
 
-    def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
-        return simd.join(builder, simd.split(builder, values[0]) * GROUP)
+    @primitive
+    def repeated(typing: Any, lanes: Any) -> Any:
+        """Return `count` copies of a block, one for each of the points."""
 
-    return RowType(GROUP)(RowType(1)), emit
+        def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
+            return simd.join(builder, simd.split(builder, values[0]) * count)
 
+        return RowType(count)(RowType(1)), emit
 
-@primitive
-def column_of(typing: Any, points: Any, rows: Any, first: Any, column: Any) -> Any:
-    """For each point of `rows[first:first + GROUP]`, fill a block with its value in `column`.
+    @primitive
+    def column_of(typing: Any, points: Any, rows: Any, first: Any, column: Any) -> Any:
+        """For each point of `rows[first:first + count]`, fill a block with its value in `column`.
 
-    `points` is a table or a plain matrix. If `rows` is None, they are 0, 1, 2 and so on.
-    """
+        `points` is a table or a plain matrix. If `rows` is None, they are 0, 1, 2 and so on.
+        """
 
-    def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
-        table, blocks = context.make_array(points)(context, builder, values[0]), []
-        for place in range(GROUP):
-            row = builder.add(values[2], values[2].type(place))
-            if rows != types.none:
-                ids = context.make_array(rows)(context, builder, values[1]).data
-                row = builder.sext(builder.load(builder.gep(ids, [row])), row.type)
-            if points.ndim == 2:
-                row = builder.mul(row, builder.extract_value(table.shape, 1))
-            floats = builder.bitcast(builder.gep(table.data, [row]), F32.as_pointer())
-            blocks.append(simd.repeat(builder, builder.load(builder.gep(floats, [values[3]]))))
-        return simd.join(builder, blocks)
+        def emit(context: Any, builder: Builder, signature: Any, values: list[Value]) -> Value:
+            table, blocks = context.make_array(points)(context, builder, values[0]), []
+            for place in range(count):
+                row = builder.add(values[2], values[2].type(place))
+                if rows != types.none:
+                    ids = context.make_array(rows)(context, builder, values[1]).data
+                    row = builder.sext(builder.load(builder.gep(ids, [row])), row.type)
+                if points.ndim == 2:
+                    row = builder.mul(row, builder.extract_value(table.shape, 1))
+                floats = builder.bitcast(builder.gep(table.data, [row]), F32.as_pointer())
+                blocks.append(simd.repeat(builder, builder.load(builder.gep(floats, [values[3]]))))
+            return simd.join(builder, blocks)
 
-    return RowType(GROUP)(points, rows, types.intp, types.intp), emit
+        return RowType(count)(points, rows, types.intp, types.intp), emit
+
+    return repeated, column_of
 
 
 @primitive
@@ -300,6 +321,7 @@ simd.lanewise(real, _shuffle([lane & ~1 for lane in range(LANES)]), 1)
 simd.lanewise(imaginary, _shuffle([lane | 1 for lane in range(LANES)]), 1)
 simd.lanewise(times_i, _shuffle([lane ^ 1 | LANES * (1 - lane % 2) for lane in range(LANES)]), 1)
 simd.lanewise(copysign, _llvm("copysign"), 2)
+simd.lanewise(maximum, _pick(">"), 2)
 for _formula in (
     *(metrics.terms, metrics.finish, metrics.gradients),
     *(transe.project, transe.project_back, transe.query, transe.query_back),
@@ -310,7 +332,6 @@ for _formula in (
 floor = _function(_llvm("floor"), 1)
 log = _function(_llvm("log"), 1)
 exp = _function(_exp, 1)
-maximum = _function(_pick(">"), 2)
 minimum = _function(_pick("<"), 2)
 above = _function(_above, 2)  # 1 where a > b, and 0 elsewhere
 

@@ -32,13 +32,23 @@ def test_the_best_of_the_scanned_come_in_order_without_the_excluded(predictor, q
     moved = random.standard_normal((queries, 20), np.float32)
     some = np.sort(random.permutation(1000)[:scanned]).astype(np.int32)
     excluded = [random.choice(some, n % 40) for n in range(1, queries + 1)]
-    found = VectorSearch(scorer, evidence, TypeConstraints(evidence)).best(
-        moved, 0, sparse_rows(excluded), some
-    )
+    finder = VectorSearch(scorer, evidence, TypeConstraints(evidence))
+    found = finder.best(moved, 0, sparse_rows(excluded), finder.among(some, 0))
     for row, point, own in zip(found, moved, excluded, strict=True):
         scores, rest = biases - np.abs(entities - point).sum(axis=1), np.setdiff1d(some, own)
         assert set(row[row >= 0]) <= set(rest)
         assert scores[row[row >= 0]] == pytest.approx(np.sort(scores[rest])[::-1][:BY_VECTORS])
+
+
+@pytest.mark.parametrize("kinds", [1, 2, 9, 400])
+def test_entities_that_tie_fill_the_list_and_displace_no_better_one(predictor, kinds):
+    entities = np.random.default_rng(0).integers(kinds, size=(3000, 1)).astype(np.float32)
+    scorer = Scorer(model="transe", metric="l1", entities=entities, relations=entities[:1])
+    evidence, origin = predictor.reranker.evidence, np.zeros((1, 1), np.float32)
+    finder = VectorSearch(scorer, evidence, TypeConstraints(evidence))
+    (found,) = finder.best(origin, 0, sparse_rows([np.empty(0, np.int32)]), finder.plausible(0))
+    assert len(set(found)) == BY_VECTORS
+    assert entities[found, 0].tolist() == sorted(entities[:, 0])[:BY_VECTORS]
 
 
 def test_a_large_graph_is_scanned_for_the_entities_that_suit_the_relation(
@@ -47,5 +57,5 @@ def test_a_large_graph_is_scanned_for_the_entities_that_suit_the_relation(
     monkeypatch.setattr(search, "MOST_SCANNED", 12)
     evidence, graph = predictor.reranker.evidence, world.graph
     finder = VectorSearch(predictor.vectors.scorer, evidence, TypeConstraints(evidence))
-    scanned = finder.scanned(2 * graph.relations.index("lies in"))
+    scanned = finder.plausible(2 * graph.relations.index("lies in")).entities
     assert {graph.entities[row] for row in scanned} == {f"region {n}" for n in range(12)}

@@ -35,7 +35,7 @@ class Queries(NamedTuple):
     gradients: Table
     folded: Table  # partial sums of each true answer's score; see `row.fold`
     packed: Table  # 16 rows of half the width
-    columns: Floats  # for each tile: its points, transposed
+    columns: Floats  # for each tile: its points, transposed, and one spare block
     answers: Ids  # the rows of the true answers
     biases: Floats  # the summed biases of the two given vectors
     shares: Floats  # each query's weight in the loss
@@ -67,7 +67,7 @@ def make_queries(workers: int, count: int, dim: int) -> Queries:
         table(count, dim),
         table(count, LANES),
         table(LANES, padded(dim) // 2),
-        aligned(count // LANES, padded(dim) * LANES),
+        aligned(count // LANES, (padded(dim) + 1) * LANES),
         aligned(count, dtype=np.int32),
         *(aligned(count) for _ in range(6)),
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner_kernels.compiling import kernel, serial_entry
+from joiner_kernels.compiling import allocating_entry, kernel
 from joiner_kernels.formulas import wide
 from joiner_kernels.predict.features import Feature
 from joiner_kernels.predict.paths import answers_of
@@ -41,7 +41,7 @@ class Similar(NamedTuple):
     voters: Ids  # the most similar of the relation's sources, as places among them, and then -1
 
 
-@serial_entry
+@allocating_entry
 def propose(graph: Entities, relation: Relation, similar: Similar, proposed: Ids) -> None:
     """Fill in each query's voters and its proposed candidates. Both must come filled with -1."""
     of_sources = np.empty(len(relation.sources), np.float32)
@@ -64,7 +64,7 @@ def propose(graph: Entities, relation: Relation, similar: Similar, proposed: Ids
             proposed[query, BY_COSINE + place] = reached[best[place]]
 
 
-@serial_entry
+@allocating_entry
 def describe(
     graph: Entities, encodings: Encodings, relation: Relation, similar: Similar,
     starts: Offsets, candidates: Ids, features: Floats,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner_kernels.compiling import inlined, kernel, serial_entry
+from joiner_kernels.compiling import allocating_entry, inlined, kernel, serial_entry
 from joiner_kernels.formulas import wide
 from joiner_kernels.predict.features import Channel
 from joiner_kernels.row import preview
@@ -236,7 +236,7 @@ def make_tallies(size: int) -> Tallies:
     )
 
 
-@serial_entry
+@allocating_entry
 def count_paths(graph: Edges, label: int, sources: Ids, walk: Walk, tallies: Tallies) -> int:
     """Tally, for each pattern, the paths from these sources and those that end at an answer.
 

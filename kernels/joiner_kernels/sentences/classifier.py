@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner_kernels.compiling import kernel, serial_entry
+from joiner_kernels.compiling import allocating_entry, kernel
 from joiner_kernels.tables import Floats, Ids, Offsets
 
 # The order of the norm that pools the odds of a bag's sentences.
@@ -53,7 +53,7 @@ class Queries(NamedTuple):
     labels: Ids
 
 
-@serial_entry
+@allocating_entry
 def score(weights: Weights, text: Sentences, queries: Queries, bags: Offsets, odds: Floats) -> None:
     """Write the log-odds of these bags' labels into `odds`, which parallels `queries.labels`."""
     scores = np.empty((LARGEST_BAG, len(weights.ends)), np.float32)
@@ -68,7 +68,7 @@ def score(weights: Weights, text: Sentences, queries: Queries, bags: Offsets, od
             odds[first + column] = by_vectors + _pool(scores, len(members), column, shares)
 
 
-@serial_entry
+@allocating_entry
 def learn(
     weights: Weights,
     squares: Weights,
