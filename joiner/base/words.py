@@ -105,6 +105,18 @@ _INVISIBLE = r"[\p{Cf}--[\u200b-\u200d]]"
 _HYPHENS = r"[‐‑]|−(?<=\w.)(?!\w)"  # A minus sign counts only at the end of a term, as in HER2−.
 _PARTS = rf"(?:{_IDEOGRAPH}|{_UNSPACED})\p{{M}}*|[^_]+"
 
+# Most text needs none of the slow pattern's rules: it has only composed Latin or Cyrillic letters
+# and punctuation that joins nothing, or else numbers.
+_LETTERS, _SEPARATORS = "A-Za-zÀ-ÖØ-öø-ſА-я", r' !"$%&()*/:;<=>?\[\]–—“”'
+_PLAIN_TEXT = re.compile(
+    rf"""(?x)
+      (?: [{_LETTERS}{_SEPARATORS},-]++ | '(?![{_LETTERS}]) | (?<![{_LETTERS}])' | 's\b )*+
+    | [0-9{_SEPARATORS}.,-]*+
+    | [0-9{_LETTERS}{_SEPARATORS}]*+
+    """
+)
+_PLAIN_TOKEN = re.compile(rf"[0-9]+(?:[.,][0-9]+)+|[0-9{_LETTERS}]+|\S")
+
 
 def normalise(text: str) -> str:
     if text.isascii():
@@ -143,15 +155,11 @@ class Tokeniser:
 
     def split(self, text: str) -> list[str]:
         """Return the words as they are written, and each punctuation mark as a token of its own."""
-        if text.isascii():  # These shortcuts spare most words and names the slow pattern.
-            if text.replace(" ", "").isalnum():
-                return text.split()
-            first, hyphen, second = text.partition("-")
-            if first.isalpha() and second.isalpha():
-                return [first, hyphen, second]
-            if text.endswith("'s") and text[:-2].isalpha():
-                return [text[:-2], "'", "s"]
-        else:
+        if text.isascii() and text.replace(" ", "").isalnum():
+            return text.split()
+        if _PLAIN_TEXT.fullmatch(text):
+            return _PLAIN_TOKEN.findall(text)
+        if not text.isascii():
             text = normalise(text)
             if "‐" in text or "‑" in text or "−" in text:
                 text = compiled(_HYPHENS).sub("-", text)

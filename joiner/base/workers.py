@@ -63,6 +63,18 @@ class Workers:
             self._executor.shutdown(cancel_futures=True)
             self._executor = None
 
+    def expect(self, work: Callable[[Job], Result], jobs: int) -> None:
+        """Start the processes for at least so many jobs now, so that they are ready in time."""
+        if self._owned and self.count > 1 and jobs > FEW_JOBS:
+            for _ in range(min(jobs, self.count)):
+                self._started().submit(callable, work)  # Receiving a function imports its module.
+
+    def _started(self) -> Executor:
+        if self._executor is None:
+            spawn = multiprocessing.get_context("spawn")
+            self._executor = ProcessPoolExecutor(self.count, spawn, _start_worker)
+        return self._executor
+
     def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
         """Like `map`, holding only a few jobs in memory at a time."""
         jobs = iter(jobs)
@@ -72,11 +84,8 @@ class Workers:
             if len(first) <= FEW_JOBS:
                 yield from map(work, jobs)
                 return
-        if self._executor is None:  # making the first jobs may have started it
-            spawn = multiprocessing.get_context("spawn")
-            self._executor = ProcessPoolExecutor(self.count, spawn, _start_worker)
         try:
-            yield from map_in_order(self._executor, work, jobs, self.count + 1)
+            yield from map_in_order(self._started(), work, jobs, self.count + 1)
         except BrokenExecutor as error:
             raise JoinerError(
                 "A worker process was stopped, perhaps for lack of memory. Try fewer --threads."

@@ -27,7 +27,7 @@ from joiner.formats.text.leads import Leads
 from joiner.formats.text.openings import opening, to_bytes
 from joiner.formats.text.titles import Redirects
 from joiner.preprocess.anchors.hand_made import DORMANT, HandMade
-from joiner.preprocess.corpus.batches import BATCH_SIZE, gather, keep_sentences
+from joiner.preprocess.corpus.batches import BATCH_SIZE, gather, keep_sentences, tokenise_batch
 from joiner.preprocess.corpus.build import RARE, build_text
 from joiner.preprocess.corpus.words import read_corpus
 from joiner.preprocess.graph.build import GraphInput, read_graph
@@ -81,6 +81,8 @@ def preprocess(given: DatasetOptions) -> Dataset:
             _workers(given.threads, given.scheduler, draft) as workers,
             metering(path for paths in files.values() for path in paths),
         ):
+            text_bytes = sum(each.bytes or 0 for each in inputs if each.role == "text")
+            workers.expect(tokenise_batch, text_bytes // BATCH_SIZE)
             read = read_graph(
                 sources["triples"],
                 {role: sources[role] for role in ROLES[2:-2]},

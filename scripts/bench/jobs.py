@@ -152,6 +152,7 @@ def _texts(version: Version) -> Measured:
     files = version.bench.files
     version.preprocess("text", *flags_of(files.text), "--no-phrases")
     return {
+        "`preprocess`, text": version.preprocess("phrases", *flags_of(files.text)),
         "Three epochs of text": version.train("text", "--epochs", 3),
         "Analogies, text": version.analogies("text"),
         "`preprocess`, the standard set": version.preprocess(

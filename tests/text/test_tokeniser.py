@@ -2,7 +2,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from joiner.base.words import Tokeniser, is_segmented, normalise
@@ -153,6 +153,10 @@ def test_keys_ignore_case_and_joints_and_are_those_that_extractors_store():
     assert keys[4] == 4817052756641481940
 
 
-@given(st.text("aZs1-' ", min_size=1, max_size=5))
+@given(st.text("aZsl1éЖ-'.,/–( ", min_size=1, max_size=7))
+@example("l'été")
+@example("1,000.5-3")
+@example("IL-6")
+@example("O'Neil's")
 def test_the_shortcuts_for_plain_words_agree_with_the_rules(text):
     assert split(text) == split(f"\t{text}")

@@ -1,6 +1,5 @@
 """Turn a batch of text into arrays, so that all later work is arithmetic on ids."""
 
-import operator
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -16,8 +15,8 @@ from joiner.formats.text.hyperlinks import split_links
 from joiner.formats.text.mediawiki.articles import Articles
 from joiner.formats.text.openings import from_bytes, to_bytes
 from joiner.preprocess.corpus.hyperlink_spans import covered_tokens, save_hyperlinks
-from joiner.store.storage import write_array
-from joiner.text.tokeniser import LONGEST_WORD, Marks, ScannedText
+from joiner.store.storage import read_list, write_array
+from joiner.text.tokeniser import CAPITAL, LONGEST_WORD, SMALL, Marks, ScannedText
 
 BATCH_SIZE = 4_000_000  # bytes
 MOST_SAMPLED = 64  # The text of at most this many batches is kept, for an extractor to learn from.
@@ -29,12 +28,15 @@ class TokenBatch:
     """The tokens of a batch wait on disk, numbered by their place in `words`."""
 
     path: Path
-    words: list[str]  # one for each spelling, so a word may recur
     counts: Counts
     capitalised: int = 0  # spellings
     lower_case: int = 0
     segmented: bool | None = None  # None if all its scripts use spaces anyway
     markup: int = 0  # characters of wikitext that gave no text
+
+    def words(self) -> list[str]:
+        """Return one for each spelling, so a word may recur."""
+        return read_list(_words_file(self.path))
 
 
 def gather(pieces: Iterable[ForWorker], size: int) -> Iterator[ForWorker]:
@@ -69,24 +71,21 @@ def tokenise_batch(job: tuple[Path, ForWorker, Tokeniser, bool]) -> TokenBatch:
     text = "".join(runs)
     segmented = is_segmented(text)
     scanned = ScannedText(text, replace(tokeniser, segmented=bool(segmented)))
-    spellings, ids, marks = _without_punctuation(scanned)
-    save_batch(path, ids, marks)
+    types, ids, marks = scanned.words()
+    counts = np.bincount(ids, minlength=len(types.spellings))
+    used = counts > 0  # The others are punctuation.
+    save_batch(path, (np.cumsum(used, dtype=np.int32) - 1).take(ids), marks)
     if titles:
         save_hyperlinks(path, covered_tokens(runs, scanned), titles)
-    written = [word if len(word) <= LONGEST_WORD else NO_WORD for word in spellings]
-    folded = tokeniser.fold("\n".join(written)).split("\n") if written else []
-    words = folded if lowercase else written
-    _words_file(path).write_bytes("\n".join([*words, ""]).encode())
-    cases = sum(map(operator.ne, written, folded)), sum(map(str.islower, written))
-    counts = np.bincount(ids, minlength=len(written))
-    return TokenBatch(path, words, counts, *cases, segmented, max(markup, 0))
-
-
-def _without_punctuation(scanned: ScannedText) -> tuple[list[str], Ids, Marks]:
-    types, ids, marks = scanned.words()
-    used = np.bincount(ids, minlength=len(types.spellings)) > 0
-    numbers = np.cumsum(used, dtype=np.int32) - 1
-    return list(compress(types.spellings, used.tolist())), numbers.take(ids), marks
+    is_word = used & (types.lengths <= LONGEST_WORD)
+    spellings = types.spellings.copy()
+    for number in np.flatnonzero(~is_word).tolist():
+        spellings[number] = NO_WORD
+    lines = "\n".join([*compress(spellings, used.tolist()), ""])
+    _words_file(path).write_bytes((tokeniser.fold(lines) if lowercase else lines).encode())
+    cases = types.marks[is_word] & (CAPITAL | SMALL)
+    capitalised, lower_case = int((cases & CAPITAL > 0).sum()), int((cases == SMALL).sum())
+    return TokenBatch(path, counts[used], capitalised, lower_case, segmented, max(markup, 0))
 
 
 def is_sampled(number: int, batches: int, most: int = MOST_SAMPLED) -> bool:
@@ -103,8 +102,7 @@ def keep_sentences(batches: Sequence[Path], folder: Path) -> None:
 
 def reload_batch(path: Path) -> TokenBatch:
     """Return the words and counts that `tokenise_batch` did."""
-    words = _words_file(path).read_bytes().decode().split("\n")[:-1]
-    return TokenBatch(path, words, np.bincount(load_batch(path)[0], minlength=len(words)))
+    return TokenBatch(path, np.bincount(load_batch(path)[0]))
 
 
 def save_batch(path: Path, ids: Ids, marks: Marks) -> None:

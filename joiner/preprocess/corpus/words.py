@@ -91,7 +91,9 @@ def read_corpus(
     if table.pruned:  # ids have changed, and a word that came back has lost its earlier count
         table.counts[:] = 0
         for batch in map(reload_batch, batches):
-            table.record(batch, np.fromiter(map(words.get, batch.words, repeat(UNKNOWN)), np.int32))
+            table.record(
+                batch, np.fromiter(map(words.get, batch.words(), repeat(UNKNOWN)), np.int32)
+            )
         dropped[PRUNED] = int(table.counts[UNKNOWN]) - dropped[TOO_LONG]
     counts = table.counts[: len(words)]
     counts[[END, UNKNOWN]] = 0
@@ -128,7 +130,7 @@ class _WordTable:
         self.pruned = False
 
     def add(self, batch: TokenBatch) -> None:
-        ids = np.fromiter(map(self._words.__getitem__, batch.words), np.int32, len(batch.words))
+        ids = np.fromiter(map(self._words.__getitem__, batch.words()), np.int32, len(batch.counts))
         if len(self._words) > len(self.counts):
             self.counts = np.pad(self.counts, (0, len(self._words)))
         self.record(batch, ids)
