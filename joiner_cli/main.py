@@ -1,5 +1,7 @@
 """The `joiner` command, and the one place where failures become exit statuses."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -65,6 +67,10 @@ add_examples(cli)
 
 
 def main() -> None:
+    # At Python's default, the garbage collector would walk a large graph's lists again and again,
+    # and once more at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     run_command(cli, "joiner")
 
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, lru_cache
 from typing import Literal, NamedTuple
 
@@ -64,6 +65,12 @@ class KnownFacts:
     @classmethod
     def of(cls, run: Run) -> "KnownFacts":
         return run.once("known facts", lambda: cls(run, run.facts))
+
+    def index_early(self) -> None:
+        """Start sorting the facts in a background thread."""
+        pool = ThreadPoolExecutor(1)
+        pool.submit(lambda: (self._by_relation, self._sorted))
+        pool.shutdown(wait=False)
 
     def hold(self, triples: Ids) -> Mask:
         keys = self._keys(triples)

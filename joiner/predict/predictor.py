@@ -36,6 +36,7 @@ class Predictor:
         self.reranker: Reranker | None = None
         if rerank:
             run.check_early(RERANKER)
+            known.index_early()
             from joiner.predict import reranker  # Numba takes a while to import
 
             self.reranker = reranker.Reranker(run, known, self.vectors, revised)
