@@ -12,7 +12,7 @@ from joiner.predict.queries import Queries, queries_of
 from joiner_kernels.predict.features import Count
 from joiner_kernels.predict.shortlist import Entities
 
-MOST_QUERIES, MOST_ANSWERS = 20_000, 20
+MOST_ANSWERS = 20
 # Some queries are asked again from their entity's text alone, so that the network learns to answer
 # for unseen entities. A small graph adds more of them, until it has enough queries in all.
 INDUCTIVE_SHARE, ENOUGH_QUERIES = 0.15, 2_500
@@ -43,7 +43,7 @@ def as_queries(examples: list[Example], entities: Entities) -> Queries:
     return Queries(rows, directed, vectors, inductive, required=required)
 
 
-def held_out_examples(triples: Ids, random: np.random.Generator) -> list[Example]:
+def held_out_examples(triples: Ids, most: int, random: np.random.Generator) -> list[Example]:
     (queries, places), ends = queries_of(triples), triples[:, ::2].ravel()
     return [
         Example(
@@ -52,7 +52,7 @@ def held_out_examples(triples: Ids, random: np.random.Generator) -> list[Example
             ends[places[query][:MOST_ANSWERS]],
             ends[places[query][MOST_ANSWERS:]],
         )
-        for query in random.permutation(len(queries.entities))[:MOST_QUERIES]
+        for query in random.permutation(len(queries.entities))[:most]
     ]
 
 
@@ -61,7 +61,7 @@ def rejected_examples(
 ) -> list[Example]:
     """Ask for the false facts too, though for no more of them than of the true ones."""
     right = {example[:2]: example.answers for example in held_out}
-    examples = held_out_examples(false, random)[: len(held_out)]
+    examples = held_out_examples(false, len(held_out), random)
     return [
         x._replace(others=right.get(x[:2], x.others), seen=True, rejected=True) for x in examples
     ]

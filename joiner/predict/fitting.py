@@ -22,6 +22,8 @@ from joiner.predict.ranker import LINEAR_COLUMNS, PRIOR_PRECISIONS, PRIOR_WEIGHT
 from joiner.predict.sampling import Sample, draw_sample, fit_scaling
 from joiner.predict.shortlists import Shortlister
 
+# These count a fold's queries. More add little, and their time is small only beside an encoder's.
+MOST_QUERIES, MOST_WITH_ENCODER = 17_000, 20_000
 MEMBERS = 4  # each is fitted without one fold of the queries, and judged on that fold
 # A small pilot network, fitted on the first queries, finds the hard negatives of all the others.
 SCALING_QUERIES, PILOT_QUERIES, PILOT_HIDDEN = 300, 2_000, 16
@@ -40,7 +42,9 @@ class Fold(NamedTuple):
 def fit_ranker(folds: Sequence[Fold], seed: int, threads: int) -> Ranker:
     """The first fold is the one that the ranker is calibrated and judged on."""
     random, shortlisters = np.random.default_rng(seed), [fold.shortlister for fold in folds]
-    shortlister, examples = shortlisters[0], held_out_examples(folds[0].held_out, random)
+    shortlister = shortlisters[0]
+    most = MOST_WITH_ENCODER if shortlister.has_encoder else MOST_QUERIES
+    examples = held_out_examples(folds[0].held_out, most, random)
     if len(examples) < FEWEST_FOR_LINEAR:
         return Ranker()
     wants_network = len(examples) >= FEWEST_FOR_NETWORK
@@ -49,7 +53,9 @@ def fit_ranker(folds: Sequence[Fold], seed: int, threads: int) -> Ranker:
         examples += inductive_examples(examples, shortlister.evidence, random)
     examples += rejected
     for number, fold in enumerate(folds[1:], 1):
-        examples += [x._replace(fold=number) for x in held_out_examples(fold.held_out, random)]
+        examples += [
+            x._replace(fold=number) for x in held_out_examples(fold.held_out, most, random)
+        ]
     examples = [examples[place] for place in random.permutation(len(examples))]
     examples = [example for example in examples if wants_network or not example.seen]
     scaling = fit_scaling(shortlisters, examples[:SCALING_QUERIES], threads)

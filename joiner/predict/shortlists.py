@@ -89,6 +89,7 @@ class Shortlister:
         self._metric = METRICS[stage.scorer.metric]
         self._search = VectorSearch(stage.scorer, evidence, self.types)
         self._rejections = Rejections(stage.known, vectors)
+        self.has_encoder = encoded is not None
         self._encoded = None if encoded is None else EncodedEvidence(encoded, self.entities)
         self._relation, self._local = lru_cache(8)(self._describe_relation), threading.local()
 
