@@ -51,6 +51,7 @@ CONTEXT_WEIGHTS = {
 }
 
 RARE_CASE = 0.005  # With a smaller share of words in either case, capitals mean nothing.
+LOWER_CASE_RATIO = 2  # of the names in title case that a text writes in lower case, to the others
 BEFORE_CAPITAL = 0.2  # The probability that "New York" means the city in "New York Times".
 AFTER_CAPITAL = 0.6  # The probability that "France" means the country in "Lyon France".
 AS_SURNAME = 0.9  # The probability that "Lincoln" means the "Abraham Lincoln" before it.
@@ -69,6 +70,7 @@ class Candidates(NamedTuple):
     is_one_word: Mask
     owners: Rows  # for each sense that is offered: its occurrence
     senses: Rows
+    any_case: bool  # The capitals of the names are only a style, which this text does not follow.
 
     def best(self, probabilities: Vectors) -> Rows:
         """Return the place of each occurrence's likeliest sense."""
@@ -118,15 +120,14 @@ class Linker:
 
         A hyperlink is a mention of its page's entity, and no name is sought in its text.
         """
-        mentions, keys, _ = self.resolve(passage, discount_parts=True)
+        mentions, keys, _ = self.resolve(passage, self.candidates(passage), discount_parts=True)
         return mentions, keys
 
     def resolve(
-        self, passage: Passage, discount_parts: bool = False
+        self, passage: Passage, found: Candidates, discount_parts: bool = False
     ) -> tuple[Mentions, Keys, Rows]:
         """Return the same, and each mention's sense, or -1 for a surname or a hyperlink."""
-        words, found = passage.words, self.candidates(passage)
-        probabilities = self.choose(passage, found)
+        words, probabilities = passage.words, self.choose(passage, found)
         best = found.best(probabilities)
         senses, probabilities = found.senses[best], probabilities[best]
         if discount_parts:
@@ -160,7 +161,10 @@ class Linker:
         owners, offered = senses.names.bearers(found.names)
         named, plain = as_name[owners], as_word[owners]
         fits = free[owners] & (ngrams.marked(PAUSE)[owners] & ~senses.pauses[offered] == 0)
-        fits &= named | ~senses.capitalised[offered] | (plain & senses.sentence_case[offered])
+        titled = owners[fits & senses.title_case[offered]]
+        any_case = _ignores_title_case(found.names[titled], ngrams, titled)
+        may_be_lower = senses.sentence_case[offered] | (any_case & senses.title_case[offered])
+        fits &= named | ~senses.capitalised[offered] | (plain & may_be_lower)
         fits &= ~(is_ordinary[owners] & senses.may_be_ordinary(offered, named))
         fits &= (senses.sources[offered] != Source.PLURAL) | (plain & ~named)
 
@@ -170,7 +174,7 @@ class Linker:
         places = find(chosen, owners)
         fits &= places >= 0
         rows = (column[chosen] for column in (found.starts, found.stops, as_name, is_one_word))
-        return Candidates._make([*rows, places[fits], offered[fits].astype(np.int64)])
+        return Candidates._make([*rows, places[fits], offered[fits].astype(np.int64), any_case])
 
     def choose(self, passage: Passage, found: Candidates) -> Vectors:
         """Return the probability of each sense that is offered."""
@@ -342,6 +346,17 @@ def letter_case(words: Words, found: Matches, ngrams: NGrams, free: Mask) -> tup
     lower = np.bincount(found.names, ~as_name & ~opens & free)[found.names]
     # The first word of a sentence always has a capital, so the name's other occurrences decide.
     return as_name | opens & (ngrams.parts == 1) & (upper > lower), (upper <= 2 * lower + 2) | opens
+
+
+def _ignores_title_case(names: Rows, ngrams: NGrams, rows: Rows) -> bool:
+    """Say whether a text writes most of these names, which are in title case, in lower case.
+
+    A thesaurus may write "Breast Cancer" as an atlas writes "New York". Only a text can tell that
+    the one is a common noun.
+    """
+    is_lower = ngrams.marked(CAPITAL)[rows] <= 1
+    lower, upper = (len(np.unique(names[some])) for some in (is_lower, ~is_lower))
+    return lower > LOWER_CASE_RATIO * upper
 
 
 def _wholeness(words: Words, found: Candidates) -> Vectors:

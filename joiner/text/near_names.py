@@ -66,9 +66,11 @@ class NearNames:
         self._answers: dict[str, tuple[int, float]] = {}
         self._lock = Lock()
 
-    def find(self, prose: Prose, words: Words, tokens: Offsets, exact: Mentions) -> Mentions:
+    def find(
+        self, prose: Prose, words: Words, tokens: Offsets, exact: Mentions, any_case: bool
+    ) -> Mentions:
         """Return spans of words. One may hold some of the `exact` mentions, but cuts none."""
-        starts, stops = self._candidates(words, exact)
+        starts, stops = self._candidates(words, exact, any_case)
         bounds = zip(tokens[starts].tolist(), (tokens[stops - 1] + 1).tolist(), strict=True)
         answers = self._matched([prose.quote(start, stop) for start, stop in bounds])
         entities, probabilities = np.array(answers).reshape(-1, 2).T
@@ -77,7 +79,7 @@ class NearNames:
         found = found.where(np.lexsort((-found.stops, found.starts)))
         return found.where(Matches(*found[:3]).is_preferred())
 
-    def _candidates(self, words: Words, exact: Mentions) -> tuple[Offsets, Offsets]:
+    def _candidates(self, words: Words, exact: Mentions, any_case: bool) -> tuple[Offsets, Offsets]:
         types, ids, marks = words
         by_type, lemmas, wholes = _keys_of(types)
         stems, is_known = by_type.take(ids), (find(self._stems, by_type) >= 0) | (by_type == 0)
@@ -105,7 +107,8 @@ class NearNames:
             rows = bags.find(keys)[0]
             firsts, stops = starts[rows], starts[rows] + length
             fits = ~is_common[ids[stops - 1]] & ~is_inside[stops] & (exact_stops[firsts] != stops)
-            fits &= (marks[firsts] & CAPITAL > 0) | (find(self._common_bags, keys[rows]) >= 0)
+            if not any_case:
+                fits &= (marks[firsts] & CAPITAL > 0) | (find(self._common_bags, keys[rows]) >= 0)
             found.append(np.stack([firsts[fits], stops[fits]]))
         starts, stops = np.concatenate(found, axis=1)
         # The linker has already seen a span that spells a name exactly, and turned it down.

@@ -4,6 +4,7 @@ This is only the table of candidates. `linker.py` chooses among them for each me
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Senses:
     sources: Counts  # the bits of `Source`
     capitalised: Mask  # The name has a capital, in each of its variants.
     sentence_case: Mask  # Only its first letter is one, as in any heading: "Science fiction".
+    is_phrase: Mask  # It has several words, and not only common ones.
     pauses: Bits  # the words that punctuation may precede
     anchored: Ids  # the entity that the name is anchored to, or NO_ANCHOR, or NO_WORD
 
@@ -34,7 +36,7 @@ class Senses:
         """`anchored` has the entity of each word of the vocabulary, or -1."""
         names = variants.ngrams
         capitals, keys = names.marked(CAPITAL), names.keys
-        usable, sentence_case = _shapes(names)
+        usable, sentence_case, is_phrase = _shapes(names)
         order = np.flatnonzero(usable)[np.lexsort((variants.entities[usable], keys[usable]))]
         keys, entities = keys[order], variants.entities[order]
         is_first = np.ones(len(order), bool)
@@ -49,9 +51,15 @@ class Senses:
             np.bitwise_or.reduceat(variants.sources[order], firsts),
             np.logical_and.reduceat(capitals[order] > 0, firsts),
             np.logical_or.reduceat(sentence_case[order], firsts),
+            is_phrase[order][firsts],
             np.bitwise_or.reduceat(names.marked(PAUSE)[order] | 1, firsts),
             np.append(anchored[words], np.int32(NO_WORD))[find(vocabulary.keys[words], keys)],
         )
+
+    @cached_property
+    def title_case(self) -> Mask:
+        """The phrases that have capitals inside, as "Breast Cancer" and "New York" do."""
+        return self.is_phrase & self.capitalised & ~self.sentence_case
 
     def may_be_ordinary(self, rows: Integers, as_name: Mask) -> Mask:
         """Say which of these senses of one word may be just an ordinary use of that word.
@@ -72,8 +80,8 @@ class Senses:
         return np.unique(~self.keys[self.capitalised & (self.anchored == NO_ANCHOR)])
 
 
-def _shapes(names: NGrams) -> tuple[Mask, Mask]:
-    """Say which names can be told from ordinary text, and which are in sentence case."""
+def _shapes(names: NGrams) -> tuple[Mask, Mask, Mask]:
+    """Say which names can be told from ordinary text, are in sentence case, and are phrases."""
     words, capitals = names.words, names.marked(CAPITAL)
     is_long = words.types.lengths.take(words.ids) > 1
     is_number = words.marks & (CAPITAL | SMALL | DIGIT) == DIGIT
@@ -83,4 +91,4 @@ def _shapes(names: NGrams) -> tuple[Mask, Mask]:
     # "The Who" and "WHO" have only common words, but their capitals show them.
     titled = (names.bits(~is_number) > 0) & (names.lengths > 1) & (capitals > 0)
     usable = distinctive | titled | all_capitals & (names.bits(is_long) > 0)
-    return usable, (capitals == 1) & ~all_capitals & distinctive
+    return usable, (capitals == 1) & ~all_capitals & distinctive, distinctive & (names.lengths > 1)

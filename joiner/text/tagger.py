@@ -109,6 +109,7 @@ class Spans(NamedTuple):
     senses: Rows  # the row of `Senses`, or -1 for a span that is not an exact name
     as_name: Mask
     is_near_name: Mask
+    any_case: bool  # as for `Candidates`
 
 
 class Tagger(RunLinker):
@@ -150,24 +151,25 @@ class Tagger(RunLinker):
 
     def spans(self, prose: Prose, passage: Passage, tokens: Offsets) -> Spans:
         """Leave out the text of hyperlinks, which needs no judging."""
-        mentions, _, senses = self.resolve(passage)
-        near = self._near_names.find(prose, passage.words, tokens, mentions)
+        found = self.candidates(passage)
+        mentions, _, senses = self.resolve(passage, found)
+        near = self._near_names.find(prose, passage.words, tokens, mentions, found.any_case)
         every = stacked([mentions, near])
         order = np.argsort(every.starts, kind="stable")
         before = np.append(0, np.cumsum(passage.covered()))
         order = order[(before[every.stops] == before[every.starts])[order]]
         every, senses = every.where(order), np.append(senses, np.full(len(near.starts), -1))[order]
         ngrams = NGrams(passage.words, every.starts, every.stops)
-        as_name = self._are_names(passage.words, every, senses, ngrams)
-        return Spans(every, senses, as_name, order >= len(mentions.starts))
+        is_proper = (self._properness[senses] >= 0.5) & (not found.any_case)
+        as_name = self._are_names(passage.words, every, is_proper, ngrams)
+        return Spans(every, senses, as_name, order >= len(mentions.starts), found.any_case)
 
-    def _are_names(self, words: Words, spans: Mentions, senses: Rows, ngrams: NGrams) -> Mask:
+    def _are_names(self, words: Words, spans: Mentions, is_proper: Mask, ngrams: NGrams) -> Mask:
         """Where a text's capitals cannot tell a name from a word, the entity's own name decides."""
-        is_proper = self._properness[senses] >= 0.5
         if is_caseless(words):
             return np.asarray(is_proper)
         _, spellings = np.unique(ngrams.keys, return_inverse=True)
-        every = np.ones(len(senses), bool)
+        every = np.ones(len(is_proper), bool)
         as_name, _ = letter_case(
             words, Matches(spans.starts, spans.stops, spellings), ngrams, every
         )
@@ -175,10 +177,13 @@ class Tagger(RunLinker):
         as_name |= has_capital & is_proper & (np.bincount(spellings, ~has_capital) == 0)[spellings]
         # A heading or an item of a list may be in title case, as "Short Stature" is.
         opens = np.append(words.has(LINE), True)
-        return np.asarray(as_name & (is_proper | ~(opens[spans.starts] & opens[spans.stops])))
+        is_heading = opens[spans.starts] & opens[spans.stops]
+        # "Wilson disease" is a common noun, although it starts with a name.
+        ends_as_word = words.marks[spans.stops - 1] & (CAPITAL | SMALL) == SMALL
+        return np.asarray(as_name & (is_proper | ~(is_heading | ends_as_word)))
 
     def mention_features(self, passage: Passage, found: Spans) -> Features:
-        mentions, rows, as_name, is_near = found
+        mentions, rows, as_name, is_near, any_case = found
         words, senses, is_exact = passage.words, self.senses, rows >= 0
         ngrams = NGrams(words, mentions.starts, mentions.stops)
         is_one, is_surname = ngrams.parts == 1, ~is_exact & ~is_near
@@ -186,7 +191,9 @@ class Tagger(RunLinker):
         firsts, marks = words.ids[mentions.starts], words.marks[mentions.starts]
         # A capital in the text is borne out even by a vocabulary of which half is proper names.
         as_proper = np.minimum(2 * self._properness[rows], 1) if self._has_capitals else 1
-        is_proper = np.where(as_name, as_proper, self._properness[rows]) * ~is_surname
+        is_proper = (
+            np.where(as_name, as_proper, self._properness[rows] * (not any_case)) * ~is_surname
+        )
         is_alias = is_exact & (sources & (Source.MAIN | Source.TITLE | Source.PLURAL) == 0)
         is_alias &= ~self._respell_names(words, mentions, is_alias & is_one)
         nearby = Nearby.of(mentions, ngrams.keys, passage.documents, np.arange(len(rows)))
@@ -200,7 +207,7 @@ class Tagger(RunLinker):
             "everyday": is_one & words.types.among(f"{EVERYDAY} {COMMON}")[firsts],
             "alias": is_alias,
             "one_word_alias": is_alias & is_one,
-            "alias_among_proper_names": (is_alias | is_near) * self._proper_share,
+            "alias_among_proper_names": (is_alias | is_near) * self._proper_share * (not any_case),
             "page_title": sources & Source.TITLE > 0,
             "qualified_title": sources & (Source.TITLE | Source.SHORT_TITLE) == Source.SHORT_TITLE,
             "lacks_qualifier": (sources > 0) & (sources & ~(Source.BARE | Source.SHORT_TITLE) == 0),

@@ -73,6 +73,25 @@ def test_a_part_of_a_longer_name_is_unlikely(places):
     assert every[2].text == "New York" and every[2].probability < 0.5 < every[1].probability < 1
 
 
+@pytest.fixture(scope="module")
+def thesaurus(tmp_path_factory):
+    names = ["Breast Cancer", "Myotonic Dystrophy", "Wilson Disease", "Big Fish", "Hard Rain"]
+    return run_of([(name, name) for name in names], tmp_path_factory.mktemp("thesaurus"))
+
+
+def test_title_case_counts_only_if_the_text_follows_it(thesaurus):
+    text = "She had breast cancer, and he had myotonic dystrophy or Wilson disease."
+    names = ["Breast Cancer", "Myotonic Dystrophy", "Wilson Disease"]
+    assert [key for _, key in found(thesaurus, text)] == names
+    text = "We saw Hard Rain, and then we ate a big fish."
+    assert [tag.id for tag in thesaurus.tag(iter([text]), min_probability=0)] == ["Hard Rain"]
+
+
+def test_a_term_may_start_with_a_persons_name(tmp_path):
+    run = run_of([*PHENOTYPES.items(), ("marfan", "Marfan syndrome")], tmp_path)
+    assert found(run, "The boy has Marfan syndrome.") == [("Marfan syndrome", "marfan")]
+
+
 def test_accents_may_differ_from_the_names(places):
     assert found(places, "We went to París by sea.") == [("París", "paris")]
 
