@@ -36,7 +36,7 @@ def info(folder: Path | None, run: Path | None, as_json: bool) -> None:
         return
     inputs, checks = facts.pop("inputs", []), facts.pop("validation", [])
     # `preprocess` and --json show these.
-    for key in "tables", "case_variants", "possible_duplicates", "contradictions":
+    for key in "tables", *api.options.REPORTS:
         facts.pop(key, None)
     facts.get("settings", {}).pop("sources", None)  # too wide for a table
     sections = {name: facts.pop(name) for name in list(facts) if isinstance(facts[name], dict)}

@@ -26,7 +26,7 @@ def log(message: str) -> None:
 def log_list(what: str, items: Sequence[str]) -> None:
     if items:
         more = ", ... (--json lists them all)" if len(items) > _LISTED else ""
-        log(f"{what} ({len(items):,}): {', '.join(repr(i[:60]) for i in items[:_LISTED])}{more}")
+        log(f"{what} ({len(items):,}): {', '.join(repr(i[:200]) for i in items[:_LISTED])}{more}")
 
 
 def show_json(result: Mapping[str, object]) -> None:

@@ -15,6 +15,15 @@ from joiner_cli.output import log, log_list, show_json, show_lines, show_table
 
 _TYPES = {"PATH": PATH, "DIR": PATH, "N": click.INT, "X": click.FLOAT}
 
+_REPORTS = {
+    "case_variants": "Ids that differ only in case or leading zeros, and are kept apart",
+    "possible_duplicates": (
+        "Ids that are another entity's name, synonym or respelt id, and are kept apart"
+    ),
+    "contradictions": "Facts that are given as both true and false, and are kept as false",
+    "obsolete_in_use": "Obsolete terms with no single replacement, whose facts are dropped",
+}
+
 
 def _option(field: Field[Any]) -> click.Option:
     value, help, flag = (field.metadata[key] for key in ("value", "help", "flag"))
@@ -63,17 +72,13 @@ def preprocess(as_json: bool, **options: Any) -> None:
     if carried := facts["anchors"]["hand_made"]:
         log(f"Hand-made anchors carried over: {carried:,}")
     log_list("Hand-made anchors that no longer apply, for want of the word or entity", dormant)
-    variants = [" / ".join(group) for group in facts["case_variants"]]
-    log_list("Ids that differ only in case or leading zeros, and are kept apart", variants)
-    alike = [" / ".join(pair) for pair in facts["possible_duplicates"]]
-    log_list("Ids that are another entity's name, synonym or respelt id, and are kept apart", alike)
-    both = [" ".join(triple) for triple in facts["contradictions"]]
-    is_cut = len(both) < dropped.get("triples that are also given as false", 0)
-    which = "The first of the facts" if is_cut else "Facts"
-    log_list(f"{which} that are given as both true and false, and are kept as false", both)
+    for key, title in _REPORTS.items():
+        joint = " " if key == "contradictions" else " / "
+        items = [x if isinstance(x, str) else joint.join(x) for x in facts[key]]
+        is_cut = len(items) == api.options.MOST_REPORTED
+        log_list(f"{title}, or the first of them" if is_cut else title, items)
     if as_json:
-        reports = "tables", "case_variants", "possible_duplicates", "contradictions"
-        sizes |= {key: facts[key] for key in reports}
+        sizes |= {key: facts[key] for key in ("tables", *_REPORTS)}
         show_json(sizes | {"dropped": dropped, "dormant_anchors": dormant, "data": facts["path"]})
         return
     for table in facts["tables"]:

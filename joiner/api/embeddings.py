@@ -135,7 +135,11 @@ class Embeddings:
         return self._engine.knows(term)
 
     def embed(self, texts: str | Iterable[Any] | ArrowFrame) -> Vectors:
-        """Return a row for each text. It is zero if the run knows nothing of the text."""
+        """Return a row for each text. It is zero if the run knows nothing of the text.
+
+        Rare words weigh most, which suits a search by topic. For sentiment or style, take the plain
+        mean of `run[words]` instead.
+        """
         from joiner.formats.tables.texts import read_texts
         from joiner.queries.embedding import embed_texts
 

@@ -1,3 +1,3 @@
 """What every layer uses: errors, files, arrays, the machine, progress, threads and workers."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -21,6 +21,10 @@ class ArrowFrame(Protocol):
 # A path or several, or else the data itself. `base/in_memory.py` tells them apart.
 Data = AnyPath | ArrowFrame | Iterable[Any]
 
+# A dataset keeps these lists of what may be wrong in its inputs, each up to so many items.
+REPORTS = "case_variants", "possible_duplicates", "contradictions", "obsolete_in_use"
+MOST_REPORTED = 1000
+
 AnchorKind = Literal["names", "links", "all"]
 Among = Literal["words", "entities"]
 Known = Literal["hide", "mark"]

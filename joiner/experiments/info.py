@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from joiner.base.errors import JoinerError
+from joiner.config.options import REPORTS
 from joiner.config.settings import ignored_keys
 from joiner.preprocess.anchors.finding import anchors_of
 from joiner.store import storage
@@ -61,7 +62,7 @@ def _dataset(path: Path) -> Description:
     return {
         "state": "finished",
         **_fields(manifest, "fingerprint", "settings", "sizes", "dropped", "tables"),
-        **_fields(manifest, "case_variants", "possible_duplicates", "contradictions"),
+        **_fields(manifest, *REPORTS),
         "inputs": _inputs(manifest),
         "anchors": describe_anchors(dataset, found),
     }

@@ -140,6 +140,7 @@ def preprocess(given: DatasetOptions) -> Dataset:
             case_variants=read.case_variants,
             possible_duplicates=read.possible_duplicates,
             contradictions=read.contradictions,
+            obsolete_in_use=read.obsolete_in_use,
         )
         if read.pages:  # only look-ups read them, so they are no part of the fingerprint
             storage.write_list(draft / PAGES, titles)

@@ -39,8 +39,13 @@ class Answer:
     tail: str | None = None
     tail_name: str | None = None
 
+    def __repr__(self) -> str:
+        """Leave out the fields that do not apply, which are most of them."""
+        shown = (f"{key}={value!r}" for key, value in vars(self).items() if value is not None)
+        return f"{type(self).__name__}({', '.join(shown)})"
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True, repr=False)
 class RowAnswer(Answer):
     """An answer to one row of a table of queries. A row that fails has one, with its `error`."""
 

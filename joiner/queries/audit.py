@@ -95,6 +95,7 @@ def _findings(
     queries = Queries(triples[:, 0], 2 * triples[:, 1], required=sparse_rows([*triples[:, 2:]]))
     known, keys = KnownFacts.of(run), run.keys(ENTITIES)
     better = _better_answers(predictor, known, queries, triples[:, 2])
+    is_general = predictor.known.imply(triples, only_general=True)
 
     def evidence(query: int, answer: int, title: str) -> list[str]:
         (reasons,) = reasons_for(run, predictor, queries, query, [answer], Wanted(1, True, True))
@@ -105,13 +106,15 @@ def _findings(
     findings = []
     for query, (head, relation, tail) in enumerate(triples.tolist()):
         problem, suggestion = PROBLEMS[problems[query]], None
+        if problem == "unsupported" and is_general[query]:
+            problem = "redundant"
         others = predictor.reranker.evidence.answers(head, 2 * relation).tolist()
         reasons = [_EXPLANATIONS[problem], *_other_answers(run, head, others)]
         if problem == "redundant" and (via := known.detour(head, relation, tail)) is not None:
             reasons.append(
                 f"{run.name(ENTITIES, via)} already lies under {run.name(ENTITIES, tail)}."
             )
-        if explain and problem != "redundant":
+        elif explain or problem == "redundant":
             reasons += evidence(query, tail, "For it")
         if problem == "reversed":
             turned = triples[[query], ::-1]

@@ -99,6 +99,8 @@ class DatasetManifest(storage.Manifest, kw_only=True):
     possible_duplicates: list[list[str]] = msgspec.field(default_factory=list)
     # The first of the facts that were given as both true and false.
     contradictions: list[list[str]] = msgspec.field(default_factory=list)
+    # Obsolete terms with no single replacement, whose facts were left out.
+    obsolete_in_use: list[str] = msgspec.field(default_factory=list)
 
     def input_paths(self, dataset: Path) -> list[Path]:
         return [dataset / each.place if each.place else Path(each.path) for each in self.inputs]

@@ -30,7 +30,10 @@ def check_target(folder: Path, kind: str, overwrite: bool) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     if storage.kind_of(folder) != kind:
-        raise JoinerError(f"{folder} exists and is not a joiner {kind}. Choose another folder.")
+        option = "--data" if kind == "dataset" else "--out"
+        raise JoinerError(
+            f"{folder} exists and is not a joiner {kind}. Choose another folder with {option}."
+        )
     if not overwrite:
         raise JoinerError(f"{folder} already holds a {kind}. Pass --overwrite to replace it.")
 

@@ -176,6 +176,12 @@ def test_the_suggested_source_gives_the_right_triples(made, text, expected):
     assert spelled(made(suggested, folder=".", triples="it's here")) == expected
 
 
+def test_a_column_that_is_mostly_empty_is_not_suggested_as_the_relation(made):
+    rows = "".join(f"s{n}\tt{n % 7}\t{'in light' * (n % 5 == 0)}\t{900 + n}\n" for n in range(20))
+    _, suggested = asked(made, {"r.tsv": rows.replace("\n", "\t\tnote\n", 2)})
+    assert len(spelled(made(suggested, folder="."))) == 20
+
+
 def test_a_suggestion_keeps_the_files_role_and_does_not_guess_which_rows_are_false(made):
     files = {"a": "a,r,b\n", "b": "head,relation,tail,retracted\na,r,c,N\nb,r,c,Y\n"}
     with pytest.raises(JoinerError) as error:

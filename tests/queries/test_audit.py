@@ -59,6 +59,15 @@ def test_a_rejected_fact_is_never_the_suggestion(tmp_path):
     assert (found.problem, found.suggestion) == ("reversed", None)
 
 
+def test_an_annotation_above_another_is_called_redundant(tmp_path):
+    rows = [(f"n{child}", "is_a", f"n{child // 4}") for child in range(1, 100)]
+    rows += [(f"gene{n}", "has", f"n{30 + (n + k) % 70}") for n in range(200) for k in (0, 9)]
+    general = "gene0", "has", "n7"  # It has n30, which lies under n7.
+    run = Embeddings(fit("joiner", dataset_of(tmp_path, [*rows, general]), tmp_path / "run"))
+    problems = {fact: x.problem for fact, x in facts_of(run.audit("has", top=20)).items()}
+    assert [fact for fact in problems if problems[fact] == "redundant"] == [general]
+
+
 def test_a_no_to_a_redundant_edge_rules_out_none_of_its_branch(tmp_path):
     rows = [(f"n{child}", "is_a", f"n{child // 4}") for child in range(1, 100)]
     noes = [("n90", "is_a", "n1"), ("n90", "is_a", "n2")]  # it lies under n1, by n22 and n5

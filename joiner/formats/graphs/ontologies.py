@@ -49,6 +49,8 @@ class Ontologies:
     replaced_by: list[Link] = field(default_factory=list)
     alt_ids: list[Link] = field(default_factory=list)
     text_nodes: list[tuple[str, str, int]] = field(default_factory=list)  # as in `Statements`
+    # The obsolete terms with no single replacement that facts still use. Tidying fills this.
+    obsolete_in_use: set[str] = field(default_factory=set)
 
     @property
     def _spell(self) -> Callable[[str], str]:
@@ -132,6 +134,7 @@ class Ontologies:
             if head in obsolete and (relation == SUBCLASS or relation in annotations):
                 return OF_OBSOLETE
             if head in removed or tail in removed:
+                self.obsolete_in_use.update(removed.intersection((head, tail)))
                 return OF_OBSOLETE
             if head in schema or tail in schema:
                 return SCHEMA

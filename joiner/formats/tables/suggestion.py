@@ -20,6 +20,8 @@ from joiner.formats.tables.unknown_headers import may_head_triples, names_some
 
 TABLE_OPTIONS = ("--columns", "--header", "--wide")  # each applies to all of a graph's tables
 
+USUALLY_FILLED = 0.9  # the share of the rows in which a part of the fact has a value
+
 _HEADING = re.compile(r"#?[^\W\d][\w .()-]{0,40}")
 
 
@@ -206,7 +208,11 @@ def _roles(header: list[str], columns: dict[int, list[str]]) -> dict[str, int]:
             place
             for rank, (place, cells) in enumerate(columns.items())
             if not (are_numbers(cells) and (rank > 1 or not all(map(str.isdecimal, cells))))
-        ][:3]
+        ]
+        # A column that many rows leave empty holds notes. Reading it would drop those rows.
+        filled = {place: sum(map(bool, columns[place])) for place in places}
+        most = max(filled.values(), default=0)
+        places = [place for place in places if filled[place] >= USUALLY_FILLED * most][:3]
         if relation is None and len(places) == 3:
             relation = min([places[1], *places], key=lambda place: len({*columns[place]}))
         ends = [place for place in places if place != relation] + [-1, -1]

@@ -19,6 +19,7 @@ from joiner.base.files import Encodings, shown
 from joiner.base.progress import note
 from joiner.base.workers import Workers
 from joiner.config.dataset_settings import GraphSelection, TableOptions
+from joiner.config.options import MOST_REPORTED
 from joiner.config.sources import Source
 from joiner.formats import arrow
 from joiner.formats.graphs.descriptions import read_descriptions
@@ -51,8 +52,6 @@ from joiner.store.graph import FALSE, SPLITS, Graph
 from joiner.store.ids import id_of_cell, tidy_id
 from joiner.store.lookup import EntityIndex
 
-MOST_REPORTED = 100  # of each kind: case variants, possible duplicates and contradictions
-
 
 @dataclass(frozen=True)
 class GraphInput:
@@ -67,6 +66,7 @@ class GraphInput:
     lookup_lists: dict[str, list[str]] = field(default_factory=dict)  # a line an entity, by file
     decisions: list[str] = field(default_factory=list)  # a line for each reviewed fact
     possible_duplicates: list[list[str]] = field(default_factory=list)
+    obsolete_in_use: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -214,6 +214,7 @@ def read_graph(
         lists,
         decisions.lines,
         [*islice(possible_duplicates(index, [named, own], merged), MOST_REPORTED)],
+        sorted(sources.ontologies.obsolete_in_use)[:MOST_REPORTED],
     )
 
 

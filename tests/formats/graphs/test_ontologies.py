@@ -95,6 +95,16 @@ def test_obo_and_owl_give_one_graph(tmp_path, text):
     assert [found.dropped[why] for why in (OBSOLETE, OF_OBSOLETE)] == [1, 1]
 
 
+def test_obsolete_terms_are_named_if_facts_use_them(tmp_path):
+    old = "false", "true", "true"
+    terms = "".join(
+        f"[Term]\nid: X:{n}\nis_a: X:0\nis_obsolete: {x}\n\n" for n, x in enumerate(old, 1)
+    )
+    notes = "head\trelation\ttail\ns1\thas\tX:1\ns2\thas\tX:2\n"
+    found = read(tmp_path, {"x.obo": f"format-version: 1.2\n\n{terms}", "notes.tsv": notes})
+    assert found.obsolete_in_use == ["X:2"]
+
+
 def test_turtle_keeps_its_iris_and_no_blank_node(tmp_path):
     found = read(tmp_path, {"go.ttl": TURTLE})
     assert {fact.replace(OBO, "") for fact in spelled(found)} == {
