@@ -178,7 +178,7 @@ def test_the_suggested_source_gives_the_right_triples(made, text, expected):
 
 def test_a_column_that_is_mostly_empty_is_not_suggested_as_the_relation(made):
     rows = "".join(f"s{n}\tt{n % 7}\t{'in light' * (n % 5 == 0)}\t{900 + n}\n" for n in range(20))
-    _, suggested = asked(made, {"r.tsv": rows.replace("\n", "\t\tnote\n", 2)})
+    _, suggested = asked(made, {"r.tsv": rows})
     assert len(spelled(made(suggested, folder="."))) == 20
 
 

@@ -114,7 +114,7 @@ def test_a_batch_has_the_words_of_the_whole_text(tmp_path_factory, text):
         (tmp_path_factory.mktemp("batch") / "0", f"{text}\n".encode(), ENGLISH, False)
     )
     expected = replace(ENGLISH, segmented=bool(batch.segmented)).tokenise(text, lowercase=False)
-    assert [batch.words[number] for number in load_batch(batch.path)[0]] == [*expected, LINE_END]
+    assert [batch.words()[number] for number in load_batch(batch.path)[0]] == [*expected, LINE_END]
 
 
 @given(TEXTS.map(normalise))
