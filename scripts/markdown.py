@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
+VECTOR_UNITS = {"avx512_bf16": "AVX-512 and bfloat16", "avx512f": "AVX-512", "avx2": "AVX2"}
+
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """The first column holds labels, and the others figures."""
@@ -37,6 +39,9 @@ def describe_versions(packages: Sequence[str]) -> str:
 
 
 def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    name = re.search(r"^model name\s*: (.+)$", info.read_text(), re.M) if info.exists() else None
-    return name[1] if name else platform.machine()
+    """One name may cover models whose vector instructions differ, and so does their speed."""
+    path = Path("/proc/cpuinfo")
+    info = path.read_text() if path.exists() else ""
+    name = re.search(r"^model name\s*: (.+)$", info, re.M)
+    widest = [f" with {title}" for flag, title in VECTOR_UNITS.items() if flag in info.split()]
+    return "".join([name[1] if name else platform.machine(), *widest[:1]])
