@@ -23,7 +23,7 @@ from joiner.predict.sampling import Sample, draw_sample, fit_scaling
 from joiner.predict.shortlists import Shortlister
 
 # These count a fold's queries. More add little, and their time is small only beside an encoder's.
-MOST_QUERIES, MOST_WITH_ENCODER = 17_000, 20_000
+MOST_QUERIES, MOST_WITH_ENCODER = 18_000, 20_000
 MEMBERS = 4  # each is fitted without one fold of the queries, and judged on that fold
 # A small pilot network, fitted on the first queries, finds the hard negatives of all the others.
 SCALING_QUERIES, PILOT_QUERIES, PILOT_HIDDEN = 300, 2_000, 16

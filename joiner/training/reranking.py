@@ -1,7 +1,6 @@
 """Fit a run's reranker during training, on triples that the vectors have not learnt yet."""
 
 import gc
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -215,11 +214,9 @@ class Reranking:
         first, *others = self._folds
         shortlister, held = hiding(first), np.concatenate([self._valid, train[first]])
         folds = [Fold(shortlister, held), *(Fold(hiding(rows), train[rows]) for rows in others)]
-        with one_blas_thread(), ThreadPoolExecutor(1) as beside:
-            fitting = beside.submit(fit_missing_answers, shortlister.evidence, held, seed)
-            if threads == 1:
-                fitting.result()
-            ranker, missing = fit_ranker(folds, seed, threads), fitting.result()
+        with one_blas_thread():
+            ranker = fit_ranker(folds, seed, threads)
+            missing = fit_missing_answers(shortlister.evidence, held, seed)
             standouts = fit_standouts(shortlister, ranker, missing, held, seed, threads)
         return Models(ranker, missing, standouts)
 

@@ -26,6 +26,8 @@ NEVER: Real = np.float32(-1e30)  # the score of a pair that must not count, unde
 # Numba compiles a kernel again for each type of argument, and for each integer literal. Passing
 # `wide(value)` makes them all int64.
 wide: Any = np.int64
+# Numba checks whether an index is negative unless it is unsigned. In a tight loop, that shows.
+unsigned: Any = np.uint32
 
 
 class Lengths(NamedTuple):

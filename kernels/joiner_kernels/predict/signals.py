@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner_kernels.compiling import inlined, kernel
+from joiner_kernels.formulas import unsigned
 from joiner_kernels.tables import Floats, Ids
 
 MOST_SLOTS = 1 << 16  # entities that one query can reach; any more go without these features
@@ -23,10 +24,10 @@ class Signals(NamedTuple):
 
 @inlined
 def slot_of(signals: Signals, entity: int) -> int:
-    slot: int = signals.slots[entity]
+    slot: int = unsigned(signals.slots[unsigned(entity)])
     if slot == 0 and signals.entities[0] < len(signals.entities) - 1:
         signals.entities[0] += 1
-        slot = signals.slots[entity] = signals.entities[0]
+        slot = signals.slots[unsigned(entity)] = unsigned(signals.entities[0])
         signals.entities[slot] = entity
     return slot
 

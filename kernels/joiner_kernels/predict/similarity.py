@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from joiner_kernels.compiling import inlined, kernel, serial_entry
-from joiner_kernels.formulas import wide
+from joiner_kernels.formulas import unsigned, wide
 from joiner_kernels.predict.features import Overlap, TermKind, Vote
 from joiner_kernels.predict.signals import Signals, slot_of, top_k
 from joiner_kernels.row import preview
@@ -42,27 +42,30 @@ def add_votes(
     values, postings = signals.values[first:], index.postings
     for place in range(bags.starts[row], bags.starts[row + 1]):
         term, voters, voted = bags.columns[place], 0, 0
-        for posting in range(postings.starts[term], postings.starts[term + 1]):
-            other = postings.columns[posting]
+        weight, cosines = bags.values[place], values[Vote.COSINE]
+        for posting in range(
+            np.uint64(postings.starts[term]), np.uint64(postings.starts[term + 1])
+        ):
+            other = unsigned(postings.columns[posting])
             if other == query_entity:
                 continue
-            product = bags.values[place] * postings.values[posting]
-            values[Vote.COSINE, slot_of(signals, other)] += product
+            cosines[slot_of(signals, other)] += weight * postings.values[posting]
             if voters < breadth * TERM_VOTERS and spans[other, 0] < spans[other, 1]:
                 voters, start, stop = voters + 1, spans[other, 0], spans[other, 1]
                 for answer in answers[start : min(stop, start + breadth * TERM_VOTES_EACH)]:
-                    spare[voted] = slot = slot_of(signals, answer)
+                    spare[unsigned(voted)] = slot = slot_of(signals, answer)
                     voted += tally[slot] == 0
                     tally[slot] += 1
-        for slot in spare[:voted]:
+        for number in range(unsigned(voted)):
+            slot = unsigned(spare[number])
             confidence = tally[slot] / np.float32(voters + VOTER_SMOOTHING)
             values[Vote.BEST_TERM, slot] = max(values[Vote.BEST_TERM, slot], confidence)
             values[Vote.ALL_TERMS, slot] += confidence * confidence
             tally[slot] = 0
 
     used = signals.entities[0] + 1
-    for slot in range(1, used):
-        other = signals.entities[slot]
+    for slot in range(unsigned(1), unsigned(used)):
+        other = unsigned(signals.entities[slot])
         tally[slot] = values[Vote.COSINE, slot] * (spans[other, 0] < spans[other, 1])
     for voter in spare[: top_k(tally[:used], 0.0, spare[: breadth * VOTERS])]:
         start, stop = spans[signals.entities[voter], 0], spans[signals.entities[voter], 1]
@@ -100,8 +103,8 @@ def fill_profile(bags: Sparse, entities: Ids, most: int, weight: float, profile:
 def add_overlaps(index: Index, row: int, profiles: Floats, known: float, out: Floats) -> None:
     """Compute the `Overlap` features of one bag of a candidate. The query has `known` answers."""
     with_query = with_known = rarest = with_neighbours = with_all = np.float32(0)
-    for place in range(index.bags.starts[row], index.bags.starts[row + 1]):
-        term, value = index.bags.columns[place], index.bags.values[place]
+    for place in range(np.uint64(index.bags.starts[row]), np.uint64(index.bags.starts[row + 1])):
+        term, value = unsigned(index.bags.columns[place]), index.bags.values[place]
         rarity, square = np.float32(1) / (index.counts[term] + COUNT_SMOOTHING), value * value
         with_query += value * profiles[term, OF_QUERY_ENTITY]
         with_known += square * profiles[term, OF_KNOWN_ANSWERS]
