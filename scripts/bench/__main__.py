@@ -106,6 +106,8 @@ def main(data: Path, only: tuple[str, ...], page: Path, work: Path, repeat_under
         folder.mkdir(parents=True, exist_ok=True)
     page.touch()
     limit_threads()
+    # An installed program has its bytecode. Without it, each command would compile its source.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYSTOW_HOME"] = str(work / "pystow")  # or PyKEEN makes folders in the user's home
 
     for name in only or SECTIONS:
