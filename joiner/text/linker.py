@@ -161,8 +161,8 @@ class Linker:
         owners, offered = senses.names.bearers(found.names)
         named, plain = as_name[owners], as_word[owners]
         fits = free[owners] & (ngrams.marked(PAUSE)[owners] & ~senses.pauses[offered] == 0)
-        titled = owners[fits & senses.title_case[offered]]
-        any_case = _ignores_title_case(found.names[titled], ngrams, titled)
+        is_titled = senses.title_case[offered] | (is_one_word[owners] & senses.capitalised[offered])
+        any_case = _ignores_title_case(found.names, ngrams, owners[fits & is_titled])
         may_be_lower = senses.sentence_case[offered] | (any_case & senses.title_case[offered])
         fits &= named | ~senses.capitalised[offered] | (plain & may_be_lower)
         fits &= ~(is_ordinary[owners] & senses.may_be_ordinary(offered, named))
@@ -354,8 +354,11 @@ def _ignores_title_case(names: Rows, ngrams: NGrams, rows: Rows) -> bool:
     A thesaurus may write "Breast Cancer" as an atlas writes "New York". Only a text can tell that
     the one is a common noun.
     """
-    is_lower = ngrams.marked(CAPITAL)[rows] <= 1
-    lower, upper = (len(np.unique(names[some])) for some in (is_lower, ~is_lower))
+    words = ngrams.words
+    # A phrase with one distinctive word, such as "the game", often spells a name by chance.
+    is_lower = (ngrams.marked(CAPITAL) <= 1) & (ngrams.count(~words.among(COMMON)) > 1)
+    is_upper = ~is_lower & (ngrams.count(_has_own_capital(words) & words.has(SMALL)) > 0)
+    lower, upper = (len(np.unique(names[rows[some[rows]]])) for some in (is_lower, is_upper))
     return lower > LOWER_CASE_RATIO * upper
 
 

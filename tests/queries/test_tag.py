@@ -87,6 +87,12 @@ def test_title_case_counts_only_if_the_text_follows_it(thesaurus):
     assert [tag.id for tag in thesaurus.tag(iter([text]), min_probability=0)] == ["Hard Rain"]
 
 
+@pytest.mark.parametrize("text", ["We watched the game.", "In Paris we ate a big fish."])
+def test_a_short_text_does_not_make_titles_of_ordinary_words(tmp_path, text):
+    run = run_of([(name, name) for name in ("The Game", "Big Fish", "Paris")], tmp_path)
+    assert {tag.id for tag in run.tag(iter([text]), min_probability=0)} <= {"Paris"}
+
+
 def test_a_term_may_start_with_a_persons_name(tmp_path):
     run = run_of([*PHENOTYPES.items(), ("marfan", "Marfan syndrome")], tmp_path)
     assert found(run, "The boy has Marfan syndrome.") == [("Marfan syndrome", "marfan")]
