@@ -44,6 +44,14 @@ def map_in_order(
             future.cancel()
 
 
+def in_background(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Future[Result]]:
+    """Start the jobs, one after another in one thread, and return at once."""
+    pool = ThreadPoolExecutor(1)
+    futures = [pool.submit(work, job) for job in jobs]
+    pool.shutdown(wait=False)
+    return futures
+
+
 def blocks(count: int, size: int = ROWS) -> list[slice]:
     return [slice(start, start + size) for start in range(0, count, size)]
 

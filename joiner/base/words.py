@@ -106,8 +106,7 @@ _HYPHENS = r"[‐‑]|−(?<=\w.)(?!\w)"  # A minus sign counts only at the end 
 _PARTS = rf"(?:{_IDEOGRAPH}|{_UNSPACED})\p{{M}}*|[^_]+"
 
 # Most text needs none of the slow pattern's rules: it has only composed Latin or Cyrillic letters
-# and punctuation that joins nothing, or else numbers. The group is atomic, since Python before
-# 3.11.5 matches a possessive group wrongly.
+# and punctuation that joins nothing, or else numbers.
 _LETTERS, _SEPARATORS = "A-Za-zÀ-ÖØ-öø-ſА-я", r' !"$%&()*/:;<=>?\[\]–—“”'
 _PLAIN_TEXT = re.compile(
     rf"""(?x)

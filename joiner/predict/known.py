@@ -2,13 +2,13 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from joiner.base.arrays import Ids, Keys, Mask, pair_keys
+from joiner.base.threads import in_background
 from joiner.store.dataset import RELATIONS, NumberedFolder
 from joiner.store.graph import FALSE, are_reflexive
 from joiner.store.hierarchies import is_hierarchy, is_subclass, leads_down, leads_up
@@ -68,9 +68,7 @@ class KnownFacts:
 
     def index_early(self) -> None:
         """Start sorting the facts in a background thread."""
-        pool = ThreadPoolExecutor(1)
-        pool.submit(lambda: (self._by_relation, self._sorted))
-        pool.shutdown(wait=False)
+        in_background(lambda known: (known._by_relation, known._sorted), [self])
 
     def hold(self, triples: Ids) -> Mask:
         keys = self._keys(triples)

@@ -106,6 +106,7 @@ def _findings(
     findings = []
     for query, (head, relation, tail) in enumerate(triples.tolist()):
         problem, suggestion = PROBLEMS[problems[query]], None
+        # A general annotation is no error, so it is named only here, where it cannot lower a score.
         if problem == "unsupported" and is_general[query]:
             problem = "redundant"
         others = predictor.reranker.evidence.answers(head, 2 * relation).tolist()

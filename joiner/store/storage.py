@@ -6,7 +6,6 @@ import secrets
 import shutil
 import stat
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -22,6 +21,7 @@ from numpy.typing import NDArray
 
 from joiner.base import __version__
 from joiner.base.errors import JoinerError
+from joiner.base.threads import in_background
 
 FORMAT = 3
 MANIFEST = "manifest.json"
@@ -133,12 +133,9 @@ class Folder:
     def check_early(self, *folders: str) -> None:
         """Start computing the checksums of these files or subfolders in a background thread."""
         if "_early" not in vars(self):
-            names, pool = (
-                (n for n in self.manifest.files if n.startswith(folders)),
-                ThreadPoolExecutor(1),
-            )
-            vars(self)["_early"] = {n: pool.submit(Checksum.of, self.path / n) for n in names}
-            pool.shutdown(wait=False)
+            names = [name for name in self.manifest.files if name.startswith(folders)]
+            checksums = in_background(Checksum.of, (self.path / name for name in names))
+            vars(self)["_early"] = dict(zip(names, checksums, strict=True))
 
     def copy_file(self, name: str, folder: Path) -> None:
         """Write one file into another folder, in today's format."""

@@ -21,7 +21,7 @@ from joiner.formats.text.hyperlinks import mark_prose
 DEEPEST = 100  # levels of elements
 HYPEREDGES = "hyperedges"
 
-_START = re.compile(r"(?:\s*+<(?:!--.*?--|[?!][^>]*+)>)*+\s*<(?:\w+:)?graphml[\s>]", re.DOTALL)
+_START = re.compile(r"(?>(?:\s*+<(?:!--.*?--|[?!][^>]*+)>)*)\s*<(?:\w+:)?graphml[\s>]", re.DOTALL)
 # These are the attributes that tools use, as `plain_heading` spells them, the most specific first.
 _RELATION = (
     *("relation", "predicate", "relationship", "interaction", "labele", "edgelabel", "label"),

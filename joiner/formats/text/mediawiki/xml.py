@@ -16,7 +16,7 @@ DEEPEST_ELEMENT = 32  # the schema needs 5
 
 _BLOCK = 1 << 18
 _BYTE_ORDER_MARKS = b"\xef\xbb\xbf\xff\xfe"
-_PROLOGUE = re.compile(rb"(?:\s|<\?.*?\?>|<!--.*?-->)*+", re.DOTALL)
+_PROLOGUE = re.compile(rb"(?>(?:\s|<\?.*?\?>|<!--.*?-->)*)", re.DOTALL)
 _ROOT = re.compile(rb"<(?:!DOCTYPE\s+)?(?:\w+:)?mediawiki[\s>/\[]")
 _FIELDS = {
     "/siteinfo/case",
