@@ -66,9 +66,9 @@ def variants_of(
     if names:
         found[names[0]] = found[names[0]] & ~_ALIAS | _MAIN
     for name, sources in list(found.items()) if plurals else ():
-        may_be_common_noun = name[1:].islower() and not name[-1].isdigit()
+        may_be_common_noun = name[1:].rpartition(" ")[2].islower() and not name[-1].isdigit()
         if sources & _MAIN_OR_TITLE and may_be_common_noun:
-            found[_plural(name)] = found.get(_plural(name), 0) | _PLURAL
+            found[plural(name)] = found.get(plural(name), 0) | _PLURAL
     return found
 
 
@@ -77,8 +77,8 @@ _MAIN, _ALIAS, _PLURAL = int(Source.MAIN), int(Source.ALIAS), int(Source.PLURAL)
 _MAIN_OR_TITLE = Source.MAIN | Source.TITLE
 
 
-def _plural(noun: str) -> str:
-    if noun.endswith("y") and noun[-2] not in "aeiou":
+def plural(noun: str) -> str:
+    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
         return f"{noun[:-1]}ies"
     return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from planted import fit
+from planted import fit, preprocess
 from planted_facts import dataset_of, nonsense
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -158,6 +158,7 @@ def test_a_variant_of_a_name_needs_no_synonyms(plain, text, alias):
         "hyperglycemia",
         "banana bread recipe",
         "car",
+        "CRP",
         "PR manager",
         "data sci.",
         "TLR signaling pathway",
@@ -167,6 +168,28 @@ def test_a_variant_of_a_name_needs_no_synonyms(plain, text, alias):
 )
 def test_a_difference_that_matters_is_no_match(plain, text):
     assert best(plain, [text])[1][0] < 0.5
+
+
+def test_a_plural_is_not_taken_for_a_typing_error_of_another_name(tmp_path):
+    twins = [word[:4] + letter + word[4:] + "t" for word in OTHERS[:30] for letter in "bc"]
+    names = [[name(term), synonym(term)] for term in KNOWN] + [[twin] for twin in twins]
+    aliases, chances = best(matcher_of(vocabulary(tmp_path, names)), [f"{x}s" for x in twins])
+    assert aliases == twins
+    assert chances.min() > 0.8
+
+
+def test_a_name_outranks_a_synonym_and_that_an_inexact_one(tmp_path):
+    terms = [
+        'name: elephant trunk\nsynonym: "trunk" RELATED []\nsynonym: "snout" EXACT []',
+        "name: trunk",
+        'name: torso\nsynonym: "trunk" EXACT []\nsynonym: "snout" BROAD []',
+    ]
+    obo = "".join(f"[Term]\nid: X:{n}\n{x}\nis_a: X:9\n\n" for n, x in enumerate(terms))
+    (tmp_path / "x.obo").write_text(obo)
+    dataset = preprocess(tmp_path / "data", triples=[tmp_path / "x.obo"])
+    found = matcher_of(dataset).match(["trunk", "Trunks", "snout"], 1)
+    assert [dataset.keys("entities")[row] for row in found.entities] == ["X:1", "X:1", "X:0"]
+    assert found.probabilities.min() > 0.8
 
 
 def test_namesakes_share_the_probability(plain):

@@ -45,8 +45,9 @@ def shortlist_examples(
         places = (entities == np.array([x.answer for x in own], np.int64)[:, None]).argmax(axis=1)
         rejected = np.array([example.rejected for example in own], bool)
         # A text that is another entity's name as well is not wrongly matched to that one.
-        identical = lists.features[..., Feature.IDENTICAL]
-        kept = rejected | (identical[np.arange(len(own)), places] == identical.max(axis=1))
+        answers, sameness = (np.arange(len(own)), places), lists.sameness
+        is_outranked = lists.features[..., Feature.OUTRANKED][answers] > 0
+        kept = rejected | (sameness[answers] == sameness.max(axis=1)) & ~is_outranked
         return taken(lists, kept), places[kept], rejected[kept]
 
     lists, places, rejected = zip(*thread_map(draw, range(FOLDS), threads), strict=True)

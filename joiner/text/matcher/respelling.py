@@ -199,9 +199,10 @@ def _abbreviations(text: str, words: list[_Word]) -> tuple[set[int], set[int]]:
         written = [x for x in _WORD.findall(text[:LONGEST_TEXT]) if x[0].lower() == short]
         has_no_vowel = _VOWELS.isdisjoint(short)
         is_dotted = any(dot for _, dot in written) and (word.row < 0 or place < len(words) - 1)
-        if is_dotted or (
-            not word.is_known and (has_no_vowel or min(len(words), len(short) - 1) > 1)
-        ):
+        # Alone, "Mgr" is a contraction, but "CDM" is an acronym, and two letters fit too much.
+        is_telling = len(words) > 1 or (len(short) > 2 and not text.isupper())
+        may_be_cut = has_no_vowel or min(len(words), len(short) - 1) > 1
+        if is_dotted or (not word.is_known and may_be_cut and is_telling):
             clipped.add(place)
         if word.row < 0 and (has_no_vowel or any(x.isupper() for x, _ in written)):
             acronyms.add(place)

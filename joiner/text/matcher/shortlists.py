@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from joiner.base.arrays import (
     Ids,
@@ -36,6 +37,10 @@ LEAST_SPELT = 0.15  # A lower similarity of spelling is mere chance.
 MISTYPED = 0.85  # the similarity of words that are one typing error apart
 LONG_WORD = 8  # Shorter words are often spelt alike by chance, as "color" and "colon" are.
 LEAST_SHARED = 0.25  # Below this `BEST_SOFT`, a pretrained encoder says which alias a text has met.
+ROUNDING = 1e-3
+# How much an alias of each kind says that a text means its entity.
+STANDINGS = {Kind.MAIN: 1, Kind.REVIEWED: 1, Kind.BARE: 0.8, Kind.ALIAS: 0.6, Kind.INEXACT: 0}
+_STANDINGS = np.array([STANDINGS[kind] for kind in Kind])
 
 
 class Shortlists(NamedTuple):
@@ -47,6 +52,12 @@ class Shortlists(NamedTuple):
     @property
     def weights(self) -> Vectors:
         return np.asarray((self.aliases >= 0) | (np.arange(self.aliases.shape[1]) == 0), np.float32)
+
+    @property
+    def sameness(self) -> Vectors:
+        """In how many ways each candidate has an alias that is the text itself."""
+        ways = [Feature.SAME_STEMS, Feature.SAME_LETTERS, Feature.IDENTICAL]
+        return np.asarray(self.features[..., ways].sum(axis=2))
 
 
 class Shortlister:
@@ -114,9 +125,13 @@ class Shortlister:
             )
 
         lists = among(np.ones(len(vocabulary.owners), bool))
-        if allowed is None:
-            return lists
-        return self._joined(lists, among(allowed[vocabulary.owners]), allowed)
+        if allowed is not None:
+            lists = self._joined(lists, among(allowed[vocabulary.owners]), allowed)
+        features = lists.features
+        is_whole = features[..., Feature.BEST_EXACT] > 1 - ROUNDING
+        features[..., Feature.SAME_STEMS] = is_whole & (features[..., Feature.INVERSIONS] == 0)
+        features[..., Feature.OUTRANKED] = _outranked(lists, vocabulary.kinds)
+        return lists
 
     def _joined(self, every: Shortlists, inside: Shortlists, allowed: Mask) -> Shortlists:
         """Excluded entities stay as rivals, except one that has the name of an allowed one."""
@@ -192,3 +207,11 @@ class Shortlister:
         kept = values >= LEAST_SPELT
         is_derived = (shared >= lengths.min(axis=0)) & (edits > 1)
         return rows[kept], others[kept], values[kept], is_derived[kept]
+
+
+def _outranked(lists: Shortlists, kinds: NDArray[np.uint8]) -> Reals:
+    """Compare the kinds of alias among the candidates that spell a text most closely."""
+    sameness = lists.sameness
+    is_closest = sameness == sameness.max(axis=1, keepdims=True).clip(min=1)
+    standings = np.where(is_closest, _STANDINGS[kinds[lists.aliases]], 0)
+    return np.asarray((standings.max(axis=1, keepdims=True) - standings) * is_closest)

@@ -98,6 +98,9 @@ class Feature(IntEnum):
     CHILDREN = auto()
     HAS_DESCRIPTION = auto()
 
+    SAME_STEMS = auto()  # An alias differs from the text at most in the endings of its words.
+    # Another entity has the same name by a better right: as its main name, or as an exact synonym.
+    OUTRANKED = auto()
     EXPANDED = auto()  # the share of the text's words that were taken for abbreviations
     TEXT_WORDS = auto()
     IS_NONE = auto()  # Each list has a row that stands for no entity.
