@@ -166,7 +166,9 @@ class Linker:
         may_be_lower = senses.sentence_case[offered] | (any_case & senses.title_case[offered])
         fits &= named | ~senses.capitalised[offered] | (plain & may_be_lower)
         fits &= ~(is_ordinary[owners] & senses.may_be_ordinary(offered, named))
-        fits &= (senses.sources[offered] != Source.PLURAL) | (plain & ~named)
+        # "Sertoli cells" is a plural, but "Queens" and "Red Wings" are names of their own.
+        may_be_plural = (as_word & ~as_name) | ~words.has(CAPITAL)[found.stops - 1]
+        fits &= (senses.sources[offered] != Source.PLURAL) | may_be_plural[owners]
 
         chosen = np.flatnonzero(np.bincount(owners[fits], minlength=len(keys)))
         chosen = chosen[~found.where(chosen).is_inner()]

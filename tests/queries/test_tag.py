@@ -17,6 +17,9 @@ PHENOTYPES = {
     "septum": "Atrial septal defect",
     "autism": "Autism spectrum disorder",
     "diarrhea": "Diarrhea",
+    "cell": "cell",
+    "sertoli": "Sertoli cell",
+    "helper": "CD4-positive T cell",
 }
 SYNONYMS = [("autism", "ASD"), ("diarrhea", "Diarrhoea")]
 PROPER = {"ny": "New York", "ada": "Ada Lovelace", "paris": "Paris", "nl": "the Netherlands"}
@@ -47,6 +50,10 @@ def found(run, *texts, **options):
         ("He left, and all is well but for a fever.", [("fever", "fever")]),
         ("fever and short stature", [("fever", "fever"), ("short stature", "stature")]),
         ("The findings were:\n- Short Stature\n", [("Short Stature", "stature")]),
+        (
+            "We saw Sertoli cells and CD4-positive T cells.",
+            [("Sertoli cells", "sertoli"), ("CD4-positive T cells", "helper")],
+        ),
         ("She has haemolytic anaemia.", [("haemolytic anaemia", "anemia")]),
         ("She had diarrhoea.", [("diarrhoea", "diarrhea")]),
         ("Nothing here.", []),
