@@ -182,6 +182,12 @@ def test_a_column_that_is_mostly_empty_is_not_suggested_as_the_relation(made):
     assert len(spelled(made(suggested, folder="."))) == 20
 
 
+def test_a_heading_that_ends_in_relation_is_suggested_as_the_relation(made):
+    rows = "".join(f"d{n},paper{n % 2},m{n % 7},treats\n" for n in range(20))
+    _, suggested = asked(made, {"r.csv": f"disease_id,citation,drug_id,drug_relation\n{rows}"})
+    assert spelled(made(suggested, folder="."))[0] == "d0 treats m0"
+
+
 def test_a_suggestion_keeps_the_files_role_and_does_not_guess_which_rows_are_false(made):
     files = {"a": "a,r,b\n", "b": "head,relation,tail,retracted\na,r,c,N\nb,r,c,Y\n"}
     with pytest.raises(JoinerError) as error:

@@ -98,8 +98,8 @@ def read_obo(
         if kind == "typedef":
             _add_relation(ids[0], clauses, batch, ontologies)
         elif any(c.tag == "is_obsolete" and c.is_true() for c in clauses):
+            batch.dropped[OBSOLETE] += ids[0] not in ontologies.obsolete
             ontologies.obsolete.add(ids[0])
-            batch.dropped[OBSOLETE] += 1
             for clause in clauses:
                 if clause.tag == "replaced_by":
                     ontologies.replaced_by += ((ids[0], new) for new in clause.ids()[:1])

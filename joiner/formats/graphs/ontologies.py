@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 
-from joiner.formats.graphs.rdf.rules import SCHEMA
+from joiner.formats.graphs.rdf.rules import OBO_IN_OWL, SCHEMA
 from joiner.formats.graphs.statements import RANK_STEP, Rank, Statements
 from joiner.formats.text.hyperlinks import mark_prose
 from joiner.store.ids import OBO, OBO_RELATIONS, obo_id
@@ -28,6 +28,7 @@ _MOST_LINKS_SEARCHED = 1000
 _MOST_MERGES = 100
 
 _THING = "http://www.w3.org/2002/07/owl#Thing"
+_OF_FORMATS = _THING, OBO_IN_OWL
 _CURIE = re.compile(r"[A-Za-z]\w*:[^/:]+")
 Tidy = Callable[[Statements], Statements]
 Link = tuple[str, str]  # a class and its superclass
@@ -75,6 +76,10 @@ class Ontologies:
             if new not in obsolete and new not in successors:
                 merged[old] = new
         return merged
+
+    def terms(self) -> set[str]:
+        """Return the declared classes, but for those of OWL's and OBO's own vocabularies."""
+        return {self._spell(key) for key in self.classes if not key.startswith(_OF_FORMATS)}
 
     def text_mover(self) -> Tidy:
         """Return a function that gives the text of each text node to the node's owners."""

@@ -211,6 +211,12 @@ class Sources:
             yield from self.workers.map(parse_block, jobs)
 
 
+def is_table(path: Path, encodings: Encodings) -> bool:
+    """This reads the start of the file, so it is not for a pipe."""
+    head = next(read_blocks(path, encodings.of(path), allow_nul=True), TextBlock(1, "")).text
+    return not (is_obo(path, head) or is_graphml(head) or rdf_syntax(path, head))
+
+
 def table_batches(
     table: TableReader, batch_of: Callable[[list[list[str]]], Statements], size: int = BATCH_ROWS
 ) -> Iterator[Statements]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress, count
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
@@ -200,6 +201,9 @@ def _roles(header: list[str], columns: dict[int, list[str]]) -> dict[str, int]:
         if words and {*map(str.casefold, cells)} <= DIRECTIONS:
             words[place] = ""
     relation = RELATION.place_in(words)
+    if relation is None:
+        qualified = (plain_heading(word).endswith(("relation", "predicate")) for word in words)
+        relation = next(compress(count(), qualified), None)
     ids = [place for place, word in enumerate(words) if plain_heading(word).endswith("id")]
     ids = [place for place in ids if plain_heading(words[place]) != "id" and place != relation]
     if not (ends := find_columns(words, (HEAD, TAIL)) or ids[: 2 * (len(ids) > 1)]):

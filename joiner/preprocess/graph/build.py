@@ -26,7 +26,7 @@ from joiner.formats.graphs.descriptions import read_descriptions
 from joiner.formats.graphs.ids import dbpedia_titles, tidy_ids
 from joiner.formats.graphs.languages import wiki_of
 from joiner.formats.graphs.ontologies import Tidy
-from joiner.formats.graphs.reader import Sources, title_table
+from joiner.formats.graphs.reader import Sources, is_table, title_table
 from joiner.formats.graphs.statements import Decision, Statements, record_batch
 from joiner.formats.tables.triples import FALSE_ROWS
 from joiner.preprocess.graph.decisions import Decisions, overrule, stored_line
@@ -46,7 +46,7 @@ from joiner.preprocess.graph.names import (
 from joiner.preprocess.graph.numbering import between, number_triples
 from joiner.preprocess.graph.selection import Spill, choose_entities
 from joiner.preprocess.graph.splits import hold_out, separate
-from joiner.preprocess.graph.vocabulary import entities_of_texts
+from joiner.preprocess.graph.vocabulary import entities_of_texts, unplaced_terms
 from joiner.store.dataset import RelationText
 from joiner.store.graph import FALSE, SPLITS, Graph
 from joiner.store.ids import id_of_cell, tidy_id
@@ -115,8 +115,14 @@ def read_graph(
     if not (triples or others.get("names") or descriptions):
         return GraphInput(texts, decisions=[stored_line(each) for each in remembered])
     with_rules = {Path(s.path) for s in described if s.option == "triples" and not s.is_plain}
-    filtered = [path for path in triples if path in with_rules]
-    paths = assign_roles(triples, others, descriptions, false, filtered)
+    of_texts = {path.resolve() for role in ("names", "titles") for path in others.get(role, ())}
+    mixed = [
+        path
+        for path in triples
+        if path in with_rules
+        or (path.resolve() in of_texts and path.is_file() and not is_table(path, encodings))
+    ]
+    paths = assign_roles(triples, others, descriptions, false, mixed)
     if settings.keep_named and triples and not paths["names"]:
         raise UsageError("--keep-named needs --names.")
     for split, share in (("valid", settings.valid_share), ("test", settings.test_share)):
@@ -165,7 +171,9 @@ def read_graph(
             given_names, descriptions = chain(kept, documents), ()
             if triples:
                 note(f"There are no triples in {_listed(triples)}, so its terms stand alone.")
-        elif settings.keep_named:
+        elif not settings.max_entities:
+            entities += unplaced_terms(_batches(files), sources.ontologies, entities)
+        if has_triples and settings.keep_named:
             kept = list(given_names)
             kept = list(map(sources.ontologies.tidier(), kept))
             of_relations = set(relations)

@@ -23,18 +23,19 @@ def assign_roles(
     given: Mapping[str, Sequence[Path]],
     descriptions: Sequence[Path],
     false: Sequence[Path],
-    filtered: Collection[Path],
+    mixed: Collection[Path],
 ) -> dict[str, list[Path]]:
     """Return the files of "train", of "false" and of each role in `given`.
 
-    The `filtered` files are trained on even if they have another role, since only some rows are.
+    The `mixed` files are trained on even if they have another role, since each role reads its own
+    rows or statements. Any other such file is in `triples` only because a pattern matched it.
     """
     files = {role: expand(paths) for role, paths in given.items()}
     files["false"] = expand(false)
     taken = {file.resolve() for paths in files.values() for file in paths}
     named = {path.resolve() for path in triples}
     taken |= {file.resolve() for file in expand(descriptions)} - named
-    taken -= {file.resolve() for file in expand(filtered)}
+    taken -= {file.resolve() for file in expand(mixed)}
     train: dict[Path, Path] = {}
     for source in triples:
         found = expand([source])

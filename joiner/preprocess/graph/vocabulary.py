@@ -1,10 +1,11 @@
-"""Find the entities of a dataset that has no triples: a vocabulary, or a set of documents."""
+"""Find the entities that no triple gives: a vocabulary's terms, or a set of documents."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from joiner.formats.graphs.descriptions import read_descriptions
+from joiner.formats.graphs.ontologies import Ontologies
 from joiner.formats.graphs.reader import Sources
 from joiner.formats.graphs.statements import Statements
 from joiner.preprocess.graph.selection import Spill
@@ -31,6 +32,15 @@ def entities_of_texts(
             documents.add(replace(batch, triples=[]))
             entities.update((key, None) for key in _ids(batch) if not is_named(key))
     return list(entities)
+
+
+def unplaced_terms(
+    batches: Iterable[Statements], ontologies: Ontologies, entities: list[str]
+) -> list[str]:
+    """Return the terms that an ontology declares and names, but that are not among `entities`."""
+    if not (terms := ontologies.terms()) or not (terms := terms.difference(entities)):
+        return []
+    return [*{key: None for batch in batches for key in _ids(batch) if key in terms}]
 
 
 def _ids(batch: Statements) -> Iterator[str]:

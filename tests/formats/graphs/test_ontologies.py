@@ -95,6 +95,30 @@ def test_obo_and_owl_give_one_graph(tmp_path, text):
     assert [found.dropped[why] for why in (OBSOLETE, OF_OBSOLETE)] == [1, 1]
 
 
+UNPLACED = 'o:GO_5 a owl:Class ; rdfs:label "pore" . o:GO_6 a owl:Class .\n'
+UNPLACED += 'oio:Subset a owl:Class ; rdfs:label "subset" .\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f"{FLAT}\n[Term]\nid: GO:5\nname: pore\n", as_xml(TURTLE + UNPLACED)],
+    ids=["obo", "xml"],
+)
+def test_a_named_term_in_no_triple_is_kept(tmp_path, text):
+    found = read(tmp_path, {"go": text})
+    assert sorted(spelled(found)) == FACTS
+    assert sorted(names(found)) == ["GO:1", "GO:2", "GO:3", "GO:4", "GO:5"]
+    assert names(found)["GO:5"] == ["pore"]
+    assert "GO:5" not in names(read(tmp_path, {"go": text}, max_entities=9))
+
+
+@pytest.mark.parametrize("text", [FLAT, as_xml(TURTLE)], ids=["obo", "xml"])
+def test_an_ontology_that_is_also_given_as_names_keeps_its_triples(tmp_path, text):
+    found = read(tmp_path, {"names": text, "notes.tsv": "s1\thas\tGO:1\n"})
+    assert sorted(spelled(found)) == [*FACTS, "s1 has GO:1"]
+    assert found.dropped[OBSOLETE] == 1
+
+
 def test_obsolete_terms_are_named_if_facts_use_them(tmp_path):
     old = "false", "true", "true"
     terms = "".join(
