@@ -137,8 +137,7 @@ class Embeddings:
     def embed(self, texts: str | Iterable[Any] | ArrowFrame) -> Vectors:
         """Return a row for each text. It is zero if the run knows nothing of the text.
 
-        Rare words weigh most, which suits a search by topic. For sentiment or style, take the plain
-        mean of `run[words]` instead.
+        In a run of words alone, it is a mean of the text's words, of which the rare weigh most.
         """
         from joiner.formats.tables.texts import read_texts
         from joiner.queries.embedding import embed_texts

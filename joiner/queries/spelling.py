@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from joiner.base.arrays import Counts, Reals, Rows, Vectors
+from joiner.base.threads import blocks
 from joiner.base.words import Tokeniser
 from joiner.store.dataset import WORDS
 from joiner.store.run import Run
@@ -26,6 +26,7 @@ SHORTEST_WORD = 3
 LONGEST_WORD = 60
 # In a shorter word than this, one edit is as likely to make another word as a typing error.
 SHORTEST_CORRECTED = 5
+BLOCK = 1_000  # words that are guessed together
 
 
 class Guess(NamedTuple):
@@ -61,52 +62,77 @@ class Speller:
         return run.once("speller", make)
 
     def guess(self, word: str) -> Guess | None:
+        return self.guess_each([word])[0]
+
+    def guess_each(self, words: Sequence[str]) -> list[Guess | None]:
         """A number or a code gets no guess, because its spelling says nothing of its meaning."""
-        if (word := self._fold(word)) not in self._guesses:
-            is_code = 2 * sum(map(str.isdigit, word)) >= len(word)
-            is_word = SHORTEST_WORD <= len(word) <= LONGEST_WORD and not is_code
-            self._guesses[word] = self._guess(word) if is_word else None
-        return self._guesses[word]
+        words = [*map(self._fold, words)]
+        new = [word for word in dict.fromkeys(words) if word not in self._guesses]
+        new = [word for word in new if _may_be_word(word)]
+        for block in blocks(len(new), BLOCK):
+            self._guesses |= self._guess(new[block])
+        return [*map(self._guesses.get, words)]
 
     def in_names(self, word: str) -> str | None:
         """Return a word in some entity's name that is one typing error away from this one."""
         if not (SHORTEST_CORRECTED <= len(word) <= LONGEST_WORD and word.isalpha()):
             return None
-        _, words, edits = _closest(self._names, word)
-        return next(compress(words, edits <= 1), None)
+        found = _Candidates.of(self._names, [word])
+        return next(iter(self._names.words(found.rows[found.edits <= 1])), None)
 
     def close_to(self, word: str) -> list[str]:
         """Return the known words that are spelt like this one, the most similar first."""
-        rows, _, similarities = self._similar(self._fold(word))
+        _, rows, _, similarities = _Candidates.of(self._vocabulary, [self._fold(word)])
         order = np.argsort(-similarities, kind="stable")
         return [self._keys[row] for row in rows[order][similarities[order] >= LEAST_SIMILARITY]]
-
-    def _similar(self, word: str) -> tuple[Rows, Counts, Reals]:
-        """Return the rows of some known words, their edit distances and their similarities."""
-        rows, words, edits = _closest(self._vocabulary, word)
-        return rows, edits, 1 - edits / np.maximum([*map(len, words)], len(word))
 
     @cached_property
     def _names(self) -> Trigrams:
         words = re.findall(r"[^\W\d_]{4,}", self._fold("\n".join(self._named)))
         return Trigrams.of(list(dict.fromkeys(words)))
 
-    def _guess(self, word: str) -> Guess | None:
-        rows, edits, similarities = self._similar(word)
-        if similarities.max(initial=0) < LEAST_SIMILARITY:
-            return None
+    def _guess(self, words: list[str]) -> dict[str, Guess | None]:
+        owners, rows, edits, similarities = _Candidates.of(self._vocabulary, words)
+        lengths = np.fromiter(map(len, words), np.int64)[owners]
         # Words are sorted by frequency, so by Zipf's law that is about 1 over the row number.
-        weights = np.exp(-EDIT_PENALTY * edits / len(word)) * (rows + 10.0) ** -FREQUENCY_POWER
-        vector = (weights / weights.sum()) @ self._vectors[rows]
-        best = weights.argmax()
-        row, is_typo = int(rows[best]), edits[best] <= (len(word) >= SHORTEST_CORRECTED)
-        return Guess(vector.astype(np.float32), self._keys[row], row if is_typo else -1)
+        weights = np.exp(-EDIT_PENALTY * edits / lengths) * (rows + 10.0) ** -FREQUENCY_POWER
+        weights /= np.bincount(owners, weights)[owners]
+        bounds = owners.searchsorted(np.arange(len(words) + 1))
+        guesses: dict[str, Guess | None] = dict.fromkeys(words)
+        for owner in np.unique(owners[similarities >= LEAST_SIMILARITY]).tolist():
+            word, own = words[owner], slice(*bounds[owner : owner + 2])
+            best = own.start + weights[own].argmax()
+            vector, row = weights[own] @ self._vectors[rows[own]], int(rows[best])
+            is_typo = edits[best] == 1 and len(word) >= SHORTEST_CORRECTED
+            is_meant = is_typo or self._fold(self._keys[row]) == word
+            guesses[word] = Guess(
+                vector.astype(np.float32), self._keys[row], row if is_meant else -1
+            )
+        return guesses
 
 
-def _closest(index: Trigrams, word: str) -> tuple[Rows, list[str], Counts]:
-    """Return the rows and spellings of the words that share most trigrams, and their distances."""
-    from rapidfuzz.distance import OSA
+def _may_be_word(text: str) -> bool:
+    is_code = 2 * sum(map(str.isdigit, text)) >= len(text)
+    return SHORTEST_WORD <= len(text) <= LONGEST_WORD and not is_code
 
-    rows = index.nearest(*index.vectors([word]), CANDIDATES)[1]
-    words = index.words(rows)
-    return rows, words, np.array([OSA.distance(word, other) for other in words], np.int64)
+
+class _Candidates(NamedTuple):
+    """The known words that share most trigrams with each of some words."""
+
+    owners: Rows  # sorted
+    rows: Rows
+    edits: Counts
+    similarities: Reals
+
+    @classmethod
+    def of(cls, index: Trigrams, words: list[str]) -> "_Candidates":
+        from rapidfuzz import process
+        from rapidfuzz.distance import OSA
+
+        owners, rows, _ = index.nearest(*index.vectors(words), CANDIDATES)
+        ones, others = [words[owner] for owner in owners.tolist()], index.words(rows)
+        edits = process.cpdist(ones, others, scorer=OSA.distance, dtype=np.int64)
+        # A word may be unknown because it is always in a phrase, as "angeles" is. That is no edit.
+        edits[[x in y and x in y.split("_") for x, y in zip(ones, others, strict=True)]] = 0
+        lengths = np.maximum(*(np.fromiter(map(len, some), np.int64) for some in (ones, others)))
+        return cls(owners, rows, edits, 1 - edits / lengths)

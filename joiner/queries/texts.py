@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, lru_cache, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +20,19 @@ from joiner.store.run import ENCODER, SEARCH, Run
 from joiner.text.encoder import Encoder, product, word_features
 from joiner.text.entity_tokens import EntityTokens, reach_of
 from joiner.text.tokeniser import Tokens, keys_of, stem
-from joiner.text.word_bags import WordBags, folded_index, frequency_weights, mean_weights
+from joiner.text.word_bags import (
+    MOST_WORDS,
+    WordBags,
+    folded_index,
+    frequency_weights,
+    mean_weights,
+)
 
 # A text with no separator is taken for a name if it has at most this many words.
 LONGEST_NAME = 5
 # In a script with no spaces, the limit is this many characters.
 LONGEST_UNSPACED_NAME = 12
+WHOLE = 2**31 - 1  # a limit on the characters or the words of a text that none reaches
 # This many words are found sooner by scanning the vocabulary than by indexing it.
 FEW_WORDS = 25
 # A name of up to twelve words ends at a colon, a spaced dash, a tab, or a full stop that follows
@@ -38,6 +46,10 @@ def name_and_description(text: str) -> tuple[str, str]:
     """Read "name: description", or else a few words as a name and more as a description."""
     if named := _NAME_THEN_DESCRIPTION.match(text := text.replace("\xa0", " ").strip()):
         return named[1], named[2].strip()
+    return name_or_description(text)
+
+
+def name_or_description(text: str) -> tuple[str, str]:
     is_short = len(text.split(None, LONGEST_NAME)) <= LONGEST_NAME
     return (text, "") if is_short and len(parts_of(text)) <= LONGEST_UNSPACED_NAME else ("", text)
 
@@ -75,14 +87,19 @@ class _Guesses(NamedTuple):
 
 class TextEmbedder:
     def __init__(
-        self, encoder: Encoder, words: KnownWords, descriptions: int = 0, stems: Keys | None = None
-    ) -> None:
+        self, encoder: Encoder, words: KnownWords, descriptions: int = 0, stems: Keys | None = None,
+        as_documents: bool = False,
+    ) -> None:  # fmt: skip
         """The number of `descriptions` in training decides how much of a long one is read.
 
         `stems` are all those of the entities' texts, sorted, if the encoder has only some of them.
+        With `as_documents`, a text is not an entity's, so all of it counts, and counts equally.
         """
         self._stems = encoder.lexicons.words.keys if stems is None else stems
         self._encoder, self._words, self._reach = encoder, words, reach_of(descriptions)
+        self._read, self._most_words = name_and_description, MOST_WORDS
+        if as_documents:
+            self._read, self._reach, self._most_words = name_or_description, WHOLE, WHOLE
         self._spellings = Spellings(words.keys)
         # A query's text is embedded once to check it, and is needed again to answer it.
         self.embed_queries = lru_cache(1)(self.embed)
@@ -103,7 +120,7 @@ class TextEmbedder:
                 vectors = run.vectors(WORDS)
                 speller = partial(Speller.of, run)
             encoder = Encoder.unfitted(vectors.shape[1])
-            if run.manifest.has_encoder and (run.is_joint or not run.has(WORDS)):
+            if is_fitted := run.manifest.has_encoder and (run.is_joint or not run.has(WORDS)):
                 encoder = restored(Encoder, lambda x: run.array(f"{ENCODER}/{x}.npy", mapped=True))
             words = KnownWords(
                 run.keys(WORDS),
@@ -115,12 +132,12 @@ class TextEmbedder:
             )
             indexed = f"{SEARCH}/words.keys.npy"
             stems = run.array(indexed, mapped=True) if run.holds(indexed) else None
-            return cls(encoder, words, run.sizes.descriptions, stems)
+            return cls(encoder, words, run.sizes.descriptions, stems, not is_fitted)
 
         return run.once(ENCODER, load)
 
     def embed(self, texts: Sequence[str]) -> Embedded:
-        names, descriptions = zip(*map(name_and_description, texts), strict=True)
+        names, descriptions = zip(*map(self._read, texts), strict=True)
         return self._embed(names, descriptions, guess=True)
 
     def embed_names(self, names: Sequence[str], *, guess: bool) -> Embedded:
@@ -130,7 +147,7 @@ class TextEmbedder:
     def _embed(self, names: Sequence[str], descriptions: Sequence[str], guess: bool) -> Embedded:
         encoder, tokeniser = self._encoder, self._words.tokeniser
         text = EntityTokens.of([[name] for name in names], descriptions, self._reach, tokeniser)
-        words = WordBags.of(text, tokeniser, self._rows)
+        words = WordBags.of(text, tokeniser, self._rows, self._most_words)
         unknown = [words.spellings[column] for column in np.flatnonzero(words.rows < 0).tolist()]
         guesses = self._guess(unknown if guess else [])
         mended = text._replace(
@@ -172,9 +189,11 @@ class TextEmbedder:
         guesses, stems = _Guesses({}, {}, {}), self._stems
         # A word that some entity's text has is spelt right, though too rare to have a vector.
         is_term = find(stems, keys_of(map(stem, unknown))) >= 0
-        for word in (unknown[place] for place in np.flatnonzero(~is_term).tolist()):
-            speller = self._words.speller()
-            if guess := speller.guess(word):
+        if not (unknown := [*compress(unknown, ~is_term)]):
+            return guesses
+        speller = self._words.speller()
+        for word, guess in zip(unknown, speller.guess_each(unknown), strict=True):
+            if guess:
                 guesses.vectors[word], guesses.closest[word] = guess.vector, guess.closest
             if guess and guess.meant >= 0:
                 guesses.corrections[word] = self._words.tokeniser.fold(guess.closest)

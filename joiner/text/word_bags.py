@@ -43,8 +43,9 @@ class WordBags(NamedTuple):
 
     @classmethod
     def of(
-        cls, text: EntityTokens, tokeniser: Tokeniser, find_rows: Callable[[list[str]], Rows]
-    ) -> "WordBags":
+        cls, text: EntityTokens, tokeniser: Tokeniser, find_rows: Callable[[list[str]], Rows],
+        most_words: int = MOST_WORDS,
+    ) -> "WordBags":  # fmt: skip
         """The name "New York" has the words `new`, `york` and, if it is known, `new_york`."""
         names, descriptions = text.names, text.descriptions
         lines, phrases = _phrases(names, tokeniser)
@@ -60,7 +61,7 @@ class WordBags(NamedTuple):
         words = np.append(columns(names.spellings)[names.ids], columns(phrases))
         cells = np.sort(owners << 32 | words)
         owners, words = np.divmod(cells[firsts_of(cells)], 1 << 32)
-        early = descriptions.places < MOST_WORDS
+        early = descriptions.places < most_words
         tokens = columns(descriptions.spellings)[descriptions.ids[early]]
         return cls(
             spellings,

@@ -184,6 +184,18 @@ def test_guesses_hold_in_any_case_and_script(cased, typed, word):
     assert cased.nearest(typed)[0].id == cased.nearest(text=typed)[0].id == word
 
 
+def test_a_word_that_is_only_in_a_phrase_is_guessed_from_it(cased):
+    (best,) = cased.nearest("york", top=1)
+    assert (best.id, best.guessed) == ("New_York", True)
+
+
+def test_every_word_of_a_document_counts_alike_in_a_run_of_words(cased):
+    start, end = "Amsterdam has canals. ", "Москва столица России " * 400
+    forwards, backwards = cased.embed([start + end + start * 99, start * 100 + end])
+    assert forwards == pytest.approx(backwards, abs=1e-5)
+    assert forwards != pytest.approx(cased.embed([start + end])[0], abs=1e-3)
+
+
 def test_a_name_holds_its_phrase(cased):
     (best,) = cased.nearest(text="new york", top=1)
     assert (best.id, best.score) == ("New_York", pytest.approx(1))

@@ -156,7 +156,7 @@ def calibration_part(chances: Numbers, right: Mask, split: str) -> Section | Non
         f"The first ten answers to the {split} split's queries. On the dashed line, they are right "
         f"as often as they say. The mean gap is {gap:.3f}, and the bars show how far luck alone "
         "would move a point. A true answer that the graph lacks counts as wrong. These queries are "
-        "known to lack an answer, so their probabilities are higher than `predict` gives."
+        "known to lack an answer, so their probabilities are higher than joiner predict gives."
     )
     return Section("calibration", "Can the probabilities be trusted?", caption, body)
 
