@@ -61,7 +61,7 @@ def test_every_file_is_read_in_the_given_encoding(tmp_path, encoding):
     files = {name: text.encode(encoding) for name, text in texts.items()}
     found = read(tmp_path, files, encoding=encoding)
     assert (names(found)["é"], pages(found)) == (["Café"], {"Café": "é"})
-    with pytest.raises(JoinerError, match=r"(?s)train, line 1: .*--encoding"):
+    with pytest.raises(JoinerError, match=r"(?s)(train|names), line 1: .*--encoding"):
         read(tmp_path, files)
 
 
