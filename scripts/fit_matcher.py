@@ -26,7 +26,7 @@ from scripts.bench.matching import Task, encoded_texts, tuning_tasks
 from scripts.bench.workbench import Workbench
 
 # Hardly any example has these features, so their weights start from here and not from 0.
-START = {"reviewed": 10.0, "is_swapped": -5.0, "outranked": -6.0, "same_stems": 6.0}
+START = {"reviewed": 10.0, "is_swapped": -5.0, "outranked": -6.0, "same_but_number": 6.0}
 RIDGE = 3.0  # Many of the features are nearly the same.
 
 

@@ -27,6 +27,7 @@ from joiner.base.arrays import (
 from joiner.base.words import QUALIFIER, Tokeniser
 from joiner.formats.text.titles import unqualified
 from joiner.store.graph import Graph
+from joiner.text.plurals import plural
 from joiner.text.tokeniser import LINE, Marks, Tokens, Words, running_keys, words_by_line
 from joiner_kernels.hashing import BASE
 
@@ -75,12 +76,6 @@ def variants_of(
 # Reading an attribute of an enumeration is slow, and a graph may have millions of names.
 _MAIN, _ALIAS, _PLURAL = int(Source.MAIN), int(Source.ALIAS), int(Source.PLURAL)
 _MAIN_OR_TITLE = Source.MAIN | Source.TITLE
-
-
-def plural(noun: str) -> str:
-    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
-        return f"{noun[:-1]}ies"
-    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
 
 
 class NGrams:

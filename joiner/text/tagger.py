@@ -116,7 +116,8 @@ class Tagger(RunLinker):
     def __init__(self, run: Run) -> None:
         count, has_vectors = run.sizes.entities, run.has(ENTITIES)
         vectors = unit(run.vectors(ENTITIES)) if has_vectors else np.zeros((count, 1), np.float32)
-        super().__init__(run, vectors)
+        confirmed = [(entity, text) for text, entity, is_yes in run.reviewed_matches if is_yes]
+        super().__init__(run, vectors, more_names=confirmed)
         names = self.spellings
         is_proper = names.marked(CAPITAL) > 1
         self._near_names = NearNames(run, names, is_proper)

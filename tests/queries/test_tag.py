@@ -134,3 +134,14 @@ def test_the_command_lists_the_same_mentions_as_a_table_and_as_json(places, join
 def test_a_bad_threshold_is_refused(places):
     with pytest.raises(api.UsageError, match="from 0 to 1"):
         found(places, "Paris", min_probability=2)
+
+
+def test_a_text_that_a_review_confirmed_is_tagged(tmp_path):
+    (tmp_path / "matched.csv").write_text(
+        "text,id,name,alias,probability,label\npyrexia,fever,,,,yes\n"
+    )
+    api.make_dataset(
+        tmp_path / "data", names=[*PHENOTYPES.items()], triples=tmp_path / "matched.csv"
+    )
+    run = api.train(data=tmp_path / "data", out=tmp_path / "run")
+    assert found(run, "She has pyrexia.") == [("pyrexia", "fever")]

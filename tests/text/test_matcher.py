@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from joiner.store.run import Run
 from joiner.text import trigrams
 from joiner.text.matcher.matcher import NO_VECTORS, Matcher, fit_matcher
+from joiner.text.plurals import in_other_number
 
 RANDOM = np.random.default_rng(0)
 QUALITIES, LAY_QUALITIES, PARTS, LAY_PARTS, OTHERS = np.split(
@@ -109,7 +110,8 @@ Negative regulation of cell cycle; Positive regulation of cell cycle; Gallbladde
 Bladder serosal surface; Canonical Wnt signaling pathway; Non-canonical Wnt signaling pathway;
 T cell receptor signaling pathway; B cell receptor signaling pathway;
 Response to lipopolysaccharide;
-Cellular response to lipoprotein particle stimulus; Carpenter; Data scientist; Data science
+Cellular response to lipoprotein particle stimulus; Carpenter; Data scientist; Data science;
+Colon; Quantitative trait locus; Artery of the heart
 """
 
 
@@ -131,6 +133,8 @@ def plain(tmp_path_factory):
         ("hypoglycaemia", "Hypoglycemia"),
         ("diabetes, type 1", "Type 1 diabetes"),
         ("c++", "C++"),
+        ("quantitative trait loci", "Quantitative trait locus"),
+        ("arteries of the heart", "Artery of the heart"),
         ("titanic", "Titanic"),
         ("心筋梗塞", "急性心筋梗塞"),
         ("C.E.O.", "CEO"),
@@ -204,6 +208,16 @@ def test_an_excluded_entity_competes_unless_it_is_a_namesake(plain):
         inside = found.probabilities[allowed[found.entities]].sum()
         assert inside < 0.1 if rival else inside > 0.9
         assert found.probabilities.sum() - inside >= rival
+
+
+def test_a_word_with_the_same_stem_is_less_sure_than_a_plural(plain):
+    other, plural = best(plain, ["colony", "colons"])[1]
+    assert other < 0.5 and plural > 0.9
+
+
+def test_an_acronym_has_no_other_number():
+    assert in_other_number("SARS") == in_other_number("SAR") == []
+    assert "kidney stone" in in_other_number("KIDNEY STONES")
 
 
 def test_a_derived_word_is_not_taken_for_a_typing_error(plain):

@@ -49,6 +49,12 @@ class Aliases:
 _MAIN, _ALIAS, _INEXACT, _REVIEWED = map(int, (Kind.MAIN, Kind.ALIAS, Kind.INEXACT, Kind.REVIEWED))
 
 
+def strict_stem(word: str) -> str:
+    """Keep a final y, which alone tells "colony" from "colon"."""
+    cut = stem(word)
+    return cut + "y" * (word[len(cut) :] in ("y", "ies"))
+
+
 class Stemmed(NamedTuple):
     """The distinct stems of each of some texts, in their order there."""
 
@@ -64,8 +70,9 @@ class Stemmed(NamedTuple):
         spaced = _NUMBER_IN_WORD.sub(_set_apart, _without_accents(texts))
         spaced = _INNER_HYPHEN.sub(" ", _INNER_DOT.sub("", spaced))
         tokens, stems = Tokens.of(spaced.split("\n")[:-1], tokeniser), numbering()
-        of_spelling = np.array([stems[stem(word)] for word in tokens.spellings], np.int64)
+        of_spelling = np.array([stems[strict_stem(word)] for word in tokens.spellings], np.int64)
         ids = of_spelling[tokens.ids]
+        tokens = tokens._replace(stems=keys_of(stems)[ids])
         kept = np.sort(np.unique(pair_keys(tokens.lines, ids), return_index=True)[1])
         firsts = firsts_of(lines := tokens.lines[kept].astype(np.int64))
         places = np.arange(len(kept)) - np.repeat(firsts, np.diff(firsts, append=len(kept)))

@@ -8,7 +8,7 @@ import numpy as np
 from joiner.base.arrays import Ids, Mask, Offsets, Rows, scrambled
 from joiner.base.sparse import rows_of
 from joiner.store.dataset import NO_ENTITY
-from joiner.text.name_index import plural
+from joiner.text.plurals import plural
 from joiner_kernels.matching.features import Kind
 from joiner_kernels.matching.shortlist import Vocabulary
 
@@ -19,7 +19,7 @@ SYNONYMS_EACH = 2  # of one entity
 ABSENT = 0.3  # Its entity is hidden whole, which teaches when no entity fits.
 UNRELATED = 0.1  # words from here and there
 VERBATIM, MISTYPED = 0.08, 0.06  # an alias as it stands, and with a typing error
-PLURAL = 0.08  # Without these, an alias with all of a text's stems would only be seen to be wrong.
+PLURAL = 0.08  # an alias in the plural
 CLIPPED = 0.04  # an alias with a word cut short
 DERIVED = 0.04  # An alias with a word made longer names something else, though it is spelt alike.
 JOINED = 0.3  # the share of typing errors that join two words
@@ -79,7 +79,7 @@ def other_examples(
         for x in aliases(DERIVED)
         if (text := _with_word(x.text, _derived, random)) != x.text
     ]
-    plurals = [x._replace(text=plural(x.text)) for x in aliases(PLURAL) if x.text[-2:].isalpha()]
+    plurals = [x._replace(text=plural(x.text)) for x in aliases(PLURAL) if x.text[-3:].islower()]
     changed = mistyped + clipped + derived + plurals
     return [absent(x.text, x.source) for x in gone] + aliases(VERBATIM) + changed + stray
 

@@ -13,9 +13,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from joiner.base.arrays import Ids, Integers, Mask, Rows, Vectors, find
 from joiner.base.sparse import cells_of
-from joiner.text.matcher.aliases import LONGEST_TEXT, Stemmed
+from joiner.text.matcher.aliases import LONGEST_TEXT, Stemmed, strict_stem
 from joiner.text.matcher.index import Index
-from joiner.text.tokeniser import keys_of, numbering, stem
+from joiner.text.tokeniser import keys_of, numbering
 from joiner_kernels.matching.features import MOST_WORDS
 from joiner_kernels.tables import Sparse
 
@@ -72,7 +72,7 @@ class Respeller:
         return Respelt([*numbers], rows, np.array([x for y in bags for x in y], np.int64), expanded)
 
     def _words(self, spellings: list[str]) -> list[_Word]:
-        stems = [*map(stem, spellings)]
+        stems = [*map(strict_stem, spellings)]
         rows = find(self._index.stems, keys_of(stems))
         is_known = rows >= 0
         rows[is_known] = np.where(self._uses[rows[is_known]], rows[is_known], -1)

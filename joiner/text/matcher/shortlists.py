@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from joiner.base.arrays import (
     Ids,
     Integers,
+    Keys,
     Mask,
     Numbers,
     Reals,
@@ -17,15 +19,17 @@ from joiner.base.arrays import (
     Vectors,
     distinct,
     find,
+    firsts_of,
     frozen,
     pair_keys,
 )
 from joiner.base.sparse import cells_of, rows_of, sparse
 from joiner.base.words import Tokeniser
-from joiner.text.matcher.aliases import Stemmed, whole_keys
+from joiner.text.matcher.aliases import LONGEST_TEXT, Stemmed, whole_keys
 from joiner.text.matcher.cosines import Cosines
 from joiner.text.matcher.index import INITIALS, Index, describe_words, rarity, weighted_bags
 from joiner.text.matcher.respelling import Respeller
+from joiner.text.plurals import in_other_number
 from joiner.text.tokeniser import keys_of
 from joiner_kernels.matching import shortlist as kernel
 from joiner_kernels.matching.alignment import Words
@@ -37,7 +41,6 @@ LEAST_SPELT = 0.15  # A lower similarity of spelling is mere chance.
 MISTYPED = 0.85  # the similarity of words that are one typing error apart
 LONG_WORD = 8  # Shorter words are often spelt alike by chance, as "color" and "colon" are.
 LEAST_SHARED = 0.25  # Below this `BEST_SOFT`, a pretrained encoder says which alias a text has met.
-ROUNDING = 1e-3
 # How much an alias of each kind says that a text means its entity.
 STANDINGS = {Kind.MAIN: 1, Kind.REVIEWED: 1, Kind.BARE: 0.8, Kind.ALIAS: 0.6, Kind.INEXACT: 0}
 _STANDINGS = np.array([STANDINGS[kind] for kind in Kind])
@@ -56,7 +59,7 @@ class Shortlists(NamedTuple):
     @property
     def sameness(self) -> Vectors:
         """In how many ways each candidate has an alias that is the text itself."""
-        ways = [Feature.SAME_STEMS, Feature.SAME_LETTERS, Feature.IDENTICAL]
+        ways = [Feature.SAME_BUT_NUMBER, Feature.SAME_LETTERS, Feature.IDENTICAL]
         return np.asarray(self.features[..., ways].sum(axis=2))
 
 
@@ -76,10 +79,7 @@ class Shortlister:
         index, vocabulary = self.index, self.index.vocabulary
         if not hasattr(self._local, "scratch"):
             self._local.scratch = kernel.make_scratch(vocabulary, len(index.trigrams.rarities))
-        keys = whole_keys(texts)
-        names = find(index.names.keys, keys[:, 0])
-        places, named = index.names.bearers(names[names >= 0])
-        rows = np.flatnonzero(names >= 0)[places]
+        keys, rows, named = self._named(texts)
         is_met = ~np.isin(pair_keys(rows, named), pair_keys(rows_of(hidden), hidden.columns))
         are_names = np.bincount(rows[is_met], minlength=len(texts)) > 0
         own = self._respeller.respell(texts, Stemmed.of(texts, self._tokeniser), are_names, hidden)
@@ -127,11 +127,22 @@ class Shortlister:
         lists = among(np.ones(len(vocabulary.owners), bool))
         if allowed is not None:
             lists = self._joined(lists, among(allowed[vocabulary.owners]), allowed)
-        features = lists.features
-        is_whole = features[..., Feature.BEST_EXACT] > 1 - ROUNDING
-        features[..., Feature.SAME_STEMS] = is_whole & (features[..., Feature.INVERSIONS] == 0)
-        features[..., Feature.OUTRANKED] = _outranked(lists, vocabulary.kinds)
+        own_rows, places = np.nonzero(lists.aliases >= 0)
+        lists.features[own_rows, places, Feature.SAME_BUT_NUMBER] = np.isin(
+            pair_keys(own_rows, vocabulary.owners[lists.aliases[own_rows, places]]),
+            pair_keys(rows[is_met], vocabulary.owners[named[is_met]]),
+        )
+        lists.features[..., Feature.OUTRANKED] = _outranked(lists, vocabulary.kinds)
         return lists
+
+    def _named(self, texts: Sequence[str]) -> tuple[Keys, Rows, Ids]:
+        """Return the texts' keys, and each text's aliases that are the same but for number."""
+        forms = [[text, *in_other_number(text[:LONGEST_TEXT])] for text in texts]
+        of_text = np.repeat(np.arange(len(texts)), np.fromiter(map(len, forms), np.int64))
+        keys = whole_keys([*chain.from_iterable(forms)])
+        names = find(self.index.names.keys, keys[:, 0])
+        places, aliases = self.index.names.bearers(names[names >= 0])
+        return keys[firsts_of(of_text)], of_text[names >= 0][places], aliases
 
     def _joined(self, every: Shortlists, inside: Shortlists, allowed: Mask) -> Shortlists:
         """Excluded entities stay as rivals, except one that has the name of an allowed one."""

@@ -98,7 +98,7 @@ class Feature(IntEnum):
     CHILDREN = auto()
     HAS_DESCRIPTION = auto()
 
-    SAME_STEMS = auto()  # An alias differs from the text at most in the endings of its words.
+    SAME_BUT_NUMBER = auto()  # as `SAME_LETTERS`, but one word may be in the singular or plural
     # Another entity has the same name by a better right: as its main name, or as an exact synonym.
     OUTRANKED = auto()
     EXPANDED = auto()  # the share of the text's words that were taken for abbreviations
