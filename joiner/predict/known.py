@@ -287,8 +287,8 @@ class KnownFacts:
             self.triples_of(directed >> 1),
             directed // 2 - len(self._relations),
         )
-        if false_relation >= 0 and is_hierarchy(self._relations[false_relation]):
-            # A no to a redundant edge removes it. It still follows, so it rules nothing out.
+        if false_relation >= 0:
+            # A no to a redundant fact removes it. It still follows, so it rules nothing out.
             triples = triples[~self.imply(triples, only_general=True)]
         sources, ends = triples.T[:: -2 if directed & 1 else 2]
         keys = np.sort(pair_keys(sources, ends))

@@ -76,6 +76,15 @@ def test_a_no_to_a_redundant_edge_rules_out_none_of_its_branch(tmp_path):
     assert {"n4", "n6"} <= parents and not {"n1", "n2", "n8"} & parents
 
 
+def test_a_no_to_a_redundant_annotation_rules_out_none_of_its_branch(tmp_path):
+    rows = [(f"n{child}", "is_a", f"n{child // 4}") for child in range(1, 100)]
+    rows += [(f"gene{n}", "has", f"n{30 + n % 70}") for n in range(200)]
+    noes = [("gene0", "has", "n7"), ("gene0", "has", "n8")]  # It has n30, which lies under n7.
+    run = Embeddings(fit("joiner", dataset_of(tmp_path, rows, false=noes), tmp_path / "run"))
+    answers = {answer.id for answer in run.predict("gene0", "has", top=300)}
+    assert "n31" in answers and not {"n7", "n8", "n32"} & answers
+
+
 def test_a_suggestion_is_never_a_parent_that_follows_from_the_fact(tmp_path):
     """Most terms hang directly under their trait's hub, so it is the likeliest parent of all."""
     rows = [(f"leaf{leaf}", "is_a", f"hub{leaf % 3}") for leaf in range(600)]
