@@ -36,6 +36,7 @@ FEWEST_QUERIES, MOST_QUERIES = 100, 3_000  # held out, to fit the network on
 NEGATIVES = 24  # for each: half from all entities, and half from those that have an answer
 HIDDEN = 16
 SAMPLE = 200  # entities that stand for all, in a mean or a normalising sum
+WORDS_SAMPLE = 5_000  # A ratio of two such means needs more.
 BLOCK = 20_000  # entities whose features are computed at once
 
 
@@ -71,13 +72,20 @@ class MissingAnswers(NamedTuple):
         return np.asarray(np.log(typical * room + shortfall + 1e-6))
 
     def chances(self, evidence: Evidence, directed: int, entities: Integers) -> Reals:
-        """Share the missing answers among all entities, by the softmax of their scores."""
+        """Share the missing answers among all entities, by the softmax of their scores.
+
+        No held-out triple shows what an entity with no triples lacks, so its text decides.
+        """
         total = self.totals[directed]
         if np.isnan(total):
             total = self.log_total(evidence, directed, np.empty(0, np.int32))
         scores = self.scores(evidence, directed, entities)
         shares = np.exp(np.minimum(scores - total, 0), dtype=np.float64)
-        return np.asarray(-np.expm1(-self.counts[directed] * shares))
+        chances: Reals = -np.expm1(-self.counts[directed] * shares)
+        if (is_bare := evidence.counts[entities, Count.DEGREE] == 0).any():
+            by_words = _chances_by_words(evidence, directed, entities[is_bare].astype(np.int64))
+            chances[is_bare] = np.maximum(chances[is_bare], by_words)
+        return chances
 
     def log_total(self, evidence: Evidence, directed: int, missing: Ids) -> float:
         """Estimate the logarithm of the softmax's denominator."""
@@ -153,14 +161,25 @@ def _features(evidence: Evidence, directed: int, entities: Rows) -> Vectors:
     expected = np.zeros(count)
     np.maximum.at(expected, rows, sizes * np.append(confidences[:, 0], 0)[rules])
     answers = known, inverse, expected, np.maximum(expected - known, 0)
-    typical, profile = (
-        np.empty((count, KINDS), np.float32),
-        np.zeros(len(evidence.index.counts), np.float32),
-    )
-    typicality(
-        evidence.index, frozen(evidence.sources(directed)[0]), SAMPLE, entities, profile, typical
-    )
+    typical = _typicality(evidence, evidence.sources(directed)[0], entities)
     return np.column_stack([typical, *answers, evidence.counts[entities]]).astype(np.float32)
+
+
+def _chances_by_words(evidence: Evidence, directed: int, entities: Rows) -> Vectors:
+    """Return the share that have answers, of the entities with triples and with similar words."""
+    linked = np.flatnonzero(evidence.counts[:, Count.DEGREE]).astype(np.int32)
+    answered, every = (
+        _typicality(evidence, members, entities, WORDS_SAMPLE)[:, TermKind.WORDS]
+        for members in (evidence.sources(directed)[0], linked)
+    )
+    return np.minimum(answered / (every + 1e-3), 1)
+
+
+def _typicality(evidence: Evidence, members: Ids, entities: Rows, most: int = SAMPLE) -> Vectors:
+    typical = np.empty((len(entities), KINDS), np.float32)
+    profile = np.zeros(len(evidence.index.counts), np.float32)
+    typicality(evidence.index, frozen(members), most, entities, profile, typical)
+    return typical
 
 
 def _separate_lists(features: Vectors) -> Offsets:

@@ -1,5 +1,7 @@
 """The second stage of a prediction: score a shortlist again, as the log-odds of being right."""
 
+from functools import cache
+
 import numpy as np
 
 from joiner.base.arrays import Ids, Numbers, Reals, Vectors, frozen
@@ -11,7 +13,9 @@ from joiner.predict.known import KnownFacts
 from joiner.predict.queries import Queries
 from joiner.predict.shortlists import Shortlister, Shortlists
 from joiner.predict.stored import open_reranker
+from joiner.predict.types import Namespaces
 from joiner.predict.vectors import Batch, VectorStage
+from joiner.store.dataset import ENTITIES
 from joiner.store.run import Run
 from joiner.text.encoded_texts import TextVectors
 from joiner_kernels.predict.features import Count
@@ -31,6 +35,7 @@ class Reranker:
             text, relations = text_part(evidence), run.sizes.relations
             evidence = gather(known.triples, relations, text, usable_cpus(), evidence.rules)
         self.evidence, (self._ranker, self.missing, self._standouts) = evidence, stored.models
+        self._namespaces = cache(lambda: Namespaces(run.keys(ENTITIES), evidence))
         encoded = TextVectors.of(run) if run.manifest.settings.rerank_text else None
         self.shortlister = Shortlister(
             evidence, stage, stored.texts, encoded.stored.whitened if encoded else None
@@ -44,6 +49,9 @@ class Reranker:
         scores = self._ranker.scores(lists, entities if out_of_fold else None)
         fits: Numbers = self.shortlister.types.log_fits(directed)[entities]
         if not assume_missing and queries.texts is None:  # a text surely lacks its answers
+            is_bare = (entities >= 0) & (self.evidence.counts[entities, Count.DEGREE] == 0)
+            if is_bare.any():
+                fits[is_bare] = self._namespaces().log_fits(directed, entities[is_bare])
             prior = self.missing.chances(self.evidence, directed, entities)
             evidence = standouts.inputs_of(lists, scores) @ self._standouts
             fits = fits - np.logaddexp(0, -calibration.log_odds(prior) - evidence)

@@ -4,11 +4,13 @@ An entity's roles are the directed relations that it has triples of. They stand 
 which most graphs do not state.
 """
 
+import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from joiner.base.arrays import Vectors
+from joiner.base.arrays import Integers, Rows, Vectors
 from joiner.base.sparse import rows_of
 from joiner.predict.edges import sources_of
 from joiner.predict.evidence import Evidence
@@ -17,6 +19,8 @@ from joiner_kernels.predict.features import Count
 # The entities of held-out triples seldom have a lower lift than this, so it counts as a full fit.
 USUAL_LIFT = 0.5
 CACHED_VALUES = 20_000_000
+MOST_SAMPLED = 20_000  # entities, whose ids show what each prefix is used for
+_LOCAL_ID = re.compile(r"(?<=[A-Za-z]_)\d+$|(?<![^:/#])(?![A-Za-z]+_\d+$)[^:/#]*$")
 
 
 class TypeConstraints:
@@ -51,3 +55,31 @@ class TypeConstraints:
         logs = np.zeros(self._count + 1, np.float32)
         logs[unusual] = np.log(sums[unusual] / (USUAL_LIFT * self._totals[unusual]))
         return logs
+
+
+class Namespaces:
+    """For an entity with no triples, its id's prefix, such as `OMIM:`, stands in for its type."""
+
+    def __init__(self, ids: Sequence[str], evidence: Evidence) -> None:
+        linked = np.flatnonzero(evidence.counts[:, Count.DEGREE])
+        self._ids, self._evidence = ids, evidence
+        self._sample = linked[:: len(linked) // MOST_SAMPLED + 1]
+        self._numbers = {x: n for n, x in enumerate(dict.fromkeys(self._prefixes(self._sample)))}
+        self._of_sample = self._of(self._sample)
+
+    def log_fits(self, directed: int, entities: Integers) -> Vectors:
+        is_member = np.isin(self._sample, self._evidence.sources(directed)[0])
+        share, own = (is_member.sum() + 0.5) / (len(is_member) + 1), self._of(entities)
+        members, sizes = (
+            np.bincount(some, minlength=len(self._numbers) + 1)[own]
+            for some in (self._of_sample[is_member], self._of_sample)
+        )
+        # The lift stays near 1 if a prefix has too few entities to expect a member among them.
+        lifts = (members + 1) / (sizes * share + 1)
+        return np.asarray(np.log(np.minimum(lifts / USUAL_LIFT, 1)), np.float32)
+
+    def _of(self, entities: Integers) -> Rows:
+        return np.array([self._numbers.get(x, -1) for x in self._prefixes(entities)], np.int64)
+
+    def _prefixes(self, entities: Integers) -> list[str]:
+        return [_LOCAL_ID.sub("", self._ids[entity]) for entity in entities.tolist()]

@@ -118,6 +118,26 @@ def test_a_text_asks_as_a_head_does(run):
         run.nearest(text="")
 
 
+def test_an_entity_with_no_triples_lacks_the_answers_that_its_like_have(run):
+    bare = len(NAMES) - 1
+    (best,) = run.predict(f"e{bare}", "is a", top=1)
+    assert (best.id, best.probability > 0.5) == (f"kind{bare % KINDS}", True)
+    listed = {(fact.head, fact.tail) for fact in run.predict(relation="is a", top=2 * KINDS)}
+    assert (f"e{bare}", best.id) in listed
+
+
+def test_an_entity_with_no_triples_is_of_the_type_of_its_prefix(tmp_path):
+    terms, tools = ([f"{x}:{n}" for n in range(150)] for x in ("term", "tool"))
+    facts = [(term, "is a", f"kind{n % KINDS}") for n, term in enumerate(terms[:-1])]
+    facts += [(tool, "uses", terms[n % 9]) for n, tool in enumerate(tools[:-1])]
+    texts = [(key, about(n % KINDS)) for keys in (terms, tools) for n, key in enumerate(keys)]
+    names = [(key, NAMES[n]) for keys in (terms, tools) for n, key in enumerate(keys)]
+    dataset = dataset_of(tmp_path, facts, names=names, descriptions=texts, keep_named=True)
+    run = Embeddings(fit("joiner", dataset, tmp_path / "run"))
+    term, tool = (run.predict(keys[-1], "is a", top=1)[0].probability for keys in (terms, tools))
+    assert tool < 0.1 < term
+
+
 def test_with_no_reranker_a_text_gets_a_vote(things, tmp_path):
     run = Embeddings(fit("joiner", things, tmp_path / "run", {"rerank": False}))
     (best,) = run.predict(relation="is a", text=about(3), top=1)
