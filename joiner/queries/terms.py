@@ -91,7 +91,9 @@ class Terms:
         if guess and WORDS in tables and (term := self._guess(text)):
             return term
         kinds, run = " or ".join(KINDS[table] for table in tables), self._run
-        lacks = "".join(f" {run.lack(table)}" for table in (WORDS, ENTITIES) if not run.has(table))
+        # Whoever trained on text alone and asks for a word has no use for a remark on entities.
+        asked = [WORDS] if prefer == WORDS and not run.sizes.entities else [WORDS, ENTITIES]
+        lacks = "".join(f" {run.lack(table)}" for table in asked if not run.has(table))
         raise BadQuery(f"There is no {kinds} {_quoted(text)}.{lacks}{self._advice(text, tables)}")
 
     def entity(self, text: str) -> int:
