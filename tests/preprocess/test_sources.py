@@ -183,8 +183,10 @@ def test_a_column_that_is_mostly_empty_is_not_suggested_as_the_relation(made):
 
 
 def test_a_heading_that_ends_in_relation_is_suggested_as_the_relation(made):
-    rows = "".join(f"d{n},paper{n % 2},m{n % 7},treats\n" for n in range(20))
-    _, suggested = asked(made, {"r.csv": f"disease_id,citation,drug_id,drug_relation\n{rows}"})
+    rows = "".join(f"d{n},paper{n % 2},m{n % 7},0.{n},treats\n" for n in range(20))
+    _, suggested = asked(
+        made, {"r.csv": f"disease_id,citation,drug_id,correlation,drug_relation\n{rows}"}
+    )
     assert spelled(made(suggested, folder="."))[0] == "d0 treats m0"
 
 

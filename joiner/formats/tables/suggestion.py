@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress, count
 from pathlib import Path
 
 from joiner.base.errors import JoinerError
@@ -24,6 +23,7 @@ TABLE_OPTIONS = ("--columns", "--header", "--wide")  # each applies to all of a 
 USUALLY_FILLED = 0.9  # the share of the rows in which a part of the fact has a value
 
 _HEADING = re.compile(r"#?[^\W\d][\w .()-]{0,40}")
+_OF_RELATION = re.compile(r"[\W_](?:relation|predicate)$", re.IGNORECASE)  # as in "drug_relation"
 
 
 class UnclearTable(JoinerError):
@@ -202,8 +202,7 @@ def _roles(header: list[str], columns: dict[int, list[str]]) -> dict[str, int]:
             words[place] = ""
     relation = RELATION.place_in(words)
     if relation is None:
-        qualified = (plain_heading(word).endswith(("relation", "predicate")) for word in words)
-        relation = next(compress(count(), qualified), None)
+        relation = next((p for p, word in enumerate(words) if _OF_RELATION.search(word)), None)
     ids = [place for place, word in enumerate(words) if plain_heading(word).endswith("id")]
     ids = [place for place in ids if plain_heading(words[place]) != "id" and place != relation]
     if not (ends := find_columns(words, (HEAD, TAIL)) or ids[: 2 * (len(ids) > 1)]):
