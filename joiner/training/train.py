@@ -239,8 +239,9 @@ def _optimise(
 def _matcher(
     run: Run, vectors: Arrays, encoded: TextVectors | None, threads: int
 ) -> dict[str, NDArray[Any]]:
-    """A graph that has only ids is seldom matched against, so it gets its matcher on demand."""
-    if ENTITIES not in vectors or not any(run.names):
+    """A large graph of unnamed serial numbers is seldom matched against, so it gets none yet."""
+    is_unnamed = run.names == run.keys(ENTITIES)
+    if ENTITIES not in vectors or (is_unnamed and run.worded_names is not run.names):
         return {}
     progress.advance("Fitting the matcher")
     words, seed = vectors.get(WORDS, NO_VECTORS), run.manifest.settings.seed

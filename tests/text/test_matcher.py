@@ -100,6 +100,14 @@ def test_a_run_stores_the_matcher_that_it_would_fit_on_demand(dataset, tmp_path)
     assert stored[1] == pytest.approx(fresh[1], abs=1e-4)
 
 
+def test_a_large_graph_of_serial_numbers_gets_its_matcher_on_demand(tmp_path, monkeypatch):
+    monkeypatch.setattr("joiner.store.dataset.MOST_SERIAL_NUMBERS", 10)
+    dataset = dataset_of(tmp_path, [(f"Q{n}", "near", f"Q{n + 1}") for n in range(99980, 100030)])
+    run = fit("transe", dataset, tmp_path / "run", {"graph_epochs": 1})
+    assert not run.manifest.has_matcher
+    assert best(Matcher.of(run), ["Q99987"])[0] == ["Q99987"]
+
+
 PLAIN = """
 Left-to-right shunt; Calcium-dependent protein binding; Zinc-dependent protein binding;
 Zinc-independent protein binding; São Tomé; IL6 receptor; Hair loss; Type 1 diabetes; Kidney stone;
