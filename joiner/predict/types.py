@@ -14,6 +14,7 @@ from joiner.base.arrays import Integers, Rows, Vectors
 from joiner.base.sparse import rows_of
 from joiner.predict.edges import sources_of
 from joiner.predict.evidence import Evidence
+from joiner.text.tokeniser import numbering
 from joiner_kernels.predict.features import Count
 
 # The entities of held-out triples seldom have a lower lift than this, so it counts as a full fit.
@@ -64,8 +65,8 @@ class Namespaces:
         linked = np.flatnonzero(evidence.counts[:, Count.DEGREE])
         self._ids, self._evidence = ids, evidence
         self._sample = linked[:: len(linked) // MOST_SAMPLED + 1]
-        self._numbers = {x: n for n, x in enumerate(dict.fromkeys(self._prefixes(self._sample)))}
-        self._of_sample = self._of(self._sample)
+        self._numbers, prefixes = numbering(), self._prefixes(self._sample)
+        self._of_sample = np.array([self._numbers[x] for x in prefixes], np.int64)
 
     def log_fits(self, directed: int, entities: Integers) -> Vectors:
         is_member = np.isin(self._sample, self._evidence.sources(directed)[0])

@@ -96,10 +96,8 @@ class TextEmbedder:
         With `as_documents`, a text is not an entity's, so all of it counts, and counts equally.
         """
         self._stems = encoder.lexicons.words.keys if stems is None else stems
-        self._encoder, self._words, self._reach = encoder, words, reach_of(descriptions)
-        self._read, self._most_words = name_and_description, MOST_WORDS
-        if as_documents:
-            self._read, self._reach, self._most_words = name_or_description, WHOLE, WHOLE
+        self._encoder, self._words, self._as_documents = encoder, words, as_documents
+        self._reach = WHOLE if as_documents else reach_of(descriptions)
         self._spellings = Spellings(words.keys)
         # A query's text is embedded once to check it, and is needed again to answer it.
         self.embed_queries = lru_cache(1)(self.embed)
@@ -137,7 +135,8 @@ class TextEmbedder:
         return run.once(ENCODER, load)
 
     def embed(self, texts: Sequence[str]) -> Embedded:
-        names, descriptions = zip(*map(self._read, texts), strict=True)
+        read = name_or_description if self._as_documents else name_and_description
+        names, descriptions = zip(*map(read, texts), strict=True)
         return self._embed(names, descriptions, guess=True)
 
     def embed_names(self, names: Sequence[str], *, guess: bool) -> Embedded:
@@ -147,7 +146,8 @@ class TextEmbedder:
     def _embed(self, names: Sequence[str], descriptions: Sequence[str], guess: bool) -> Embedded:
         encoder, tokeniser = self._encoder, self._words.tokeniser
         text = EntityTokens.of([[name] for name in names], descriptions, self._reach, tokeniser)
-        words = WordBags.of(text, tokeniser, self._rows, self._most_words)
+        most_words = WHOLE if self._as_documents else MOST_WORDS
+        words = WordBags.of(text, tokeniser, self._rows, most_words)
         unknown = [words.spellings[column] for column in np.flatnonzero(words.rows < 0).tolist()]
         guesses = self._guess(unknown if guess else [])
         mended = text._replace(

@@ -165,6 +165,10 @@ class NumberedFolder(storage.Folder):
         ]
         return worded if worded.count("") > MOST_SERIAL_NUMBERS else self.names
 
+    @property
+    def has_many_serial_numbers(self) -> bool:
+        return self.worded_names is not self.names
+
     def synonyms(self, scope: str) -> list[str]:
         """For each entity: its "related", "broad" or "narrow" synonyms, in the form of `pages`.
 

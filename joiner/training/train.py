@@ -241,7 +241,7 @@ def _matcher(
 ) -> dict[str, NDArray[Any]]:
     """A large graph of unnamed serial numbers is seldom matched against, so it gets none yet."""
     is_unnamed = run.names == run.keys(ENTITIES)
-    if ENTITIES not in vectors or (is_unnamed and run.worded_names is not run.names):
+    if ENTITIES not in vectors or (is_unnamed and run.has_many_serial_numbers):
         return {}
     progress.advance("Fitting the matcher")
     words, seed = vectors.get(WORDS, NO_VECTORS), run.manifest.settings.seed

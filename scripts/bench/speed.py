@@ -144,12 +144,13 @@ def ranking(bench: Workbench) -> ResultTable:
     ranks = rank_split(Run.open(run), "test").filtered  # this warms the caches too
     ours = bench.time("eval", "links", run, "--json").seconds
     theirs = bench.peer(peers.pykeen_ranking, run, saved)["seconds"]
-    identical = int(np.sum(ranks == np.load(saved)))
+    gaps = np.abs(ranks - np.load(saved))
+    identical, largest = int(np.sum(gaps == 0)), float(gaps.max())
     cells = [f"{ours:.1f} s", f"{theirs:.1f} s", _ratio(theirs, ours)]
     return ResultTable(
-        ["Time", "PyKEEN", "Speed-up", "Identical ranks"],
-        [["`eval links`", *cells, f"{identical:,} of {ranks.size:,}"]],
-        {"joiner": ours, "pykeen": theirs, "identical": identical, "ranks": ranks.size},
+        ["Time", "PyKEEN", "Speed-up", "Identical ranks", "Largest difference"],
+        [["`eval links`", *cells, f"{identical:,} of {ranks.size:,}", f"{largest:g}"]],
+        {"joiner": ours, "pykeen": theirs, "identical": identical, "largest": largest},
         ("pykeen", "torch"),
     )
 

@@ -78,12 +78,17 @@ class _File:
     respell: bool = False
 
     def __iter__(self) -> Iterator[Statements]:
-        for batch in self.spill:
-            if self.respell:
-                batch = _respelt(batch, lambda ids: [*map(id_of_cell, ids)])
-                batch.names = [(id_of_cell(key), rank, name) for key, rank, name in batch.names]
-                batch.descriptions = [(id_of_cell(key), text) for key, text in batch.descriptions]
-            yield self.tidy(batch)
+        return map(self._tidied, self.spill)
+
+    def without_triples(self) -> Iterator[Statements]:
+        return (self._tidied(replace(batch, triples=[])) for batch in self.spill)
+
+    def _tidied(self, batch: Statements) -> Statements:
+        if self.respell:
+            batch = _respelt(batch, lambda ids: [*map(id_of_cell, ids)])
+            batch.names = [(id_of_cell(key), rank, name) for key, rank, name in batch.names]
+            batch.descriptions = [(id_of_cell(key), text) for key, text in batch.descriptions]
+        return self.tidy(batch)
 
 
 def _respelt(batch: Statements, respell: Callable[[list[str]], list[str]]) -> Statements:
@@ -172,7 +177,8 @@ def read_graph(
             if triples:
                 note(f"There are no triples in {_listed(triples)}, so its terms stand alone.")
         elif not settings.max_entities:
-            entities += unplaced_terms(_batches(files), sources.ontologies, entities)
+            of_terms = chain.from_iterable(file.without_triples() for file in files)
+            entities += unplaced_terms(of_terms, sources.ontologies, entities)
         if has_triples and settings.keep_named:
             kept = list(given_names)
             kept = list(map(sources.ontologies.tidier(), kept))

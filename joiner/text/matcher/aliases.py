@@ -72,7 +72,6 @@ class Stemmed(NamedTuple):
         tokens, stems = Tokens.of(spaced.split("\n")[:-1], tokeniser), numbering()
         of_spelling = np.array([stems[strict_stem(word)] for word in tokens.spellings], np.int64)
         ids = of_spelling[tokens.ids]
-        tokens = tokens._replace(stems=keys_of(stems)[ids])
         kept = np.sort(np.unique(pair_keys(tokens.lines, ids), return_index=True)[1])
         firsts = firsts_of(lines := tokens.lines[kept].astype(np.int64))
         places = np.arange(len(kept)) - np.repeat(firsts, np.diff(firsts, append=len(kept)))

@@ -66,7 +66,7 @@ def make_index(
 
     every = texts + folder.descriptions
     whole = whole_keys(texts)
-    if folder.worded_names is not folder.names:  # A serial number is matched only as a whole.
+    if folder.has_many_serial_numbers:  # Each of them is matched only as a whole.
         for alias in firsts[:-1][[not name for name in folder.worded_names]].tolist():
             every[alias] = ""
     stemmed = Stemmed.of(every, folder.tokeniser)
@@ -98,7 +98,8 @@ def make_index(
     )
     # Only an entity's first line counts as its name, so the descriptions go to the last entity.
     lines = np.append(owners[: len(texts)], entities[-1:].repeat(count))
-    remainders = Remainders.of(EntityTokens(count, stemmed.tokens, lines, stemmed.tokens))
+    tokens = stemmed.tokens._replace(stems=keys[stemmed.of_spelling][stemmed.tokens.ids])
+    remainders = Remainders.of(EntityTokens(count, tokens, lines, tokens))
     left_out = find(keys[order], remainders.left_out)
     differences = NameDifferences(bags, firsts, remainders, left_out, len(stems))
     pairs = differences.word_pairs(np.ones(count, bool))
