@@ -80,6 +80,16 @@ def distinct(keys: Keys) -> Keys:
     return ordered[firsts_of(ordered)]
 
 
+def are_highest(values: Numbers, count: int) -> Mask:
+    """Mark the `count` highest values without sorting. Of equal values, the earlier ones win."""
+    if len(values) <= count:
+        return np.ones(len(values), bool)
+    least = np.partition(values, -count)[-count]
+    marks: Mask = values > least
+    marks[np.flatnonzero(values == least)[: count - np.count_nonzero(marks)]] = True
+    return marks
+
+
 def scrambled(keys: Keys) -> NDArray[np.uint64]:
     """Hash keys so that all their bits look random. Stored extractors depend on this hash."""
     mixed = keys.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)

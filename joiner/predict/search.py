@@ -1,12 +1,12 @@
 """The start of a shortlist: the vectors' best candidates among the plausible answers."""
 
 import threading
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from joiner.base.arrays import Ids, Vectors, frozen
+from joiner.base.arrays import Ids, Vectors, are_highest, frozen
 from joiner.predict.evidence import Evidence
 from joiner.predict.types import TypeConstraints
 from joiner_eval.scorer import Scorer
@@ -67,9 +67,13 @@ class VectorSearch:
         if len(self.biases) <= MOST_SCANNED:
             return self.among(np.arange(len(self.biases), dtype=np.int32), directed)
         fits = self._types.log_fits(directed ^ 1)[:-1]
-        priorities = fits + 0.1 * np.log1p(self._evidence.counts[:, Count.DEGREE])
+        priorities = fits + self._by_degree
         answers, bounds = self._evidence.sources(directed ^ 1)
         priorities[answers] += np.log1p(bounds[:, 1] - bounds[:, 0])
         fitting = np.flatnonzero(fits >= np.log(LEAST_TYPE_FIT))
-        kept = np.argsort(-priorities[fitting], kind="stable")[:MOST_SCANNED]
-        return self.among(np.sort(fitting[kept]).astype(np.int32), directed)
+        kept = fitting[are_highest(priorities[fitting], MOST_SCANNED)]
+        return self.among(kept.astype(np.int32), directed)
+
+    @cached_property
+    def _by_degree(self) -> Vectors:
+        return np.asarray(0.1 * np.log1p(self._evidence.counts[:, Count.DEGREE]))

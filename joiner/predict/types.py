@@ -10,12 +10,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from joiner.base.arrays import Integers, Rows, Vectors
-from joiner.base.sparse import rows_of
-from joiner.predict.edges import sources_of
+from joiner.base.arrays import Integers, Mask, Offsets, Reals, Rows, Vectors
+from joiner.base.sparse import cells_of, sparse
 from joiner.predict.evidence import Evidence
 from joiner.text.tokeniser import numbering
-from joiner_kernels.predict.features import Count
+from joiner_kernels.predict.features import Channel, Count
+from joiner_kernels.predict.roles import sum_over_roles
 
 # The entities of held-out triples seldom have a lower lift than this, so it counts as a full fit.
 USUAL_LIFT = 0.5
@@ -26,19 +26,19 @@ _LOCAL_ID = re.compile(r"(?<=[A-Za-z]_)\d+$|(?<![^:/#])(?![A-Za-z]+_\d+$)[^:/#]*
 
 class TypeConstraints:
     def __init__(self, evidence: Evidence) -> None:
-        groups, edges = evidence.groups, evidence.edges
-        entities = sources_of(edges, groups.columns)
-        # A self-loop may be a typing mistake, so it gives its entity no role.
-        real = (groups.values > 1) | (edges.ends[edges.starts[groups.columns]] != entities)
-        self._roles, self._entities = rows_of(groups)[real], entities[real]
-        self._count = len(evidence.counts)
+        edges, count = evidence.edges, len(evidence.counts)
+        self._evidence, groups = evidence, np.flatnonzero(edges.channels == Channel.FACT)
+        entities = np.repeat(np.arange(count), np.diff(edges.firsts))[groups]
+        real = self._gives_role(entities, edges.starts[groups], edges.starts[groups + 1])
+        roles = edges.labels[groups[real]]
+        self._roles = sparse(entities[real], roles, roles[:0], count)
         population = np.count_nonzero(evidence.counts[:, Count.DEGREE])
-        sizes = np.bincount(self._roles, minlength=len(groups.starts) - 1)
+        sizes = np.bincount(roles, minlength=len(evidence.groups.starts) - 1)
         self._shares = (sizes + 0.5) / (population + 1)
         # A role that nearly every entity has says nothing of its type, so roles are weighed by IDF.
         self._weights = -np.log(self._shares)
-        self._totals = np.bincount(self._entities, self._weights[self._roles], self._count)
-        self.log_fits = lru_cache(CACHED_VALUES // self._count + 2)(self._log_fits)
+        self._usual = USUAL_LIFT * self._sums(self._weights)
+        self.log_fits = lru_cache(CACHED_VALUES // count + 2)(self._log_fits)
 
     def _log_fits(self, directed: int) -> Vectors:
         """Return, for each entity, the logarithm of the chance that it can have this role.
@@ -47,15 +47,25 @@ class TypeConstraints:
         among all entities. An entity's lift is the weighted mean over its roles. The last value is
         for the entity -1, which is not in the graph and fits everything.
         """
-        is_member = np.zeros(self._count, bool)
-        is_member[self._entities[self._roles == directed]] = True
-        shared = np.bincount(self._roles[is_member[self._entities]], minlength=len(self._shares))
-        lifts = (shared / self._shares + 1) / (np.count_nonzero(is_member) + 1)
-        sums = np.bincount(self._entities, (self._weights * lifts)[self._roles], self._count)
-        unusual = np.flatnonzero(~is_member & (sums < USUAL_LIFT * self._totals))
-        logs = np.zeros(self._count + 1, np.float32)
-        logs[unusual] = np.log(sums[unusual] / (USUAL_LIFT * self._totals[unusual]))
+        sources, bounds = self._evidence.sources(directed)
+        members = sources[self._gives_role(sources, *bounds.T)]
+        theirs = self._roles.columns[cells_of(self._roles.starts, members)[0]]
+        shared = np.bincount(theirs, minlength=len(self._shares))
+        sums = self._sums(self._weights * ((shared / self._shares + 1) / (len(members) + 1)))
+        sums[members] = np.inf
+        unusual = np.flatnonzero(sums < self._usual)
+        logs = np.zeros(len(sums) + 1, np.float32)
+        logs[unusual] = np.log(sums[unusual] / self._usual[unusual])
         return logs
+
+    def _gives_role(self, entities: Integers, starts: Offsets, stops: Offsets) -> Mask:
+        """A self-loop may be a typing mistake, so it gives its entity no role."""
+        return np.asarray((stops - starts > 1) | (self._evidence.edges.ends[starts] != entities))
+
+    def _sums(self, values: Reals) -> Reals:
+        sums = np.empty(len(self._evidence.counts))
+        sum_over_roles(self._roles, values, sums)
+        return sums
 
 
 class Namespaces:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from joiner.base.arrays import Counts, Ids, Integers, Mask, find
+from joiner.base.arrays import Counts, Ids, Integers, Mask, distinct, find, pair_keys
 from joiner.store import storage
 
 SPLITS = ("train", "valid", "test")
@@ -25,11 +25,10 @@ LOOP_SHARE = 0.1
 def are_reflexive(triples: Ids, relations: int) -> Mask:
     """Say which relations commonly join an entity to itself."""
     loops = np.bincount(triples[triples[:, 0] == triples[:, 2], 1], minlength=relations)
-    reflexive: Mask = loops >= FEWEST_LOOPS
-    for relation in np.flatnonzero(reflexive):
-        heads = np.unique(triples[triples[:, 1] == relation, 0])
-        reflexive[relation] = loops[relation] >= LOOP_SHARE * len(heads)
-    return reflexive
+    has_loops = loops >= FEWEST_LOOPS
+    some = triples[has_loops[triples[:, 1]]]
+    heads = np.bincount(distinct(pair_keys(some[:, 1], some[:, 0])) >> 32, minlength=relations)
+    return np.asarray(has_loops & (loops >= LOOP_SHARE * heads))
 
 
 def no_triples() -> Ids:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from joiner.base.arrays import find
+from joiner.base.arrays import are_highest, find
 from joiner.base.words import Tokeniser
 from joiner.learn import calibration, network
 from joiner.learn.calibration import in_order_of
@@ -18,6 +18,8 @@ from joiner.learn.network_fitting import Examples, Trainer, packed
 from joiner.predict.evidence import SMOOTHING, gather
 from joiner.predict.sampling import priority_sample
 from joiner.predict.text_evidence import read_text
+from joiner.predict.types import USUAL_LIFT, TypeConstraints
+from joiner.store.graph import are_reflexive
 from joiner.text.entity_tokens import EntityTokens
 from joiner.text.tfidf import spelling_terms
 from joiner.text.tokeniser import keys_of
@@ -91,6 +93,46 @@ def test_a_rule_is_as_sure_as_its_paths_are_right(seed):
         patterns, confidences = evidence.rules.of(label)
         assert patterns.tolist() == sorted(expected) != []
         np.testing.assert_allclose(confidences, [expected[k] for k in patterns.tolist()], rtol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_type_fits_by_the_mean_lift_of_an_entitys_roles(seed, monkeypatch):
+    usual = (
+        4 * USUAL_LIFT
+    )  # A random graph has no types, so few of its lifts are under the default.
+    monkeypatch.setattr("joiner.predict.types.USUAL_LIFT", usual)
+    evidence, ends = random_graph(seed)
+    has = np.zeros((ENTITIES, 2 * RELATIONS), bool)
+    for (entity, role), others in ends.items():
+        has[entity, role] = others != [entity]
+    shares = (has.sum(0) + 0.5) / (len({entity for entity, _ in ends}) + 1)
+    for role, is_member in enumerate(has.T):
+        lifts = (has[is_member].sum(0) / shares + 1) / (is_member.sum() + 1)
+        expected = np.zeros(ENTITIES + 1)
+        for entity in np.flatnonzero(~is_member & has.any(1)):
+            lift = np.average(lifts, weights=-np.log(shares) * has[entity])
+            expected[entity] = np.log(min(lift / usual, 1))
+        assert expected.any()
+        assert TypeConstraints(evidence).log_fits(role) == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_relation_is_reflexive_if_a_tenth_of_its_own_heads_have_a_loop():
+    sizes = [(2, 20), (2, 21), (1, 1), (0, 0), (3, 3)]  # loops and heads
+    triples = [
+        (head, relation, tail)
+        for relation, (loops, heads) in enumerate(sizes)
+        for head in range(heads)
+        for tail in (head if head < loops else 98, 99)
+    ]
+    found = are_reflexive(np.array(triples, np.int32), len(sizes))
+    assert found.tolist() == [True, False, False, False, True]
+
+
+@given(st.lists(st.integers(0, 4), max_size=20), st.integers(1, 12))
+def test_the_highest_are_those_that_a_stable_sort_puts_first(numbers, count):
+    values = np.array(numbers, np.float32)
+    expected = np.argsort(-values, kind="stable")[:count]
+    assert np.flatnonzero(are_highest(values, count)).tolist() == sorted(expected)
 
 
 @numba.njit
