@@ -30,6 +30,8 @@ ALL_RERANKING = 900_000_000
 INDEXING = 200
 # Each thread that makes shortlists takes this much for each entity, and this much for a batch.
 SHORTLISTING, PER_BATCH = 50, 50_000_000
+# Indexing the entities' texts for the matcher and for search takes this much for each character.
+PER_NAME_CHARACTER, PER_DESCRIPTION_CHARACTER = 100, 35
 
 
 def estimate_memory(settings: Settings, dataset: Dataset) -> int:
@@ -40,6 +42,8 @@ def estimate_memory(settings: Settings, dataset: Dataset) -> int:
     rows = sum(row_counts(settings, sizes).values())
     needed = RUNTIME + PER_KEY * (sizes.words + sizes.entities)
     needed += (rows + replica_room(settings, rows)) * (row + 12)
+    # These stages take turns at the end of training, so only the largest counts.
+    last_stages = [_indexing_texts(dataset) if graph or not sizes.triples["train"] else 0]
     if text:
         needed += text.memory * 10**6 * (text.model == "glove")
     if graph:
@@ -57,13 +61,18 @@ def estimate_memory(settings: Settings, dataset: Dataset) -> int:
         if settings.rerank:
             triples, threads = sizes.triples["train"], int(settings.threads)
             sampled = min(RERANKING * (triples + 10 * sizes.descriptions), ALL_RERANKING)
-            needed += max(sampled, INDEXING * triples)
+            last_stages += sampled, INDEXING * triples
             needed += 2 * with_text * row + threads * (sizes.entities * SHORTLISTING + PER_BATCH)
         # Validation copies the entities for ranking, and early stopping keeps the best vectors.
         if graph.validate_every:
             needed += 2 * sizes.entities * row + rows * row * bool(graph.patience)
             needed += sizes.words * row * bool(text)
-    return needed
+    return needed + max(last_stages)
+
+
+def _indexing_texts(dataset: Dataset) -> int:
+    names, descriptions = (sum(map(len, x)) for x in (dataset.worded_names, dataset.descriptions))
+    return PER_NAME_CHARACTER * names + PER_DESCRIPTION_CHARACTER * descriptions
 
 
 def check_memory(settings: Settings, dataset: Dataset) -> int:

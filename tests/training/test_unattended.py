@@ -9,6 +9,7 @@ import pytest
 from kills import kill_repeatedly
 from planted import DIM, fit, settings_for
 
+import joiner as api
 from joiner.base.errors import Busy, JoinerError, Stopped
 from joiner.base.progress import Progress, watching
 from joiner.store import replacing
@@ -112,6 +113,16 @@ def test_a_job_that_cannot_fit_is_refused(world, tmp_path, monkeypatch):
     with pytest.raises(JoinerError, match=r"needs about 0\.3 GB"):
         fit("joiner", world, tmp_path / "run")
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("option", ["names", "descriptions"])
+def test_the_memory_that_indexes_a_vocabulary_is_counted(tmp_path, monkeypatch, option):
+    """The vectors of so few entities would fit, but the index of their 3 MB of text would not."""
+    rows = [(f"id{number}", f"term {number} " + "long word " * 15) for number in range(20_000)]
+    api.make_dataset(tmp_path / "data", **{option: rows})
+    monkeypatch.setattr(memory, "usable_memory", lambda: 320_000_000)
+    with pytest.raises(JoinerError, match="needs about"):
+        api.train(data=tmp_path / "data", out=tmp_path / "run")
 
 
 def test_a_full_disk_leaves_the_last_checkpoint(joiner, world):
