@@ -280,7 +280,7 @@ class Embeddings:
         self,
         text: Data,
         *,
-        min_probability: float = 0.5,
+        min_probability: float = 0.3,
         among: Data | None = None,
         under: str | Sequence[str] = (),
         text_fields: str | Sequence[str] = (),

@@ -26,7 +26,7 @@ class Senses:
     entities: Rows
     sources: Counts  # the bits of `Source`
     capitalised: Mask  # The name has a capital, in each of its variants.
-    sentence_case: Mask  # Only its first letter is one, as in any heading: "Science fiction".
+    sentence_case: Mask  # Its capitals are only those of a heading, as in "Science fiction".
     is_phrase: Mask  # It has several words, and not only common ones.
     pauses: Bits  # the words that punctuation may precede
     anchored: Ids  # the entity that the name is anchored to, or NO_ANCHOR, or NO_WORD
@@ -37,6 +37,10 @@ class Senses:
         names = variants.ngrams
         capitals, keys = names.marked(CAPITAL), names.keys
         usable, sentence_case, is_phrase = _shapes(names)
+        # The capitals of "Acoustic Neuroma" are only a style if it is a "Vestibular schwannoma".
+        is_noun = is_phrase & (capitals <= 1) & (variants.sources & Source.MAIN > 0)
+        of_noun = np.isin(variants.entities, variants.entities[is_noun])
+        sentence_case |= is_phrase & (capitals > 1) & of_noun
         order = np.flatnonzero(usable)[np.lexsort((variants.entities[usable], keys[usable]))]
         keys, entities = keys[order], variants.entities[order]
         is_first = np.ones(len(order), bool)

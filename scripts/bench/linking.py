@@ -15,7 +15,7 @@ from scripts.bench.hyperlinks import HiddenHyperlinks, pages_of
 from scripts.bench.workbench import ResultTable, Workbench
 
 JUDGED_PARTS = "23"  # the weights were fitted on the others
-THRESHOLDS = 0.2, 0.5, 0.9
+THRESHOLDS = 0.3, 0.5, 0.9  # The first is the default, whose speed is measured.
 
 Tagged = tuple[Place, str]  # a span, and the id of its entity
 
@@ -37,7 +37,7 @@ def measure(bench: Workbench) -> ResultTable:
     rows = [[label, *(f"{x:.3f}" for x in scores), "", ""] for label, scores in figures.items()]
     timing = bench.time("tag", "--run", path, "--text", plain)
     speed = run.sizes.tokens / timing.seconds
-    rows[1 + THRESHOLDS.index(0.5)][-2:] = f"{speed:,.0f}", f"{timing.peak_bytes / 1e9:.2f} GB"
+    rows[1][-2:] = f"{speed:,.0f}", f"{timing.peak_bytes / 1e9:.2f} GB"
     columns = ["Recall", "Precision: to entities", "Exact span", "Any overlap"]
     return ResultTable(
         [*columns, "Tokens a second", "Peak memory"], rows, figures | {"speed": speed}

@@ -100,6 +100,13 @@ def test_a_short_text_does_not_make_titles_of_ordinary_words(tmp_path, text):
     assert {tag.id for tag in run.tag(iter([text]), min_probability=0)} <= {"Paris"}
 
 
+def test_a_common_nouns_synonym_in_title_case_is_found_in_lower_case(tmp_path):
+    names = [("tumour", "Vestibular schwannoma"), ("tumour", "Acoustic Neuroma"), ("x", "Neuroma")]
+    run = run_of([*names, ("ny", "New York"), ("ny", "Big Apple")], tmp_path)
+    text = "In New York he ate a big apple. He had an acoustic neuroma."
+    assert found(run, text) == [("New York", "ny"), ("acoustic neuroma", "tumour")]
+
+
 def test_a_term_may_start_with_a_persons_name(tmp_path):
     run = run_of([*PHENOTYPES.items(), ("marfan", "Marfan syndrome")], tmp_path)
     assert found(run, "The boy has Marfan syndrome.") == [("Marfan syndrome", "marfan")]
