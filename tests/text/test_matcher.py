@@ -119,7 +119,8 @@ Bladder serosal surface; Canonical Wnt signaling pathway; Non-canonical Wnt sign
 T cell receptor signaling pathway; B cell receptor signaling pathway;
 Response to lipopolysaccharide;
 Cellular response to lipoprotein particle stimulus; Carpenter; Data scientist; Data science;
-Colon; Quantitative trait locus; Artery of the heart
+Colon; Quantitative trait locus; Artery of the heart; Microcephaly; Postnatal macrocephaly;
+Bronchocentric
 """
 
 
@@ -139,6 +140,7 @@ def plain(tmp_path_factory):
         ("kidney stones", "Kidney stone"),
         ("kidney abnormalities", "Abnormality of the kidney"),
         ("hypoglycaemia", "Hypoglycemia"),
+        ("postnatal macrocefaly", "Postnatal macrocephaly"),
         ("diabetes, type 1", "Type 1 diabetes"),
         ("c++", "C++"),
         ("quantitative trait loci", "Quantitative trait locus"),
@@ -171,6 +173,8 @@ def test_a_variant_of_a_name_needs_no_synonyms(plain, text, alias):
         "banana bread recipe",
         "car",
         "CRP",
+        "BCCs",
+        "postnatal microcephaly",
         "PR manager",
         "data sci.",
         "TLR signaling pathway",

@@ -200,7 +200,7 @@ def _abbreviations(text: str, words: list[_Word]) -> tuple[set[int], set[int]]:
         has_no_vowel = _VOWELS.isdisjoint(short)
         is_dotted = any(dot for _, dot in written) and (word.row < 0 or place < len(words) - 1)
         # Alone, "Mgr" is a contraction, but "CDM" is an acronym, and two letters fit too much.
-        is_telling = len(words) > 1 or (len(short) > 2 and not text.isupper())
+        is_telling = len(words) > 1 or (len(short) > 2 and not text.removesuffix("s").isupper())
         may_be_cut = has_no_vowel or min(len(words), len(short) - 1) > 1
         if is_dotted or (not word.is_known and may_be_cut and is_telling):
             clipped.add(place)

@@ -39,6 +39,7 @@ from joiner_kernels.tables import Sparse
 SPELLINGS = 24  # similar ones, for each word of a text
 LEAST_SPELT = 0.15  # A lower similarity of spelling is mere chance.
 MISTYPED = 0.85  # the similarity of words that are one typing error apart
+VARIANTS = 0.3  # The chance that two such words of one vocabulary are variants, as in "leucocyte".
 LONG_WORD = 8  # Shorter words are often spelt alike by chance, as "color" and "colon" are.
 LEAST_SHARED = 0.25  # Below this `BEST_SOFT`, a pretrained encoder says which alias a text has met.
 # How much an alias of each kind says that a text means its entity.
@@ -174,7 +175,7 @@ class Shortlister:
         rows, pairs = np.flatnonzero(known >= 0), self.index.pairs
         found: dict[Similarity, tuple[Integers, Integers, Numbers]] = {}
         found[Similarity.EXACT] = rows, known[rows], np.ones(len(rows))
-        ones, others, spelt, is_derived = self._spelt_alike(stems, words)
+        ones, others, spelt, is_derived = self._spelt_alike(stems, known >= 0, words)
         found[Similarity.SPELT] = ones, others, spelt
         found[Similarity.DERIVED] = ones, others, spelt * is_derived
         for kind, table in (
@@ -196,7 +197,9 @@ class Shortlister:
         )
         return sparse(every >> 32, every, values[:, 0], len(stems)), values
 
-    def _spelt_alike(self, stems: list[str], words: Words) -> tuple[Rows, Rows, Reals, Mask]:
+    def _spelt_alike(
+        self, stems: list[str], is_known: Mask, words: Words
+    ) -> tuple[Rows, Rows, Reals, Mask]:
         from rapidfuzz import process
         from rapidfuzz.distance import OSA, Prefix
 
@@ -215,6 +218,9 @@ class Shortlister:
             max=MISTYPED
         )
         values *= np.minimum(lengths.max(axis=0) / LONG_WORD, 1) ** 2
+        # The vocabulary has "microcephaly" too, so that is no typing error for "macrocephaly".
+        differs_inside = (edits == 1) & (lengths[0] == lengths[1]) & (shared < lengths[0] - 1)
+        values[is_known[rows] & differs_inside] *= VARIANTS
         kept = values >= LEAST_SPELT
         is_derived = (shared >= lengths.min(axis=0)) & (edits > 1)
         return rows[kept], others[kept], values[kept], is_derived[kept]
