@@ -73,6 +73,22 @@ def test_an_abbreviation_means_what_its_own_document_says(ontology):
     assert both[-1] == ("ASD", "autism")
 
 
+@pytest.mark.parametrize("short", ["A-SD", "A-S-D", "DSA", "D-SA"])
+def test_an_abbreviation_may_have_hyphens_or_another_order(ontology, short):
+    defined = f"A doctor saw an atrial septal defect ({short}). Such {short}s close, unlike B-SD."
+    assert found(ontology, defined)[1:] == [(short, "septum"), (f"{short}s", "septum")]
+    assert found(ontology, f"His {short} (atrial septal defect) is small.")[0] == (short, "septum")
+
+
+def test_an_abbreviation_may_end_in_another(ontology):
+    text = "A Sertoli cell (SC) and autism spectrum disorder (A-SC). Both SC and A-SC remain."
+    assert found(ontology, text)[-2:] == [("SC", "sertoli"), ("A-SC", "autism")]
+
+
+def test_the_uses_of_an_abbreviation_never_overlap(ontology):
+    assert found(ontology, "Short stature (S-S). S-S-S")[1:] == [("S-S", "stature")] * 2
+
+
 def test_a_part_of_a_longer_name_is_unlikely(places):
     text = "Paris is far from New York, said the New York Times in the Netherlands."
     assert found(places, text) == [("Paris", "paris"), ("New York", "ny"), ("Netherlands", "nl")]
