@@ -41,6 +41,7 @@ NAME_WEIGHTS = {
     "main_name": 0.4,
     "page_title": 1.3,
     "plural_only": -1.0,
+    "bare_only": -1.2,
     "other_case": -0.4,
     "anchored": 0.3,
 }
@@ -204,6 +205,7 @@ class Linker:
             "main_name": sources & Source.MAIN > 0,
             "page_title": sources & Source.TITLE > 0,
             "plural_only": sources == Source.PLURAL,
+            "bare_only": sources == Source.BARE,
             "other_case": senses.capitalised[offered] != found.as_name[found.owners],
             "anchored": senses.anchored[offered] == entities,
         }

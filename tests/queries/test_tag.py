@@ -168,3 +168,19 @@ def test_a_text_that_a_review_confirmed_is_tagged(tmp_path):
     )
     run = api.train(data=tmp_path / "data", out=tmp_path / "run")
     assert found(run, "She has pyrexia.") == [("pyrexia", "fever")]
+
+
+def test_a_whole_synonym_outranks_a_name_without_its_qualifier(tmp_path):
+    names = [
+        ("whole", "Vasoactive Intestinal Peptide"),
+        ("whole", "vasoactive intestinal polypeptide"),
+        ("part", "vasoactive intestinal peptide (6-23)"),
+        ("part", "vasoactive intestinal polypeptide (6-23)"),
+        ("other", "substance P"),
+        ("other", "neurokinin one"),
+        ("fragment", "neurokinin one (1-7)"),
+    ]
+    run = run_of([*PHENOTYPES.items(), *names], tmp_path)
+    for text, entity in ("vasoactive intestinal polypeptide", "whole"), ("neurokinin one", "other"):
+        assert found(run, f"We gave {text} to rats.") == [(text, entity)]
+        assert run.match(text)[0].id == entity

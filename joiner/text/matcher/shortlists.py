@@ -43,7 +43,7 @@ VARIANTS = 0.3  # The chance that two such words of one vocabulary are variants,
 LONG_WORD = 8  # Shorter words are often spelt alike by chance, as "color" and "colon" are.
 LEAST_SHARED = 0.25  # Below this `BEST_SOFT`, a pretrained encoder says which alias a text has met.
 # How much an alias of each kind says that a text means its entity.
-STANDINGS = {Kind.MAIN: 1, Kind.REVIEWED: 1, Kind.BARE: 0.8, Kind.ALIAS: 0.6, Kind.INEXACT: 0}
+STANDINGS = {Kind.MAIN: 1, Kind.REVIEWED: 1, Kind.ALIAS: 0.6, Kind.BARE: 0.4, Kind.INEXACT: 0}
 _STANDINGS = np.array([STANDINGS[kind] for kind in Kind])
 
 
